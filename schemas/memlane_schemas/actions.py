@@ -1,0 +1,7 @@
+"""The assistant's actions."""
+
+from memlane_schemas.operation import Caller
+
+
+class ActionOperations(Caller):
+    pass

@@ -1,0 +1,7 @@
+"""Restoring an export."""
+
+from memlane_schemas.operation import Caller
+
+
+class BackupOperations(Caller):
+    pass

@@ -1,0 +1,111 @@
+"""The base model and the field types that every topic shares."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+)
+
+from memlane_schemas import limits
+
+
+class Model(BaseModel):
+    """Frozen data. Unknown fields are ignored, so that a reader survives additions."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        defer_build=True,  # keeps imports quick: most programs use a few of the models
+        hide_input_in_errors=True,  # errors reach logs, and input may be conversation text
+        coerce_numbers_to_str=True,
+        allow_inf_nan=False,
+    )
+
+
+class Request(Model):
+    """The body of an operation. A misspelt field is an error, not a filter silently left off."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class Change(Model):
+    """One fact inside a commit. Each subclass has a literal `type`, which ends in its version."""
+
+    type: str
+
+
+def _in_calendar(time: datetime) -> datetime:
+    # Leaves room for any offset and any date arithmetic.
+    if not 1000 <= time.year <= 9000:
+        raise ValueError("the year must be between 1000 and 9000")
+    return time
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("must not be blank")
+    return text
+
+
+NotBlank = AfterValidator(_not_blank)
+Time = Annotated[AwareDatetime, AfterValidator(_in_calendar)]
+Name = Annotated[str, StringConstraints(min_length=1, max_length=limits.NAME_CHARACTERS)]
+Prose = Annotated[str, StringConstraints(max_length=limits.MEMORY_CHARACTERS), NotBlank]
+Names = Annotated[tuple[Name, ...], Field(max_length=limits.LIST_ITEMS)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Role = Literal["agent", "owner"]
+Status = Literal["active", "pending", "rejected"]
+
+
+class Command(Request):
+    """A request to change a space. It is answered once its events are on disk."""
+
+    author: Name | None = Field(
+        default=None, description="Who is asking. A label; it grants nothing."
+    )
+    request_id: Name | None = Field(
+        default=None, description="Sent again, the command takes effect once."
+    )
+    group: Name | None = Field(
+        default=None, description="Proposals of one group are reviewed together."
+    )
+
+
+class Outcome(Model):
+    """What became of a command."""
+
+    id: str | None = Field(
+        default=None, description="What was made or changed, or the proposal for it."
+    )
+    status: Status = "active"
+    position: int
+    reason: str | None = Field(default=None, description="Why the owner rejected it.")
+
+
+class Paged(Request):
+    limit: int = Field(default=50, ge=1, le=limits.PAGE)
+    cursor: Name | None = Field(default=None, description="`next` from the page before.")
+
+
+class Page(Model):
+    next: str | None = Field(
+        default=None, description="The `cursor` of the next page, if there is one."
+    )
+    total: int
+    position: int
+
+
+def explain(error: ValidationError) -> str:
+    """Name each bad field on one line, without quoting its value."""
+    problems = []
+    for problem in error.errors(include_input=False, include_url=False)[:5]:
+        field = ".".join(str(part)[:64] for part in problem["loc"])
+        message = problem["msg"].removeprefix("Value error, ")[:200]
+        problems.append(f"{field}: {message}" if field else message)
+    return "; ".join(problems)

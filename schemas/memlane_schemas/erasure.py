@@ -1,0 +1,7 @@
+"""Erasure."""
+
+from memlane_schemas.operation import Caller
+
+
+class ErasureOperations(Caller):
+    pass

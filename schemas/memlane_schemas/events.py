@@ -1,0 +1,104 @@
+"""The messages of the log. Each is one CloudEvents 1.0 document in structured JSON mode."""
+
+import functools
+import operator
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from pydantic import Field
+
+import memlane_schemas.operations  # noqa: F401  (every topic, so that all changes are defined)
+from memlane_schemas.base import Change, Model, Name, Role, Time
+from memlane_schemas.turns import Turns
+
+CHANGES = sorted(Change.__subclasses__(), key=lambda change: change.__name__)
+
+if TYPE_CHECKING:
+    AnyChange = Change
+else:
+    AnyChange = Annotated[functools.reduce(operator.or_, CHANGES), Field(discriminator="type")]
+
+
+class CloudEvent(Model):
+    specversion: Literal["1.0"] = "1.0"
+    id: Name
+    source: Name
+
+
+class TurnsRecorded(CloudEvent):
+    """Turns of one thread. The only event that agents and front ends may publish."""
+
+    type: Literal["memlane.turns.recorded.v1"] = "memlane.turns.recorded.v1"
+    data: Turns
+
+
+class Commit(Model):
+    author: Name
+    role: Role
+    request_id: Name | None = None
+    result: Name | None = Field(
+        default=None, description="The id that the command was answered with."
+    )
+    changes: tuple[AnyChange, ...]
+
+
+class ChangesCommitted(CloudEvent):
+    """All that one command changed, appended by the owner of the space's shard."""
+
+    type: Literal["memlane.changes.committed.v1"] = "memlane.changes.committed.v1"
+    data: Commit
+
+
+class Due(Model):
+    job: Name
+    slot: Time
+
+
+class JobDue(CloudEvent):
+    """One slot of a scheduled job has come."""
+
+    type: Literal["memlane.job.due.v1"] = "memlane.job.due.v1"
+    data: Due
+
+
+Event = Annotated[TurnsRecorded | ChangesCommitted | JobDue, Field(discriminator="type")]
+
+
+class Original(Model):
+    position: int | None = Field(ge=1, description="Null: it takes the message's own sequence.")
+    recorded_at: Time
+    event: Event
+
+
+class EventRestored(CloudEvent):
+    """An event from an export. It is folded where it arrives, with its first recorded time."""
+
+    type: Literal["memlane.event.restored.v1"] = "memlane.event.restored.v1"
+    data: Original
+
+
+class Restatement(Original):
+    replaces: int = Field(ge=1, description="The sequence of the message that it stands in for.")
+
+
+class EventRestated(CloudEvent):
+    """What remains of a message after an erasure. It is folded in that message's place."""
+
+    type: Literal["memlane.event.restated.v1"] = "memlane.event.restated.v1"
+    data: Restatement
+
+
+Message = TurnsRecorded | ChangesCommitted | JobDue | EventRestored | EventRestated
+
+LANES: dict[type[Event], str] = {
+    TurnsRecorded: "turns",
+    ChangesCommitted: "changes",
+    JobDue: "jobs",
+}
+# A subject accepts one type, so who may publish on it decides who may state what.
+ACCEPTED: dict[tuple[str, str], type[Message]] = {
+    ("turns", ""): TurnsRecorded,
+    ("changes", "committed"): ChangesCommitted,
+    ("jobs", "due"): JobDue,
+    **{(lane, "restored"): EventRestored for lane in LANES.values()},
+    **{(lane, "restated"): EventRestated for lane in LANES.values()},
+}

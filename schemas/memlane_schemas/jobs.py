@@ -1,0 +1,7 @@
+"""Scheduled jobs."""
+
+from memlane_schemas.operation import Caller
+
+
+class JobOperations(Caller):
+    pass

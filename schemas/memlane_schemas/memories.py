@@ -1,0 +1,277 @@
+"""Memories: what is known, why, and when it held."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from memlane_schemas import limits
+from memlane_schemas.base import (
+    Change,
+    Command,
+    Model,
+    Name,
+    Names,
+    Outcome,
+    Page,
+    Paged,
+    Prose,
+    Request,
+    Share,
+    Time,
+)
+from memlane_schemas.operation import Caller, Operation
+
+Kind = Literal[
+    "fact",
+    "preference",
+    "observation",
+    "decision",
+    "lesson",
+    "incident",
+    "runbook",
+    "person",
+    "project",
+    "summary",
+    "insight",
+]
+Standing = Literal["active", "superseded", "retracted", "archived"]
+Lines = Annotated[tuple[Prose, ...], Field(max_length=limits.LIST_ITEMS)]
+
+
+class Source(Request):
+    """A turn (`thread` and `id`), a memory (`id`) or a `url`. `type` is implied when left out."""
+
+    type: Literal["turn", "memory", "url"]
+    thread: Name | None = None
+    id: Name | None = None
+    url: Annotated[str, Field(min_length=1, max_length=4096)] | None = None
+    quote: Prose | None = Field(default=None, description="The words that the memory rests on.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _imply_type(cls, given: Any) -> Any:
+        if isinstance(given, dict) and "type" not in given:
+            implied = "turn" if "thread" in given else "url" if "url" in given else "memory"
+            return given | {"type": implied}
+        return given
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        needed = {"turn": ("thread", "id"), "memory": ("id",), "url": ("url",)}[self.type]
+        if any(getattr(self, name) is None for name in needed):
+            raise ValueError(f"a {self.type} source needs {' and '.join(needed)}")
+        return self
+
+
+def _spell_out(source: Any) -> Any:
+    if isinstance(source, str):
+        return {"url": source} if "://" in source else {"id": source}
+    return source
+
+
+Sources = Annotated[
+    tuple[Annotated[Source, BeforeValidator(_spell_out, json_schema_input_type=Source | str)], ...],
+    Field(max_length=limits.LIST_ITEMS),
+]
+
+
+class Assertion(Model):
+    """What a memory says."""
+
+    text: Prose = Field(kw_only=False, description="One statement that stands on its own.")
+    kind: Kind = "fact"
+    rationale: Prose | None = Field(default=None, description="Why. A decision needs one.")
+    project: Name | None = Field(default=None, description="Its scope. Global when left out.")
+    key: Name | None = Field(
+        default=None,
+        description="Names one changing attribute, such as `ada.employer`. Memories with one key "
+        "and scope form a timeline, of which one holds at a time.",
+    )
+    supersedes: Name | None = Field(default=None, description="The memory that this corrects.")
+    valid_from: Time | None = Field(default=None, description="When it became true. Default: now.")
+    valid_to: Time | None = Field(default=None, description="When it stopped being true.")
+    sources: Sources = ()
+    tags: Names = ()
+    importance: Share = 0.5
+    rejected_options: Lines = Field(default=(), description="Of a decision.")
+    cause: Prose | None = Field(default=None, description="An incident needs one.")
+    fix: Prose | None = Field(default=None, description="Of an incident, once it is known.")
+    steps: Lines = Field(default=(), description="A runbook needs them.")
+    aliases: Names = Field(default=(), description="Other names of a person or project.")
+    topics: Names = ()
+    emotion: Share = Field(default=0, description="Emotional weight, which slows decay.")
+
+
+class Memory(Assertion):
+    id: Name
+    author: Name
+
+
+class MemoryAsserted(Change):
+    type: Literal["memory.asserted.v1"] = "memory.asserted.v1"
+    memory: Memory
+
+
+class MemorySuperseded(Change):
+    """`by` replaces `id`: wholly, or only from `since` on."""
+
+    type: Literal["memory.superseded.v1"] = "memory.superseded.v1"
+    id: Name
+    by: Name
+    since: Time | None = None
+    duplicate: bool = Field(default=False, description="`by` says the same: a merge.")
+    reason: Prose | None = None
+
+
+class MemoryRetracted(Change):
+    type: Literal["memory.retracted.v1"] = "memory.retracted.v1"
+    id: Name
+    reason: Prose | None = None
+
+
+class MemoryRestored(Change):
+    type: Literal["memory.restored.v1"] = "memory.restored.v1"
+    id: Name
+    reason: Prose | None = None
+
+
+class MemoryPinned(Change):
+    type: Literal["memory.pinned.v1"] = "memory.pinned.v1"
+    id: Name
+    pinned: bool
+
+
+class MemoriesArchived(Change):
+    type: Literal["memories.archived.v1"] = "memories.archived.v1"
+    ids: Names
+
+
+class Remember(Assertion, Command):
+    pass
+
+
+class Similar(Model):
+    id: str
+    text: str
+    similarity: float
+
+
+class Remembered(Outcome):
+    id: str
+    duplicate: bool = Field(default=False, description="It was known already; nothing was added.")
+    similar: tuple[Similar, ...] = Field(
+        default=(), description="Close memories that it may supersede."
+    )
+
+
+class Reasoned(Command):
+    id: Name = Field(kw_only=False)
+    reason: Prose | None = None
+
+
+class Retract(Reasoned):
+    pass
+
+
+class Restore(Reasoned):
+    pass
+
+
+class Merge(Reasoned):
+    into: Name = Field(description="The memory that stays.")
+
+
+class Pin(Command):
+    id: Name = Field(kw_only=False)
+    pinned: bool = True
+
+
+class Archive(Command):
+    ids: Names = Field(kw_only=False)
+
+
+class MemoryView(Memory):
+    status: Standing
+    holds_until: datetime | None = Field(description="`valid_to`, or when its successor starts.")
+    replaced_by: str | None
+    recorded_at: datetime
+    position: int
+    pinned: bool
+    uses: int
+    refreshed_at: datetime = Field(description="When it was last recorded, used or restored.")
+
+
+class Travel(Request):
+    valid_at: Time | None = Field(default=None, description="What was true then. Default: now.")
+    known_at: Time | None = Field(
+        default=None, description="What was known then. Default: everything."
+    )
+
+
+class ListMemories(Paged, Travel):
+    kind: Kind | None = None
+    project: Name | None = Field(default=None, description="That project and global. Default: all.")
+    tag: Name | None = None
+    topic: Name | None = None
+    key: Name | None = None
+    status: Literal["current", "all"] | Standing = Field(
+        default="current", description="`current` is what holds at `valid_at`."
+    )
+    after_position: int = Field(default=0, ge=0, description="Only memories recorded since.")
+
+
+class Memories(Page):
+    memories: tuple[MemoryView, ...]
+
+
+class GetMemory(Request):
+    id: Name = Field(kw_only=False)
+
+
+class GetHistory(Request):
+    id: Name | None = Field(default=None, kw_only=False)
+    key: Name | None = Field(default=None, description="In place of `id`, with `project`.")
+    project: Name | None = None
+
+
+class Step(Model):
+    """One change in a memory's standing."""
+
+    id: str
+    status: Standing
+    by: str | None
+    reason: str | None
+    author: str
+    recorded_at: datetime
+    position: int
+
+
+class History(Model):
+    memories: tuple[MemoryView, ...] = Field(description="In order of valid time.")
+    steps: tuple[Step, ...] = Field(description="In the order they were recorded.")
+    total: int = Field(description="Memories in the chain. The latest 1000 are given.")
+    position: int
+
+
+class MemoryOperations(Caller):
+    remember = Operation(Remember, Remembered, "Store a memory.", worker="ingest")
+    retract = Operation(Retract, Outcome, "Withdraw a memory.", worker="ingest")
+    restore = Operation(
+        Restore,
+        Outcome,
+        "Undo the retraction, correction, merge or archiving of a memory.",
+        worker="ingest",
+    )
+    merge = Operation(Merge, Outcome, "Let one memory stand for its duplicate.", worker="ingest")
+    pin = Operation(Pin, Outcome, "Keep a memory from fading, or let it fade.", worker="ingest")
+    archive = Operation(
+        Archive, Outcome, "Put faded memories away.", worker="ingest", owner_only=True
+    )
+    list_memories = Operation(
+        ListMemories, Memories, "List memories, latest first.", worker="recall"
+    )
+    get_memory = Operation(GetMemory, MemoryView, "Read one memory.", worker="recall")
+    history = Operation(
+        GetHistory, History, "Show a memory's chain of versions, with reasons.", worker="recall"
+    )

@@ -1,0 +1,133 @@
+"""Turns and threads: what was said."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from memlane_schemas import limits
+from memlane_schemas.base import Change, Command, Model, Name, Outcome, Page, Paged, Prose, Time
+from memlane_schemas.operation import Caller, Operation
+
+TurnRole = Literal["user", "assistant", "system", "tool"]
+
+
+def _within_turn_limit(text: str) -> str:
+    if len(text.encode()) > limits.TURN_BYTES:
+        raise ValueError(f"a turn's text is limited to {limits.TURN_BYTES} bytes of UTF-8")
+    return text
+
+
+class Turn(Model):
+    id: Name = Field(description="Unique in its thread. The same id with other text is an edit.")
+    role: TurnRole
+    text: Annotated[str, AfterValidator(_within_turn_limit)]
+    speaker: Annotated[str, Field(max_length=limits.NAME_CHARACTERS)] | None = None
+    at: Time | None = Field(default=None, description="Defaults to when the log received it.")
+    at_inferred: bool = Field(default=False, description="`at` is an estimate.")
+    synthetic: bool = Field(
+        default=False, description="A program wrote it. Kept, but never recalled or learned from."
+    )
+    partial: bool = Field(default=False, description="It was cut off before its end.")
+
+
+class Turns(Model):
+    thread: Name
+    turns: tuple[Turn, ...] = Field(min_length=1, max_length=limits.TURNS_PER_EVENT)
+    project: Name | None = None
+    title: Annotated[str, Field(max_length=limits.MEMORY_CHARACTERS)] | None = None
+
+
+class TurnRef(Model):
+    thread: Name
+    id: Name
+
+
+class TurnsCooled(Change):
+    """These turns give up their vectors. They are still found by keyword."""
+
+    type: Literal["turns.cooled.v1"] = "turns.cooled.v1"
+    turns: tuple[TurnRef, ...]
+
+
+class ThreadSummarised(Change):
+    """A summary of the thread from its start up to the turn `through`."""
+
+    type: Literal["thread.summarised.v1"] = "thread.summarised.v1"
+    thread: Name
+    through: Name
+    text: Prose
+
+
+class CoolTurns(Command):
+    turns: tuple[TurnRef, ...] = Field(kw_only=False, min_length=1, max_length=10_000)
+
+
+class SummariseThread(Command):
+    thread: Name = Field(kw_only=False)
+    through: Name = Field(description="The last turn that the summary covers.")
+    text: Prose
+
+
+class ThreadView(Model):
+    thread: str
+    title: str | None
+    project: str | None
+    source: str = Field(description="The CloudEvents source of its latest turn.")
+    turns: int
+    started_at: datetime
+    last_at: datetime
+    position: int = Field(description="Of the latest turn or edit.")
+
+
+class TurnView(Model):
+    thread: str
+    id: str
+    role: TurnRole
+    speaker: str | None
+    at: datetime
+    text: str
+    project: str | None
+    synthetic: bool
+    position: int
+    truncated: bool = Field(default=False, description="`text` was cut so that the reply fits.")
+
+
+class ListThreads(Paged):
+    project: Name | None = None
+    source: Name | None = None
+    after_position: int = Field(
+        default=0, ge=0, description="Only threads with a turn or edit since."
+    )
+
+
+class Threads(Page):
+    threads: tuple[ThreadView, ...]
+
+
+class ReadThread(Paged):
+    thread: Name = Field(kw_only=False)
+    around: Name | None = Field(default=None, description="Centre the page on this turn.")
+    latest: bool = Field(default=False, description="Give the last page.")
+
+
+class Thread(Page):
+    thread: ThreadView
+    turns: tuple[TurnView, ...]
+    previous: str | None = Field(description="The `cursor` of the page before, if there is one.")
+    summary: ThreadSummarised | None
+
+
+class TurnOperations(Caller):
+    list_threads = Operation(ListThreads, Threads, "List threads, latest first.", worker="recall")
+    read_thread = Operation(ReadThread, Thread, "Read a thread's turns in order.", worker="recall")
+    summarise_thread = Operation(
+        SummariseThread, Outcome, "Store the summary that `context` gives.", worker="ingest"
+    )
+    cool_turns = Operation(
+        CoolTurns,
+        Outcome,
+        "Drop the vectors of turns. They stay findable by keyword.",
+        worker="ingest",
+        owner_only=True,
+    )
