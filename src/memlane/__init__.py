@@ -1,0 +1,41 @@
+"""Memlane's Python client. The other modules here are what its workers share."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from memlane_schemas import VERSION
+
+if TYPE_CHECKING:
+    from memlane.client import Memlane
+    from memlane.errors import (
+        Conflict,
+        Forbidden,
+        InvalidRequest,
+        MemlaneError,
+        NotFound,
+        TooLarge,
+        Unavailable,
+    )
+    from memlane_schemas.turns import Turn
+
+__version__ = VERSION
+__all__ = [
+    "Conflict",
+    "Forbidden",
+    "InvalidRequest",
+    "Memlane",
+    "MemlaneError",
+    "NotFound",
+    "TooLarge",
+    "Turn",
+    "Unavailable",
+]
+
+_MODULES = {"Memlane": "memlane.client", "Turn": "memlane_schemas.turns"}
+
+
+def __getattr__(name: str) -> Any:
+    # On demand, so that hooks and `--help` can use a light module without loading the client.
+    if name not in __all__:
+        raise AttributeError(name)
+    return getattr(import_module(_MODULES.get(name, "memlane.errors")), name)

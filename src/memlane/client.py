@@ -1,0 +1,181 @@
+"""The Python client."""
+
+import copy
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from typing import Any, Self
+
+from nats.aio.client import Client
+from pydantic import ValidationError
+
+from memlane import log
+from memlane.connection import connect, owner_url, user_of
+from memlane.errors import Forbidden, InvalidRequest
+from memlane.home import Home
+from memlane.requests import TIMEOUT, Interrupted, Progress, body_of, request, slow_request
+from memlane.settings import Settings
+from memlane_schemas import limits, subjects
+from memlane_schemas.base import Command, Request, Role, explain
+from memlane_schemas.events import TurnsRecorded
+from memlane_schemas.operation import Operation, Reply
+from memlane_schemas.operations import Operations
+from memlane_schemas.turns import Turn, Turns
+
+# Fits the 1 MiB that a NATS server allows unless told otherwise.
+_PACKED_BYTES = 800_000
+# A worker that dies takes its requests with it, so an answer is asked for again, more patiently.
+_FIRST_TRY = 5.0
+
+
+class Memlane(Operations):
+    """One space, as one role. Every operation is a method.
+
+    async with await Memlane.connect() as memlane:
+        await memlane.record("trip", [Turn(id="1", role="user", text="I leave in May.")])
+        found = await memlane.recall("When do I go?")
+    """
+
+    def __init__(
+        self,
+        connection: Client,
+        space: str = subjects.DEFAULT_SPACE,
+        *,
+        role: Role = "owner",
+        author: str | None = None,
+        progress: Progress | None = None,
+        patience: float = 10.0,
+    ) -> None:
+        """`progress` hears from slow operations. `patience` is how long to wait for a worker."""
+        self.connection = connection
+        self.space = _checked(space)
+        self.role = role
+        self.author = author
+        self.progress = progress
+        self.patience = patience
+
+    @classmethod
+    async def connect(
+        cls,
+        url: str | None = None,
+        *,
+        space: str | None = None,
+        role: Role | None = None,
+        author: str | None = None,
+    ) -> Self:
+        """Connect to `url`, else to this machine's Memlane. An agent's URL implies its space."""
+        home = Home.from_environment()
+        settings = Settings.load(home)
+        if url:
+            settings = settings.model_copy(update={"nats_url": url})
+        url = owner_url(settings, home)
+        _, is_agent, own_space = user_of(url).partition(subjects.agent_user(""))
+        space = _checked(space or own_space or subjects.DEFAULT_SPACE)
+        if is_agent and (space != own_space or role == "owner"):
+            raise Forbidden(f"These credentials are an agent's, for the space {own_space} alone.")
+        connection = await connect(url, settings, "memlane-client")
+        return cls(
+            connection, space, role=role or ("agent" if is_agent else "owner"), author=author
+        )
+
+    def using(
+        self, space: str | None = None, *, role: Role | None = None, author: str | None = None
+    ) -> Self:
+        """The same connection for another space, role or author."""
+        other = copy.copy(self)
+        other.space = _checked(space or self.space)
+        other.role = role or self.role
+        other.author = author or self.author
+        return other
+
+    async def close(self) -> None:
+        await self.connection.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def record(
+        self,
+        thread: str,
+        turns: Iterable[Turn | Mapping[str, Any]],
+        *,
+        project: str | None = None,
+        title: str | None = None,
+        source: str = "memlane-client",
+    ) -> int:
+        """Append turns, in as many events as they need. Returns the last position, or 0."""
+        if not subjects.is_space(self.space):
+            raise InvalidRequest("space: turns belong to one space")
+        try:
+            events = [
+                TurnsRecorded(
+                    id=uuid.uuid4().hex,
+                    source=source,
+                    data=Turns(thread=thread, turns=packed, project=project, title=title),
+                )
+                for packed in _pack(map(Turn.model_validate, turns))
+            ]
+        except ValidationError as error:
+            raise InvalidRequest(explain(error)) from None
+        position = 0
+        for event in events:
+            try:
+                position = await log.append(self.connection, subjects.turns(self.space), event)
+            except Interrupted:  # safe to repeat: the same turn again changes nothing
+                position = await log.append(self.connection, subjects.turns(self.space), event)
+        return position
+
+    async def call_with(
+        self, operation: Operation[..., Any, Reply], fields: dict[str, Any]
+    ) -> Reply:
+        try:
+            asked = operation.request.model_validate(fields)
+        except ValidationError as error:
+            raise InvalidRequest(explain(error)) from None
+        return await self.call(operation, asked)
+
+    async def call(self, operation: Operation[..., Any, Reply], asked: Request) -> Reply:
+        if self.role not in operation.roles:
+            raise Forbidden(f"Only the owner may call {operation.name}.")
+        if isinstance(asked, Command):
+            request_id = asked.request_id or uuid.uuid4().hex
+            asked = asked.model_copy(
+                update={"request_id": request_id, "author": asked.author or self.author}
+            )
+        subject = subjects.operation(self.role, self.space, operation.name)
+        body = asked.model_dump_json(exclude_unset=True).encode()
+        if operation.slow:
+            reply = await slow_request(self.connection, subject, body, self.progress, self.patience)
+        else:
+            reply = await self._ask(subject, body, getattr(asked, "wait", 0))
+        return operation.reply.model_validate_json(reply)
+
+    async def _ask(self, subject: str, body: bytes, wait: float) -> bytes:
+        ask = partial(request, self.connection, subject, body, patience=self.patience)
+        try:
+            return body_of(await ask(timeout=_FIRST_TRY + wait))
+        except Interrupted:
+            return body_of(await ask(timeout=TIMEOUT + wait))
+
+
+def _checked(space: str) -> str:
+    if space != subjects.ALL and not subjects.is_space(space):
+        raise InvalidRequest(f"space: must match {subjects.SPACE_PATTERN}")
+    return space
+
+
+def _pack(turns: Iterable[Turn]) -> Iterator[tuple[Turn, ...]]:
+    packed: list[Turn] = []
+    size = 0
+    for turn in turns:
+        weight = len(turn.__pydantic_serializer__.to_json(turn))
+        if packed and (len(packed) == limits.TURNS_PER_EVENT or size + weight > _PACKED_BYTES):
+            yield tuple(packed)
+            packed, size = [], 0
+        packed.append(turn)
+        size += weight
+    if packed:
+        yield tuple(packed)

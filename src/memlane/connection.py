@@ -1,0 +1,67 @@
+"""Opening a NATS connection with the right credentials."""
+
+import ssl
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import nats
+from nats.aio.client import Client
+
+from memlane.errors import Forbidden, Unavailable
+from memlane.home import NOT_RUNNING, Home
+from memlane.settings import Settings
+from memlane_schemas import subjects
+
+
+def owner_url(settings: Settings, home: Home) -> str:
+    return settings.nats_url or home.access().nats_url()
+
+
+def user_of(url: str) -> str:
+    """Empty when the URL holds no user, or a token in place of one."""
+    first = urlsplit(url.split(",")[0])
+    return unquote(first.username or "") if first.password else ""
+
+
+def _security(settings: Settings) -> dict[str, Any]:
+    options: dict[str, Any] = {}
+    if settings.nats_credentials:
+        options["user_credentials"] = str(settings.nats_credentials)
+    if settings.nats_ca or settings.nats_certificate:
+        options["tls"] = tls = ssl.create_default_context(cafile=settings.nats_ca)
+        if settings.nats_certificate:
+            tls.load_cert_chain(settings.nats_certificate, settings.nats_key)
+    return options
+
+
+async def connect(url: str, settings: Settings, name: str) -> Client:
+    """Fail at once if the server is not there; once connected, reconnect for ever."""
+    failures: list[Exception] = []
+
+    async def note(error: Exception) -> None:
+        failures[:] = [error]
+
+    user = user_of(url)
+    try:
+        connection = await nats.connect(
+            url.split(","),
+            name=name,
+            inbox_prefix=subjects.inbox(user) if user else subjects.INBOX,
+            allow_reconnect=False,
+            max_reconnect_attempts=1,
+            reconnect_time_wait=0,
+            error_cb=note,
+            **_security(settings),
+        )
+    except (OSError, nats.errors.Error) as error:
+        cause = failures[0] if failures else error
+        address = urlsplit(url.split(",")[0]).netloc.rpartition("@")[2]
+        if "authorization" in str(cause).lower():
+            raise Forbidden(f"The NATS server at {address} refused the credentials.") from error
+        if settings.nats_url:
+            raise Unavailable(f"Cannot reach the NATS server at {address}: {cause!r}") from error
+        raise Unavailable(NOT_RUNNING) from error
+    connection.options.update(
+        allow_reconnect=True, max_reconnect_attempts=-1, reconnect_time_wait=0.2
+    )
+    return connection

@@ -1,0 +1,1 @@
+"""Rules: the assistant's actions."""

@@ -1,0 +1,1 @@
+"""Rules: scheduled jobs."""

@@ -1,0 +1,136 @@
+"""Rules for review: what waits for the owner, and what a verdict does."""
+
+from collections.abc import Iterator
+from typing import cast, get_args
+
+from memlane.claims import same_claim
+from memlane.decide.blocks import next_version
+from memlane.decide.memories import duplicate_of, replaceable
+from memlane.decide.rules import Decision, Occasion, rule
+from memlane.errors import Conflict, InvalidRequest, NotFound
+from memlane.hashing import digest
+from memlane.state import State
+from memlane.state.proposals import Case, gist
+from memlane_schemas.base import Change, Command
+from memlane_schemas.blocks import BlockEdit, BlockWritten
+from memlane_schemas.memories import Memory, MemoryAsserted, MemorySuperseded
+from memlane_schemas.proposals import (
+    Approve,
+    Proposable,
+    ProposalApproved,
+    ProposalOpened,
+    ProposalRejected,
+    Reject,
+)
+
+_PROPOSABLE = get_args(Proposable)[0]
+
+
+def _rejected_idea(memory: Memory, state: State, occasion: Occasion) -> Case | None:
+    """Looks among the closest texts, or at every rejection when the embedder is away."""
+    proposals = state.proposals
+    near = (case for close in occasion.cosines for case in proposals.by_digest.get(close, ()))
+    for case in near if occasion.cosines else proposals.rejected_memories.values():
+        if case.status != "rejected" or not (idea := case.memory):
+            continue
+        cosine = occasion.cosines.get(digest(idea.text), 0)
+        if idea.project in (None, memory.project) and same_claim(idea.text, memory.text, cosine):
+            return case
+    return None
+
+
+def hold_for_review(
+    decision: Decision, command: Command, state: State, occasion: Occasion
+) -> Decision:
+    """Turn an agent's changes into a proposal, or point to the one there is already."""
+    if not decision.changes or not isinstance(first := decision.changes[0], _PROPOSABLE):
+        return decision
+    reviewing = state.configuration.policy == "review"
+    earlier = state.proposals.by_gist.get(gist(decision.changes))
+    if earlier and (earlier.status == "rejected" or (earlier.status == "pending" and reviewing)):
+        return Decision(result=earlier.opened.id)
+    if isinstance(first, MemoryAsserted) and (
+        idea := _rejected_idea(first.memory, state, occasion)
+    ):
+        return Decision(result=idea.opened.id)
+    if not reviewing:
+        return decision
+    changes = cast(tuple[Proposable, ...], decision.changes)
+    opened = ProposalOpened(id=occasion.fresh_id, group=command.group, changes=changes)
+    return Decision((opened,), opened.id)
+
+
+def _named(state: State, name: str) -> list[Case]:
+    if case := state.proposals.cases.get(name):
+        return [case]
+    if name not in state.proposals.groups:
+        raise NotFound(f"id: there is no proposal or group {name}")
+    return [case for case in state.proposals.groups[name] if case.status == "pending"]
+
+
+def _rebased(
+    proposed: BlockWritten, text: str | None, state: State, so_far: list[Change]
+) -> Change:
+    """Apply the proposed edit to the block as it is now, which may have moved on."""
+    block = state.blocks.current(proposed.name)
+    for change in so_far:
+        if isinstance(change, BlockWritten) and change.name == block.name:
+            block = block.model_copy(update={"text": change.text, "version": change.version})
+    if proposed.edit is None and text is None and proposed.version != block.version + 1:
+        raise Conflict(f"id: the block {block.name} has changed since this rewrite was proposed")
+    edit = proposed.edit or BlockEdit(mode="rewrite", text=proposed.text)
+    edit = edit.model_copy(update={"text": text}) if text else edit
+    return next_version(block, edit, proposed.limit, proposed.sources)
+
+
+def _carry_out(
+    case: Case, command: Approve, state: State, so_far: list[Change]
+) -> Iterator[Change]:
+    for change in case.opened.changes:
+        match change:
+            case MemoryAsserted(memory=memory):
+                edits = command.model_dump(include={"text", "rationale"}, exclude_none=True)
+                memory = memory.model_copy(update=edits)
+                yield MemoryAsserted(memory=memory)
+                # Someone may have remembered it in the meantime. The approved id still resolves.
+                known = duplicate_of(memory, state) if len(case.opened.changes) == 1 else None
+                if known and known.status == "active":
+                    yield MemorySuperseded(id=memory.id, by=known.memory.id, duplicate=True)
+            case MemorySuperseded():
+                replaceable(state, change.id, "supersedes")
+                if any(isinstance(c, MemorySuperseded) and c.id == change.id for c in so_far):
+                    raise Conflict(f"id: two proposals in the group supersede {change.id}")
+                yield change
+            case BlockWritten():
+                yield _rebased(change, command.text, state, so_far)
+            case _:
+                yield change
+
+
+@rule.register
+def approve(command: Approve, state: State, occasion: Occasion) -> Decision:
+    cases = [case for case in _named(state, command.id) if case.status != "approved"]
+    if command.text or command.rationale:
+        editable = MemoryAsserted if command.rationale else MemoryAsserted | BlockWritten
+        if len(cases) != 1 or not any(isinstance(c, editable) for c in cases[0].opened.changes):
+            raise InvalidRequest("text: only one waiting memory or block edit can be edited")
+    changes: list[Change] = []
+    for case in cases:
+        if (action := case.opened.action) and action.expires_at <= occasion.now:
+            raise Conflict(f"id: the action {case.opened.id} has expired")
+        if action and case.status == "rejected":
+            raise Conflict(f"id: the action {case.opened.id} was denied, which is final")
+        carried_out = list(_carry_out(case, command, state, changes))
+        changes += [ProposalApproved(id=case.opened.id, reason=command.reason), *carried_out]
+    return Decision(tuple(changes), command.id)
+
+
+@rule.register
+def reject(command: Reject, state: State, occasion: Occasion) -> Decision:
+    cases = _named(state, command.id)
+    if any(case.status == "approved" for case in cases):
+        raise Conflict(f"id: {command.id} is already approved")
+    pending = [case.opened.id for case in cases if case.status == "pending"]
+    return Decision(
+        tuple(ProposalRejected(id=id, reason=command.reason) for id in pending), command.id
+    )

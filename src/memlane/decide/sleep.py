@@ -1,0 +1,1 @@
+"""Rules: sleep runs, and the use of models."""

@@ -1,0 +1,45 @@
+"""Finding an ONNX model's files in a folder or on the model hub."""
+
+from pathlib import Path
+
+from memlane.errors import MemlaneError
+
+_GRAPHS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
+_TOKENIZERS = ("tokenizer.json",)
+
+
+def model_files(name: str) -> tuple[Path, Path]:
+    """The graph, int8 if there is one, and the tokenizer."""
+    folder = Path(name).expanduser()
+    find = _in_folder if folder.is_dir() or folder.is_absolute() else _on_hub
+    return find(name, _GRAPHS), find(name, _TOKENIZERS)
+
+
+def _missing(name: str, candidates: tuple[str, ...]) -> MemlaneError:
+    return MemlaneError(f"The model {name} has none of these files: {', '.join(candidates)}")
+
+
+def _in_folder(name: str, candidates: tuple[str, ...]) -> Path:
+    for candidate in candidates:
+        if (path := Path(name).expanduser() / candidate).is_file():
+            return path
+    raise _missing(name, candidates)
+
+
+def _on_hub(name: str, candidates: tuple[str, ...]) -> Path:
+    from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
+
+    try:
+        # The cache first: after the first download, starting up sends nothing anywhere.
+        for candidate in candidates:
+            if isinstance(cached := try_to_load_from_cache(name, candidate), str):
+                return Path(cached)
+        for candidate in candidates:
+            try:
+                return Path(hf_hub_download(name, candidate))
+            except errors.RemoteEntryNotFoundError:
+                continue
+    except (OSError, errors.HFValidationError) as error:
+        cause = str(error).splitlines()[0]
+        raise MemlaneError(f"Cannot fetch the model {name} from the hub: {cause}") from error
+    raise _missing(name, candidates)

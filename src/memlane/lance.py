@@ -1,0 +1,118 @@
+"""The Lance tables: for each space, one of turn versions and one of vectors by text digest.
+
+Lance does not fsync. Ingest checks these tables and rewrites them, and recall can do without.
+"""
+
+import asyncio
+from collections import Counter
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any, Self
+
+import lancedb
+import pyarrow as pa
+
+from memlane import terms
+from memlane.home import Home
+from memlane.settings import Settings
+
+_APPENDS_BEFORE_UPKEEP = 32
+# Fragments this large are left alone, so upkeep does not grow with the table.
+_FRAGMENT_ROWS = 8192
+_OPEN_TABLES = 64
+_CACHE_BYTES = 4 << 20
+
+
+class Unreadable(Exception):
+    """A table is damaged, or was pruned while it was being read."""
+
+
+@contextmanager
+def _reading(space: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, RuntimeError, ValueError, pa.ArrowException) as error:
+        raise Unreadable(f"the Lance table of {space}: {type(error).__name__}") from error
+
+
+class Tables:
+    """A folder of tables named after spaces. One process writes a table; any may read it."""
+
+    def __init__(self, uri: str, database: Any) -> None:
+        self.uri = uri
+        self._database = database
+        self._writing: dict[str, Any] = {}
+        self._appends: Counter[str] = Counter()
+
+    @classmethod
+    async def open(cls, uri: str) -> Self:
+        session = lancedb.Session(_CACHE_BYTES, _CACHE_BYTES)
+        return cls(uri, await lancedb.connect_async(uri, session=session))
+
+    async def _latest(self, space: str) -> Any | None:
+        try:
+            return await self._database.open_table(space)
+        except ValueError as error:
+            if "not found" in str(error):
+                return None
+            raise
+
+    async def version(self, space: str) -> int:
+        with _reading(space):
+            table = await self._latest(space)
+            return int(await table.version()) if table else 0
+
+    async def batches(
+        self, space: str, columns: list[str] | None = None
+    ) -> AsyncIterator[pa.RecordBatch]:
+        """Nothing when there is no such table."""
+        with _reading(space):
+            if table := await self._latest(space):
+                query = table.query().select(columns) if columns else table.query()
+                async for batch in await query.to_batches(max_batch_length=65_536):
+                    yield batch
+
+    async def read(self, space: str, columns: list[str] | None = None) -> pa.Table | None:
+        batches = [batch async for batch in self.batches(space, columns)]
+        return pa.Table.from_batches(batches) if batches else None
+
+    async def append(self, space: str, rows: pa.Table) -> None:
+        table = self._writing.pop(space, None) or await self._latest(space)
+        if table:
+            await table.add(rows)
+        else:
+            table = await self._database.create_table(space, rows)
+        self._appends[space] += 1
+        # Early the first time: a worker that restarts often would otherwise never tidy.
+        if self._appends[space] % _APPENDS_BEFORE_UPKEEP == 2:
+            await _tidy(table)
+        self._writing[space] = table
+        if len(self._writing) > _OPEN_TABLES:
+            del self._writing[next(iter(self._writing))]
+
+    async def replace(self, space: str, rows: pa.Table) -> None:
+        """Switch to these rows in one step, and delete the files of what was there."""
+        self._writing.pop(space, None)
+        await _tidy(await self._database.create_table(space, rows, mode="overwrite"))
+
+    async def drop(self, space: str) -> None:
+        self._writing.pop(space, None)
+        await self._database.drop_table(space, ignore_missing=True)
+
+
+async def _tidy(table: Any) -> None:
+    await table.optimize(
+        cleanup_older_than=timedelta(0),
+        compaction_options={"target_rows_per_fragment": _FRAGMENT_ROWS},
+    )
+
+
+async def open_tables(
+    settings: Settings, home: Home, log_id: str, model: str
+) -> tuple[Tables, Tables]:
+    """Turns, then vectors. Vectors are kept apart, so that a replay finds them again."""
+    root = f"{(settings.lance_uri or str(home.projections)).rstrip('/')}/{log_id}/lance"
+    return await asyncio.gather(
+        Tables.open(f"{root}/turns-{terms.VERSION}"), Tables.open(f"{root}/vectors-{model}")
+    )

@@ -1,0 +1,16 @@
+"""Importing litellm so that it contacts only the model that it is asked to."""
+
+import os
+from typing import Any
+
+
+def import_litellm() -> Any:
+    """Takes seconds and 200 MB, so call it only when a model is needed, and off the event loop."""
+    os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
+    os.environ["LITELLM_OFFLINE_MODE"] = "true"
+    os.environ["LITELLM_MODE"] = "PRODUCTION"  # else it reads a .env in the working directory
+    import litellm
+
+    litellm.suppress_debug_info = True
+    litellm.turn_off_message_logging = True
+    return litellm

@@ -1,0 +1,61 @@
+"""From a stored message to what is folded: its event, place and time."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from pydantic import ValidationError
+
+from memlane.times import from_micros
+from memlane_schemas import subjects
+from memlane_schemas.base import explain
+from memlane_schemas.events import ACCEPTED, LANES, Event, EventRestated, EventRestored
+
+
+class Stored(NamedTuple):
+    """A message of the log, not yet decoded."""
+
+    sequence: int
+    space: str
+    lane: str
+    form: str
+    nanoseconds: int
+    data: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """`sequence` is its place in this log. `position` is the same, unless it was restored."""
+
+    sequence: int
+    position: int
+    space: str
+    recorded_at: datetime
+    event: Event | None
+    problem: str | None = None
+
+
+def decode(stored: Stored) -> Record:
+    """Never fails: a record without an event names its problem."""
+    sequence, space = stored.sequence, stored.space
+    received = from_micros(stored.nanoseconds // 1000)
+
+    def invalid(problem: str) -> Record:
+        return Record(sequence, sequence, space[:64], received, None, problem)
+
+    accepted = ACCEPTED.get((stored.lane, stored.form))
+    if not subjects.is_space(space):
+        return invalid(f"the space in the subject must match {subjects.SPACE_PATTERN}")
+    if accepted is None:
+        return invalid(f"unknown subject; turns go to {subjects.turns('<space>')}")
+    try:
+        message = accepted.model_validate_json(stored.data.removeprefix(b"\xef\xbb\xbf"))
+    except ValidationError as error:
+        return invalid(explain(error))
+    if not isinstance(message, EventRestored | EventRestated):
+        return Record(sequence, sequence, space, received, message)
+    original = message.data
+    if LANES[type(original.event)] != stored.lane:
+        return invalid("data.event: its type does not belong on this subject")
+    place = message.data.replaces if isinstance(message, EventRestated) else sequence
+    return Record(place, original.position or place, space, original.recorded_at, original.event)

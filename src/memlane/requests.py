@@ -1,0 +1,105 @@
+"""The caller's side of request-reply."""
+
+import asyncio
+import json
+import time
+from collections.abc import Callable
+from urllib.parse import unquote
+
+import nats.errors
+from nats.aio.client import Client
+from nats.aio.msg import Msg
+from nats.micro.request import ERROR_CODE_HEADER, ERROR_HEADER
+
+from memlane.errors import TooLarge, Unavailable, from_code
+
+# Names an inbox for a slow operation's progress, and for the parts of an oversized reply.
+SIDE_INBOX = "Memlane-Side-Inbox"
+PART = "Memlane-Part"
+# The client's own size check leaves out headers, and the server hangs up on an excess.
+HEADER_ROOM = 2048
+TIMEOUT = 30.0
+_SILENCE = 20.0
+
+Progress = Callable[[str, int, int], None]
+"""Told the current step, how much of it is done, and its total (0 when unknown)."""
+
+
+class Interrupted(Unavailable):
+    """The request went out and nothing came back, so it may have taken effect."""
+
+
+def room(connection: Client) -> int:
+    return connection.max_payload - HEADER_ROOM
+
+
+async def request(
+    connection: Client,
+    subject: str,
+    body: bytes,
+    *,
+    timeout: float = TIMEOUT,
+    patience: float = 10.0,
+    headers: dict[str, str] | None = None,
+) -> Msg:
+    """One exchange. Waits up to `patience` seconds for a worker that is starting."""
+    if len(body) > room(connection):
+        raise TooLarge(f"{len(body)} bytes is past the server's limit of {room(connection)}")
+    deadline = time.monotonic() + patience
+    while True:
+        try:
+            return await connection.request(subject, body, timeout=timeout, headers=headers)
+        except nats.errors.NoRespondersError:
+            if time.monotonic() >= deadline:
+                raise Unavailable(f"No worker answers {subject}; see `memlane status`.") from None
+            await asyncio.sleep(0.05)
+        except TimeoutError:
+            raise Interrupted(f"No answer from {subject} within {timeout:g} s.") from None
+        except nats.errors.Error as error:
+            raise Unavailable(f"The connection to NATS failed: {error}") from error
+
+
+def body_of(reply: Msg) -> bytes:
+    if reply.headers and ERROR_HEADER in reply.headers:
+        raise from_code(int(reply.headers[ERROR_CODE_HEADER]), unquote(reply.headers[ERROR_HEADER]))
+    return reply.data
+
+
+async def slow_request(
+    connection: Client, subject: str, body: bytes, progress: Progress | None, patience: float = 10.0
+) -> bytes:
+    """Wait for as long as the worker gives signs of life."""
+    parts: list[bytes] = []
+    arrived = asyncio.Event()
+    heard = time.monotonic() + patience
+
+    async def listen(message: Msg) -> None:
+        nonlocal heard
+        heard = time.monotonic()
+        if message.headers and PART in message.headers:
+            parts.append(message.data)
+            arrived.set()
+        elif progress:
+            progress(*json.loads(message.data))
+
+    inbox = connection.new_inbox()
+    side = await connection.subscribe(inbox, cb=listen, pending_bytes_limit=-1)
+    asking = asyncio.ensure_future(
+        request(
+            connection, subject, body, timeout=1e8, patience=patience, headers={SIDE_INBOX: inbox}
+        )
+    )
+    try:
+        while not (await asyncio.wait([asking], timeout=1))[0]:
+            if time.monotonic() - heard > _SILENCE:
+                raise Interrupted(f"The worker stopped while answering {subject}.")
+        reply = asking.result()
+        async with asyncio.timeout(_SILENCE):
+            while len(parts) < int((reply.headers or {}).get(PART, 0)):
+                arrived.clear()
+                await arrived.wait()
+        return b"".join([*parts, body_of(reply)])
+    finally:
+        asking.cancel()
+        if not connection.is_closed:
+            await side.unsubscribe()

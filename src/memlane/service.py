@@ -1,0 +1,177 @@
+"""The worker's side of request-reply: operations as NATS micro endpoints."""
+
+import asyncio
+import json
+import string
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, cast
+from urllib.parse import quote
+
+import nats.errors
+import structlog
+from nats.aio.client import Client
+from nats.aio.msg import Msg
+from nats.aio.subscription import Subscription
+from nats.micro.request import Request, ServiceError
+from nats.micro.service import Service, ServiceConfig
+from pydantic import ValidationError
+
+from memlane.errors import Forbidden, InvalidRequest, MemlaneError, TooLarge, Unavailable
+from memlane.requests import PART, SIDE_INBOX, room
+from memlane_schemas import VERSION, subjects
+from memlane_schemas.base import Model, Role, explain
+from memlane_schemas.operations import AnyOperation
+
+logger = structlog.get_logger()
+_IN_FLIGHT = 512
+_PLAIN = " " + string.punctuation.replace("%", "")
+
+
+@dataclass
+class Call:
+    """One request as its subject describes it."""
+
+    operation: AnyOperation
+    space: str
+    role: Role
+    room: int
+    step: tuple[str, int, int] = ("", 0, 0)
+
+    def progress(self, step: str, done: int = 0, total: int = 0) -> None:
+        self.step = (step, done, total)
+
+
+Handler = Callable[[Call, Any], Awaitable[Model]]
+Handlers = Mapping[AnyOperation, Handler]
+
+
+def _is_inbox(subject: str) -> bool:
+    # Replying anywhere else would let a caller publish with this worker's permissions.
+    return subject.startswith(subjects.INBOX + ".") and not any(map(str.isspace, subject))
+
+
+class _Concurrent:
+    """A connection whose callbacks run side by side; nats-py awaits each before the next."""
+
+    def __init__(self, connection: Client) -> None:
+        self._connection = connection
+        self._places = asyncio.Semaphore(_IN_FLIGHT)
+        self.running: set[asyncio.Future[None]] = set()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._connection, name)
+
+    async def subscribe(
+        self, subject: str, *, cb: Callable[[Msg], Awaitable[None]], queue: str = ""
+    ) -> Subscription:
+        async def start(message: Msg) -> None:
+            if _is_inbox(message.reply):
+                await self._places.acquire()
+                task = asyncio.ensure_future(cb(message))
+                self.running.add(task)
+                task.add_done_callback(self._finish)
+
+        return await self._connection.subscribe(subject, queue=queue, cb=start)
+
+    def _finish(self, task: asyncio.Future[None]) -> None:
+        self.running.discard(task)
+        self._places.release()
+
+
+class Endpoints:
+    """A micro service. Replicas share its queue group."""
+
+    def __init__(self, connection: Client, name: str, metadata: dict[str, str]) -> None:
+        self._connection = connection
+        self._concurrent = _Concurrent(connection)
+        config = ServiceConfig(name=name, version=VERSION, metadata=metadata, queue_group=name)
+        self._service = Service(cast(Client, self._concurrent), config)
+
+    async def add(
+        self, subject: str, operation: AnyOperation, role: Role, handler: Handler
+    ) -> None:
+        async def answer(request: Request) -> None:
+            call = Call(operation, subjects.space_of(request.subject), role, room(self._connection))
+            try:
+                await self._answer(request, call, handler)
+            except Exception as error:  # noqa: BLE001  (the edge of the worker: report, go on)
+                raise _failure(call, error) from None
+
+        await self._service.add_endpoint(
+            name=f"{operation.name}-{role}", subject=subject, handler=answer
+        )
+
+    async def start(self) -> None:
+        await self._service.start()
+
+    async def stop(self) -> None:
+        if self._connection.is_connected:
+            with suppress(nats.errors.Error):
+                await self._service.stop()
+        if self._concurrent.running:
+            await asyncio.wait(self._concurrent.running, timeout=2)
+
+    async def _answer(self, request: Request, call: Call, handler: Handler) -> None:
+        started = time.perf_counter()
+        asked = _admit(call, request.data)
+        side = (request.headers or {}).get(SIDE_INBOX, "")
+        side = side if _is_inbox(side) else ""
+        signs = asyncio.create_task(self._give_signs(side, call)) if side else None
+        try:
+            reply = await handler(call, asked)
+        finally:
+            if signs:
+                signs.cancel()
+        await self._respond(request, reply.model_dump_json().encode(), side)
+        logger.debug(
+            "answered",
+            operation=call.operation.name,
+            space=call.space,
+            request_id=getattr(asked, "request_id", None),
+            position=getattr(reply, "position", None),
+            ms=round((time.perf_counter() - started) * 1000, 2),
+        )
+
+    async def _give_signs(self, inbox: str, call: Call) -> None:
+        while True:
+            await asyncio.sleep(0.25)
+            await self._connection.publish(inbox, json.dumps(call.step).encode())
+
+    async def _respond(self, request: Request, body: bytes, side: str) -> None:
+        size = room(self._connection)
+        if len(body) <= size:
+            await request.respond(body)
+            return
+        if not side:
+            raise TooLarge(f"The reply is past the server's limit of {size} bytes; ask for less.")
+        *parts, last = (body[start : start + size] for start in range(0, len(body), size))
+        for part in parts:
+            await self._connection.publish(side, part, headers={PART: "1"})
+            await self._connection.flush()
+        await request.respond(last, headers={PART: str(len(parts))})
+
+
+def _admit(call: Call, body: bytes) -> Any:
+    operation = call.operation
+    if call.role not in operation.roles:
+        raise Forbidden(f"Only the owner may call {operation.name}.")
+    every = call.space == subjects.ALL and operation.every_space and call.role == "owner"
+    if not every and not subjects.is_space(call.space):
+        raise InvalidRequest(f"space: must match {subjects.SPACE_PATTERN}")
+    try:
+        return operation.request.model_validate_json(body or b"{}")
+    except ValidationError as error:
+        raise InvalidRequest(explain(error)) from None
+
+
+def _failure(call: Call, error: Exception) -> ServiceError:
+    if isinstance(error, TimeoutError | nats.errors.Error):
+        error = Unavailable(f"The log did not answer in time ({type(error).__name__}).")
+    elif not isinstance(error, MemlaneError):
+        logger.error("failed", operation=call.operation.name, space=call.space, exc_info=error)
+        error = MemlaneError(f"{type(error).__name__} in the worker; its log has the details.")
+    # A header is one line of ASCII, so anything else is percent-encoded.
+    return ServiceError(str(error.code), quote(" ".join(str(error).split()), safe=_PLAIN)[:1500])

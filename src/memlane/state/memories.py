@@ -1,0 +1,204 @@
+"""Memories on two time axes. `known_at` and `valid_at` are microseconds throughout."""
+
+from bisect import bisect_left, insort
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from memlane.claims import plain
+from memlane.hashing import digest, turn_key
+from memlane.state.stamp import Stamp, Touched
+from memlane.times import NEVER, micros
+from memlane_schemas.base import Change
+from memlane_schemas.links import MemoriesUsed
+from memlane_schemas.memories import (
+    MemoriesArchived,
+    Memory,
+    MemoryAsserted,
+    MemoryPinned,
+    MemoryRestored,
+    MemoryRetracted,
+    MemorySuperseded,
+    Standing,
+)
+
+ENTITY_KINDS = ("person", "project")
+
+
+class Turning(NamedTuple):
+    """A point at which a memory's standing changed."""
+
+    stamp: Stamp
+    known_from: int
+    status: Standing
+    reason: str | None = None
+    superseded: MemorySuperseded | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Entry:
+    memory: Memory
+    order: int
+    start: int
+    digest: int
+    turnings: list[Turning]
+    refreshed_at: datetime
+    pinned: bool = False
+    uses: int = 0
+
+    @property
+    def status(self) -> Standing:
+        return self.turnings[-1].status
+
+    def standing(self, known_at: int) -> Turning | None:
+        """None before it was recorded."""
+        for turning in reversed(self.turnings):
+            if turning.known_from <= known_at:
+                return turning
+        return None
+
+    def keeps_its_place(self, known_at: int) -> bool:
+        """Whether it ends the entry before it on its timeline.
+
+        An archived one does, or fading would bring an older value back as true.
+        """
+        turning = self.standing(known_at)
+        if turning is None or turning.status == "retracted":
+            return False
+        return turning.superseded is None or turning.superseded.since is not None
+
+
+def _place(entry: Entry) -> tuple[int, int]:
+    return entry.start, entry.order
+
+
+def names_of(memory: Memory) -> set[str]:
+    if memory.kind not in ENTITY_KINDS:
+        return set()
+    return {plain(name) for name in (memory.text, *memory.aliases)}
+
+
+class Memories:
+    def __init__(self, touched: Touched) -> None:
+        self._touched = touched
+        self.entries: dict[str, Entry] = {}
+        self.in_order: list[Entry] = []
+        self.timelines: dict[tuple[str | None, str], list[Entry]] = {}
+        self.by_wording: defaultdict[int, list[Entry]] = defaultdict(list)
+        self.by_digest: defaultdict[int, list[Entry]] = defaultdict(list)
+        self.by_name: defaultdict[str, list[Entry]] = defaultdict(list)
+        self.by_source_turn: defaultdict[int, list[Entry]] = defaultdict(list)
+        self.predecessors: defaultdict[str, list[Entry]] = defaultdict(list)
+
+    def apply(self, change: Change, stamp: Stamp) -> None:
+        match change:
+            case MemoryAsserted(memory=memory) if memory.id not in self.entries:
+                self._add(memory, stamp)
+            case MemorySuperseded() if change.id in self.entries:
+                self.predecessors[change.by].append(self.entries[change.id])
+                self._turn(change.id, stamp, "superseded", change.reason, change)
+            case MemoryRetracted():
+                self._turn(change.id, stamp, "retracted", change.reason)
+            case MemoryRestored() if entry := self.entries.get(change.id):
+                entry.refreshed_at = stamp.at
+                self._turn(change.id, stamp, "active", change.reason)
+            case MemoriesArchived():
+                for memory_id in change.ids:
+                    self._turn(memory_id, stamp, "archived", "faded")
+            case MemoryPinned() if entry := self.entries.get(change.id):
+                entry.pinned = change.pinned
+                self._touched["memories"].add((change.id,))
+            case MemoriesUsed():
+                for entry in filter(None, map(self.entries.get, change.ids)):
+                    entry.uses += 1
+                    entry.refreshed_at = stamp.at
+                    self._touched["memories"].add((entry.memory.id,))
+
+    def _add(self, memory: Memory, stamp: Stamp) -> None:
+        entry = Entry(
+            memory,
+            order=len(self.in_order),
+            start=micros(memory.valid_from) if memory.valid_from else -NEVER,
+            digest=digest(memory.text),
+            turnings=[Turning(stamp, micros(stamp.at), "active", memory.rationale)],
+            refreshed_at=stamp.at,
+        )
+        self.entries[memory.id] = entry
+        self.in_order.append(entry)
+        self.by_wording[digest(plain(memory.text))].append(entry)
+        self.by_digest[entry.digest].append(entry)
+        for name in names_of(memory):
+            self.by_name[name].append(entry)
+        for source in memory.sources:
+            if source.type == "turn" and source.thread and source.id:
+                self.by_source_turn[turn_key(source.thread, source.id)].append(entry)
+        if memory.key:
+            insort(self.timelines.setdefault((memory.project, memory.key), []), entry, key=_place)
+        self._touch(entry)
+
+    def _turn(
+        self,
+        memory_id: str,
+        stamp: Stamp,
+        status: Standing,
+        reason: str | None,
+        superseded: MemorySuperseded | None = None,
+    ) -> None:
+        if entry := self.entries.get(memory_id):
+            entry.turnings.append(Turning(stamp, micros(stamp.at), status, reason, superseded))
+            self._touch(entry)
+
+    def _touch(self, entry: Entry) -> None:
+        self._touched["memories"].add((entry.memory.id,))
+        if before := next(self._along(entry, -1, NEVER), None):
+            self._touched["memories"].add((before.memory.id,))
+
+    def timeline(self, memory: Memory) -> list[Entry]:
+        return self.timelines.get((memory.project, memory.key or ""), [])
+
+    def _along(self, entry: Entry, step: int, known_at: int) -> Iterator[Entry]:
+        timeline = self.timeline(entry.memory)
+        place = bisect_left(timeline, _place(entry), key=_place) + step
+        while 0 <= place < len(timeline):
+            if timeline[place].keeps_its_place(known_at):
+                yield timeline[place]
+            place += step
+
+    def end(self, entry: Entry, known_at: int = NEVER) -> tuple[int, Entry | None]:
+        """When it stops holding, and the memory that takes over, if one does."""
+        turning = entry.standing(known_at)
+        superseded = turning.superseded if turning else None
+        corrector = self.entries.get(superseded.by) if superseded else None
+        if not entry.keeps_its_place(known_at):
+            return entry.start, corrector
+        end = micros(entry.memory.valid_to) if entry.memory.valid_to else NEVER
+        successor = None
+        if entry.memory.key and (successor := next(self._along(entry, 1, known_at), None)):
+            end = min(end, successor.start)
+        if superseded and superseded.since and micros(superseded.since) <= end:
+            return micros(superseded.since), corrector
+        return end, successor or corrector
+
+    def period(self, entry: Entry, known_at: int = NEVER) -> tuple[int, int]:
+        """The valid times at which recall gives it; empty when it never does."""
+        turning = entry.standing(known_at)
+        if turning is None or turning.status == "archived":
+            return entry.start, entry.start
+        return entry.start, self.end(entry, known_at)[0]
+
+    def holds(self, entry: Entry, valid_at: int, known_at: int = NEVER) -> bool:
+        start, end = self.period(entry, known_at)
+        return start <= valid_at < end
+
+    def successors(self, entry: Entry, known_at: int = NEVER) -> Iterator[Entry]:
+        seen = {entry}
+        while (later := self.end(entry, known_at)[1]) and later not in seen:
+            seen.add(entry := later)
+            yield entry
+
+
+def in_scope(memory_project: str | None, project: str | None) -> bool:
+    """A project sees its own and what is global. With no project named, all is seen."""
+    return project is None or memory_project in (None, project)

@@ -1,0 +1,20 @@
+"""Times as whole microseconds, which compare exactly and fit in arrays."""
+
+from datetime import UTC, datetime, timedelta
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+DAY = 86_400_000_000
+NEVER = 2**62
+_MICROSECOND = timedelta(microseconds=1)
+
+
+def micros(time: datetime) -> int:
+    return (time - EPOCH) // _MICROSECOND
+
+
+def from_micros(count: int) -> datetime:
+    return EPOCH + timedelta(microseconds=count)
+
+
+def now() -> datetime:
+    return datetime.now(UTC)

@@ -1,0 +1,132 @@
+"""Vectors as they are stored, announced and searched: int8, one for each passage of a text."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numkong
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from memlane.arrays import Floats, Growing, HashIndex, Ints
+
+Vector = NDArray[np.int8]
+
+
+class Embedded(NamedTuple):
+    """A text's passages, as ranges of characters, and a vector for each."""
+
+    spans: list[tuple[int, int]]
+    vectors: Vector
+
+
+def quantise(vectors: Floats) -> Vector:
+    """Use the whole range for each vector. Only direction matters, so the scale is dropped."""
+    largest = np.maximum(np.abs(vectors).max(axis=-1, keepdims=True), 1e-12)
+    return np.asarray(np.rint(vectors * (127 / largest)), np.int8)
+
+
+def to_batch(digests: Sequence[int], texts: Sequence[Embedded]) -> pa.RecordBatch:
+    """One row a text, so that its passages are stored together or not at all."""
+    matrix = np.concatenate([text.vectors for text in texts])
+    spans = np.array([span for text in texts for span in text.spans], np.int32)
+    offsets = pa.array(np.cumsum([0, *(len(text.spans) for text in texts)]), pa.int32())
+    vectors = pa.FixedSizeListArray.from_arrays(matrix.ravel(), matrix.shape[1])
+    return pa.record_batch(
+        {
+            "digest": pa.array(digests, pa.int64()),
+            "starts": pa.ListArray.from_arrays(offsets, spans[:, 0]),
+            "ends": pa.ListArray.from_arrays(offsets, spans[:, 1]),
+            "vectors": pa.ListArray.from_arrays(offsets, vectors),
+        }
+    )
+
+
+def to_bytes(batch: pa.RecordBatch) -> bytes:
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, batch.schema) as writer:
+        writer.write(batch)
+    return bytes(sink.getvalue())
+
+
+def from_bytes(data: bytes) -> pa.RecordBatch:
+    return pa.ipc.open_stream(data).read_next_batch()
+
+
+def _inverse_norms(matrix: Vector) -> Floats:
+    squares = np.einsum("ij,ij->i", matrix, matrix, dtype=np.int32)
+    return np.asarray(1 / np.sqrt(np.maximum(squares, 1)), np.float32)
+
+
+class VectorSet:
+    """Exact search. Dot products are whole numbers, so every replica gets the same scores.
+
+    A text has a slot; its passages are the rows `offsets[slot]` to `offsets[slot + 1]`.
+    """
+
+    def __init__(self) -> None:
+        self._slots = HashIndex()
+        self.digests = Growing(np.int64)
+        self.offsets = Growing(np.int64)
+        self.offsets.extend([0])
+        self.spans = Growing(np.int32, 2)
+        self.inverse_norms = Growing(np.float32)
+        self.matrix = Growing(np.int8, 0)
+
+    def __len__(self) -> int:
+        return len(self.digests)
+
+    @property
+    def nbytes(self) -> int:
+        parts = (
+            self._slots,
+            self.digests,
+            self.offsets,
+            self.spans,
+            self.inverse_norms,
+            self.matrix,
+        )
+        return sum(part.nbytes for part in parts)
+
+    def slots(self, digests: Ints) -> Ints:
+        return self._slots.get_many(digests)
+
+    def add(self, batch: pa.RecordBatch) -> None:
+        digests = batch["digest"].to_numpy()
+        _, firsts = np.unique(digests, return_index=True)
+        new = np.sort(firsts[self.slots(digests[firsts]) < 0])
+        if not len(new):
+            return
+        if len(new) < len(digests):
+            batch, digests = batch.take(new), digests[new]
+        passages = batch["vectors"].flatten()
+        matrix = passages.flatten().to_numpy().reshape(len(passages), -1)
+        if not len(self):
+            self.matrix = Growing(np.int8, matrix.shape[1])
+        self._slots.put_many(digests, np.arange(len(self), len(self) + len(digests)))
+        self.digests.extend(digests)
+        self.offsets.extend(len(self.matrix) + batch["vectors"].value_lengths().to_numpy().cumsum())
+        self.spans.extend(
+            np.stack([batch[end].flatten().to_numpy() for end in ("starts", "ends")], 1)
+        )
+        self.inverse_norms.extend(_inverse_norms(matrix))
+        self.matrix.extend(matrix)
+
+    def cosines(self, query: Vector, rows: slice = slice(None)) -> Floats:
+        """The query's likeness to each passage."""
+        matrix = self.matrix.values[rows]
+        dots = np.empty((1, len(matrix)), np.float32)
+        if len(matrix):
+            numkong.cdist(query[None], matrix, metric="dot", out=dots)
+        scale = _inverse_norms(query[None])[0]
+        return np.asarray(dots[0] * self.inverse_norms.values[rows] * scale, np.float32)
+
+    def likeness(self, query: Vector) -> Floats:
+        """For each slot, the cosine of its best passage."""
+        cosines = self.cosines(query)
+        if len(cosines) == len(self):
+            return cosines
+        return np.maximum.reduceat(cosines, self.offsets.values[:-1])
+
+    def passages(self, slot: int) -> slice:
+        return slice(*self.offsets.values[slot : slot + 2].tolist())
