@@ -1,0 +1,1 @@
+"""The ingest worker: commands into events, and events into DuckDB and LanceDB."""

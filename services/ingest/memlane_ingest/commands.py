@@ -1,0 +1,170 @@
+"""Answers a shard's commands: decide, append, and reply once the commit is folded."""
+
+import asyncio
+import secrets
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from weakref import WeakValueDictionary
+
+import pyarrow as pa
+
+from memlane import times
+from memlane.arrays import best
+from memlane.decide import Decision, Occasion, decide, outcome
+from memlane.errors import Unavailable
+from memlane.lance import Unreadable
+from memlane.log import Log, Overtaken
+from memlane.service import Call
+from memlane.state import State
+from memlane.state.memories import in_scope
+from memlane.vectors import VectorSet, to_batch
+from memlane_ingest.backlog import Backlog
+from memlane_ingest.projector import Projector, Space
+from memlane_ingest.vector_store import VectorStore
+from memlane_schemas import subjects
+from memlane_schemas.base import Command, Outcome
+from memlane_schemas.events import ChangesCommitted, Commit
+from memlane_schemas.memories import Remember, Remembered, Similar
+
+_CATCH_UP_SECONDS = 25
+_EMBED_SECONDS = 2
+_NEAREST = 64
+_SIMILAR = 5
+_SIMILAR_COSINE = 0.55
+
+
+def _of_memories(state: State, batch: pa.RecordBatch) -> pa.RecordBatch:
+    memories, proposals = state.memories.by_digest, state.proposals.by_digest
+    wanted = [key in memories or key in proposals for key in batch["digest"].to_pylist()]
+    return batch.filter(pa.array(wanted))
+
+
+def _similar(state: State, command: Remember, own: str, occasion: Occasion) -> tuple[Similar, ...]:
+    now = times.micros(occasion.now)
+    close = (
+        Similar(id=entry.memory.id, text=entry.memory.text, similarity=round(cosine, 3))
+        for key, cosine in occasion.cosines.items()
+        for entry in state.memories.by_digest.get(key, ())
+        if cosine >= _SIMILAR_COSINE
+        and entry.memory.id != own
+        and in_scope(entry.memory.project, command.project)
+        and state.memories.holds(entry, now)
+    )
+    return tuple(close)[:_SIMILAR]
+
+
+class Commands:
+    def __init__(
+        self, log: Log, backlog: Backlog, store: VectorStore, projector: Callable[[], Projector]
+    ) -> None:
+        self._log = log
+        self._backlog = backlog
+        self._store = store
+        self._projector = projector
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._last_commit: dict[str, int] = {}
+        store.listeners.append(self._take_vectors)
+
+    def lock(self, space: str) -> asyncio.Lock:
+        """Held from a decision until its commit is folded."""
+        return self._locks.setdefault(space, asyncio.Lock())
+
+    async def answer(self, call: Call, command: Command) -> Outcome:
+        return (await self._carry_out(call, command, {}))[0]
+
+    async def remember(self, call: Call, command: Remember) -> Remembered:
+        cosines: dict[int, float] = {}
+        # A memory is worth keeping even when its neighbours cannot be looked up.
+        with suppress(Unavailable, Unreadable, TimeoutError):
+            cosines = await self._nearest(call.space, command.text)
+        result, occasion = await self._carry_out(call, command, cosines)
+        state = (await self._projector().space(call.space)).state
+        assert result.id
+        return Remembered(
+            **dict(result),
+            duplicate=result.id != occasion.fresh_id and result.status != "rejected",
+            similar=_similar(state, command, result.id, occasion),
+        )
+
+    async def _current(self, name: str) -> Space:
+        try:
+            async with asyncio.timeout(_CATCH_UP_SECONDS):
+                await self._projector().catch_up()
+        except TimeoutError:
+            raise Unavailable("Ingest is still replaying the log; see `memlane status`.") from None
+        return await self._projector().space(name)
+
+    async def _carry_out(
+        self, call: Call, command: Command, cosines: dict[int, float]
+    ) -> tuple[Outcome, Occasion]:
+        async with self.lock(call.space):
+            while True:
+                space = await self._current(call.space)
+                occasion = replace(_occasion(call, command, space), cosines=cosines)
+                decision = decide(space.state, command, occasion)
+                position = self._projector().cursor.position
+                if decision.changes:
+                    try:
+                        position = await self._commit(call, command, decision)
+                    except Overtaken:
+                        subject = subjects.changes(call.space)
+                        self._last_commit[call.space] = await self._log.last(subject)
+                        continue
+                    await self._projector().cursor.reach(position)
+                    space = await self._projector().space(call.space)
+                return outcome(space.state, command, decision.result, position), occasion
+
+    async def _commit(self, call: Call, command: Command, decision: Decision) -> int:
+        """Fails if anyone else has committed since: that fences off a stale owner."""
+        commit = Commit(
+            author=command.author or call.role,
+            role=call.role,
+            request_id=command.request_id,
+            result=decision.result,
+            changes=decision.changes,
+        )
+        event = ChangesCommitted(id=secrets.token_hex(8), source="memlane-ingest", data=commit)
+        after = self._last_commit.get(call.space, 0)
+        position = await self._log.append(subjects.changes(call.space), event, after=after)
+        self._last_commit[call.space] = position
+        return position
+
+    async def _nearest(self, name: str, text: str) -> dict[int, float]:
+        async with asyncio.timeout(_EMBED_SECONDS):
+            [(key, embedded)] = (await self._backlog.embed_now([text])).items()
+        if (space := await self._projector().space(name)).memory_vectors is None:
+            space = await self._current(name)
+            await self._load_vectors(space)
+        known = space.memory_vectors
+        assert known is not None
+        known.add(to_batch([key], [embedded]))
+        likeness = known.likeness(embedded.vectors[0])
+        slots = best(likeness, _NEAREST)
+        return dict(
+            zip(known.digests.values[slots].tolist(), likeness[slots].tolist(), strict=True)
+        )
+
+    async def _load_vectors(self, space: Space) -> None:
+        async with self.lock(space.name):
+            if space.memory_vectors is None:
+                known = VectorSet()
+                if space.state.memories.entries or space.state.proposals.cases:
+                    async for batch in self._store.tables.batches(space.name):
+                        known.add(_of_memories(space.state, batch))
+                space.memory_vectors = known
+
+    def _take_vectors(self, name: str, batch: pa.RecordBatch) -> None:
+        space = self._projector().loaded(name)
+        if space and space.memory_vectors is not None:
+            space.memory_vectors.add(_of_memories(space.state, batch))
+
+
+def _occasion(call: Call, command: Command, space: Space) -> Occasion:
+    return Occasion(
+        now=times.now(),
+        role=call.role,
+        author=command.author or call.role,
+        fresh_id=secrets.token_hex(6),
+        has_turn=lambda thread, turn_id: space.ledger.find(thread, turn_id) >= 0,
+    )

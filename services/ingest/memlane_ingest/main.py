@@ -1,0 +1,92 @@
+"""Wires the ingest worker."""
+
+import asyncio
+from functools import partial
+
+from nats.aio.msg import Msg
+
+from memlane import embedding, worker
+from memlane.lance import open_tables
+from memlane.leases import Leases
+from memlane.service import Call, Handler, Handlers
+from memlane.worker import Worker
+from memlane_ingest import sql, status
+from memlane_ingest.backlog import Threads
+from memlane_ingest.ownership import Ownership
+from memlane_ingest.routing import COMMANDS, Router, serve_shard
+from memlane_ingest.settings import IngestSettings
+from memlane_ingest.shard import Shared, shard_of
+from memlane_ingest.snapshots import Snapshots
+from memlane_schemas import subjects
+from memlane_schemas.operations import AnyOperation, Operations
+from memlane_schemas.projections import (
+    GetStatus,
+    ProjectionStatus,
+    Rebuild,
+    Rebuilt,
+    Rows,
+    Snapshot,
+    Sql,
+    TakeSnapshot,
+)
+
+
+def _handlers(router: Router, snapshots: Snapshots, settings: IngestSettings) -> Handlers:
+    async def current(call: Call) -> Snapshot:
+        call.operation = Operations.snapshot
+        return await snapshots.merge(await router.to_all(call, TakeSnapshot()))
+
+    async def give_status(call: Call, asked: GetStatus) -> ProjectionStatus:
+        return status.total(await router.to_all(call, asked))
+
+    async def give_snapshot(call: Call, _: TakeSnapshot) -> Snapshot:
+        return await snapshots.hand_out(await current(call), call.space)
+
+    async def run_sql(call: Call, asked: Sql) -> Rows:
+        snapshot = await current(call)
+        call.progress("Running the query")
+        return await sql.run(snapshot, asked, settings.sql_memory_mb)
+
+    async def rebuild(call: Call, asked: Rebuild) -> Rebuilt:
+        parts: list[Rebuilt] = await router.to_all(call, asked)
+        turns = sum(part.turns for part in parts)
+        return Rebuilt(position=min(part.position for part in parts), turns=turns)
+
+    commands: dict[AnyOperation, Handler] = dict.fromkeys(COMMANDS, router.to_owner)
+    return commands | {
+        Operations.status: give_status,
+        Operations.snapshot: give_snapshot,
+        Operations.sql: run_sql,
+        Operations.rebuild: rebuild,
+    }
+
+
+async def wire(ingest: Worker[IngestSettings]) -> Handlers:
+    settings, connection = ingest.settings, ingest.connection
+    embedder = await asyncio.to_thread(embedding.load, settings)
+    folder = ingest.home.projections / ingest.log.id
+    shared = Shared(
+        ingest.log,
+        settings.shards,
+        folder,
+        Threads(embedder, settings.embedding_threads),
+        *await open_tables(settings, ingest.home, ingest.log.id, embedder.key),
+        Snapshots(folder / "snapshots"),
+    )
+    leases = await Leases.open(connection, ingest.id, settings.stream_replicas)
+    ownership = Ownership(leases, shared, ingest.id)
+    ingest.spawn(ownership.run(partial(serve_shard, connection)))
+
+    async def check(message: Msg) -> None:
+        space = message.subject.rpartition(".")[2]
+        shard = ownership.shards.get(shard_of(space, settings.shards))
+        if shard and shard.ready.is_set() and subjects.is_space(space):
+            shard.check(space, suspect=True)
+
+    await connection.subscribe(subjects.check("*"), cb=check)
+    await ownership.settled()
+    return _handlers(Router(connection, ownership, settings.shards), shared.snapshots, settings)
+
+
+def main() -> None:
+    worker.run("ingest", IngestSettings, wire)

@@ -1,0 +1,17 @@
+"""The ingest worker's own settings."""
+
+import os
+
+from pydantic import Field
+
+from memlane.settings import Settings
+
+
+class IngestSettings(Settings):
+    shards: int = Field(default=1, ge=1, le=1024, description="The same for every ingest worker.")
+    embedding_threads: int = Field(
+        default_factory=lambda: min(os.cpu_count() or 1, 8),
+        ge=1,
+        description="For the embedding backlog. Default: one a core, up to 8.",
+    )
+    sql_memory_mb: int = Field(default=2048, ge=256, description="The most that `sql` may use.")
