@@ -1,0 +1,1 @@
+"""The assistant worker: a companion that lives on Memlane."""

@@ -1,0 +1,1 @@
+"""The consolidate worker: sleep, which turns the log into knowledge."""

@@ -1,0 +1,1 @@
+"""The gateway worker: HTTP, MCP, the chat proxy and the web page."""

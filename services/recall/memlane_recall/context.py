@@ -1,0 +1,142 @@
+"""The `context` operation: blocks, memories, turns, then the thread, within a budget."""
+
+from dataclasses import dataclass, field
+
+from memlane import marker
+from memlane.arrays import Mask
+from memlane.tokens import count_tokens, cut_to_tokens
+from memlane_recall.context_lines import day, memory_line, rejected_line, turn_line
+from memlane_recall.hits import memory_hit, turn_hit
+from memlane_recall.memory_ranking import rejected_ideas
+from memlane_recall.question import FLOOR, Question, Ranked
+from memlane_recall.search import find_memories
+from memlane_recall.space import Space
+from memlane_recall.turn_index import TurnFilter
+from memlane_recall.turn_ranking import rank_turns
+from memlane_schemas.recall import GetContext, Hit
+
+_CANDIDATES = 60
+_REJECTED_IDEAS = 3
+_RECENT_TURNS = 20
+_RECENT_TURN_TOKENS = 300
+_THREAD_SHARE = 0.4
+_MEMORY_SHARE = 0.6
+_MARKER_TOKENS = count_tokens(marker.wrap("")) + 1
+
+
+@dataclass
+class Section:
+    """Lines under a heading, which is paid for with the first of them."""
+
+    heading: str
+    budget: int
+    lines: list[str] = field(default_factory=list)
+    spent: int = 0
+
+    def left(self) -> int:
+        return self.budget - self.spent - (0 if self.lines else count_tokens(self.heading) + 1) - 1
+
+    def add(self, line: str) -> bool:
+        if (cost := count_tokens(line)) > (left := self.left()):
+            return False
+        self.spent = self.budget - left + cost
+        self.lines.append(line)
+        return True
+
+    def text(self) -> str:
+        return "\n".join([self.heading, *self.lines]) if self.lines else ""
+
+
+def _blocks(space: Space, budget: int) -> str:
+    """Depends on the blocks and the budget alone, so that a prompt cache keeps matching."""
+    section = Section("Standing notes:", budget - _MARKER_TOKENS)
+    for block in space.state.blocks.all():
+        if block.text and (line := cut_to_tokens(f"[{block.name}]\n{block.text}", section.left())):
+            section.add(line)
+    return marker.wrap(section.text()) if section.lines else ""
+
+
+def _who(space: Space, row: int) -> str:
+    return space.turns.speaker[row] or space.turns.role_of(row)
+
+
+def _thread(
+    space: Space, thread: str, question: Question, allowed: Mask, budget: int
+) -> tuple[Section, list[int]]:
+    section = Section("This conversation so far:", budget)
+    rows = space.turns.in_order(thread, allowed).tolist()
+    summary = space.state.threads.summaries.get(thread) if rows else None
+    if summary and (line := cut_to_tokens(turn_line("Summary", summary.text), section.left() // 2)):
+        section.add(line)
+    lead = len(section.lines)
+    used = []
+    for row in rows[: -_RECENT_TURNS - 1 : -1]:
+        hit = turn_hit(space, Ranked(row, 0, {}), question)
+        text = cut_to_tokens(hit.text, _RECENT_TURN_TOKENS)
+        if not section.add(turn_line(_who(space, row), text, hit)):
+            break
+        used.append(row)
+    section.lines[lead:] = reversed(section.lines[lead:])
+    return section, used
+
+
+def _memories(
+    space: Space, question: Question, budget: int, found: list[Ranked]
+) -> tuple[Section, list[Hit]]:
+    section = Section("Memories:", budget)
+    hits: list[Hit] = []
+    for ranked in found:
+        hit = memory_hit(space, ranked, question)
+        line = memory_line(space.state.memories.in_order[ranked.row].memory, hit, question.zone)
+        if section.add(line) or (
+            not hits and section.add(cut_to_tokens(line, section.left()) or line)
+        ):
+            hits.append(hit)
+    return section, hits
+
+
+def _turns(
+    space: Space, question: Question, budget: int, found: list[Ranked]
+) -> tuple[Section, list[Hit]]:
+    section, chosen = Section("Earlier conversations:", budget), []
+    for ranked in found:
+        hit = turn_hit(space, ranked, question)
+        assert hit.at
+        who = f"[{day(hit.at, question.zone)}] {_who(space, ranked.row)}"
+        if section.add(line := turn_line(who, hit.excerpt or hit.text, hit)):
+            chosen.append((ranked.row, line, hit))
+    turns = space.turns
+    in_time = sorted(chosen, key=lambda c: (turns.said_at.values[c[0]], turns.first.values[c[0]]))
+    section.lines = [line for _, line, _ in in_time]
+    return section, [hit for _, _, hit in chosen]
+
+
+def assemble(space: Space, asked: GetContext, question: Question) -> tuple[str, str, list[Hit]]:
+    """The stable start of the text, the whole text, and the hits in it."""
+    stable = _blocks(space, asked.budget) if asked.blocks else ""
+    left = asked.budget - count_tokens(stable) - _MARKER_TOKENS
+    allowed = space.turns.allowed(TurnFilter(asked.project, exclude_thread=asked.exclude_thread))
+    allowed &= space.state.configuration.recall_turns
+    thread, recent = _thread(
+        space, asked.thread or "", question, allowed, int(left * _THREAD_SHARE)
+    )
+    allowed[recent] = False
+    left -= thread.spent
+
+    rejected = Section("Ideas that the owner rejected:", left // 4)
+    for case in rejected_ideas(space, question, _REJECTED_IDEAS):
+        rejected.add(rejected_line(case, question.zone))
+    left -= rejected.spent
+
+    searching = bool(question.terms)
+    found_memories = find_memories(space, question, _CANDIDATES) if searching else []
+    found_turns = rank_turns(space.turns, question, allowed, _CANDIDATES) if searching else []
+    found_memories = [ranked for ranked in found_memories if ranked.relevance >= FLOOR]
+    found_turns = [ranked for ranked in found_turns if ranked.relevance >= FLOOR]
+    share = int(left * _MEMORY_SHARE) if found_turns else left
+    memories, memory_hits = _memories(space, question, share, found_memories)
+    turns, turn_hits = _turns(space, question, left - memories.spent, found_turns)
+
+    body = "\n".join(filter(None, (part.text() for part in (memories, rejected, turns, thread))))
+    text = "\n".join(filter(None, (stable, marker.wrap(body) if body else "")))
+    return stable, text, memory_hits + turn_hits

@@ -1,0 +1,33 @@
+"""Wires the recall worker."""
+
+import asyncio
+
+from memlane import embedding, worker
+from memlane.lance import open_tables
+from memlane.service import Handlers
+from memlane.worker import Worker
+from memlane_recall import browsing
+from memlane_recall.answering import Answers
+from memlane_recall.cache import Cache
+from memlane_recall.loading import Loader
+from memlane_recall.settings import RecallSettings
+from memlane_schemas import subjects
+from memlane_schemas.operations import Operations
+
+
+async def wire(recall: Worker[RecallSettings]) -> Handlers:
+    settings, log = recall.settings, recall.log
+    embedder = await asyncio.to_thread(embedding.load, settings)
+    loader = Loader(log, *await open_tables(settings, recall.home, log.id, embedder.key))
+    cache = Cache(log, loader, await log.head(), settings.recall_cache_mb << 20)
+    recall.spawn(cache.follow())
+    await recall.connection.subscribe(subjects.vectors(embedder.key, "*"), cb=cache.hear_vectors)
+    answers = Answers(cache, embedder)
+    return browsing.handlers(cache) | {
+        Operations.recall: answers.recall,
+        Operations.context: answers.context,
+    }
+
+
+def main() -> None:
+    worker.run("recall", RecallSettings, wire)

@@ -1,0 +1,96 @@
+"""Ranks a space's memories for a question, and follows links from the best."""
+
+import math
+from itertools import islice
+
+import numpy as np
+
+from memlane.arrays import Floats, Mask, best
+from memlane.hashing import digest
+from memlane.state import State
+from memlane.state.memories import in_scope
+from memlane.state.proposals import Case
+from memlane.terms import terms
+from memlane.times import micros
+from memlane_recall.question import FLOOR, KEYWORD_WEIGHT, MEANING_WEIGHT, Question, Ranked
+from memlane_recall.space import Space
+
+# As shares of a memory's relevance: it was thought worth keeping, and more so if important.
+_KEPT = 0.15
+_IMPORTANCE = 0.2
+_SEEDS = 5
+_HOPS = 2
+_LINKS_A_MEMORY = 32
+_HOP_SHARE = 0.95
+_CROWD = 8
+
+
+def _spread(state: State, question: Question, relevance: Floats, allowed: Mask) -> dict[int, float]:
+    """What reaches each memory from the best matches. It passes only through allowed ones."""
+    seeds = best(np.where(allowed, relevance, -np.inf), _SEEDS).tolist()
+    frontier = {row: float(relevance[row]) for row in seeds if relevance[row] >= FLOOR / 2}
+    reached: dict[int, float] = {}
+    for _ in range(_HOPS):
+        arriving: dict[int, float] = {}
+        for row, carried in frontier.items():
+            memory_id = state.memories.in_order[row].memory.id
+            around = state.links.around.get(memory_id, {})
+            # An entity that is linked to everything says little about any one neighbour.
+            crowding = math.sqrt(_CROWD / max(len(around), _CROWD))
+            for ends in islice(reversed(around), _LINKS_A_MEMORY):
+                tie = state.links.ties[ends]
+                other = _holder(
+                    state, ends.target if ends.source == memory_id else ends.source, allowed
+                )
+                if other is not None and micros(tie.added.at) <= question.known_at:
+                    passed = carried * _HOP_SHARE * crowding * tie.strength(question.now) ** 0.25
+                    if passed > max(reached.get(other, 0), relevance[other]):
+                        reached[other] = arriving[other] = passed
+        frontier = dict(sorted(arriving.items(), key=lambda item: -item[1])[: 2 * _SEEDS])
+    return reached
+
+
+def _holder(state: State, memory_id: str, allowed: Mask) -> int | None:
+    """The row of a link's end, or of the correction that has taken its place."""
+    entry = state.memories.entries.get(memory_id)
+    if entry is None:
+        return None
+    if allowed[entry.order]:
+        return entry.order
+    corrections = state.memories.successors(entry) if entry.status == "superseded" else ()
+    return next((later.order for later in corrections if allowed[later.order]), None)
+
+
+def rank_memories(space: Space, question: Question, allowed: Mask, limit: int) -> list[Ranked]:
+    if not allowed.any():
+        return []
+    index = space.memories
+    meaning = MEANING_WEIGHT * np.maximum(index.slots.spread(question.likeness), 0)
+    keywords = KEYWORD_WEIGHT * index.keywords.match(question.terms).coverage
+    relevance = meaning + keywords
+    links = np.zeros_like(relevance)
+    for row, passed in _spread(space.state, question, relevance, allowed).items():
+        links[row] = passed - relevance[row]
+    relevance += links
+    importance = relevance * (_KEPT + _IMPORTANCE * (index.importance.values - 0.5))
+    scores = np.where(allowed & (relevance > 0), relevance + importance, -np.inf)
+    signals = {"meaning": meaning, "keywords": keywords, "links": links, "importance": importance}
+    return [
+        Ranked(row, float(relevance[row]), {name: float(of[row]) for name, of in signals.items()})
+        for row in best(scores, limit).tolist()
+    ]
+
+
+def rejected_ideas(space: Space, question: Question, limit: int) -> list[Case]:
+    """Those on the question's topic, closest first."""
+    wanted = set(question.terms)
+    close = []
+    for case in space.state.proposals.rejected_memories.values():
+        if (idea := case.memory) and in_scope(idea.project, question.project):
+            [slot] = space.vectors.slots(np.array([digest(idea.text)]))
+            meaning = float(question.likeness[slot]) if slot >= 0 else 0
+            if wanted and meaning > FLOOR / 2:
+                shared = len(wanted.intersection(terms(idea.text))) / len(wanted)
+                close.append((MEANING_WEIGHT * meaning + KEYWORD_WEIGHT * shared, case))
+    close.sort(key=lambda pair: -pair[0])
+    return [case for relevance, case in close[:limit] if relevance >= FLOOR]

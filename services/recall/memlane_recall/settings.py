@@ -1,0 +1,11 @@
+"""The recall worker's own settings."""
+
+from pydantic import Field
+
+from memlane.settings import Settings
+
+
+class RecallSettings(Settings):
+    recall_cache_mb: int = Field(
+        default=1024, ge=1, description="For indexes; the least recently used spaces leave first."
+    )

@@ -1,0 +1,1 @@
+"""The scheduler worker: appends an event when a job is due."""
