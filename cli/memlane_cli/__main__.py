@@ -1,0 +1,3 @@
+from memlane_cli.main import main
+
+main()

@@ -1,0 +1,49 @@
+"""Commands for analysts, and for replaying the log."""
+
+from typing import Annotated
+
+import typer
+
+from memlane_cli.options import AnySpace, Json
+from memlane_schemas.subjects import ALL
+
+app = typer.Typer()
+
+
+@app.command()
+def sql(
+    query: str,
+    space: AnySpace = None,
+    seconds: Annotated[float, typer.Option(help="The time limit.")] = 30,
+    as_json: Json = False,
+) -> None:
+    """Run one read-only SQL statement on the tables as they are now."""
+    import json
+
+    from memlane_cli import output, session
+
+    found = session.run_slowly(space or ALL, lambda memlane: memlane.sql(query, seconds=seconds))
+    if as_json:
+        print(json.dumps(found.rows, ensure_ascii=False))
+    else:
+        output.rows(found.columns, found.rows)
+
+
+@app.command()
+def snapshot(space: AnySpace = None, as_json: Json = False) -> None:
+    """Print the path of a DuckDB file with the tables as they are now."""
+    from memlane_cli import output, session
+
+    taken = session.run_slowly(space or ALL, lambda memlane: memlane.snapshot())
+    output.show(taken, as_json, lambda taken: print(taken.path))
+
+
+@app.command()
+def rebuild(space: AnySpace = None, as_json: Json = False) -> None:
+    """Replay the log into new projections. Recall answers meanwhile."""
+    from memlane_cli import output, session
+
+    done = session.run_slowly(space or ALL, lambda memlane: memlane.rebuild())
+    output.show(
+        done, as_json, lambda _: print(f"Replayed {done.turns} turns, to position {done.position}.")
+    )

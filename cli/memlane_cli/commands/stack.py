@@ -1,0 +1,100 @@
+"""Commands that start, stop and describe the stack."""
+
+import os
+from typing import Annotated, Literal
+
+import typer
+
+from memlane.errors import InvalidRequest
+from memlane_cli.options import Json, Space
+
+app = typer.Typer()
+
+
+def _counts(scale: list[str]) -> dict[str, int]:
+    from memlane_cli.stack import workers
+
+    pairs = [pair.partition("=") for pair in scale]
+    if not all(count.isdecimal() and int(count) <= 64 for _, _, count in pairs):
+        raise InvalidRequest("--scale: write it like recall=2, with a count of at most 64")
+    return {workers.check(name): int(count) for name, _, count in pairs}
+
+
+@app.command()
+def up(
+    detach: Annotated[bool, typer.Option("--detach", "-d", help="Return when ready.")] = False,
+    scale: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=COUNT", help="Replicas of a worker.")
+    ] = None,
+) -> None:
+    """Start the server and the workers."""
+    from memlane_cli.lean import import_nats
+
+    import_nats()
+    import asyncio
+    import signal
+
+    from memlane.home import Home
+    from memlane_cli.output import note
+    from memlane_cli.stack import control
+
+    home, counts = Home.from_environment(), _counts(scale or [])
+    running = control.is_running(home)
+    if running and counts:
+        raise InvalidRequest("--scale: Memlane is running; stop it first, or use `memlane worker`")
+    started = None if running else control.launch(home, counts, detach=detach)
+    if started and not detach:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: started.terminate())
+    asyncio.run(control.wait_until_ready(home, started))
+    note(f"Memlane is {'already running' if running else 'ready'}, with its data in {home.path}")
+    if started and not detach:
+        raise typer.Exit(started.wait())
+
+
+@app.command()
+def down() -> None:
+    """Stop the server and the workers."""
+    from memlane.home import Home
+    from memlane_cli.output import note
+    from memlane_cli.stack import control
+
+    note("Stopped." if control.down(Home.from_environment()) else "Memlane was not running.")
+
+
+@app.command()
+def worker(name: Annotated[str, typer.Argument(help="Such as ingest or recall.")]) -> None:
+    """Run one more worker of a kind."""
+    from memlane_cli.stack import workers
+
+    command = workers.command(name)
+    os.execve(command[0], command, {**workers.ENVIRONMENT, **os.environ})
+
+
+@app.command()
+def url(
+    role: Annotated[Literal["owner", "agent"], typer.Option(help="Whose credentials.")] = "owner",
+    space: Space = None,
+    as_json: Json = False,
+) -> None:
+    """Print the NATS URL with credentials. An agent's is good for one space."""
+    import asyncio
+    import json
+
+    from memlane.connection import owner_url
+    from memlane.home import Home
+    from memlane.settings import Settings
+    from memlane_cli.stack import control, outside
+    from memlane_schemas import subjects
+
+    home, space = Home.from_environment(), space or subjects.DEFAULT_SPACE
+    settings = Settings.load(home)
+    if not subjects.is_space(space):
+        raise InvalidRequest(f"space: must match {subjects.SPACE_PATTERN}")
+    if role == "owner":
+        address = owner_url(settings, home)
+    elif settings.nats_url:
+        address = outside.agent_url(home, settings.nats_url, space)
+    else:
+        address = asyncio.run(control.agent_url(home, space))
+    print(json.dumps({"url": address}) if as_json else address)

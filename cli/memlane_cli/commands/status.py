@@ -1,0 +1,21 @@
+"""The status command."""
+
+import typer
+
+from memlane_cli.options import AnySpace, Json
+
+app = typer.Typer()
+
+
+@app.command()
+def status(space: AnySpace = None, as_json: Json = False) -> None:
+    """Show the workers, and how far the projections have come."""
+    from memlane_cli import session
+    from memlane_cli.lean import import_nats
+    from memlane_cli.output import show
+
+    import_nats()
+    from memlane_cli import status
+    from memlane_schemas.subjects import ALL
+
+    show(session.run(space or ALL, status.gather), as_json, status.describe)

@@ -1,0 +1,52 @@
+"""Running a command against the stack."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from memlane.errors import InvalidRequest
+from memlane_cli.lean import import_nats
+
+if TYPE_CHECKING:
+    from memlane import Memlane
+
+Result = TypeVar("Result")
+
+
+def run(space: str | None, work: Callable[["Memlane"], Awaitable[Result]]) -> Result:
+    import_nats()
+    from memlane import Memlane
+
+    async def connected() -> Result:
+        async with await Memlane.connect(space=space) as memlane:
+            return await work(memlane)
+
+    return asyncio.run(connected())
+
+
+def run_slowly(space: str | None, work: Callable[["Memlane"], Awaitable[Result]]) -> Result:
+    """With a progress bar."""
+    from memlane_cli.output import progress_bar
+
+    with progress_bar() as progress:
+
+        def reporting(memlane: "Memlane") -> Awaitable[Result]:
+            memlane.progress = progress
+            return work(memlane)
+
+        return run(space, reporting)
+
+
+def given(**fields: Any) -> dict[str, Any]:
+    """The options that were given, so that the rest keep the operation's defaults."""
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def moment(text: str | None, option: str) -> datetime | None:
+    """An ISO 8601 date or time. Without an offset it is local time."""
+    try:
+        time = datetime.fromisoformat(text) if text else None
+        return time.astimezone() if time and time.tzinfo is None else time
+    except (ValueError, OverflowError):
+        raise InvalidRequest(f"{option}: write it like 2026-03-01 or 2026-03-01T09:00Z") from None

@@ -1,0 +1,1 @@
+"""The local stack: a nats-server and the workers, under one supervisor."""

@@ -1,0 +1,153 @@
+"""Starting and stopping a home's stack."""
+
+import asyncio
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from memlane.connection import connect, owner_url
+from memlane.discovery import answering
+from memlane.errors import Forbidden, MemlaneError, Unavailable
+from memlane.home import Home
+from memlane.settings import Settings
+from memlane_cli.stack import roster, server_binary, server_config, supervisor, workers
+from memlane_schemas import subjects
+
+_FAILURES = 2
+_START_SECONDS = 900  # a first start downloads the embedding model
+_DIAGNOSTICS_BYTES = 10 << 20
+
+
+def diagnostics_file(home: Home) -> Path:
+    return home.run / "memlane.log"
+
+
+def is_running(home: Home) -> bool:
+    return roster.living(home, roster.SUPERVISOR) is not None
+
+
+def _children(
+    home: Home, settings: Settings, scale: Mapping[str, int]
+) -> list[tuple[str, list[str]]]:
+    # The assistant is of no use without a model.
+    counts = dict.fromkeys(workers.NAMES, 1) | ({} if settings.model else {"assistant": 0})
+    children = [
+        (name, workers.command(name))
+        for name, count in (counts | dict(scale)).items()
+        for _ in range(count)
+    ]
+    if settings.nats_url:
+        return children
+    server = [str(server_binary.find()), "--config", str(server_config.config_file(home))]
+    return [(roster.SERVER, server), *children]
+
+
+def launch(
+    home: Home,
+    scale: Mapping[str, int] | None = None,
+    *,
+    detach: bool = True,
+    environment: Mapping[str, str] | None = None,
+) -> subprocess.Popen[bytes]:
+    """Start the supervisor, without waiting for the workers."""
+    settings = Settings.load(home)
+    server_config.prepare(home)
+    plan = {
+        "home": str(home.path),
+        "logging": [settings.log_format, settings.log_level],
+        "children": _children(home, settings, scale or {}),
+    }
+    written = diagnostics_file(home)
+    if written.exists() and written.stat().st_size > _DIAGNOSTICS_BYTES:
+        written.replace(written.with_suffix(".old"))
+    own = {**workers.ENVIRONMENT, **os.environ, **(environment or {})}
+    with open(written, "ab", opener=partial(os.open, mode=0o600)) as file:
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", supervisor.__name__, json.dumps(plan)],
+            env=own | {"MEMLANE_HOME": str(home.path)},
+            stdin=subprocess.DEVNULL,
+            stdout=file if detach else None,
+            stderr=file if detach else None,
+            start_new_session=True,
+            preexec_fn=None if detach else partial(supervisor.end_with_parent, signal.SIGTERM),
+        )
+
+
+def _failure(home: Home, what: str) -> MemlaneError:
+    lines = diagnostics_file(home).read_text(errors="replace").splitlines()[-60:]
+    telling = [line for line in lines if any(word in line for word in ("rror", "FTL", "memlane:"))]
+    return MemlaneError("\n".join([f"{what} (see {diagnostics_file(home)})", *telling[-2:]]))
+
+
+async def _all_answer(home: Home, settings: Settings, members: list[roster.Member]) -> bool:
+    wanted = {member.pid for member in members if member.name in workers.NAMES}
+    try:
+        connection = await connect(owner_url(settings, home), settings, "memlane-up")
+    except Unavailable:
+        return False
+    try:
+        return wanted <= {worker.pid for worker in await answering(connection)}
+    finally:
+        await connection.close()
+
+
+async def wait_until_ready(home: Home, started: subprocess.Popen[bytes] | None = None) -> None:
+    """Stops a stack that was just started and cannot get going."""
+    settings, deadline = Settings.load(home), time.monotonic() + _START_SECONDS
+    while True:
+        members = roster.read(home) if is_running(home) else []
+        if started and started.poll() == supervisor.ALREADY_RUNNING:
+            started = None
+        if not members and (started is None or started.poll() is not None):
+            raise _failure(home, "Memlane stopped while starting")
+        failing = [member.name for member in members if member.failures >= _FAILURES]
+        if failing or time.monotonic() > deadline:
+            if started:
+                down(home)
+            raise _failure(home, f"{failing[0] if failing else 'Memlane'} cannot start")
+        with suppress(Forbidden):  # another server has the port; ours is about to say so
+            if members and await _all_answer(home, settings, members):
+                return
+        await asyncio.sleep(0.1)
+
+
+async def up(
+    home: Home, scale: Mapping[str, int] | None = None, environment: Mapping[str, str] | None = None
+) -> None:
+    """Start it if it is not running, and return when it is ready."""
+    started = None if is_running(home) else launch(home, scale, environment=environment)
+    await wait_until_ready(home, started)
+
+
+def down(home: Home) -> bool:
+    """Returns whether anything was running."""
+    was_running = any(member.process() for member in roster.read(home))
+    if running := roster.living(home, roster.SUPERVISOR):
+        supervisor.stop([running])
+    supervisor.stop_members(roster.read(home))
+    return was_running
+
+
+async def agent_url(home: Home, space: str) -> str:
+    """Add the space's agent to the embedded server, and return once the server knows it."""
+    home.access()
+    user = subjects.agent_user(space)
+    url = server_config.prepare(home, user).nats_url(user)
+    if server := roster.living(home, roster.SERVER):
+        for attempt in range(100):
+            try:
+                await (await connect(url, Settings.load(home), "memlane-url")).close()
+                return url
+            except Forbidden:
+                if not attempt:
+                    server.send_signal(signal.SIGHUP)
+                await asyncio.sleep(0.03)
+        raise Unavailable("The server did not take the new user; see `memlane status`.")
+    return url

@@ -1,0 +1,53 @@
+"""The file in which the supervisor lists its processes, for other commands to read."""
+
+import json
+from contextlib import suppress
+from typing import NamedTuple
+
+import psutil
+
+from memlane.home import Home, write_private
+
+SUPERVISOR = "supervisor"
+SERVER = "nats-server"
+
+
+class Member(NamedTuple):
+    name: str
+    pid: int
+    born: float
+    failures: int = 0
+    """How often in a row it has exited soon after starting."""
+
+    @classmethod
+    def of(cls, name: str, pid: int, failures: int = 0) -> "Member":
+        return cls(name, pid, _born(psutil.Process(pid)), failures)
+
+    def process(self) -> psutil.Process | None:
+        """None once it has ended, even if another process now has its pid."""
+        with suppress(psutil.Error):
+            process = psutil.Process(self.pid)
+            if abs(_born(process) - self.born) < 1 and process.status() != psutil.STATUS_ZOMBIE:
+                return process
+        return None
+
+
+def _born(process: psutil.Process) -> float:
+    # Since boot, because setting the clock moves both of these.
+    return process.create_time() - psutil.boot_time()
+
+
+def write(home: Home, members: list[Member]) -> None:
+    write_private(home.run / "roster.json", json.dumps([psutil.boot_time(), members]))
+
+
+def read(home: Home) -> list[Member]:
+    try:
+        booted, members = json.loads((home.run / "roster.json").read_bytes())
+    except FileNotFoundError:
+        return []
+    return [Member(*member) for member in members if abs(booted - psutil.boot_time()) < 60]
+
+
+def living(home: Home, name: str) -> psutil.Process | None:
+    return next((member.process() for member in read(home) if member.name == name), None)

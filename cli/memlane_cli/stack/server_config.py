@@ -1,0 +1,69 @@
+"""The embedded server's configuration, its ports and its users."""
+
+import json
+import random
+import secrets
+import socket
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from memlane.errors import MemlaneError
+from memlane.home import Access, Home, write_private
+from memlane_schemas import limits, subjects
+
+# Below the range that the system hands to outgoing connections, so a kept port stays free.
+_PORTS = range(20_000, 32_000)
+
+
+def user_entry(user: str, password: str) -> dict[str, Any]:
+    """Authority is the subject: an agent can reach its space's turns, operations and inbox."""
+    entry: dict[str, Any] = {"user": user, "password": password}
+    _, is_agent, space = user.partition(subjects.agent_user(""))
+    if is_agent:
+        entry["permissions"] = {
+            "publish": {"allow": [subjects.turns(space), subjects.operation("agent", space, "*")]},
+            "subscribe": {"allow": [f"{subjects.inbox(user)}.>"]},
+        }
+    return entry
+
+
+def _first_access() -> Access:
+    free: list[int] = []
+    for port in random.SystemRandom().sample(_PORTS, 200):
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            free.append(port)
+        if len(free) == 2:
+            return Access(nats_port=free[0], http_port=free[1], passwords={})
+    raise MemlaneError("Found no free port on 127.0.0.1.")
+
+
+def config_file(home: Home) -> Path:
+    return home.run / "nats-server.conf"
+
+
+def _config(home: Home, access: Access) -> dict[str, Any]:
+    return {
+        "listen": f"127.0.0.1:{access.nats_port}",
+        "max_payload": 2 * limits.EVENT_BYTES,
+        # Otherwise the server acknowledges first and syncs up to two minutes later.
+        "jetstream": {"store_dir": str(home.log), "sync_interval": "always"},
+        "authorization": {"users": [user_entry(*pair) for pair in access.passwords.items()]},
+    }
+
+
+def prepare(home: Home, user: str = "owner") -> Access:
+    """Make sure that the home has ports and this user, and write the server's configuration."""
+    home.create()
+    with FileLock(home.run / "access.lock"):
+        access = home.access() if home.access_file.exists() else _first_access()
+        if user not in access.passwords:
+            access = replace(access, passwords=access.passwords | {user: secrets.token_hex(24)})
+            home.keep(access)
+        config = json.dumps(_config(home, access), indent=2, ensure_ascii=False)
+        write_private(config_file(home), config)
+    return access

@@ -1,0 +1,122 @@
+"""The process that starts the others, starts them again when they die, and stops them."""
+
+import ctypes
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+import structlog
+from filelock import FileLock, Timeout
+
+from memlane import diagnostics
+from memlane.home import Home
+from memlane_cli.stack import roster
+from memlane_cli.stack.roster import Member
+
+logger = structlog.get_logger()
+ALREADY_RUNNING = 3
+_PR_SET_PDEATHSIG = 1
+_STEADY_SECONDS = 20
+_LONGEST_BACKOFF = 5
+_STOP_SECONDS = 8
+
+
+def end_with_parent(number: int = signal.SIGKILL) -> None:
+    """Elsewhere than on Linux, the next start or `down` ends what is left."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, number)
+
+
+@dataclass
+class Child:
+    name: str
+    command: list[str]
+    process: subprocess.Popen[bytes] | None = None
+    member: Member | None = None
+    started: float = 0
+    due: float = 0
+    failures: int = 0
+
+    def tend(self) -> bool:
+        """Returns whether anything changed."""
+        now = time.monotonic()
+        if self.process and (status := self.process.poll()) is not None:
+            # One that was killed is not failing, and comes straight back.
+            failed = status >= 0 and now - self.started < _STEADY_SECONDS
+            self.failures = self.failures + 1 if failed else 0
+            self.due = now + min(0.1 * 2 ** min(self.failures, 10), _LONGEST_BACKOFF)
+            self.process = None
+            logger.warning("exited", name=self.name, status=status)
+        if self.process or now < self.due:
+            return False
+        self.process = subprocess.Popen(
+            self.command, stdin=subprocess.DEVNULL, preexec_fn=end_with_parent, process_group=0
+        )
+        self.member, self.started = Member.of(self.name, self.process.pid, self.failures), now
+        return True
+
+
+def stop(processes: list[psutil.Process]) -> None:
+    for send in (psutil.Process.terminate, psutil.Process.kill):
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                send(process)
+        deadline = time.monotonic() + _STOP_SECONDS
+        while (processes := list(filter(_runs, processes))) and time.monotonic() < deadline:
+            time.sleep(0.02)
+
+
+def _runs(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def stop_members(members: list[Member]) -> None:
+    """The server last, so that workers can finish their replies."""
+    for is_server in (False, True):
+        group = (m for m in members if (m.name == roster.SERVER) == is_server)
+        stop([process for member in group if (process := member.process())])
+
+
+def supervise(home: Home, children: list[Child]) -> None:
+    stopping: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda number, _: stopping.append(number))
+    stop_members([member for member in roster.read(home) if member.name != roster.SUPERVISOR])
+    own = Member.of(roster.SUPERVISOR, os.getpid())
+    try:
+        while not stopping:
+            if [child for child in children if child.tend()]:
+                with suppress(OSError):  # a full disk must not end the supervisor
+                    roster.write(home, [own, *(child.member for child in children if child.member)])
+            time.sleep(0.1)
+    finally:
+        stop_members([child.member for child in children if child.member])
+        for child in children:
+            if child.process:
+                child.process.wait()
+
+
+def main() -> None:
+    plan = json.loads(sys.argv[1])
+    home = Home(Path(plan["home"]))
+    diagnostics.configure(roster.SUPERVISOR, *plan["logging"])
+    os.umask(0o077)
+    try:
+        with FileLock(home.run / "supervisor.lock", timeout=0.5):
+            supervise(home, [Child(*child) for child in plan["children"]])
+    except Timeout:
+        sys.exit(ALREADY_RUNNING)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,38 @@
+"""The kinds of worker, and running one in this process."""
+
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+
+from memlane.errors import InvalidRequest, MemlaneError
+from memlane_cli.lean import import_nats
+
+_KINDS = ("ingest", "recall", "consolidate", "scheduler", "gateway", "assistant")
+NAMES = tuple(name for name in _KINDS if find_spec(f"memlane_{name}.main"))
+
+# Workers share the cores by process, so libraries must not each start a pool for all of them.
+ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "TOKENIZERS_PARALLELISM": "false",
+    "MALLOC_ARENA_MAX": "2",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "LANCEDB_LOG": "error",
+}
+
+
+def check(name: str) -> str:
+    if name not in NAMES:
+        raise InvalidRequest(f"There is no worker {name}; there are {', '.join(NAMES)}.")
+    return name
+
+
+def command(name: str) -> list[str]:
+    return [sys.executable, "-P", "-m", "memlane_cli.stack.workers", check(name)]
+
+
+if __name__ == "__main__":
+    import_nats()
+    try:
+        import_module(f"memlane_{sys.argv[1]}.main").main()
+    except MemlaneError as error:
+        sys.exit(f"memlane: {error}")

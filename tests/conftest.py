@@ -1,0 +1,53 @@
+import uuid
+
+import pytest
+from hypothesis import settings
+
+from tests.support.model_server import ModelServer
+from tests.support.stack import CORE, Stack
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def stack(tmp_path_factory):
+    """Every worker, with no model. Tests share it and keep apart by space."""
+    with Stack(tmp_path_factory.mktemp("shared") / "home") as running:
+        yield running
+
+
+@pytest.fixture
+def space():
+    return f"s{uuid.uuid4().hex[:12]}"
+
+
+@pytest.fixture
+async def owner(stack, space):
+    async with await stack.connect(space) as memlane:
+        yield memlane
+
+
+@pytest.fixture
+def agent(owner):
+    return owner.using(role="agent", author="helper")
+
+
+@pytest.fixture
+def own_stack(tmp_path):
+    """Makes stacks, not yet started, for tests that kill things or need settings."""
+    made = []
+
+    def make(only=CORE, **settings):
+        made.append(Stack(tmp_path / f"home{len(made)}", only, **settings))
+        return made[-1]
+
+    yield make
+    for each in reversed(made):
+        each.down()
+
+
+@pytest.fixture
+def model():
+    with ModelServer() as server:
+        yield server

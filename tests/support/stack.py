@@ -1,0 +1,102 @@
+"""A real stack in a temporary home, driven as its users drive it. Benchmarks use it too."""
+
+import asyncio
+import inspect
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from memlane import Memlane
+from memlane.home import Home
+from memlane_cli.stack import roster, workers
+from memlane_schemas.subjects import ALL
+
+CORE = ("ingest", "recall")
+
+
+async def eventually(check, seconds=60):
+    """Poll until `check` gives something true, and return that."""
+    deadline = time.monotonic() + seconds
+    while True:
+        result = check()
+        if inspect.isawaitable(result):
+            result = await result
+        if result:
+            return result
+        assert time.monotonic() < deadline, f"still {result!r} after {seconds} s"
+        await asyncio.sleep(0.05)
+
+
+class Stack:
+    """`only` names the kinds of worker to start. Other keywords are settings."""
+
+    def __init__(self, path, only=None, **settings):
+        self.home = Home(Path(path))
+        self.only = only
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith("MEMLANE_")}
+        self.environment = inherited | {"MEMLANE_HOME": str(path)}
+        self.set(**{"auto_sleep": "false"} | settings)
+
+    def set(self, **settings):
+        """Takes effect at the next `up`."""
+        self.environment |= {f"MEMLANE_{k.upper()}": str(v) for k, v in settings.items()}
+
+    def command(self, *arguments):
+        return [sys.executable, "-P", "-m", "memlane_cli", *map(str, arguments)]
+
+    def run(self, *arguments, check=True, input=None, timeout=200):
+        done = subprocess.run(
+            self.command(*arguments),
+            env=self.environment,
+            input=input or "",
+            capture_output=True,
+            text=True,
+            timeout=timeout,
+        )
+        assert not check or done.returncode == 0, done.stderr
+        return done
+
+    def json(self, *arguments, **options):
+        return json.loads(self.run(*arguments, "--json", **options).stdout)
+
+    def up(self, **scale):
+        left_out = {name: 0 for name in workers.NAMES if self.only and name not in self.only}
+        self.run("up", "--detach", *(f"--scale={k}={n}" for k, n in (left_out | scale).items()))
+        return self
+
+    def down(self):
+        self.run("down")
+
+    def __enter__(self):
+        return self.up()
+
+    def __exit__(self, *_):
+        self.down()
+
+    @property
+    def url(self):
+        return self.environment.get("MEMLANE_NATS_URL") or self.home.access().nats_url()
+
+    async def connect(self, space="default", **options):
+        return await Memlane.connect(self.url, space=space, **options)
+
+    def processes(self, name=None):
+        """The living processes of this stack, as psutil sees them."""
+        members = (member for member in roster.read(self.home) if name in (None, member.name))
+        return [process for member in members if (process := member.process())]
+
+    def diagnostics(self):
+        return (self.home.run / "memlane.log").read_text()
+
+    async def settled(self, space=ALL, seconds=120):
+        """Wait until everything acknowledged is projected and embedded; return the status."""
+        async with await self.connect(space) as memlane:
+
+            async def caught_up():
+                status = await memlane.status()
+                return None if status.lag else status
+
+            return await eventually(caught_up, seconds)

@@ -1,0 +1,33 @@
+import json
+
+import jsonschema
+
+from docs import generate
+from memlane_schemas import documents
+from tests.support.turns import event, turns
+
+
+def test_generated_files_have_not_drifted():
+    assert generate.on_disk() == generate.files(), "run ./run generate"
+
+
+def test_the_published_schema_accepts_good_turns_and_refuses_bad_ones():
+    schema = documents.json_schemas()["events/memlane.turns.recorded.v1.json"]
+    validator = jsonschema.Draft202012Validator(schema)
+
+    assert validator.is_valid(json.loads(event("trip", turns("Hello"))))
+    assert not validator.is_valid(json.loads(event("trip", turns("Hello", role="robot"))))
+
+
+def test_asyncapi_schemas_are_draft_7_and_every_reference_resolves():
+    document = documents.asyncapi()
+    for schema in document["components"]["schemas"].values():
+        jsonschema.Draft7Validator.check_schema(schema)
+
+    references = []
+    json.loads(json.dumps(document), object_hook=lambda o: references.append(o.get("$ref")) or o)
+    assert any(references)
+    for reference in filter(None, references):
+        node = document
+        for part in reference.split("/")[1:]:
+            node = node[part]
