@@ -1,7 +1,67 @@
-"""Erasure."""
+"""Erasure: the one way in which something leaves the log."""
 
-from memlane_schemas.operation import Caller
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from memlane_schemas.base import Model, Name, Request
+from memlane_schemas.operation import Caller, Operation
+
+
+class Erase(Request):
+    """Names a thread, one turn of it, a memory, or `everything`."""
+
+    thread: Name | None = None
+    turn: Name | None = Field(default=None, description="Only this turn of `thread`.")
+    memory: Name | None = Field(default=None, description="A memory's or a proposal's id.")
+    everything: bool = Field(default=False, description="The whole space.")
+
+    @model_validator(mode="after")
+    def _names_one_thing(self) -> Self:
+        if self.turn and not self.thread:
+            raise ValueError("turn: name its thread too")
+        if [bool(self.thread), bool(self.memory), self.everything].count(True) != 1:
+            raise ValueError("name exactly one of thread, memory and everything")
+        return self
+
+
+class Loss(Model):
+    type: Literal["turn", "memory", "summary", "block", "proposal"]
+    id: str
+    text: str = Field(description="Its first words.")
+
+
+class Erasure(Model):
+    """What is asked for, with all that was derived from it."""
+
+    turns: int = 0
+    memories: int = 0
+    links: int = 0
+    summaries: int = 0
+    block_versions: int = 0
+    proposals: int = 0
+    messages: int = Field(default=0, description="Messages of the log that hold any of it.")
+    position: int
+
+
+class ErasurePreview(Erasure):
+    examples: tuple[Loss, ...] = Field(description="Up to ten of each type.")
 
 
 class ErasureOperations(Caller):
-    pass
+    preview_erasure = Operation(
+        Erase,
+        ErasurePreview,
+        "Tell what `erase` would remove.",
+        worker="ingest",
+        owner_only=True,
+        slow=True,
+    )
+    erase = Operation(
+        Erase,
+        Erasure,
+        "Remove a turn, thread, memory or space for good, with all that was derived from it.",
+        worker="ingest",
+        owner_only=True,
+        slow=True,
+    )
