@@ -1,0 +1,31 @@
+"""A space at a glance: how it grew, and the labels that its memories carry."""
+
+from datetime import date
+
+from pydantic import Field
+
+from memlane_schemas.base import Model, Request
+from memlane_schemas.timezones import TimeZone
+
+
+class GetOverview(Request):
+    timezone: TimeZone = Field(default="UTC", description="Where days begin and end.")
+
+
+class Day(Model):
+    day: date
+    turns: int = Field(description="Said on that day.")
+    memories: int = Field(description="Recorded on that day.")
+
+
+class Label(Model):
+    name: str
+    memories: int = Field(description="How many of the current memories carry it.")
+
+
+class Overview(Model):
+    days: tuple[Day, ...] = Field(description="Those on which something happened, in order.")
+    kinds: tuple[Label, ...]
+    projects: tuple[Label, ...] = Field(description="The 200 most used.")
+    tags: tuple[Label, ...] = Field(description="The 200 most used.")
+    position: int
