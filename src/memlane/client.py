@@ -13,6 +13,7 @@ from memlane import log
 from memlane.connection import connect, owner_url, user_of
 from memlane.errors import Forbidden, InvalidRequest
 from memlane.home import Home
+from memlane.redaction import redact, redact_within
 from memlane.requests import TIMEOUT, Interrupted, Progress, body_of, request, slow_request
 from memlane.settings import Settings
 from memlane_schemas import limits, subjects
@@ -26,6 +27,10 @@ from memlane_schemas.turns import Turn, Turns
 _PACKED_BYTES = 800_000
 # A worker that dies takes its requests with it, so an answer is asked for again, more patiently.
 _FIRST_TRY = 5.0
+# These refer to things, so they must arrive as they were given.
+_REFERENCES = frozenset(
+    "id ids thread exclude_thread turn through around request_id cursor".split()
+)
 
 
 class Memlane(Operations):
@@ -106,9 +111,13 @@ class Memlane(Operations):
         title: str | None = None,
         source: str = "memlane-client",
     ) -> int:
-        """Append turns, in as many events as they need. Returns the last position, or 0."""
+        """Append turns, in as many events as they need. Returns the last position, or 0.
+
+        Credentials are redacted, here and in every operation's text.
+        """
         if not subjects.is_space(self.space):
             raise InvalidRequest("space: turns belong to one space")
+        title = title and redact(title)
         try:
             events = [
                 TurnsRecorded(
@@ -116,7 +125,7 @@ class Memlane(Operations):
                     source=source,
                     data=Turns(thread=thread, turns=packed, project=project, title=title),
                 )
-                for packed in _pack(map(Turn.model_validate, turns))
+                for packed in _pack(map(_redacted_turn, turns))
             ]
         except ValidationError as error:
             raise InvalidRequest(explain(error)) from None
@@ -145,6 +154,9 @@ class Memlane(Operations):
             asked = asked.model_copy(
                 update={"request_id": request_id, "author": asked.author or self.author}
             )
+        # The rest act on the log as it is: SQL must be able to look for a credential.
+        if isinstance(asked, Command) or operation.worker != "ingest":
+            asked = _redacted(asked)
         subject = subjects.operation(self.role, self.space, operation.name)
         body = asked.model_dump_json(exclude_unset=True).encode()
         if operation.slow:
@@ -165,6 +177,23 @@ def _checked(space: str) -> str:
     if space != subjects.ALL and not subjects.is_space(space):
         raise InvalidRequest(f"space: must match {subjects.SPACE_PATTERN}")
     return space
+
+
+def _redacted(asked: Request) -> Request:
+    fields = asked.model_dump(exclude_unset=True)
+    clean = redact_within(fields, _REFERENCES)
+    try:
+        return asked if clean == fields else asked.model_validate(clean)
+    except ValidationError as error:
+        raise InvalidRequest(explain(error)) from None
+
+
+def _redacted_turn(given: Turn | Mapping[str, Any]) -> Turn:
+    turn = Turn.model_validate(given)
+    text, speaker = redact(turn.text), turn.speaker and redact(turn.speaker)
+    if (text, speaker) == (turn.text, turn.speaker):
+        return turn
+    return Turn.model_validate(dict(turn) | {"text": text, "speaker": speaker})
 
 
 def _pack(turns: Iterable[Turn]) -> Iterator[tuple[Turn, ...]]:
