@@ -1,0 +1,1 @@
+"""The coding-agent hook. It runs before every prompt, so it imports nothing heavy."""

@@ -1,0 +1,56 @@
+"""Turns that the hook could not deliver, kept on disk, redacted, until they can be."""
+
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from memlane.errors import InvalidRequest, TooLarge
+from memlane.home import Home, write_private
+
+if TYPE_CHECKING:
+    from memlane.client import Memlane
+
+
+def folder(home: Home) -> Path:
+    return home.path / "spool"
+
+
+def add(home: Home, space: str, turns: dict[str, Any]) -> None:
+    """`turns` holds the arguments of `Memlane.record`."""
+    for each in (home.path, folder(home)):
+        each.mkdir(mode=0o700, parents=True, exist_ok=True)
+    name = f"{time.time_ns()}-{os.getpid()}.json"
+    write_private(folder(home) / name, json.dumps({"space": space, **turns}))
+
+
+def waiting(home: Home) -> Iterator[tuple[Path, str, dict[str, Any]]]:
+    """Each file with its space and turns, oldest first. Two may deliver one: it is stored once."""
+    for file in sorted(folder(home).glob("*.json")):
+        try:
+            turns = json.loads(file.read_bytes())
+            space = turns.pop("space")
+        except FileNotFoundError:
+            continue
+        except (ValueError, KeyError):
+            set_aside(file)
+            continue
+        yield file, space, turns
+
+
+def set_aside(file: Path) -> None:
+    """Keep what can never be delivered, out of the way of what can."""
+    with suppress(FileNotFoundError):
+        file.rename(file.with_suffix(".refused"))
+
+
+async def deliver(home: Home, memlane: "Memlane") -> None:
+    for file, space, turns in waiting(home):
+        try:
+            await memlane.using(space).record(**turns)
+        except (InvalidRequest, TooLarge):
+            set_aside(file)
+        file.unlink(missing_ok=True)
