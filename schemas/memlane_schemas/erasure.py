@@ -4,8 +4,34 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from memlane_schemas.base import Model, Name, Request
+from memlane_schemas.base import Change, Model, Name, Request
 from memlane_schemas.operation import Caller, Operation
+
+
+class ErasureOrdered(Change):
+    """The tombstone. Names are hashed, because a thread's name can say as much as its turns."""
+
+    type: Literal["erasure.ordered.v1"] = "erasure.ordered.v1"
+    id: Name
+    of: Literal["turn", "thread", "memory", "space"]
+    thread: int | None = None
+    turn: int | None = None
+    memory: Name | None = None
+
+
+class ErasureMarked(Change):
+    """Hashes and ids by which what is erased is known when it is sent again."""
+
+    type: Literal["erasure.marked.v1"] = "erasure.marked.v1"
+    texts: tuple[int, ...] = ()
+    requests: tuple[int, ...] = ()
+    ids: tuple[Name, ...] = ()
+
+
+class ErasureFinished(Change):
+    type: Literal["erasure.finished.v1"] = "erasure.finished.v1"
+    id: Name
+    generation: Name = Field(description="The shard's one DuckDB file that is known to be clean.")
 
 
 class Erase(Request):

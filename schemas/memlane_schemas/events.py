@@ -98,6 +98,7 @@ LANES: dict[type[Event], str] = {
 ACCEPTED: dict[tuple[str, str], type[Message]] = {
     ("turns", ""): TurnsRecorded,
     ("changes", "committed"): ChangesCommitted,
+    ("changes", "erased"): ChangesCommitted,
     ("jobs", "due"): JobDue,
     **{(lane, "restored"): EventRestored for lane in LANES.values()},
     **{(lane, "restated"): EventRestated for lane in LANES.values()},

@@ -7,6 +7,7 @@ from pydantic import Field, JsonValue
 from memlane_schemas import limits
 from memlane_schemas.base import Model, NotBlank, Request
 from memlane_schemas.operation import Caller, Operation
+from memlane_schemas.overview import GetOverview, Overview
 
 
 class GetStatus(Request):
@@ -70,6 +71,13 @@ class ProjectionOperations(Caller):
         worker="ingest",
         owner_only=True,
         every_space=True,
+    )
+    overview = Operation(
+        GetOverview,
+        Overview,
+        "Count turns and memories by day, and memories by label.",
+        worker="ingest",
+        owner_only=True,
     )
     sql = Operation(
         Sql,

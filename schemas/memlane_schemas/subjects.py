@@ -32,6 +32,11 @@ def changes(space: str) -> str:
     return f"memlane.log.{space}.changes.committed"
 
 
+def erased(space: str) -> str:
+    """The commit that ends an erasure. Every ingest worker follows this, to clean its own disk."""
+    return f"memlane.log.{space}.changes.erased"
+
+
 def job(space: str, job_id: str) -> str:
     return f"memlane.log.{space}.jobs.due.{job_id}"
 

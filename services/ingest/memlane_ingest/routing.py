@@ -23,6 +23,7 @@ def shard_handlers(shard: Shard) -> dict[AnyOperation, Handler]:
         Operations.remember: shard.commands.remember,
         Operations.cool_turns: shard.cool_turns,
         Operations.status: shard.status,
+        Operations.overview: shard.overview,
         Operations.snapshot: shard.snapshot,
         Operations.rebuild: shard.rebuild,
     }

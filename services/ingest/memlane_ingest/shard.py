@@ -13,7 +13,7 @@ from memlane.log import Log
 from memlane.records import Record
 from memlane.service import Call
 from memlane.turns import TurnRow, spoken
-from memlane_ingest import status
+from memlane_ingest import overview, status
 from memlane_ingest.backlog import Backlog, Threads
 from memlane_ingest.commands import Commands
 from memlane_ingest.database import Database
@@ -25,6 +25,7 @@ from memlane_ingest.vector_store import VectorStore
 from memlane_schemas.base import Change, Outcome
 from memlane_schemas.events import ChangesCommitted
 from memlane_schemas.memories import MemoryAsserted
+from memlane_schemas.overview import GetOverview, Overview
 from memlane_schemas.projections import ProjectionStatus, Rebuilt, Snapshot
 from memlane_schemas.proposals import ProposalOpened
 from memlane_schemas.turns import CoolTurns, TurnsCooled
@@ -119,11 +120,20 @@ class Shard:
         await _reach(self.projector, await self.shared.log.head(), call)
         await self.projector.flush()
 
-    async def status(self, call: Call, _: object) -> ProjectionStatus:
+    async def _flush_soon(self) -> int:
+        """For replies that must not wait for a replay. Returns the head of the log."""
         head = await self.shared.log.head()
         with suppress(TimeoutError):
             await asyncio.wait_for(self.projector.cursor.reach(head), _STATUS_PATIENCE)
         await self.projector.flush()
+        return head
+
+    async def overview(self, call: Call, asked: GetOverview) -> Overview:
+        await self._flush_soon()
+        return await overview.of(self.projector.database, call.space, asked.timezone)
+
+    async def status(self, call: Call, _: object) -> ProjectionStatus:
+        head = await self._flush_soon()
         problems = [*self.backlog.chores.problems.values(), *self.mirror.chores.problems.values()]
         return await status.of_shard(
             self.projector.database, self.backlog, call.space, head, problems

@@ -1,12 +1,44 @@
-"""Erasure."""
+"""What has been erased, by hash, so that it is not taken in again."""
 
+from dataclasses import dataclass
+
+from memlane.hashing import digest
 from memlane.state.stamp import Stamp, Touched
 from memlane_schemas.base import Change
+from memlane_schemas.erasure import ErasureFinished, ErasureMarked, ErasureOrdered
+
+
+@dataclass(slots=True)
+class Order:
+    ordered: ErasureOrdered
+    stamp: Stamp
+    finished: Stamp | None = None
 
 
 class Erasures:
     def __init__(self, touched: Touched) -> None:
         self._touched = touched
+        self.orders: dict[str, Order] = {}
+        self.texts: set[int] = set()
+        self.requests: set[int] = set()
+        self.ids: set[str] = set()
 
     def apply(self, change: Change, stamp: Stamp) -> None:
-        pass
+        match change:
+            case ErasureOrdered():
+                self.orders.setdefault(change.id, Order(change, stamp))
+                self._touched["erasures"].add((change.id,))
+            case ErasureMarked():
+                self.texts.update(change.texts)
+                self.requests.update(change.requests)
+                self.ids.update(change.ids)
+            case ErasureFinished() if order := self.orders.get(change.id):
+                order.finished = order.finished or stamp
+                self._touched["erasures"].add((change.id,))
+
+    @property
+    def unfinished(self) -> list[ErasureOrdered]:
+        return [order.ordered for order in self.orders.values() if not order.finished]
+
+    def covers_request(self, request_id: str | None) -> bool:
+        return bool(self.requests and request_id and digest(request_id) in self.requests)
