@@ -1,7 +1,146 @@
 """Scheduled jobs."""
 
-from memlane_schemas.operation import Caller
+from datetime import datetime
+from typing import Annotated, Literal, Self, cast
+
+from pydantic import Field, model_validator
+
+from memlane_schemas.base import Change, Command, Model, Name, Outcome, Prose, Request, Role, Time
+from memlane_schemas.operation import Caller, Operation
+from memlane_schemas.timezones import TimeZone
+
+JobKind = Literal["reminder", "wake", "sleep", "extract", "upkeep", "export"]
+AGENT_KINDS: tuple[JobKind, ...] = ("reminder", "wake")
+# Every space has these without adding them. Their ids are their kinds.
+BUILT_IN: tuple[JobKind, ...] = ("sleep", "extract", "upkeep")
+JobId = Annotated[str, Field(pattern=r"^[a-z0-9-]{1,64}$")]
+
+
+def kind_of(job_id: str) -> JobKind:
+    """An id starts with its kind, so that a reader of due events can pick its own."""
+    return cast(JobKind, job_id.partition("-")[0])
+
+
+class Plan(Model):
+    """What is to happen, and when: by one of `at`, `every` and `cron`."""
+
+    kind: JobKind = Field(
+        default="reminder", description="Agents may add only a `reminder` or a `wake`."
+    )
+    text: Prose | None = Field(default=None, description="A reminder needs one.")
+    at: Time | None = Field(default=None, description="Once, at this time.")
+    every: int | None = Field(
+        default=None, ge=1, le=10**9, description="Repeatedly, this many seconds apart."
+    )
+    cron: Name | None = Field(default=None, description="Five fields, such as `0 9 * * mon-fri`.")
+    timezone: TimeZone | None = Field(default=None, description="Of `cron`. Default: the space's.")
+    name: Name | None = Field(
+        default=None, description="The job takes the place of an earlier one with this name."
+    )
+    thread: Name | None = Field(default=None, description="The conversation that it came from.")
+    path: Annotated[str, Field(min_length=1, max_length=4096)] | None = Field(
+        default=None, description="Where an export goes: absolute, on the consolidate host."
+    )
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if [self.at, self.every, self.cron].count(None) != 2:
+            raise ValueError("give exactly one of at, every and cron")
+        if self.kind == "reminder" and not self.text:
+            raise ValueError("text: a reminder needs one")
+        if (self.kind == "export") != bool(self.path):
+            raise ValueError("path: an export needs one, and other kinds take none")
+        return self
+
+
+class JobAdded(Change, Plan):
+    type: Literal["job.added.v1"] = "job.added.v1"
+    id: JobId
+    role: Role
+
+
+class JobPaused(Change):
+    type: Literal["job.paused.v1"] = "job.paused.v1"
+    id: JobId
+    paused: bool
+
+
+class JobRemoved(Change):
+    type: Literal["job.removed.v1"] = "job.removed.v1"
+    id: JobId
+
+
+class JobResult(Model):
+    id: JobId = Field(kw_only=False)
+    slot: Time
+    problem: Name | None = Field(default=None, description="Why it failed; never user text.")
+
+
+class JobFinished(Change, JobResult):
+    type: Literal["job.finished.v1"] = "job.finished.v1"
+
+
+class AddJob(Plan, Command):
+    pass
+
+
+class PauseJob(Command):
+    id: JobId = Field(kw_only=False)
+    paused: bool = Field(default=True, description="False resumes it, from the next slot on.")
+
+
+class RemoveJob(Command):
+    id: JobId = Field(kw_only=False)
+
+
+class FinishJob(JobResult, Command):
+    pass
+
+
+class ListJobs(Request):
+    id: JobId | None = Field(default=None, kw_only=False, description="Only this job.")
+    kind: JobKind | None = None
+
+
+class Job(Model):
+    id: str
+    kind: JobKind
+    status: Literal["active", "paused", "done", "off"] = Field(
+        description="`done`: a one-off job that has come due. `off`: by a setting."
+    )
+    schedule: str = Field(description="In words.")
+    text: str | None = None
+    at: datetime | None = None
+    every: int | None = None
+    cron: str | None = None
+    timezone: str | None = None
+    name: str | None = None
+    thread: str | None = None
+    path: str | None = None
+    author: str | None = None
+    role: Role = "owner"
+    next_due: datetime | None = Field(description="Null when nothing is waiting.")
+    last_due: datetime | None
+    last_finished: datetime | None = Field(description="The latest slot that was dealt with.")
+    problem: str | None = Field(description="Why that slot failed.")
+
+
+class JobList(Model):
+    jobs: tuple[Job, ...]
+    position: int
 
 
 class JobOperations(Caller):
-    pass
+    add_job = Operation(AddJob, Outcome, "Schedule a reminder or another job.", worker="ingest")
+    pause_job = Operation(PauseJob, Outcome, "Pause a job, or resume it.", worker="ingest")
+    remove_job = Operation(RemoveJob, Outcome, "Remove a job.", worker="ingest")
+    finish_job = Operation(
+        FinishJob,
+        Outcome,
+        "Record that a job's slot was dealt with, or that it failed.",
+        worker="ingest",
+        owner_only=True,
+    )
+    list_jobs = Operation(
+        ListJobs, JobList, "List jobs. Agents see reminders and wake-ups.", worker="scheduler"
+    )

@@ -1,12 +1,30 @@
-"""Sleep runs, and the use of models."""
+"""How far sleep has come in a space, and what it has given up on."""
 
 from memlane.state.stamp import Stamp, Touched
 from memlane_schemas.base import Change
+from memlane_schemas.sleep import Bookmark, SleepFinished, TurnsRead, WorkParked, WorkSettled
 
 
 class Sleeps:
     def __init__(self, touched: Touched) -> None:
         self._touched = touched
+        self.slept_through = 0
+        self.topics: Bookmark | None = None
+        self.extracted: dict[str, Bookmark] = {}
+        self.parked: dict[str, tuple[WorkParked, Stamp]] = {}
 
     def apply(self, change: Change, stamp: Stamp) -> None:
-        pass
+        match change:
+            case TurnsRead(work="topics"):
+                self.topics = change.through
+            case TurnsRead():
+                self.extracted[change.through.turn.thread] = change.through
+            case WorkParked():
+                self.parked[change.id] = (change, stamp)
+                self._touched["parked_work"].add((change.id,))
+            case WorkSettled():
+                self.parked.pop(change.id, None)
+                self._touched["parked_work"].add((change.id,))
+            case SleepFinished(task="sleep", problems=()):
+                # A restored report counts in the positions of the log that it came from.
+                self.slept_through = min(change.through, stamp.position)

@@ -1,0 +1,77 @@
+"""When a plan comes due."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from croniter import CroniterError, croniter
+
+from memlane.errors import InvalidRequest
+from memlane_schemas.jobs import Plan
+
+_LONGEST_CLOCK_CHANGE = timedelta(hours=2)
+_HOURS = 1
+
+
+def _instants(wall: datetime, zone: ZoneInfo, *, hourly: bool) -> Iterator[datetime]:
+    """A time that the clock skips comes as much later. One that it repeats comes once,
+    unless the job runs every hour and would otherwise stall.
+    """
+    for fold in (0, 1) if hourly else (0,):
+        instant = wall.replace(tzinfo=zone, fold=fold).astimezone(UTC)
+        if not hourly or instant.astimezone(zone).replace(tzinfo=None) == wall:
+            yield instant
+
+
+def _cron_slot(cron: str, zone: ZoneInfo, time: datetime, *, later: bool) -> datetime:
+    """The first slot after `time`, or the last one up to it.
+
+    croniter is given wall-clock times only, so that the rules for clock changes are ours.
+    """
+    around = (time - _LONGEST_CLOCK_CHANGE, time + _LONGEST_CLOCK_CHANGE)
+    offsets = [moment.astimezone(zone).utcoffset() or timedelta() for moment in around]
+    start, limit = sorted(offsets, reverse=not later)
+    plain = time.astimezone(UTC).replace(tzinfo=None)
+    walls = croniter(cron, plain + start + timedelta(seconds=-1 if later else 1))
+    hourly = walls.expanded[_HOURS] == ["*"]
+    found: list[datetime] = []
+    while True:
+        wall = walls.get_next(datetime) if later else walls.get_prev(datetime)
+        found += [at for at in _instants(wall, zone, hourly=hourly) if (at > time) == later]
+        if found:
+            nearest = min(found) if later else max(found)
+            # Around a clock change, the order of wall times is not that of instants.
+            bound = nearest.replace(tzinfo=None) + limit
+            if wall >= bound if later else wall <= bound:
+                return nearest
+
+
+def next_slot(plan: Plan, added_at: datetime, after: datetime) -> datetime | None:
+    if plan.cron:
+        return _cron_slot(plan.cron, ZoneInfo(plan.timezone or "UTC"), after, later=True)
+    if plan.every:
+        step = timedelta(seconds=plan.every)
+        return added_at + step * (max((after - added_at) // step, 0) + 1)
+    return plan.at if plan.at and plan.at > after else None
+
+
+def latest_slot(plan: Plan, added_at: datetime, now: datetime) -> datetime:
+    """Of a plan that is due: the one slot that stands for all that were missed."""
+    if plan.cron:
+        return _cron_slot(plan.cron, ZoneInfo(plan.timezone or "UTC"), now, later=False)
+    if plan.every:
+        step = timedelta(seconds=plan.every)
+        return added_at + step * ((now - added_at) // step)
+    return plan.at or now
+
+
+def check_cron(cron: str, now: datetime) -> None:
+    fields = cron.lower().split()
+    if len(fields) != 5 and not (len(fields) == 1 and cron.startswith("@")):
+        raise InvalidRequest("cron: needs five fields: minute, hour, day, month and weekday")
+    if any(part.startswith("r") for field in fields for part in field.split(",")):
+        raise InvalidRequest("cron: random fields would differ between replicas")
+    try:
+        _cron_slot(cron, ZoneInfo("UTC"), now, later=True)
+    except (CroniterError, ValueError) as error:
+        raise InvalidRequest(f"cron: not a schedule that ever comes ({error})") from None
