@@ -13,9 +13,11 @@ from nats.micro.request import ERROR_CODE_HEADER, ERROR_HEADER
 
 from memlane.errors import TooLarge, Unavailable, from_code
 
-# Names an inbox for a slow operation's progress, and for the parts of an oversized reply.
+# Names an inbox for a slow operation's progress, the pieces that it streams, and the parts of an
+# oversized reply.
 SIDE_INBOX = "Memlane-Side-Inbox"
 PART = "Memlane-Part"
+PIECE = "Memlane-Piece"
 # The client's own size check leaves out headers, and the server hangs up on an excess.
 HEADER_ROOM = 2048
 TIMEOUT = 30.0
@@ -23,6 +25,8 @@ _SILENCE = 20.0
 
 Progress = Callable[[str, int, int], None]
 """Told the current step, how much of it is done, and its total (0 when unknown)."""
+Listener = Callable[[bytes], None]
+"""Given, as JSON, each piece that a slow operation streams ahead of its reply."""
 
 
 class Interrupted(Unavailable):
@@ -66,7 +70,12 @@ def body_of(reply: Msg) -> bytes:
 
 
 async def slow_request(
-    connection: Client, subject: str, body: bytes, progress: Progress | None, patience: float = 10.0
+    connection: Client,
+    subject: str,
+    body: bytes,
+    progress: Progress | None,
+    patience: float = 10.0,
+    listener: Listener | None = None,
 ) -> bytes:
     """Wait for as long as the worker gives signs of life."""
     parts: list[bytes] = []
@@ -79,6 +88,9 @@ async def slow_request(
         if message.headers and PART in message.headers:
             parts.append(message.data)
             arrived.set()
+        elif message.headers and PIECE in message.headers:
+            if listener:
+                listener(message.data)
         elif progress:
             progress(*json.loads(message.data))
 

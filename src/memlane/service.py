@@ -7,6 +7,7 @@ import time
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, cast
 from urllib.parse import quote
 
@@ -20,7 +21,7 @@ from nats.micro.service import Service, ServiceConfig
 from pydantic import ValidationError
 
 from memlane.errors import Forbidden, InvalidRequest, MemlaneError, TooLarge, Unavailable
-from memlane.requests import PART, SIDE_INBOX, room
+from memlane.requests import PART, PIECE, SIDE_INBOX, room
 from memlane_schemas import VERSION, subjects
 from memlane_schemas.base import Model, Role, explain
 from memlane_schemas.operations import AnyOperation
@@ -28,6 +29,10 @@ from memlane_schemas.operations import AnyOperation
 logger = structlog.get_logger()
 _IN_FLIGHT = 512
 _PLAIN = " " + string.punctuation.replace("%", "")
+
+
+async def _unheard(piece: Model) -> None:
+    """The caller named no side inbox."""
 
 
 @dataclass
@@ -39,6 +44,7 @@ class Call:
     role: Role
     room: int
     step: tuple[str, int, int] = ("", 0, 0)
+    stream: Callable[[Model], Awaitable[None]] = _unheard
 
     def progress(self, step: str, done: int = 0, total: int = 0) -> None:
         self.step = (step, done, total)
@@ -119,6 +125,8 @@ class Endpoints:
         asked = _admit(call, request.data)
         side = (request.headers or {}).get(SIDE_INBOX, "")
         side = side if _is_inbox(side) else ""
+        if side:
+            call.stream = partial(self._stream, side)
         signs = asyncio.create_task(self._give_signs(side, call)) if side else None
         try:
             reply = await handler(call, asked)
@@ -133,6 +141,11 @@ class Endpoints:
             request_id=getattr(asked, "request_id", None),
             position=getattr(reply, "position", None),
             ms=round((time.perf_counter() - started) * 1000, 2),
+        )
+
+    async def _stream(self, inbox: str, piece: Model) -> None:
+        await self._connection.publish(
+            inbox, piece.model_dump_json().encode(), headers={PIECE: "1"}
         )
 
     async def _give_signs(self, inbox: str, call: Call) -> None:
