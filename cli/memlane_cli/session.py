@@ -10,6 +10,7 @@ from memlane_cli.lean import import_nats
 
 if TYPE_CHECKING:
     from memlane import Memlane
+    from memlane_schemas.base import Outcome
 
 Result = TypeVar("Result")
 
@@ -36,6 +37,15 @@ def run_slowly(space: str | None, work: Callable[["Memlane"], Awaitable[Result]]
             return work(memlane)
 
         return run(space, reporting)
+
+
+def change(
+    space: str | None, work: Callable[["Memlane"], Awaitable["Outcome"]], as_json: bool, done: str
+) -> None:
+    """Give a command whose reply has nothing to tell a person beyond `done`."""
+    from memlane_cli.output import say, show
+
+    show(run(space, work), as_json, lambda _: say(done))
 
 
 def given(**fields: Any) -> dict[str, Any]:

@@ -1,0 +1,169 @@
+"""Commands that store, change and read memories."""
+
+from typing import Annotated
+
+import typer
+
+from memlane_cli.options import (
+    Cursor,
+    Json,
+    KnownAt,
+    Limit,
+    Project,
+    Reason,
+    Space,
+    ValidAt,
+)
+
+app = typer.Typer()
+Id = Annotated[str, typer.Argument(metavar="ID", help="A memory's id.")]
+Key = Annotated[str | None, typer.Option(help="The changing attribute, such as ada.employer.")]
+
+
+def _many(name: str, meaning: str) -> typer.models.OptionInfo:
+    option: typer.models.OptionInfo = typer.Option(name, help=f"{meaning} May be repeated.")
+    return option
+
+
+@app.command()
+def remember(
+    text: str,
+    space: Space = None,
+    kind: Annotated[
+        str | None, typer.Option(help="fact, preference, decision, lesson, incident, runbook, ...")
+    ] = None,
+    rationale: Annotated[str | None, typer.Option(help="Why. A decision needs one.")] = None,
+    project: Project = None,
+    key: Key = None,
+    supersedes: Annotated[str | None, typer.Option(help="The memory that this corrects.")] = None,
+    valid_from: Annotated[str | None, typer.Option(help="When it became true.")] = None,
+    valid_to: Annotated[str | None, typer.Option(help="When it stopped being true.")] = None,
+    importance: Annotated[float | None, typer.Option(help="0 to 1.")] = None,
+    cause: Annotated[str | None, typer.Option(help="Of an incident.")] = None,
+    fix: Annotated[str | None, typer.Option(help="Of an incident.")] = None,
+    steps: Annotated[list[str] | None, _many("--step", "Of a runbook.")] = None,
+    rejected: Annotated[list[str] | None, _many("--rejected", "An option turned down.")] = None,
+    aliases: Annotated[list[str] | None, _many("--alias", "Of a person or project.")] = None,
+    tags: Annotated[list[str] | None, _many("--tag", "A label.")] = None,
+    sources: Annotated[
+        list[str] | None, _many("--source", "A URL, a memory's id, or THREAD/TURN.")
+    ] = None,
+    author: Annotated[str | None, typer.Option(help="Who says so.")] = None,
+    request_id: Annotated[str | None, typer.Option(help="Makes a repeat harmless.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Store a memory."""
+    from memlane_cli import memories, output
+    from memlane_cli.session import given, moment, run
+
+    fields = given(
+        kind=kind,
+        rationale=rationale,
+        project=project,
+        key=key,
+        supersedes=supersedes,
+        valid_from=moment(valid_from, "--valid-from"),
+        valid_to=moment(valid_to, "--valid-to"),
+        importance=importance,
+        cause=cause,
+        fix=fix,
+        steps=steps,
+        rejected_options=rejected,
+        aliases=aliases,
+        tags=tags,
+        sources=sources and list(map(memories.source, sources)),
+        author=author,
+        request_id=request_id,
+    )
+    stored = run(space, lambda memlane: memlane.remember(text, **fields))
+    output.show(stored, as_json, memories.describe_remembered)
+
+
+@app.command()
+def retract(id: Id, space: Space = None, reason: Reason = None, as_json: Json = False) -> None:
+    """Withdraw a memory. `restore` undoes it."""
+    from memlane_cli.session import change
+
+    change(space, lambda memlane: memlane.retract(id, reason=reason), as_json, f"Retracted {id}.")
+
+
+@app.command()
+def restore(id: Id, space: Space = None, reason: Reason = None, as_json: Json = False) -> None:
+    """Undo a memory's retraction, correction, merge or archiving."""
+    from memlane_cli.session import change
+
+    change(space, lambda memlane: memlane.restore(id, reason=reason), as_json, f"Restored {id}.")
+
+
+@app.command()
+def pin(
+    id: Id,
+    space: Space = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Let it fade again.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Keep a memory from fading."""
+    from memlane_cli.session import change
+
+    done = f"{'Unpinned' if undo else 'Pinned'} {id}."
+    change(space, lambda memlane: memlane.pin(id, pinned=not undo), as_json, done)
+
+
+@app.command("list")
+def list_(
+    space: Space = None,
+    kind: Annotated[str | None, typer.Option(help="Only this kind.")] = None,
+    project: Project = None,
+    tag: Annotated[str | None, typer.Option(help="Only with this tag.")] = None,
+    topic: Annotated[str | None, typer.Option(help="Only on this topic.")] = None,
+    key: Key = None,
+    status: Annotated[
+        str, typer.Option(help="current, all, active, superseded, retracted or archived.")
+    ] = "current",
+    valid_at: ValidAt = None,
+    known_at: KnownAt = None,
+    limit: Limit = 50,
+    cursor: Cursor = None,
+    as_json: Json = False,
+) -> None:
+    """List memories, latest first."""
+    from memlane_cli import memories, output
+    from memlane_cli.session import given, moment, run
+
+    fields = given(
+        kind=kind,
+        project=project,
+        tag=tag,
+        topic=topic,
+        key=key,
+        status=status,
+        valid_at=moment(valid_at, "--valid-at"),
+        known_at=moment(known_at, "--known-at"),
+        cursor=cursor,
+    )
+    found = run(space, lambda memlane: memlane.list_memories(limit=limit, **fields))
+    output.show(found, as_json, memories.describe_page)
+
+
+@app.command()
+def get(id: Id, space: Space = None, as_json: Json = False) -> None:
+    """Show one memory in full."""
+    from memlane_cli import memories, output, session
+
+    found = session.run(space, lambda memlane: memlane.get_memory(id))
+    output.show(found, as_json, memories.describe_memory)
+
+
+@app.command()
+def history(
+    id: Annotated[str | None, typer.Argument(metavar="[ID]", help="A memory's id.")] = None,
+    space: Space = None,
+    key: Key = None,
+    project: Project = None,
+    as_json: Json = False,
+) -> None:
+    """Show a memory's chain of versions, with reasons."""
+    from memlane_cli import memories, output, session
+
+    found = session.run(space, lambda memlane: memlane.history(id, key=key, project=project))
+    output.show(found, as_json, memories.describe_history)

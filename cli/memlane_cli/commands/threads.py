@@ -1,0 +1,49 @@
+"""Commands that read conversations."""
+
+from typing import Annotated
+
+import typer
+
+from memlane_cli.options import Cursor, Json, Limit, Project, Space
+
+app = typer.Typer()
+
+
+@app.command()
+def threads(
+    space: Space = None,
+    project: Project = None,
+    limit: Limit = 50,
+    cursor: Cursor = None,
+    as_json: Json = False,
+) -> None:
+    """List threads, latest first."""
+    from memlane_cli import output
+    from memlane_cli.session import given, run
+
+    fields = given(project=project, limit=limit, cursor=cursor)
+    found = run(space, lambda memlane: memlane.list_threads(**fields))
+    rows = ((t.thread, t.title, t.project, t.turns, t.last_at) for t in found.threads)
+    headings = ("Thread", "Title", "Project", "Turns", "Last")
+    output.show(found, as_json, lambda _: output.table(headings, rows, empty="No threads."))
+    output.more(found.next)
+
+
+@app.command()
+def thread(
+    name: Annotated[str, typer.Argument(metavar="THREAD")],
+    space: Space = None,
+    around: Annotated[str | None, typer.Option(help="Centre the page on this turn.")] = None,
+    limit: Limit = 50,
+    cursor: Cursor = None,
+    as_json: Json = False,
+) -> None:
+    """Read a thread."""
+    from memlane_cli import output
+    from memlane_cli.session import given, run
+
+    fields = given(around=around, limit=limit, cursor=cursor)
+    found = run(space, lambda memlane: memlane.read_thread(name, **fields))
+    rows = ((t.id, t.at, t.speaker or t.role, t.text) for t in found.turns)
+    output.show(found, as_json, lambda _: output.table(("Id", "When", "Who", "Text"), rows))
+    output.more(found.next)
