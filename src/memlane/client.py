@@ -14,7 +14,15 @@ from memlane.connection import connect, owner_url, user_of
 from memlane.errors import Forbidden, InvalidRequest
 from memlane.home import Home
 from memlane.redaction import redact, redact_within
-from memlane.requests import TIMEOUT, Interrupted, Progress, body_of, request, slow_request
+from memlane.requests import (
+    TIMEOUT,
+    Interrupted,
+    Listener,
+    Progress,
+    body_of,
+    request,
+    slow_request,
+)
 from memlane.settings import Settings
 from memlane_schemas import limits, subjects
 from memlane_schemas.base import Command, Request, Role, explain
@@ -58,6 +66,7 @@ class Memlane(Operations):
         self.author = author
         self.progress = progress
         self.patience = patience
+        self.listener: Listener | None = None
 
     @classmethod
     async def connect(
@@ -160,7 +169,9 @@ class Memlane(Operations):
         subject = subjects.operation(self.role, self.space, operation.name)
         body = asked.model_dump_json(exclude_unset=True).encode()
         if operation.slow:
-            reply = await slow_request(self.connection, subject, body, self.progress, self.patience)
+            reply = await slow_request(
+                self.connection, subject, body, self.progress, self.patience, self.listener
+            )
         else:
             reply = await self._ask(subject, body, getattr(asked, "wait", 0))
         return operation.reply.model_validate_json(reply)

@@ -13,7 +13,7 @@ from nats.js.errors import BadRequestError, BucketNotFoundError, KeyNotFoundErro
 from nats.js.kv import KeyValue
 
 from memlane.errors import InvalidRequest, NotFound, Unavailable
-from memlane_schemas import subjects
+from memlane_schemas import limits, subjects
 from memlane_schemas.base import Model, Role
 
 BUCKET = "MEMLANE_KEYS"
@@ -93,6 +93,8 @@ class Keys:
         """The secret, which cannot be read again, and what it allows."""
         if space is not None and not subjects.is_space(space):
             raise InvalidRequest(f"space: must match {subjects.SPACE_PATTERN}")
+        if name and len(name) > limits.NAME_CHARACTERS:
+            raise InvalidRequest(f"name: at most {limits.NAME_CHARACTERS} characters")
         secret = f"mlk_{secrets.token_hex(32)}"
         digest, now = hashed(secret), datetime.now(UTC)
         grant = Grant(

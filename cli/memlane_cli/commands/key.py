@@ -1,0 +1,79 @@
+"""Commands for the keys that HTTP callers present."""
+
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
+
+import typer
+
+from memlane_cli.options import Json
+
+if TYPE_CHECKING:
+    from memlane import Memlane
+    from memlane.keys import Keys
+
+Result = TypeVar("Result")
+app = typer.Typer()
+key = typer.Typer(no_args_is_help=True, help="Make, list and revoke keys for HTTP.")
+app.add_typer(key, name="key")
+
+
+def with_keys(work: Callable[["Keys"], Awaitable[Result]]) -> Result:
+    from memlane_cli.session import run
+
+    async def opened(memlane: "Memlane") -> Result:
+        from memlane.errors import Forbidden
+        from memlane.keys import Keys
+        from memlane.settings import Settings
+
+        if memlane.role != "owner":
+            raise Forbidden("Only the owner may manage keys.")
+        return await work(await Keys.open(memlane.connection, Settings.load().stream_replicas))
+
+    return run(None, opened)
+
+
+@key.command()
+def create(
+    role: Annotated[Literal["owner", "agent"], typer.Option(help="What it may call.")] = "agent",
+    space: Annotated[
+        str | None,
+        typer.Option(
+            envvar="MEMLANE_SPACE", help="Its one space.  [default: default; for an owner, all]"
+        ),
+    ] = None,
+    name: Annotated[str | None, typer.Option(help="Whose it is; their memories' author.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Print a new bearer key. It cannot be shown again."""
+    import json
+
+    from memlane_schemas.subjects import DEFAULT_SPACE
+
+    if space is None and role == "agent":
+        space = DEFAULT_SPACE
+    secret, grant = with_keys(lambda keys: keys.create(role, space, name))
+    print(json.dumps({"key": secret, **grant.model_dump(mode="json")}) if as_json else secret)
+
+
+@key.command("list")
+def list_keys(as_json: Json = False) -> None:
+    """List keys and signed-in browsers."""
+    import json
+
+    from memlane_cli.output import table
+
+    grants = with_keys(lambda keys: keys.all())
+    if as_json:
+        print(json.dumps([grant.model_dump(mode="json") for grant in grants]))
+        return
+    rows = ((g.id, g.kind, g.role, g.space or "(all)", g.name, g.created_at) for g in grants)
+    table(("Id", "Kind", "Role", "Space", "Name", "Made"), rows, empty="No keys.")
+
+
+@key.command()
+def revoke(key_id: Annotated[str, typer.Argument(metavar="ID", help="Or the key itself.")]) -> None:
+    """Revoke a key, at once and at every gateway."""
+    from memlane_cli.output import note
+
+    with_keys(lambda keys: keys.revoke(key_id))
+    note("Revoked.")

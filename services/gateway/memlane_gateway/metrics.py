@@ -1,0 +1,62 @@
+"""Prometheus metrics: this replica's requests, and the state of the whole stack."""
+
+import asyncio
+import time
+from collections import Counter as Tally
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
+
+from memlane.client import Memlane
+from memlane.discovery import answering
+from memlane.errors import MemlaneError
+
+_BUCKETS = (0.001, 0.002, 0.004, 0.008, 0.015, 0.03, 0.06, 0.125, 0.25, 0.5, 1, 2.5, 10, 60)
+_SCRAPE_SECONDS = 5
+_own = CollectorRegistry()
+_seconds = Histogram(
+    "memlane_request_seconds", "Time to answer.", ["operation"], buckets=_BUCKETS, registry=_own
+)
+_failures = Counter(
+    "memlane_request_failures", "Requests that failed.", ["operation", "code"], registry=_own
+)
+
+
+@contextmanager
+def timed(operation: str) -> Iterator[None]:
+    started = time.perf_counter()
+    try:
+        yield
+    except Exception as error:
+        code = error.code if isinstance(error, MemlaneError) else 500
+        _failures.labels(operation, code).inc()
+        raise
+    finally:
+        _seconds.labels(operation).observe(time.perf_counter() - started)
+
+
+async def _figures(memlane: Memlane) -> dict[str, tuple[str, int]]:
+    status = await memlane.status()
+    figures = {
+        name: (field.description or name.capitalize(), value)
+        for name, field in type(status).model_fields.items()
+        if isinstance(value := getattr(status, name), int)
+    }
+    return figures | {"problems": ("Things failing and being retried.", len(status.problems))}
+
+
+async def scrape(memlane: Memlane) -> bytes:
+    """`memlane` reaches every space. A figure that cannot be had is left out, never given as 0."""
+    registry, figures = CollectorRegistry(), {}
+    with suppress(MemlaneError, TimeoutError):
+        async with asyncio.timeout(_SCRAPE_SECONDS):
+            figures = await _figures(memlane)
+    figures["up"] = ("Whether ingest gave its status.", bool(figures))
+    for name, (meaning, value) in figures.items():
+        Gauge(f"memlane_{name}", meaning, registry=registry).set(value)
+    workers = Gauge("memlane_workers", "Replicas that answer.", ["worker"], registry=registry)
+    if memlane.connection.is_connected:
+        for name, count in Tally(each.name for each in await answering(memlane.connection)).items():
+            workers.labels(name).set(count)
+    return generate_latest(_own) + generate_latest(registry)

@@ -1,0 +1,81 @@
+"""Every declared operation, and posting turns."""
+
+import asyncio
+from collections.abc import AsyncIterator
+
+from fastapi import APIRouter, Request, Response
+from pydantic import ConfigDict
+
+from memlane.client import Memlane
+from memlane.errors import Forbidden, MemlaneError, NotFound
+from memlane_gateway import replies
+from memlane_gateway.gate import Gate
+from memlane_gateway.metrics import timed
+from memlane_schemas import base
+from memlane_schemas.operations import OPERATIONS, AnyOperation
+from memlane_schemas.turns import Turns
+
+
+class PostTurns(Turns):
+    model_config = ConfigDict(extra="forbid")
+
+    source: base.Name = "memlane-http"
+
+
+class Recorded(base.Model):
+    position: int
+
+
+async def _narrated(
+    memlane: Memlane, operation: AnyOperation, asked: base.Request
+) -> AsyncIterator[bytes]:
+    events: asyncio.Queue[bytes | None] = asyncio.Queue()
+
+    def progress(step: str, done: int, total: int) -> None:
+        events.put_nowait(replies.event({"step": step, "done": done, "total": total}, "progress"))
+
+    async def call() -> None:
+        try:
+            with timed(operation.name):
+                reply = await memlane.call(operation, asked)
+            events.put_nowait(replies.event(reply.model_dump_json().encode(), "reply"))
+        except MemlaneError as error:
+            events.put_nowait(replies.event(replies.problem_of(error), "error"))
+        finally:
+            events.put_nowait(None)
+
+    memlane.progress = progress
+    memlane.listener = lambda piece: events.put_nowait(replies.event(piece, "piece"))
+    calling = asyncio.create_task(call())
+    try:
+        while event := await events.get():
+            yield event
+        await calling
+    finally:
+        calling.cancel()
+
+
+def routes(gate: Gate) -> APIRouter:
+    router = APIRouter(include_in_schema=False)  # `openapi` describes these from the declarations
+
+    @router.post("/v1/spaces/{space}/turns")
+    async def post_turns(request: Request, space: str) -> Response:
+        memlane = await gate.enter(request, space)
+        with timed("turns"):
+            posted = await replies.parse(request, PostTurns)
+            return replies.reply(Recorded(position=await memlane.record(**dict(posted))))
+
+    @router.post("/v1/spaces/{space}/{name}")
+    async def operate(request: Request, space: str, name: str) -> Response:
+        memlane = await gate.enter(request, space)
+        if not (operation := OPERATIONS.get(name)):
+            raise NotFound(f"There is no operation {name[:64]}; /openapi.json lists them.")
+        if memlane.role not in operation.roles:
+            raise Forbidden(f"Only the owner may call {name}.")
+        asked = await replies.parse(request, operation.request)
+        if "text/event-stream" in request.headers.get("accept", ""):
+            return replies.stream(_narrated(memlane, operation, asked))
+        with timed(name):
+            return replies.reply(await memlane.call(operation, asked))
+
+    return router

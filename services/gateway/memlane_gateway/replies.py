@@ -1,0 +1,64 @@
+"""Reading bodies and writing replies, alike on every route."""
+
+import json
+from collections.abc import AsyncIterable
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response, StreamingResponse
+
+from memlane.errors import InvalidRequest, MemlaneError, TooLarge
+from memlane_schemas import limits
+from memlane_schemas.base import Model, explain
+
+Body = TypeVar("Body", bound=Model)
+BODY_BYTES = 2 * limits.EVENT_BYTES
+
+
+async def read(request: Request, limit: int = BODY_BYTES) -> bytes:
+    too_large = TooLarge(f"A request's body is limited to {limit} bytes.")
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise too_large
+    body = bytearray()
+    async for part in request.stream():
+        body += part
+        if len(body) > limit:
+            raise too_large
+    return bytes(body).removeprefix(b"\xef\xbb\xbf")
+
+
+async def parse(request: Request, model: type[Body], limit: int = BODY_BYTES) -> Body:
+    try:
+        return model.model_validate_json((await read(request, limit)).strip() or b"{}")
+    except ValidationError as error:
+        raise InvalidRequest(explain(error)) from None
+
+
+def reply(model: Model) -> Response:
+    return Response(model.model_dump_json(), media_type="application/json")
+
+
+def problem(code: int, kind: str, message: str) -> dict[str, Any]:
+    """In the shape that OpenAI's clients read, so that one serves the chat proxy too."""
+    return {"error": {"message": message, "type": kind, "code": code}}
+
+
+def problem_of(error: MemlaneError) -> dict[str, Any]:
+    return problem(error.code, type(error).__name__, str(error))
+
+
+def failure(error: MemlaneError) -> Response:
+    return JSONResponse(problem_of(error), error.code, getattr(error, "headers", None))
+
+
+def event(data: object, name: str | None = None, position: int | None = None) -> bytes:
+    """One server-sent event. `data` is JSON already if it is bytes."""
+    encoded = data if isinstance(data, bytes) else json.dumps(data).encode()
+    head = (f"event: {name}\n" if name else "") + (f"id: {position}\n" if position else "")
+    return b"%bdata: %b\n\n" % (head.encode(), encoded)
+
+
+def stream(events: AsyncIterable[bytes]) -> StreamingResponse:
+    headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}  # nginx would hold it back
+    return StreamingResponse(events, media_type="text/event-stream", headers=headers)
