@@ -39,26 +39,19 @@ def _spread(state: State, question: Question, relevance: Floats, allowed: Mask) 
             crowding = math.sqrt(_CROWD / max(len(around), _CROWD))
             for ends in islice(reversed(around), _LINKS_A_MEMORY):
                 tie = state.links.ties[ends]
-                other = _holder(
-                    state, ends.target if ends.source == memory_id else ends.source, allowed
+                end = state.memories.entries.get(
+                    ends.target if ends.source == memory_id else ends.source
                 )
-                if other is not None and micros(tie.added.at) <= question.known_at:
+                if (
+                    end
+                    and allowed[other := end.order]
+                    and micros(tie.added.at) <= question.known_at
+                ):
                     passed = carried * _HOP_SHARE * crowding * tie.strength(question.now) ** 0.25
                     if passed > max(reached.get(other, 0), relevance[other]):
                         reached[other] = arriving[other] = passed
         frontier = dict(sorted(arriving.items(), key=lambda item: -item[1])[: 2 * _SEEDS])
     return reached
-
-
-def _holder(state: State, memory_id: str, allowed: Mask) -> int | None:
-    """The row of a link's end, or of the correction that has taken its place."""
-    entry = state.memories.entries.get(memory_id)
-    if entry is None:
-        return None
-    if allowed[entry.order]:
-        return entry.order
-    corrections = state.memories.successors(entry) if entry.status == "superseded" else ()
-    return next((later.order for later in corrections if allowed[later.order]), None)
 
 
 def rank_memories(space: Space, question: Question, allowed: Mask, limit: int) -> list[Ranked]:

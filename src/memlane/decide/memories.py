@@ -115,9 +115,9 @@ def duplicate_of(memory: Memory, state: State) -> Entry | None:
 def _superseding(memory: Memory, by: str, state: State) -> tuple[Change, ...]:
     if not memory.supersedes:
         return ()
-    started = state.memories.entries[memory.supersedes].start
-    later = memory.valid_from is not None and micros(memory.valid_from) > started
-    since = memory.valid_from if later else None
+    old = state.memories.entries[memory.supersedes]
+    later = memory.valid_from is not None and micros(memory.valid_from) > old.start
+    since = memory.valid_from if later and old.status != "retracted" else None
     return (MemorySuperseded(id=memory.supersedes, by=by, since=since, reason=memory.rationale),)
 
 

@@ -31,7 +31,7 @@ def _rejected_idea(memory: Memory, state: State, occasion: Occasion) -> Case | N
     proposals = state.proposals
     near = (case for close in occasion.cosines for case in proposals.by_digest.get(close, ()))
     for case in near if occasion.cosines else proposals.rejected_memories.values():
-        if case.status != "rejected" or not (idea := case.memory):
+        if case.opened.id not in proposals.rejected_memories or not (idea := case.memory):
             continue
         cosine = occasion.cosines.get(digest(idea.text), 0)
         if idea.project in (None, memory.project) and same_claim(idea.text, memory.text, cosine):

@@ -7,6 +7,7 @@ from memlane.state.stamp import Stamp, Touched
 from memlane.times import DAY, micros
 from memlane_schemas.base import Change
 from memlane_schemas.links import Edge, LinkAdded, LinkRemoved, MemoriesUsed
+from memlane_schemas.memories import MemorySuperseded
 
 _HALF_LIFE = 180 * DAY
 # A link states something, such as who looks after a server, that does not become false unused.
@@ -45,9 +46,9 @@ class Links:
     def apply(self, change: Change, stamp: Stamp) -> None:
         match change:
             case LinkAdded():
-                ends = Ends.of(change)
-                self.around[ends.source][ends] = self.around[ends.target][ends] = None
-                self._set(ends, Tie(change.weight, micros(stamp.at), 0, stamp))
+                self._set(Ends.of(change), Tie(change.weight, micros(stamp.at), 0, stamp))
+            case MemorySuperseded():
+                self._hand_on(change)
             case LinkRemoved() if (ends := Ends.of(change)) in self.ties:
                 del self.ties[ends], self.around[ends.source][ends], self.around[ends.target][ends]
                 self._touched["links"].add(ends)
@@ -56,7 +57,17 @@ class Links:
 
     def _set(self, ends: Ends, tie: Tie) -> None:
         self.ties[ends] = tie
+        self.around[ends.source][ends] = self.around[ends.target][ends] = None
         self._touched["links"].add(ends)
+
+    def _hand_on(self, change: MemorySuperseded) -> None:
+        """A correction inherits links. The old ones stay, in case it is undone."""
+        for ends in list(self.around.get(change.id, ())):
+            source, target = (change.by if end == change.id else end for end in ends[:2])
+            inherited = Ends(source, target, ends.relation)
+            resolved = ends.relation == "contradicts" and not change.duplicate
+            if source != target and not resolved and inherited not in self.ties:
+                self._set(inherited, self.ties[ends])
 
     def _strengthen(self, used: set[str], now: int) -> None:
         for source in used:

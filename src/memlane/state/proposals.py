@@ -57,6 +57,11 @@ class Proposals:
                 self._close(self.cases[change.id], "approved", change.reason, stamp)
             case ProposalRejected() if change.id in self.cases:
                 self._close(self.cases[change.id], "rejected", change.reason, stamp)
+            case MemoryAsserted() if self.rejected_memories:
+                # Storing an idea overrules its rejection as surely as approving it does.
+                earlier = self.by_gist.get(key := gist([change]))
+                if earlier and self.rejected_memories.pop(earlier.opened.id, None):
+                    del self.by_gist[key]
 
     def _open(self, case: Case) -> None:
         opened = case.opened

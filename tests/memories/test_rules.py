@@ -1,0 +1,278 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from memlane import Conflict, InvalidRequest, NotFound, TooLarge
+from memlane.claims import same_claim
+from memlane.state.links import Ends
+from memlane.times import DAY, micros
+from tests.support.story import Story
+
+
+def year(number):
+    return datetime(number, 1, 1, tzinfo=UTC)
+
+
+@pytest.fixture
+def story():
+    return Story()
+
+
+@pytest.fixture
+def reviewed(story):
+    story.owner("configure", policy="review")
+    return story
+
+
+def test_a_backdated_entry_slots_in_and_does_not_displace_the_present(story):
+    story.agent("remember", text="Works at C", key="job", valid_from=year(2025))
+    story.agent("remember", text="Works at A", key="job", valid_from=year(2019))
+    before_b = story.now
+    story.agent("remember", text="Works at B", key="job", valid_from=year(2022))
+
+    assert story.holding() == ["Works at C"]
+    assert story.holding(year(2023)) == ["Works at B"]
+    assert story.holding(year(2023), known_at=before_b) == ["Works at A"]
+    assert story.holding(year(2018)) == []
+
+
+def test_only_the_same_key_in_the_same_scope_is_displaced(story):
+    story.agent("remember", text="Teaches yoga", key="side-job")
+    story.agent("remember", text="Uses Go", key="language", project="api")
+    story.agent("remember", text="Uses Swift", key="language", project="app")
+    story.agent("remember", text="Works at B", key="job")
+
+    assert len(story.holding()) == 4
+
+
+def test_a_correction_takes_the_place_and_fields_of_what_it_corrects(story):
+    wrong = story.agent(
+        "remember", text="Born in Olso", key="born", valid_from=year(1990), tags=["bio"]
+    )
+    right = story.agent("remember", text="Born in Oslo", supersedes=wrong.id)
+
+    assert story.holding(year(2000)) == ["Born in Oslo"]
+    assert story.state.memories.entries[right.id].memory.tags == ("bio",)
+    with pytest.raises(Conflict, match=f"already superseded by {right.id}"):
+        story.agent("remember", text="Born in Bergen", supersedes=wrong.id)
+
+
+def test_a_dated_replacement_leaves_the_earlier_time_as_it_was(story):
+    old = story.agent("remember", text="Lives in Oslo", valid_from=year(2020))
+    story.agent("remember", text="Lives in Bergen", supersedes=old.id, valid_from=year(2024))
+
+    assert [story.holding(year(2022)), story.holding()] == [["Lives in Oslo"], ["Lives in Bergen"]]
+
+
+def test_corrections_and_retractions_can_be_undone(story):
+    first = story.agent("remember", text="Loves sushi").id
+    second = story.agent("remember", text="Hates sushi", supersedes=first).id
+    story.agent("remember", text="Dislikes sushi", supersedes=second)
+
+    story.agent("restore", id=first)
+    assert story.holding() == ["Loves sushi"]
+    story.agent("retract", id=first)
+    assert story.holding() == []
+    story.agent("restore", id=first)
+    assert story.holding() == ["Loves sushi"]
+
+
+def test_archiving_the_latest_value_does_not_bring_back_an_older_one(story):
+    story.agent("remember", text="Drives a Saab", key="car")
+    latest = story.agent("remember", text="Drives a Volvo", key="car").id
+
+    story.owner("archive", ids=[latest])
+    assert story.holding() == []
+    assert story.agent("remember", text="Drives a Volvo", key="car").id == latest
+    assert story.holding() == ["Drives a Volvo"]
+
+
+def test_the_same_text_or_request_is_one_memory(story):
+    first = story.agent("remember", text="Likes tea.", request_id="r")
+
+    assert story.agent("remember", text="likes  TEA").id == first.id
+    assert story.agent("remember", text="Anything else", request_id="r") == first
+    assert len(story.log) == 1
+    assert story.agent("remember", text="Likes tea.", project="p").id != first.id
+
+
+def test_returning_to_an_earlier_value_is_not_a_duplicate(story):
+    for town in ("Oslo", "Bergen", "Oslo"):
+        story.agent("remember", text=f"Lives in {town}", key="home")
+
+    assert story.holding() == ["Lives in Oslo"]
+
+
+def test_known_text_that_gains_a_key_takes_its_place_on_the_timeline(story):
+    story.agent("remember", text="Lives in Oslo", key="home")
+    story.agent("remember", text="Lives in Bergen")
+    story.agent("remember", text="Lives in Bergen", key="home")
+
+    assert story.holding() == ["Lives in Bergen"]
+
+
+def test_a_merge_is_reversible_and_the_merged_words_stay_a_duplicate(story):
+    going = story.agent("remember", text="Ada likes tea").id
+    staying = story.agent("remember", text="Ada enjoys tea").id
+
+    story.agent("merge", id=going, into=staying)
+    assert story.agent("remember", text="Ada likes tea").id == staying
+    story.agent("restore", id=going)
+    assert story.holding() == ["Ada likes tea", "Ada enjoys tea"]
+
+
+@pytest.mark.parametrize(
+    ("fields", "error", "named"),
+    [
+        ({"kind": "decision"}, InvalidRequest, "rationale"),
+        ({"kind": "incident"}, InvalidRequest, "cause"),
+        ({"kind": "runbook"}, InvalidRequest, "steps"),
+        ({"valid_from": year(2025), "valid_to": year(2024)}, InvalidRequest, "valid_to"),
+        ({"supersedes": "nothing"}, NotFound, "supersedes"),
+        ({"sources": [{"thread": "unknown", "id": "1"}]}, NotFound, "sources.0"),
+        ({"sources": ["https://example.org", "nothing"]}, NotFound, "sources.1"),
+    ],
+)
+def test_a_bad_command_names_its_field_and_appends_nothing(story, fields, error, named):
+    with pytest.raises(error, match=f"^{named}:"):
+        story.agent("remember", text="Something", **fields)
+
+    assert story.log == []
+
+
+def test_under_review_every_change_by_an_agent_waits(reviewed):
+    kept = reviewed.owner("remember", text="Kept").id
+    other = reviewed.owner("remember", text="Other").id
+
+    outcomes = [
+        reviewed.agent("remember", text="New"),
+        reviewed.agent("retract", id=kept),
+        reviewed.agent("link", source=kept, target=other),
+        reviewed.agent("edit_block", name="human", text="Ada"),
+        reviewed.agent("pin", id=kept),
+    ]
+
+    assert {outcome.status for outcome in outcomes} == {"pending"}
+    assert reviewed.holding() == ["Kept", "Other"]
+    assert not reviewed.state.links.ties
+    assert reviewed.state.blocks.current("human").text == ""
+    assert reviewed.agent("report_use", ids=[kept]).status == "active"
+
+
+def test_a_proposal_is_made_once_and_keeps_its_id_when_approved_with_an_edit(reviewed):
+    proposed = reviewed.agent("remember", text="Ada is 41", request_id="r")
+    assert reviewed.agent("remember", text="Ada is 41").id == proposed.id
+
+    reviewed.owner("approve", id=proposed.id, text="Ada is 42")
+
+    assert reviewed.state.memories.entries[proposed.id].memory.author == "agent"
+    assert reviewed.holding() == ["Ada is 42"]
+    assert reviewed.agent("remember", text="Ada is 41", request_id="r").status == "active"
+
+
+def test_a_rejected_idea_comes_back_rejected_until_the_owner_overrules(reviewed):
+    idea = reviewed.agent("remember", text="Move the billing service to MongoDB")
+    reviewed.owner("reject", id=idea.id, reason="We need transactions")
+    reviewed.owner("configure", policy="auto")
+
+    again = reviewed.agent("remember", text="We should move the billing service to MongoDB.")
+    assert (again.id, again.status, again.reason) == (idea.id, "rejected", "We need transactions")
+    assert (
+        reviewed.agent("remember", text="Do not move the billing service to MongoDB").status
+        == "active"
+    )
+
+    reviewed.owner("approve", id=idea.id)
+    assert "Move the billing service to MongoDB" in reviewed.holding()
+
+
+def test_a_rejected_idea_may_be_proposed_again_once_the_owner_has_stored_it(reviewed):
+    idea = reviewed.agent("remember", text="Ada lives in Oslo", key="home")
+    reviewed.owner("reject", id=idea.id, reason="Not yet")
+    reviewed.owner("remember", text="Ada lives in Oslo", key="home")
+    reviewed.owner("remember", text="Ada lives in Bergen", key="home")
+
+    assert reviewed.agent("remember", text="Ada lives in Oslo", key="home").status == "pending"
+    assert reviewed.state.proposals.rejected_memories == {}
+
+
+def test_a_group_is_approved_as_one_with_its_links_and_block_edits(reviewed):
+    person = reviewed.agent("remember", text="Noor", kind="person", group="g").id
+    fact = reviewed.agent("remember", text="Noor is vegetarian", group="g").id
+    reviewed.agent("link", source=fact, target=person, group="g")
+    reviewed.agent("edit_block", name="human", text="one", group="g")
+    reviewed.agent("edit_block", name="human", text="two", group="g")
+
+    reviewed.owner("approve", id="g")
+
+    assert list(reviewed.state.links.ties) == [(fact, person, "about")]
+    assert reviewed.state.blocks.current("human").text == "one\ntwo"
+    assert not reviewed.state.proposals.pending
+
+
+def test_a_proposal_that_has_been_overtaken_is_refused_and_keeps_waiting(reviewed):
+    old = reviewed.owner("remember", text="v1").id
+    correction = reviewed.agent("remember", text="v2", supersedes=old)
+    rewrite = reviewed.agent("edit_block", name="state", mode="rewrite", text="mine")
+    reviewed.owner("remember", text="v3", supersedes=old)
+    reviewed.owner("edit_block", name="state", text="the owner's")
+
+    for proposal in (correction, rewrite):
+        with pytest.raises(Conflict):
+            reviewed.owner("approve", id=proposal.id)
+    assert len(reviewed.state.proposals.pending) == 2
+
+
+def test_block_edits_are_checked_before_anything_is_written(story):
+    story.agent("edit_block", name="human", text="Ada likes tea. Ada runs.", limit=30)
+
+    with pytest.raises(Conflict, match="at 1, not 0"):
+        story.agent("edit_block", name="human", mode="rewrite", text="x", version=0)
+    with pytest.raises(InvalidRequest, match="version"):
+        story.agent("edit_block", name="human", mode="rewrite", text="x")
+    with pytest.raises(Conflict, match="not 2 times"):
+        story.agent("edit_block", name="human", mode="replace", old="Ada", text="She")
+    with pytest.raises(ValueError, match="old"):
+        story.agent("edit_block", name="human", mode="replace", old="", text="She")
+    with pytest.raises(TooLarge, match="limit is 30"):
+        story.agent("edit_block", name="human", text="She has a cat.")
+    assert len(story.log) == 1
+
+
+def test_a_block_reverts_as_a_new_version(story):
+    story.agent("edit_block", name="plans", text="first")
+    story.agent("edit_block", name="plans", mode="replace", old="first", text="second")
+
+    story.agent("revert_block", name="plans", to_version=1)
+
+    assert [v.text for v in story.state.blocks.versions["plans"].values()] == [
+        "first",
+        "second",
+        "first",
+    ]
+
+
+def test_links_take_aliases_strengthen_with_use_and_fade_with_time(story):
+    person = story.agent("remember", text="Noor Haddad", kind="person", aliases=["Nono"]).id
+    fact = story.agent("remember", text="The cat needs tablets").id
+    story.agent("link", source=fact, target="nono")
+    ends, now = Ends(fact, person, "about"), micros(story.now)
+    fresh = story.state.links.ties[ends].strength(now)
+
+    assert story.state.links.ties[ends].strength(now + 365 * DAY) < fresh
+    story.agent("report_use", ids=[fact, person])
+    assert story.state.links.ties[ends].strength(now) > fresh
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("The meeting is in room 101", "The meeting is in room 102"),
+        ("Ada eats meat", "Ada doesn't eat meat"),
+        ("Send the report to Ada", "Send the report to Noor"),
+        ("Use Postgres instead of MySQL", "Use MySQL instead of Postgres"),
+        ("Enable the cache in production", "Disable the cache in production"),
+    ],
+)
+def test_close_vectors_do_not_make_different_claims_the_same(one, other):
+    assert not same_claim(one, other, cosine=0.97)
