@@ -1,8 +1,8 @@
 """Whether two texts claim the same thing."""
 
 import re
-import unicodedata
 
+from memlane.hashing import plain
 from memlane.terms import fold, stems
 
 _NUMBER = re.compile(
@@ -12,11 +12,6 @@ _NEGATION = re.compile(r"\b(?:not|no|never|none|nor|without|cannot|avoid|stop)\b
 _CONTRAST = re.compile(r"\b(?:instead|rather|over|than|before|after|from|replaces?|not)\b")
 _NAME = re.compile(r"(?<![.!?]\s)(?<!^)\b[A-Z]\w+")
 _OPPOSING_PREFIX = re.compile(r"^(?:un|dis|de|in|im|en|ex|non|anti)(?=\w{2})")
-
-
-def plain(text: str) -> str:
-    """Text without the differences that nobody means: case, spacing and a closing full stop."""
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split()).rstrip(".!")
 
 
 def _names_differ(one: str, other: str) -> bool:

@@ -1,6 +1,12 @@
 """Stable 64-bit hashes. They are stored, so changing one changes the projections' format."""
 
+import unicodedata
 from hashlib import blake2b
+
+
+def plain(text: str) -> str:
+    """Text without the differences that nobody means: case, spacing and a closing full stop."""
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split()).rstrip(".!")
 
 
 def digest(text: str) -> int:

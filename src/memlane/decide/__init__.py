@@ -10,6 +10,9 @@ __all__ = ["Decision", "Occasion", "decide", "outcome"]
 
 
 def decide(state: State, command: Command, occasion: Occasion) -> Decision:
+    # A retry or a repeated import must not bring erased text back.
+    if state.erasures.covers_request(command.request_id):
+        return Decision(result="erased")
     if command.request_id and (answer := state.answered.get(command.request_id)):
         return Decision(result=answer.result)
     decision = rule(command, state, occasion)
@@ -22,6 +25,8 @@ def outcome(state: State, command: Command, result: str | None, position: int) -
     """The reply, given the state once the decision is folded in."""
     answer = state.answered.get(command.request_id or "")
     position = answer.position if answer else position
+    if state.erasures.covers_request(command.request_id):
+        return Outcome(id=result, position=position, status="rejected", reason="It was erased.")
     case = state.proposals.cases.get(result or "")
     if case is None or case.status == "approved":
         return Outcome(id=result, position=position)

@@ -1,9 +1,9 @@
 """Rules for links and reports of use."""
 
-from memlane.claims import plain
 from memlane.decide.memories import entry_of
 from memlane.decide.rules import Decision, Occasion, rule
 from memlane.errors import Conflict, InvalidRequest, NotFound
+from memlane.hashing import plain
 from memlane.state import State
 from memlane.state.links import Ends
 from memlane.state.memories import in_scope

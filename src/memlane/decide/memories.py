@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from memlane.claims import plain
 from memlane.decide.rules import Decision, Occasion, rule
 from memlane.errors import Conflict, InvalidRequest, NotFound
-from memlane.hashing import digest
+from memlane.hashing import digest, plain
 from memlane.state import State
 from memlane.state.memories import Entry
 from memlane.times import NEVER, micros

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from memlane.claims import plain
-from memlane.hashing import digest, turn_key
+from memlane.hashing import digest, plain, turn_key
 from memlane.state.stamp import Stamp, Touched
 from memlane.times import NEVER, micros
 from memlane_schemas.base import Change

@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from memlane.claims import plain
-from memlane.hashing import digest
+from memlane.hashing import digest, plain
 from memlane.state.stamp import Stamp, Touched
 from memlane_schemas.base import Change
 from memlane_schemas.blocks import BlockWritten

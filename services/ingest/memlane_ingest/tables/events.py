@@ -23,7 +23,7 @@ def _event(record: Record) -> Iterator[Row]:
             row |= {"thread": event.data.thread, "size": len(event.data.turns)}
         elif isinstance(event, ChangesCommitted):
             row |= {"author": event.data.author, "size": len(event.data.changes)}
-        yield row
+        yield row | {"sequence": record.sequence}
 
 
 def _changes(record: Record) -> Iterator[Row]:
@@ -51,6 +51,7 @@ EVENTS = Appended(
         "thread": (TEXT, "For turns: their thread."),
         "author": (TEXT, "For a commit: who gave the command."),
         "size": (INTEGER, "How many turns or changes it carries, repeats included."),
+        "sequence": (INTEGER, "Its message in this log. Differs from position after a restore."),
     },
     _event,
 )
