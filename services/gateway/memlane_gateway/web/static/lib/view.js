@@ -1,0 +1,87 @@
+// What a view is given: its space, the address's parameters, the API, and news of changes.
+
+import { operate } from "./api.js";
+
+/** Addresses look like `#/SPACE/VIEW?name=value`. */
+export function readAddress() {
+  const [, space, name, query] = location.hash.match(/^#\/([\w-]+)\/?(\w*)\??(.*)/) ?? [];
+  return { space, name, params: Object.fromEntries(new URLSearchParams(query)) };
+}
+
+export function address(space, name, params = {}) {
+  const query = new URLSearchParams(Object.entries(params).filter(([, value]) => value));
+  return `#/${space}/${name}${query.size ? `?${query}` : ""}`;
+}
+
+export class View extends EventTarget {
+  #leaving = new AbortController();
+
+  constructor({ space, name, params }) {
+    super();
+    Object.assign(this, { space, name, params, signal: this.#leaving.signal });
+  }
+
+  /** A read, which is dropped when the owner moves to another view. */
+  ask(operation, body) {
+    return operate(this.space, operation, body, { signal: this.signal });
+  }
+
+  /** A write, which is carried through wherever the owner goes. */
+  async tell(operation, body, options) {
+    const reply = await operate(this.space, operation, body, options);
+    dispatchEvent(new Event("written"));
+    return reply;
+  }
+
+  href(name, params) {
+    return address(this.space, name, params);
+  }
+
+  /** This view's address, with some parameters changed. */
+  here(changes) {
+    return this.href(this.name, { ...this.params, ...changes });
+  }
+
+  /** Changes parameters without adding to the browser's history, as for each typed letter. */
+  set(changes) {
+    history.replaceState(null, "", this.here(changes));
+    this.move(readAddress().params);
+  }
+
+  go(changes) {
+    location.hash = this.here(changes);
+  }
+
+  move(params) {
+    const before = this.params;
+    this.params = params;
+    this.dispatchEvent(new CustomEvent("move", { detail: before }));
+  }
+
+  /** Calls `work` when any of these parameters changes. */
+  watch(names, work) {
+    this.addEventListener("move", ({ detail: before }) => {
+      if (names.some((name) => before[name] !== this.params[name])) work();
+    });
+  }
+
+  /** Listens on the window for as long as the view is shown. */
+  on(type, listener) {
+    addEventListener(type, listener, { signal: this.signal });
+  }
+
+  /** Loads a slot again on each commit to the space, or with `logged`, on new turns too. */
+  live(slot, news = "committed") {
+    this.on("written", slot.refresh);
+    this.on(news, () => {
+      // A slow load that news kept replacing would never be shown, so news waits for it.
+      if (slot.ariaBusy === "true") slot.addEventListener("loaded", slot.refresh, { once: true });
+      else slot.refresh();
+    });
+    return slot;
+  }
+
+  leave() {
+    this.#leaving.abort();
+  }
+}

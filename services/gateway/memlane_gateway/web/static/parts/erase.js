@@ -1,0 +1,40 @@
+// Erasing for good, after showing what would go.
+
+import { h } from "../lib/dom.js";
+import { count } from "../lib/format.js";
+import { badge, dialog, toast } from "../lib/widgets.js";
+
+const COUNTED = [
+  ["turns", "turn"],
+  ["memories", "memory", "memories"],
+  ["links", "link"],
+  ["summaries", "summary", "summaries"],
+  ["block_versions", "block version"],
+  ["proposals", "proposal"],
+];
+
+const counts = (erasure) =>
+  COUNTED.filter(([name]) => erasure[name])
+    .map(([name, ...words]) => count(erasure[name], ...words))
+    .join(", ");
+
+/** `target` is the body of `erase`. `then` runs once it is gone. */
+export async function erase(view, what, target, then) {
+  const preview = await view.ask("preview_erasure", target);
+  const example = (loss) => h("li", badge(loss.type), h("span.text", { dir: "auto" }, loss.text));
+  await dialog({
+    title: `Erase this ${what} for good?`,
+    body: [
+      h("p", "This removes ", h("strong", counts(preview)), " from the log and every table."),
+      h("ul.losses", preview.examples.map(example)),
+      h("p.muted", "It cannot be undone. Exports made earlier are not reached."),
+    ],
+    confirm: "Erase for good",
+    tone: "danger",
+    async submit() {
+      toast(`Erased ${counts(await view.tell("erase", target))}.`);
+      dispatchEvent(new Event("erased"));
+      if (!view.signal.aborted) then();
+    },
+  });
+}

@@ -1,0 +1,41 @@
+// Drop-down filters that keep in step with the address.
+
+import { fill, h } from "../lib/dom.js";
+import { TIME_ZONE, number } from "../lib/format.js";
+import { select } from "../lib/widgets.js";
+
+/** `options` gives pairs of value and label; the first stands for no filter. */
+export function filter(view, name, label, options) {
+  const element = h("span.filter");
+  element.redraw = () => {
+    const control = select(label, options(), view.params[name] ?? "", (value) =>
+      view.set({ [name]: value }),
+    );
+    if (!element.contains(document.activeElement)) fill(element, control);
+  };
+  view.watch([name], element.redraw);
+  element.redraw();
+  return element;
+}
+
+/** Filters by kind, project or tag, offering the labels in use. Their counts arrive later. */
+export function labelFilters(view, names) {
+  let overview = {};
+  const filters = names.map((name) =>
+    filter(view, name, `Filter by ${name}`, () => [
+      ["", `Any ${name}`],
+      ...(overview[`${name}s`] ?? []).map((label) => [
+        label.name,
+        `${label.name} (${number(label.memories)})`,
+      ]),
+    ]),
+  );
+  async function refresh() {
+    // The list beside the filters reports an outage; they just keep the labels that they had.
+    overview = await view.ask("overview", { timezone: TIME_ZONE }).catch(() => overview);
+    for (const each of filters) each.redraw();
+  }
+  view.on("written", refresh);
+  refresh();
+  return filters;
+}

@@ -1,0 +1,59 @@
+// A hit of recall, with why it ranked.
+
+import { h } from "../lib/dom.js";
+import { day, shorten } from "../lib/format.js";
+import { badge, meta } from "../lib/widgets.js";
+import { speaker } from "./conversation.js";
+import { kindBadge } from "./memory.js";
+
+const SHOWN_CHARACTERS = 420;
+const WORDS_MARKED = 30;
+const COLOURS = { meaning: "teal", keywords: "amber", links: "violet", importance: "pink" };
+const SPARE_COLOURS = ["blue", "green", "grey"];
+const COMMON = new Set(
+  "and are about did does for from has have how that the this was what when where which who why with you".split(" "),
+);
+
+function marked(text, query) {
+  const words = (query.match(/[\p{L}\p{N}_]{3,}|\p{Script=Han}+/gu) ?? [])
+    .filter((word) => !COMMON.has(word.toLowerCase()))
+    .slice(0, WORDS_MARKED);
+  if (!words.length) return text;
+  const found = new RegExp(`(?<![a-z])(${words.join("|")})`, "giu");
+  return text.split(found).map((piece, index) => (index % 2 ? h("mark", piece) : piece));
+}
+
+function why({ signals, score }) {
+  const parts = signals
+    .filter(({ share }) => Math.abs(share) >= 0.005)
+    .toSorted((a, b) => b.share - a.share)
+    .map(({ name, share }, index) => ({
+      share,
+      label: `${name.replaceAll("_", " ")} ${Math.round(share * 100)}%`,
+      tone: COLOURS[name] ?? SPARE_COLOURS[index % SPARE_COLOURS.length],
+    }));
+  const piece = ({ share, tone }) => h(`i.${tone}`, { style: { flexGrow: Math.max(share, 0) } });
+  return h(
+    ".why",
+    { title: `Score ${score.toFixed(3)}` },
+    h("span.shares", parts.map(piece)),
+    parts.map(({ label, tone }) => h(`span.signal.${tone}`, label)),
+  );
+}
+
+/** The address parameters that open a hit. */
+export const opening = (hit) =>
+  hit.type === "turn"
+    ? { thread: hit.thread, turn: hit.id, memory: null }
+    : { thread: null, turn: null, memory: hit.id };
+
+export function hitContent(hit, query = "") {
+  const who = hit.type === "turn" ? [h("strong", speaker(hit)), hit.thread] : kindBadge(hit.kind);
+  const now = ({ text }) => h(".replacement.text", h("strong", "Now: "), shorten(text, 200));
+  return [
+    meta(who, hit.project, day(hit.at), hit.outdated && badge("outdated", "amber")),
+    h(".text", { dir: "auto" }, marked(shorten(hit.excerpt ?? hit.text, SHOWN_CHARACTERS), query)),
+    hit.replaced_by.map(now),
+    hit.signals && why(hit),
+  ];
+}

@@ -1,0 +1,68 @@
+// How a memory is shown, wherever it appears.
+
+import { h } from "../lib/dom.js";
+import { day, shorten } from "../lib/format.js";
+import { icon } from "../lib/icons.js";
+import { badge, prose, section } from "../lib/widgets.js";
+
+/** Each kind, with the colour of its family. */
+export const KINDS = {
+  fact: "blue",
+  preference: "pink",
+  observation: "blue",
+  decision: "violet",
+  lesson: "amber",
+  incident: "red",
+  runbook: "amber",
+  person: "teal",
+  project: "green",
+  summary: "grey",
+  insight: "violet",
+};
+
+export const kindColour = (kind) => KINDS[kind] ?? "grey";
+export const kindBadge = (kind) => badge(kind, kindColour(kind));
+
+export function standing(memory) {
+  if (memory.status !== "active") return badge(memory.status, "outline");
+  const ended = memory.holds_until && new Date(memory.holds_until) <= new Date();
+  return ended ? badge("no longer true", "outline") : null;
+}
+
+export const pinMark = (memory) => memory.pinned && h("span.pinned", icon("pin"), "Pinned");
+
+export function validity(from, until) {
+  if (until) return from ? `${day(from)} to ${day(until)}` : `Until ${day(until)}`;
+  return from && `Since ${day(from)}`;
+}
+
+function source(view, { type, thread, id, url, quote }) {
+  const quoted = quote && h("q", { dir: "auto" }, shorten(quote, 400));
+  if (type === "turn") {
+    const href = view.href("threads", { thread, turn: id });
+    return h("a.source", { href }, quoted, h("small", `Turn ${id} of ${thread}`));
+  }
+  if (type === "memory") {
+    const href = view.href("memories", { memory: id });
+    return h("a.source", { href }, quoted, h("small", `Memory ${id}`));
+  }
+  // Agents write these addresses, and any other scheme could run code or start a program.
+  if (!/^https?:\/\//i.test(url)) return h(".source", quoted, h("small", url));
+  return h("a.source", { href: url, target: "_blank", rel: "noreferrer" }, quoted, h("small", url));
+}
+
+/** Why a memory is held, and where it came from. */
+export function grounds(view, memory) {
+  const text = (title, value) => value && section(title, prose(value));
+  const lines = (title, tag, values) =>
+    values.length > 0 && section(title, h(tag, values.map((value) => h("li", prose(value)))));
+  return [
+    text("Rationale", memory.rationale),
+    lines("Options turned down", "ul", memory.rejected_options),
+    text("Cause", memory.cause),
+    text("Fix", memory.fix),
+    lines("Steps", "ol", memory.steps),
+    text("Also known as", memory.aliases.join(", ")),
+    memory.sources.length > 0 && section("Sources", memory.sources.map((s) => source(view, s))),
+  ];
+}

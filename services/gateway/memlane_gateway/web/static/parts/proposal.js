@@ -1,0 +1,93 @@
+// What a proposal would change, and editing it before approval.
+
+import { h } from "../lib/dom.js";
+import { exactly, moment } from "../lib/format.js";
+import { badge, dialog, field, meta, prose, section, textarea } from "../lib/widgets.js";
+import { diff } from "./diff.js";
+import { grounds, kindBadge, validity } from "./memory.js";
+
+const ofType = (proposal, name) => proposal.changes.find(({ type }) => type.startsWith(`${name}.`));
+
+/** The memory that would stop holding: the one it corrects, or the one now under its key. */
+async function displaced(view, memory) {
+  if (memory.supersedes) return view.ask("get_memory", { id: memory.supersedes });
+  if (!memory.key) return null;
+  const { key, project, valid_from: valid_at } = memory;
+  const held = await view.ask("list_memories", { key, project, valid_at });
+  return held.memories.find((other) => other.project === project && other.id !== memory.id);
+}
+
+async function newMemory(view, memory, pending) {
+  const old = pending && (await displaced(view, memory));
+  const link = old && h("a", { href: view.href("memories", { memory: old.id }) }, "Replaces");
+  return [
+    meta(
+      kindBadge(memory.kind),
+      memory.project,
+      validity(memory.valid_from, memory.valid_to),
+      memory.tags.map((tag) => `#${tag}`),
+    ),
+    h(".text.claim", { dir: "auto" }, memory.text),
+    old && section(link, await diff(old.text, memory.text)),
+    grounds(view, memory),
+  ];
+}
+
+/** An append or a replacement is applied to the block as it is on approval, so that is shown. */
+async function newBlockText(view, { name, edit, text }) {
+  const [block] = (await view.ask("read_blocks", { name })).blocks;
+  const link = h("a", { href: view.href("blocks", { block: name }) }, name);
+  const shown = {
+    append: () => h(".text.diff", block.text, block.text && "\n", h("ins", edit.text)),
+    replace: () =>
+      block.text.includes(edit.old)
+        ? diff(block.text, block.text.replace(edit.old, () => edit.text))
+        : diff(edit.old, edit.text),
+    rewrite: () => diff(block.text, text),
+  };
+  return [meta(badge("block", "violet"), link), await shown[edit?.mode ?? "rewrite"]()];
+}
+
+function toolCall({ tool, arguments: given, expires_at }) {
+  const expired = new Date(expires_at) <= new Date();
+  return [
+    meta(badge("action", "red"), `${expired ? "Expired" : "Expires"} ${moment(expires_at)}`),
+    h(".claim", "Run ", h("code", exactly(tool).slice(1, -1))),
+    h("pre.sheet", exactly(given)),
+  ];
+}
+
+export async function wouldChange(view, proposal) {
+  const pending = proposal.status === "pending";
+  if (proposal.action) return toolCall(proposal.action);
+  const memory = ofType(proposal, "memory.asserted")?.memory;
+  const block = ofType(proposal, "block.written");
+  const inWords = (lines) => lines.map((line) => prose(line));
+  if (memory) {
+    const rest = proposal.description.slice(memory.supersedes && pending ? 2 : 1);
+    return [await newMemory(view, memory, pending), inWords(rest)];
+  }
+  return block && pending ? newBlockText(view, block) : inWords(proposal.description);
+}
+
+export const isEditable = (proposal) =>
+  Boolean(ofType(proposal, "memory.asserted") ?? ofType(proposal, "block.written"));
+
+export function editAndApprove(view, proposal) {
+  const memory = ofType(proposal, "memory.asserted")?.memory;
+  const block = ofType(proposal, "block.written");
+  const text = memory?.text ?? block.edit?.text ?? block.text;
+  return dialog({
+    title: "Edit, then approve",
+    body: [
+      field("Text", textarea("text", text, { required: true, rows: memory ? 3 : 8 })),
+      memory && field("Rationale", textarea("rationale", memory.rationale, { rows: 2 })),
+    ],
+    confirm: "Approve",
+    submit(edits) {
+      // A blank text would be left out, and the proposal approved as it was.
+      if (!edits.text) throw new Error("The text must not be blank.");
+      return view.tell("approve", { id: proposal.id, ...edits });
+    },
+  });
+}

@@ -1,0 +1,212 @@
+import { operate } from "../lib/api.js";
+import { fill, h, keyIsTaken } from "../lib/dom.js";
+import { count, moment } from "../lib/format.js";
+import { pagedSlot, slot } from "../lib/slots.js";
+import { attempt, button, dialog, empty, field, header, meta, toast } from "../lib/widgets.js";
+import { editAndApprove, isEditable, wouldChange } from "../parts/proposal.js";
+
+const DONE = { approve: "Approved", reject: "Rejected" };
+const TABS = { pending: "Waiting", approved: "Approved", rejected: "Rejected" };
+const withKey = (label, key) => [label, h("kbd", { "aria-hidden": true }, key)];
+
+function policySwitch(view) {
+  return slot(async () => {
+    const { policy } = await view.ask("describe");
+    const onchange = ({ target }) =>
+      attempt(() => view.tell("configure", { policy: target.checked ? "review" : "auto" }));
+    const box = { type: "checkbox", role: "switch", checked: policy === "review", onchange };
+    return h("label.switch", h("input", { ...box, "data-key": "policy" }), "Ask me before remembering");
+  });
+}
+
+/** The queue. The focused card is the one that keys act on, unless some are ticked. */
+class Queue {
+  #ticked = new Set();
+  #proposals = new WeakMap();
+  #deciding = false;
+  bar = h(".toolbar.bulk");
+
+  constructor(view) {
+    this.view = view;
+    this.list = pagedSlot({
+      ask: (paging) => view.ask("list_proposals", { status: this.status, ...paging }),
+      field: "proposals",
+      row: (proposal) => this.#card(proposal),
+      none: () => this.#none(),
+    });
+    this.list.addEventListener("loaded", () => this.#tick([]));
+    this.list.addEventListener("loaded", () => this.#cards[0]?.focus({ preventScroll: true }), { once: true });
+  }
+
+  get status() {
+    return this.view.params.status ?? "pending";
+  }
+
+  get #cards() {
+    return [...this.list.querySelectorAll(".proposal")];
+  }
+
+  get #waiting() {
+    return this.#cards.map((card) => this.#proposals.get(card)).filter((p) => p.status === "pending");
+  }
+
+  get #chosen() {
+    return this.#waiting.filter(({ id }) => this.#ticked.has(id));
+  }
+
+  #none() {
+    if (this.status !== "pending") return empty("review", `Nothing has been ${this.status}`);
+    const help = "What assistants propose appears here as it comes, and waits for your word.";
+    return empty("check", "Nothing is waiting", help);
+  }
+
+  async #card(proposal) {
+    const { id, group, status } = proposal;
+    const tick = ({ target }) => this.#tick([proposal], target.checked);
+    const tickGroup = () => this.#tick(this.#waiting.filter((other) => other.group === group));
+    const card = h(
+      "article.proposal.card",
+      { tabindex: 0, "data-key": id, "data-item": true },
+      status === "pending" && h("input", { type: "checkbox", "aria-label": "Select", onchange: tick }),
+      h(
+        ".proposed",
+        await wouldChange(this.view, proposal),
+        proposal.reason && h("p.muted.text", `${DONE[status === "approved" ? "approve" : "reject"]}: ${proposal.reason}`),
+        h(
+          "footer",
+          meta(
+            `From ${proposal.author}`,
+            moment(proposal.proposed_at),
+            group && status === "pending" && button("Select its group", tickGroup, "link"),
+          ),
+          h(".controls", this.#verdicts(proposal)),
+        ),
+      ),
+    );
+    this.#proposals.set(card, proposal);
+    return card;
+  }
+
+  #verdicts(proposal) {
+    const approve = () => this.#decide("approve", [proposal]);
+    if (proposal.status === "rejected") return !proposal.action && button("Approve after all", approve);
+    if (proposal.status !== "pending") return null;
+    return [
+      button(withKey("Reject", "R"), () => this.#reject([proposal])),
+      isEditable(proposal) && button(withKey("Edit", "E"), () => this.#edit(proposal)),
+      button(withKey("Approve", "A"), approve, "primary"),
+    ];
+  }
+
+  #tick(proposals, on = true) {
+    for (const { id } of proposals) this.#ticked[on ? "add" : "delete"](id);
+    for (const card of this.#cards) {
+      const box = card.querySelector(":scope > input");
+      if (box) box.checked = this.#ticked.has(card.dataset.key);
+    }
+    const [chosen, waiting] = [this.#chosen, this.#waiting];
+    const all = chosen.length === waiting.length;
+    const onchange = () => {
+      this.#tick(waiting, !all);
+      this.bar.querySelector("input").focus();
+    };
+    this.bar.hidden = !waiting.length;
+    fill(
+      this.bar,
+      h("label.switch", h("input", { type: "checkbox", checked: all, onchange }), `Select all ${waiting.length} shown`),
+      chosen.length > 0 && [
+        button(`Reject ${chosen.length}`, () => this.#reject(chosen), "end"),
+        button(`Approve ${chosen.length}`, () => this.#decide("approve", chosen), "primary"),
+      ],
+    );
+  }
+
+  /** Runs `decide`, and if it went through, moves the focus to the next card that is left. */
+  async #thenNext(proposals, decide) {
+    const cards = this.#cards;
+    const going = new Set(proposals.map(({ id }) => id));
+    const place = cards.findIndex((card) => going.has(card.dataset.key));
+    const left = (card) => !going.has(card.dataset.key);
+    const next = cards.slice(place).find(left) ?? cards.findLast(left);
+    if (!(await decide())) return;
+    await this.list.refresh();
+    this.#cards.find((card) => card.dataset.key === next?.dataset.key)?.focus();
+  }
+
+  /** One at a time and in order: a link may depend on the memory proposed before it. */
+  async #send(verdict, proposals, fields) {
+    const problems = [];
+    for (const { id } of proposals) {
+      await operate(this.view.space, verdict, { id, ...fields }).then(
+        () => this.#ticked.delete(id),
+        (error) => problems.push(error.message),
+      );
+    }
+    dispatchEvent(new Event("written"));
+    const done = proposals.length - problems.length;
+    if (done) toast(`${DONE[verdict]} ${count(done, "proposal")}.`);
+    if (problems.length) toast(`${count(problems.length, "proposal")} not decided: ${problems[0]}`, "bad");
+    return !problems.length;
+  }
+
+  async #decide(verdict, proposals) {
+    if (this.#deciding) return;
+    this.#deciding = true;
+    await this.#thenNext(proposals, () => this.#send(verdict, proposals));
+    this.#deciding = false;
+  }
+
+  #reject(proposals) {
+    const hint = "Optional. The assistant is told it, and the idea is not proposed again.";
+    return this.#thenNext(proposals, () =>
+      dialog({
+        title: `Reject ${count(proposals.length, "proposal")}?`,
+        body: field("Reason", h("input", { name: "reason" }), hint),
+        confirm: "Reject",
+        submit: (fields) => this.#send("reject", proposals, fields),
+      }),
+    );
+  }
+
+  #edit(proposal) {
+    return this.#thenNext([proposal], () => editAndApprove(this.view, proposal));
+  }
+
+  press(event) {
+    // A key that is held down must not run through the queue.
+    if (keyIsTaken(event) || event.repeat || event.defaultPrevented) return;
+    const at = this.#proposals.get(event.target.closest(".proposal"));
+    const focused = at?.status === "pending" ? [at] : [];
+    const meant = this.#chosen.length ? this.#chosen : focused;
+    const work = {
+      a: () => meant.length && this.#decide("approve", meant),
+      r: () => meant.length && this.#reject(meant),
+      e: () => focused.some(isEditable) && this.#edit(at),
+      x: () => this.#tick(focused, !this.#ticked.has(at?.id)),
+      "*": () => this.#tick(this.#waiting),
+      Escape: () => this.#tick(this.#waiting, false),
+    }[event.key];
+    if (!work) return;
+    event.preventDefault();
+    attempt(work);
+  }
+}
+
+export default function review(view) {
+  const queue = new Queue(view);
+  const tabs = h("nav.tabs", { "aria-label": "Standing" });
+  const tab = ([status, label]) =>
+    h("a", { href: view.here({ status }), "aria-current": status === queue.status }, label);
+  const showTabs = () => fill(tabs, Object.entries(TABS).map(tab));
+  const policy = policySwitch(view);
+  showTabs();
+  view.watch(["status"], showTabs);
+  view.watch(["status"], queue.list.reset);
+  view.live(queue.list);
+  view.live(policy);
+  view.on("keydown", (event) => queue.press(event));
+  return h(
+    ".scroll",
+    h(".narrow", header("Review", "Changes and actions that wait for you.", policy), tabs, queue.bar, queue.list),
+  );
+}
