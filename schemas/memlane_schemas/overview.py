@@ -16,6 +16,8 @@ class Day(Model):
     day: date
     turns: int = Field(description="Said on that day.")
     memories: int = Field(description="Recorded on that day.")
+    tokens: int = Field(description="Used by language models.")
+    cost: float = Field(description="US dollars, of the calls whose price is known.")
 
 
 class Label(Model):

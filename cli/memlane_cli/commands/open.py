@@ -1,12 +1,49 @@
 """The open command."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from memlane_cli.options import Json, Space
 
-if TYPE_CHECKING:
-    from memlane import Memlane
-
 app = typer.Typer()
+
+
+def _check_gateway(url: str) -> None:
+    import socket
+    from urllib.parse import urlsplit
+
+    from memlane.errors import Unavailable
+
+    address = urlsplit(url)
+    try:
+        socket.create_connection((address.hostname, address.port or 80), timeout=5).close()
+    except OSError:
+        raise Unavailable(f"No gateway answers at {url}; see `memlane status`.") from None
+
+
+@app.command("open")
+def open_page(
+    space: Space = None,
+    browser: Annotated[bool, typer.Option(help="Without it, only print the link.")] = True,
+    as_json: Json = False,
+) -> None:
+    """Open the web page, signed in by a link that works once."""
+    import json
+    import webbrowser
+
+    from memlane.address import http_url
+    from memlane.errors import InvalidRequest
+    from memlane.home import Home
+    from memlane_cli.commands.key import with_keys
+    from memlane_cli.output import note
+    from memlane_schemas import subjects
+
+    if space is not None and not subjects.is_space(space):
+        raise InvalidRequest(f"space: must match {subjects.SPACE_PATTERN}")
+    page = http_url(Home.from_environment())
+    link = with_keys(lambda keys: keys.sign_in_link(page)) + (f"&space={space}" if space else "")
+    _check_gateway(page)
+    print(json.dumps({"url": link}) if as_json else link, flush=True)
+    if not as_json and not (browser and webbrowser.open(link)):
+        note("Open this link in a browser. It works once, within ten minutes.")

@@ -7,15 +7,17 @@ _LABELS = 200
 # Converting to a time zone is slow, so it is done once a quarter of an hour and not once a row.
 _DAYS = """
     WITH happened AS (
-        SELECT said_at AS time, true AS turn FROM turns WHERE space = $space
-        UNION ALL SELECT recorded_at, false FROM memories WHERE space = $space
+        SELECT said_at AS time, 1 AS turns, 0 AS memories, 0 AS tokens, 0 AS cost
+        FROM turns WHERE space = $space
+        UNION ALL SELECT recorded_at, 0, 1, 0, 0 FROM memories WHERE space = $space
+        UNION ALL SELECT recorded_at, 0, 0, prompt_tokens + completion_tokens, coalesce(cost, 0)
+        FROM model_usage WHERE space = $space
     ), quarters AS (
-        SELECT floor(epoch_ms(time) / 900000) AS quarter, count(*) FILTER (turn) AS turns,
-               count(*) FILTER (NOT turn) AS memories
+        SELECT floor(epoch_ms(time) / 900000) AS quarter, sum(COLUMNS(* EXCLUDE time))
         FROM happened GROUP BY ALL
     )
     SELECT timezone($timezone, to_timestamp(quarter * 900))::DATE AS day,
-           sum(turns)::BIGINT AS turns, sum(memories)::BIGINT AS memories
+           sum(COLUMNS(['turns', 'memories', 'tokens']))::BIGINT, sum(cost) AS cost
     FROM quarters GROUP BY ALL ORDER BY day"""
 _COUNTS = f"""
     WITH labels AS (

@@ -21,7 +21,7 @@ async function route() {
   if (view?.space === space && view.name === name) return view.move(params);
   view?.leave();
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
-  const shown = (view = new View({ space, name, params }));
+  const shown = (view = new View({ session: frame.session, space, name, params }));
   localStorage.setItem("space", space);
   frame.show(space, name);
   followSpace(space);
@@ -40,7 +40,10 @@ function acceptDrops() {
     event.preventDefault();
     document.body.dataset.drop = `Drop to import into ${view.space}`;
   });
-  addEventListener("dragleave", (event) => event.relatedTarget || delete document.body.dataset.drop);
+  addEventListener(
+    "dragleave",
+    (event) => event.relatedTarget || delete document.body.dataset.drop,
+  );
   addEventListener("drop", async (event) => {
     if (!hasFiles(event)) return;
     event.preventDefault();

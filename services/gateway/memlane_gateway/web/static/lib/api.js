@@ -38,7 +38,7 @@ export const get = async (path, options) => (await send("GET", path, options)).j
 export async function* events(response) {
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";
-  for (let read; !(read = await reader.read()).done; ) {
+  for (let read; !(read = await reader.read()).done;) {
     const messages = (rest + read.value).split("\n\n");
     rest = messages.pop();
     for (const message of messages) {

@@ -15,9 +15,7 @@ async function listen(signal) {
     try {
       const stream = await follow(space, signal);
       document.body.classList.remove("offline");
-      // Something may have happened between the last load and the start of this stream.
-      logged();
-      committed();
+      // Its opening counts as news too, since something may have happened before it.
       for await (const { data } of stream) {
         logged();
         if (!data.type?.startsWith("memlane.turns.")) committed();

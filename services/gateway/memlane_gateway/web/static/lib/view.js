@@ -16,9 +16,9 @@ export function address(space, name, params = {}) {
 export class View extends EventTarget {
   #leaving = new AbortController();
 
-  constructor({ space, name, params }) {
+  constructor({ session, space, name, params }) {
     super();
-    Object.assign(this, { space, name, params, signal: this.#leaving.signal });
+    Object.assign(this, { session, space, name, params, signal: this.#leaving.signal });
   }
 
   /** A read, which is dropped when the owner moves to another view. */

@@ -81,8 +81,15 @@ export const textarea = (name, value, attributes = {}) =>
   h("textarea", { name, rows: 3, dir: "auto", ...attributes }, value);
 
 export function table(headings, rows) {
-  const cells = (tag, values) => h("tr", values.map((value) => h(tag, value)));
-  const body = h("tbody", rows.map((row) => cells("td", row)));
+  const cells = (tag, values) =>
+    h(
+      "tr",
+      values.map((value) => h(tag, value)),
+    );
+  const body = h(
+    "tbody",
+    rows.map((row) => cells("td", row)),
+  );
   return h(".table", { tabindex: 0 }, h("table", h("thead", cells("th", headings)), body));
 }
 

@@ -13,6 +13,7 @@ export async function diff(before, after) {
       { removed: true, value: before },
       { added: true, value: after },
     ];
-  const shown = ({ added, removed, value }) => (added ? h("ins", value) : removed ? h("del", value) : value);
+  const shown = ({ added, removed, value }) =>
+    added ? h("ins", value) : removed ? h("del", value) : value;
   return h(".text.diff", { dir: "auto" }, pieces.map(shown));
 }

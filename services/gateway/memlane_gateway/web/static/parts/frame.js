@@ -32,7 +32,13 @@ const KEYS = [
 ];
 
 function showKeys() {
-  const line = ([keys, does]) => [h("dt", keys.split(" ").map((key) => h("kbd", key))), h("dd", does)];
+  const line = ([keys, does]) => [
+    h(
+      "dt",
+      keys.split(" ").map((key) => h("kbd", key)),
+    ),
+    h("dd", does),
+  ];
   dialog({ title: "Keyboard", body: h("dl.keys", KEYS.map(line)) });
 }
 
@@ -53,7 +59,11 @@ export class Frame {
       iconButton("leave", "Sign out", signOut),
     );
     const brand = h(".brand", h("img", { src: "static/icon.svg", alt: "" }), "Memlane");
-    const offline = h(".offline-note", { role: "status" }, "Memlane does not answer. Trying again…");
+    const offline = h(
+      ".offline-note",
+      { role: "status" },
+      "Memlane does not answer. Trying again…",
+    );
     const side = h("header.side", brand, this.#picker, this.#links, tools);
     fill(document.body, skip, side, this.main, offline, toasts);
     addEventListener("keydown", (event) => this.#press(event));
@@ -70,7 +80,9 @@ export class Frame {
         view === "review" && this.#waiting,
       );
     fill(this.#links, [...VIEWS].map(link));
-    this.#links.querySelector("[aria-current]").scrollIntoView({ block: "nearest", inline: "center" });
+    this.#links
+      .querySelector("[aria-current]")
+      .scrollIntoView({ block: "nearest", inline: "center" });
     document.title = `${VIEWS.get(name)[0]} · Memlane`;
     this.name = name;
     if (space === this.space) return;
@@ -82,11 +94,23 @@ export class Frame {
   async #listSpaces() {
     const show = (names) => {
       const choose = (space) => (location.hash = address(space, this.name));
-      fill(this.#picker, select("Space", names.map((name) => [name, name]), this.space, choose));
+      fill(
+        this.#picker,
+        select(
+          "Space",
+          names.map((name) => [name, name]),
+          this.space,
+          choose,
+        ),
+      );
     };
     show([]);
     // The view reports an outage, so the frame need not.
-    if (!this.session.space) await get("v1/spaces").then(({ spaces }) => show(spaces), () => {});
+    if (!this.session.space)
+      await get("v1/spaces").then(
+        ({ spaces }) => show(spaces),
+        () => {},
+      );
   }
 
   async #countWaiting() {

@@ -11,7 +11,9 @@ const WORDS_MARKED = 30;
 const COLOURS = { meaning: "teal", keywords: "amber", links: "violet", importance: "pink" };
 const SPARE_COLOURS = ["blue", "green", "grey"];
 const COMMON = new Set(
-  "and are about did does for from has have how that the this was what when where which who why with you".split(" "),
+  "and are about did does for from has have how that the this was what when where which who why with you".split(
+    " ",
+  ),
 );
 
 function marked(text, query) {

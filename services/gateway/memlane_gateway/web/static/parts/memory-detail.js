@@ -26,7 +26,8 @@ function actions(view, memory) {
       confirm: "Retract",
       submit: (fields) => tell("retract", fields, "Retracted."),
     });
-  const pin = () => tell("pin", { pinned: !memory.pinned }, memory.pinned ? "Unpinned." : "Pinned.");
+  const pin = () =>
+    tell("pin", { pinned: !memory.pinned }, memory.pinned ? "Unpinned." : "Pinned.");
   const remove = () => erase(view, "memory", { memory: id }, () => view.set({ memory: null }));
   const action = (label, work, tone) => button(label, work, tone, { "data-key": work.name });
   const correct = () => memoryForm(view, memory);
@@ -57,13 +58,18 @@ function timeline(view, history, current) {
       "li",
       { "aria-current": memory.id === current.id },
       meta(validity(memory.valid_from, memory.holds_until), standing(memory)),
-      h("a.text", { href: view.here({ memory: memory.id }), dir: "auto" }, shorten(memory.text, 300)),
+      h(
+        "a.text",
+        { href: view.here({ memory: memory.id }), dir: "auto" },
+        shorten(memory.text, 300),
+      ),
       steps.get(memory.id)?.map(line),
     );
   const place = history.memories.findIndex((memory) => memory.id === current.id);
   const end = Math.max(place + VERSIONS_SHOWN / 2, VERSIONS_SHOWN);
   const near = history.memories.slice(end - VERSIONS_SHOWN, end);
-  const title = near.length < history.total ? `Timeline (${near.length} of ${history.total})` : "Timeline";
+  const title =
+    near.length < history.total ? `Timeline (${near.length} of ${history.total})` : "Timeline";
   return section(title, h("ol.timeline", near.toReversed().map(version)));
 }
 

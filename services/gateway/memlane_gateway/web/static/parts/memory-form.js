@@ -21,7 +21,10 @@ export function memoryForm(view, old) {
         "One a line.",
       ),
     ],
-    incident: [field("Cause", textarea("cause", old?.cause)), field("Fix", textarea("fix", old?.fix))],
+    incident: [
+      field("Cause", textarea("cause", old?.cause)),
+      field("Fix", textarea("fix", old?.fix)),
+    ],
     runbook: [field("Steps", textarea("steps", old?.steps.join("\n")), "One a line.")],
   };
   const extra = h(".fields", particular[old?.kind]);

@@ -55,7 +55,14 @@ function source(view, { type, thread, id, url, quote }) {
 export function grounds(view, memory) {
   const text = (title, value) => value && section(title, prose(value));
   const lines = (title, tag, values) =>
-    values.length > 0 && section(title, h(tag, values.map((value) => h("li", prose(value)))));
+    values.length > 0 &&
+    section(
+      title,
+      h(
+        tag,
+        values.map((value) => h("li", prose(value))),
+      ),
+    );
   return [
     text("Rationale", memory.rationale),
     lines("Options turned down", "ul", memory.rejected_options),
@@ -63,6 +70,10 @@ export function grounds(view, memory) {
     text("Fix", memory.fix),
     lines("Steps", "ol", memory.steps),
     text("Also known as", memory.aliases.join(", ")),
-    memory.sources.length > 0 && section("Sources", memory.sources.map((s) => source(view, s))),
+    memory.sources.length > 0 &&
+      section(
+        "Sources",
+        memory.sources.map((s) => source(view, s)),
+      ),
   ];
 }

@@ -37,7 +37,10 @@ function styles() {
     ...[...new Set(Object.values(KINDS))].map((tone) =>
       rule(`node[tone = "${tone}"]`, { "background-color": colour(tone) }),
     ),
-    rule("edge", { width: "mapData(strength, 0, 1, 0.5, 2.5)", "line-color": colour("line-strong") }),
+    rule("edge", {
+      width: "mapData(strength, 0, 1, 0.5, 2.5)",
+      "line-color": colour("line-strong"),
+    }),
     rule("edge.near", {
       ...label,
       ...backed,
@@ -49,7 +52,11 @@ function styles() {
       "target-arrow-color": colour("accent"),
       "target-arrow-shape": "triangle",
     }),
-    rule("node.chosen", { "outline-width": 3, "outline-offset": 2, "outline-color": colour("accent") }),
+    rule("node.chosen", {
+      "outline-width": 3,
+      "outline-offset": 2,
+      "outline-color": colour("accent"),
+    }),
   ];
 }
 
@@ -61,9 +68,13 @@ function* places(centre, taken) {
     const [radius, angle] = [0.6 * Math.sqrt(step), step * 2.39996];
     const x = centre.x + CELL.width * radius * Math.cos(angle);
     const y = centre.y + CELL.height * radius * Math.sin(angle);
-    const close = (other) => Math.abs(other.x - x) < CELL.width * 0.9 && Math.abs(other.y - y) < CELL.height * 0.8;
+    const close = (other) =>
+      Math.abs(other.x - x) < CELL.width * 0.9 && Math.abs(other.y - y) < CELL.height * 0.8;
     const around = [-1, 0, 1].flatMap((across) =>
-      [-1, 0, 1].flatMap((down) => taken.get(cellOf({ x: x + across * CELL.width, y: y + down * CELL.height })) ?? []),
+      [-1, 0, 1].flatMap(
+        (down) =>
+          taken.get(cellOf({ x: x + across * CELL.width, y: y + down * CELL.height })) ?? [],
+      ),
     );
     if (around.some(close)) continue;
     taken.set(cellOf({ x, y }), [...(taken.get(cellOf({ x, y })) ?? []), { x, y }]);
@@ -73,7 +84,12 @@ function* places(centre, taken) {
 
 export class Network {
   constructor(container, { choose, expand }) {
-    const limits = { minZoom: 0.05, maxZoom: 2.5, autounselectify: true, boxSelectionEnabled: false };
+    const limits = {
+      minZoom: 0.05,
+      maxZoom: 2.5,
+      autounselectify: true,
+      boxSelectionEnabled: false,
+    };
     this.cy = cytoscape({ container, style: styles(), textureOnViewport: true, ...limits });
     this.cy.on("tap", "node", ({ target }) => choose(target.id()));
     this.cy.on("dbltap", "node", ({ target }) => expand(target.id()));
@@ -97,7 +113,10 @@ export class Network {
       .getElementById(id)
       .connectedEdges()
       .map((edge) => edge.data())
-      .map((link) => ({ ...link, other: this.memory(link.source === id ? link.target : link.source) }));
+      .map((link) => ({
+        ...link,
+        other: this.memory(link.source === id ? link.target : link.source),
+      }));
   }
 
   #add({ memories, links }, place) {
@@ -112,7 +131,10 @@ export class Network {
       },
     });
     const nodes = this.cy.add(memories.filter(({ id }) => !this.has(id)).map(node));
-    const edges = links.map((link) => ({ ...link, id: JSON.stringify([link.source, link.relation, link.target]) }));
+    const edges = links.map((link) => ({
+      ...link,
+      id: JSON.stringify([link.source, link.relation, link.target]),
+    }));
     this.cy.add(edges.filter(({ id }) => !this.has(id)).map((data) => ({ group: "edges", data })));
     return nodes;
   }
@@ -122,15 +144,31 @@ export class Network {
     this.cy.elements().remove();
     const free = places({ x: 0, y: 0 }, new Map());
     this.#add(found, () => free.next().value);
-    const forces = { idealEdgeLength: 70, nodeRepulsion: 12000, componentSpacing: 60, numIter: 300 };
-    this.cy.layout({ name: "cose", animate: false, fit: false, nodeDimensionsIncludeLabels: true, ...forces }).run();
+    const forces = {
+      idealEdgeLength: 70,
+      nodeRepulsion: 12000,
+      componentSpacing: 60,
+      numIter: 300,
+    };
+    this.cy
+      .layout({
+        name: "cose",
+        animate: false,
+        fit: false,
+        nodeDimensionsIncludeLabels: true,
+        ...forces,
+      })
+      .run();
     this.fit();
   }
 
   /** Adds what is new around a node, and gives how many nodes that was. */
   grow(id, found) {
     const node = this.cy.getElementById(id);
-    const taken = Map.groupBy(this.cy.nodes().map((each) => each.position()), cellOf);
+    const taken = Map.groupBy(
+      this.cy.nodes().map((each) => each.position()),
+      cellOf,
+    );
     const free = places(node.position(), taken);
     const added = this.#add(found, () => free.next().value);
     if (added.length) this.fit(added.union(node));
@@ -147,7 +185,8 @@ export class Network {
 
   fit(elements = this.cy.elements()) {
     this.cy.resize().fit(elements, 28);
-    if (this.cy.zoom() > LARGEST_ZOOM_OF_A_FIT) this.cy.zoom(LARGEST_ZOOM_OF_A_FIT).center(elements);
+    if (this.cy.zoom() > LARGEST_ZOOM_OF_A_FIT)
+      this.cy.zoom(LARGEST_ZOOM_OF_A_FIT).center(elements);
   }
 
   zoom(factor) {

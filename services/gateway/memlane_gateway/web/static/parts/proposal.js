@@ -41,7 +41,10 @@ async function newBlockText(view, { name, edit, text }) {
     append: () => h(".text.diff", block.text, block.text && "\n", h("ins", edit.text)),
     replace: () =>
       block.text.includes(edit.old)
-        ? diff(block.text, block.text.replace(edit.old, () => edit.text))
+        ? diff(
+            block.text,
+            block.text.replace(edit.old, () => edit.text),
+          )
         : diff(edit.old, edit.text),
     rewrite: () => diff(block.text, text),
   };

@@ -2,17 +2,7 @@ import { get, send } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { field } from "../lib/widgets.js";
 
-const OWNERS_ONLY = "This page needs an owner's key.";
-
-async function start(body) {
-  await send("POST", "v1/session", { body });
-}
-
-async function current() {
-  const session = await get("v1/session");
-  if (session.role !== "owner") throw new Error(OWNERS_ONLY);
-  return session;
-}
+const start = async (body) => (await send("POST", "v1/session", { body })).json();
 
 function form(problem, signedIn) {
   const notice = h("p.notice.bad", { role: "alert", hidden: !problem }, problem);
@@ -20,8 +10,7 @@ function form(problem, signedIn) {
   async function onsubmit(event) {
     event.preventDefault();
     try {
-      await start({ key: key.value.trim() });
-      signedIn(await current());
+      signedIn(await start({ key: key.value }));
     } catch (error) {
       fill(notice, error.message).hidden = false;
     }
@@ -34,7 +23,10 @@ function form(problem, signedIn) {
       h("img", { src: "static/icon.svg", alt: "", width: 44, height: 44 }),
       h("h1", "Sign in to Memlane"),
       h("p", "On the machine where it runs, type ", h("code", "memlane open"), "."),
-      field("Or paste an owner's key", key, ["Make one with ", h("code", "memlane key create --role owner")]),
+      field("Or paste an owner's key", key, [
+        "Make one with ",
+        h("code", "memlane key create --role owner"),
+      ]),
       notice,
       h("button.primary", "Sign in"),
     ),
@@ -46,7 +38,7 @@ export async function session(token) {
   let problem;
   if (token) await start({ token }).catch((error) => (problem = error.message));
   try {
-    return await current();
+    return await get("v1/session");
   } catch (error) {
     if (error.code !== 401) problem = error.message;
     return new Promise((signedIn) => fill(document.body, form(problem, signedIn)));

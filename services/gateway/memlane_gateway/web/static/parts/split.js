@@ -8,7 +8,11 @@ import { slot } from "../lib/slots.js";
 export function row(view, params, ...content) {
   const key = JSON.stringify(params);
   const onclick = ({ currentTarget }) => (currentTarget.href = view.here(params));
-  return h("a.row", { href: view.here(params), "data-key": key, "data-item": true, onclick }, content);
+  return h(
+    "a.row",
+    { href: view.here(params), "data-key": key, "data-item": true, onclick },
+    content,
+  );
 }
 
 /** `opens` are the parameters that name the open item; `load` gives its content. */
@@ -34,7 +38,9 @@ export function split(view, { list, opens, load, otherwise }) {
     if (moved) {
       const wanted = detail.querySelector(".turn.wanted");
       pane.scrollTop = 0;
-      wanted?.scrollIntoView({ block: wanted.offsetHeight < pane.clientHeight ? "center" : "start" });
+      wanted?.scrollIntoView({
+        block: wanted.offsetHeight < pane.clientHeight ? "center" : "start",
+      });
       if (isOpen() && back.checkVisibility()) back.focus({ preventScroll: true });
     }
     moved = false;

@@ -32,28 +32,41 @@ const problem = (text) => h("p.notice.text", text);
 
 function tally(report) {
   const done = Object.entries(TALLY).filter(([name]) => report[name]);
-  return done.map(([name, words]) => `${number(report[name])} ${words}`).join(", ") || "Nothing to do";
+  return (
+    done.map(([name, words]) => `${number(report[name])} ${words}`).join(", ") || "Nothing to do"
+  );
 }
 
 export async function workers(view) {
   const [status, running] = await Promise.all([
     view.ask("status"),
     // A key for one space may not see the machine's workers.
-    get("v1/workers", { signal: view.signal }).catch((error) => {
-      if (error.code !== 403) throw error;
-    }),
+    !view.session.space && get("v1/workers", { signal: view.signal }),
   ]);
   const lag = status.lag
-    ? badge(`${count(status.log_lag, "event")} and ${count(status.embedding_backlog, "embedding")} behind`, "amber")
+    ? badge(
+        `${count(status.log_lag, "event")} and ${count(status.embedding_backlog, "embedding")} behind`,
+        "amber",
+      )
     : badge("caught up", "green");
-  const line = ({ name, host, pid }) => [h("strong", name), host, String(pid), name === "ingest" ? lag : badge("answering")];
+  const line = ({ name, host, pid }) => [
+    h("strong", name),
+    host,
+    String(pid),
+    name === "ingest" ? lag : badge("answering"),
+  ];
   const aside = ({ position, reason }) => [number(position), reason];
   return [
     running ? table(["Worker", "Host", "Process", "State"], running.workers.map(line)) : meta(lag),
-    meta(`The log is at position ${number(status.position)}`, `${count(status.hot_turns, "turn")} with vectors`),
+    meta(
+      `The log is at position ${number(status.position)}`,
+      `${count(status.hot_turns, "turn")} with vectors`,
+    ),
     status.problems.map(problem),
     status.set_aside > 0 && [
-      note(`${count(status.set_aside, "invalid event")} set aside. They are kept, and have to be sent again in good form.`),
+      note(
+        `${count(status.set_aside, "invalid event")} set aside. They are kept, and have to be sent again in good form.`,
+      ),
       table(["Position", "Reason"], status.latest_set_aside.map(aside)),
     ],
   ];
@@ -62,8 +75,17 @@ export async function workers(view) {
 export function sleepButtons(view) {
   async function run(dry_run) {
     const slept = await view.tell("sleep", { dry_run });
-    const deed = ({ what, text }) => h("li", badge(what.replaceAll("_", " ")), h("span.text", { dir: "auto" }, shorten(text, 200)));
-    const body = [h("p", `${tally(slept)}.`), slept.problems.map(problem), h("ul.losses", slept.deeds.map(deed))];
+    const deed = ({ what, text }) =>
+      h(
+        "li",
+        badge(what.replaceAll("_", " ")),
+        h("span.text", { dir: "auto" }, shorten(text, 200)),
+      );
+    const body = [
+      h("p", `${tally(slept)}.`),
+      slept.problems.map(problem),
+      h("ul.losses", slept.deeds.map(deed)),
+    ];
     dialog({ title: dry_run ? "What sleep would do" : "What sleep did", body });
   }
   return [button("Preview", () => run(true), "quiet"), button("Sleep now", () => run(false))];
@@ -71,7 +93,10 @@ export function sleepButtons(view) {
 
 export async function sleeps(view) {
   const { reports } = await view.ask("list_sleeps", { limit: 10 });
-  if (!reports.length) return note("None yet. Sleep sorts new turns into topics, links what recurs and lets the rest fade.");
+  if (!reports.length)
+    return note(
+      "None yet. Sleep sorts new turns into topics, links what recurs and lets the rest fade.",
+    );
   const line = (report) => [
     moment(report.started_at),
     capital(report.task),
@@ -94,12 +119,17 @@ export async function jobs(view) {
         submit: () => view.tell("remove_job", { id }),
       });
     return [
-      [h("strong", job.name ?? capital(job.kind)), h(".text", shorten(job.text ?? "", 200)), job.problem && problem(job.problem)],
+      [
+        h("strong", job.name ?? capital(job.kind)),
+        h(".text", shorten(job.text ?? "", 200)),
+        job.problem && problem(job.problem),
+      ],
       job.schedule,
       status === "active" ? (moment(job.next_due) ?? "Nothing is waiting") : badge(status),
       h(
         ".controls",
-        ["active", "paused"].includes(status) && button(status === "paused" ? "Resume" : "Pause", pause, "link", { "data-key": id }),
+        ["active", "paused"].includes(status) &&
+          button(status === "paused" ? "Resume" : "Pause", pause, "link", { "data-key": id }),
         !BUILT_IN.includes(id) && button("Remove", remove, "link"),
       ),
     ];
@@ -109,8 +139,14 @@ export async function jobs(view) {
 
 export async function parked(view) {
   const status = await view.ask("sleep_status");
-  const retry = (id) => async () => toast(`Tried again: ${tally(await view.tell("retry_parked", { id }))}.`);
-  const line = ({ id, work, reason, parked_at }) => [moment(parked_at), work, reason, button("Retry", retry(id), "link")];
+  const retry = (id) => async () =>
+    toast(`Tried again: ${tally(await view.tell("retry_parked", { id }))}.`);
+  const line = ({ id, work, reason, parked_at }) => [
+    moment(parked_at),
+    work,
+    reason,
+    button("Retry", retry(id), "link"),
+  ];
   return [
     status.problems.map(problem),
     status.parked

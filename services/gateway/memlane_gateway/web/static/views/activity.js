@@ -20,7 +20,12 @@ const SPANS = [
 async function tiles(view) {
   const space = await view.ask("describe");
   const tile = (name, label, value) =>
-    h("a.card.tile", { href: view.href(name), "data-key": label }, h("span.muted", label), h("strong", number(value)));
+    h(
+      "a.card.tile",
+      { href: view.href(name), "data-key": label },
+      h("span.muted", label),
+      h("strong", number(value)),
+    );
   return [
     tile("search", "Turns", space.turns),
     tile("threads", "Threads", space.threads),
@@ -33,7 +38,14 @@ function charts(view) {
   const turns = new BarChart(view, "Turns", "teal", "Nothing was said in this time.");
   const memories = new BarChart(view, "Memories", "violet", "None were recorded in this time.");
   const spend = new BarChart(view, "Model spend", "amber", "No model was called in this time.");
-  const recall = new BarChart(view, "Recall latency", "blue", "No search has come through the gateway yet.");
+  const recall = new BarChart(
+    view,
+    "Recall latency",
+    "blue",
+    view.session.space
+      ? "Metrics need a key for every space."
+      : "No search has come through the gateway yet.",
+  );
   const growth = slot(async () => {
     const { days } = await view.ask("overview", { timezone: TIME_ZONE });
     const draw = (chart, field, format, unit = "") => {
@@ -50,28 +62,53 @@ function charts(view) {
     ]);
   });
   const timing = slot(async () => {
-    const found = latency(await (await send("GET", "metrics", { signal: view.signal })).text());
+    const metrics = view.session.space
+      ? ""
+      : await (await send("GET", "metrics", { signal: view.signal })).text();
+    const found = latency(metrics);
     await recall.draw(found, `median ${found.median}, 95% ${found.p95}`, number);
   });
   view.watch(["days"], growth.refresh);
   view.live(growth, "logged");
-  return { timing, element: [growth, timing, h(".charts", [turns, memories, spend, recall].map((chart) => chart.element))] };
+  return {
+    timing,
+    element: [
+      growth,
+      timing,
+      h(
+        ".charts",
+        [turns, memories, spend, recall].map((chart) => chart.element),
+      ),
+    ],
+  };
 }
 
 export default function activity(view) {
   const loading = (part) => slot(() => part(view), ".stack");
   const card = (title, content, controls) =>
-    h("section.card.stack", h("header.pane-head", h("h2", title), h(".controls", controls)), content);
+    h(
+      "section.card.stack",
+      h("header.pane-head", h("h2", title), h(".controls", controls)),
+      content,
+    );
   const drawn = charts(view);
   const running = loading(workers);
   const polled = [running, drawn.timing];
-  const poll = () => polled.forEach((each) => document.hidden || each.ariaBusy === "true" || each.refresh());
+  const poll = () =>
+    polled.forEach((each) => document.hidden || each.ariaBusy === "true" || each.refresh());
   const timer = setInterval(poll, POLL_MILLISECONDS);
   view.signal.addEventListener("abort", () => clearInterval(timer));
   return h(
     ".scroll.stack",
-    header("Activity", "How the memory grows, and what the workers are doing.", filter(view, "days", "Period", () => SPANS)),
-    view.live(slot(() => tiles(view), ".tiles"), "logged"),
+    header(
+      "Activity",
+      "How the memory grows, and what the workers are doing.",
+      filter(view, "days", "Period", () => SPANS),
+    ),
+    view.live(
+      slot(() => tiles(view), ".tiles"),
+      "logged",
+    ),
     drawn.element,
     card("Sleep reports", view.live(loading(sleeps)), sleepButtons(view)),
     h(".charts", card("Workers", running), card("Jobs", view.live(loading(jobs)))),

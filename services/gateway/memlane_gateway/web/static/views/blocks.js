@@ -2,7 +2,17 @@ import { h } from "../lib/dom.js";
 import { moment, number, shorten } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { slot } from "../lib/slots.js";
-import { button, dialog, empty, field, header, meta, section, textarea, toast } from "../lib/widgets.js";
+import {
+  button,
+  dialog,
+  empty,
+  field,
+  header,
+  meta,
+  section,
+  textarea,
+  toast,
+} from "../lib/widgets.js";
 import { diff } from "../parts/diff.js";
 import { row, split } from "../parts/split.js";
 
@@ -27,7 +37,8 @@ function edit(view, block) {
   return dialog({
     title: block ? `Edit ${block.name}` : "New block",
     body: [
-      !block && field("Name", h("input", { name: "name", required: true }), "Letters, digits, - and _."),
+      !block &&
+        field("Name", h("input", { name: "name", required: true }), "Letters, digits, - and _."),
       field("Text", text, used),
       field("Size limit", limit),
     ],
@@ -46,7 +57,8 @@ function edit(view, block) {
 async function versions(view, current, cursor) {
   const { name } = current;
   const page = await view.ask("block_history", { name, cursor, limit: VERSIONS });
-  const earlier = page.next && (await view.ask("block_history", { name, cursor: page.next, limit: 1 }));
+  const earlier =
+    page.next && (await view.ask("block_history", { name, cursor: page.next, limit: 1 }));
   const all = [...page.versions, ...(earlier?.versions ?? [])];
 
   async function version(block, index) {
@@ -55,7 +67,11 @@ async function versions(view, current, cursor) {
       toast(`Version ${block.version} is back.`);
     }
     const latest = block.version === current.version;
-    const about = [h("strong", `Version ${block.version}`), block.author, moment(block.recorded_at)];
+    const about = [
+      h("strong", `Version ${block.version}`),
+      block.author,
+      moment(block.recorded_at),
+    ];
     return h(
       "li",
       { "aria-current": latest },
@@ -74,8 +90,14 @@ async function detail(view) {
   const change = button("Edit", () => edit(view, block), "plain", { "data-key": "edit" });
   return h(
     "article.memory",
-    h("header.pane-head", h("div", h("h2", block.name), meta(usage(block.text, block.limit))), change),
-    block.text ? h(".text.sheet", { dir: "auto" }, block.text) : h("p.muted", "This block is empty."),
+    h(
+      "header.pane-head",
+      h("div", h("h2", block.name), meta(usage(block.text, block.limit))),
+      change,
+    ),
+    block.text
+      ? h(".text.sheet", { dir: "auto" }, block.text)
+      : h("p.muted", "This block is empty."),
     block.version > 0 && section("History", h("ol.timeline", await versions(view, block))),
   );
 }
@@ -99,7 +121,10 @@ function listed(view, block) {
 export default function blocks(view) {
   const list = slot(async () => {
     const read = await view.ask("read_blocks");
-    return h(".list", read.blocks.map((block) => listed(view, block)));
+    return h(
+      ".list",
+      read.blocks.map((block) => listed(view, block)),
+    );
   });
   const panes = split(view, {
     list,
@@ -110,5 +135,8 @@ export default function blocks(view) {
   view.live(list);
   view.live(panes.detail);
   const add = button([icon("plus"), "New block"], () => edit(view), "primary");
-  return [header("Blocks", "Text that an assistant has before it in every conversation.", add), panes];
+  return [
+    header("Blocks", "Text that an assistant has before it in every conversation.", add),
+    panes,
+  ];
 }

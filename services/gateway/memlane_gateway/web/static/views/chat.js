@@ -16,7 +16,11 @@ addEventListener("erased", () => replies.clear());
 
 function grounds(view, { turn, recalled, tools, cut_short }) {
   const link = (hit) =>
-    h("a.row", { href: view.href(hit.type === "turn" ? "threads" : "memories", opening(hit)) }, hitContent(hit));
+    h(
+      "a.row",
+      { href: view.href(hit.type === "turn" ? "threads" : "memories", opening(hit)) },
+      hitContent(hit),
+    );
   const summary = h("summary", `Recalled ${count(recalled.length, "thing")}`);
   return [
     meta(tools.length > 0 && `Used ${[...new Set(tools)].join(", ")}`, cut_short),
@@ -50,7 +54,11 @@ class Conversation {
     const { view } = this;
     const { thread } = view.params;
     if (!thread) {
-      return empty("chat", "Talk to your assistant", "It draws on this space, and shows what it recalled for each answer.");
+      return empty(
+        "chat",
+        "Talk to your assistant",
+        "It draws on this space, and shows what it recalled for each answer.",
+      );
     }
     const [read, { proposals }] = await Promise.all([
       view.ask("read_thread", { thread, latest: true, limit: TURNS_SHOWN }),
@@ -62,7 +70,8 @@ class Conversation {
     };
     const waiting = proposals.filter(({ action }) => action?.thread === thread);
     return [
-      read.previous && h("a.more.button", { href: view.href("threads", { thread }) }, "Read from the start"),
+      read.previous &&
+        h("a.more.button", { href: view.href("threads", { thread }) }, "Read from the start"),
       read.turns.filter((turn) => !turn.synthetic).map(said),
       await Promise.all(waiting.map((proposal) => this.#action(proposal))),
     ];
@@ -70,7 +79,11 @@ class Conversation {
 
   async #action(proposal) {
     const answer = (approve) => () => this.#hear("answer_action", { id: proposal.id, approve });
-    const verdicts = h(".controls", button("Allow", answer(true), "primary"), button("Deny", answer(false)));
+    const verdicts = h(
+      ".controls",
+      button("Allow", answer(true), "primary"),
+      button("Deny", answer(false)),
+    );
     return h(".card.stack", await wouldChange(this.view, proposal), verdicts);
   }
 
@@ -79,7 +92,8 @@ class Conversation {
   }
 
   say(text) {
-    const thread = this.view.params.thread ?? `chat-${crypto.getRandomValues(new Uint32Array(2)).join("")}`;
+    const thread =
+      this.view.params.thread ?? `chat-${crypto.getRandomValues(new Uint32Array(2)).join("")}`;
     if (!this.view.params.thread) fill(this.history);
     const named = !this.view.params.thread && { title: shorten(text.trim().split("\n")[0], 60) };
     return this.#hear("chat", { text, thread, ...named }, bubble({ role: "user", text }));
@@ -149,9 +163,21 @@ function composer(conversation) {
 
 function assistantNotice(view) {
   const notice = h(".stack");
-  const absent = ["The assistant is not running. Set ", h("code", "MEMLANE_MODEL"), ", then run ", h("code", "memlane down"), " and ", h("code", "memlane up --detach"), "."];
+  const absent = [
+    "The assistant is not running. Set ",
+    h("code", "MEMLANE_MODEL"),
+    ", then run ",
+    h("code", "memlane down"),
+    " and ",
+    h("code", "memlane up --detach"),
+    ".",
+  ];
   view.ask("describe_assistant").then(
-    ({ problems }) => fill(notice, problems.map((problem) => h("p.notice", problem))),
+    ({ problems }) =>
+      fill(
+        notice,
+        problems.map((problem) => h("p.notice", problem)),
+      ),
     (error) => fill(notice, h(".notice", h("p", error.code === 503 ? absent : error.message))),
   );
   return notice;
@@ -161,8 +187,14 @@ export default function chat(view) {
   const conversation = new Conversation(view);
   const picker = slot(async () => {
     const { threads } = await view.ask("list_threads", { source: SOURCE });
-    const options = [["", "Earlier chats"], ...threads.map((each) => [each.thread, shorten(title(each), 60)])];
-    return threads.length > 0 && select("Chat", options, view.params.thread ?? "", (thread) => view.go({ thread }));
+    const options = [
+      ["", "Earlier chats"],
+      ...threads.map((each) => [each.thread, shorten(title(each), 60)]),
+    ];
+    return (
+      threads.length > 0 &&
+      select("Chat", options, view.params.thread ?? "", (thread) => view.go({ thread }))
+    );
   });
   view.watch(["thread"], picker.refresh);
   const fresh = h("a.button", { href: view.href("chat") }, icon("plus"), "New chat");

@@ -11,7 +11,10 @@ const LARGEST_WALK = 1000;
 const LISTED = 100;
 
 class Explorer {
-  canvas = h(".canvas", { role: "img", "aria-label": "The graph. The panel beside it lists the same." });
+  canvas = h(".canvas", {
+    role: "img",
+    "aria-label": "The graph. The panel beside it lists the same.",
+  });
   panel = h("aside.panel.stack", { "aria-label": "Details" });
   counts = h("span");
   #limits = new Map();
@@ -40,11 +43,13 @@ class Explorer {
     this.#count();
     if (!found.memories.length) {
       fill(this.panel);
-      const help = "Sleep links memories to the people and projects they mention, and assistants add links too.";
+      const help =
+        "Sleep links memories to the people and projects they mention, and assistants add links too.";
       return empty("graph", "No links yet", help);
     }
     if (from) this.choose(found.memories[0].id);
-    else this.#offer("Best connected", found.memories.slice(0, AT_FIRST / 5), (id) => this.choose(id));
+    else
+      this.#offer("Best connected", found.memories.slice(0, AT_FIRST / 5), (id) => this.choose(id));
     return null;
   }
 
@@ -54,13 +59,26 @@ class Explorer {
   }
 
   #entry(memory, choose, note) {
-    const content = [h("span.text", { dir: "auto" }, shorten(memory.text, 120)), meta(kindBadge(memory.kind), note)];
+    const content = [
+      h("span.text", { dir: "auto" }, shorten(memory.text, 120)),
+      meta(kindBadge(memory.kind), note),
+    ];
     return button(content, () => choose(memory.id), "row", { "data-item": true });
   }
 
   #offer(title, memories, choose) {
     const hint = h("p.muted", "Click a node to read it. Double-click to add its neighbours.");
-    fill(this.panel, hint, section(title, h(".list", memories.map((memory) => this.#entry(memory, choose)))));
+    fill(
+      this.panel,
+      hint,
+      section(
+        title,
+        h(
+          ".list",
+          memories.map((memory) => this.#entry(memory, choose)),
+        ),
+      ),
+    );
   }
 
   async find(query) {
@@ -77,7 +95,11 @@ class Explorer {
     const memory = network.memory(id);
     const links = network.around(id);
     const entry = ({ other, relation, source }) =>
-      this.#entry(other, (next) => this.choose(next), source === id ? `${relation} →` : `← ${relation}`);
+      this.#entry(
+        other,
+        (next) => this.choose(next),
+        source === id ? `${relation} →` : `← ${relation}`,
+      );
     const hadFocus = this.panel.contains(document.activeElement);
     network.mark(id);
     fill(
@@ -90,7 +112,10 @@ class Explorer {
         h("a.button", { href: view.here({ from: id }) }, "Start here"),
         h("a.button", { href: view.href("memories", { memory: id }) }, "Open"),
       ),
-      section(`${count(links.length, "link")} shown`, h(".list", links.slice(0, LISTED).map(entry))),
+      section(
+        `${count(links.length, "link")} shown`,
+        h(".list", links.slice(0, LISTED).map(entry)),
+      ),
     );
     this.panel.scrollTop = 0;
     if (hadFocus) this.panel.querySelector(".controls > *").focus({ preventScroll: true });
@@ -113,7 +138,12 @@ export default function graph(view) {
   const explorer = new Explorer(view);
   const overlay = slot(() => explorer.start(), ".overlay");
   view.watch(["from"], overlay.refresh);
-  const query = h("input", { type: "search", required: true, "aria-label": "Find a memory", placeholder: "Start from a person, project or memory" });
+  const query = h("input", {
+    type: "search",
+    required: true,
+    "aria-label": "Find a memory",
+    placeholder: "Start from a person, project or memory",
+  });
   function onsubmit(event) {
     event.preventDefault();
     attempt(() => explorer.find(query.value));

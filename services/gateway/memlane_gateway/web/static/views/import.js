@@ -3,17 +3,36 @@ import { fill, h } from "../lib/dom.js";
 import { capital, number } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { address } from "../lib/view.js";
-import { badge, header, meta } from "../lib/widgets.js";
+import { badge, header, meta, table } from "../lib/widgets.js";
 
 // Kept outside the view, so that imports go on while the owner looks elsewhere.
 const imports = h(".list", { role: "status" });
 let queue = Promise.resolve();
 
 function report(space, found) {
-  const counts = Object.entries(found)
-    .filter(([name, value]) => name !== "position" && Number.isInteger(value) && value)
-    .map(([name, value]) => `${capital(name.replaceAll("_", " "))}: ${number(value)}`);
-  return [meta(counts), h("a", { href: address(space, "threads") }, "See the threads")];
+  const counted = ["turns", "memories", "links", "events"].filter((name) =>
+    Object.values(found[name]).some(Boolean),
+  );
+  const line = (name) => [
+    capital(name),
+    ...["imported", "known", "skipped"].map((how) => number(found[name][how])),
+  ];
+  const skipped = ({ reason, count, examples }) =>
+    h(
+      "p.muted.text",
+      `Skipped ${number(count)}: ${reason}`,
+      examples.length > 0 && ` (${examples[0]})`,
+    );
+  return [
+    table([found.formats.join(", "), "New", "Already known", "Skipped"], counted.map(line)),
+    found.skipped.map(skipped),
+    found.warnings.map((warning) => h("p.notice.text", warning)),
+    meta(
+      h("a", { href: address(space, "threads") }, "See the threads"),
+      found.proposed > 0 &&
+        h("a", { href: address(space, "review") }, `Review ${number(found.proposed)}`),
+    ),
+  ];
 }
 
 async function importFile(space, file, show) {
@@ -51,7 +70,12 @@ export default function importView(view) {
     "label.empty.dropzone",
     icon("import"),
     h("h2", "Drop an export anywhere on this page"),
-    h("p", "A ChatGPT or Claude export as it came, or any file that ", h("code", "memlane import"), " reads."),
+    h(
+      "p",
+      "A ChatGPT or Claude export as it came, or any file that ",
+      h("code", "memlane import"),
+      " reads.",
+    ),
     h("span.button.primary", "Choose files"),
     h("input.unseen", { type: "file", multiple: true, "aria-label": "Choose files", onchange }),
   );

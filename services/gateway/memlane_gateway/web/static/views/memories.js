@@ -38,7 +38,11 @@ function listed(view, memory) {
 
 function none(view) {
   if (FILTERS.some((name) => view.params[name])) {
-    return empty("memories", "No memory matches", h("a", { href: view.href("memories") }, "Clear the filters"));
+    return empty(
+      "memories",
+      "No memory matches",
+      h("a", { href: view.href("memories") }, "Clear the filters"),
+    );
   }
   const help = "Assistants add them as you talk, and sleep draws them from conversations.";
   return empty("memories", "No memories yet", help, " You can also write one yourself.");
@@ -60,7 +64,8 @@ export default function memories(view) {
     list,
     opens: ["memory"],
     load: () => memoryDetail(view, view.params.memory),
-    otherwise: () => empty("memories", "Open a memory", "to see why it is held and how it changed."),
+    otherwise: () =>
+      empty("memories", "Open a memory", "to see why it is held and how it changed."),
   });
   view.watch(FILTERS, list.reset);
   view.live(list);

@@ -15,7 +15,11 @@ function policySwitch(view) {
     const onchange = ({ target }) =>
       attempt(() => view.tell("configure", { policy: target.checked ? "review" : "auto" }));
     const box = { type: "checkbox", role: "switch", checked: policy === "review", onchange };
-    return h("label.switch", h("input", { ...box, "data-key": "policy" }), "Ask me before remembering");
+    return h(
+      "label.switch",
+      h("input", { ...box, "data-key": "policy" }),
+      "Ask me before remembering",
+    );
   });
 }
 
@@ -35,7 +39,9 @@ class Queue {
       none: () => this.#none(),
     });
     this.list.addEventListener("loaded", () => this.#tick([]));
-    this.list.addEventListener("loaded", () => this.#cards[0]?.focus({ preventScroll: true }), { once: true });
+    this.list.addEventListener("loaded", () => this.#cards[0]?.focus({ preventScroll: true }), {
+      once: true,
+    });
   }
 
   get status() {
@@ -47,7 +53,9 @@ class Queue {
   }
 
   get #waiting() {
-    return this.#cards.map((card) => this.#proposals.get(card)).filter((p) => p.status === "pending");
+    return this.#cards
+      .map((card) => this.#proposals.get(card))
+      .filter((p) => p.status === "pending");
   }
 
   get #chosen() {
@@ -67,11 +75,16 @@ class Queue {
     const card = h(
       "article.proposal.card",
       { tabindex: 0, "data-key": id, "data-item": true },
-      status === "pending" && h("input", { type: "checkbox", "aria-label": "Select", onchange: tick }),
+      status === "pending" &&
+        h("input", { type: "checkbox", "aria-label": "Select", onchange: tick }),
       h(
         ".proposed",
         await wouldChange(this.view, proposal),
-        proposal.reason && h("p.muted.text", `${DONE[status === "approved" ? "approve" : "reject"]}: ${proposal.reason}`),
+        proposal.reason &&
+          h(
+            "p.muted.text",
+            `${DONE[status === "approved" ? "approve" : "reject"]}: ${proposal.reason}`,
+          ),
         h(
           "footer",
           meta(
@@ -89,7 +102,8 @@ class Queue {
 
   #verdicts(proposal) {
     const approve = () => this.#decide("approve", [proposal]);
-    if (proposal.status === "rejected") return !proposal.action && button("Approve after all", approve);
+    if (proposal.status === "rejected")
+      return !proposal.action && button("Approve after all", approve);
     if (proposal.status !== "pending") return null;
     return [
       button(withKey("Reject", "R"), () => this.#reject([proposal])),
@@ -113,7 +127,11 @@ class Queue {
     this.bar.hidden = !waiting.length;
     fill(
       this.bar,
-      h("label.switch", h("input", { type: "checkbox", checked: all, onchange }), `Select all ${waiting.length} shown`),
+      h(
+        "label.switch",
+        h("input", { type: "checkbox", checked: all, onchange }),
+        `Select all ${waiting.length} shown`,
+      ),
       chosen.length > 0 && [
         button(`Reject ${chosen.length}`, () => this.#reject(chosen), "end"),
         button(`Approve ${chosen.length}`, () => this.#decide("approve", chosen), "primary"),
@@ -145,7 +163,8 @@ class Queue {
     dispatchEvent(new Event("written"));
     const done = proposals.length - problems.length;
     if (done) toast(`${DONE[verdict]} ${count(done, "proposal")}.`);
-    if (problems.length) toast(`${count(problems.length, "proposal")} not decided: ${problems[0]}`, "bad");
+    if (problems.length)
+      toast(`${count(problems.length, "proposal")} not decided: ${problems[0]}`, "bad");
     return !problems.length;
   }
 
@@ -207,6 +226,12 @@ export default function review(view) {
   view.on("keydown", (event) => queue.press(event));
   return h(
     ".scroll",
-    h(".narrow", header("Review", "Changes and actions that wait for you.", policy), tabs, queue.bar, queue.list),
+    h(
+      ".narrow",
+      header("Review", "Changes and actions that wait for you.", policy),
+      tabs,
+      queue.bar,
+      queue.list,
+    ),
   );
 }

@@ -22,7 +22,11 @@ async function welcome(view) {
   const space = await view.ask("describe");
   if (space.turns || space.memories) {
     const held = `${count(space.turns, "turn")} and ${count(space.memories, "memory", "memories")}`;
-    return empty("search", `Search ${held}`, "Ask in your own words, or type an exact name or code.");
+    return empty(
+      "search",
+      `Search ${held}`,
+      "Ask in your own words, or type an exact name or code.",
+    );
   }
   return empty(
     "import",
@@ -41,11 +45,18 @@ async function hits(view) {
   const found = await view.ask("recall", { ...asked, ...travel(view.params), wait: 0.1 });
   const catchingUp = !found.complete && "Still indexing, so some may be missing";
   if (!found.hits.length) {
-    return empty("search", "Nothing found", catchingUp || "Try other words, or loosen the filters.");
+    return empty(
+      "search",
+      "Nothing found",
+      catchingUp || "Try other words, or loosen the filters.",
+    );
   }
   return [
     meta(`${count(found.hits.length, "hit")}, best first`, catchingUp),
-    h(".list", found.hits.map((hit) => row(view, opening(hit), hitContent(hit, query)))),
+    h(
+      ".list",
+      found.hits.map((hit) => row(view, opening(hit), hitContent(hit, query))),
+    ),
   ];
 }
 
@@ -71,7 +82,8 @@ export default function search(view) {
     opens: ["thread", "turn", "memory"],
     load: ({ thread, turn, memory } = view.params) =>
       memory ? memoryDetail(view, memory) : conversation(view, thread, turn, closed),
-    otherwise: () => empty("threads", "Open a hit", "to see the conversation or the history behind it."),
+    otherwise: () =>
+      empty("threads", "Open a hit", "to see the conversation or the history behind it."),
   });
   view.watch(["q", "type", "project", ...TRAVEL], list.refresh);
   view.watch(["q"], () => {

@@ -5,7 +5,8 @@ import { button, header, meta, table, textarea } from "../lib/widgets.js";
 const ROWS_SHOWN = 500;
 const EXAMPLES = {
   "Longest threads": "SELECT title, turns, last_at\nFROM threads\nORDER BY turns DESC\nLIMIT 20",
-  "Memories by kind": "SELECT kind, count(*) AS memories\nFROM current_memories\nGROUP BY ALL\nORDER BY 2 DESC",
+  "Memories by kind":
+    "SELECT kind, count(*) AS memories\nFROM current_memories\nGROUP BY ALL\nORDER BY 2 DESC",
   "Model spend": "SELECT model, purpose, sum(cost) AS dollars\nFROM model_usage\nGROUP BY ALL",
   "Every table": "SELECT name, column_names FROM (SHOW ALL TABLES)",
 };

@@ -21,7 +21,8 @@ export default function threads(view) {
     field: "threads",
     row: (thread) => listed(view, thread),
     heading: (page) => meta(`${count(page.total, "thread")}, latest first`),
-    none: () => empty("threads", "No conversations yet", "Connect an assistant, or ", importing, "."),
+    none: () =>
+      empty("threads", "No conversations yet", "Connect an assistant, or ", importing, "."),
   });
   const closed = () => view.set({ thread: null, turn: null });
   return [
@@ -30,7 +31,8 @@ export default function threads(view) {
       list: view.live(list, "logged"),
       opens: ["thread", "turn"],
       load: () => conversation(view, view.params.thread, view.params.turn, closed),
-      otherwise: () => empty("threads", "Open a thread", "to read it, or to erase all or part of it."),
+      otherwise: () =>
+        empty("threads", "Open a thread", "to read it, or to erase all or part of it."),
     }),
   ];
 }

@@ -1,0 +1,94 @@
+"""Headless Chromium, and the page as its owner drives it. The benchmark uses this too."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+from filelock import FileLock
+from playwright.sync_api import expect, sync_playwright
+
+_NAMES = ("chromium", "chromium-browser", "google-chrome")
+_INSTALL = "apt-get update && apt-get install -y --no-install-recommends chromium"
+PATIENCE_MS = 60_000
+VIEWS = "search memories review graph blocks threads chat activity sql import".split()
+
+expect.set_options(timeout=PATIENCE_MS)
+
+
+class NoChromium(Exception):
+    pass
+
+
+def _on_path():
+    return next(filter(None, map(shutil.which, _NAMES)), None)
+
+
+def chromium_path():
+    """Installs Debian's Chromium if there is none, where that needs no password."""
+    with FileLock(Path(tempfile.gettempdir(), f"memlane-chromium-{os.getuid()}.lock")):
+        if found := _on_path():
+            return found
+        sudo = [] if os.getuid() == 0 else ["sudo", "--non-interactive"]
+        if not all(map(shutil.which, ["apt-get", *sudo[:1]])):
+            raise NoChromium("The browser tests need Chromium on PATH.")
+        command = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive", "sh", "-c", _INSTALL]
+        done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+        if found := _on_path():
+            return found
+        raise NoChromium(f"Chromium is not on PATH, and installing it failed: {done.stderr[-500:]}")
+
+
+@contextmanager
+def chromium():
+    path = chromium_path()
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+
+
+class Api:
+    """The HTTP API of one space: `api.remember(text=...)`."""
+
+    def __init__(self, url, key, space):
+        headers = {"Authorization": f"Bearer {key}"}
+        self.space = space
+        self.http = httpx.Client(base_url=url, headers=headers, timeout=200, trust_env=False)
+
+    def __getattr__(self, operation):
+        def call(**fields):
+            reply = self.http.post(f"/v1/spaces/{self.space}/{operation}", json=fields)
+            assert reply.is_success, reply.text
+            return reply.json()
+
+        return call
+
+
+class Site:
+    """A running stack's gateway."""
+
+    def __init__(self, stack):
+        self.stack = stack
+        self.url = stack.home.access().http_url
+        self.key = stack.json("key", "create", "--role=owner")["key"]
+
+    def owner(self, space):
+        return Api(self.url, self.key, space)
+
+    def agent(self, space, name="helper"):
+        made = self.stack.json("key", "create", f"--space={space}", f"--name={name}")
+        return Api(self.url, made["key"], space)
+
+    def sign_in(self, context):
+        headers = {"X-Memlane-Page": "1"}
+        reply = context.request.post(
+            f"{self.url}/v1/session", data={"key": self.key}, headers=headers
+        )
+        assert reply.ok, reply.text()
+
+
+def settled(page, view):
+    """Waits until a view is shown and every part of it has loaded."""
+    expect(page.locator(f'main[data-view="{view}"]:not(:has([aria-busy="true"]))')).to_be_visible()
