@@ -227,3 +227,14 @@ def test_memories_from_the_command_line(stack, space):
     assert "Ada" in run("context", "backups")
     refused = stack.run("remember", "Go", "--kind", "decision", "--space", space, check=False)
     assert (refused.returncode, refused.stderr[:19]) == (1, "memlane: rationale:")
+
+
+async def test_a_group_too_large_for_one_commit_is_approved_whole(agent, owner):
+    await owner.configure(policy="review")
+    for number in range(25):
+        await agent.remember(f"Note {number}", rationale="why " * 12_000, group="sleep")
+
+    await owner.approve("sleep")
+
+    described = await owner.describe()
+    assert (described.memories, described.pending) == (25, 0)

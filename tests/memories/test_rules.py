@@ -276,3 +276,12 @@ def test_links_take_aliases_strengthen_with_use_and_fade_with_time(story):
 )
 def test_close_vectors_do_not_make_different_claims_the_same(one, other):
     assert not same_claim(one, other, cosine=0.97)
+
+
+def test_the_same_correction_twice_is_one_correction(story):
+    old = story.agent("remember", text="Port 80").id
+
+    ids = {story.agent("remember", text="Port 443", supersedes=old).id for _ in range(2)}
+
+    assert len(ids) == 1
+    assert len(story.log) == 2

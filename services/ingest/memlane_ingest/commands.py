@@ -12,7 +12,7 @@ import pyarrow as pa
 from memlane import times
 from memlane.arrays import best
 from memlane.decide import Decision, Occasion, decide, outcome
-from memlane.errors import Unavailable
+from memlane.errors import Conflict, Unavailable
 from memlane.lance import Unreadable
 from memlane.log import Log, Overtaken
 from memlane.service import Call
@@ -26,6 +26,7 @@ from memlane_schemas import subjects
 from memlane_schemas.base import Command, Outcome
 from memlane_schemas.events import ChangesCommitted, Commit
 from memlane_schemas.memories import Remember, Remembered, Similar
+from memlane_schemas.proposals import Approve, Reject
 
 _CATCH_UP_SECONDS = 25
 _EMBED_SECONDS = 2
@@ -71,7 +72,17 @@ class Commands:
         return self._locks.setdefault(space, asyncio.Lock())
 
     async def answer(self, call: Call, command: Command) -> Outcome:
-        return (await self._carry_out(call, command, {}))[0]
+        result, _ = await self._carry_out(call, command, {})
+        while isinstance(command, Approve | Reject) and await self._group_waits(call, command.id):
+            result, _ = await self._carry_out(
+                call, command.model_copy(update={"request_id": None}), {}
+            )
+        return result
+
+    async def _group_waits(self, call: Call, group: str) -> bool:
+        proposals = (await self._projector().space(call.space)).state.proposals
+        cases = () if group in proposals.cases else proposals.groups.get(group, ())
+        return any(case.status == "pending" for case in cases)
 
     async def remember(self, call: Call, command: Remember) -> Remembered:
         cosines: dict[int, float] = {}
@@ -80,7 +91,8 @@ class Commands:
             cosines = await self._nearest(call.space, command.text)
         result, occasion = await self._carry_out(call, command, cosines)
         state = (await self._projector().space(call.space)).state
-        assert result.id
+        if result.id is None:
+            raise Conflict("request_id: another kind of command has used it")
         return Remembered(
             **dict(result),
             duplicate=result.id != occasion.fresh_id and result.status != "rejected",

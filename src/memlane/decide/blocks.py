@@ -4,6 +4,7 @@ from memlane.decide.memories import check_sources
 from memlane.decide.rules import Decision, Occasion, rule
 from memlane.errors import Conflict, InvalidRequest, NotFound, TooLarge
 from memlane.state import State
+from memlane_schemas import limits
 from memlane_schemas.blocks import Block, BlockEdit, BlockWritten, EditBlock, RevertBlock
 from memlane_schemas.memories import Source
 
@@ -48,6 +49,8 @@ def edit_block(command: EditBlock, state: State, occasion: Occasion) -> Decision
         raise Conflict(f"version: the block is at {block.version}, not {command.version}")
     if command.mode == "rewrite" and command.version is None and block.text:
         raise InvalidRequest("version: a rewrite needs the version of the block that you read")
+    if command.name not in state.blocks.versions and len(state.blocks.versions) >= limits.BLOCKS:
+        raise TooLarge(f"name: a space is limited to {limits.BLOCKS} blocks")
     check_sources(command.sources, state, occasion)
     edit = BlockEdit(mode=command.mode, text=command.text, old=command.old or None)
     written = next_version(block, edit, command.limit or block.limit, command.sources)

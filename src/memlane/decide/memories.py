@@ -120,9 +120,20 @@ def _superseding(memory: Memory, by: str, state: State) -> tuple[Change, ...]:
     return (MemorySuperseded(id=memory.supersedes, by=by, since=since, reason=memory.rationale),)
 
 
+def _same_correction(command: Remember, state: State) -> Entry | None:
+    """When two agents make one correction, the second has nothing left to do."""
+    old = state.memories.entries.get(command.supersedes or "")
+    superseded = old.turnings[-1].superseded if old else None
+    new = state.memories.entries.get(superseded.by) if superseded else None
+    same = new and new.status == "active" and plain(new.memory.text) == plain(command.text)
+    return new if same else None
+
+
 @rule.register
 def remember(command: Remember, state: State, occasion: Occasion) -> Decision:
     check_sources(command.sources, state, occasion)
+    if done := _same_correction(command, state):
+        return Decision(result=done.memory.id)
     memory = _assemble(command, state, occasion)
     known = duplicate_of(memory, state)
     if known is None:

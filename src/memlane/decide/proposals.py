@@ -7,7 +7,7 @@ from memlane.claims import same_claim
 from memlane.decide.blocks import next_version
 from memlane.decide.memories import duplicate_of, replaceable
 from memlane.decide.rules import Decision, Occasion, rule
-from memlane.errors import Conflict, InvalidRequest, NotFound
+from memlane.errors import Conflict, InvalidRequest, NotFound, TooLarge
 from memlane.hashing import digest
 from memlane.state import State
 from memlane.state.proposals import Case, gist
@@ -24,6 +24,8 @@ from memlane_schemas.proposals import (
 )
 
 _PROPOSABLE = get_args(Proposable)[0]
+_GROUP_BYTES = 500_000
+_GROUP_CASES = 250
 
 
 def _rejected_idea(memory: Memory, state: State, occasion: Occasion) -> Case | None:
@@ -65,7 +67,16 @@ def _named(state: State, name: str) -> list[Case]:
         return [case]
     if name not in state.proposals.groups:
         raise NotFound(f"id: there is no proposal or group {name}")
-    return [case for case in state.proposals.groups[name] if case.status == "pending"]
+    # As many as fit in one commit. Ingest asks again while any are left.
+    cases: list[Case] = []
+    size = 0
+    for case in state.proposals.groups[name]:
+        if case.status == "pending":
+            size += len(case.opened.model_dump_json().encode())
+            if cases and (size > _GROUP_BYTES or len(cases) == _GROUP_CASES):
+                break
+            cases.append(case)
+    return cases
 
 
 def _rebased(
@@ -120,7 +131,10 @@ def approve(command: Approve, state: State, occasion: Occasion) -> Decision:
             raise Conflict(f"id: the action {case.opened.id} has expired")
         if action and case.status == "rejected":
             raise Conflict(f"id: the action {case.opened.id} was denied, which is final")
-        carried_out = list(_carry_out(case, command, state, changes))
+        try:
+            carried_out = list(_carry_out(case, command, state, changes))
+        except (Conflict, TooLarge) as error:
+            raise Conflict(f"{error}; edit or reject the proposal {case.opened.id}") from None
         changes += [ProposalApproved(id=case.opened.id, reason=command.reason), *carried_out]
     return Decision(tuple(changes), command.id)
 
