@@ -1,0 +1,54 @@
+"""What may not stay in a message of turns: credentials, recalled context, and erased text.
+
+Folds see only the screened message, and ingest then puts it in the place of the original.
+"""
+
+from dataclasses import replace
+
+from memlane import marker
+from memlane.hashing import digest, turn_key
+from memlane.records import Record
+from memlane.redaction import redact
+from memlane.state.erasure import Erasures
+from memlane_schemas import limits
+from memlane_schemas.events import TurnsRecorded
+from memlane_schemas.turns import Turn
+
+
+def mark(thread: str, turn_id: str, text: str) -> int:
+    """Covers the text too, so that an id can be used again. A title has the empty id."""
+    return digest(f"{turn_key(thread, turn_id)}:{text}")
+
+
+def _within(text: str, size: int) -> str:
+    # The stand-in for a short password is longer than the password.
+    return text.encode()[:size].decode(errors="ignore")
+
+
+def _screened(turn: Turn, thread: str, erased: set[int]) -> Turn | None:
+    text = redact(marker.strip(turn.text))
+    if text != turn.text:
+        if not text:
+            return None
+        turn = turn.model_copy(update={"text": _within(text, limits.TURN_BYTES)})
+    if turn.speaker and (speaker := redact(turn.speaker)) != turn.speaker:
+        turn = turn.model_copy(update={"speaker": speaker[: limits.NAME_CHARACTERS]})
+    return None if erased and mark(thread, turn.id, turn.text) in erased else turn
+
+
+def screen(record: Record, erasures: Erasures) -> Record | None:
+    """The very same record if all of it may stay; None if none of it may."""
+    event = record.event
+    if not isinstance(event, TurnsRecorded):
+        return record
+    said, erased = event.data, erasures.texts
+    turns = tuple(filter(None, (_screened(turn, said.thread, erased) for turn in said.turns)))
+    title = said.title and redact(said.title)[: limits.MEMORY_CHARACTERS]
+    if title and erased and mark(said.thread, "", title) in erased:
+        title = None
+    if turns == said.turns and title == said.title:
+        return record
+    if not turns:
+        return None
+    data = said.model_copy(update={"turns": turns, "title": title})
+    return replace(record, event=event.model_copy(update={"data": data}))
