@@ -64,17 +64,20 @@ class Tables:
             return int(await table.version()) if table else 0
 
     async def batches(
-        self, space: str, columns: list[str] | None = None
+        self, space: str, columns: list[str] | None = None, where: str | None = None
     ) -> AsyncIterator[pa.RecordBatch]:
         """Nothing when there is no such table."""
         with _reading(space):
             if table := await self._latest(space):
                 query = table.query().select(columns) if columns else table.query()
+                query = query.where(where) if where else query
                 async for batch in await query.to_batches(max_batch_length=65_536):
                     yield batch
 
-    async def read(self, space: str, columns: list[str] | None = None) -> pa.Table | None:
-        batches = [batch async for batch in self.batches(space, columns)]
+    async def read(
+        self, space: str, columns: list[str] | None = None, where: str | None = None
+    ) -> pa.Table | None:
+        batches = [batch async for batch in self.batches(space, columns, where)]
         return pa.Table.from_batches(batches) if batches else None
 
     async def append(self, space: str, rows: pa.Table) -> None:

@@ -1,11 +1,13 @@
 """The one way into and out of the log."""
 
 import asyncio
+import base64
 import json
 import re
 import uuid
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
+from datetime import datetime
 from typing import Any, Literal, Self
 
 from nats.aio.client import Client
@@ -16,6 +18,7 @@ from memlane.consumer import consume
 from memlane.errors import Conflict, MemlaneError, TooLarge, Unavailable
 from memlane.records import Stored, decode
 from memlane.requests import request, room
+from memlane.times import micros
 from memlane_schemas import limits, subjects
 from memlane_schemas.events import Message
 
@@ -23,6 +26,7 @@ STREAM = "MEMLANE"
 FORMAT = "1"
 _WRONG_LAST_SEQUENCE = (10071, 10164)
 _NO_MESSAGE = 10037
+_FETCHED_AT_ONCE = 8  # of the largest messages, these fit the server's buffer for a client
 
 
 class Overtaken(Conflict):
@@ -37,7 +41,12 @@ async def append(
     connection: Client, subject: str, message: Message, *, after: int | None = None
 ) -> int:
     """Return the position once it is on disk. `after` is the subject's expected last sequence."""
-    body = message.model_dump_json().encode()
+    return await append_bytes(connection, subject, message.model_dump_json().encode(), after)
+
+
+async def append_bytes(
+    connection: Client, subject: str, body: bytes, after: int | None = None
+) -> int:
     if len(body) > event_room(connection):
         raise TooLarge(f"An event is limited to {event_room(connection)} bytes, not {len(body)}.")
     headers = {"Content-Type": "application/cloudevents+json"}
@@ -119,8 +128,47 @@ class Log:
 
     async def last(self, subject: str) -> int:
         """The sequence of a subject's last message, or 0."""
-        answer = await self._ask("STREAM.MSG.GET", json.dumps({"last_by_subj": subject}).encode())
-        return int(answer["message"]["seq"]) if "message" in answer else 0
+        message = await self._message(last_by_subj=subject)
+        return int(message["seq"]) if message else 0
+
+    async def end(self) -> int:
+        """The last sequence given out, even if its message is gone."""
+        return int((await self._ask("STREAM.INFO"))["state"]["last_seq"])
+
+    async def _message(self, **which: str | int) -> Any:
+        return (await self._ask("STREAM.MSG.GET", json.dumps(which).encode())).get("message")
+
+    async def find(self, subject: str, after: int | None = None) -> Stored | None:
+        """A subject's last message, or its first past `after`."""
+        if after is None:
+            return _stored(await self._message(last_by_subj=subject))
+        return _stored(await self._message(seq=after + 1, next_by_subj=subject))
+
+    async def fetch(self, sequences: Sequence[int]) -> AsyncGenerator[Stored]:
+        """Those of these messages that are still there, as they stand."""
+        for start in range(0, len(sequences), _FETCHED_AT_ONCE):
+            asking = (self._message(seq=n) for n in sequences[start : start + _FETCHED_AT_ONCE])
+            for message in await asyncio.gather(*asking):
+                if stored := _stored(message):
+                    yield stored
+
+    async def subjects(self, pattern: str) -> list[str]:
+        """The subjects that match and have messages."""
+        found: list[str] = []
+        while True:
+            asked = json.dumps({"subjects_filter": pattern, "offset": len(found)}).encode()
+            answer = await self._ask("STREAM.INFO", asked)
+            found += (page := answer["state"].get("subjects") or {})
+            if not page or len(found) >= answer.get("total", 0):
+                return found
+
+    async def delete(self, sequence: int) -> None:
+        """The server overwrites the message's bytes. Only erasure may call this."""
+        try:
+            await self._ask("STREAM.MSG.DELETE", json.dumps({"seq": sequence}).encode())
+        except Unavailable:
+            if await self._message(seq=sequence):
+                raise
 
     async def read(
         self,
@@ -161,6 +209,14 @@ class Log:
                 if after < (place := decode(stored).sequence) < stored.sequence:
                     latest[place] = stored._replace(sequence=place)
         return latest
+
+
+def _stored(message: Any) -> Stored | None:
+    if message is None:
+        return None
+    nanoseconds = 1000 * micros(datetime.fromisoformat(message["time"]))
+    data = base64.b64decode(message.get("data", ""))
+    return Stored(message["seq"], *subjects.parts(message["subject"]), nanoseconds, data)
 
 
 def is_notice(stored: Stored) -> bool:

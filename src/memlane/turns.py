@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from memlane import marker
 from memlane.arrays import HashIndex
 from memlane.hashing import digest, turn_key
 from memlane.records import Record
+from memlane.screening import screen
 from memlane.state import State
 from memlane.times import micros
 from memlane_schemas.events import TurnsRecorded
@@ -95,6 +95,11 @@ class Ledger:
 
     def evolve(self, record: Record, state: State) -> list[TurnRow]:
         """Fold a record, and return the versions that it adds."""
+        screened = screen(record, state.erasures)
+        return self.admit(screened) if screened else []
+
+    def admit(self, record: Record) -> list[TurnRow]:
+        """`evolve`, for a record that is already screened."""
         event = record.event
         if not isinstance(event, TurnsRecorded):
             return []
@@ -116,9 +121,7 @@ class Ledger:
     def _admit(
         self, turn: Turn, event: TurnsRecorded, record: Record, recorded_at: int
     ) -> TurnRow | None:
-        text = marker.strip(turn.text)
-        if turn.text and not text:
-            return None
+        text = turn.text
         key, text_hash = turn_key(event.data.thread, turn.id), digest(text)
         latest = self._latest.get(key)
         said_at = micros(turn.at) if turn.at else None

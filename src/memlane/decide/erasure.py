@@ -29,7 +29,9 @@ def order_for(asked: Erase, order_id: str) -> ErasureOrdered:
         return ErasureOrdered(id=order_id, of="turn", thread=digest(asked.thread), turn=turn)
     if asked.thread:
         return ErasureOrdered(id=order_id, of="thread", thread=digest(asked.thread))
-    return ErasureOrdered(id=order_id, of="memory" if asked.memory else "space", memory=asked.memory)
+    return ErasureOrdered(
+        id=order_id, of="memory" if asked.memory else "space", memory=asked.memory
+    )
 
 
 def covers(order: ErasureOrdered, thread: str, turn_id: str | None = None) -> bool:
