@@ -24,7 +24,7 @@ class ErasureMarked(Change):
 
     type: Literal["erasure.marked.v1"] = "erasure.marked.v1"
     texts: tuple[int, ...] = ()
-    requests: tuple[int, ...] = ()
+    requests: tuple[int, ...] = Field(default=(), description="Of request ids and event ids.")
     ids: tuple[Name, ...] = ()
 
 
@@ -52,7 +52,7 @@ class Erase(Request):
 
 
 class Loss(Model):
-    type: Literal["turn", "memory", "summary", "block", "proposal"]
+    type: Literal["turn", "memory", "summary", "block", "proposal", "job"]
     id: str
     text: str = Field(description="Its first words.")
 
@@ -66,6 +66,7 @@ class Erasure(Model):
     summaries: int = 0
     block_versions: int = 0
     proposals: int = 0
+    jobs: int = 0
     messages: int = Field(default=0, description="Messages of the log that hold any of it.")
     position: int
 

@@ -23,7 +23,7 @@ class SetAside(Model):
 class ProjectionStatus(Model):
     position: int = Field(description="The head of the log.")
     lag: int = Field(description="`log_lag` plus `embedding_backlog`; 0 when all has caught up.")
-    log_lag: int = Field(description="Positions not yet in DuckDB.")
+    log_lag: int = Field(description="Positions not yet in DuckDB, and erasures under way.")
     embedding_backlog: int = Field(description="Texts without vectors, and tables to check.")
     spaces: int
     turns: int

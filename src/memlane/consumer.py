@@ -10,6 +10,7 @@ import structlog
 from nats.aio.client import Client
 from nats.aio.msg import Msg
 from nats.js.api import AckPolicy, ConsumerConfig, DeliverPolicy, Header
+from nats.js.errors import NotFoundError
 
 from memlane.records import Stored
 from memlane_schemas import limits, subjects
@@ -48,7 +49,18 @@ class _Consumer:
         self._reconnects = self._connection.stats["reconnects"]
         info = await self._connection.jsm(timeout=5).add_consumer(self._stream, config)
         self._name, self.pending = info.name, info.num_pending or 0
+        self._subject, self._clustered = subject, bool(info.cluster and info.cluster.name)
         self._subscription = await self._connection.subscribe(self._inbox, cb=self._receive)
+
+    async def lags(self, after: int) -> bool:
+        """In a cluster it may sit on a server that does not have the latest writes yet."""
+        if not self._clustered:
+            return False
+        try:
+            streams = self._connection.jsm(timeout=5)
+            return ((await streams.get_last_msg(self._stream, self._subject)).seq or 0) > after
+        except NotFoundError:
+            return False
 
     async def close(self) -> None:
         with suppress(nats.errors.Error):
@@ -113,7 +125,7 @@ async def consume(
         try:
             await consumer.open(subject, after)
             try:
-                while follow or consumer.pending:
+                while follow or consumer.pending or await consumer.lags(after):
                     batch = await consumer.pull()
                     failures = 0
                     if batch:

@@ -4,10 +4,12 @@ Lance does not fsync. Ingest checks these tables and rewrites them, and recall c
 """
 
 import asyncio
+import warnings
 from collections import Counter
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from pathlib import Path
 from typing import Any, Self
 
 import lancedb
@@ -22,6 +24,8 @@ _APPENDS_BEFORE_UPKEEP = 32
 _FRAGMENT_ROWS = 8192
 _OPEN_TABLES = 64
 _CACHE_BYTES = 4 << 20
+# Old versions go at once, because they hold erased text. Readers try again.
+warnings.filterwarnings("ignore", r"optimize\(cleanup_older_than=0\)")
 
 
 class Unreadable(Exception):
@@ -41,6 +45,8 @@ class Tables:
 
     def __init__(self, uri: str, database: Any) -> None:
         self.uri = uri
+        self.confirm: Callable[[str], Awaitable[None]] = lambda _: asyncio.sleep(0)
+        """Awaited before each write to a space's table, to be sure of being its one writer."""
         self._database = database
         self._writing: dict[str, Any] = {}
         self._appends: Counter[str] = Counter()
@@ -81,6 +87,7 @@ class Tables:
         return pa.Table.from_batches(batches) if batches else None
 
     async def append(self, space: str, rows: pa.Table) -> None:
+        await self.confirm(space)
         table = self._writing.pop(space, None) or await self._latest(space)
         if table:
             await table.add(rows)
@@ -96,10 +103,18 @@ class Tables:
 
     async def replace(self, space: str, rows: pa.Table) -> None:
         """Switch to these rows in one step, and delete the files of what was there."""
+        await self.confirm(space)
         self._writing.pop(space, None)
         await _tidy(await self._database.create_table(space, rows, mode="overwrite"))
 
+    async def tidy(self, space: str) -> None:
+        await self.confirm(space)
+        self._writing.pop(space, None)
+        if table := await self._latest(space):
+            await _tidy(table)
+
     async def drop(self, space: str) -> None:
+        await self.confirm(space)
         self._writing.pop(space, None)
         await self._database.drop_table(space, ignore_missing=True)
 
@@ -107,15 +122,21 @@ class Tables:
 async def _tidy(table: Any) -> None:
     await table.optimize(
         cleanup_older_than=timedelta(0),
+        delete_unverified=True,  # the files of a write that a crash cut short
         compaction_options={"target_rows_per_fragment": _FRAGMENT_ROWS},
     )
+
+
+def lance_root(settings: Settings, home: Home, log_id: str) -> str:
+    uri = settings.lance_uri or str(home.projections)
+    return f"{uri.rstrip('/') if '://' in uri else Path(uri).expanduser().absolute()}/{log_id}"
 
 
 async def open_tables(
     settings: Settings, home: Home, log_id: str, model: str
 ) -> tuple[Tables, Tables]:
     """Turns, then vectors. Vectors are kept apart, so that a replay finds them again."""
-    root = f"{(settings.lance_uri or str(home.projections)).rstrip('/')}/{log_id}/lance"
+    root = f"{lance_root(settings, home, log_id)}/lance"
     return await asyncio.gather(
         Tables.open(f"{root}/turns-{terms.VERSION}"), Tables.open(f"{root}/vectors-{model}")
     )

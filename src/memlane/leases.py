@@ -1,6 +1,6 @@
 """Leases: at most one live worker holds a name."""
 
-import asyncio
+import time
 from contextlib import suppress
 from typing import Self
 
@@ -26,6 +26,8 @@ class Leases:
         self._holder = holder
         self._replicas = replicas
         self._bucket: KeyValue | None = None
+        self._reconnects = 0
+        self._doubt_until = 0.0
 
     @classmethod
     async def open(cls, connection: Client, holder: str, replicas: int) -> Self:
@@ -34,6 +36,14 @@ class Leases:
 
         await connection.subscribe(subjects.presence(holder), cb=answer)
         return cls(connection, holder, replicas)
+
+    @property
+    def in_doubt(self) -> bool:
+        """Just after an outage a name may look free only because its holder is not back yet."""
+        reconnects = self._connection.stats["reconnects"]
+        if reconnects != self._reconnects or not self._connection.is_connected:
+            self._reconnects, self._doubt_until = reconnects, time.monotonic() + 1.5 * RENEWAL
+        return time.monotonic() < self._doubt_until
 
     async def _open_bucket(self) -> KeyValue:
         if self._bucket is None:
@@ -76,13 +86,6 @@ class Leases:
             return None
         return True
 
-    async def hold(self, name: str) -> None:
-        """Keep renewing, and return once the lease is lost."""
-        while True:
-            await asyncio.sleep(RENEWAL)
-            if await self.take(name) is False:
-                return
-
     async def release(self, name: str) -> None:
         with suppress(nats.errors.Error):
             bucket = await self._open_bucket()
@@ -90,11 +93,17 @@ class Leases:
             if entry.value == self._holder.encode():
                 await bucket.delete(name, last=entry.revision)
 
-    async def names(self, prefix: str) -> list[str]:
-        """Names under `prefix.` that were held within the last lifetime."""
-        stem = f"$KV.{BUCKET}."
-        await self._open_bucket()
-        info = await self._connection.jsm(timeout=2).stream_info(
-            f"KV_{BUCKET}", f"{stem}{prefix}.>"
-        )
-        return sorted(subject.removeprefix(stem) for subject in info.state.subjects or {})
+    async def held(self, prefix: str) -> list[str] | None:
+        """Names under `prefix.` whose holders are alive; None if the server cannot say."""
+        stem, names = f"$KV.{BUCKET}.", []
+        try:
+            bucket, streams = await self._open_bucket(), self._connection.jsm(timeout=2)
+            info = await streams.stream_info(f"KV_{BUCKET}", f"{stem}{prefix}.>")
+            for name in (subject.removeprefix(stem) for subject in info.state.subjects or {}):
+                with suppress(KeyNotFoundError):
+                    if not await self._is_gone(((await bucket.get(name)).value or b"").decode()):
+                        names.append(name)
+        except nats.errors.Error:
+            self._bucket = None
+            return None
+        return sorted(names)

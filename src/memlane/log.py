@@ -113,6 +113,13 @@ class Log:
         answer = json.loads(reply.data)
         if "error" in answer and answer["error"].get("err_code") != _NO_MESSAGE:
             raise Unavailable(f"The log is not available: {answer['error']['description']}")
+        # With no leader a follower answers, and it may not have every acknowledged write.
+        if (
+            (cluster := answer.get("cluster"))
+            and cluster.get("replicas")
+            and not cluster.get("leader")
+        ):
+            raise Unavailable("The log is not available: its servers have no leader.")
         return answer
 
     async def head(self) -> int:

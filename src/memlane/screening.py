@@ -3,6 +3,7 @@
 Folds see only the screened message, and ingest then puts it in the place of the original.
 """
 
+from collections.abc import Set
 from dataclasses import replace
 
 from memlane import marker
@@ -11,7 +12,7 @@ from memlane.records import Record
 from memlane.redaction import redact
 from memlane.state.erasure import Erasures
 from memlane_schemas import limits
-from memlane_schemas.events import TurnsRecorded
+from memlane_schemas.events import ChangesCommitted, Event, TurnsRecorded
 from memlane_schemas.turns import Turn
 
 
@@ -25,7 +26,7 @@ def _within(text: str, size: int) -> str:
     return text.encode()[:size].decode(errors="ignore")
 
 
-def _screened(turn: Turn, thread: str, erased: set[int]) -> Turn | None:
+def _screened(turn: Turn, thread: str, erased: Set[int]) -> Turn | None:
     text = redact(marker.strip(turn.text))
     if text != turn.text:
         if not text:
@@ -36,19 +37,35 @@ def _screened(turn: Turn, thread: str, erased: set[int]) -> Turn | None:
     return None if erased and mark(thread, turn.id, turn.text) in erased else turn
 
 
-def screen(record: Record, erasures: Erasures) -> Record | None:
-    """The very same record if all of it may stay; None if none of it may."""
-    event = record.event
-    if not isinstance(event, TurnsRecorded):
-        return record
-    said, erased = event.data, erasures.texts
+def _screened_event(event: TurnsRecorded, erased: Set[int]) -> TurnsRecorded | None:
+    said = event.data
     turns = tuple(filter(None, (_screened(turn, said.thread, erased) for turn in said.turns)))
     title = said.title and redact(said.title)[: limits.MEMORY_CHARACTERS]
     if title and erased and mark(said.thread, "", title) in erased:
         title = None
     if turns == said.turns and title == said.title:
-        return record
-    if not turns:
-        return None
+        return event
     data = said.model_copy(update={"turns": turns, "title": title})
-    return replace(record, event=event.model_copy(update={"data": data}))
+    return event.model_copy(update={"data": data}) if turns else None
+
+
+def screen(record: Record, erased: Set[int] = frozenset()) -> Record | None:
+    """The very same record if all of it may stay; None if none of it may."""
+    if not isinstance(record.event, TurnsRecorded):
+        return record
+    event = _screened_event(record.event, erased)
+    if event is record.event:
+        return record
+    return replace(record, event=event) if event else None
+
+
+def screen_invalid(data: bytes) -> bytes:
+    """A message that could not be decoded, without credentials."""
+    return redact(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+
+
+def without_erased(event: Event, erasures: Erasures) -> Event | None:
+    """For an event from an export. What remains of an erased commit is in the log already."""
+    if isinstance(event, ChangesCommitted):
+        return None if erasures.covers_request(event.id) else event
+    return _screened_event(event, erasures.texts) if isinstance(event, TurnsRecorded) else event

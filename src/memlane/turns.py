@@ -95,7 +95,7 @@ class Ledger:
 
     def evolve(self, record: Record, state: State) -> list[TurnRow]:
         """Fold a record, and return the versions that it adds."""
-        screened = screen(record, state.erasures)
+        screened = screen(record, state.erasures.texts)
         return self.admit(screened) if screened else []
 
     def admit(self, record: Record) -> list[TurnRow]:
@@ -106,6 +106,10 @@ class Ledger:
         recorded_at = micros(record.recorded_at)
         rows = (self._admit(turn, event, record, recorded_at) for turn in event.data.turns)
         return [row for row in rows if row]
+
+    def knows(self, thread: str, turn_id: str, text_hash: int, stated_at: int | None) -> bool:
+        """Whether this turn, screened, would change nothing."""
+        return self._is_known(self.find(thread, turn_id), text_hash, stated_at)
 
     def _is_known(self, latest: int, text_hash: int, stated_at: int | None) -> bool:
         # Earlier text is a late repeat, which must not undo an edit, unless its time is new.

@@ -2,8 +2,11 @@
 
 import asyncio
 import hashlib
+import re
+import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -22,6 +25,15 @@ OFFLINE: dict[str, Any] = {
 SHAPE = hashlib.sha256(
     repr(([(table.name, table.comment, table.columns) for table in TABLES], VIEWS)).encode()
 ).hexdigest()[:8]
+
+
+_DAMAGE = re.compile(
+    "corrupt|checksum|deserialize|could not read (all|enough) bytes", re.IGNORECASE
+)
+
+
+class Spoiled(Exception):
+    """A shard's file is of no more use. The log is replayed into a new one."""
 
 
 def literal(text: object) -> str:
@@ -55,27 +67,78 @@ def create_tables(connection: duckdb.DuckDBPyConnection) -> None:
     connection.commit()
 
 
+def copy_tables(
+    cursor: duckdb.DuckDBPyConnection,
+    path: Path,
+    sources: Sequence[str],
+    condition: Callable[[str], str],
+    options: str = "",
+) -> int:
+    """Copy attached databases into a new file, all as of one moment. Returns its position."""
+    name = f"copy_{time.time_ns()}"
+    cursor.execute(f"ATTACH {literal(path)} AS {name} {options}")
+    try:
+        cursor.execute(f"USE {name}")
+        create_tables(cursor)
+        cursor.begin()
+        positions = " UNION ALL ".join(f"FROM {source}.projection" for source in sources)
+        [(position,)] = cursor.execute(f"SELECT min(position) FROM ({positions})").fetchall()
+        for source in sources:
+            for table in (table.name for table in TABLES):
+                cursor.execute(
+                    f"INSERT INTO {table} FROM {source}.{table} WHERE {condition(table)}"
+                )
+        cursor.execute("UPDATE projection SET position = ?", [position])
+        cursor.commit()
+    except duckdb.Error:
+        with suppress(duckdb.Error):
+            cursor.rollback()
+        path.unlink(missing_ok=True)
+        raise
+    finally:
+        cursor.execute(f"USE {sources[0]}")
+        cursor.execute(f"DETACH DATABASE IF EXISTS {name}")
+    return int(position)
+
+
 class Database:
     """Writes go through one thread, in order. Reads see what is committed."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.name = f'"{path.stem}"'
+        self.on_failure: Callable[[Exception], None] = lambda _: None
+        """Told when the file must be opened again, or with `Spoiled`, replaced."""
         new = not path.exists()
         config = dict(OFFLINE, memory_limit="1GB", threads=2, allocator_flush_threshold="8MB")
         self._connection = duckdb.connect(path, config=config)
         self._writer = ThreadPoolExecutor(1)
+        self._running: set[asyncio.Future[Any]] = set()
         try:
             if new:
                 create_tables(self._connection)
             [(self.position,)] = self._connection.execute("FROM projection").fetchall()
             spaces = self._connection.execute("SELECT space FROM spaces").fetchall()
             self.spaces_at_start = [space for (space,) in spaces]
-        except duckdb.Error:
+        except (duckdb.Error, ValueError):
             self._connection.close()
             raise
 
+    async def _run(self, threads: Executor | None, work: Callable[[], Result]) -> Result:
+        running = asyncio.get_running_loop().run_in_executor(threads, work)
+        self._running.add(running)
+        running.add_done_callback(self._running.discard)
+        try:
+            return await asyncio.shield(running)
+        except duckdb.Error as error:
+            if _DAMAGE.search(str(error)) or isinstance(error, duckdb.InternalException):
+                self.on_failure(Spoiled("The DuckDB file is damaged."))
+            elif threads or isinstance(error, duckdb.FatalException):
+                self.on_failure(error)
+            raise
+
     async def write(self, batch: Batch) -> None:
-        await asyncio.get_running_loop().run_in_executor(self._writer, self._commit, batch)
+        await self._run(self._writer, lambda: self._commit(batch))
 
     def _commit(self, batch: Batch) -> None:
         """The position commits with the rows, so that each record takes effect exactly once."""
@@ -97,16 +160,15 @@ class Database:
             with self._connection.cursor() as cursor:
                 return work(cursor)
 
-        return await asyncio.to_thread(run)
+        return await self._run(None, run)
 
     async def query(self, sql: str, parameters: Sequence[Any] | dict[str, Any] = ()) -> pa.Table:
         return await self.using(lambda cursor: cursor.execute(sql, parameters).to_arrow_table())
 
     async def close(self) -> None:
-        await asyncio.get_running_loop().run_in_executor(self._writer, self._connection.close)
+        """Once the work under way is done."""
+        while self._running:
+            await asyncio.wait(self._running)
+        with suppress(duckdb.Error):  # its last checkpoint; the write-ahead log has the same
+            await asyncio.to_thread(self._connection.close)
         self._writer.shutdown()
-
-    def delete(self) -> None:
-        for file in self.path.parent.glob(f"{self.path.name}*"):
-            if file.is_file():
-                file.unlink()

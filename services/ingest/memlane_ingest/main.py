@@ -6,17 +6,20 @@ from functools import partial
 from nats.aio.msg import Msg
 
 from memlane import embedding, worker
-from memlane.lance import open_tables
+from memlane.lance import lance_root, open_tables
 from memlane.leases import Leases
 from memlane.service import Call, Handler, Handlers
 from memlane.worker import Worker
 from memlane_ingest import sql, status
 from memlane_ingest.backlog import Threads
+from memlane_ingest.leftovers import Leftovers
 from memlane_ingest.ownership import Ownership
+from memlane_ingest.placement import shard_of
 from memlane_ingest.routing import COMMANDS, Router, serve_shard
 from memlane_ingest.settings import IngestSettings
-from memlane_ingest.shard import Shared, shard_of
+from memlane_ingest.shard import Shared
 from memlane_ingest.snapshots import Snapshots
+from memlane_ingest.storage import Storage
 from memlane_schemas import subjects
 from memlane_schemas.operations import AnyOperation, Operations
 from memlane_schemas.projections import (
@@ -34,7 +37,7 @@ from memlane_schemas.projections import (
 def _handlers(router: Router, snapshots: Snapshots, settings: IngestSettings) -> Handlers:
     async def current(call: Call) -> Snapshot:
         call.operation = Operations.snapshot
-        return await snapshots.merge(await router.to_all(call, TakeSnapshot()))
+        return await snapshots.merge(await router.to_all(call, TakeSnapshot()), call.space)
 
     async def give_status(call: Call, asked: GetStatus) -> ProjectionStatus:
         return status.total(await router.to_all(call, asked))
@@ -59,6 +62,8 @@ def _handlers(router: Router, snapshots: Snapshots, settings: IngestSettings) ->
         Operations.snapshot: give_snapshot,
         Operations.sql: run_sql,
         Operations.rebuild: rebuild,
+        Operations.preview_erasure: router.to_owner,
+        Operations.erase: router.to_owner,
     }
 
 
@@ -66,16 +71,27 @@ async def wire(ingest: Worker[IngestSettings]) -> Handlers:
     settings, connection = ingest.settings, ingest.connection
     embedder = await asyncio.to_thread(embedding.load, settings)
     folder = ingest.home.projections / ingest.log.id
+    root = lance_root(settings, ingest.home, ingest.log.id)
+    storage = Storage(root, shared=bool(settings.lance_uri))
+    snapshots = Snapshots(folder / "snapshots", storage)
+    leftovers = Leftovers(folder, settings.shards, snapshots, root)
     shared = Shared(
         ingest.log,
+        ingest.home,
         settings.shards,
         folder,
         Threads(embedder, settings.embedding_threads),
         *await open_tables(settings, ingest.home, ingest.log.id, embedder.key),
-        Snapshots(folder / "snapshots"),
+        storage,
+        snapshots,
+        leftovers,
     )
     leases = await Leases.open(connection, ingest.id, settings.stream_replicas)
     ownership = Ownership(leases, shared, ingest.id)
+    shared.turn_tables.confirm = shared.vector_tables.confirm = ownership.confirm
+    ingest.cleanup.push_async_callback(ownership.release)
+    ingest.spawn(leftovers.follow(ingest.log))
+    ingest.spawn(leftovers.chores.run())
     ingest.spawn(ownership.run(partial(serve_shard, connection)))
 
     async def check(message: Msg) -> None:
@@ -86,7 +102,7 @@ async def wire(ingest: Worker[IngestSettings]) -> Handlers:
 
     await connection.subscribe(subjects.check("*"), cb=check)
     await ownership.settled()
-    return _handlers(Router(connection, ownership, settings.shards), shared.snapshots, settings)
+    return _handlers(Router(connection, ownership, settings.shards), snapshots, settings)
 
 
 def main() -> None:

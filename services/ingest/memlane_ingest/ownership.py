@@ -2,67 +2,127 @@
 
 import asyncio
 import math
+import time
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import Any
 
+import duckdb
 import nats.errors
 import structlog
 
-from memlane.leases import RENEWAL, Leases
+from memlane.errors import MemlaneError
+from memlane.leases import LIFETIME, RENEWAL, Leases
+from memlane_ingest.database import Spoiled
+from memlane_ingest.placement import shard_of
 from memlane_ingest.shard import Shard, Shared
 
 logger = structlog.get_logger()
+Serve = Callable[[Shard], Coroutine[Any, Any, None]]
+
+
+def _cause(error: BaseException) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    # Other errors of DuckDB can quote a row.
+    plain = OSError | MemlaneError | Spoiled | duckdb.IOException | duckdb.TransactionException
+    return str(error) if isinstance(error, plain | duckdb.FatalException) else type(error).__name__
 
 
 class Ownership:
     def __init__(self, leases: Leases, shared: Shared, worker_id: str) -> None:
         self.shards: dict[int, Shard] = {}
+        self.problems: dict[int, str] = {}
+        """Why a shard that this worker should serve is not being served."""
         self._leases = leases
         self._shared = shared
-        self._worker_id = worker_id
+        self._replica = f"ingest.{shared.shards}.{worker_id}"
         self._running: dict[int, asyncio.Task[None]] = {}
+        self._renewed: dict[int, float] = {}
         self._settled = asyncio.Event()
 
-    async def run(self, serve: Callable[[Shard], Coroutine[Any, Any, None]]) -> None:
+    async def run(self, serve: Serve) -> None:
+        await self._check_count()
         async with asyncio.TaskGroup() as tasks:
             while True:
                 share = await self._fair_share()
+                # Backwards, so that the shards to give up are known before the rest are renewed.
+                for number in sorted(self._running, reverse=True):
+                    if len(self._running) > share or await self._take(number) is False:
+                        await self._give_up(number)
                 for number in range(self._shared.shards):
-                    if number in self._running:
-                        if len(self._running) > share or await self._take(number) is False:
-                            await self._give_up(number)
-                    elif len(self._running) < share and await self._take(number):
-                        shard = self.shards[number] = Shard(number, self._shared)
-                        self._running[number] = tasks.create_task(serve(shard))
+                    wanted = number not in self._running and len(self._running) < share
+                    if wanted and not self._leases.in_doubt and await self._take(number):
+                        self.shards[number] = Shard(number, self._shared)
+                        self._running[number] = tasks.create_task(self._keep(number, serve))
                         logger.info("took a shard", shard=number)
                 self._settled.set()
                 await asyncio.sleep(RENEWAL)
 
+    async def _keep(self, number: int, serve: Serve) -> None:
+        """A full disk or a damaged file stops one shard for a moment, not the worker."""
+        while True:
+            try:
+                await serve(self.shards[number])
+            except* (Spoiled, duckdb.Error, OSError, MemlaneError, nats.errors.Error) as errors:
+                self.problems[number] = _cause(errors)
+                logger.warning("restarting a shard", shard=number, cause=self.problems[number])
+            self.shards[number] = Shard(number, self._shared)
+            await asyncio.sleep(0.5)
+
     async def settled(self) -> None:
-        """Until the shards that were free at the start are being served."""
+        """Until the shards that were free at the start are being served, or cannot be."""
         await self._settled.wait()
-        for shard in list(self.shards.values()):
-            await shard.ready.wait()
+        while any(  # noqa: ASYNC110  (several things can end this, and it runs once)
+            not shard.ready.is_set() and number not in self.problems
+            for number, shard in self.shards.items()
+        ):
+            await asyncio.sleep(0.01)
+
+    async def confirm(self, space: str) -> None:
+        """Before a write to Lance, which no log fences. An owner that was paused stops here."""
+        number = shard_of(space, self._shared.shards)
+        while time.monotonic() - self._renewed.get(number, -math.inf) > LIFETIME - 1:  # noqa: ASYNC110
+            await asyncio.sleep(0.1)
+
+    async def release(self) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(1):
+                for name in (self._replica, *map(self._name, self._running)):
+                    await self._leases.release(name)
 
     def _name(self, number: int) -> str:
         return f"shard.{number}-of-{self._shared.shards}"
 
     async def _take(self, number: int) -> bool | None:
-        return await self._leases.take(self._name(number))
+        asked = time.monotonic()
+        if taken := await self._leases.take(self._name(number)):
+            self._renewed[number] = asked
+        return taken
+
+    async def _check_count(self) -> None:
+        """Two numbers of shards at once would give a space two owners."""
+        for name in await self._leases.held("ingest") or ():
+            if (theirs := int(name.split(".")[1])) != self._shared.shards:
+                raise MemlaneError(
+                    f"MEMLANE_SHARDS is {self._shared.shards} here, but {theirs} for a running "
+                    "ingest worker. Stop them all to change it."
+                )
 
     async def _fair_share(self) -> int:
-        replicas = 1
-        if self._shared.shards > 1:
-            await self._leases.take(f"ingest.{self._worker_id}")
-            with suppress(nats.errors.Error):
-                replicas = max(len(await self._leases.names("ingest")), 1)
-        return math.ceil(self._shared.shards / replicas)
+        await self._leases.take(self._replica)
+        if self._shared.shards == 1:
+            return 1
+        replicas = await self._leases.held("ingest")
+        if replicas is None or self._leases.in_doubt:
+            return len(self._running)
+        return math.ceil(self._shared.shards / max(len(replicas), 1))
 
     async def _give_up(self, number: int) -> None:
-        del self.shards[number]
         task = self._running.pop(number)
         task.cancel()
         await asyncio.wait([task])
+        del self.shards[number], self._renewed[number]
+        self.problems.pop(number, None)
         await self._leases.release(self._name(number))
         logger.info("gave up a shard", shard=number)

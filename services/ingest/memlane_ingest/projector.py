@@ -10,13 +10,16 @@ import pyarrow as pa
 import structlog
 
 from memlane.log import Cursor, Log, is_notice
-from memlane.records import Record, decode
+from memlane.records import Record, Stored, decode
+from memlane.screening import screen, screen_invalid
 from memlane.state import State
 from memlane.turns import LEDGER_COLUMNS, Ledger, TurnRow, to_table
 from memlane.vectors import VectorSet
-from memlane_ingest.database import Batch, Database
+from memlane_ingest.database import Batch, Database, Spoiled
+from memlane_ingest.generations import finished_erasure, predates
 from memlane_ingest.tables import APPENDED, MIRRORED
-from memlane_ingest.tables.shapes import Appended, Row, mirror
+from memlane_ingest.tables.erasure import UNSWEPT
+from memlane_ingest.tables.shapes import Row, Table, mirror
 from memlane_ingest.tables.turns import TURN_VERSIONS
 
 logger = structlog.get_logger()
@@ -41,7 +44,8 @@ Listener = Callable[[Record, list[TurnRow]], None]
 class _Unwritten:
     spaces: dict[str, Space] = field(default_factory=dict)
     turns: defaultdict[str, list[TurnRow]] = field(default_factory=lambda: defaultdict(list))
-    rows: defaultdict[Appended, list[Row]] = field(default_factory=lambda: defaultdict(list))
+    rows: defaultdict[Table, list[Row]] = field(default_factory=lambda: defaultdict(list))
+    forgotten: defaultdict[str, list[Row]] = field(default_factory=lambda: defaultdict(list))
     size: int = 0
 
 
@@ -50,12 +54,14 @@ class Projector:
         self.database = database
         self.cursor = Cursor(database.position)
         self.listeners: list[Listener] = []
+        self.on_unswept: Callable[[str], None] = lambda _: None
         self._log = log
         self._owns = owns
         self._spaces: OrderedDict[str, Space] = OrderedDict()
         self.known = set(database.spaces_at_start)
         self._unwritten = _Unwritten()
         self._moved = asyncio.Event()
+        self._folding = asyncio.Lock()
         self._loading = asyncio.Lock()
         self._flushing = asyncio.Lock()
         self._failure: Exception | None = None
@@ -72,32 +78,91 @@ class Projector:
     async def _follow(self) -> None:
         async with aclosing(self._log.read(after=self.cursor.position, follow=True)) as messages:
             async for stored in messages:
-                if self._owns(stored.space) and not is_notice(stored):
-                    await self._fold(decode(stored))
-                    self._unwritten.size += len(stored.data)
-                self.cursor.advance(stored.sequence)
-                self._moved.set()
-                if self._unwritten.size > _FLUSH_BYTES:
-                    await self.flush()
-                await asyncio.sleep(0)  # a long replay must not starve requests and leases
+                await self._take(stored)
 
-    async def _fold(self, record: Record) -> None:
+    async def replay(self, until: int) -> None:
+        """For a new generation, which does not follow the log by itself."""
+        async with aclosing(self._log.read(after=self.cursor.position, until=until)) as messages:
+            async for stored in messages:
+                await self._take(stored)
+        self.cursor.advance(max(until, self.cursor.position))
+
+    async def _take(self, stored: Stored) -> None:
+        async with self._folding:
+            if self._owns(stored.space) and not is_notice(stored):
+                await self._fold(stored)
+            self.cursor.advance(stored.sequence)
+        self._moved.set()
+        if self._unwritten.size > _FLUSH_BYTES:
+            await self.flush()
+        await asyncio.sleep(0)  # a long replay must not starve requests and leases
+
+    async def fold(self, stored: Stored) -> None:
+        """Out of turn: a message before the cursor whose rows the file lacks."""
+        await self._fold(stored)
+        if self._unwritten.size > _FLUSH_BYTES:
+            await self.flush()
+
+    async def _fold(self, stored: Stored) -> None:
+        record = decode(stored)
         if record.event is None:
             logger.warning("set aside", space=record.space, position=record.position)
+            self._append(record)
+            faulty = screen_invalid(stored.data) != stored.data
         else:
+            if stored.form == "erased":
+                self._check_clean(record)
             space = await self.space(record.space)
-            turns = space.ledger.evolve(record, space.state)
-            space.state.evolve(record)
-            self._unwritten.spaces[space.name] = space
-            if space.name not in self.known:
-                self.known.add(space.name)
-                space.state.touched["spaces"].add(())
-            self._unwritten.turns[space.name] += turns
-            for listener in self.listeners:
-                listener(record, turns)
+            if screened := screen(record, space.state.erasures.texts):
+                self._evolve(space, screened)
+            faulty = screened is not record
+        if faulty:
+            self._unwritten.rows[UNSWEPT].append(
+                {"space": record.space, "sequence": record.sequence}
+            )
+            self.on_unswept(record.space)
+        self._unwritten.size += len(stored.data) + 1
+
+    def _check_clean(self, record: Record) -> None:
+        finished = finished_erasure(record)
+        if finished and predates(self.database.path, record.sequence, finished.generation):
+            raise Spoiled("Another worker has erased something that this DuckDB file may hold.")
+
+    def _evolve(self, space: Space, record: Record) -> None:
+        turns = space.ledger.admit(record)
+        space.state.evolve(record)
+        self._unwritten.spaces[space.name] = space
+        if space.name not in self.known:
+            self.known.add(space.name)
+            space.state.touched["spaces"].add(())
+        self._unwritten.turns[space.name] += turns
+        self._append(record)
+        for listener in self.listeners:
+            listener(record, turns)
+
+    def _append(self, record: Record) -> None:
         for table in APPENDED:
             for row in table.rows(record):
                 self._unwritten.rows[table].append({**row, "space": record.space})
+
+    def forget(self, table: str, space: str, column: str, value: int) -> None:
+        """Delete a row that is already written, with the next flush."""
+        self._unwritten.forgotten[table].append({"space": space, column: value})
+
+    def unload(self) -> None:
+        """Right after a flush: have each space loaded again when it is next needed."""
+        self._spaces.clear()
+
+    async def adopt(self, new: "Projector", switch: Callable[[Database], None]) -> None:
+        """Go on with another's file. Folding stops only for the last few messages."""
+        await new.replay(self.cursor.position)
+        async with self._folding, self._loading, self._flushing:
+            await new.replay(self.cursor.position)
+            await new.flush()
+            switch(new.database)
+            new.database.on_failure = self.database.on_failure
+            self.database, self.known, self._spaces = new.database, new.known, new._spaces
+            self._unwritten = _Unwritten()
 
     def loaded(self, name: str) -> Space | None:
         return self._spaces.get(name)
@@ -143,7 +208,8 @@ class Projector:
         async with self._flushing:
             if self._failure:  # a later batch would commit a position past the lost rows
                 raise self._failure
-            if self.cursor.position == self.database.position:
+            changed = self._unwritten.size or self._unwritten.forgotten
+            if self.cursor.position == self.database.position and not changed:
                 return
             unwritten, self._unwritten = self._unwritten, _Unwritten()
             try:
@@ -159,6 +225,8 @@ class Projector:
 
 def _batch(unwritten: _Unwritten, position: int) -> Batch:
     batch = Batch(position)
+    for name, forgotten in unwritten.forgotten.items():
+        batch.deleted[name] = pa.Table.from_pylist(forgotten)
     for table, rows in unwritten.rows.items():
         batch.inserted[table.name] = pa.Table.from_pylist(rows, table.schema)
     if spaces := [space for space, turns in unwritten.turns.items() for _ in turns]:

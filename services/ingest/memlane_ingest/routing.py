@@ -1,20 +1,24 @@
 """Gets each operation to the owner of its space's shard, whichever replica received it."""
 
 import asyncio
+from functools import partial
 from typing import Any
 
 from nats.aio.client import Client
 
+from memlane.errors import Unavailable
 from memlane.requests import body_of, request, slow_request
 from memlane.service import Call, Endpoints, Handler
 from memlane_ingest.ownership import Ownership
-from memlane_ingest.shard import Shard, shard_of
+from memlane_ingest.placement import shard_of
+from memlane_ingest.shard import Shard
 from memlane_schemas import subjects
 from memlane_schemas.base import Command, Request
 from memlane_schemas.operations import OPERATIONS, AnyOperation, Operations
 
 # A shard whose owner has stalled is taken over within this.
 _FAILOVER_SECONDS = 15
+_STARTING_SECONDS = 3
 
 
 def shard_handlers(shard: Shard) -> dict[AnyOperation, Handler]:
@@ -26,6 +30,8 @@ def shard_handlers(shard: Shard) -> dict[AnyOperation, Handler]:
         Operations.overview: shard.overview,
         Operations.snapshot: shard.snapshot,
         Operations.rebuild: shard.rebuild,
+        Operations.preview_erasure: shard.eraser.preview,
+        Operations.erase: shard.eraser.erase,
     }
 
 
@@ -42,10 +48,11 @@ async def serve_shard(connection: Client, shard: Shard) -> None:
     async with asyncio.TaskGroup() as tasks:
         running = tasks.create_task(shard.run())
         await shard.ready.wait()
-        for operation, handler in shard_handlers(shard).items():
+        handlers = shard_handlers(shard) | {Operations.snapshot: shard.send_snapshot}
+        for operation, handler in handlers.items():
             for role in operation.roles:
                 subject = subjects.shard_operation(shard.number, role, "*", operation.name)
-                await endpoints.add(subject, operation, role, handler)
+                await endpoints.add(subject, operation, role, partial(shard.answer, handler))
         await endpoints.start()
         try:
             await asyncio.wait([running])
@@ -68,10 +75,21 @@ class Router:
             return [await self.to_owner(call, asked)]
         return await asyncio.gather(*(self._ask(n, call, asked) for n in range(self._shards)))
 
+    async def _own(self, number: int) -> Shard | None:
+        """None if another replica has it. One that is starting here is waited for."""
+        for _ in range(_STARTING_SECONDS * 20):
+            shard = self._ownership.shards.get(number)
+            if shard is None or shard.ready.is_set():
+                return shard
+            await asyncio.sleep(0.05)
+        if problem := self._ownership.problems.get(number):
+            raise Unavailable(f"Shard {number} keeps stopping: {problem}")
+        return None
+
     async def _ask(self, number: int, call: Call, asked: Request) -> Any:
-        shard, operation = self._ownership.shards.get(number), call.operation
-        if shard and shard.ready.is_set():
-            return await shard_handlers(shard)[operation](call, asked)
+        operation = call.operation
+        if shard := await self._own(number):
+            return await shard.answer(shard_handlers(shard)[operation], call, asked)
         subject = subjects.shard_operation(number, call.role, call.space, operation.name)
         body = asked.model_dump_json(exclude_unset=True).encode()
         connection = self._connection

@@ -1,28 +1,33 @@
 """Everything that the owner of one shard runs."""
 
 import asyncio
-import zlib
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from memlane.errors import Unavailable
+from memlane.home import Home
 from memlane.lance import Tables
 from memlane.log import Log
 from memlane.records import Record
-from memlane.service import Call
+from memlane.service import Call, Handler
 from memlane.turns import TurnRow, spoken
-from memlane_ingest import overview, status
+from memlane_ingest import generations, overview, status
 from memlane_ingest.backlog import Backlog, Threads
 from memlane_ingest.commands import Commands
-from memlane_ingest.database import Database
-from memlane_ingest.generations import Generations
+from memlane_ingest.database import Database, Spoiled
+from memlane_ingest.erasing import Eraser
+from memlane_ingest.leftovers import Leftovers
+from memlane_ingest.placement import shard_of
 from memlane_ingest.projector import Projector
 from memlane_ingest.snapshots import Snapshots
+from memlane_ingest.storage import Storage
 from memlane_ingest.turn_mirror import TurnMirror
 from memlane_ingest.vector_store import VectorStore
-from memlane_schemas.base import Change, Outcome
+from memlane_schemas.base import Change, Model, Outcome
+from memlane_schemas.erasure import ErasureOrdered
 from memlane_schemas.events import ChangesCommitted
 from memlane_schemas.memories import MemoryAsserted
 from memlane_schemas.overview import GetOverview, Overview
@@ -31,12 +36,6 @@ from memlane_schemas.proposals import ProposalOpened
 from memlane_schemas.turns import CoolTurns, TurnsCooled
 
 _STATUS_PATIENCE = 0.5
-# Work under way on the old generation ends well within this.
-_RETIREMENT_SECONDS = 30
-
-
-def shard_of(space: str, shards: int) -> int:
-    return zlib.crc32(space.encode()) % shards
 
 
 @dataclass(frozen=True)
@@ -44,12 +43,15 @@ class Shared:
     """What all the shards of one worker use."""
 
     log: Log
+    home: Home
     shards: int
     folder: Path
     threads: Threads
     turn_tables: Tables
     vector_tables: Tables
+    storage: Storage
     snapshots: Snapshots
+    leftovers: Leftovers
 
 
 def _memory_texts(changes: tuple[Change, ...]) -> Iterator[str]:
@@ -67,35 +69,64 @@ class Shard:
         self.number = number
         self.shared = shared
         self.ready = asyncio.Event()
-        self._generations = Generations(shared.folder / "duckdb" / f"{number}-of-{shared.shards}")
-        self._rebuilding = asyncio.Lock()
-        self._tasks = asyncio.TaskGroup()
+        self.rewriting = asyncio.Lock()
+        """Held to change the log or the generation: a replay must not meet a deletion."""
+        self._generations = generations.Generations(shared.folder, number, shared.shards)
+        self._failure: asyncio.Future[Exception] = asyncio.Future()
+        self._answering: set[asyncio.Future[Model]] = set()
         self.store = VectorStore(shared.vector_tables, shared.log.connection, shared.threads.key)
         self.backlog = Backlog(shared.threads, self.store, lambda: self.projector)
         self.mirror = TurnMirror(shared.turn_tables, lambda: self.projector)
         self.commands = Commands(shared.log, self.backlog, self.store, lambda: self.projector)
+        self.eraser = Eraser(self)
 
     def owns(self, space: str) -> bool:
         return shard_of(space, self.shared.shards) == self.number
 
     async def run(self) -> None:
-        self._live_from = await self.shared.log.head()
+        self._live_from = await self.shared.log.end()
         database = await asyncio.to_thread(self._generations.open, self._live_from)
+        database.on_failure = self._fail
+        self.projector = Projector(self.shared.log, database, self.owns)
+        self.projector.listeners.append(self._notice)
+        self.projector.on_unswept = self.eraser.chores.add
         try:
-            async with self._tasks:
-                self.projector, self._projecting = self._project(database)
-                self.projector.listeners.append(self._notice)
-                self._tasks.create_task(self.backlog.run())
-                self._tasks.create_task(self.mirror.chores.run())
+            async with asyncio.TaskGroup() as tasks:
+                for part in (self.projector, self.backlog, self.mirror.chores, self.eraser.chores):
+                    tasks.create_task(part.run())
                 for space in sorted(self.projector.known):
                     self.check(space)
+                await self.eraser.resume()
                 self.ready.set()
+                raise await asyncio.shield(self._failure)
+        except* Spoiled:
+            generations.remove(self.projector.database.path)
+            raise
         finally:
-            await self.projector.database.close()
+            await self._stop()
 
-    def _project(self, database: Database) -> tuple[Projector, asyncio.Task[None]]:
-        projector = Projector(self.shared.log, database, self.owns)
-        return projector, self._tasks.create_task(projector.run())
+    def _fail(self, error: Exception) -> None:
+        if isinstance(error, Spoiled):  # at once, for the failed call may end the shard first
+            generations.remove(self.projector.database.path)
+        if not self._failure.done():
+            self._failure.set_result(error)
+
+    async def _stop(self) -> None:
+        self.ready.clear()
+        for answer in self._answering:
+            answer.cancel()
+        await asyncio.gather(*self._answering, return_exceptions=True)
+        await self.projector.database.close()
+
+    async def answer(self, handler: Handler, call: Call, asked: Any) -> Model:
+        """A handler waits for the projector, so it must not outlive it."""
+        if self.ready.is_set():
+            self._answering.add(answer := asyncio.ensure_future(handler(call, asked)))
+            answer.add_done_callback(self._answering.discard)
+            await asyncio.wait([answer])
+            if not answer.cancelled():
+                return answer.result()
+        raise Unavailable(f"Shard {self.number} stopped while answering; see `memlane status`.")
 
     def check(self, space: str, *, suspect: bool = False) -> None:
         self.mirror.check(space)
@@ -110,6 +141,8 @@ class Shard:
             texts = list(_memory_texts(changes))
             if any(isinstance(change, TurnsCooled) for change in changes):
                 self.backlog.check(record.space)
+            if any(isinstance(change, ErasureOrdered) for change in changes):
+                self.eraser.chores.add(record.space)
         if texts and record.sequence > self._live_from:
             self.backlog.offer(record.space, texts)
         elif texts:  # a replay: the vectors may well be there
@@ -134,15 +167,21 @@ class Shard:
 
     async def status(self, call: Call, _: object) -> ProjectionStatus:
         head = await self._flush_soon()
-        problems = [*self.backlog.chores.problems.values(), *self.mirror.chores.problems.values()]
+        erasing = self.eraser.chores, self.shared.leftovers.chores
+        chores = (*erasing, self.backlog.chores, self.mirror.chores)
+        problems = [problem for each in chores for problem in each.problems.values()]
+        unfinished = {space for each in erasing for space in each.outstanding}
         return await status.of_shard(
-            self.projector.database, self.backlog, call.space, head, problems
+            self.projector.database, self.backlog, call.space, head, problems, unfinished
         )
 
     async def snapshot(self, call: Call, _: object) -> Snapshot:
         await self.flush(call)
         call.progress("Taking a snapshot")
         return await self.shared.snapshots.of(self.projector.database, call.space)
+
+    async def send_snapshot(self, call: Call, _: object) -> Snapshot:
+        return await self.shared.snapshots.send(await self.snapshot(call, None), call.space)
 
     async def cool_turns(self, call: Call, command: CoolTurns) -> Outcome:
         outcome = await self.commands.answer(call, command)
@@ -151,32 +190,49 @@ class Shard:
 
     async def rebuild(self, call: Call, _: object) -> Rebuilt:
         """The old generation answers until the new one has caught up."""
-        async with self._rebuilding:
-            await self._switch_to(await asyncio.to_thread(self._generations.fresh), call)
+        async with self.rewriting:
             await self.flush(call)
+            async with self.next_generation() as new:
+                replaying = asyncio.ensure_future(new.replay(end := self.projector.cursor.position))
+                try:
+                    while not (await asyncio.wait([replaying], timeout=0.2))[0]:
+                        call.progress("Replaying the log", new.cursor.position, end)
+                    replaying.result()
+                finally:
+                    replaying.cancel()
+            await self.eraser.resume()
             spaces = sorted(self.projector.known)
             for done, space in enumerate(spaces):
                 call.progress("Writing Lance tables", done, len(spaces))
                 await self.mirror.rewrite(space)
                 self.backlog.check(space)
-            while (now := await self.status(call, None)).embedding_backlog:
-                if now.problems:
-                    raise Unavailable(f"The log is replayed, but {now.problems[0]}")
-                call.progress("Embedding", now.hot_turns, now.turns)
-                await asyncio.sleep(0.1)
-                if not self.backlog.chores.outstanding:
-                    break
-            return Rebuilt(position=now.position, turns=now.turns)
+        while (now := await self.status(call, None)).embedding_backlog:
+            if now.problems:
+                raise Unavailable(f"The log is replayed, but {now.problems[0]}")
+            call.progress("Embedding", now.hot_turns, now.turns)
+            await asyncio.sleep(0.1)
+            if not self.backlog.chores.outstanding:
+                break
+        return Rebuilt(position=now.position, turns=now.turns)
 
-    async def _switch_to(self, database: Database, call: Call) -> None:
-        new, projecting = self._project(database)
-        old, retiring = self.projector, self._projecting
-        while new.cursor.position < old.cursor.position:
-            await _reach(new, old.cursor.position, call)
-        new.listeners, old.listeners = old.listeners, []
-        self.projector, self._projecting = new, projecting
-        self._generations.switch(database)
-        self._tasks.create_task(_retire(old, retiring))
+    @asynccontextmanager
+    async def next_generation(
+        self, begin: Callable[[Path], Awaitable[None]] | None = None
+    ) -> AsyncIterator[Projector]:
+        """A projector on a new file, which `begin` may write first. Switches to it at the end."""
+        path = self._generations.new_path(await self.shared.log.end())
+        old, unused = self.projector.database, None
+        try:
+            if begin:
+                await begin(path)
+            unused = await asyncio.to_thread(Database, path)
+            yield (new := Projector(self.shared.log, unused, self.owns))
+            await self.projector.adopt(new, self._generations.switch)
+            unused, path = old, old.path
+        finally:
+            if unused:
+                await unused.close()
+            generations.remove(path)
 
 
 async def _reach(projector: Projector, position: int, call: Call) -> None:
@@ -184,12 +240,3 @@ async def _reach(projector: Projector, position: int, call: Call) -> None:
         call.progress("Replaying the log", projector.cursor.position, position)
         with suppress(TimeoutError):
             await asyncio.wait_for(projector.cursor.reach(position), 0.2)
-
-
-async def _retire(projector: Projector, running: asyncio.Task[None]) -> None:
-    try:
-        await asyncio.sleep(_RETIREMENT_SECONDS)
-    finally:
-        running.cancel()
-        await projector.database.close()
-        projector.database.delete()

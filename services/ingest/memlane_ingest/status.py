@@ -20,9 +20,14 @@ _COUNTS = f"""SELECT
 
 
 async def of_shard(
-    database: Database, backlog: Backlog, space: str, head: int, problems: list[str]
+    database: Database,
+    backlog: Backlog,
+    space: str,
+    head: int,
+    problems: list[str],
+    erasing: set[str],
 ) -> ProjectionStatus:
-    log_lag = max(head - database.position, 0)
+    log_lag = max(head - database.position, 0) + sum(space in (e, subjects.ALL) for e in erasing)
     unchecked = sorted(name for name in backlog.outstanding if space in (name, subjects.ALL))
     [counts] = (await database.query(_COUNTS, {"space": space, "unchecked": unchecked})).to_pylist()
     waiting = len(unchecked)
@@ -56,5 +61,5 @@ def total(parts: Sequence[ProjectionStatus]) -> ProjectionStatus:
         lag=log_lag + sums["embedding_backlog"],
         log_lag=log_lag,
         latest_set_aside=tuple(sorted(set_aside, key=lambda event: -event.position)[:_SHOWN]),
-        problems=tuple(problem for part in parts for problem in part.problems),
+        problems=tuple(dict.fromkeys(problem for part in parts for problem in part.problems)),
     )

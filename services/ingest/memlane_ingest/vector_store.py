@@ -42,6 +42,11 @@ class VectorStore:
         if len(announcement := vectors.to_bytes(batch)) <= room(self._connection):
             await self._connection.publish(subjects.vectors(self._model, space), announcement)
 
+    async def scour(self, space: str) -> None:
+        """Delete the files of earlier versions, which a crash may have left."""
+        async with self._writing:
+            await self.tables.tidy(space)
+
     async def remove(self, space: str, digests: Ints) -> None:
         """Write the table again without these and without repeats. Deleting would leave bytes."""
         async with self._writing:

@@ -6,9 +6,8 @@ from dataclasses import dataclass, field, replace
 
 from pydantic import BaseModel
 
-from memlane.claims import plain
 from memlane.decide.erasure_blocks import BlockCleaner
-from memlane.hashing import digest, turn_key
+from memlane.hashing import digest, plain, turn_key
 from memlane.records import Record
 from memlane.screening import mark
 from memlane.terms import stems
@@ -132,6 +131,7 @@ class ErasedChanges:
         kept = tuple(filter(None, (self._clean(change) for change in commit.changes)))
         if kept == commit.changes:
             return
+        self.requests.add(digest(event.id))
         if commit.request_id and (not kept or commit.result in self.ids):
             self.requests.add(digest(commit.request_id))
             commit = commit.model_copy(update={"request_id": None})

@@ -1,7 +1,7 @@
 """Taking erased text out of the later versions of a block, which carry it forward."""
 
 from memlane.terms import stems
-from memlane_schemas.blocks import BlockWritten
+from memlane_schemas.blocks import BlockEdit, BlockWritten
 
 
 class BlockCleaner:
@@ -30,9 +30,7 @@ class BlockCleaner:
         if erased:
             return None
         edit = written.edit
-        if edit and edit.mode != "append" and self._tells(f"{edit.old} {edit.text}"):
-            edit = None
-        elif edit and not self._erased_lines.isdisjoint(edit.text.split("\n")):
+        if edit and self._repeats(edit):
             edit = None
         if len(kept) == len(lines) and edit is written.edit:
             return written
@@ -42,6 +40,11 @@ class BlockCleaner:
         own = {line for line in lines - self._kept_lines if line.strip()}
         self._erased_lines |= own
         self._erased_words |= set(stems(" ".join(own))) - set(stems(" ".join(self._kept_lines)))
+
+    def _repeats(self, edit: BlockEdit) -> bool:
+        if edit.mode == "append":
+            return not self._erased_lines.isdisjoint(edit.text.split("\n"))
+        return self._tells(f"{edit.old} {edit.text}")
 
     def _tells(self, text: str) -> bool:
         return bool(self._erased_words) and not self._erased_words.isdisjoint(stems(text))

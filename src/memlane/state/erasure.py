@@ -40,5 +40,14 @@ class Erasures:
     def unfinished(self) -> list[ErasureOrdered]:
         return [order.ordered for order in self.orders.values() if not order.finished]
 
+    def knows(self, order: ErasureOrdered) -> bool:
+        """Whether the same was asked for before."""
+        earlier = (each.ordered for each in self.orders.values())
+        return order.memory in self.ids or any(
+            (each.of, each.thread, each.turn) == (order.of, order.thread, order.turn)
+            for each in earlier
+            if not each.memory
+        )
+
     def covers_request(self, request_id: str | None) -> bool:
         return bool(self.requests and request_id and digest(request_id) in self.requests)

@@ -1,0 +1,84 @@
+"""The command that removes something for good."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from memlane.errors import InvalidRequest, Unavailable
+from memlane_cli.options import Json
+
+if TYPE_CHECKING:
+    from memlane import Memlane
+    from memlane_schemas.erasure import Erasure, ErasurePreview
+
+app = typer.Typer()
+_PLURALS = {
+    "turn": "turns",
+    "memory": "memories",
+    "link": "links",
+    "summary": "summaries",
+    "block version": "block_versions",
+    "proposal": "proposals",
+    "job": "jobs",
+}
+
+
+def _in_words(erasure: "Erasure") -> str:
+    counts = ((getattr(erasure, many), one, many) for one, many in _PLURALS.items())
+    parts = [f"{n} {one if n == 1 else many.replace('_', ' ')}" for n, one, many in counts if n]
+    messages = f"{erasure.messages} message{'' if erasure.messages == 1 else 's'} of the log"
+    return f"{', '.join(parts)} (in {messages})" if parts else messages
+
+
+def _describe(preview: "ErasurePreview") -> None:
+    from memlane_cli import output
+
+    output.say(f"This would erase {_in_words(preview)}.")
+    if preview.examples:
+        examples = ((each.type, each.id, output.shorten(each.text)) for each in preview.examples)
+        output.table(("Such as", "Id", "Text"), examples)
+
+
+@app.command()
+def erase(
+    thread: Annotated[str | None, typer.Option(help="A thread.")] = None,
+    turn: Annotated[str | None, typer.Option(metavar="ID", help="Only this turn of it.")] = None,
+    memory: Annotated[str | None, typer.Option(metavar="ID", help="A memory.")] = None,
+    space: Annotated[
+        str | None, typer.Option(help="Whose memory. Given alone: all of this space.")
+    ] = None,
+    preview: Annotated[bool, typer.Option("--preview", help="Only show what would go.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Erase a turn, thread, memory or space for good, with all that was derived from it."""
+    import os
+    import sys
+
+    from memlane_cli import output, session
+
+    # By None, not by emptiness: an unset shell variable must not widen what is erased.
+    target = session.given(thread=thread, turn=turn, memory=memory) or {"everything": True}
+    if space == "" or ("everything" in target and space is None):
+        raise InvalidRequest("Name what to erase: --thread, --memory, or --space for all of one.")
+    space = space or os.environ.get("MEMLANE_SPACE")
+    if preview or not yes:
+        found = session.run_slowly(space, lambda memlane: memlane.preview_erasure(**target))
+        output.show(found, as_json, _describe)
+        if preview:
+            return
+        if not sys.stdin.isatty():
+            raise InvalidRequest("Nothing was erased. Add --yes to go ahead.")
+        typer.confirm("This cannot be undone. Erase?", abort=True, err=True)
+
+    async def carry_out(memlane: "Memlane") -> "Erasure":
+        try:
+            return await memlane.erase(**target)
+        except Unavailable as error:
+            raise Unavailable(
+                f"{error} An erasure that has begun finishes by itself; ask again to be sure."
+            ) from error
+
+    done = session.run_slowly(space, carry_out)
+    words = f"Erased {_in_words(done)}." if done.messages else "It was erased already."
+    output.show(done, as_json, lambda _: print(words))

@@ -1,0 +1,150 @@
+"""Reads the log to find all that an erasure takes. A preview and the erasure itself share this."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+from memlane.decide.erasure import ErasedChanges, ErasedTurns, covers
+from memlane.log import Log, is_notice
+from memlane.records import Record, decode
+from memlane.requests import Progress
+from memlane.screening import screen
+from memlane.state.links import Ends
+from memlane_ingest.database import Database
+from memlane_ingest.projector import Projector
+from memlane_ingest.rewriting import Rewriter
+from memlane_schemas.base import Change
+from memlane_schemas.blocks import BlockWritten
+from memlane_schemas.erasure import ErasureOrdered, ErasurePreview, Loss
+from memlane_schemas.events import ChangesCommitted, TurnsRecorded
+from memlane_schemas.jobs import JobAdded
+from memlane_schemas.links import LinkAdded
+from memlane_schemas.memories import MemoryAsserted
+from memlane_schemas.proposals import ProposalOpened
+from memlane_schemas.turns import ThreadSummarised
+
+_EXAMPLES = 10
+_EXAMPLE_CHARACTERS = 120
+
+
+@dataclass(frozen=True)
+class Plan:
+    threads: list[str]
+    turns: ErasedTurns
+    changes: ErasedChanges
+    turn_messages: int
+    doomed: list[int]
+    """Invalid messages and job slots, of which nothing remains."""
+
+    @property
+    def messages(self) -> int:
+        return self.turn_messages + len(self.changes.remains) + len(self.doomed)
+
+
+async def places_of(database: Database, space: str, threads: list[str]) -> list[int]:
+    """Of every message of these threads, even one that only repeats another."""
+    found = await database.query(
+        """SELECT sequence FROM events
+           WHERE space = ? AND thread IN (SELECT unnest(?::VARCHAR[])) ORDER BY sequence""",
+        [space, threads],
+    )
+    return list(found["sequence"].to_pylist())
+
+
+async def invalid_places(database: Database, space: str) -> list[int]:
+    found = await database.query("SELECT position FROM set_aside WHERE space = ?", [space])
+    return sorted(found["position"].to_pylist())
+
+
+def _values(name: str, data: bytes) -> Iterator[str]:
+    for found in re.finditer(rb'"%b"\s*:\s*("(?:\\.|[^"\\])*+"|\d+)' % name.encode(), data):
+        with suppress(ValueError):
+            yield str(json.loads(found[1], strict=False)).encode().decode()
+
+
+def takes_invalid(order: ErasureOrdered, data: bytes, space: str | None = None) -> bool:
+    """It may not even be JSON, so it is judged by the names that can be made out in it."""
+    if space and space not in _values("space", data):
+        return False
+    if order.of == "space":
+        return True
+    threads = {thread for thread in _values("thread", data) if covers(order, thread)}
+    if order.of == "turn":
+        return any(covers(order, thread, id) for thread in threads for id in _values("id", data))
+    return bool(threads)
+
+
+def _holds(commit: Record, order: ErasureOrdered) -> bool:
+    return isinstance(commit.event, ChangesCommitted) and order in commit.event.data.changes
+
+
+async def draw_up(
+    log: Log, projector: Projector, space: str, order: ErasureOrdered, progress: Progress
+) -> Plan:
+    """Gives the same for an order that is half carried out, less what is already gone."""
+    progress("Finding what was derived from it", 0, 0)
+    await projector.catch_up()
+    await projector.flush()
+    end, database = projector.database.position, projector.database
+    commits = [decode(s) async for s in log.read(space, "changes", until=end) if not is_notice(s)]
+    before = next((commit.sequence for commit in commits if _holds(commit, order)), end + 1)
+    erased = (await projector.space(space)).state.erasures.ids
+    changes = ErasedChanges(order, before, commits, erased)
+
+    named = await database.query("SELECT DISTINCT thread FROM events WHERE space = ?", [space])
+    threads = [name for name in named["thread"].to_pylist() if name and covers(order, name)]
+    places = [place for place in await places_of(database, space, threads) if place < before]
+    rewriter, turns, held = await Rewriter.open(log, space), ErasedTurns(order), 0
+    async for stored in rewriter.read(places):
+        progress("Reading its messages", held, len(places))
+        record = screen(decode(stored))
+        held += bool(record and isinstance(record.event, TurnsRecorded) and turns.add(record.event))
+
+    invalid = [place for place in await invalid_places(database, space) if place < before]
+    doomed = {s.sequence async for s in rewriter.read(invalid) if takes_invalid(order, s.data)}
+    if order.of == "space":
+        doomed |= {stored.sequence async for stored in log.read(space, "jobs", until=before - 1)}
+    return Plan(threads, turns, changes, held, sorted(doomed))
+
+
+def _loss(change: Change) -> Loss | None:
+    match change:
+        case MemoryAsserted(memory=memory):
+            return Loss(type="memory", id=memory.id, text=memory.text)
+        case ThreadSummarised():
+            return Loss(type="summary", id=change.thread, text=change.text)
+        case BlockWritten():
+            text = change.edit.text if change.edit else change.text
+            return Loss(type="block", id=f"{change.name} {change.version}", text=text)
+        case JobAdded():
+            return Loss(type="job", id=change.id, text=change.text or "")
+        case ProposalOpened():
+            inner = next(filter(None, map(_loss, change.changes)), None)
+            text = change.action.tool if change.action else inner.text if inner else ""
+            return Loss(type="proposal", id=change.id, text=text)
+    return None
+
+
+def preview(plan: Plan, position: int) -> ErasurePreview:
+    turns = (Loss(type="turn", id=turn.id, text=turn.text) for turn in plan.turns.examples.values())
+    counts: Counter[str] = Counter()
+    examples = []
+    for loss in (*turns, *filter(None, map(_loss, plan.changes.gone))):
+        counts[loss.type] += 1
+        if counts[loss.type] <= _EXAMPLES:
+            examples.append(loss.model_copy(update={"text": loss.text[:_EXAMPLE_CHARACTERS]}))
+    return ErasurePreview(
+        turns=len(plan.turns.keys),
+        memories=counts["memory"],
+        links=len({Ends.of(each) for each in plan.changes.gone if isinstance(each, LinkAdded)}),
+        summaries=counts["summary"],
+        block_versions=counts["block"],
+        proposals=counts["proposal"],
+        jobs=counts["job"],
+        messages=plan.messages,
+        position=position,
+        examples=tuple(examples),
+    )

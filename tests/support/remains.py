@@ -1,0 +1,49 @@
+"""Looking for what should be gone, and comparing projections with a replay."""
+
+from pathlib import Path
+
+import duckdb
+import lancedb
+
+
+def _decoded(path):
+    """Both stores compress, so the rows are searched as well as the bytes."""
+    if path.suffix == ".lance" and (path / "_versions").is_dir():
+        return str(lancedb.connect(path.parent).open_table(path.stem).to_arrow().to_pylist())
+    if path.suffix == ".duckdb" and "snapshots" in path.parts:
+        return str(tables_of(path))
+    return ""
+
+
+def holding(folder, planted):
+    """Every file under `folder` that has the string."""
+    found = []
+    for path in Path(folder).rglob("*"):
+        try:
+            if planted in _decoded(path) or (
+                path.is_file() and planted.encode() in path.read_bytes()
+            ):
+                found.append(str(path.relative_to(folder)))
+        except (OSError, ValueError, RuntimeError, duckdb.IOException):
+            continue  # a worker removed it meanwhile
+    return found
+
+
+def tables_of(snapshot):
+    with duckdb.connect(snapshot, read_only=True) as connection:
+        names = connection.execute("SELECT table_name FROM duckdb_tables()").fetchall()
+        return {
+            name: sorted(connection.execute(f"SELECT t::VARCHAR FROM {name} t").fetchall())
+            for (name,) in names
+            if name != "projection"
+        }
+
+
+async def assert_equal_to_replay(memlane):
+    """Returns the tables."""
+    before = tables_of((await memlane.snapshot()).path)
+    await memlane.rebuild()
+    after = tables_of((await memlane.snapshot()).path)
+    for name in before:
+        assert before[name] == after[name], (name, set(before[name]) ^ set(after[name]))
+    return after
