@@ -83,7 +83,14 @@ async def test_a_thread_goes_with_all_that_was_derived(stack, owner, agent, plan
     assert holding(stack.home.log, planted)
     done = await owner.erase(thread=thread)
 
-    counts = dict(turns=2, memories=2, links=1, summaries=1, block_versions=2, proposals=1)
+    counts = {
+        "turns": 2,
+        "memories": 2,
+        "links": 1,
+        "summaries": 1,
+        "block_versions": 2,
+        "proposals": 1,
+    }
     assert preview.model_dump(include=set(counts)) == done.model_dump(include=set(counts)) == counts
     await gone()
     assert await column(owner, "SELECT text FROM turns ORDER BY ordinal") == [
@@ -121,7 +128,11 @@ async def test_the_other_turns_of_a_packed_event_keep_their_place(stack, owner, 
 async def test_sending_it_again_does_not_bring_it_back(stack, owner, planted, gone):
     said = turns("Hello.", f"It is {planted}.")
     await owner.record("t", said)
-    remember = dict(text=f"It is {planted}", sources=[{"thread": "t", "id": "2"}], request_id="r1")
+    remember = {
+        "text": f"It is {planted}",
+        "sources": [{"thread": "t", "id": "2"}],
+        "request_id": "r1",
+    }
     await owner.remember(**remember)
     await owner.erase(thread="t", turn="2")
 

@@ -163,7 +163,7 @@ class Database:
         return await self._run(None, run)
 
     async def query(self, sql: str, parameters: Sequence[Any] | dict[str, Any] = ()) -> pa.Table:
-        return await self.using(lambda cursor: cursor.execute(sql, parameters).to_arrow_table())
+        return await self.using(lambda cursor: cursor.sql(sql, params=parameters).to_arrow_table())
 
     async def close(self) -> None:
         """Once the work under way is done."""
