@@ -28,6 +28,8 @@ from memlane_schemas.operations import AnyOperation
 
 logger = structlog.get_logger()
 _IN_FLIGHT = 512
+# The server writes the second in place of an inbox in another account. Clients cannot.
+_INBOXES = (f"{subjects.INBOX}.", "_R_.")
 _PLAIN = " " + string.punctuation.replace("%", "")
 
 
@@ -56,7 +58,7 @@ Handlers = Mapping[AnyOperation, Handler]
 
 def _is_inbox(subject: str) -> bool:
     # Replying anywhere else would let a caller publish with this worker's permissions.
-    return subject.startswith(subjects.INBOX + ".") and not any(map(str.isspace, subject))
+    return subject.startswith(_INBOXES) and not any(map(str.isspace, subject))
 
 
 class _Concurrent:
@@ -124,7 +126,7 @@ class Endpoints:
         started = time.perf_counter()
         asked = _admit(call, request.data)
         side = (request.headers or {}).get(SIDE_INBOX, "")
-        side = side if _is_inbox(side) else ""
+        side = side if _is_inbox(side) and side.startswith(subjects.INBOX) else ""
         if side:
             call.stream = partial(self._stream, side)
         signs = asyncio.create_task(self._give_signs(side, call)) if side else None

@@ -50,6 +50,12 @@ class Settings(BaseSettings):
     model_api_key: str | None = Field(
         default=None, repr=False, description="Its key, if not in the provider's own variable."
     )
+    quiet_seconds: int = Field(
+        default=120,
+        ge=1,
+        le=10**9,
+        description="How long a thread must be quiet before the model reads it.",
+    )
     log_format: Literal["console", "json"] = Field(
         default="console", description="How workers write their diagnostics."
     )

@@ -238,3 +238,14 @@ async def test_a_group_too_large_for_one_commit_is_approved_whole(agent, owner):
 
     described = await owner.describe()
     assert (described.memories, described.pending) == (25, 0)
+
+
+async def test_facts_about_the_same_person_do_not_crowd_out_the_answer(agent):
+    await agent.remember("Ada", kind="person")
+    for text in ("Ada sleeps badly at altitude", "Ada has a peanut allergy", "Ada plays piano"):
+        await agent.link((await agent.remember(text)).id, "Ada")
+    await agent.record("t", turns("Spend two nights in the valley first, and you will sleep well."))
+
+    found = texts(await agent.recall("how do I sleep at altitude", limit=3, **WAIT))
+
+    assert not any("peanut" in text or "piano" in text for text in found)

@@ -1,57 +1,19 @@
 """Ranks a space's memories for a question, and follows links from the best."""
 
-import math
-from itertools import islice
-
 import numpy as np
 
-from memlane.arrays import Floats, Mask, best
+from memlane.arrays import Mask, best
 from memlane.hashing import digest
-from memlane.state import State
 from memlane.state.memories import in_scope
 from memlane.state.proposals import Case
 from memlane.terms import terms
-from memlane.times import micros
+from memlane_recall.memory_links import spread
 from memlane_recall.question import FLOOR, KEYWORD_WEIGHT, MEANING_WEIGHT, Question, Ranked
 from memlane_recall.space import Space
 
 # As shares of a memory's relevance: it was thought worth keeping, and more so if important.
 _KEPT = 0.15
 _IMPORTANCE = 0.2
-_SEEDS = 5
-_HOPS = 2
-_LINKS_A_MEMORY = 32
-_HOP_SHARE = 0.95
-_CROWD = 8
-
-
-def _spread(state: State, question: Question, relevance: Floats, allowed: Mask) -> dict[int, float]:
-    """What reaches each memory from the best matches. It passes only through allowed ones."""
-    seeds = best(np.where(allowed, relevance, -np.inf), _SEEDS).tolist()
-    frontier = {row: float(relevance[row]) for row in seeds if relevance[row] >= FLOOR / 2}
-    reached: dict[int, float] = {}
-    for _ in range(_HOPS):
-        arriving: dict[int, float] = {}
-        for row, carried in frontier.items():
-            memory_id = state.memories.in_order[row].memory.id
-            around = state.links.around.get(memory_id, {})
-            # An entity that is linked to everything says little about any one neighbour.
-            crowding = math.sqrt(_CROWD / max(len(around), _CROWD))
-            for ends in islice(reversed(around), _LINKS_A_MEMORY):
-                tie = state.links.ties[ends]
-                end = state.memories.entries.get(
-                    ends.target if ends.source == memory_id else ends.source
-                )
-                if (
-                    end
-                    and allowed[other := end.order]
-                    and micros(tie.added.at) <= question.known_at
-                ):
-                    passed = carried * _HOP_SHARE * crowding * tie.strength(question.now) ** 0.25
-                    if passed > max(reached.get(other, 0), relevance[other]):
-                        reached[other] = arriving[other] = passed
-        frontier = dict(sorted(arriving.items(), key=lambda item: -item[1])[: 2 * _SEEDS])
-    return reached
 
 
 def rank_memories(space: Space, question: Question, allowed: Mask, limit: int) -> list[Ranked]:
@@ -62,7 +24,7 @@ def rank_memories(space: Space, question: Question, allowed: Mask, limit: int) -
     keywords = KEYWORD_WEIGHT * index.keywords.match(question.terms).coverage
     relevance = meaning + keywords
     links = np.zeros_like(relevance)
-    for row, passed in _spread(space.state, question, relevance, allowed).items():
+    for row, passed in spread(space.state, question, relevance, allowed).items():
         links[row] = passed - relevance[row]
     relevance += links
     importance = relevance * (_KEPT + _IMPORTANCE * (index.importance.values - 0.5))
