@@ -61,6 +61,11 @@ def _plain_schema(node: Any, definitions: Mapping[str, Any]) -> Any:
     }
 
 
+def schema_of(request: type[Model]) -> dict[str, Any]:
+    declared = request.model_json_schema()
+    return dict(_plain_schema(declared, declared.get("$defs", {})))
+
+
 def _brief(value: Any) -> Any:
     if isinstance(value, list):
         return [_brief(item) for item in value]
@@ -103,8 +108,7 @@ class Tool:
     @cached_property
     def schema(self) -> dict[str, Any]:
         """The JSON Schema of its arguments."""
-        declared = self.operation.request.model_json_schema()
-        whole = _plain_schema(declared, declared.get("$defs", {}))
+        whole = schema_of(self.operation.request)
         return {
             "type": "object",
             "properties": {name: whole["properties"][name] for name in self.fields.split()},
@@ -222,6 +226,27 @@ _TOOLS = (
         "Change a standing note. Keep it short and for what every conversation needs; use "
         "`remember` for the rest.",
         "name mode text old version",
+    ),
+    Tool(
+        "set_reminder",
+        Operations.add_job,
+        "Remind the person of `text`: once `at` a time, `every` so many seconds, or by `cron`. "
+        "Give exactly one of the three.",
+        "text at every cron timezone",
+        needs=("text",),
+    ),
+    Tool(
+        "list_reminders",
+        Operations.list_jobs,
+        "List reminders, with when each is next due. One that is `done` has come due.",
+        "id",
+    ),
+    Tool(
+        "cancel_reminder",
+        Operations.remove_job,
+        "Remove a reminder that an agent set, or one that has been passed on.",
+        "id",
+        destructive=True,
     ),
 )
 TOOLS = {tool.name: tool for tool in _TOOLS}

@@ -1,0 +1,127 @@
+import asyncio
+import json
+from contextlib import AsyncExitStack, asynccontextmanager
+
+import httpx2
+import jsonschema
+import pytest
+from mcp import Client, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
+
+from memlane.tools import INSTRUCTIONS, TOOLS
+from tests.support.gateway import new_key
+from tests.support.turns import turns
+
+
+def over_stdio(stack, *options, mode="auto"):
+    command, *arguments = stack.command("mcp", *options)
+    server = StdioServerParameters(command=command, args=arguments, env=stack.environment)
+    return Client(server, mode=mode)
+
+
+@asynccontextmanager
+async def over_http(stack, key, mode="auto"):
+    headers, url = {"Authorization": f"Bearer {key}"}, f"{stack.home.access().http_url}/mcp"
+    async with (
+        httpx2.AsyncClient(headers=headers, timeout=120, trust_env=False) as http,
+        Client(streamable_http_client(url, http_client=http), mode=mode) as client,
+    ):
+        yield client
+
+
+async def call(client, tool, /, **arguments):
+    result = await client.call_tool(tool, arguments)
+    assert not result.is_error, result.content
+    return json.loads(result.content[0].text)
+
+
+@pytest.mark.parametrize("tool", TOOLS.values(), ids=TOOLS)
+def test_a_tool_is_an_agents_and_has_a_plain_schema(tool):
+    jsonschema.Draft202012Validator.check_schema(tool.schema)
+    assert "agent" in tool.operation.roles
+    assert set(tool.schema["required"]) <= tool.schema["properties"].keys()
+    assert not any(word in json.dumps(tool.schema) for word in ("$ref", "anyOf"))
+    assert max(len(tool.description), len(INSTRUCTIONS)) < 2000  # Claude Code cuts them there
+
+
+async def test_three_agents_share_one_space_at_once(stack, owner, space):
+    async with AsyncExitStack() as opened:
+        clients = {
+            "ash": over_stdio(stack, "--space", space, "--name", "ash"),
+            "birch": over_http(stack, await new_key(owner, "agent", space, "birch")),
+            "cedar": over_http(stack, await new_key(owner, "agent", space, "cedar"), "legacy"),
+        }
+        agents = {name: await opened.enter_async_context(each) for name, each in clients.items()}
+
+        async def work(name, agent):
+            for number in range(5):
+                await call(agent, "remember", text=f"{name} checked shelf {number}.")
+                await call(agent, "edit_block", name="state", text=f"{name}{number}")
+            return (await call(agent, "remember", text="The depot shuts at six."))["id"]
+
+        shared = await asyncio.gather(*(work(*pair) for pair in agents.items()))
+
+        assert len(set(shared)) == 1
+        for agent in agents.values():
+            memories = (await call(agent, "list_memories"))["memories"]
+            assert len(memories) == 16
+            assert {memory["author"] for memory in memories} == agents.keys()
+            [block] = (await call(agent, "read_blocks", name="state"))["blocks"]
+            assert len(block["text"].split()) == 15
+            assert agent.instructions == INSTRUCTIONS
+
+
+async def test_every_tool_does_its_work(stack, owner, space):
+    await owner.record("t", turns("Filler about nothing. " * 2000 + "The kiln fires on Fridays."))
+    async with over_http(stack, await new_key(owner, "agent", space)) as agent:
+        listed = {tool.name: tool.annotations for tool in (await agent.list_tools()).tools}
+        assert listed.keys() == TOOLS.keys()
+        assert listed["recall"].read_only_hint and listed["retract"].destructive_hint
+
+        old = (await call(agent, "remember", text="Ada lives in Oslo.", project=None))["id"]
+        new = (await call(agent, "correct", supersedes=old, text="Ada lives in Bergen."))["id"]
+        assert [each["id"] for each in (await call(agent, "history", id=new))["memories"]] == [
+            old,
+            new,
+        ]
+
+        ada = (await call(agent, "remember", text="Ada", kind="person"))["id"]
+        await call(agent, "link", source=new, target=ada)
+        assert new in {each["id"] for each in (await call(agent, "neighbours", id=ada))["memories"]}
+
+        await call(agent, "retract", id=new, reason="A mix-up.")
+        assert "Bergen" not in str(await call(agent, "recall", query="Where does Ada live?"))
+        [hit] = (await call(agent, "recall", query="kiln", types=["turn"]))["hits"]
+        assert len(hit["text"]) < 2100
+
+        job = await call(agent, "set_reminder", text="Water the fern.", at="2999-01-01T09:00:00Z")
+        assert [each["id"] for each in (await call(agent, "list_reminders"))["jobs"]] == [job["id"]]
+        await call(agent, "cancel_reminder", id=job["id"])
+        assert "jobs" not in await call(agent, "list_reminders")
+
+        for name, arguments, cause in [
+            ("remember", {"text": "Use Postgres.", "kind": "decision"}, "rationale"),
+            ("remember", {"text": "Mine.", "author": "owner"}, "author"),
+            ("correct", {"text": "No id."}, "supersedes"),
+        ]:
+            refused = await agent.call_tool(name, arguments)
+            assert refused.is_error and refused.content[0].text.startswith(cause)
+
+
+async def test_under_review_even_an_owners_key_only_proposes(stack, owner, space):
+    await owner.configure(policy="review")
+    async with over_http(stack, await new_key(owner, "owner", space)) as agent:
+        proposed = await call(agent, "remember", text="Ada is vegetarian.")
+
+    assert proposed["status"] == "pending"
+    assert "memlane review" in proposed["note"]
+    assert (await owner.list_memories()).total == 0
+
+
+async def test_the_stdio_server_shakes_hands_first_and_then_starts_the_stack(own_stack):
+    stack = own_stack()
+    async with over_stdio(stack, mode="legacy") as agent:
+        assert agent.instructions == INSTRUCTIONS
+        assert (await call(agent, "remember", text="It started."))["status"] == "active"
+
+    assert stack.json("recall", "started")["hits"][0]["author"] == "mcp"
