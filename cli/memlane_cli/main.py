@@ -4,6 +4,12 @@ import sys
 
 
 def main() -> None:
+    if sys.argv[1:2] == ["hook"] and "--help" not in sys.argv:
+        # Not through typer, which is slow to import and exits with 2 on a mistake.
+        from memlane_cli.hook.main import options_of, run
+
+        return run(options_of(sys.argv[2:]))
+
     from memlane.errors import MemlaneError
     from memlane_cli.commands import application
 

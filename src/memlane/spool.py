@@ -1,4 +1,4 @@
-"""Turns that the hook could not deliver, kept on disk, redacted, until they can be."""
+"""Turns that the hook or the chat proxy could not deliver, kept on disk until they can be."""
 
 import json
 import os
@@ -19,8 +19,13 @@ def folder(home: Home) -> Path:
     return home.path / "spool"
 
 
+def door_file(home: Home) -> Path:
+    """Where the gateway leaves its address and a key for the hook."""
+    return home.run / "hook.json"
+
+
 def add(home: Home, space: str, turns: dict[str, Any]) -> None:
-    """`turns` holds the arguments of `Memlane.record`."""
+    """`turns` holds the arguments of `Memlane.record`, redacted already."""
     for each in (home.path, folder(home)):
         each.mkdir(mode=0o700, parents=True, exist_ok=True)
     name = f"{time.time_ns()}-{os.getpid()}.json"

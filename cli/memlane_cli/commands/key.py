@@ -38,7 +38,8 @@ def create(
     space: Annotated[
         str | None,
         typer.Option(
-            envvar="MEMLANE_SPACE", help="Its one space.  [default: default; for an owner, all]"
+            envvar="MEMLANE_SPACE",
+            help="Its one space, or ALL.  [default: default; for an owner, all]",
         ),
     ] = None,
     name: Annotated[str | None, typer.Option(help="Whose it is; their memories' author.")] = None,
@@ -47,11 +48,11 @@ def create(
     """Print a new bearer key. It cannot be shown again."""
     import json
 
-    from memlane_schemas.subjects import DEFAULT_SPACE
+    from memlane_schemas.subjects import ALL, DEFAULT_SPACE
 
     if space is None and role == "agent":
         space = DEFAULT_SPACE
-    secret, grant = with_keys(lambda keys: keys.create(role, space, name))
+    secret, grant = with_keys(lambda keys: keys.create(role, None if space == ALL else space, name))
     print(json.dumps({"key": secret, **grant.model_dump(mode="json")}) if as_json else secret)
 
 

@@ -1,0 +1,69 @@
+"""Commands by which agents reach Memlane, and the one that sets them up."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from memlane.errors import InvalidRequest
+from memlane_cli.options import Json, Project, Space
+from memlane_schemas import subjects
+
+app = typer.Typer()
+Client = Literal["claude-code", "claude-desktop", "codex", "cursor", "open-webui"]
+
+
+def _check(space: str | None) -> None:
+    if space is not None and not subjects.is_space(space):
+        raise InvalidRequest(f"space: must match {subjects.SPACE_PATTERN}")
+
+
+@app.command()
+def mcp(
+    space: Space = None,
+    name: Annotated[str | None, typer.Option(help="The author of its memories.")] = None,
+) -> None:
+    """Serve MCP over stdio, starting the stack if need be."""
+    from memlane_cli.lean import import_nats
+
+    _check(space)
+    import_nats()
+    import asyncio
+    import os
+
+    from memlane_cli.mcp import serve
+
+    asyncio.new_event_loop().run_until_complete(serve(space, name))
+    os._exit(0)  # an ordinary exit would wait for a stack that is still starting
+
+
+@app.command()
+def hook(
+    space: Space = None,
+    project: Project = None,
+    agent: Annotated[Literal["claude-code", "codex"] | None, typer.Option(help="Whose.")] = None,
+) -> None:
+    """Serve a hook of Claude Code or Codex: JSON on stdin. Always exits with 0."""
+    from memlane_cli.hook.main import run
+
+    run({"--space": space, "--project": project, "--agent": agent})
+
+
+@app.command()
+def connect(
+    client: Client,
+    space: Space = None,
+    install: Annotated[bool, typer.Option("--install", help="Merge it into their files.")] = False,
+    undo: Annotated[bool, typer.Option("--undo", help="Take it out again.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Print the configuration that connects a program, or install it."""
+    from memlane_cli.connect import open_webui, setup
+
+    _check(space)
+    if install and undo:
+        raise InvalidRequest("Give either --install or --undo.")
+    mode: setup.Mode = "install" if install else "undo" if undo else "print"
+    if client == "open-webui":
+        open_webui.connect(space, mode, as_json)
+    else:
+        setup.connect(client, space, mode, as_json)

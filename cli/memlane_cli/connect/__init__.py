@@ -1,0 +1,1 @@
+"""Setting up other programs to use Memlane."""

@@ -1,0 +1,63 @@
+"""The hook's way to the stack: plain HTTP, because the Python client takes too long to import."""
+
+import json
+import os
+from contextlib import suppress
+from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from itertools import islice
+from typing import Any
+from urllib.parse import urlsplit
+
+from memlane import spool
+from memlane.errors import InvalidRequest, MemlaneError, TooLarge, Unavailable, from_code
+from memlane.home import NOT_RUNNING, Home
+
+_SPOOLED_A_RUN = 10
+
+
+class Gateway:
+    """This machine's, or the one at `MEMLANE_HOOK_URL` with `MEMLANE_HOOK_KEY`."""
+
+    def __init__(self, home: Home, space: str, seconds: float) -> None:
+        self._home = home
+        self._space = space
+        door = {
+            "url": os.environ.get("MEMLANE_HOOK_URL"),
+            "key": os.environ.get("MEMLANE_HOOK_KEY"),
+        }
+        if not door["url"]:
+            with suppress(OSError, ValueError):
+                door = json.loads(spool.door_file(home).read_bytes())
+        self._key, self._url = door["key"], urlsplit(door["url"] or "")
+        kind = HTTPSConnection if self._url.scheme == "https" else HTTPConnection
+        self._connection = kind(self._url.netloc, timeout=seconds) if self._url.netloc else None
+
+    def _post(self, space: str, name: str, body: dict[str, Any]) -> Any:
+        if not self._connection:
+            raise Unavailable(NOT_RUNNING)
+        path = f"{self._url.path.rstrip('/')}/v1/spaces/{space}/{name}"
+        headers = {"Authorization": f"Bearer {self._key}"}
+        try:
+            self._connection.request("POST", path, json.dumps(body).encode(), headers)
+            response = self._connection.getresponse()
+            reply = json.loads(response.read())
+            if response.status != 200:
+                raise from_code(response.status, reply["error"]["message"])
+        except (OSError, HTTPException, ValueError, KeyError) as error:
+            self._connection.close()
+            raise Unavailable(f"The gateway did not answer ({type(error).__name__}).") from error
+        return reply
+
+    def ask(self, operation: str, **fields: Any) -> Any:
+        return self._post(self._space, operation, fields)
+
+    def deliver_spool(self) -> None:
+        """The gateway does this too, but not for a hook on another machine."""
+        for file, space, turns in islice(spool.waiting(self._home), _SPOOLED_A_RUN):
+            try:
+                self._post(space, "turns", turns)
+            except (InvalidRequest, TooLarge):
+                spool.set_aside(file)
+            except MemlaneError:
+                return
+            file.unlink(missing_ok=True)
