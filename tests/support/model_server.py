@@ -41,6 +41,8 @@ class ModelServer(ThreadingHTTPServer):
 
     def reset(self):
         self.requests = []
+        self.authorizations = []
+        self.hung_up = 0
         self.script = deque()
         self.answer = lambda request: "OK."
         self.embedding_status = 200
@@ -55,6 +57,7 @@ class ModelServer(ThreadingHTTPServer):
 
     def handle_error(self, request, client_address):
         """Clients that hang up are part of the tests."""
+        self.hung_up += 1
 
 
 def _vector(text):
@@ -88,6 +91,7 @@ class _Handler(BaseHTTPRequestHandler):
         server = self.server
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         server.requests.append(request)
+        server.authorizations.append(self.headers["Authorization"])
         if self.path.endswith("/embeddings"):
             return self._embed(request)
         say = server.script.popleft() if server.script else server.answer(request)

@@ -7,11 +7,13 @@ from typing import ClassVar
 from starlette.requests import Request
 
 from memlane.client import Memlane
-from memlane.errors import Forbidden, MemlaneError, Unavailable
+from memlane.errors import Forbidden, InvalidRequest, MemlaneError, Unavailable
 from memlane.keys import Grant, Keys, Kind, hashed
+from memlane_schemas import subjects
 
 # Another site's page cannot send a header of its own with the cookie: the browser would ask first.
 PAGE_HEADER = "X-Memlane-Page"
+SPACE_HEADER = "X-Memlane-Space"
 
 
 class Unauthorised(MemlaneError):
@@ -90,6 +92,14 @@ class Gate:
 
     async def enter(self, request: Request, space: str) -> Memlane:
         return self.client(await self.admit(request), space)
+
+    async def enter_as_agent(self, request: Request) -> Memlane:
+        """For routes that a model drives, whose paths name no space."""
+        grant = await self.admit(request)
+        space = request.headers.get(SPACE_HEADER, grant.space or subjects.DEFAULT_SPACE)
+        if not subjects.is_space(space):
+            raise InvalidRequest(f"{SPACE_HEADER}: must match {subjects.SPACE_PATTERN}")
+        return self.client(grant, space).using(role="agent")
 
     async def enter_as_owner(self, request: Request, space: str) -> Memlane:
         memlane = await self.enter(request, space)

@@ -1,12 +1,17 @@
 """Wires the gateway."""
 
 from memlane import worker
-from memlane.address import Address
+from memlane.address import Address, http_url
 from memlane.keys import Keys
 from memlane.service import Handlers
 from memlane.worker import Worker
-from memlane_gateway import app, events, overview, server, sessions
+from memlane_gateway import app, events, hooks, overview, server, sessions
 from memlane_gateway.gate import Gate
+from memlane_gateway.mcp import Mcp
+from memlane_gateway.proxy import routes as proxy
+from memlane_gateway.proxy.memory import Memory
+from memlane_gateway.proxy.places import Places
+from memlane_gateway.proxy.upstream import Upstream
 from memlane_gateway.settings import GatewaySettings, listed
 
 
@@ -15,15 +20,22 @@ async def wire(gateway: Worker[GatewaySettings]) -> Handlers:
     keys = await Keys.open(gateway.connection, settings.stream_replicas)
     # A browser sends a host's cookies to all its ports, and homes run side by side.
     gate = Gate(keys, gateway.client(), settings.http_requests_per_minute, f"memlane_{log.id}")
+    places = await Places.open(gateway.connection, settings.stream_replicas)
+    memory, mcp = Memory(places, gateway.home, settings), Mcp(gate)
     routers = [
         events.routes(gate, log),
         overview.routes(gate, log),
         sessions.routes(gate),
+        proxy.routes(gate, Upstream(settings), memory, settings.proxy_redact),
+        mcp.routes(),
     ]
     hosts = [address.http_host, *listed(settings.http_allowed_hosts)]
     origins = [origin.rstrip("/") for origin in listed(settings.http_allowed_origins)]
     listening = server.listen(address.http_host, address.port(gateway.home))
     gateway.spawn(server.serve(app.build(gate, routers, hosts, origins), listening))
+    gateway.spawn(mcp.run())
+    gateway.spawn(hooks.deliver_spool(gateway.home, gateway.client()))
+    await hooks.leave_key(gateway.home, keys, http_url(gateway.home))
     return {}
 
 

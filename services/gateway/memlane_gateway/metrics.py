@@ -3,14 +3,15 @@
 import asyncio
 import time
 from collections import Counter as Tally
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Awaitable, Iterator
+from contextlib import contextmanager
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 
 from memlane.client import Memlane
 from memlane.discovery import answering
 from memlane.errors import MemlaneError
+from memlane_schemas.base import Model
 
 _BUCKETS = (0.001, 0.002, 0.004, 0.008, 0.015, 0.03, 0.06, 0.125, 0.25, 0.5, 1, 2.5, 10, 60)
 _SCRAPE_SECONDS = 5
@@ -36,23 +37,27 @@ def timed(operation: str) -> Iterator[None]:
         _seconds.labels(operation).observe(time.perf_counter() - started)
 
 
-async def _figures(memlane: Memlane) -> dict[str, tuple[str, int]]:
-    status = await memlane.status()
-    figures = {
-        name: (field.description or name.capitalize(), value)
-        for name, field in type(status).model_fields.items()
-        if isinstance(value := getattr(status, name), int)
+async def _figures(asking: Awaitable[Model]) -> dict[str, tuple[str, int]]:
+    """Each count in a reply, with its meaning. What cannot be had is left out, never given as 0."""
+    try:
+        async with asyncio.timeout(_SCRAPE_SECONDS):
+            reply = await asking
+    except (MemlaneError, TimeoutError):
+        return {}
+    return {
+        name: (field.description or name.replace("_", " ").capitalize(), value)
+        for name, field in type(reply).model_fields.items()
+        if isinstance(value := getattr(reply, name), int)
     }
-    return figures | {"problems": ("Things failing and being retried.", len(status.problems))}
 
 
 async def scrape(memlane: Memlane) -> bytes:
-    """`memlane` reaches every space. A figure that cannot be had is left out, never given as 0."""
-    registry, figures = CollectorRegistry(), {}
-    with suppress(MemlaneError, TimeoutError):
-        async with asyncio.timeout(_SCRAPE_SECONDS):
-            figures = await _figures(memlane)
-    figures["up"] = ("Whether ingest gave its status.", bool(figures))
+    """`memlane` reaches every space."""
+    registry, memlane.patience = CollectorRegistry(), 0
+    stored, slept = await asyncio.gather(
+        _figures(memlane.status()), _figures(memlane.sleep_status())
+    )
+    figures = stored | slept | {"up": ("Whether ingest gave its status.", bool(stored))}
     for name, (meaning, value) in figures.items():
         Gauge(f"memlane_{name}", meaning, registry=registry).set(value)
     workers = Gauge("memlane_workers", "Replicas that answer.", ["worker"], registry=registry)

@@ -1,0 +1,32 @@
+"""What the gateway does for the hooks on its machine: a key, and delivery of their spool."""
+
+import asyncio
+import json
+from contextlib import suppress
+
+from memlane import spool
+from memlane.client import Memlane
+from memlane.errors import Unavailable
+from memlane.home import Home, write_private
+from memlane.keys import Keys
+
+_SPOOL_SECONDS = 20
+
+
+async def leave_key(home: Home, keys: Keys, url: str) -> None:
+    """An agent's key for every space, for those who can read the owner's password beside it."""
+    if not home.access_file.exists() or not home.run.is_dir():
+        return
+    file, key = spool.door_file(home), ""
+    with suppress(FileNotFoundError, ValueError, KeyError):
+        key = json.loads(file.read_bytes())["key"]
+    if not await keys.check(key):
+        key, _ = await keys.create("agent", None, "hook")
+    write_private(file, json.dumps({"url": url, "key": key}))
+
+
+async def deliver_spool(home: Home, memlane: Memlane) -> None:
+    while True:
+        with suppress(Unavailable):
+            await spool.deliver(home, memlane)
+        await asyncio.sleep(_SPOOL_SECONDS)

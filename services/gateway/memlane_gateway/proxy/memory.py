@@ -1,0 +1,117 @@
+"""The proxy's use of memory. Whatever fails here, the conversation goes on."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+import nats.errors
+import structlog
+
+from memlane import spool
+from memlane.client import Memlane
+from memlane.errors import MemlaneError
+from memlane.home import Home
+from memlane.turn_text import fitted
+from memlane_gateway.metrics import timed
+from memlane_gateway.proxy.messages import Exchange
+from memlane_gateway.proxy.places import Chat, Place, Places, new_place
+from memlane_gateway.proxy.transcript import Transcript
+from memlane_gateway.settings import GatewaySettings
+from memlane_schemas import limits
+
+logger = structlog.get_logger()
+# The last exchange's vectors are worth a short wait, but an import's backlog is not.
+_INDEX_SECONDS = 0.05
+_TOOL_ROUND_SECONDS = 300
+
+
+@dataclass
+class Visit:
+    """One request's dealings with memory."""
+
+    memlane: Memlane
+    chat: Chat
+    exchange: Exchange
+    project: str | None
+    place: Place = field(init=False)
+    keys: list[str] = field(default_factory=list)
+    recalled: tuple[str, str] | None = None
+    """The stable text and the rest, or None if memory did not answer."""
+    at: datetime = field(default_factory=lambda: datetime.now(UTC))
+
+    def __post_init__(self) -> None:
+        self.place = new_place(self.chat, self.exchange)
+
+
+class Memory:
+    def __init__(self, places: Places, home: Home, settings: GatewaySettings) -> None:
+        self._places = places
+        self._home = home
+        self._settings = settings
+        self._in_tool_round: dict[tuple[Chat, str | None, int], tuple[str, str]] = {}
+
+    @asynccontextmanager
+    async def _trying(self, step: str) -> AsyncIterator[None]:
+        try:
+            with timed(step):
+                async with asyncio.timeout(self._settings.proxy_deadline):
+                    yield
+        except (MemlaneError, TimeoutError, nats.errors.Error) as error:
+            logger.warning("chat went on without memory", step=step, error=type(error).__name__)
+
+    async def recall(self, visit: Visit) -> None:
+        exchange = visit.exchange
+        if not visit.memlane.connection.is_connected:
+            return
+        async with self._trying("chat_recall"):
+            visit.place, visit.keys = await self._places.find(visit.chat, exchange)
+            if exchange.uses_tools and (held := self._in_tool_round.get(_round(visit))):
+                visit.recalled = held
+                return
+            # Once the client has trimmed its history, the thread itself is worth recalling.
+            is_in_prompt = exchange.depth >= visit.place.depth
+            context = await visit.memlane.context(
+                exchange.text[: limits.QUERY_CHARACTERS // 2],
+                budget=self._settings.proxy_budget,
+                project=visit.project,
+                exclude_thread=visit.place.thread if is_in_prompt else None,
+                wait=_INDEX_SECONDS,
+            )
+            visit.recalled = context.stable, context.text.removeprefix(context.stable).strip()
+
+    def hold(self, visit: Visit) -> None:
+        """Give the same recall when the tool's result comes, so that the prompt cache matches."""
+        held, key = self._in_tool_round, _round(visit)
+        if visit.recalled and key not in held:
+            held[key] = visit.recalled
+            asyncio.get_running_loop().call_later(_TOOL_ROUND_SECONDS, held.pop, key, None)
+
+    async def keep(self, visit: Visit, answer: Transcript) -> None:
+        exchange, place = visit.exchange, visit.place
+        speaker = exchange.speaker and fitted(exchange.speaker)["text"][: limits.NAME_CHARACTERS]
+        asked = {"role": "user", "speaker": speaker, "at": visit.at.isoformat()}
+        given = {"role": "assistant", "at": datetime.now(UTC).isoformat()}
+        turns = [
+            {"id": f"{place.id}-u"} | asked | fitted(exchange.text),
+            {"id": f"{place.id}-a"} | given | fitted(answer.text, answer.is_partial),
+        ]
+        event = {
+            "thread": place.thread,
+            "turns": [turn for turn in turns if turn["text"]],
+            "project": visit.project,
+            "source": "memlane-proxy",
+        }
+        position = None
+        if visit.memlane.connection.is_connected:
+            async with self._trying("chat_record"):
+                position = await visit.memlane.record(**event)  # type: ignore[arg-type]
+                await self._places.keep(visit.chat, exchange, answer.text, place, visit.keys)
+        if position is None:
+            await asyncio.to_thread(spool.add, self._home, visit.chat.space, event)
+
+
+def _round(visit: Visit) -> tuple[Chat, str | None, int]:
+    exchange = visit.exchange
+    return visit.chat, visit.project, hash((exchange.earlier, exchange.text))

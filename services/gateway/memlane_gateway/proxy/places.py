@@ -1,0 +1,124 @@
+"""Where an exchange belongs. Clients send no ids, so a conversation is known by its last words.
+
+After each answer, hashes of the conversation's end are kept as bookmarks, where every replica
+sees them. The next request ends the same way, however much of its start was trimmed.
+"""
+
+import asyncio
+import json
+import time
+import uuid
+from contextlib import suppress
+from hashlib import blake2b
+from typing import NamedTuple, Self
+
+from nats.aio.client import Client
+from nats.js.errors import BucketNotFoundError, KeyNotFoundError
+from nats.js.kv import KeyValue
+
+from memlane_gateway.proxy.messages import Exchange
+
+BUCKET = "MEMLANE_CHATS"
+WINDOW = 3
+_KEPT_SECONDS = 90 * 86_400
+# The same opening words are a regeneration this soon, and a new conversation later.
+_REGENERATION_SECONDS = 600
+_ANSWER_END = 200
+
+
+class Chat(NamedTuple):
+    """What the client says of its conversation."""
+
+    space: str
+    thread: str | None = None
+    whole: bool = False
+    """The client is known to send all of that thread's history."""
+
+
+class Place(NamedTuple):
+    """An exchange's thread, the stem of its turns' ids, and how many came before it."""
+
+    thread: str
+    id: str
+    depth: int
+    at: float
+
+
+def _hash(*parts: object) -> str:
+    return blake2b(json.dumps(parts).encode(), digest_size=12).hexdigest()
+
+
+def _bookmarks(chat: Chat, said: tuple[str, ...], answer: str) -> list[str]:
+    """The most telling first. Front ends trim histories and reformat answers."""
+    end = "".join(filter(str.isalnum, answer[-5 * _ANSWER_END :]))[-_ANSWER_END:]
+    forms = [(said[-WINDOW:], end), (said[-1:], end), *([said[-WINDOW:]] if said[1:] else [])]
+    return list(dict.fromkeys(_hash(chat, form) for form in forms))
+
+
+def _opening(chat: Chat, exchange: Exchange) -> str:
+    return _hash(chat, "opening", exchange.earlier, exchange.answer_before, exchange.text)
+
+
+def _sequel(chat: Chat, opening_id: str) -> str:
+    return _hash(chat, "sequel", opening_id)
+
+
+def new_place(chat: Chat, exchange: Exchange) -> Place:
+    fresh = uuid.uuid4().hex[:24]
+    return Place(chat.thread or f"chat:{fresh}", fresh, exchange.depth, time.time())
+
+
+class Places:
+    def __init__(self, bucket: KeyValue) -> None:
+        self._bucket = bucket
+
+    @classmethod
+    async def open(cls, connection: Client, replicas: int) -> Self:
+        streams = connection.jetstream(timeout=5)
+        try:
+            return cls(await streams.key_value(BUCKET))
+        except BucketNotFoundError:
+            return cls(
+                await streams.create_key_value(bucket=BUCKET, ttl=_KEPT_SECONDS, replicas=replicas)
+            )
+
+    async def _get(self, *keys: str) -> Place | None:
+        for key in keys:
+            with suppress(KeyNotFoundError):
+                return Place(*json.loads((await self._bucket.get(key)).value or b""))
+        return None
+
+    async def find(self, chat: Chat, exchange: Exchange) -> tuple[Place, list[str]]:
+        """Its place, and keys to keep it under. A regeneration or an edit gets the same place."""
+        bookmarks = _bookmarks(chat, exchange.earlier, exchange.answer_before)
+        if chat.whole and chat.thread:
+            stem = _hash(exchange.depth, bookmarks[0] if exchange.depth else None)
+            return Place(chat.thread, stem, exchange.depth, time.time()), []
+        if not (parent := await self._get(*bookmarks) if exchange.depth else None):
+            return await self._start(chat, exchange)
+        stem = _hash(parent.id, bookmarks[0])
+        place = Place(parent.thread, stem, parent.depth + 1, time.time())
+        if parent.depth > 0:
+            return place, []
+        # Two conversations that opened alike were taken for one, and part here.
+        sequel = await self._get(_sequel(chat, parent.id))
+        if sequel and sequel.id != stem:
+            return place._replace(thread=chat.thread or f"chat:{stem}"), []
+        return place, [_sequel(chat, parent.id)]
+
+    async def _start(self, chat: Chat, exchange: Exchange) -> tuple[Place, list[str]]:
+        # Other words are never taken for an edit here: many requests share one made-up history.
+        opening = _opening(chat, exchange)
+        place = await self._get(opening)
+        is_recent = place and time.time() - place.at < _REGENERATION_SECONDS
+        if not place or not is_recent or await self._get(_sequel(chat, place.id)):
+            place = new_place(chat, exchange)
+        return place, [opening]
+
+    async def keep(
+        self, chat: Chat, exchange: Exchange, answer: str, place: Place, keys: list[str]
+    ) -> None:
+        if not chat.whole:
+            keys = keys + _bookmarks(chat, (*exchange.earlier, exchange.text), answer)
+            value = json.dumps(place).encode()
+            await asyncio.gather(*(self._bucket.put(key, value) for key in keys))
