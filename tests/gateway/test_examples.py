@@ -1,0 +1,44 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.gateway import new_key
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def run(*command, folder=EXAMPLES, **environment):
+    if not shutil.which(command[0]):
+        pytest.skip(f"{command[0]} is not installed")
+    return subprocess.check_output(command, cwd=folder, env=os.environ | environment, text=True)
+
+
+@pytest.fixture
+def url(stack, space):
+    return stack.run("url", "--role", "agent", "--space", space).stdout.strip()
+
+
+def test_the_bare_publisher(url):
+    printed = run(sys.executable, "publish_turns.py", NATS_URL=url)
+
+    assert printed == "I start altitude training in May.\n"
+
+
+def test_the_javascript_client(url, tmp_path):
+    folder = shutil.copytree(EXAMPLES / "javascript", tmp_path / "example")
+    run("npm", "ci", "--ignore-scripts", "--no-audit", "--prefer-offline", folder=folder)
+
+    assert run("node", "recall.mjs", folder=folder, NATS_URL=url) == "Ada takes her coffee black.\n"
+
+
+async def test_curl(stack, owner, space):
+    key, url = await new_key(owner, "agent", space), stack.home.access().http_url
+
+    found = json.loads(run("sh", "curl.sh", URL=url, KEY=key, SPACE=space).splitlines()[-1])
+
+    assert {hit["type"] for hit in found["hits"]} == {"turn", "memory"}
