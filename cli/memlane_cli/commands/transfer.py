@@ -1,19 +1,92 @@
 """Commands that bring history in and take it out."""
 
 from pathlib import Path
+from typing import Annotated, Literal
 
 import typer
 
-from memlane_cli.options import Json, Space
+from memlane_cli.options import AnySpace, Json, Space
+from memlane_schemas.subjects import ALL
 
 app = typer.Typer()
 
 
-@app.command("import")
-def import_(path: Path, space: Space = None, as_json: Json = False) -> None:
-    """Bring in JSON Lines of turns."""
-    from memlane_cli import output, session
-    from memlane_cli.importing.run import import_path
+def _print_json(result: object) -> None:
+    import orjson
 
-    report = session.run_slowly(space, lambda memlane: import_path(memlane, path))
-    output.show(report, as_json, lambda report: print(f"Published {report.turns} turns."))
+    print(orjson.dumps(result).decode())
+
+
+@app.command("import")
+def import_(
+    path: Annotated[Path, typer.Argument(help="A file, folder or zip, as it was downloaded.")],
+    space: Space = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Report, and write nothing.")] = False,
+    user: Annotated[
+        str | None, typer.Option(help="Of a file with several users: this one, or `all`.")
+    ] = None,
+    timezone: Annotated[
+        str | None, typer.Option(help="For times that name no zone.  [default: this machine's]")
+    ] = None,
+    day_first: Annotated[
+        bool | None, typer.Option("--day-first/--month-first", help="How to read 01/02/2026.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Bring in conversations, notes or a backup. Only what is new is added."""
+    from zoneinfo import ZoneInfo
+
+    from memlane.errors import InvalidRequest
+    from memlane_cli import lean, output, session
+
+    lean.import_nats()
+    from memlane_cli.importing.run import Options, import_path
+
+    try:
+        zone = ZoneInfo(timezone) if timezone else None
+    except (KeyError, ValueError, OSError):
+        raise InvalidRequest("--timezone: not an IANA time zone, such as Europe/Oslo") from None
+    options = Options(dry_run, space is None, user, zone, day_first)
+    try:
+        report = session.run_slowly(space, lambda memlane: import_path(memlane, path, options))
+    except KeyboardInterrupt:
+        output.note("Interrupted. The same command carries on from here.")
+        raise typer.Exit(130) from None
+    _print_json(report) if as_json else output.say(report.describe())
+
+
+@app.command()
+def export(
+    path: Annotated[Path, typer.Argument(help="The file or folder to make.")],
+    space: AnySpace = None,
+    form: Annotated[
+        Literal["jsonl", "parquet", "markdown"] | None,
+        typer.Option("--format", help="[default: by PATH's ending, else jsonl: the whole log]"),
+    ] = None,
+    keep: Annotated[
+        int | None,
+        typer.Option(min=1, help="Add a dated export to the folder PATH, and keep this many."),
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace any file at PATH.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Take everything out: a backup that `import` restores, Parquet, or Markdown."""
+    from memlane_cli import lean, output, session
+
+    lean.import_nats()
+    from memlane_cli.exporting.run import export_path
+
+    written = session.run_slowly(
+        space or ALL,
+        lambda memlane: export_path(memlane, path, form, keep=keep, force=force),
+    )
+    if as_json:
+        _print_json(written)
+    elif written.format == "jsonl":
+        output.say(f"Wrote {written.events} events to {written.path}.")
+    else:
+        output.say(
+            f"Wrote {written.turns} turns and {written.memories} memories to {written.path}."
+        )
+    if written.invalid:
+        output.note(f"Left out {written.invalid} invalid messages; see the table set_aside.")

@@ -58,6 +58,7 @@ def _handlers(router: Router, snapshots: Snapshots, settings: IngestSettings) ->
     commands: dict[AnyOperation, Handler] = dict.fromkeys(COMMANDS, router.to_owner)
     return commands | {
         Operations.status: give_status,
+        Operations.sift_turns: router.to_owner,
         Operations.overview: router.to_owner,
         Operations.snapshot: give_snapshot,
         Operations.sql: run_sql,

@@ -9,6 +9,7 @@ from nats.aio.client import Client
 from memlane.errors import Unavailable
 from memlane.requests import body_of, request, slow_request
 from memlane.service import Call, Endpoints, Handler
+from memlane_ingest import importing
 from memlane_ingest.ownership import Ownership
 from memlane_ingest.placement import shard_of
 from memlane_ingest.shard import Shard
@@ -26,6 +27,8 @@ def shard_handlers(shard: Shard) -> dict[AnyOperation, Handler]:
     return commands | {
         Operations.remember: shard.commands.remember,
         Operations.cool_turns: shard.cool_turns,
+        Operations.sift_turns: partial(importing.sift_turns, shard),
+        Operations.import_notes: partial(importing.import_notes, shard),
         Operations.status: shard.status,
         Operations.overview: shard.overview,
         Operations.snapshot: shard.snapshot,

@@ -1,0 +1,69 @@
+"""Where an export goes. It appears whole or not at all, and only its owner can read it."""
+
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from memlane import Conflict
+
+
+@dataclass
+class Written:
+    """The event log counts `events` and `invalid` ones; the other formats, turns and memories."""
+
+    path: str = ""
+    format: str = ""
+    position: int = 0
+    events: int = 0
+    invalid: int = 0
+    turns: int = 0
+    memories: int = 0
+
+
+def check_free(path: Path, replaceable: bool) -> None:
+    if path.is_dir():
+        if any(path.iterdir()):
+            raise Conflict(f"The folder {path} is not empty. Name a new one, or add --keep.")
+    elif path.exists() and not path.is_file():
+        raise Conflict(f"{path} is not a file or a folder.")
+    elif path.exists() and path.stat().st_size and not replaceable:
+        raise Conflict(f"{path} exists, and is not an export of the log. --force replaces it.")
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def drafted(path: Path) -> Iterator[Path]:
+    """Gives the path of a file or folder to make, which takes the place of `path` at the end."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".memlane-draft-", dir=path.parent) as folder:
+        draft = Path(folder, path.name)
+        yield draft
+        for made in (*draft.rglob("*"), draft):
+            made.chmod(0o700 if made.is_dir() else 0o600)
+            _sync(made)
+        draft.replace(path)
+        _sync(path.parent)
+
+
+def dated(folder: Path, space: str, suffix: str, now: datetime) -> Path:
+    return folder / f"memlane-{space}-{now:%Y%m%dT%H%M%S.%f}Z{suffix}"
+
+
+def prune(folder: Path, space: str, suffix: str, keep: int) -> None:
+    """Deletes only what `dated` named, for this space and format."""
+    own = re.compile(rf"memlane-{re.escape(space)}-\d{{8}}T\d{{6}}\.\d{{6}}Z{re.escape(suffix)}")
+    for old in sorted(path for path in folder.iterdir() if own.fullmatch(path.name))[:-keep]:
+        shutil.rmtree(old) if old.is_dir() else old.unlink()

@@ -1,0 +1,197 @@
+"""The files in a folder or an archive, unpacked within a budget and never to a named path."""
+
+import gzip
+import io
+import json
+import os
+import shutil
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO, Any, cast
+
+import zstandard
+
+from memlane.errors import InvalidRequest, TooLarge
+
+# Real exports unpack to about ten times their size, and a run of one byte to a thousand.
+UNPACKED_RATIO = 500
+UNPACKED_ALLOWANCE = 32 << 20
+ARCHIVE_DEPTH = 3
+DAMAGE = (OSError, EOFError, UnicodeError, zipfile.BadZipFile, zlib.error, zstandard.ZstdError)
+
+_ZIP = (b"PK\x03\x04", b"PK\x05\x06")
+_COMPRESSED: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    b"\x1f\x8b\x08": lambda packed: gzip.GzipFile(fileobj=packed),
+    b"\x28\xb5\x2f": partial(zstandard.ZstdDecompressor().stream_reader, read_across_frames=True),
+}
+_DOCUMENTS = (".docx", ".xlsx", ".pptx", ".odt", ".ods", ".odp", ".epub", ".jar", ".whl")
+_NOT_CONTENT = ("__MACOSX", "node_modules", "tool-results")
+_AGENT_HOMES = (".claude", ".codex")
+
+Opener = Callable[[], IO[bytes]]
+
+
+@dataclass
+class Budget:
+    """How much one file on disk may unpack to, with all the archives inside it."""
+
+    name: str
+    left: int
+
+    def check(self, size: int) -> None:
+        if size > self.left:
+            raise TooLarge(
+                f"{self.name} unpacks to more than {UNPACKED_RATIO} times its size, as a zip bomb "
+                "does. If you trust it, unpack it yourself and import the result."
+            )
+
+
+class _Metered(io.RawIOBase):
+    """Counts what is read, and holds it to a budget."""
+
+    def __init__(self, stream: IO[bytes], on_read: Callable[[int], None]) -> None:
+        self._stream, self._on_read, self._count = stream, on_read, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._stream.read(len(buffer))
+        buffer[: len(data)] = data
+        self._count += len(data)
+        self._on_read(self._count)
+        return len(data)
+
+
+@dataclass(frozen=True)
+class File:
+    """`path` starts at the imported folder or archive. It can be opened more than once."""
+
+    path: PurePosixPath
+    size: int
+    opener: Opener
+    budget: Budget
+    on_disk: Path | None = None
+
+    @contextmanager
+    def binary(self, on_read: Callable[[int], None] = lambda _: None) -> Iterator[Any]:
+        """`on_read` is told how far into `size` the reading has come."""
+        with self.opener() as stored:
+            stream = io.BufferedReader(_Metered(stored, on_read), 1 << 16)
+            if unpack := _COMPRESSED.get(stream.peek(3)[:3]):
+                stream = io.BufferedReader(_Metered(unpack(stream), self.budget.check), 1 << 16)
+            yield stream
+
+    @contextmanager
+    def text(self, on_read: Callable[[int], None] = lambda _: None) -> Iterator[IO[str]]:
+        """Bytes that are not text become lone surrogates, so that one line need not sink a file."""
+        with self.binary(on_read) as stream:
+            encoding = json.detect_encoding(stream.peek(4)[:4])
+            yield io.TextIOWrapper(stream, encoding, errors="surrogateescape")
+
+
+def _is_content(name: str) -> bool:
+    return name not in _NOT_CONTENT and (not name.startswith(".") or name in _AGENT_HOMES)
+
+
+def _readable(name: str) -> PurePosixPath:
+    return PurePosixPath(name.encode(errors="replace").decode())
+
+
+def _refuse(error: OSError) -> None:
+    raise InvalidRequest(f"Cannot read {error.filename}: {error.strerror}.")
+
+
+def _on_disk(root: Path) -> Iterator[Path]:
+    if not root.is_dir():
+        yield root
+        return
+    for folder, folders, names in os.walk(root, onerror=_refuse):
+        folders[:] = sorted(filter(_is_content, folders))
+        paths = (Path(folder, name) for name in sorted(filter(_is_content, names)))
+        yield from filter(Path.is_file, paths)
+
+
+def _failing(error: Exception) -> Opener:
+    def fail() -> IO[bytes]:
+        raise OSError(str(error))
+
+    return fail
+
+
+def _member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
+    if member.flag_bits & 1:
+        raise OSError("it is encrypted; unpack it first")
+    # zipfile puts no bound on what one read of the other methods unpacks to.
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise OSError("it is packed with another method than deflate; unpack it first")
+    try:
+        return archive.open(member)
+    except (NotImplementedError, ValueError) as error:
+        raise OSError(str(error)) from error
+
+
+def _open_archive(file: File, held: ExitStack) -> zipfile.ZipFile | None:
+    if file.path.suffix.lower() in _DOCUMENTS:
+        return None
+    with file.opener() as stream:
+        if stream.read(4) not in _ZIP:
+            return None
+    if file.on_disk:
+        return held.enter_context(zipfile.ZipFile(file.on_disk))
+    # Seeking backwards in a packed member unpacks it again from its start.
+    copy = held.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    with file.opener() as stream:
+        shutil.copyfileobj(stream, copy)
+    return held.enter_context(zipfile.ZipFile(copy))
+
+
+def _unpacked(file: File, held: ExitStack, depth: int = 0) -> Iterator[File]:
+    try:
+        archive = _open_archive(file, held)
+    except (*DAMAGE, NotImplementedError, ValueError) as error:
+        cause = f"a damaged or unfinished zip ({error})"
+        yield replace(
+            file, opener=_failing(error if isinstance(error, OSError) else OSError(cause))
+        )
+        return
+    if archive is None:
+        yield file
+        return
+    if depth == ARCHIVE_DEPTH:
+        raise TooLarge(f"{file.budget.name} nests archives more than {ARCHIVE_DEPTH} deep.")
+    members = sorted(archive.infolist(), key=lambda member: member.filename)
+    file.budget.check(unpacked := sum(member.file_size for member in members))
+    file.budget.left -= unpacked
+    for member in members:
+        name = _readable(member.filename.replace("\\", "/").lstrip("/"))
+        if name.parts and not member.is_dir() and all(map(_is_content, name.parts)):
+            opener = partial(_member, archive, member)
+            inner = File(file.path / name, member.file_size, opener, file.budget)
+            yield from _unpacked(inner, held, depth + 1)
+
+
+@contextmanager
+def files_in(root: Path) -> Iterator[list[File]]:
+    """Every archive is measured first, so one that is refused leaves nothing half imported."""
+    root = root.expanduser().resolve()
+    try:
+        root.stat()
+    except OSError as error:
+        _refuse(error)
+    if not root.is_dir() and not root.is_file():
+        raise InvalidRequest(f"{root} is not a file or a folder. Save a pipe to a file first.")
+    with ExitStack() as held:
+        found: list[File] = []
+        for path in _on_disk(root):
+            size, name = path.stat().st_size, _readable(str(path.relative_to(root.parent)))
+            budget = Budget(str(name), UNPACKED_ALLOWANCE + UNPACKED_RATIO * size)
+            opener = cast(Opener, partial(path.open, "rb"))
+            found += _unpacked(File(name, size, opener, budget, path), held)
+        yield found

@@ -1,0 +1,104 @@
+"""The interface of a format, and ways of reading JSON whose shape nobody has promised."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Any, Literal
+
+from memlane_cli.importing.items import Item, Skipped
+from memlane_cli.importing.records import Record
+
+Object = dict[str, Any]
+NOT_SAID = Skipped("tool calls, reasoning, hidden instructions or injected context")
+NO_TEXT = Skipped("a message without text")
+UNKNOWN_SHAPE = Skipped("a record of an unknown shape")
+
+
+@dataclass(frozen=True)
+class Format:
+    """`read` is given every record of a file in which `recognises` has accepted one."""
+
+    name: str
+    title: str
+    recognises: Callable[[Object], bool]
+    read: Callable[[Iterator[Record], PurePosixPath], Iterator[Item]]
+    owner: Callable[[Object], str] | None = None
+    """Whose a record is, where one file can hold several people's."""
+    holds: Literal["turns", "memories"] = "turns"
+
+
+def each(read: Callable[[Object], Iterator[Item]]) -> Callable[..., Iterator[Item]]:
+    """For formats whose records stand alone."""
+    return lambda records, _: (item for record in records for item in read(fields(record.value)))
+
+
+def fields(value: object) -> Object:
+    return value if isinstance(value, dict) else {}
+
+
+def objects(value: object) -> list[Object]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def string(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def name(value: object) -> str:
+    """An id or a name, which may have been written as a number."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return str(value) if type(value) in (int, float) else string(value).strip()
+
+
+def names(value: object) -> tuple[str, ...]:
+    return tuple(filter(None, map(name, value if isinstance(value, list) else [value])))
+
+
+def first(record: Object, *keys: str) -> Any:
+    for key in keys:
+        if (value := record.get(key)) is not None and value != "":
+            return value
+    return None
+
+
+_TEXT_BLOCKS = ("text", "input_text", "output_text")
+
+
+def texts_of(content: object) -> list[str]:
+    """The text in a string or in a list of blocks, without tool calls, reasoning and media."""
+    if not isinstance(content, list):
+        return [content] if isinstance(content, str) else []
+    texts = (
+        string(block.get("text"))
+        if isinstance(block, dict) and string(block.get("type", "text")).lower() in _TEXT_BLOCKS
+        else string(block)
+        for block in content
+    )
+    return [text for text in texts if text]
+
+
+def text_of(content: object) -> str:
+    return "\n\n".join(texts_of(content)).strip()
+
+
+def branch(nodes: Mapping[str, Object], leaf: str, parent_field: str) -> list[tuple[str, Object]]:
+    """From the root to `leaf`: the conversation without its abandoned edits and answers."""
+    chain: dict[str, Object] = {}
+    while leaf in nodes and leaf not in chain:
+        chain[leaf] = node = fields(nodes[leaf])
+        leaf = name(node.get(parent_field))
+    return list(reversed(chain.items()))
+
+
+def newest_leaf(
+    nodes: Mapping[str, Object], parent_field: str, time_of: Callable[[Object], Any]
+) -> str:
+    """Of equally new ones, the last."""
+    parents = {name(fields(node).get(parent_field)) for node in nodes.values()}
+    leaves = [key for key in nodes if key not in parents] or list(nodes)
+    return max(reversed(leaves), key=lambda key: time_of(fields(nodes[key])), default="")
+
+
+def seconds(value: object) -> float:
+    return value if isinstance(value, int | float) else 0

@@ -1,0 +1,85 @@
+"""What readers find. Times stay as they were written, for `dates` to read."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from memlane_schemas.memories import Kind
+from memlane_schemas.turns import TurnRole
+
+
+@dataclass(slots=True)
+class Said:
+    """A turn. Without an `id` it is named after its words and time."""
+
+    thread: str
+    role: TurnRole
+    text: str
+    id: str | None = None
+    at: object = None
+    speaker: str | None = None
+    project: str | None = None
+    title: str | None = None
+    at_inferred: bool = False
+    synthetic: bool = False
+    partial: bool = False
+    began: object = None
+    """When its conversation began, in case no turn up to this one has a time."""
+    original: str | None = None
+    """Names the message in every fork that holds a copy of it. Empty: its id does."""
+    parent: str | None = None
+    """The thread that this one was forked from."""
+
+
+@dataclass(slots=True)
+class Noted:
+    """A memory. Other text under the same `key` supersedes it. Links know it by `handle`."""
+
+    text: str
+    kind: Kind = "fact"
+    key: str | None = None
+    handle: str | None = None
+    at: object = None
+    """When this version was written."""
+    created: object = None
+    """When the first version was written."""
+    until: object = None
+    project: str | None = None
+    tags: tuple[str, ...] = ()
+    aliases: tuple[str, ...] = ()
+    proposed: bool = False
+    source: Said | None = None
+
+
+class Linked(NamedTuple):
+    """Between the handles of two notes, which may come later."""
+
+    source: str
+    target: str
+    relation: str
+
+
+class Skipped(NamedTuple):
+    """Reports are grouped by `reason`, so what varies goes in `detail`."""
+
+    reason: str
+    detail: str = ""
+
+
+class Caution(NamedTuple):
+    text: str
+
+
+Item = Said | Noted | Linked | Skipped | Caution
+
+
+class Unreadable(Exception):
+    """Something is skipped. The arguments are those of `Skipped`."""
+
+
+def well_formed(text: str) -> str:
+    """JSON can hold half of a surrogate pair, as when an emoji was cut in two. UTF-8 cannot."""
+    return (
+        text
+        if text.isascii()
+        else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    )

@@ -1,0 +1,184 @@
+"""Publishing the turns that the log does not have yet."""
+
+import asyncio
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from pydantic import ValidationError
+
+from memlane import Memlane, marker
+from memlane.arrays import HashIndex
+from memlane.hashing import digest
+from memlane.redaction import redact
+from memlane.screening import mark
+from memlane.times import micros
+from memlane_cli.importing.dates import Dates
+from memlane_cli.importing.items import Said, Unreadable, well_formed
+from memlane_cli.importing.report import Report
+from memlane_schemas import limits
+from memlane_schemas.backup import Candidate, Candidates
+from memlane_schemas.base import explain
+from memlane_schemas.turns import Turn
+
+_BATCH_CHARACTERS = 4 << 20
+# The request that sifts a batch fits the 1 MiB that any server allows.
+_BATCH_NAME_BYTES = 500_000
+_BYTES_BESIDE_A_NAME = 90
+# The server syncs each event in turn, so this is also how many a live write can wait behind.
+_IN_FLIGHT = 16
+
+
+@dataclass(slots=True)
+class _Run:
+    """Turns that one event can carry: they have the same thread, project and title."""
+
+    first: Said
+    source: str
+    turns: list[Turn] = field(default_factory=list)
+    candidates: list[Candidate] = field(default_factory=list)
+
+
+def _checked(field: str, name: str) -> str:
+    if len(name) > limits.NAME_CHARACTERS:
+        raise Unreadable(f"{field}: limited to {limits.NAME_CHARACTERS} characters")
+    return well_formed(name)
+
+
+class Turns:
+    """Gathers a batch while the one before it is on its way to the log."""
+
+    def __init__(self, memlane: Memlane, report: Report, dates: Dates) -> None:
+        self._memlane, self._report, self._dates = memlane, report, dates
+        self._batch: dict[str, list[_Run]] = {}
+        self._characters = self._name_bytes = 0
+        self._flight: asyncio.Task[None] | None = None
+        self._places = asyncio.Semaphore(_IN_FLIGHT)
+        self._seen = HashIndex()
+        self._repeats = HashIndex()
+        self._latest: dict[str, datetime] = {}
+
+    @property
+    def full(self) -> bool:
+        return self._characters > _BATCH_CHARACTERS or self._name_bytes > _BATCH_NAME_BYTES
+
+    def begin_file(self) -> None:
+        self._repeats = HashIndex()
+        self._latest.clear()
+
+    def _name(self, said: Said, text_hash: int, at: datetime | None) -> str:
+        """The same for the same words at the same time, and numbered if the file repeats them."""
+        # By the clock that was written, so that another --timezone doubles nothing.
+        clock = at and (at if at.tzinfo is self._dates.zone else at.astimezone(UTC))
+        words = f"{said.role} {text_hash} {clock and clock.replace(tzinfo=None)}"
+        name = f"{digest(words) % 2**64:016x}"
+        key = hash((said.thread, name))
+        self._repeats.put(key, nth := max(self._repeats.get(key), 0) + 1)
+        return name if nth == 1 else f"{name}-{nth}"
+
+    def _turn(self, said: Said) -> tuple[Turn, int]:
+        if len(said.text) > limits.TURN_BYTES:
+            raise Unreadable(f"a turn's text is limited to {limits.TURN_BYTES} bytes of UTF-8")
+        text = redact(marker.strip(well_formed(said.text)))
+        if not text:
+            raise Unreadable("nothing but text that Memlane had recalled")
+        text_hash, stated = digest(text), self._dates.read(said.at)
+        at = stated or self._latest.get(said.thread) or self._dates.read(said.began)
+        if at:
+            self._latest[said.thread] = at
+        else:
+            self._report.warn("Some turns have no time, so they are dated by their import.")
+        try:
+            turn = Turn(
+                id=well_formed(said.id) if said.id else self._name(said, text_hash, stated),
+                role=said.role,
+                text=text,
+                speaker=said.speaker and well_formed(said.speaker),
+                at=at,
+                at_inferred=said.at_inferred or not stated,
+                synthetic=said.synthetic,
+                partial=said.partial,
+            )
+        except ValidationError as error:
+            raise Unreadable(explain(error)) from None
+        return turn, text_hash
+
+    def _is_repeat(self, said: Said, turn: Turn, text_hash: int) -> bool:
+        if said.original is None:
+            key = hash((said.thread, turn.id, text_hash, turn.at))
+        else:
+            key = hash((said.original or turn.id, text_hash))
+        if self._seen.get(key) >= 0:
+            return True
+        self._seen.put(key, 0)
+        return False
+
+    def add(self, said: Said, source: str) -> None:
+        said.thread = _checked("thread", said.thread)
+        said.parent = said.parent and _checked("thread", said.parent)
+        said.project = said.project and _checked("project", said.project)
+        said.title = said.title and well_formed(said.title[: limits.NAME_CHARACTERS])
+        turn, text_hash = self._turn(said)
+        said.id = turn.id
+        if self._is_repeat(said, turn, text_hash):
+            self._report.turns.known += 1
+            return
+        runs = self._batch.setdefault(said.thread, [])
+        if not runs or (runs[-1].first.project, runs[-1].first.title) != (said.project, said.title):
+            runs.append(_Run(said, source))
+            self._name_bytes += len(f"{said.thread}{said.parent}".encode()) + _BYTES_BESIDE_A_NAME
+        runs[-1].turns.append(turn)
+        marks = tuple(mark(name, turn.id, turn.text) for name in (said.thread, said.parent) if name)
+        at = micros(turn.at) if turn.at else None
+        runs[-1].candidates.append((turn.id, text_hash, at, marks))
+        self._characters += len(turn.text)
+        self._name_bytes += len(turn.id.encode()) + _BYTES_BESIDE_A_NAME
+
+    async def send(self) -> None:
+        await self._land()
+        batch, self._batch = self._batch, {}
+        self._characters = self._name_bytes = 0
+        self._flight = asyncio.create_task(self._publish(batch)) if batch else None
+
+    async def finish(self) -> None:
+        await self.send()
+        await self._land()
+
+    def abandon(self) -> None:
+        if self._flight:
+            self._flight.cancel()
+
+    async def _land(self) -> None:
+        if self._flight:
+            await self._flight
+
+    async def _publish(self, batch: dict[str, list[_Run]]) -> None:
+        runs = [run for thread in batch.values() for run in thread]
+        sifted = await self._memlane.sift_turns(tuple(map(_candidates, runs)))
+        for run, novelties in zip(runs, sifted.threads, strict=True):
+            run.turns = [turn for turn, it in zip(run.turns, novelties, strict=True) if it == "new"]
+            for novelty in novelties:
+                self._report.count(self._report.turns, novelty)
+        if not self._report.dry_run:
+            await asyncio.gather(*map(self._record, batch.values()))
+
+    async def _record(self, runs: Iterable[_Run]) -> None:
+        for run in (run for run in runs if run.turns):
+            said = run.first
+            async with self._places:
+                position = await self._memlane.record(
+                    said.thread,
+                    run.turns,
+                    project=said.project,
+                    title=said.title,
+                    source=run.source,
+                )
+            self._report.reach(position)
+
+
+def _candidates(run: _Run) -> Candidates:
+    said = run.first
+    copies = said.original is not None
+    return Candidates(
+        thread=said.thread, turns=tuple(run.candidates), parent=said.parent, copies=copies
+    )
