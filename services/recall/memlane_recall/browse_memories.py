@@ -1,6 +1,7 @@
 """Listing and reading memories, their history and their neighbours."""
 
 from heapq import nlargest
+from itertools import zip_longest
 
 import numpy as np
 
@@ -135,7 +136,9 @@ def neighbours(reading: Reading, asked: GetNeighbours, room: int) -> Neighbours:
         )
     found, frontier, more = dict.fromkeys(start), start, False
     for _ in range(asked.depth):
-        ends = (end for name in frontier for link in links_of(name) for end in link[:2])
+        # In turns, so that one hub does not take the whole limit.
+        rounds = zip_longest(*map(links_of, frontier))
+        ends = (end for links in rounds for link in links if link for end in link[:2])
         new = [end for end in dict.fromkeys(ends) if end not in found and shown(end)]
         frontier = new[: asked.limit - len(found)]
         more |= len(frontier) < len(new)
