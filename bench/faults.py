@@ -1,0 +1,42 @@
+"""The long fault run. Its result does not depend on how busy the machine is."""
+
+import argparse
+import asyncio
+import shutil
+import tempfile
+import time
+from contextlib import nullcontext
+from pathlib import Path
+
+from bench.support import Results
+from tests.support.chaos import WORKERS, Chaos
+from tests.support.cluster import Cluster
+from tests.support.stack import Stack
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kills", type=int, default=25)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--cluster", action="store_true", help="three servers, three copies")
+    asked = parser.parse_args()
+    folder, started = Path(tempfile.mkdtemp(prefix="memlane-faults-")), time.monotonic()
+    print(f"Running in {folder}, which is kept if a check fails.")
+    with Cluster(folder / "cluster") if asked.cluster else nullcontext() as cluster:
+        outside = {"nats_url": cluster.url, "stream_replicas": 3} if cluster else {}
+        stack = Stack(folder / "home", WORKERS, shards=2, **outside)
+        try:
+            stack.up(**dict.fromkeys(WORKERS, 2))
+            chaos = Chaos(stack, asked.seed, cluster, long_pauses=True)
+            counts = asyncio.run(chaos.run(asked.kills))
+        finally:
+            stack.down()
+    results = Results()
+    for name, count in sorted(counts.items()):
+        results.add(name.capitalize(), count)
+    results.add("Checks", f"all passed, seed {asked.seed}, {time.monotonic() - started:.0f} s")
+    shutil.rmtree(folder)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,172 @@
+"""Writers and readers at work while processes are killed and paused, then the reckoning.
+
+The seed fixes the faults and the writes. How they interleave is up to the machine.
+"""
+
+import asyncio
+import itertools
+import random
+from collections import Counter, defaultdict
+from contextlib import suppress
+
+import nats.errors
+import psutil
+
+from memlane.errors import Unavailable
+from memlane.log import Log
+from memlane.records import decode
+from memlane_cli.stack import roster
+from memlane_schemas import subjects
+from tests.support.remains import assert_equal_to_replay, holding
+from tests.support.stack import eventually
+
+WORKERS = ("ingest", "recall", "scheduler")
+# Two on each of two shards.
+SPACES = ("ada", "bo", "cy", "flo")
+
+
+class Chaos:
+    def __init__(self, stack, seed, cluster=None, long_pauses=False):
+        self.counts = Counter()
+        self._stack, self._cluster, self._seed = stack, cluster, seed
+        self._pauses = (0.3, 1, 2, 12) if long_pauses else (0.3, 1, 2)
+        self._turns = defaultdict(list)
+        self._memories = defaultdict(list)
+        self._lines = defaultdict(list)
+        self._erased = []
+        self._going = True
+
+    async def run(self, kills):
+        async with await self._stack.connect(subjects.ALL) as self._memlane:
+            clients = [self._memlane.using(space) for space in SPACES]
+            jobs = [(await each.add_job(text="Stretch.", every=1)).id for each in clients]
+            async with asyncio.TaskGroup() as tasks:
+                for client in clients:
+                    for work in (self._talk, self._command, self._read, self._erase):
+                        chance = random.Random(f"{self._seed} {client.space} {work.__name__}")
+                        tasks.create_task(work(client, chance))
+                await self._do_harm(random.Random(self._seed), kills)
+                self._going = False
+            for client, job in zip(clients, jobs, strict=True):
+                await self._insist(client.pause_job, job)
+            await self._reckon()
+        return self.counts
+
+    async def _insist(self, call, *values, **fields):
+        """Only `Unavailable` may come of a fault, and not for long."""
+        async with asyncio.timeout(180):
+            while True:
+                try:
+                    return await call(*values, **fields)
+                except Unavailable:
+                    self.counts["retries"] += 1
+                    await asyncio.sleep(0.2)
+
+    async def _rounds(self, chance, seconds):
+        for number in itertools.count():
+            await asyncio.sleep(chance.uniform(0, seconds))
+            if number and not self._going:
+                return
+            yield number
+
+    async def _talk(self, client, chance):
+        async for number in self._rounds(chance, 0.4):
+            said = [f"{client.space} said w{number}x{n}" for n in range(chance.choice((1, 1, 5)))]
+            turns = [{"id": text, "role": "user", "text": text} for text in said]
+            await self._insist(client.record, f"t{number % 7}", turns)
+            self._turns[client.space] += said
+
+    async def _command(self, client, chance):
+        async for number in self._rounds(chance, 1):
+            text, once = f"{client.space} knows k{number}", {"request_id": f"c{number}"}
+            if number % 2:
+                await self._insist(client.remember, text, **once)
+                self._memories[client.space].append(text)
+            else:  # unlike a memory, an append that took effect twice would show
+                await self._insist(client.edit_block, "state", text=text, limit=100_000, **once)
+                self._lines[client.space].append(text)
+
+    async def _read(self, client, chance):
+        async for _ in self._rounds(chance, 0.6):
+            if said := self._turns[client.space]:
+                latest = said[-1]
+                found = await self._insist(client.recall, latest.split()[-1], limit=50)
+                texts = [hit.text for hit in found.hits]
+                assert all(text.startswith(f"{client.space} ") for text in texts), texts
+                assert latest in texts or not found.complete, (latest, found.position)
+                self.counts["complete recalls" if found.complete else "incomplete recalls"] += 1
+
+    async def _erase(self, client, chance):
+        async for number in self._rounds(chance, 16):
+            planted, kept = f"zq{client.space}{number}zq", f"{client.space} kept e{number}"
+            said = {"secret": f"{client.space} hid {planted}", "kept": kept}
+            turns = [{"id": id, "role": "user", "text": text} for id, text in said.items()]
+            await self._insist(client.record, f"e{number}", turns)
+            self._turns[client.space].append(kept)
+            source = [{"thread": f"e{number}", "id": "secret"}]
+            await self._insist(client.remember, said["secret"], sources=source)
+            await self._insist(client.erase, thread=f"e{number}", turn="secret")
+            self._erased.append(planted)
+
+    async def _victim(self, chance):
+        name = chance.choice(("ingest", "ingest", roster.SERVER, *WORKERS))
+        if name == roster.SERVER and self._cluster:
+            with suppress(nats.errors.Error, TypeError):
+                return "leader", await self._cluster.leader(self._memlane.connection)
+        living = self._stack.processes(name)
+        return name, living[chance.randrange(12) % len(living)] if living else None
+
+    async def _do_harm(self, chance, kills):
+        while self.counts["kills"] < kills:
+            await asyncio.sleep(chance.uniform(0.3, 3))
+            name, victim = await self._victim(chance)
+            with suppress(psutil.NoSuchProcess):
+                if victim and (fault := chance.random()) < 0.2:
+                    victim.suspend()
+                    try:
+                        await asyncio.sleep(chance.choice(self._pauses))
+                    finally:
+                        victim.resume()
+                    self.counts["pauses"] += 1
+                elif victim and fault < 0.3:
+                    victim.terminate()
+                    self.counts["clean stops"] += 1
+                elif victim:
+                    victim.kill()
+                    self.counts.update(["kills", f"kills of {name}"])
+            if name == "leader":
+                await asyncio.sleep(chance.uniform(1, 6))
+                await asyncio.to_thread(self._cluster.start)
+
+    async def _column(self, query):
+        rows = (await self._insist(self._memlane.sql, query)).rows
+        return sorted(tuple(row.values()) for row in rows)
+
+    async def _reckon(self):
+        async def calm():
+            status = await self._insist(self._memlane.status)
+            return not status.lag and not status.problems and status.hot_turns == status.turns
+
+        await eventually(calm, 180)
+        acknowledged = {"turn_versions": self._turns, "memories": self._memories}
+        for table, texts in acknowledged.items():
+            expected = sorted((space, text) for space in SPACES for text in texts[space])
+            assert await self._column(f"SELECT space, text FROM {table}") == expected, table
+        blocks = [(space, "\n".join(self._lines[space])) for space in SPACES]
+        assert await self._column("SELECT space, text FROM blocks") == sorted(blocks)
+
+        log = await Log.open(self._memlane.connection)
+        due = [decode(stored) async for stored in log.read("*", "jobs")]
+        slots = Counter((each.space, each.event.data.job, each.event.data.slot) for each in due)
+        assert set(slots.values()) == {1}
+
+        for space in SPACES:
+            client = self._memlane.using(space)
+            assert (await self._insist(client.describe)).turns == len(self._turns[space])
+            assert (await self._insist(client.recall, "said", wait=20)).complete
+        assert self._erased
+        assert holding(self._stack.home.path, " hid zq") == []
+        await self._insist(assert_equal_to_replay, self._memlane)
+        written = (*self._turns.values(), *self._memories.values(), *self._lines.values())
+        self.counts["acknowledged writes"] = sum(map(len, written))
+        self.counts["erasures"], self.counts["job slots"] = len(self._erased), len(slots)
