@@ -72,6 +72,27 @@ def worker(name: Annotated[str, typer.Argument(help="Such as ingest or recall.")
 
 
 @app.command()
+def ping(name: Annotated[str, typer.Argument(help="Such as ingest or recall.")]) -> None:
+    """Fail unless a worker of this kind answers on this host. For health checks."""
+    from memlane_cli import session
+    from memlane_cli.stack import control, workers
+
+    session.run(None, lambda memlane: control.ping(memlane.connection, workers.check(name)))
+
+
+@app.command()
+def prepare(
+    server: Annotated[str, typer.Option(metavar="HOST:PORT", help="Where workers find it.")],
+) -> None:
+    """Write credentials and a configuration for a nats-server that something else starts."""
+    from memlane.home import Home
+    from memlane_cli.output import note
+    from memlane_cli.stack import outside
+
+    note(f"Start nats-server with --config {outside.prepare(Home.from_environment(), server)}")
+
+
+@app.command()
 def url(
     role: Annotated[Literal["owner", "agent"], typer.Option(help="Whose credentials.")] = "owner",
     space: Space = None,

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -11,6 +12,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+
+from nats.aio.client import Client
 
 from memlane.connection import connect, owner_url
 from memlane.discovery import answering
@@ -133,6 +136,14 @@ def down(home: Home) -> bool:
         supervisor.stop([running])
     supervisor.stop_members(roster.read(home))
     return was_running
+
+
+async def ping(connection: Client, name: str) -> None:
+    for _ in range(30):
+        heard = await answering(connection)
+        if any((worker.name, worker.host) == (name, socket.gethostname()) for worker in heard):
+            return
+    raise Unavailable(f"No {name} worker answers on this host.")
 
 
 async def agent_url(home: Home, space: str) -> str:

@@ -1,20 +1,39 @@
-"""Agents' credentials for a NATS server that Memlane does not configure."""
+"""Credentials for a NATS server that Memlane does not start."""
 
 import json
+import re
+from pathlib import Path
 from urllib.parse import urlsplit
 
-from memlane.home import Home
+from memlane.errors import InvalidRequest
+from memlane.home import Home, write_private
 from memlane_cli.output import note
 from memlane_cli.stack import server_config
 from memlane_schemas import subjects
 
 
+def prepare(home: Home, server: str) -> Path:
+    """Point the home at `server`, and return the configuration to start that server with."""
+    if not re.fullmatch(r"[\w.-]+:\d+", server):
+        raise InvalidRequest("--server: write it like nats:4222")
+    password = server_config.prepare(home).passwords["owner"]
+    lines = home.settings_file.read_text("utf-8-sig") if home.settings_file.exists() else ""
+    kept = [line for line in lines.splitlines() if not line.startswith("MEMLANE_NATS_URL=")]
+    url = f"MEMLANE_NATS_URL=nats://owner:{password}@{server}"
+    write_private(home.settings_file, "\n".join([*kept, url, ""]))
+    return server_config.config_file(home)
+
+
 def agent_url(home: Home, servers: str, space: str) -> str:
     """Also prints the user entry that the server needs."""
     user = subjects.agent_user(space)
-    password = server_config.prepare(home, user).passwords[user]
-    note("Add this to the `users` of Memlane's account on your server, and reload the server:")
-    note(json.dumps(server_config.user_entry(user, password), indent=2))
+    passwords = server_config.prepare(home, user).passwords
+    password = passwords[user]
+    if "owner" in passwords and urlsplit(servers.split(",")[0]).password == passwords["owner"]:
+        note("The user is in the server's configuration. Reload the server with SIGHUP.")
+    else:
+        note("Add this to the `users` of Memlane's account on your server, and reload the server:")
+        note(json.dumps(server_config.user_entry(user, password), indent=2))
     return ",".join(
         f"{parts.scheme}://{user}:{password}@{parts.netloc.rpartition('@')[2]}"
         for parts in map(urlsplit, servers.split(","))

@@ -50,8 +50,13 @@ def _config(home: Home, access: Access) -> dict[str, Any]:
     return {
         "listen": f"127.0.0.1:{access.nats_port}",
         "max_payload": 2 * limits.EVENT_BYTES,
-        # Otherwise the server acknowledges first and syncs up to two minutes later.
-        "jetstream": {"store_dir": str(home.log), "sync_interval": "always"},
+        "jetstream": {
+            "store_dir": str(home.log),
+            # Otherwise the server acknowledges first and syncs up to two minutes later.
+            "sync_interval": "always",
+            # Otherwise the limit is a share of what is free at the start, whatever the log holds.
+            "max_file_store": 1 << 50,
+        },
         "authorization": {"users": [user_entry(*pair) for pair in access.passwords.items()]},
     }
 

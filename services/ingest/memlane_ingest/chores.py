@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 
 import structlog
 
-from memlane.errors import MemlaneError
+from memlane_ingest.causes import PASSING, cause
 
 logger = structlog.get_logger()
 _LONGEST_BACKOFF = 10.0
@@ -53,10 +53,12 @@ class Chores:
             if await self._step(space):
                 self.add(space)
         except Exception as error:
-            cause = str(error) if isinstance(error, MemlaneError) else type(error).__name__
             if space not in self.problems:
-                logger.warning("will retry", work=self._name, space=space, exc_info=error)
-            self.problems[space] = f"{self._name} for {space}: {cause}"
+                trace = None if isinstance(error, PASSING) else error
+                logger.warning(
+                    "will retry", work=self._name, space=space, cause=cause(error), exc_info=trace
+                )
+            self.problems[space] = f"{self._name} for {space}: {cause(error)}"
             self._backoff[space] = wait = min(self._backoff.get(space, 0.1) * 2, _LONGEST_BACKOFF)
             asyncio.get_running_loop().call_later(wait, self.add, space)
         else:

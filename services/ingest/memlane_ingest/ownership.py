@@ -7,26 +7,16 @@ from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import Any
 
-import duckdb
-import nats.errors
 import structlog
 
 from memlane.errors import MemlaneError
 from memlane.leases import LIFETIME, RENEWAL, Leases
-from memlane_ingest.database import Spoiled
+from memlane_ingest.causes import PASSING, cause
 from memlane_ingest.placement import shard_of
 from memlane_ingest.shard import Shard, Shared
 
 logger = structlog.get_logger()
 Serve = Callable[[Shard], Coroutine[Any, Any, None]]
-
-
-def _cause(error: BaseException) -> str:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    # Other errors of DuckDB can quote a row.
-    plain = OSError | MemlaneError | Spoiled | duckdb.IOException | duckdb.TransactionException
-    return str(error) if isinstance(error, plain | duckdb.FatalException) else type(error).__name__
 
 
 class Ownership:
@@ -64,8 +54,8 @@ class Ownership:
         while True:
             try:
                 await serve(self.shards[number])
-            except* (Spoiled, duckdb.Error, OSError, MemlaneError, nats.errors.Error) as errors:
-                self.problems[number] = _cause(errors)
+            except* PASSING as errors:
+                self.problems[number] = cause(errors)
                 logger.warning("restarting a shard", shard=number, cause=self.problems[number])
             self.shards[number] = Shard(number, self._shared)
             await asyncio.sleep(0.5)

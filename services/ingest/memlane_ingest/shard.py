@@ -16,6 +16,7 @@ from memlane.service import Call, Handler
 from memlane.turns import TurnRow, spoken
 from memlane_ingest import generations, overview, status
 from memlane_ingest.backlog import Backlog, Threads
+from memlane_ingest.causes import OF_STORAGE, cause
 from memlane_ingest.commands import Commands
 from memlane_ingest.database import Database, Spoiled
 from memlane_ingest.erasing import Eraser
@@ -124,9 +125,15 @@ class Shard:
             self._answering.add(answer := asyncio.ensure_future(handler(call, asked)))
             answer.add_done_callback(self._answering.discard)
             await asyncio.wait([answer])
-            if not answer.cancelled():
-                return answer.result()
-        raise Unavailable(f"Shard {self.number} stopped while answering; see `memlane status`.")
+            try:
+                if not answer.cancelled():
+                    return answer.result()
+            except OF_STORAGE as error:
+                raise Unavailable(
+                    f"Shard {self.number} could not answer: {cause(error)}"
+                ) from error
+        why = cause(self._failure.result()) if self._failure.done() else "see `memlane status`"
+        raise Unavailable(f"Shard {self.number} stopped while answering: {why}")
 
     def check(self, space: str, *, suspect: bool = False) -> None:
         self.mirror.check(space)
