@@ -14,7 +14,7 @@ from pathlib import Path
 from bench.support import Results
 from memlane.errors import MemlaneError, Unavailable
 from memlane_cli.stack import roster
-from tests.support.remains import assert_equal_to_replay
+from tests.support.remains import assert_equal_to_replay, tables_of
 from tests.support.stack import CORE, Stack, eventually
 
 _LARGEST_DISK = 1 << 30
@@ -71,11 +71,12 @@ async def run(stack, ballast, results):
         results.add("Acknowledged writes lost", len(acknowledged - stored), 0)
         assert acknowledged <= stored
         assert (await memlane.recall("some words", wait=20)).complete
-        stack.down()
-        stack.up()
-        await assert_equal_to_replay(memlane)
-        for error in errors:
-            results.add("Said meanwhile", error)
+        before = tables_of((await memlane.snapshot()).path)
+    stack.down()
+    async with await stack.up().connect() as memlane:
+        assert await assert_equal_to_replay(memlane) == before
+    for error in errors:
+        results.add("Said meanwhile", error)
 
 
 def main():

@@ -68,6 +68,8 @@ def stream_config(log_id: str, replicas: int) -> StreamConfig:
         discard=DiscardPolicy.NEW,
         max_msg_size=limits.EVENT_BYTES,
         num_replicas=replicas,
+        # Message ids are compared across spaces, so one would swallow another's write.
+        duplicate_window=0.1,
         deny_purge=True,  # a purge leaves the bytes on disk, out of erasure's reach
         metadata={"memlane_format": FORMAT, "memlane_id": log_id},
     )

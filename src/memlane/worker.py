@@ -1,6 +1,7 @@
 """What every worker process does around its one wiring function."""
 
 import asyncio
+import gc
 import os
 import signal
 import socket
@@ -94,6 +95,9 @@ async def _serve(name: str, settings: OwnSettings, home: Home, wire: Wiring[OwnS
                 subject = subjects.operation(role, "*", operation.name)
                 await endpoints.add(subject, operation, role, handler)
         await endpoints.start()
+        # Full collections over a large state would show as spikes in latency.
+        gc.freeze()
+        gc.set_threshold(20_000, 20, 50)
         logger.info("ready", pid=os.getpid())
         try:
             await asyncio.Future()

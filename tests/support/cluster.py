@@ -11,7 +11,6 @@ from pathlib import Path
 import psutil
 
 from memlane_cli.stack import server_binary
-from memlane_cli.stack.supervisor import end_with_parent
 
 
 def free_ports(count):
@@ -64,7 +63,7 @@ class Cluster:
             if number not in self._running or self._running[number].poll() is not None:
                 stem = self.folder / str(number)
                 command = [server_binary.find(), "-c", f"{stem}.conf", "-l", f"{stem}.log"]
-                self._running[number] = subprocess.Popen(command, preexec_fn=end_with_parent)
+                self._running[number] = subprocess.Popen(command)
                 wait_for_port(port)
 
     async def leader(self, connection):

@@ -25,15 +25,16 @@ def prepare(home: Home, server: str) -> Path:
 
 
 def agent_url(home: Home, servers: str, space: str) -> str:
-    """Also prints the user entry that the server needs."""
+    """Also prints the accounts that the server needs."""
     user = subjects.agent_user(space)
     passwords = server_config.prepare(home, user).passwords
     password = passwords[user]
     if "owner" in passwords and urlsplit(servers.split(",")[0]).password == passwords["owner"]:
         note("The user is in the server's configuration. Reload the server with SIGHUP.")
     else:
-        note("Add this to the `users` of Memlane's account on your server, and reload the server:")
-        note(json.dumps(server_config.user_entry(user, password), indent=2))
+        agents = {name: word for name, word in passwords.items() if name != "owner"}
+        note("Merge these into your server's accounts, with your own user in MEMLANE; then reload:")
+        note(json.dumps({"accounts": server_config.accounts(agents)}, indent=2))
     return ",".join(
         f"{parts.scheme}://{user}:{password}@{parts.netloc.rpartition('@')[2]}"
         for parts in map(urlsplit, servers.split(","))

@@ -19,16 +19,41 @@ from memlane_schemas import limits, subjects
 _PORTS = range(20_000, 32_000)
 
 
+def _agent_subjects(space: str) -> list[str]:
+    return [subjects.turns(space), subjects.operation("agent", space, "*")]
+
+
 def user_entry(user: str, password: str) -> dict[str, Any]:
     """Authority is the subject: an agent can reach its space's turns, operations and inbox."""
     entry: dict[str, Any] = {"user": user, "password": password}
     _, is_agent, space = user.partition(subjects.agent_user(""))
     if is_agent:
         entry["permissions"] = {
-            "publish": {"allow": [subjects.turns(space), subjects.operation("agent", space, "*")]},
+            "publish": {"allow": _agent_subjects(space)},
             "subscribe": {"allow": [f"{subjects.inbox(user)}.>"]},
         }
     return entry
+
+
+def accounts(passwords: dict[str, str]) -> dict[str, Any]:
+    """Agents get an account without JetStream, because permissions alone are not enough.
+
+    The server acknowledges a publish on any reply subject that the publisher names, such as
+    another space's log or JetStream's own API. In the agents' account those lead nowhere.
+    """
+    users = [user_entry(*pair) for pair in passwords.items()]
+    shared = _agent_subjects("*")
+    return {
+        "MEMLANE": {
+            "jetstream": "enabled",
+            "users": [user for user in users if "permissions" not in user],
+            "exports": [{"service": subject} for subject in shared],
+        },
+        "MEMLANE_AGENTS": {
+            "users": [user for user in users if "permissions" in user],
+            "imports": [{"service": {"account": "MEMLANE", "subject": s}} for s in shared],
+        },
+    }
 
 
 def _first_access() -> Access:
@@ -57,7 +82,7 @@ def _config(home: Home, access: Access) -> dict[str, Any]:
             # Otherwise the limit is a share of what is free at the start, whatever the log holds.
             "max_file_store": 1 << 50,
         },
-        "authorization": {"users": [user_entry(*pair) for pair in access.passwords.items()]},
+        "accounts": accounts(access.passwords),
     }
 
 

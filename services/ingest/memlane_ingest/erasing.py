@@ -106,15 +106,22 @@ class Eraser:
 
     async def _step(self, space: str) -> bool:
         async with self._shard.rewriting:
-            await self._shard.projector.catch_up()
-            if (await self._erasures(space)).unfinished:
+            if await self._unfinished(space):
                 async with self._shard.commands.lock(space):
                     await self._finish_all(space, lambda *_: None)
             return await sweeping.sweep(self._log, self._shard.projector, space)
 
-    async def _finish_all(self, space: str, progress: Progress) -> None:
+    async def _unfinished(self, space: str) -> list[ErasureOrdered]:
         await self._shard.projector.catch_up()
-        for order in (await self._erasures(space)).unfinished:
+        if not (orders := (await self._erasures(space)).unfinished):
+            return []
+        # One that came from an export was about another log, and was carried out there.
+        commits = self._log.read(space, "changes")
+        own = [decode(stored) async for stored in commits if stored.form == "committed"]
+        return [order for order in orders if any(erasure_plan.holds(c, order) for c in own)]
+
+    async def _finish_all(self, space: str, progress: Progress) -> None:
+        for order in await self._unfinished(space):
             await self._finish(space, order, progress)
 
     async def _commit(self, subject: str, change: Change) -> int:

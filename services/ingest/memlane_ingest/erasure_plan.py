@@ -77,7 +77,7 @@ def takes_invalid(order: ErasureOrdered, data: bytes, space: str | None = None) 
     return bool(threads)
 
 
-def _holds(commit: Record, order: ErasureOrdered) -> bool:
+def holds(commit: Record, order: ErasureOrdered) -> bool:
     return isinstance(commit.event, ChangesCommitted) and order in commit.event.data.changes
 
 
@@ -90,7 +90,7 @@ async def draw_up(
     await projector.flush()
     end, database = projector.database.position, projector.database
     commits = [decode(s) async for s in log.read(space, "changes", until=end) if not is_notice(s)]
-    before = next((commit.sequence for commit in commits if _holds(commit, order)), end + 1)
+    before = next((commit.sequence for commit in commits if holds(commit, order)), end + 1)
     erased = (await projector.space(space)).state.erasures.ids
     changes = ErasedChanges(order, before, commits, erased)
 
