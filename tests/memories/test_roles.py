@@ -94,10 +94,23 @@ async def test_a_reply_subject_cannot_make_a_worker_or_the_server_act_for_an_age
 
         await bare.publish(f"memlane.api.{SPACE}.describe", b"{}", reply="memlane.elsewhere")
         # The server itself acknowledges a publish, on whatever subject is named.
-        for reply in ("$JS.API.STREAM.PURGE.MEMLANE", "$JS.API.STREAM.DELETE.MEMLANE"):
+        for reply in ("$JS.API.STREAM.MSG.DELETE.MEMLANE", "memlane.log.roles-target.turns"):
             await bare.publish(f"memlane.log.{SPACE}.turns", event("r", turns("x")), reply=reply)
+        last = await bare.jetstream().publish(f"memlane.log.{SPACE}.turns", event("r", turns("x")))
         await bare.request(f"memlane.api.{SPACE}.describe", b"{}", 20)
         await asyncio.sleep(0.2)
 
         assert heard.pending_msgs == 0
-        assert b"Kept." in (await target.connection.jsm().get_msg("MEMLANE", kept)).data
+        assert (await stack.settled("roles-target")).set_aside == 0
+        for sequence in range(kept, last.seq):
+            assert await target.connection.jsm().get_msg("MEMLANE", sequence)
+
+
+async def test_two_spaces_that_use_one_message_id_both_keep_their_turns(owner):
+    for space in (owner.space, f"{owner.space}-b"):
+        await owner.connection.jetstream().publish(
+            f"memlane.log.{space}.turns", event("t", turns("Kept.")), headers={"Nats-Msg-Id": "1"}
+        )
+        await asyncio.sleep(1.5)
+
+        assert (await owner.using(space).describe()).turns == 1
