@@ -2,26 +2,58 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import chain, pairwise
+from typing import TYPE_CHECKING
 from zlib import crc32
 
-import pyarrow as pa
 import Stemmer
 
-# Part of the Lance tables' path: stored terms of another version are never read.
-VERSION = 1
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+# Part of the Lance tables' path: terms and traits of another version are never read.
+VERSION = 2
+
+# A stored term's two lowest bits describe its sentence.
+PERSONAL = 1
+ASKED = 2
+FLAGS = PERSONAL | ASKED
 
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
-_RUN = re.compile(f"[{_UNSPACED}]+|[^\\W_{_UNSPACED}]+")
+_LETTER = f"[^\\W_{_UNSPACED}]"
+RUN = re.compile(f"[{_UNSPACED}]+|{_LETTER}+")
+COMPOUND = re.compile(rf"(?<!{_LETTER}){_LETTER}++(?:[-_./:@\\]{{1,3}}{_LETTER}++)++")
+_SENTENCE = re.compile("[^.!?\n\u3002]+[.!?\u3002]*")
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
 _ACCENT = re.compile("[\u0300-\u036f]")
+_DRAWN_OUT = re.compile(r"([a-z])\1{2,}$")
+_ORDINAL = re.compile(r"(\d+)(?:st|nd|rd|th)")
 _STOP = frozenset(
     """a an and are as at be been but by d did do does for from had has have he her him his how i if
     in is it its ll m me my of on or our re s she so t that the their them they this to us ve was we
-    were what when where which who why with would you your""".split()
+    were what when where which who why with would you your im ive u ur""".split()
 )
+_FIRST_PERSON = frozenset("i im ive me my we our".split())
+# What a stemmer cannot know: irregular forms, and how people shorten words in messages.
+_FORMS = """
+    go:went,gone buy:bought win:won meet:met take:took,taken make:made get:got,gotten see:saw,seen
+    give:gave,given run:ran write:wrote,written eat:ate,eaten feel:felt find:found bring:brought
+    begin:began,begun build:built come:came choose:chose,chosen draw:drew,drawn drive:drove,driven
+    fly:flew,flown grow:grew,grown hear:heard hold:held keep:kept lose:lost pay:paid say:said
+    sing:sang,sung sell:sold send:sent spend:spent speak:spoke,spoken teach:taught tell:told
+    think:thought wear:wore,worn break:broke,broken catch:caught drink:drank swim:swam ride:rode
+    sleep:slept learn:learnt forget:forgot,forgotten child:children,kid,kids person:people,ppl
+    woman:women man:men favorite:favourite,favourites,fav,favs,fave,faves birthday:bday
+    picture:pic,pics girlfriend:gf boyfriend:bf tomorrow:tmrw,tmr appointment:appt family:fam
+    university:uni vacation:vacay conversation:convo because:bc,cuz,coz mother:mom,mum father:dad
+    color:colour,colours message:msg want:wanna about:abt tonight:tonite brother:bro sister:sis"""
+_USUAL_FORM = {
+    form: usual
+    for usual, _, forms in (entry.partition(":") for entry in _FORMS.split())
+    for form in forms.split(",")
+}
 
 
 def fold(text: str) -> str:
@@ -31,7 +63,7 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", bare)
 
 
-@lru_cache(maxsize=100_000)
+@lru_cache(maxsize=20_000)
 def _stems_of(run: str) -> tuple[str, ...]:
     if _IS_UNSPACED(run):
         return (*run, *map("".join, pairwise(run)))
@@ -41,12 +73,47 @@ def _stems_of(run: str) -> tuple[str, ...]:
 
 def stems(text: str) -> list[str]:
     """The words that carry meaning, in order, without case, accents or endings."""
-    return list(chain.from_iterable(map(_stems_of, _RUN.findall(fold(text)))))
+    return list(chain.from_iterable(map(_stems_of, RUN.findall(fold(text)))))
+
+
+def term(word: str) -> int:
+    return crc32(word.encode()) & ~FLAGS
+
+
+@lru_cache(maxsize=50_000)
+def terms_of(run: str) -> tuple[int, ...]:
+    """Of one folded match of `RUN`."""
+    if ordinal := _ORDINAL.fullmatch(run):
+        run = ordinal[1]
+    elif not _IS_UNSPACED(run):
+        run = _DRAWN_OUT.sub(r"\1", run) if len(run) > 4 else run
+    return tuple(map(term, _stems_of.__wrapped__(_USUAL_FORM.get(run, run))))
+
+
+def _terms(folded: str) -> Iterator[int]:
+    return chain.from_iterable(map(terms_of, RUN.findall(folded)))
 
 
 def terms(text: str) -> list[int]:
-    return [crc32(stem.encode()) for stem in stems(text)]
+    """The words in order, and then each compound, such as a host name or a path, as a whole."""
+    folded = fold(text)
+    return [*_terms(folded), *map(term, COMPOUND.findall(folded))]
 
 
-def terms_column(texts: Iterable[str]) -> pa.Array:
-    return pa.array([terms(text) for text in texts], pa.list_(pa.uint32()))
+def stored_terms(text: str) -> list[int]:
+    """`terms`, with flags."""
+    folded = fold(text)
+    found: list[int] = []
+    for sentence in _SENTENCE.findall(folded):
+        runs = RUN.findall(sentence)
+        flags = PERSONAL * (not _FIRST_PERSON.isdisjoint(runs)) | ASKED * sentence.endswith("?")
+        own = chain.from_iterable(map(terms_of, runs))
+        found += map(flags.__or__, own) if flags else own
+    found += map(term, COMPOUND.findall(folded))
+    return found
+
+
+def terms_column(texts: Iterable[str]) -> "pa.Array":
+    import pyarrow as pa
+
+    return pa.array([stored_terms(text) for text in texts], pa.list_(pa.uint32()))

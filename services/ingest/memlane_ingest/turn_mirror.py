@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from memlane.lance import Tables, Unreadable
-from memlane.terms import terms_column
+from memlane.search_columns import with_search_columns
 from memlane.turns import TURN_ROWS
 from memlane_ingest.chores import Chores
 from memlane_ingest.projector import Projector
@@ -21,8 +21,8 @@ _NEXT_ROWS = """
     ORDER BY ordinal"""
 
 
-def _with_terms(rows: pa.Table) -> pa.Table:
-    return rows.cast(TURN_ROWS).append_column("terms", terms_column(rows["text"].to_pylist()))
+def _for_recall(rows: pa.Table) -> pa.Table:
+    return with_search_columns(rows.cast(TURN_ROWS))
 
 
 class TurnMirror:
@@ -60,7 +60,7 @@ class TurnMirror:
                 await self._tables.drop(space)
             elif len(rows):
                 write = self._tables.append if start else self._tables.replace
-                await write(space, await asyncio.to_thread(_with_terms, rows))
+                await write(space, await asyncio.to_thread(_for_recall, rows))
             start += len(rows)
             if len(rows) < _ROWS_A_STEP:
                 self._copied[space] = start
