@@ -2,8 +2,9 @@
 
 from datetime import datetime
 from typing import Annotated, Literal
+from unicodedata import normalize
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from memlane_schemas import limits
 from memlane_schemas.base import Model, Name, NotBlank, Request, Time
@@ -13,7 +14,9 @@ from memlane_schemas.timezones import TimeZone
 from memlane_schemas.turns import TurnRole
 
 HitType = Literal["turn", "memory"]
-QueryText = Annotated[str, Field(max_length=limits.QUERY_CHARACTERS)]
+QueryText = Annotated[
+    str, Field(max_length=limits.QUERY_CHARACTERS), AfterValidator(lambda q: normalize("NFC", q))
+]
 
 
 class Asking(Request):

@@ -92,8 +92,18 @@ class HashIndex:
         self._rows = np.insert(self._rows, places, rows[order])
 
 
-def best(scores: Floats, count: int) -> Ints:
-    """Rows of the highest finite scores, best first; of equals, the later row first."""
+def changes(column: NDArray[Any], *others: NDArray[Any]) -> Mask:
+    """Where a row differs from the one before it. The first row does."""
+    changed = np.ones(len(column), bool)
+    np.not_equal(column[1:], column[:-1], out=changed[1:])
+    for other in others:
+        changed[1:] |= other[1:] != other[:-1]
+    return changed
+
+
+def best(scores: Floats, count: int, times: Ints | None = None) -> Ints:
+    """Rows of the highest finite scores, best first; of equals, the later time or row first."""
     floor = np.partition(scores, -count)[-count] if len(scores) > count else -np.inf
     rows = np.flatnonzero(scores >= floor if np.isfinite(floor) else scores > floor)
-    return rows[np.lexsort((-rows, -scores[rows]))[:count]]
+    later = rows if times is None else times[rows]
+    return rows[np.lexsort((-rows, -later, -scores[rows]))[:count]]

@@ -20,6 +20,14 @@ class Embedded(NamedTuple):
     vectors: Vector
 
 
+class QueryVectors(NamedTuple):
+    """A query's vector and, where the model gives them, its tokens' with where each starts."""
+
+    pooled: Floats
+    tokens: Floats
+    starts: Ints
+
+
 def quantise(vectors: Floats) -> Vector:
     """Use the whole range for each vector. Only direction matters, so the scale is dropped."""
     largest = np.maximum(np.abs(vectors).max(axis=-1, keepdims=True), 1e-12)
@@ -121,12 +129,27 @@ class VectorSet:
         scale = _inverse_norms(query[None])[0]
         return np.asarray(dots[0] * self.inverse_norms.values[rows] * scale, np.float32)
 
-    def likeness(self, query: Vector) -> Floats:
-        """For each slot, the cosine of its best passage."""
-        cosines = self.cosines(query)
+    def among(self, queries: Vector, rows: Ints) -> Floats:
+        """Each query's likeness to each of these passages."""
+        # These sums of whole numbers stay exact in floats, which multiply several times faster.
+        asked, matrix = queries.astype(np.float32), self.matrix.values.take(rows, axis=0)
+        dots = asked @ matrix.astype(np.float32).T
+        dots *= self.inverse_norms.values[rows]
+        dots /= np.sqrt(np.maximum(np.einsum("ij,ij->i", asked, asked), 1))[:, None]
+        return np.asarray(dots)
+
+    def blend(self, rows: Ints, weights: Floats) -> Vector:
+        return quantise(weights * self.inverse_norms.values[rows] @ self.matrix.values[rows])
+
+    def best_of_slots(self, cosines: Floats) -> Floats:
+        """From a value for each passage to each slot's highest."""
         if len(cosines) == len(self):
             return cosines
         return np.maximum.reduceat(cosines, self.offsets.values[:-1])
+
+    def likeness(self, query: Vector) -> Floats:
+        """For each slot, the cosine of its best passage."""
+        return self.best_of_slots(self.cosines(query))
 
     def passages(self, slot: int) -> slice:
         return slice(*self.offsets.values[slot : slot + 2].tolist())

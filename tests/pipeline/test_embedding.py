@@ -31,7 +31,7 @@ def test_a_model_in_a_folder_is_used_and_other_settings_give_another_key(embedde
     from_folder = embedding.load(Settings(embedder=str(tmp_path)))
     prefixed = embedding.load(Settings(embedder=str(tmp_path), embedder_passage_prefix="passage: "))
 
-    assert np.array_equal(from_folder.query("bees"), embedder.query("bees"))
+    assert np.array_equal(from_folder.query("bees").pooled, embedder.query("bees").pooled)
     assert from_folder.key != prefixed.key
 
 

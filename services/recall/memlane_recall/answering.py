@@ -8,11 +8,12 @@ from memlane.embedding import Embedder
 from memlane.errors import Unavailable
 from memlane.service import Call
 from memlane.tokens import count_tokens
-from memlane.vectors import Vector
+from memlane.vectors import QueryVectors
 from memlane_recall.cache import Cache
 from memlane_recall.context import assemble
 from memlane_recall.hits import fitted
 from memlane_recall.question import pose
+from memlane_recall.ranking.scorer import Scorer
 from memlane_recall.search import search
 from memlane_schemas.recall import Context, GetContext, Recall, Recalled
 
@@ -20,11 +21,12 @@ logger = structlog.get_logger()
 
 
 class Answers:
-    def __init__(self, cache: Cache, embedder: Embedder) -> None:
+    def __init__(self, cache: Cache, embedder: Embedder, scorer: Scorer) -> None:
         self._cache = cache
         self._embedder = embedder
+        self._scorer = scorer
 
-    def _embed(self, query: str) -> Vector | None:
+    def _embed(self, query: str) -> QueryVectors | None:
         """None if the embedder is away: keywords still answer, and the reply is incomplete."""
         try:
             return self._embedder.query(query)
@@ -36,7 +38,7 @@ class Answers:
         vector = await asyncio.to_thread(self._embed, asked.query)
         async with self._cache.read(call.space, asked.wait, vectors=True) as reading:
             space = reading.space
-            hits = await reading.compute(lambda: search(space, asked, pose(asked, vector, space)))
+            hits = await reading.compute(lambda: search(space, asked, pose(asked, vector, space, self._scorer)))
         complete = reading.complete and vector is not None
         return Recalled(hits=fitted(hits, call.room), position=reading.position, complete=complete)
 
@@ -46,7 +48,7 @@ class Answers:
         async with self._cache.read(call.space, asked.wait, vectors=searching) as reading:
             space = reading.space
             stable, text, hits = await reading.compute(
-                lambda: assemble(space, asked, pose(asked, vector, space))
+                lambda: assemble(space, asked, pose(asked, vector, space, self._scorer))
             )
         return Context(
             text=text,

@@ -9,7 +9,7 @@ from memlane_recall.context_lines import day, memory_line, rejected_line, turn_l
 from memlane_recall.hits import memory_hit, turn_hit
 from memlane_recall.memory_ranking import rejected_ideas
 from memlane_recall.question import FLOOR, Question, Ranked
-from memlane_recall.search import find_memories
+from memlane_recall.search import find_memories, find_memories_beside_turns
 from memlane_recall.space import Space
 from memlane_recall.turn_index import TurnFilter
 from memlane_recall.turn_ranking import rank_turns
@@ -129,8 +129,9 @@ def assemble(space: Space, asked: GetContext, question: Question) -> tuple[str, 
     left -= rejected.spent
 
     searching = bool(question.terms)
-    found_memories = find_memories(space, question, _CANDIDATES) if searching else []
-    found_turns = rank_turns(space.turns, question, allowed, _CANDIDATES) if searching else []
+    find = find_memories_beside_turns if allowed.any() else find_memories
+    found_memories = find(space, question, _CANDIDATES) if searching else []
+    found_turns = rank_turns(space, question, allowed, _CANDIDATES) if searching else []
     found_memories = [ranked for ranked in found_memories if ranked.relevance >= FLOOR]
     found_turns = [ranked for ranked in found_turns if ranked.relevance >= FLOOR]
     share = int(left * _MEMORY_SHARE) if found_turns else left

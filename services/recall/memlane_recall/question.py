@@ -1,6 +1,7 @@
 """A request's query and times, worked out once for every ranking."""
 
 from dataclasses import dataclass
+from datetime import date
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -9,14 +10,17 @@ import numpy as np
 from memlane import times
 from memlane.arrays import Floats
 from memlane.terms import terms
-from memlane.vectors import Vector
+from memlane.vectors import QueryVectors, Vector, quantise
+from memlane_recall.ranking.scorer import Scorer
 from memlane_recall.space import Space
+from memlane_recall.wording import Wording, read
 from memlane_schemas.recall import GetContext, Recall
 
 MEANING_WEIGHT = 0.6
 KEYWORD_WEIGHT = 0.4
 # Of `relevance`: below it, `context` leaves a hit out.
 FLOOR = 0.25
+_CENTURY = 36_525 * times.DAY
 
 
 class Ranked(NamedTuple):
@@ -35,7 +39,11 @@ class Ranked(NamedTuple):
 class Question:
     text: str
     terms: list[int]
+    wording: Wording
+    vectors: QueryVectors | None
     vector: Vector | None
+    cosines: Floats
+    """Of each passage of the space's vectors."""
     likeness: Floats
     """The cosine of each slot of the space's vectors; zeros if the query could not be embedded."""
     project: str | None
@@ -43,6 +51,8 @@ class Question:
     now: int
     valid_at: int
     known_at: int
+    explain: bool
+    scorer: Scorer
 
 
 def present(space: Space) -> int:
@@ -50,20 +60,33 @@ def present(space: Space) -> int:
     return max(times.micros(times.now()), space.last_recorded)
 
 
-def pose(asked: Recall | GetContext, vector: Vector | None, space: Space) -> Question:
+def _today(now: int, zone: ZoneInfo) -> date:
+    # Kept well inside the calendar, so that "ten years ago" is in it too.
+    return times.from_micros(min(max(now, -_CENTURY), 50 * _CENTURY)).astimezone(zone).date()
+
+
+def pose(asked: Recall | GetContext, vectors: QueryVectors | None, space: Space, scorer: Scorer) -> Question:
     now = times.micros(asked.now) if asked.now else present(space)
     valid_at, known_at = (
         (asked.valid_at, asked.known_at) if isinstance(asked, Recall) else (None, None)
     )
-    blind = np.zeros(len(space.vectors), np.float32)
+    vector = quantise(vectors.pooled) if vectors else None
+    blind = np.zeros(len(space.vectors.matrix), np.float32)
+    cosines = blind if vector is None else space.vectors.cosines(vector)
+    zone = ZoneInfo(asked.timezone or space.state.configuration.timezone)
     return Question(
         text=asked.query,
         terms=terms(asked.query),
+        wording=read(asked.query, _today(now, zone)),
+        vectors=vectors,
         vector=vector,
-        likeness=blind if vector is None else space.vectors.likeness(vector),
+        cosines=cosines,
+        likeness=space.vectors.best_of_slots(cosines),
         project=asked.project,
-        zone=ZoneInfo(asked.timezone or space.state.configuration.timezone),
+        zone=zone,
         now=now,
         valid_at=times.micros(valid_at) if valid_at else now,
         known_at=times.micros(known_at) if known_at else times.NEVER,
+        explain=isinstance(asked, Recall) and asked.explain,
+        scorer=scorer,
     )

@@ -7,20 +7,23 @@ from collections.abc import Iterable
 import numpy as np
 import pyarrow as pa
 
-from memlane.arrays import Ints
+from memlane.arrays import Growing, Ints
 from memlane.hashing import digest
 from memlane.records import Stored, decode
+from memlane.search_columns import with_search_columns
 from memlane.state import State
-from memlane.terms import terms_column
 from memlane.times import micros
 from memlane.turns import Ledger, TurnRow, to_table
 from memlane.vectors import VectorSet
 from memlane_recall.memory_index import MemoryIndex
+from memlane_recall.ranking.pool import Pool
+from memlane_recall.ranking.timeline import Timeline
 from memlane_recall.turn_index import TurnIndex
 
 # Measured: what a byte of commits takes once it is folded into Python objects.
 _STATE_BYTES_A_BYTE = 8
 _EMPTY_BYTES = 30_000
+_POOL_ROW_BYTES = 170
 
 
 class Space:
@@ -33,6 +36,8 @@ class Space:
         self.ledger = Ledger()
         self.turns = TurnIndex()
         self.memories = MemoryIndex(self.state)
+        # For each memory, whether sleep made it of its turns' own words.
+        self.extractive = Growing(np.bool_)
         self.vectors = VectorSet()
         self.unfolded: deque[Stored] = deque()
         self.announced: deque[pa.RecordBatch] = deque()
@@ -41,13 +46,16 @@ class Space:
         self.turns_through = 0
         self.last_recorded = 0
         self.vectors_version = 0
+        self.last_timeline: tuple[object, Timeline, Pool | None] | None = None
         self._commit_bytes = 0
 
     @property
     def nbytes(self) -> int:
         parts = (self.ledger, self.turns, self.memories, self.vectors)
         state = _STATE_BYTES_A_BYTE * self._commit_bytes
-        return _EMPTY_BYTES + sum(part.nbytes for part in parts) + state + self.queued_bytes
+        pool = self.last_timeline and self.last_timeline[2]
+        kept = self.queued_bytes + _POOL_ROW_BYTES * len(pool or ())
+        return _EMPTY_BYTES + sum(part.nbytes for part in parts) + state + kept
 
     def load_turns(self, rows: pa.RecordBatch) -> None:
         self.ledger.load(pa.Table.from_batches([rows]))
@@ -64,10 +72,11 @@ class Space:
             elif stored.lane == "turns" and stored.sequence > self.turns_through:
                 rows += self.ledger.evolve(decode(stored), self.state)
         if rows:
-            table = to_table(rows).append_column("terms", terms_column(row.text for row in rows))
-            for batch in table.to_batches():
+            for batch in with_search_columns(to_table(rows)).to_batches():
                 self.turns.extend(batch, self.state.threads.cold)
         self.memories.refresh()
+        added = self.state.memories.in_order[len(self.extractive) :]
+        self.extractive.extend(["extractive" in entry.memory.tags for entry in added])
 
     def take_vectors(self, batches: Iterable[pa.RecordBatch]) -> None:
         for batch in batches:

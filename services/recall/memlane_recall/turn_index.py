@@ -14,9 +14,13 @@ from memlane.arrays import Growing, Ints, Mask
 from memlane.times import NEVER, from_micros
 from memlane_recall.keywords import Keywords
 from memlane_recall.slots import Slots
+from memlane_recall.speaker_names import SpeakerNames
+from memlane_recall.turn_order import TurnOrder
 from memlane_schemas.turns import TurnRole, TurnView
 
 ROLES: tuple[TurnRole, ...] = get_args(TurnRole)
+# Its columns, and its part of the timeline that ranking keeps.
+_ROW_BYTES = 140
 
 
 class Labels:
@@ -79,6 +83,10 @@ class TurnIndex:
         self.utc_offset = Growing(np.int16)
         self.synthetic = Growing(np.bool_)
         self.recallable = Growing(np.bool_)
+        self.traits = Growing(np.uint16)
+        self.about_first, self.about_last = Growing(np.int32), Growing(np.int32)
+        self.order = TurnOrder(self.thread.codes, self.said_at, self.first)
+        self.speaker_names = SpeakerNames(self.speaker.names)
         self.keywords = Keywords()
         self.slots = Slots()
 
@@ -88,7 +96,7 @@ class TurnIndex:
     @property
     def nbytes(self) -> int:
         parts = (self.id, self.text, self.keywords, self.slots)
-        return sum(part.nbytes for part in parts) + 76 * len(self) + 200 * len(self.thread.names)
+        return sum(part.nbytes for part in parts) + _ROW_BYTES * len(self) + 200 * len(self.thread.names)
 
     def extend(self, rows: pa.RecordBatch, cold: Collection[int]) -> None:
         start = len(self)
@@ -96,6 +104,8 @@ class TurnIndex:
             getattr(self, name).extend(rows[name])
         for name in ("said_at", "recorded_at", "position", "first", "key", "utc_offset"):
             getattr(self, name).extend(rows[name].view(pa.int64()).to_numpy())
+        for name in ("traits", "about_first", "about_last"):
+            getattr(self, name).extend(rows[name].to_numpy())
         synthetic = rows["synthetic"].to_numpy(zero_copy_only=False)
         self.synthetic.extend(synthetic)
         system = self.role.codes.values[start:] == self.role.code_of["system"]

@@ -2,24 +2,104 @@
 
 import numpy as np
 
-from memlane.arrays import Mask, best
+from memlane.arrays import Floats, Ints, Mask, best
 from memlane_recall.question import KEYWORD_WEIGHT, MEANING_WEIGHT, Question, Ranked
-from memlane_recall.turn_index import TurnIndex
+from memlane_recall.ranking.candidates import gather
+from memlane_recall.ranking.evidence import Evidence
+from memlane_recall.ranking.signals import measures
+from memlane_recall.space import Space
+from memlane_recall.wording import Ask
+
+# This many points behind the best turn, a turn's score has fallen to a third.
+_POINTS_SCALE = 8
+_ANCHORS = 3
+_LEAST_ANCHOR = 0.02
+_COMPARED = 10
+_RETOLD_COSINE = 0.85
+_RETOLD_COVERAGE = 0.15
+_RETOLD_LEAD = 0.01
 
 
-def rank_turns(turns: TurnIndex, question: Question, allowed: Mask, limit: int) -> list[Ranked]:
+def _relevance(seen: Evidence) -> Floats:
+    """How well a turn matches by itself, on the scale of memories. Points only compare turns."""
+    cosine = np.maximum(seen.meaning.cosine, 0)
+    coverage = seen.weights @ seen.present[seen.lookup.topic]
+    # Without a vector, the words stand in for the meaning.
+    meaning = np.where(seen.pool.warm & (seen.meaning.passages is not None), cosine, coverage / 2)
+    return np.asarray(MEANING_WEIGHT * meaning + KEYWORD_WEIGHT * coverage)
+
+
+def _retellings(seen: Evidence, top: Ints) -> Mask:
+    """For each pair of turns, whether one speaker says much the same in both."""
+    pool, turns = seen.pool, seen.pool.timeline.turns
+
+    def pairs(values: np.ndarray) -> np.ndarray:
+        return np.asarray(values[top][:, None] - values[top])
+
+    digests = turns.slots.digests.values[pool.rows[top]]
+    same = digests[:, None] == digests
+    if (passages := seen.meaning.passages) is not None:
+        vectors, warm = pool.timeline.vectors, pool.warm[top]
+        cosines = vectors.among(vectors.matrix.values[passages[top]], passages[top])
+        same |= (cosines >= _RETOLD_COSINE) & warm & warm[:, None]
+    same &= (pairs(pool.speaker) == 0) & (pool.by_person[top][:, None] == pool.by_person[top])
+    same &= pairs(seen.coverage) <= _RETOLD_COVERAGE
+    for row in seen.present[seen.lookup.identifiers]:
+        same &= pairs(row) <= 0
+    return np.asarray(same)
+
+
+def _newer(seen: Evidence, points: Floats, top: Ints) -> Floats:
+    """The points that put the latest telling of something ahead of the earlier ones."""
+    lifted = points[top]
+    said_at = seen.pool.said_at[top]
+    overtakes = _retellings(seen, top) & (said_at[:, None] < said_at)
+    if seen.spans:
+        overtakes &= (during := seen.during[top])[:, None] == during
+        overtakes &= during > 0
+    if Ask.ORIGIN not in seen.asks and overtakes.any():
+        for later in np.argsort(said_at, kind="stable"):
+            earlier = lifted[overtakes[:, later]]
+            lifted[later] = max(lifted[later], earlier.max(initial=-np.inf) + _RETOLD_LEAD)
+    return np.asarray(lifted - points[top])
+
+
+def _shares(names: list[str], parts: list[float], newer: float) -> dict[str, float]:
+    """Of a turn's lead over the usual turn. One with next to no lead owes its score to `base`."""
+    summed = dict.fromkeys(names, 0.0)
+    for name, part in zip(names, parts, strict=True):
+        summed[name] += part
+    summed |= {"newer": newer, "base": max(1 - newer - sum(parts), 0)}
+    whole = sum(summed.values())
+    return {name: part / whole for name, part in summed.items() if abs(part) > 1e-4}
+
+
+def rank_turns(space: Space, question: Question, allowed: Mask, limit: int) -> list[Ranked]:
     if not allowed.any():
         return []
-    meaning = MEANING_WEIGHT * np.maximum(turns.slots.spread(question.likeness), 0)
-    bm25, coverage = turns.keywords.match(question.terms)
-    strongest = int(np.argmax(bm25 * allowed))
-    keywords = KEYWORD_WEIGHT * bm25 * (coverage[strongest] / max(bm25[strongest], 1e-9))
-    scores = meaning + keywords
+    seen = gather(space, question, allowed, limit)
+    pool, (names, table) = seen.pool, measures(seen)
+    points = question.scorer.points(table)
+    if seen.meaning.passages is None:  # only words can tell, so a turn far from any is no hit
+        near = pool.beside(pool.within(seen.coverage_track, 1, 1)) + seen.during
+        points[near + seen.present.max(axis=0, initial=0) == 0] = -np.inf
+    if not len(top := best(points, max(limit, _COMPARED), pool.said_at)):
+        return []
+    newer = np.zeros(len(top), np.float32)
+    newer[:_COMPARED] = _newer(seen, points, top[:_COMPARED])
+    order = np.argsort(-(lifted := points[top] + newer), kind="stable")
+    relevance = _relevance(seen)
+    anchor = max(float(relevance[top[:_ANCHORS]].max()), _LEAST_ANCHOR)
+    scores = anchor * np.exp((lifted - lifted.max()) / _POINTS_SCALE)
+    # A reply is as relevant as what it replies to.
+    relevance = np.maximum(relevance, pool.beside(pool.within(pool.track(relevance[None]), 1, 0))[0])
+
+    shares = [{"score": 1.0}] * len(top)
+    if question.explain:
+        parts = question.scorer.contributions(table[:, top], table.mean(axis=1)).T.tolist()
+        shares = [_shares(names, *each) for each in zip(parts, newer.tolist(), strict=True)]
+    rows, relevant, score = pool.rows[top].tolist(), relevance[top].tolist(), scores.tolist()
     return [
-        Ranked(
-            row,
-            float(meaning[row] + KEYWORD_WEIGHT * coverage[row]),
-            {"meaning": float(meaning[row]), "keywords": float(keywords[row])},
-        )
-        for row in best(np.where(allowed & (scores > 0), scores, -np.inf), limit).tolist()
+        Ranked(rows[n], relevant[n], {name: score[n] * part for name, part in shares[n].items()})
+        for n in order[:limit].tolist()
     ]

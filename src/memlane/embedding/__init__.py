@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from memlane.settings import Settings
-from memlane.vectors import Embedded, Vector
+from memlane.vectors import Embedded, QueryVectors
 
 _REMOTE = "litellm:"
 
@@ -17,9 +17,23 @@ class Embedder(Protocol):
     batch_size: int
     """How many texts are worth giving to one call."""
 
-    def query(self, text: str) -> Vector: ...
+    in_process: bool
+    """It computes here, so that a short query takes about a millisecond and never waits."""
+
+    def query(self, text: str) -> QueryVectors: ...
 
     def texts(self, texts: list[str]) -> list[Embedded]: ...
+
+
+def key(settings: Settings) -> str:
+    """The embedder's `key`, without loading it."""
+    if settings.embedder.startswith(_REMOTE):
+        from memlane.embedding import remote
+
+        return remote.key(settings.embedder.removeprefix(_REMOTE), settings)
+    from memlane.embedding import local
+
+    return local.key(settings)
 
 
 def load(settings: Settings) -> Embedder:

@@ -8,21 +8,26 @@ from memlane.embedding.passages import model_key, windows
 from memlane.errors import Unavailable
 from memlane.offline import import_litellm
 from memlane.settings import Settings
-from memlane.vectors import Embedded, Vector, quantise
+from memlane.vectors import Embedded, QueryVectors, Vector, quantise
 
 _PASSAGE_CHARACTERS = 1000
 _OVERLAP_CHARACTERS = 100
 
 
+def key(model: str, settings: Settings) -> str:
+    shape = (settings.embedder_passage_prefix, _PASSAGE_CHARACTERS, _OVERLAP_CHARACTERS)
+    return model_key(model, model, *shape)
+
+
 class RemoteEmbedder:
     batch_size = 64
+    in_process = False
 
     def __init__(self, model: str, settings: Settings) -> None:
         self._litellm = import_litellm()
         self._model = model
         self._settings = settings
-        shape = (settings.embedder_passage_prefix, _PASSAGE_CHARACTERS, _OVERLAP_CHARACTERS)
-        self.key = model_key(model, model, *shape)
+        self.key = key(model, settings)
 
     def _ask(self, inputs: list[str], timeout: float) -> Vector:
         try:
@@ -43,9 +48,10 @@ class RemoteEmbedder:
         ordered = sorted(reply.data, key=lambda item: item["index"])
         return quantise(np.array([item["embedding"] for item in ordered], np.float32))
 
-    def query(self, text: str) -> Vector:
+    def query(self, text: str) -> QueryVectors:
         asked = self._settings.embedder_query_prefix + text[:_PASSAGE_CHARACTERS]
-        return np.asarray(self._ask([asked], timeout=3)[0])
+        vectors = self._ask([asked], timeout=3).astype(np.float32)
+        return QueryVectors(vectors[0], vectors[:0], np.empty(0, np.int64))
 
     def texts(self, texts: list[str]) -> list[Embedded]:
         cuts = [windows(len(text), _PASSAGE_CHARACTERS, _OVERLAP_CHARACTERS) for text in texts]

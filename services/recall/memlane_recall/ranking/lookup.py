@@ -1,0 +1,62 @@
+"""A query's words, looked up in the whole of a timeline."""
+
+from functools import cached_property
+
+import numpy as np
+
+from memlane.arrays import Floats, Ints
+from memlane_recall.keywords import Occurrences, rarity, saturated
+from memlane_recall.question import Question
+from memlane_recall.ranking.speakers import named_speakers
+from memlane_recall.ranking.timeline import Timeline
+from memlane_recall.wording import Word
+
+_MOST_WORDS = 24
+_MOST_EXTRA_TERMS = 8
+# Among three turns no word would be rare, so every space counts as this much larger.
+_IMAGINED_TURNS = 20
+
+
+def _rarest(timeline: Timeline, words: list[Word]) -> list[Word]:
+    """A pasted document is searched for by its rarest words that the space has."""
+    distinct = list({word.term: word for word in words}.values())
+    if len(distinct) <= _MOST_WORDS:
+        return distinct
+    counts = timeline.turns.keywords.counts([word.term for word in distinct])
+    chosen = sorted(range(len(distinct)), key=lambda n: counts[n] or np.inf)[:_MOST_WORDS]
+    return [distinct[n] for n in sorted(chosen)]
+
+
+class Lookup:
+    """Terms are numbered: first the topic's words, then names, words of dates and identifiers."""
+
+    def __init__(self, timeline: Timeline, question: Question) -> None:
+        self.timeline = timeline
+        wording = question.wording
+        self.named = named_speakers(timeline, wording.words)[:_MOST_EXTRA_TERMS]
+        names = {named.word.folded for named in self.named}
+        plain = [word for word in wording.words if not word.dated and word.folded not in names]
+        self.words = _rarest(timeline, [w for w in plain if not w.framing] or wording.words)
+        groups = (
+            [word.term for word in self.words],
+            [named.word.term for named in self.named],
+            [word.term for word in wording.words if word.dated][:_MOST_EXTRA_TERMS],
+            wording.identifiers[:_MOST_EXTRA_TERMS],
+        )
+        terms = [term for group in groups for term in group]
+        ends = [sum(map(len, groups[:n])) for n in range(len(groups) + 1)]
+        self.topic, self.names, self.dates, self.identifiers = map(slice, ends, ends[1:])
+
+        found = timeline.turns.keywords.find(terms)
+        places = timeline.place[found.document]
+        self.found = Occurrences(found.word, places, found.detail)
+        if len(timeline) < len(timeline.place):
+            self.found = self.found.where(places >= 0)
+        self.word, self.place, self.times = self.found.postings()
+        self.containing: Ints = np.bincount(self.word, minlength=len(terms))
+        self.rarity = rarity(np.maximum(self.containing, 1), len(timeline) + _IMAGINED_TURNS)
+
+    @cached_property
+    def worth(self) -> Floats:
+        """Of each posting, to BM25."""
+        return self.rarity[self.word] * saturated(self.times, self.timeline.damping[self.place])

@@ -1,0 +1,245 @@
+"""The signals. Each gives one or more measures for every turn of a pool; `explain` shows its name.
+
+bench/fit_ranker.py fits how they combine, and must be run again when one changes.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from memlane.arrays import Floats
+from memlane.terms import ASKED, PERSONAL
+from memlane.traits import Trait
+from memlane_recall.keywords import POSITIONS, rarity, saturated
+from memlane_recall.ranking import days
+from memlane_recall.ranking.evidence import Evidence, shares, to_best
+from memlane_recall.ranking.pool import REACH
+from memlane_recall.wording import Ask
+
+Measures = Sequence[np.ndarray | float]
+_WORD_CEILING = 2
+_LEADERS = 5
+
+
+def meaning(seen: Evidence) -> Measures:
+    """The turn means what the query means."""
+    found = seen.meaning
+    return found.whole, found.opening, found.topic, found.cosine
+
+
+def word_meaning(seen: Evidence) -> Measures:
+    """It touches on every word of the query, in whatever words of its own."""
+    words = seen.meaning.words
+    if not len(words):
+        return 0, 0, 0
+    return seen.weights @ np.minimum(words, _WORD_CEILING), words.min(axis=0), words.max(axis=0)
+
+
+def keywords(seen: Evidence) -> Measures:
+    """It has the query's words, best in a statement by the speaker about themselves."""
+    flags = seen.found.detail
+
+    def coverage_among(kept: np.ndarray) -> Floats:
+        present = np.zeros_like(seen.present)
+        present.reshape(-1)[seen.cells[kept]] = 1
+        return np.asarray(seen.weights @ present[seen.lookup.topic])
+
+    stated, personal = coverage_among(flags & ASKED == 0), coverage_among(flags & PERSONAL > 0)
+    return seen.bm25, seen.coverage, stated, personal
+
+
+def phrase(seen: Evidence) -> Measures:
+    """It has them side by side, as the query does."""
+    found, size = seen.found, len(seen.pool)
+    if not len(seen.cells):
+        return (0,)
+    positions = found.position
+    spots = np.sort(seen.cells * POSITIONS + positions)
+    following = (seen.cells + size) * POSITIONS + (positions + 1) % POSITIONS
+    paired = np.zeros_like(seen.present)
+    met = spots.take(spots.searchsorted(following), mode="clip") == following
+    paired.reshape(-1)[seen.cells[met]] = 1
+    pairs = max(len(seen.weights) - 1, 0)
+    return ((seen.weights[:-1] + seen.weights[1:]) @ paired[:pairs] / 2,)
+
+
+def utterance(seen: Evidence) -> Measures:
+    """It is part of a burst of messages that match when read together."""
+    pool = seen.pool
+    return (
+        pool.beside(seen.topic_track) - seen.meaning.topic,
+        pool.beside(seen.weights @ seen.contained_track) - seen.coverage,
+        pool.into_utterance > 0,
+    )
+
+
+def reply(seen: Evidence) -> Measures:
+    """It answers a question that matches."""
+    pool = seen.pool
+    topic, words = pool.beside(seen.topic_track, -1), pool.beside(seen.coverage_track, -1)
+    together = pool.beside(seen.weights @ pool.within(seen.contained_track, 1, 0))
+    asked = pool.after_question
+    return topic, words, topic * asked, words * asked, together, asked
+
+
+def neighbours(seen: Evidence) -> Measures:
+    """What was said just after it matches, or what its speaker said before."""
+    tracks = (seen.topic_track, seen.coverage_track)
+    return [seen.pool.beside(track, offset) for track in tracks for offset in (-2, 1, 2)]
+
+
+def surroundings(seen: Evidence) -> Measures:
+    """The query's words, or their meanings, are all there in the exchange around it."""
+    pool, tracks = seen.pool, (seen.contained_track, seen.words_track)
+    reaches = ((2, 1), (REACH, REACH - 1))
+    return [pool.beside(seen.weights @ pool.within(t, *reach)) for t in tracks for reach in reaches]
+
+
+def conversation(seen: Evidence) -> Measures:
+    """Its sitting as a whole is about the topic."""
+    lookup, pool, timeline = seen.lookup, seen.pool, seen.pool.timeline
+    count, words = len(timeline.sitting_starts), len(seen.weights)
+    end = lookup.word.searchsorted(words)
+    cells = lookup.word[:end] * count + timeline.sitting[lookup.place[:end]]
+    times = np.bincount(cells, lookup.times[:end], words * count).reshape(words, count)
+    weights = rarity(np.count_nonzero(times, axis=1), count) * seen.stress
+    own = pool.sitting[pool.sitting_starts]
+    times = times[:, own]
+    by_sitting = (
+        to_best(weights @ saturated(times, timeline.sitting_damping[own])),
+        seen.weights @ (times > 0),
+        np.maximum.reduceat(seen.meaning.topic, pool.sitting_starts),
+    )
+    return [values[pool.sitting_number] for values in by_sitting]
+
+
+def kinship(seen: Evidence) -> Measures:
+    """It resembles the turns that match best, so it may be more of the same story."""
+    passages, pool = seen.meaning.passages, seen.pool
+    if passages is None:
+        return (0,)
+    rough = np.where(pool.warm, seen.meaning.topic + 3 * seen.bm25 - 1.5 * seen.aside, -50)
+    leaders = np.argsort(-rough, kind="stable")[:_LEADERS]
+    weights = shares(np.exp((rough[leaders] - rough[leaders[0]]) / 2))
+    vectors = pool.timeline.vectors
+    likeness = vectors.among(vectors.blend(passages[leaders], weights)[None], passages)[0]
+    usual = float(likeness @ pool.warm) / max(np.count_nonzero(pool.warm), 1)
+    return ((likeness - usual) * pool.warm,)
+
+
+def speaker(seen: Evidence) -> Measures:
+    """The person whom the query is about said it, and not someone else or an assistant."""
+    pool, by_named, aside = seen.pool, seen.by_named, seen.aside
+    asides = (aside, aside * seen.meaning.topic, aside * (Ask.OVERVIEW in seen.asks))
+    if not by_named:
+        return 0, 0, *asides
+    # Where someone takes no part, a turn that names them is as near as it gets.
+    taking_part = np.maximum.reduceat(by_named[0], pool.sitting_starts)[pool.sitting_number]
+    subject = by_named[0] | (seen.present[seen.lookup.names][0] > 0) & ~taking_part
+    return subject, np.logical_or.reduce([subject, *by_named]), *asides
+
+
+def period(seen: Evidence) -> Measures:
+    """It was said on the days that the query names, looks back or ahead to them, or names them."""
+    if not seen.spans:
+        return 0, 0, 0, 0, 0
+    pool, turns, lookup = seen.pool, seen.pool.timeline.turns, seen.lookup
+    after, before = (days.said_near(seen.spans, pool.said_at, after=way) for way in (True, False))
+    about = turns.about_first.values[pool.rows], turns.about_last.values[pool.rows]
+    return (
+        np.maximum(seen.during, after),
+        np.maximum(seen.during, before),
+        after * pool.has(Trait.TIMED),
+        days.spoken_of(seen.spans, *about),
+        shares(lookup.rarity[lookup.dates]) @ seen.present[lookup.dates],
+    )
+
+
+def answer_kind(seen: Evidence) -> Measures:
+    """It has the kind of thing asked for: a time, a name or a number."""
+    fitting = ((Ask.TIME, Trait.TIMED), (Ask.NAME, Trait.NAMES), (Ask.NUMBER, Trait.NUMBER))
+    return [seen.pool.has(trait) if ask in seen.asks else 0 for ask, trait in fitting]
+
+
+def substance(seen: Evidence) -> Measures:
+    """It tells something of its own: not a reaction, a question or an echo."""
+    pool = seen.pool
+    length = pool.log_length
+    return *pool.traits, length, np.minimum(length, 3), seen.meaning.unusual, pool.echo, pool.warm
+
+
+def opening(seen: Evidence) -> Measures:
+    """It comes early in its sitting, where news is told, or in a story that is asked for."""
+    pool = seen.pool
+    return 2 / (2 + pool.into_sitting), pool.lateness if Ask.ORIGIN in seen.asks else 0
+
+
+def situation(seen: Evidence) -> Measures:
+    """The same for every turn. These only change how much the other signals count."""
+    return (
+        1 / max(len(seen.weights), 1),
+        float(seen.coverage.max()),
+        float(seen.meaning.topic.max()),
+        seen.pool.timeline.machine_share,
+        len(seen.by_named) > 0,
+        Ask.ORIGIN in seen.asks,
+    )
+
+
+def identifier(seen: Evidence) -> Floats | float:
+    """It has the query's error code, host name or path, letter for letter."""
+    own = seen.lookup.identifiers
+    if not (rarities := seen.lookup.rarity[own]).size:
+        return 0
+    weights = shares(rarities) * rarities / rarity(np.ones(1), len(seen.pool.timeline) + 20)
+    return np.asarray(8 * weights @ seen.present[own])
+
+
+def asked_of_assistant(seen: Evidence) -> Floats | float:
+    """The query asks what the assistant said, and the assistant said this."""
+    if Ask.ASSISTANT not in seen.asks:
+        return 0
+    role = seen.pool.timeline.turns.role
+    return np.float32(2.5) * (role.codes.values[seen.pool.rows] == role.code_of["assistant"])
+
+
+def said_then(seen: Evidence) -> Floats | float:
+    """It was said on the very days named."""
+    return 1.5 * seen.during if seen.spans else 0
+
+
+def recency(seen: Evidence) -> Floats | float:
+    """It is recent, and the query asks how things stand now."""
+    return 1.5 * seen.pool.lateness if Ask.LATEST in seen.asks else 0
+
+
+FITTED: tuple[Callable[[Evidence], Measures], ...] = (
+    meaning,
+    word_meaning,
+    keywords,
+    phrase,
+    utterance,
+    reply,
+    neighbours,
+    surroundings,
+    conversation,
+    kinship,
+    speaker,
+    period,
+    answer_kind,
+    substance,
+    opening,
+    situation,
+)
+# Labelled conversations hold too few such questions to fit these. They are in points of the score.
+RULES = (identifier, asked_of_assistant, said_then, recency)
+
+
+def measures(seen: Evidence) -> tuple[list[str], Floats]:
+    """A row for each measure, the rules last, and the name of the signal that each belongs to."""
+    given = [(signal.__name__, row) for signal in FITTED for row in signal(seen)]
+    given += [(rule.__name__, rule(seen)) for rule in RULES]
+    table = np.empty((len(given), len(seen.pool)), np.float32)
+    for number, (_, row) in enumerate(given):
+        table[number] = row
+    return [name for name, _ in given], table

@@ -1,0 +1,72 @@
+"""Which speakers a query names, by their own names or by what they are called."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from memlane.traits import called, greeted, introduced
+from memlane_recall.ranking.timeline import Timeline
+from memlane_recall.wording import Word
+
+_NAMES_TRIED = 6
+_TURNS_READ = 24
+_LOOK_AROUND = 6
+# One greeting settles it; a name after a comma could be the end of a list.
+_VOTES = (1, 0.4, 1)
+_SHARE_OF_USES = 0.2
+
+
+class Named(NamedTuple):
+    word: Word
+    speakers: list[int]
+
+
+def _addressee(timeline: Timeline, place: int) -> Iterator[int]:
+    """The nearest other speaker of the sitting."""
+    for distance in range(1, _LOOK_AROUND + 1):
+        for other in (place - distance, place + distance):
+            if (
+                0 <= other < len(timeline)
+                and timeline.sitting[other] == timeline.sitting[place]
+                and timeline.speaker[other] != timeline.speaker[place]
+            ):
+                yield int(timeline.speaker[other])
+                return
+
+
+def _nicknamed(timeline: Timeline, word: Word) -> list[int]:
+    """The speaker who is greeted by this name, or gives it as their own."""
+    keywords = timeline.turns.keywords
+    naming = [mark(word.folded) for mark in (greeted, called, introduced)]
+    if not any(keywords.counts(naming)):
+        return []
+    forms, rows, _ = keywords.find([*naming, word.term]).postings()
+    places = timeline.place[rows]
+    forms, places = forms[places >= 0], places[places >= 0]
+    uses = np.count_nonzero(forms == len(naming))
+    if len(forms) - uses < _SHARE_OF_USES * uses:
+        return []
+    votes: Counter[int] = Counter()
+    for form, weight in enumerate(_VOTES):
+        for place in places[forms == form][-_TURNS_READ:].tolist():
+            own = naming[form] == introduced(word.folded)
+            for speaker in [int(timeline.speaker[place])] if own else _addressee(timeline, place):
+                votes[speaker] += weight  # type: ignore[assignment]
+    return [speaker for speaker, count in votes.most_common(1) if count >= 1 and speaker]
+
+
+def named_speakers(timeline: Timeline, words: list[Word]) -> list[Named]:
+    names, found, tried = timeline.turns.speaker_names, [], 0
+    for word in {word.folded: word for word in words if not word.dated}.values():
+        # "Will" is a name only where it is written as one.
+        if word.framing and not (word.capitalised and word.start):
+            continue
+        speakers = [code for code in names.exactly(word.folded) if timeline.has_spoken[code]]
+        if not speakers and word.capitalised and (tried := tried + 1) <= _NAMES_TRIED:
+            speakers = [code for code in names.shortened(word.folded) if timeline.has_spoken[code]]
+            speakers = speakers or _nicknamed(timeline, word)
+        if speakers:
+            found.append(Named(word, speakers))
+    return found
