@@ -1,6 +1,6 @@
 """Fits the ranker's weights to labelled conversations, and scores them on histories left out.
 
-    ./run bench fit_ranker locomo10.json beam.jsonl.gz --cache /tmp/vectors --folds /tmp/folds --ship
+    ./run bench fit_ranker locomo10.json beam.jsonl.gz --folds folds --ship
 
 The measures come from the recall worker's own code, run in this process.
 """
@@ -131,7 +131,7 @@ def cases_of(source, history, embedded):
 
 
 def example(case):
-    """The evidence and its strongest rivals, chosen with no fitted weight: measures, label, count."""
+    """The evidence and its rivals, chosen with no fitted weight: measures, label and count."""
     seen = gather(case.space, case.posed(None), case.allowed, 10)
     table, ids = measures(seen)[1], case.space.turns.id
     evidence = set(case.question["evidence"])
@@ -191,8 +191,15 @@ def fit(examples, weights):
     mean = inputs[real].mean(axis=0, dtype=np.float64).astype(np.float32)
     spread = inputs[real].std(axis=0, dtype=np.float64).astype(np.float32) + 0.02
     weighted = labels * (weights / weights.mean()).astype(np.float32)[:, None]
-    given = ((inputs - mean) / spread, fixed - 50 * ~real, weighted, examples[..., -1] * (labels == 0))
-    direct, hidden, bias, outward = zip(*(_network(*given, n) for n in range(_NETWORKS)), strict=True)
+    given = (
+        (inputs - mean) / spread,
+        fixed - 50 * ~real,
+        weighted,
+        examples[..., -1] * (labels == 0),
+    )
+    direct, hidden, bias, outward = zip(
+        *(_network(*given, n) for n in range(_NETWORKS)), strict=True
+    )
     hidden = np.hstack(hidden).T / spread
     return Scorer(
         direct=np.append(np.mean(direct, axis=0) / spread, np.ones(len(RULES), np.float32)),

@@ -38,7 +38,9 @@ class Answers:
         vector = await asyncio.to_thread(self._embed, asked.query)
         async with self._cache.read(call.space, asked.wait, vectors=True) as reading:
             space = reading.space
-            hits = await reading.compute(lambda: search(space, asked, pose(asked, vector, space, self._scorer)))
+            hits = await reading.compute(
+                lambda: search(space, asked, pose(asked, vector, space, self._scorer))
+            )
         complete = reading.complete and vector is not None
         return Recalled(hits=fitted(hits, call.room), position=reading.position, complete=complete)
 

@@ -21,7 +21,7 @@ class Occurrences(NamedTuple):
     """In order of `word`, which counts through the terms asked for, then document and position."""
 
     word: Ints
-    document: Ints
+    document: NDArray[np.signedinteger]
     detail: Ints
 
     @property
@@ -31,7 +31,7 @@ class Occurrences(NamedTuple):
     def where(self, kept: NDArray[np.bool_]) -> "Occurrences":
         return Occurrences(self.word[kept], self.document[kept], self.detail[kept])
 
-    def postings(self) -> tuple[Ints, Ints, Ints]:
+    def postings(self) -> tuple[Ints, NDArray[np.signedinteger], Ints]:
         """Each pair of word and document once, and how often it occurs."""
         starts = np.flatnonzero(changes(self.word, self.document))
         times = np.append(starts[1:], len(self.word)) - starts
@@ -46,7 +46,7 @@ class Matches(NamedTuple):
 
 
 def rarity(containing: np.ndarray, count: int) -> Floats:
-    return np.log((count + 1) / (containing + 0.5), dtype=np.float32)
+    return np.asarray(np.log((count + 1) / (containing + 0.5)), np.float32)
 
 
 def damping(lengths: np.ndarray, usual: float) -> Floats:

@@ -65,7 +65,9 @@ def _today(now: int, zone: ZoneInfo) -> date:
     return times.from_micros(min(max(now, -_CENTURY), 50 * _CENTURY)).astimezone(zone).date()
 
 
-def pose(asked: Recall | GetContext, vectors: QueryVectors | None, space: Space, scorer: Scorer) -> Question:
+def pose(
+    asked: Recall | GetContext, vectors: QueryVectors | None, space: Space, scorer: Scorer
+) -> Question:
     now = times.micros(asked.now) if asked.now else present(space)
     valid_at, known_at = (
         (asked.valid_at, asked.known_at) if isinstance(asked, Recall) else (None, None)

@@ -1,7 +1,5 @@
 """The `recall` operation on a space that is current."""
 
-import numpy as np
-
 from memlane.arrays import Mask
 from memlane_recall.hits import memory_hit, turn_hit
 from memlane_recall.memory_ranking import rank_memories
@@ -34,8 +32,8 @@ def find_memories_beside_turns(space: Space, question: Question, limit: int) -> 
     extractive = space.extractive.values
     allowed = _holding(space, question, None, None)
     allowed &= ~(extractive & space.memories.kind.equals("summary"))
-    spare = min(np.count_nonzero(allowed & extractive), _SPARE)
-    found = rank_memories(space, question, allowed, limit + int(spare))
+    spare = min(int((allowed & extractive).sum()), _SPARE)
+    found = rank_memories(space, question, allowed, limit + spare)
     return [ranked for ranked in found if not extractive[ranked.row]][:limit]
 
 

@@ -96,7 +96,11 @@ class TurnIndex:
     @property
     def nbytes(self) -> int:
         parts = (self.id, self.text, self.keywords, self.slots)
-        return sum(part.nbytes for part in parts) + _ROW_BYTES * len(self) + 200 * len(self.thread.names)
+        return (
+            sum(part.nbytes for part in parts)
+            + _ROW_BYTES * len(self)
+            + 200 * len(self.thread.names)
+        )
 
     def extend(self, rows: pa.RecordBatch, cold: Collection[int]) -> None:
         start = len(self)

@@ -92,7 +92,9 @@ def rank_turns(space: Space, question: Question, allowed: Mask, limit: int) -> l
     anchor = max(float(relevance[top[:_ANCHORS]].max()), _LEAST_ANCHOR)
     scores = anchor * np.exp((lifted - lifted.max()) / _POINTS_SCALE)
     # A reply is as relevant as what it replies to.
-    relevance = np.maximum(relevance, pool.beside(pool.within(pool.track(relevance[None]), 1, 0))[0])
+    relevance = np.maximum(
+        relevance, pool.beside(pool.within(pool.track(relevance[None]), 1, 0))[0]
+    )
 
     shares = [{"score": 1.0}] * len(top)
     if question.explain:

@@ -22,10 +22,11 @@ _FRAMING = frozenset(
 )
 _PLEASANTRIES = frozenset(
     terms(
-        """ok okay k kk yes yeah yep yup no nope not sure fine thanks thank thx ty cheers hi hey hello
-        bye goodbye good great cool nice perfect awesome sounds right alright lol haha hmm oh ah wow
-        go ahead continue proceed keep going done got see very lot really well morning night try works
-        worked looks makes sense now later up welcome sorry agreed exactly understood let lgtm"""
+        """ok okay k kk yes yeah yep yup no nope not sure fine thanks thank thx ty cheers hi hey
+        hello bye goodbye good great cool nice perfect awesome sounds right alright lol haha hmm oh
+        ah wow go ahead continue proceed keep going done got see very lot really well morning night
+        try works looks makes sense now later up welcome sorry agreed exactly understood let
+        lgtm"""
     )
 )
 _IDENTIFIER = re.compile(r"\d.*[a-z]|[a-z].*\d|\d{5}|\d.*\W.*\d|[_/\\@:]|\w\w\.\w\w|-.*-")

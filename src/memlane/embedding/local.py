@@ -88,7 +88,9 @@ class LocalEmbedder:
         encoding = self._tokenizer.encode(text, add_special_tokens=False)
         tokens = encoding.ids
         cuts = windows(len(tokens), _PASSAGE_TOKENS, _OVERLAP_TOKENS)
-        vectors = np.stack([self._pooled(self._run(self._passage_frame, tokens[a:b])) for a, b in cuts])
+        vectors = np.stack(
+            [self._pooled(self._run(self._passage_frame, tokens[a:b])) for a, b in cuts]
+        )
         if len(cuts) == 1:
             return Embedded([(0, len(text))], quantise(vectors))
         offsets = encoding.offsets

@@ -55,7 +55,10 @@ class Evidence:
         own = [self.meaning.topic, to_best(self.coverage), self.contained, self.meaning.words]
         track = pool.track(np.vstack(own))
         self.topic_track, self.coverage_track = track[:2]
-        self.contained_track, self.words_track = track[2 : 2 + len(rarity)], track[2 + len(rarity) :]
+        self.contained_track, self.words_track = (
+            track[2 : 2 + len(rarity)],
+            track[2 + len(rarity) :],
+        )
 
     def _in_pool(self, found: Occurrences) -> Occurrences:
         pool = self.pool

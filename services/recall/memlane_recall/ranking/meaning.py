@@ -59,7 +59,9 @@ def measure(pool: Pool, question: Question, words: Floats, weights: Floats) -> M
         return Meaning(zeros[0], zeros[1], zeros[2], zeros[3], zeros[5:], zeros[4], None)
     passages = _best_passages(pool, question.cosines)
     both = np.concatenate([passages, timeline.sample])
-    asked = np.vstack([timeline.centre, question.vector, quantise(np.vstack([weights @ words, words]))])
+    asked = np.vstack(
+        [timeline.centre, question.vector, quantise(np.vstack([weights @ words, words]))]
+    )
     cosines = timeline.vectors.among(asked, both)
     cosine = cosines[1, :size] * pool.warm
 

@@ -74,7 +74,7 @@ class Pool:
 
     def beside(self, track: Floats, offset: int = 0) -> Floats:
         """For each turn, the value of the utterance that many after its own."""
-        return track.take(self.spot + offset, axis=-1)
+        return np.asarray(track.take(self.spot + offset, axis=-1))
 
     def within(self, track: Floats, before: int, after: int) -> Floats:
         """The track with the highest value from that many utterances before to that many after."""

@@ -123,7 +123,7 @@ def kinship(seen: Evidence) -> Measures:
     weights = shares(np.exp((rough[leaders] - rough[leaders[0]]) / 2))
     vectors = pool.timeline.vectors
     likeness = vectors.among(vectors.blend(passages[leaders], weights)[None], passages)[0]
-    usual = float(likeness @ pool.warm) / max(np.count_nonzero(pool.warm), 1)
+    usual = float(likeness @ pool.warm) / max(int(pool.warm.sum()), 1)
     return ((likeness - usual) * pool.warm,)
 
 
@@ -200,7 +200,7 @@ def asked_of_assistant(seen: Evidence) -> Floats | float:
     if Ask.ASSISTANT not in seen.asks:
         return 0
     role = seen.pool.timeline.turns.role
-    return np.float32(2.5) * (role.codes.values[seen.pool.rows] == role.code_of["assistant"])
+    return np.asarray(2.5 * (role.codes.values[seen.pool.rows] == role.code_of["assistant"]))
 
 
 def said_then(seen: Evidence) -> Floats | float:
