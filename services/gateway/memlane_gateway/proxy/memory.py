@@ -22,8 +22,6 @@ from memlane_gateway.settings import GatewaySettings
 from memlane_schemas import limits
 
 logger = structlog.get_logger()
-# The last exchange's vectors are worth a short wait, but an import's backlog is not.
-_INDEX_SECONDS = 0.05
 _TOOL_ROUND_SECONDS = 300
 
 
@@ -77,7 +75,7 @@ class Memory:
                 budget=self._settings.proxy_budget,
                 project=visit.project,
                 exclude_thread=visit.place.thread if is_in_prompt else None,
-                wait=_INDEX_SECONDS,
+                wait=0,  # what has no vector yet is found by keyword
             )
             visit.recalled = context.stable, context.text.removeprefix(context.stable).strip()
 
