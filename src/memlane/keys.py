@@ -1,7 +1,7 @@
 """Keys for HTTP. Only their hashes are kept, on the NATS server, where every gateway sees them."""
 
 import secrets
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from hashlib import sha256
@@ -9,6 +9,7 @@ from typing import Literal, Self
 
 import nats.errors
 from nats.aio.client import Client
+from nats.aio.msg import Msg
 from nats.js.errors import BadRequestError, BucketNotFoundError, KeyNotFoundError
 from nats.js.kv import KeyValue
 
@@ -142,6 +143,14 @@ class Keys:
                 except BadRequestError:  # someone else was first
                     return None
         return grant
+
+    async def on_change(self, tell: Callable[[str], None]) -> None:
+        """Tell the id of each key that is made or revoked from now on."""
+
+        async def hear(message: Msg) -> None:
+            tell(message.subject.rpartition(".")[2])
+
+        await self._connection.subscribe(f"$KV.{BUCKET}.*", cb=hear)
 
     async def _ids(self) -> list[str]:
         async with _reaching():

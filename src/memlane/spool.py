@@ -40,7 +40,7 @@ def waiting(home: Home) -> Iterator[tuple[Path, str, dict[str, Any]]]:
             space = turns.pop("space")
         except FileNotFoundError:
             continue
-        except (ValueError, KeyError):
+        except (ValueError, KeyError, TypeError, AttributeError):
             set_aside(file)
             continue
         yield file, space, turns
@@ -56,6 +56,6 @@ async def deliver(home: Home, memlane: "Memlane") -> None:
     for file, space, turns in waiting(home):
         try:
             await memlane.using(space).record(**turns)
-        except (InvalidRequest, TooLarge):
+        except (InvalidRequest, TooLarge, TypeError):
             set_aside(file)
         file.unlink(missing_ok=True)

@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memlane import marker
+from memlane import marker, spool
+from memlane.keys import Keys
 from memlane_gateway.proxy.transcript import Transcript
 from tests.support.gateway import http, new_key, said
 from tests.support.model_server import ModelServer, Say
@@ -293,6 +294,29 @@ async def test_configured_hosts_and_origins_are_let_in(stack, client):
         reply = await raw.get("/v1/session")
 
     assert (reply.status_code, reply.headers["Access-Control-Allow-Origin"]) == (200, "http://ui")
+
+
+async def test_a_chat_goes_on_while_the_log_is_away_but_not_with_a_revoked_key(
+    stack, client, chat, owner, space
+):
+    await chat("Before.", answer="OK.")
+    revoked = await new_key(owner, "agent", space)
+    async with http(stack, revoked) as other:
+        await other.get("/v1/session")
+        await (await Keys.open(owner.connection)).revoke(revoked)
+        await client.models.list()  # the gateway has now heard of it
+        supervisor, server = stack.processes("supervisor")[0], stack.processes("nats-server")[0]
+        supervisor.suspend()
+        try:
+            server.kill()
+            await eventually(lambda: not owner.connection.is_connected)
+            await chat("During.", answer="Still here.")
+            assert (await other.get("/v1/session")).status_code == 503
+        finally:
+            supervisor.resume()
+
+    await eventually(lambda: not list(spool.waiting(stack.home)))
+    assert await said(owner) == [["Before.", "OK."], ["During.", "Still here."]]
 
 
 async def test_replicas_answer_while_recall_is_down_and_nothing_is_lost(stack, model, space):

@@ -44,8 +44,9 @@ class Gateway:
             if response.status != 200:
                 raise from_code(response.status, reply["error"]["message"])
         except (OSError, HTTPException, ValueError, KeyError) as error:
-            self._connection.close()
             raise Unavailable(f"The gateway did not answer ({type(error).__name__}).") from error
+        finally:
+            self._connection.close()  # a request that ran out of time must not block the next
         return reply
 
     def ask(self, operation: str, **fields: Any) -> Any:

@@ -59,17 +59,24 @@ class Gate:
             return request.cookies[self.cookie], "session"
         raise Unauthorised("Send `Authorization: Bearer KEY`; `memlane key create` makes a key.")
 
+    def forget(self, key_id: str) -> None:
+        self._last_valid = {h: g for h, g in self._last_valid.items() if g.id != key_id}
+
     async def _check(self, secret: str, kind: Kind) -> Grant | None:
         # While the log is away no key can be revoked, and a chat can go on without memory.
-        digest = f"{kind}:{hashed(secret)}"
-        if not self._memlane.connection.is_connected:
-            if digest not in self._last_valid:
-                raise Unavailable("The NATS server is away, so the key cannot be checked.")
-            return self._last_valid[digest]
-        if grant := await self.keys.check(secret, kind):
-            self._last_valid[digest] = grant
-        else:
-            self._last_valid.pop(digest, None)
+        known = self._last_valid.get(hashed(secret)) if kind == "key" else None
+        if known and not self._memlane.connection.is_connected:
+            return known
+        try:
+            grant = await self.keys.check(secret, kind)
+        except Unavailable:
+            if known:
+                return known
+            raise
+        if grant and kind == "key":
+            self._last_valid[hashed(secret)] = grant
+        elif known:
+            self.forget(known.id)
         return grant
 
     async def identify(self, request: Request) -> Grant:

@@ -10,23 +10,25 @@ from memlane.errors import Unavailable
 from memlane.home import Home, write_private
 from memlane.keys import Keys
 
-_SPOOL_SECONDS = 20
+_SPOOL_SECONDS = 5
 
 
 async def leave_key(home: Home, keys: Keys, url: str) -> None:
     """An agent's key for every space, for those who can read the owner's password beside it."""
     if not home.access_file.exists() or not home.run.is_dir():
         return
-    file, key = spool.door_file(home), ""
-    with suppress(FileNotFoundError, ValueError, KeyError):
-        key = json.loads(file.read_bytes())["key"]
+    file, left = spool.door_file(home), {}
+    with suppress(FileNotFoundError, ValueError):
+        left = json.loads(file.read_bytes())
+    key = left.get("key", "")
     if not await keys.check(key):
         key, _ = await keys.create("agent", None, "hook")
-    write_private(file, json.dumps({"url": url, "key": key}))
+    if (door := {"url": url, "key": key}) != left:
+        write_private(file, json.dumps(door))
 
 
 async def deliver_spool(home: Home, memlane: Memlane) -> None:
     while True:
-        with suppress(Unavailable):
+        with suppress(Unavailable, OSError):
             await spool.deliver(home, memlane)
         await asyncio.sleep(_SPOOL_SECONDS)

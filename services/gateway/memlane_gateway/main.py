@@ -20,6 +20,7 @@ async def wire(gateway: Worker[GatewaySettings]) -> Handlers:
     keys = await Keys.open(gateway.connection, settings.stream_replicas)
     # A browser sends a host's cookies to all its ports, and homes run side by side.
     gate = Gate(keys, gateway.client(), settings.http_requests_per_minute, f"memlane_{log.id}")
+    await keys.on_change(gate.forget)
     places = await Places.open(gateway.connection, settings.stream_replicas)
     memory, mcp = Memory(places, gateway.home, settings), Mcp(gate)
     routers = [

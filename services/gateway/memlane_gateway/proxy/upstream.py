@@ -65,13 +65,16 @@ class Upstream:
         self._names = list(filter(None, [settings.model, *listed(settings.proxy_models)]))
         self._loading = asyncio.Lock()
         self._litellm: Any = None
+        self._providers: dict[str, tuple[str, str]] = {}
 
     def _provider(self, name: str) -> tuple[str, str]:
+        """A configured model's own name, and its provider."""
         try:
-            bare, provider, *_ = self._litellm.get_llm_provider(name)
+            if name not in self._providers:
+                self._providers[name] = self._litellm.get_llm_provider(name)[:2]
         except self._litellm.BadRequestError:
             raise Unavailable(f"litellm knows no model {name}; write provider/model.") from None
-        return bare, provider
+        return self._providers[name]
 
     async def _load(self) -> None:
         if not self._names:
@@ -79,7 +82,7 @@ class Upstream:
         async with self._loading:
             if self._litellm is None:
                 self._litellm = await asyncio.to_thread(import_litellm)
-                self._http = self._litellm.AsyncHTTPHandler(timeout=_SECONDS).client
+                self._http = self._litellm.AsyncHTTPHandler(timeout=_SECONDS)
 
     def _is_relayed(self, name: str) -> bool:
         return bool(self._own(name).get("api_base")) and self._provider(name)[1] in _OPENAI_WIRE
@@ -98,7 +101,7 @@ class Upstream:
         headers = {"Content-Type": "application/json", "Accept-Encoding": "identity"}
         headers |= {"Authorization": f"Bearer {key}"} if key else {}
         url = f"{(settings.model_api_base or '').rstrip('/')}/{path}"
-        return self._http.build_request(method, url, content=body, headers=headers)
+        return self._http.client.build_request(method, url, content=body, headers=headers)
 
     async def models(self) -> list[str]:
         await self._load()
@@ -110,7 +113,7 @@ class Upstream:
             # Not every server has a list, and the configured model is on offer regardless.
             with suppress(httpx.HTTPError, TimeoutError, ValueError, LookupError, TypeError):
                 async with asyncio.timeout(_LIST_SECONDS):
-                    listing = await self._http.send(self._request("GET", "models"))
+                    listing = await self._http.client.send(self._request("GET", "models"))
                 names += [str(model["id"]) for model in listing.json()["data"]]
         return list(dict.fromkeys(names))
 
@@ -131,7 +134,7 @@ class Upstream:
 
         request = self._request("POST", "chat/completions", json.dumps(body).encode())
         try:
-            reply = await self._http.send(request, stream=True)
+            reply = await self._http.client.send(request, stream=True)
             headers = {k: v for k, v in reply.headers.items() if k.startswith(_PASSED_HEADERS)}
             if headers.get("content-type", "").startswith("text/event-stream"):
                 chunks = _to_the_end(reply.aiter_bytes())
