@@ -67,7 +67,9 @@ def write_chatgpt(path, turns, megabytes):
     tool_output = sentence(chance, size // 3 + 1)[:size]
     with path.open("w") as file:
         for number, (thread, said) in enumerate(history(turns, seed=1, thread_turns=10)):
-            file.write(("," if number else "[") + json.dumps(conversation(thread, said, tool_output)))
+            file.write(
+                ("," if number else "[") + json.dumps(conversation(thread, said, tool_output))
+            )
         file.write("]")
     return path
 

@@ -28,7 +28,7 @@ SAVED_AS = {
     "utf-16": PLAIN.encode("utf-16"),
     "crlf and blank lines": ("\n" + PLAIN).replace("\n", "\r\n \r\n").encode(),
     "no last newline": PLAIN.strip().encode(),
-    "upper-case": PLAIN.replace('"user"', '" User"').replace('"role"', '"ROLE"').encode(),
+    "upper-case": PLAIN.replace('"user"', '" User."').replace('"role"', '"ROLE"').encode(),
     "numeric ids": PLAIN.replace('"1"', "1").replace('"2"', "2.0").encode(),
     "another date": PLAIN.replace("2026-03-14T09:00:00Z", "14 March 2026 10:00 +0100").encode(),
     "an array": json.dumps(LINES, indent=2).encode(),
@@ -64,9 +64,11 @@ async def test_every_shard_of_an_export_is_read(owner, tmp_path):
 
 async def test_bad_lines_are_named_and_the_rest_is_imported(owner, tmp_path):
     bad = [line("x", role="chef"), line("x", at="soon"), line(" "), line("x" * (2**20 + 1))]
-    path = write_lines(tmp_path / "f.jsonl", [line("first"), *bad, line("cut \ud83d\u2028off")])
+    path = write_lines(
+        tmp_path / "f.jsonl", [line("first", results=[]), *bad, line("cut \ud83d\u2028off")]
+    )
     with path.open("ab") as file:
-        file.write(b'{"thread": "t", "role": "user", "text": "caf\xe9"}\n{"thread":\nnonsense\n')
+        file.write(b'{"thread": "t", "role": "user", "text": "caf\xe9"}\n{"thread":\n[INFO] x\n')
         file.write(json.dumps(line("last")).encode() + b'\n{"thread": "t", "ro')
 
     report = await import_path(owner, path)
@@ -90,7 +92,17 @@ async def test_a_download_that_was_cut_off_gives_what_it_has_and_says_so(owner, 
     report = await import_path(owner, tmp_path / "cut.json")
 
     assert report.turns.imported == 4
-    assert "not valid JSON, so the rest of the list is unread" in reasons(report)
+    assert "record 2: it is cut off, so the file is incomplete" in " ".join(report.reasons())
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+async def test_a_conversation_with_broken_syntax_does_not_sink_the_rest(owner, tmp_path, indent):
+    whole = json.dumps(json.loads((SAMPLES / "chatgpt.json").read_bytes()), indent=indent)
+    (tmp_path / "broken.json").write_text(whole.replace('"Noted."', '"Noted.",,'))
+
+    report = await import_path(owner, tmp_path / "broken.json")
+
+    assert (report.turns.imported, reasons(report)["not valid JSON"]) == (2, 1)
 
 
 @pytest.mark.parametrize(

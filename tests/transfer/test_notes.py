@@ -78,6 +78,7 @@ async def test_a_vaults_properties_and_links_are_kept(owner, vault):
     assert garden.valid_from == datetime(2024, 5, 17, tzinfo=UTC)
     assert notes["note:vault/Compost.md"].valid_from is None
     assert "aside" not in garden.text
+    assert garden.text.endswith("\n\nsee: [[Tools]]")
     assert await links(owner, lambda memory: memory.key[11:-3]) == {
         ("Garden", "mentions", "Tools"),
         ("Garden", "mentions", "Compost"),

@@ -45,15 +45,10 @@ async def test_markdown_has_safe_names_and_keeps_text_as_text(filled, tmp_path):
     assert [path.parent for path in files] == [root, root, root / "threads", root / "threads"]
     assert {path.stat().st_mode & 0o777 for path in files} == {0o600}
     assert "> Use SQLite\n\n- Why: One file\n" in (root / "memories.md").read_text()
-    assert (
-        files[-1]
-        .read_text()
-        .endswith(
-            "**\\<Ada\\>**, 2026-03-01 09:00 UTC\n\n> # Heading\n"
-            "> &lt;script>go()&lt;/script> &#33;[](http://example.test/a.png)\n"
-            "> ```\n> <b>\n> ```\n"
-        )
-    )
+    page = files[-1].read_text()
+    assert "**\\<Ada\\>**, 2026-03-01 09:00 UTC\n\n> Hello.\n" in page
+    assert "\n\n> ````\n> # Heading\n> <script>" in page
+    assert page.endswith("> <b>\n> ```\n> ````\n")
     with pytest.raises(Conflict, match="not empty"):
         await export_path(filled, tmp_path / "out", "markdown")
 

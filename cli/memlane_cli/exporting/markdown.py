@@ -41,8 +41,7 @@ _DETAILS = {
     "links": "Links",
 }
 _MARKUP = re.compile(r"[\\`*\[\]<>#|]")
-_CODE = r"^(?P<fence>```+|~~~+)[^`\n]*+\n.*?(?:^(?P=fence)|\Z)|(?<![\\`])`[^`\n]++`(?!`)"
-_ACTIVE = re.compile(rf"(?P<code>{_CODE})|\\?(?P<mark><(?=[A-Za-z/!?])|!(?=\[))", re.S | re.M)
+_ACTIVE = re.compile(r"<[A-Za-z/!?]|!\[")
 _NAME_BYTES = 120
 
 
@@ -50,15 +49,13 @@ def _inline(text: object) -> str:
     return _MARKUP.sub(r"\\\g<0>", " ".join(str(text).split()))
 
 
-def _inert(found: re.Match[str]) -> str:
-    return found["code"] or {"<": "&lt;", "!": "&#33;"}[found["mark"]]
-
-
 def _quoted(text: str) -> str:
-    """Its own Markdown stays inside the quotation, and neither runs HTML nor loads an image."""
-    return "".join(
-        f"> {line}\n" for line in _ACTIVE.sub(_inert, "\n".join(text.splitlines())).split("\n")
-    )
+    """Its own Markdown stays inside the quotation. With HTML or an image, it is shown as code."""
+    lines = text.splitlines()
+    if _ACTIVE.search(text):
+        fence = "`" + max(["``", *re.findall("`+", text)], key=len)
+        lines = [fence, *lines, fence]
+    return "".join(f"> {line}\n" for line in lines)
 
 
 def file_name(started: str, title: str, thread: str) -> str:

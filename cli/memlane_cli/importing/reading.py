@@ -18,6 +18,7 @@ EVERYONE = "all"
 _RECORDS_TO_RECOGNISE = 2000
 _DAMAGED_TO_GIVE_UP = 100
 _UNKNOWN = "a file of no known format"
+_NOT_TEXT = Skipped(_UNKNOWN, "it is not JSON, a zip or Markdown")
 
 EXPORT = Format("export", "a Memlane export", lines.is_line, lambda *_: iter(()))
 
@@ -36,7 +37,7 @@ def _why_not(file: File, sound: list[list[str]], damaged: list[Record]) -> Skipp
     damage = damaged[0].value
     assert isinstance(damage, Skipped)
     if damage.detail.startswith("a record starts"):
-        return Skipped(_UNKNOWN, "it is not JSON, a zip or Markdown")
+        return _NOT_TEXT
     return Skipped(damage.reason, ": ".join(filter(None, (damaged[0].where, damage.detail))))
 
 
@@ -56,6 +57,8 @@ def recognise(file: File) -> Format | Skipped:
                     if candidate.recognises(value):
                         return candidate
                 sound = sound or [[key[:40] for key in islice(value, 10)]]
+    except UnicodeError:
+        return _NOT_TEXT
     except DAMAGE as error:
         return unreadable(error)
     return _why_not(file, sound, damaged)

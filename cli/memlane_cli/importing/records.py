@@ -16,6 +16,11 @@ _SCALAR_FIELD = r'"\w+"\s*+:\s*+(?:"[^"\\]*+"|[\w.+-]++)\s*+,\s*+'
 _WRAPPED = re.compile(rf'\{{\s*+(?:{_SCALAR_FIELD})*?"(?:{"|".join(_WRAPPERS)})"\s*+:\s*+\[')
 # Files joined with `cat` have a byte-order mark in the middle.
 _BETWEEN = re.compile(r"[\s,\ufeff]*+")
+_NEXT_LINE = re.compile("\n")
+_NEXT_RECORD = re.compile(r"\n(?=[\[{])")
+_OPENING = re.compile(r'\{\s{0,20}"\w{1,40}"')
+_LONGEST_OPENING = 100
+_FAILURES_A_LIST = 100
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _decode = json.JSONDecoder().raw_decode
 
@@ -31,6 +36,13 @@ class Record(NamedTuple):
     @property
     def where(self) -> str:
         return f"line {self.line}" + (f", record {self.number}" if self.array else "")
+
+
+def _wrapped_in(value: object) -> list[object] | None:
+    """The list that an object is only there to hold. A message may have such a field too."""
+    if not isinstance(value, dict) or value.keys().isdisjoint(_WRAPPERS) or "role" in value:
+        return None
+    return next((inner for key in _WRAPPERS if isinstance(inner := value.get(key), list)), None)
 
 
 class _Damaged(Exception):
@@ -86,15 +98,20 @@ class _Reader:
             if len(self._text) - self._at > RECORD_CHARACTERS:
                 raise _Damaged(f"a record is limited to {RECORD_CHARACTERS} characters")
             if not self._more():
-                raise _Damaged("not valid JSON", "it is cut off")
+                raise _Damaged("not valid JSON", "it is cut off, so the file is incomplete")
 
-    def _skip_to(self, mark: str) -> None:
-        while (found := self._text.find(mark, self._at)) < 0:
-            self._at = max(self._at, len(self._text) - len(mark) + 1)
+    def _skip_past(self, mark: re.Pattern[str]) -> str:
+        """Moves to the end of the next match, and gives what it matched: nothing at the end."""
+        while not (found := mark.search(self._text, self._at)):
+            self._at = max(self._at, len(self._text) - _LONGEST_OPENING)
             if not self._more():
                 self._at = len(self._text)
-                return
-        self._at = found + 1
+                return ""
+        self._at = found.end()
+        return found[0]
+
+    def _damage(self, damage: _Damaged, number: int = 0) -> Record:
+        return Record(Skipped(*damage.args), self._locate(), number and self._arrays, number)
 
     def _elements(self) -> Iterator[Record]:
         self._arrays += 1
@@ -106,16 +123,33 @@ class _Reader:
                 number += 1
             self._at += 1
         except _Damaged as damage:
-            reason, *detail = damage.args
-            lost = Skipped(f"{reason}, so the rest of the list is unread", *detail)
-            yield Record(lost, self._locate(), self._arrays, number)
-            self._skip_to("\n[")
+            yield self._damage(damage, number)
+            yield from self._salvage(number)
+
+    def _salvage(self, number: int) -> Iterator[Record]:
+        """The rest of a damaged list: the objects that open as the damaged one did."""
+        opening = _OPENING.match(self._text, self._at)
+        alike = [f",\\s{{0,20}}(?={re.escape(opening[0])})"] if opening else []
+        mark, failures = re.compile("|".join([_NEXT_RECORD.pattern, *alike])), 0
+        while failures < _FAILURES_A_LIST and self._skip_past(mark).startswith(","):
+            number, line = number + 1, self._locate()
+            try:
+                yield Record(self._value(), line, self._arrays, number)
+            except _Damaged as damage:
+                failures += 1
+                yield self._damage(damage, number)
+
+    def _is_whole(self) -> bool:
+        try:
+            return bool(_decode(self._text, self._at))
+        except (ValueError, RecursionError):
+            return False
 
     def _object(self) -> Iterator[Record]:
-        if len(self._text) - self._at < 1024:
+        if len(self._text) - self._at < _CHUNK // 16:
             self._more()
         line = self._locate()
-        if wrapped := _WRAPPED.match(self._text, self._at):
+        if (wrapped := _WRAPPED.match(self._text, self._at)) and not self._is_whole():
             self._at = wrapped.end()
             yield from self._elements()
             if self._peek() == '"':  # further fields, read as an object of their own
@@ -124,14 +158,11 @@ class _Reader:
                 self._value()
             elif self._peek() == "}":
                 self._at += 1
-            return
-        value = self._value()
-        for name in _WRAPPERS:
-            if isinstance(value, dict) and isinstance(inner := value.get(name), list):
-                self._arrays += 1
-                yield from (Record(e, line, self._arrays, n) for n, e in enumerate(inner, 1))
-                return
-        yield Record(value, line)
+        elif (inner := _wrapped_in(value := self._value())) is None:
+            yield Record(value, line)
+        else:
+            self._arrays += 1
+            yield from (Record(each, line, self._arrays, n) for n, each in enumerate(inner, 1))
 
     def __iter__(self) -> Iterator[Record]:
         while first := self._peek():
@@ -144,8 +175,9 @@ class _Reader:
                 else:
                     raise _Damaged("not valid JSON", "a record starts with { or [")
             except _Damaged as damage:
-                yield Record(Skipped(*damage.args), self._locate())
-                self._skip_to("\n{" if self._text.startswith("{\n", self._at) else "\n")
+                yield self._damage(damage)
+                indented = self._text.startswith("{\n", self._at)
+                self._skip_past(_NEXT_RECORD if indented else _NEXT_LINE)
 
 
 def records(stream: IO[str]) -> Iterator[Record]:

@@ -27,6 +27,7 @@ _BATCH_NAME_BYTES = 500_000
 _BYTES_BESIDE_A_NAME = 90
 # The server syncs each event in turn, so this is also how many a live write can wait behind.
 _IN_FLIGHT = 16
+_OPEN_THREADS = 50_000
 
 
 @dataclass(slots=True)
@@ -54,6 +55,7 @@ class Turns:
         self._characters = self._name_bytes = 0
         self._flight: asyncio.Task[None] | None = None
         self._places = asyncio.Semaphore(_IN_FLIGHT)
+        self._in_batch: set[int] = set()
         self._seen = HashIndex()
         self._repeats = HashIndex()
         self._latest: dict[str, datetime] = {}
@@ -84,6 +86,8 @@ class Turns:
             raise Unreadable("nothing but text that Memlane had recalled")
         text_hash, stated = digest(text), self._dates.read(said.at)
         at = stated or self._latest.get(said.thread) or self._dates.read(said.began)
+        if len(self._latest) > _OPEN_THREADS:
+            self._latest.clear()
         if at:
             self._latest[said.thread] = at
         else:
@@ -104,10 +108,14 @@ class Turns:
         return turn, text_hash
 
     def _is_repeat(self, said: Said, turn: Turn, text_hash: int) -> bool:
-        if said.original is None:
-            key = hash((said.thread, turn.id, text_hash, turn.at))
-        else:
+        if said.original is not None:
             key = hash((said.original or turn.id, text_hash))
+        else:
+            key = hash((said.thread, turn.id, text_hash, turn.at))
+            if not self._report.dry_run:  # the log itself knows the batches before this one
+                repeated = key in self._in_batch
+                self._in_batch.add(key)
+                return repeated
         if self._seen.get(key) >= 0:
             return True
         self._seen.put(key, 0)
@@ -136,7 +144,7 @@ class Turns:
 
     async def send(self) -> None:
         await self._land()
-        batch, self._batch = self._batch, {}
+        batch, self._batch, self._in_batch = self._batch, {}, set()
         self._characters = self._name_bytes = 0
         self._flight = asyncio.create_task(self._publish(batch)) if batch else None
 

@@ -14,6 +14,8 @@ from memlane_cli.importing.formats.shapes import (
     first,
     name,
     newest_leaf,
+    not_a_speaker,
+    role_of,
     seconds,
     string,
 )
@@ -22,7 +24,8 @@ from memlane_cli.importing.items import Caution, Item, Noted, Said, Skipped
 # Private-use characters frame a citation or a widget. An entity's holds the name that was shown.
 _ENTITY = re.compile('\ue200entity\ue202\\["[^"]*+", ?"([^"]*+)"[^\ue200\ue201]*+\ue201')
 _MARKERS = re.compile("\ue200[^\ue200\ue201]*+\ue201|[\ue200-\ue206]|【\\d[\\d:]*+†[^【】]*+】")
-# The wrapping around custom instructions, in exports that lack `user_context_message_data`.
+_SPOKEN = (None, "text", "multimodal_text")
+# Custom instructions are fenced, inside words that are ChatGPT's own.
 _QUOTED = re.compile("```(.*)```", re.DOTALL)
 
 
@@ -48,63 +51,58 @@ def _instructions(content: Object, at: object) -> Iterator[Noted]:
             yield Noted(text, "preference", at=at, tags=("chatgpt",), proposed=True)
 
 
-def _visible(conversation: Object) -> Iterator[tuple[str, Object] | Caution]:
-    nodes, leaf = fields(conversation.get("mapping")), name(conversation.get("current_node"))
-    if nodes and leaf not in nodes:
-        leaf = newest_leaf(
-            nodes, "parent", lambda node: seconds(fields(node.get("message")).get("create_time"))
-        )
-        yield Caution("Some conversations name no current branch; their newest was taken.")
-    for key, node in branch(nodes, leaf, "parent"):
-        if message := fields(node.get("message")):
-            yield key, message
+def _is_workings(message: Object) -> bool:
+    return bool(
+        fields(message.get("metadata")).get("is_visually_hidden_from_conversation")
+        or message.get("recipient") not in (None, "all")
+        or message.get("channel") == "analysis"
+        or fields(message.get("content")).get("content_type") not in _SPOKEN
+    )
 
 
-def _messages(conversation: Object, thread: str) -> Iterator[Item]:
-    title, began = string(conversation.get("title")), conversation.get("create_time")
-    steps = list(_visible(conversation))
-    times = (step[1].get("create_time") for step in steps if not isinstance(step, Caution))
-    began = began or next(filter(None, times), conversation.get("update_time"))
-    prompt = None
-    for step in steps:
-        if isinstance(step, Caution):
-            yield step
-            continue
-        key, message = step
-        content, role = fields(message.get("content")), fields(message.get("author")).get("role")
-        role, at, text = string(role).lower(), message.get("create_time"), _text(content)
-        hidden = fields(message.get("metadata")).get("is_visually_hidden_from_conversation")
+def _messages(conversation: Object, thread: str, leaf: str) -> Iterator[Item]:
+    nodes = branch(conversation["mapping"], leaf, "parent")
+    messages = {key: message for key, node in nodes if (message := fields(node.get("message")))}
+    times = filter(None, (message.get("create_time") for message in messages.values()))
+    began = conversation.get("create_time") or next(times, conversation.get("update_time"))
+    title, prompt = string(conversation.get("title")) or None, None
+    for key, message in messages.items():
+        content, author = fields(message.get("content")), fields(message.get("author")).get("role")
+        role, at, text = role_of(author), message.get("create_time"), _text(content)
         if content.get("content_type") == "user_editable_context":
             yield from _instructions(content, at or began)
         elif role == "assistant" and message.get("recipient") == "bio" and text:
             # The person may have deleted it from ChatGPT's memory since.
             yield Noted(text, at=at or began, tags=("chatgpt",), proposed=True, source=prompt)
-        elif (
-            hidden
-            or role not in ("user", "assistant")
-            or message.get("recipient") not in (None, "all")
-            or message.get("channel") == "analysis"
-            or content.get("content_type") not in (None, "text", "multimodal_text")
-        ):
+        elif role != "user" and role != "assistant":
+            yield not_a_speaker(author)
+        elif _is_workings(message):
             yield NOT_SAID
         elif not text:
             yield NO_TEXT
         else:
-            said = Said(thread, "user" if role == "user" else "assistant", text, key, at)
-            said.title, said.began = title or None, began
-            said.partial = message.get("status") in ("in_progress", "finished_partial_completion")
+            partial = message.get("status") in ("in_progress", "finished_partial_completion")
+            said = Said(thread, role, text, key, at, title=title, partial=partial, began=began)
             prompt = said if role == "user" else prompt
             yield said
 
 
+def _time(node: Object) -> float:
+    return seconds(fields(node.get("message")).get("create_time"))
+
+
 def _read(conversation: Object) -> Iterator[Item]:
     identity = name(first(conversation, "conversation_id", "id", "create_time"))
-    if not identity or not fields(conversation.get("mapping")):
+    nodes, leaf = fields(conversation.get("mapping")), name(conversation.get("current_node"))
+    if not identity or not nodes:
         yield Skipped("a conversation without an id or a `mapping` of messages")
     elif conversation.get("is_do_not_remember"):
         yield Skipped("a conversation marked in ChatGPT as not to be remembered")
     else:
-        yield from _messages(conversation, f"chatgpt:{identity}")
+        if leaf not in nodes:
+            leaf = newest_leaf(nodes, "parent", _time)
+            yield Caution("Some conversations name no current branch; their newest was taken.")
+        yield from _messages(conversation, f"chatgpt:{identity}", leaf)
 
 
 FORMAT = Format("chatgpt", "ChatGPT", lambda r: isinstance(r.get("mapping"), dict), each(_read))

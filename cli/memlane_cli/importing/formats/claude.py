@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from memlane_cli.importing.formats.shapes import (
     NO_TEXT,
-    UNKNOWN_SHAPE,
     Format,
     Object,
     branch,
@@ -12,7 +11,9 @@ from memlane_cli.importing.formats.shapes import (
     fields,
     name,
     newest_leaf,
+    not_a_speaker,
     objects,
+    role_of,
     string,
     text_of,
 )
@@ -39,20 +40,20 @@ def _conversation(conversation: Object) -> Iterator[Item]:
         yield Skipped("a conversation without an id or messages")
         return
     for message in _visible(messages):
-        sender = string(message.get("sender")).lower()
+        sender = role_of(message.get("sender"))
         # Beside blocks, `text` also holds reasoning and stand-ins for tool calls.
         blocks = objects(message.get("content"))
         text = text_of(blocks)
         if not text and all(block.get("type") == "text" for block in blocks):
             text = string(message.get("text")).strip()
-        if sender not in ("human", "user", "assistant"):
-            yield UNKNOWN_SHAPE
+        if sender != "user" and sender != "assistant":
+            yield not_a_speaker(message.get("sender"))
         elif not text:
             yield NO_TEXT
         else:
             yield Said(
                 f"claude:{identity}",
-                "assistant" if sender == "assistant" else "user",
+                sender,
                 text,
                 id=name(message.get("uuid")) or None,
                 at=message.get("created_at"),

@@ -1,7 +1,6 @@
 """Claude Code's transcripts, read in file order: their parent links can point nowhere."""
 
 from collections.abc import Iterator
-from itertools import groupby
 from pathlib import PurePosixPath
 
 from memlane_cli.importing.formats.coding_agents import Session, own_words
@@ -15,7 +14,7 @@ from memlane_cli.importing.formats.shapes import (
     string,
     texts_of,
 )
-from memlane_cli.importing.items import Item, Skipped
+from memlane_cli.importing.items import Item, Said, Skipped
 from memlane_cli.importing.records import Record
 
 _NOT_THE_CONVERSATION = ("isSidechain", "isMeta", "isCompactSummary", "isApiErrorMessage")
@@ -41,49 +40,55 @@ def _reply(record: Object) -> str:
     return "\n\n".join(texts_of(message.get("content"))).strip()
 
 
-def _spoken(records: Iterator[Record], skipped: list[Skipped]) -> Iterator[tuple[Object, str]]:
-    seen: set[str] = set()
-    for record in (fields(record.value) for record in records):
-        kind, uuid = string(record.get("type")), name(record.get("uuid"))
-        if uuid and uuid in seen:
-            continue
-        seen.add(uuid)
-        if kind not in ("user", "assistant", "attachment"):
-            skipped.append(Skipped(f"a record of the type `{kind[:40]}`, which is not a message"))
-        elif any(map(record.get, _NOT_THE_CONVERSATION)):
-            skipped.append(NOT_SAID)
-        elif text := (_reply if kind == "assistant" else _prompt)(record):
-            yield record, text
-        else:
-            skipped.append(NOT_SAID)
+def _text(record: Object) -> str | Skipped:
+    kind = string(record.get("type"))
+    if kind not in ("user", "assistant", "attachment"):
+        return Skipped(f"a record of the type `{kind[:40]}`, which is not a message")
+    if any(map(record.get, _NOT_THE_CONVERSATION)):
+        return NOT_SAID
+    return (_reply if kind == "assistant" else _prompt)(record) or NOT_SAID
 
 
-def _message_id(spoken: tuple[Object, str]) -> object:
-    """One reply spans the records that share it. Every other record stands alone."""
-    record = spoken[0]
-    shared = record["type"] == "assistant" and name(fields(record.get("message")).get("id"))
-    return shared or object()
+def _reply_id(record: Object) -> str:
+    """One reply spans the records that share it."""
+    return name(fields(record.get("message")).get("id")) if record["type"] == "assistant" else ""
+
+
+def _said(record: Object, texts: list[str], sessions: dict[str, Session], default: str) -> Said:
+    session_id = name(record.get("sessionId")) or default
+    session = sessions.get(session_id) or Session("claude-code", session_id)
+    sessions[session_id], session.directory = (
+        session,
+        string(record.get("cwd")) or session.directory,
+    )
+    said = session.said(
+        "assistant" if record["type"] == "assistant" else "user",
+        "\n\n".join(texts),
+        record.get("timestamp"),
+    )
+    said.original = name(record.get("uuid")) or None
+    return said
 
 
 def _read(records: Iterator[Record], path: PurePosixPath) -> Iterator[Item]:
     sessions: dict[str, Session] = {}
-    skipped: list[Skipped] = []
-    for _, run in groupby(_spoken(records, skipped), _message_id):
-        parts, texts = zip(*run, strict=True)
-        record: Object = parts[0]
-        session_id = name(record.get("sessionId")) or path.stem
-        session = sessions.setdefault(session_id, Session("claude-code", session_id))
-        session.directory = string(record.get("cwd")) or session.directory
-        said = session.said(
-            "assistant" if record["type"] == "assistant" else "user",
-            "\n\n".join(texts),
-            record.get("timestamp"),
-        )
-        said.original = name(record.get("uuid")) or None
-        yield said
-        yield from skipped
-        skipped.clear()
-    yield from skipped
+    seen: set[str] = set()
+    opening: Object = {}
+    texts: list[str] = []
+    for record in (fields(record.value) for record in records):
+        if (uuid := name(record.get("uuid"))) and uuid in seen:
+            continue
+        seen.add(uuid)
+        if isinstance(text := _text(record), Skipped):
+            yield text
+        elif texts and _reply_id(record) and _reply_id(record) == _reply_id(opening):
+            texts.append(text)
+        else:
+            if texts:
+                yield _said(opening, texts, sessions, path.stem)
+            opening, texts = record, [text]
+    if texts:
+        yield _said(opening, texts, sessions, path.stem)
 
 
 def _recognises(record: Object) -> bool:

@@ -18,6 +18,7 @@ from memlane_cli.importing.items import Item, Linked, Noted, Skipped
 TITLE = "Markdown"
 NOTE_CHARACTERS = 8 << 20
 _SUFFIXES = (".md", ".markdown")
+_HOUSEKEEPING = "tags tag aliases alias created date updated modified cssclasses publish".split()
 _FRONT_MATTER = re.compile(r"\s*+---[ \t]*+\n(.{0,20000}?)^(?:---|\.\.\.)[ \t]*+$", re.S | re.M)
 _CODE = r"^[ \t]{0,8}+(?P<fence>```|~~~).*?(?:^[ \t]{0,8}+(?P=fence)|\Z)|`[^`\n]++`"
 _COMMENT_OR_CODE = re.compile(rf"(?P<code>{_CODE})|%%.*?%%", re.S | re.M)
@@ -45,6 +46,12 @@ def _properties(front_matter: str) -> Object:
 def _listed(value: object, separator: str) -> list[str]:
     parts = re.split(separator, value) if isinstance(value, str) else value
     return list(names(parts))
+
+
+def _spelt_out(properties: Object) -> str:
+    """A birthday or an address is often a property, and nowhere in the note's body."""
+    stated = ((key, names(value)) for key, value in properties.items() if key not in _HOUSEKEEPING)
+    return "\n".join(f"{key}: {', '.join(values)}" for key, values in stated if values)
 
 
 def _day(written: object) -> object:
@@ -105,6 +112,8 @@ class Vault:
         front = _FRONT_MATTER.match(text)
         head, body = (front[1], text[front.end() :]) if front else ("", text)
         properties, handle = _properties(head) if head else {}, _folded(place)
+        if not properties and head.strip():  # broken YAML, or prose between two rules
+            head, body = "", text
         body = _COMMENT_OR_CODE.sub(lambda found: found["code"] or "", body).strip()
         prose = f"{head}\n{_COMMENT_OR_CODE.sub(' ', body)}"
         aliases = _listed(first(properties, "aliases", "alias"), ",")
@@ -113,6 +122,7 @@ class Vault:
         )
         if not body and not properties:
             return Skipped("an empty note")
+        body = f"{body}\n\n{_spelt_out(properties)}".strip()
         self._paths.add(handle)
         self._by_name[posixpath.basename(handle)].append(handle)
         self._by_alias |= dict.fromkeys(map(_folded, aliases), handle)

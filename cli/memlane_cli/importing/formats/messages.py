@@ -6,7 +6,7 @@ from itertools import chain, groupby, islice
 from pathlib import PurePosixPath
 
 from memlane.hashing import digest
-from memlane_cli.importing.formats.plain import ROLES, TIME_FIELDS, tidy, unknown_role
+from memlane_cli.importing.formats.plain import TIME_FIELDS, tidy
 from memlane_cli.importing.formats.shapes import (
     NO_TEXT,
     NOT_SAID,
@@ -15,7 +15,9 @@ from memlane_cli.importing.formats.shapes import (
     fields,
     first,
     name,
+    not_a_speaker,
     objects,
+    role_of,
     text_of,
 )
 from memlane_cli.importing.items import Item, Said, Skipped
@@ -27,14 +29,12 @@ _LOOKAHEAD = 200
 
 def _said(message: Object, about: Object) -> Said | Skipped:
     message = tidy(message)
-    role = ROLES.get(name(message.get("role")).lower())
+    role = role_of(message.get("role"))
     text = text_of(message.get("content"))
-    if role is None:
-        return unknown_role(name(message.get("role")))
-    if role in ("system", "tool") or (message.get("tool_calls") and not text):
-        return NOT_SAID
+    if role != "user" and role != "assistant":
+        return not_a_speaker(message.get("role"))
     if not text:
-        return NO_TEXT
+        return NOT_SAID if message.get("tool_calls") else NO_TEXT
     return Said(
         name(first(message, *_THREAD_FIELDS) or first(about, *_THREAD_FIELDS, "id")),
         role,

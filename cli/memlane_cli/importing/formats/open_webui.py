@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from memlane_cli.importing.formats.shapes import (
     NO_TEXT,
-    NOT_SAID,
     Format,
     Object,
     branch,
@@ -14,7 +13,9 @@ from memlane_cli.importing.formats.shapes import (
     first,
     name,
     newest_leaf,
+    not_a_speaker,
     objects,
+    role_of,
     seconds,
     string,
     text_of,
@@ -57,16 +58,16 @@ def _read(record: Object) -> Iterator[Item]:
         return
     identity = name(record.get("id") or chat.get("id") or first(messages[0], "id", "timestamp"))
     for message in messages:
-        role = string(message.get("role")).lower()
+        role = role_of(message.get("role"))
         text = _reply(message) if role == "assistant" else text_of(message.get("content"))
-        if role not in ("user", "assistant"):
-            yield NOT_SAID
+        if role != "user" and role != "assistant":
+            yield not_a_speaker(message.get("role"))
         elif not text:
             yield NO_TEXT
         else:
             yield Said(
                 f"open-webui:{identity}",
-                "user" if role == "user" else "assistant",
+                role,
                 text,
                 id=name(message.get("id")) or None,
                 at=message.get("timestamp"),

@@ -2,26 +2,25 @@
 
 from collections.abc import Iterator
 
-from memlane_cli.importing.formats.shapes import Format, Object, each, first, name, text_of
+from memlane_cli.importing.formats.shapes import (
+    Format,
+    Object,
+    each,
+    first,
+    name,
+    not_a_speaker,
+    role_of,
+    text_of,
+)
 from memlane_cli.importing.items import Item, Said, Skipped
-from memlane_schemas.turns import TurnRole
 
-ROLES: dict[str, TurnRole] = {
-    **dict.fromkeys(("user", "human"), "user"),
-    **dict.fromkeys(("assistant", "ai", "bot", "model"), "assistant"),
-    **dict.fromkeys(("system", "developer"), "system"),
-    **dict.fromkeys(("tool", "function"), "tool"),
-}
+_TEXT = ("text", "content")
 TIME_FIELDS = ("at", "said_at", "timestamp", "created_at", "time", "date")
 
 
 def tidy(line: Object) -> Object:
     """With field names as they are spelt here."""
     return {key.strip().lower(): value for key, value in line.items()}
-
-
-def unknown_role(role: str) -> Skipped:
-    return Skipped("role: must be user, assistant, system or tool", role[:40])
 
 
 def _flag(value: object) -> bool:
@@ -35,12 +34,12 @@ def _read(line: Object) -> Iterator[Item]:
         text = text_of(text) or name(text)
     if not thread or not role or not text.strip():
         yield Skipped(f"{'thread' if not thread else 'role' if not role else 'text'}: missing")
-    elif role.lower() not in ROLES:
-        yield unknown_role(role)
+    elif not (known := role_of(role)):
+        yield not_a_speaker(role)
     else:
         yield Said(
             thread,
-            ROLES[role.lower()],
+            known,
             text,
             id=name(line.get("id")) or None,
             at=first(line, *TIME_FIELDS),
@@ -51,9 +50,6 @@ def _read(line: Object) -> Iterator[Item]:
             synthetic=_flag(line.get("synthetic")),
             partial=_flag(line.get("partial")),
         )
-
-
-_TEXT = ("text", "content")
 
 
 def _recognises(line: Object) -> bool:

@@ -1,5 +1,6 @@
 """The interface of a format, and ways of reading JSON whose shape nobody has promised."""
 
+import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -7,11 +8,19 @@ from typing import Any, Literal
 
 from memlane_cli.importing.items import Item, Skipped
 from memlane_cli.importing.records import Record
+from memlane_schemas.turns import TurnRole
 
 Object = dict[str, Any]
 NOT_SAID = Skipped("tool calls, reasoning, hidden instructions or injected context")
 NO_TEXT = Skipped("a message without text")
 UNKNOWN_SHAPE = Skipped("a record of an unknown shape")
+_ROLES: dict[str, TurnRole] = {
+    **dict.fromkeys(("user", "human"), "user"),
+    **dict.fromkeys(("assistant", "ai", "bot", "model"), "assistant"),
+    **dict.fromkeys(("system", "developer"), "system"),
+    **dict.fromkeys(("tool", "function"), "tool"),
+}
+_TEXT_BLOCKS = ("text", "input_text", "output_text")
 
 
 @dataclass(frozen=True)
@@ -55,14 +64,22 @@ def names(value: object) -> tuple[str, ...]:
     return tuple(filter(None, map(name, value if isinstance(value, list) else [value])))
 
 
+def role_of(written: object) -> TurnRole | None:
+    return _ROLES.get(unicodedata.normalize("NFKC", string(written)).strip(" .:\t").lower())
+
+
+def not_a_speaker(role: object) -> Skipped:
+    """Why a message that is neither the person's nor the assistant's is left out."""
+    if role_of(role):
+        return NOT_SAID
+    return Skipped("role: must be user, assistant, system or tool", name(role)[:40])
+
+
 def first(record: Object, *keys: str) -> Any:
     for key in keys:
         if (value := record.get(key)) is not None and value != "":
             return value
     return None
-
-
-_TEXT_BLOCKS = ("text", "input_text", "output_text")
 
 
 def texts_of(content: object) -> list[str]:
