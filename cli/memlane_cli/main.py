@@ -8,7 +8,7 @@ def main() -> None:
         # Not through typer, which is slow to import and exits with 2 on a mistake.
         from memlane_cli.hook.main import options_of, run
 
-        return run(options_of(sys.argv[2:]))
+        run(options_of(sys.argv[2:]))
 
     from memlane.errors import MemlaneError
     from memlane_cli.commands import application

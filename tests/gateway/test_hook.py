@@ -56,6 +56,24 @@ async def test_a_session_gets_its_projects_context_and_is_captured(stack, hook, 
     assert "The blue one." in hook("SessionStart", source="compact")
 
 
+async def test_importing_a_captured_session_doubles_nothing(stack, hook, owner, space, tmp_path):
+    typed = "<ide_selection>x = 1</ide_selection>Why is this red?"
+    spoken = [("user", typed), ("assistant", "Let me look."), ("assistant", "A typo.")]
+    hook("UserPromptSubmit", prompt=typed)
+    hook("Stop", last_assistant_message="A typo.\n")
+    hook("UserPromptSubmit", prompt="<task-notification>Done</task-notification>")
+    records = (
+        {"type": role, "uuid": text, "sessionId": "s1", "message": {"role": role, "content": text}}
+        for role, text in spoken
+    )
+    (tmp_path / "s1.jsonl").write_text("\n".join(map(json.dumps, records)))
+
+    stack.run("import", tmp_path / "s1.jsonl", "--space", space)
+
+    [texts] = await said(owner)
+    assert sorted(texts) == ["A typo.", "Let me look.", "Why is this red?"]
+
+
 async def test_codex_is_known_by_its_input(hook, owner):
     hook("UserPromptSubmit", prompt="Run the tests.", turn_id="t1", transcript_path=None)
     assert hook("Stop", turn_id="t1", last_assistant_message=None) == ""

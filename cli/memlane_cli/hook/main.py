@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from typing import Any, cast
+from typing import Any, NoReturn, cast
 
 from memlane import spool
 from memlane.errors import InvalidRequest, MemlaneError, Unavailable
@@ -15,6 +15,7 @@ from memlane.home import Home
 from memlane.turn_text import fitted
 from memlane_cli.hook import context, identity
 from memlane_cli.hook.gateway import Gateway
+from memlane_cli.hook.prompts import own_words
 from memlane_cli.hook.session import Session
 from memlane_schemas import limits, subjects
 
@@ -100,7 +101,8 @@ class Hook:
     def serve(self) -> None:
         name, now = self._event["hook_event_name"], datetime.now(UTC)
         role, field = _SPEAKING.get(name, ("", ""))
-        said = identity.turn_text(self._event.get(field) or "").encode(errors="replace").decode()
+        said = (self._event.get(field) or "").encode(errors="replace").decode()
+        said = identity.turn_text(own_words(said) if role == "user" else said)
         if text := context.within_limit(self._recall(name, said)):
             output = {"hookEventName": name, "additionalContext": text}
             print(json.dumps({"hookSpecificOutput": output}))
@@ -114,7 +116,7 @@ def options_of(arguments: list[str]) -> dict[str, str | None]:
     return dict(zip(words[::2], words[1::2], strict=False))
 
 
-def run(options: Mapping[str, str | None]) -> None:
+def run(options: Mapping[str, str | None]) -> NoReturn:
     try:
         if unknown := options.keys() - set(_OPTIONS):
             raise InvalidRequest(f"There is no option {min(unknown)}.")
@@ -127,3 +129,5 @@ def run(options: Mapping[str, str | None]) -> None:
         sys.stdout.flush()
     except Exception as error:  # noqa: BLE001  (nothing may stop the agent)
         print(f"memlane hook: {type(error).__name__}: {error}", file=sys.stderr)
+    finally:
+        os._exit(0)  # an ordinary exit fails if the agent has closed the pipe
