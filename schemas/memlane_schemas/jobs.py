@@ -10,7 +10,7 @@ from memlane_schemas.operation import Caller, Operation
 from memlane_schemas.timezones import TimeZone
 
 JobKind = Literal["reminder", "wake", "sleep", "extract", "upkeep", "export"]
-AGENT_KINDS: tuple[JobKind, ...] = ("reminder", "wake")
+AGENT_KINDS: tuple[JobKind, ...] = ("reminder",)
 # Every space has these without adding them. Their ids are their kinds.
 BUILT_IN: tuple[JobKind, ...] = ("sleep", "extract", "upkeep")
 JobId = Annotated[str, Field(pattern=r"^[a-z0-9-]{1,64}$")]
@@ -24,9 +24,7 @@ def kind_of(job_id: str) -> JobKind:
 class Plan(Model):
     """What is to happen, and when: by one of `at`, `every` and `cron`."""
 
-    kind: JobKind = Field(
-        default="reminder", description="Agents may add only a `reminder` or a `wake`."
-    )
+    kind: JobKind = Field(default="reminder", description="Agents may add only a `reminder`.")
     text: Prose | None = Field(default=None, description="A reminder needs one.")
     at: Time | None = Field(default=None, description="Once, at this time.")
     every: int | None = Field(
@@ -39,8 +37,9 @@ class Plan(Model):
     )
     thread: Name | None = Field(default=None, description="The conversation that it came from.")
     path: Annotated[str, Field(min_length=1, max_length=4096)] | None = Field(
-        default=None, description="Where an export goes: absolute, on the consolidate host."
+        default=None, description="The folder for exports: absolute, on consolidate's host."
     )
+    keep: int = Field(default=7, ge=1, le=10_000, description="How many exports to keep.")
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -117,6 +116,7 @@ class Job(Model):
     name: str | None = None
     thread: str | None = None
     path: str | None = None
+    keep: int | None = Field(default=None, description="Of an export.")
     author: str | None = None
     role: Role = "owner"
     next_due: datetime | None = Field(description="Null when nothing is waiting.")
@@ -142,5 +142,5 @@ class JobOperations(Caller):
         owner_only=True,
     )
     list_jobs = Operation(
-        ListJobs, JobList, "List jobs. Agents see reminders and wake-ups.", worker="scheduler"
+        ListJobs, JobList, "List jobs. Agents see only reminders.", worker="scheduler"
     )

@@ -41,6 +41,7 @@ class Tally(Model):
     links: Count = Field(default=0, description="Links added.")
     merged: Count = Field(default=0, description="Duplicates merged.")
     archived: Count = Field(default=0, description="Faded memories put away.")
+    retracted: Count = Field(default=0, description="Memories whose quote was edited away.")
     cooled: Count = Field(default=0, description="Turns that gave up their vectors.")
     read: Count = Field(default=0, description="Turns that the model read.")
     extracted: Count = Field(default=0, description="Memories drawn from them.")

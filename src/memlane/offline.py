@@ -13,4 +13,16 @@ def import_litellm() -> Any:
 
     litellm.suppress_debug_info = True
     litellm.turn_off_message_logging = True
+    litellm.disable_hf_tokenizer_download = True
     return litellm
+
+
+def cost_of(model: str, prompt_tokens: int, completion_tokens: int) -> float | None:
+    """US dollars by the price list that ships with litellm; None for a model that it lacks."""
+    try:
+        costs = import_litellm().cost_per_token(
+            model=model, prompt_tokens=prompt_tokens, completion_tokens=completion_tokens
+        )
+    except Exception:  # noqa: BLE001  (litellm raises a bare Exception for an unknown model)
+        return None
+    return float(sum(costs))

@@ -9,6 +9,8 @@ class Sleeps:
     def __init__(self, touched: Touched) -> None:
         self._touched = touched
         self.slept_through = 0
+        self.woke_at = 0
+        """Where the log stood when the last whole sleep started, and when it ended."""
         self.topics: Bookmark | None = None
         self.extracted: dict[str, Bookmark] = {}
         self.parked: dict[str, tuple[WorkParked, Stamp]] = {}
@@ -28,3 +30,4 @@ class Sleeps:
             case SleepFinished(task="sleep", problems=()):
                 # A restored report counts in the positions of the log that it came from.
                 self.slept_through = min(change.through, stamp.position)
+                self.woke_at = stamp.position

@@ -35,7 +35,7 @@ TABLES = (
             "cron": (TEXT, "For a cron job: its five fields."),
             "timezone": (TEXT, "The zone of cron."),
             "thread": (TEXT, "The conversation that it came from."),
-            "path": (TEXT, "Where an export goes."),
+            "path": (TEXT, "The folder that exports go to."),
             "paused": (FLAG, "It does not come due."),
             "author": (TEXT, "Who added it."),
             "role": (TEXT, "agent or owner."),

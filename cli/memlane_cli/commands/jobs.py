@@ -1,0 +1,139 @@
+"""Commands for scheduled jobs."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+from zoneinfo import ZoneInfo
+
+import typer
+
+from memlane.errors import InvalidRequest
+from memlane_cli.options import Json, Space
+
+if TYPE_CHECKING:
+    from memlane import Memlane
+    from memlane_schemas.base import Outcome
+    from memlane_schemas.jobs import JobList
+
+app = typer.Typer()
+job = typer.Typer(no_args_is_help=True, help="Reminders, exports and other scheduled jobs.")
+app.add_typer(job, name="job")
+
+JobId = Annotated[str, typer.Argument(metavar="ID", help="As `job list` gives it.")]
+_SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
+_SPAN = r"(\d{1,7}) ?(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:ours?)?|d(?:ays?)?|w(?:eeks?)?) ?"
+
+
+def seconds(span: str, option: str) -> int:
+    written = span.strip().lower()
+    if not re.fullmatch(f"(?:{_SPAN})+", written):
+        raise InvalidRequest(f"{option}: write it like 45s, 30m, 1h30m, 2d or 1w")
+    return sum(int(count) * _SECONDS[unit[0]] for count, unit in re.findall(_SPAN, written))
+
+
+def _when(at: str | None, after: str | None, timezone: str | None) -> datetime | None:
+    from memlane_cli import session
+
+    if at and after:
+        raise InvalidRequest("give only one of --at and --in")
+    if after:
+        return datetime.now(UTC) + timedelta(seconds=min(seconds(after, "--in"), 10**11))
+    time = session.moment(at, "--at")
+    if at and timezone and (wall := datetime.fromisoformat(at)).tzinfo is None:
+        try:
+            return wall.replace(tzinfo=ZoneInfo(timezone))
+        except (LookupError, ValueError, OSError):
+            raise InvalidRequest("--timezone: not an IANA time zone, such as Europe/Oslo") from None
+    return time
+
+
+def _list(found: "JobList") -> None:
+    from memlane_cli.output import shorten, table
+
+    rows = (
+        (
+            each.id,
+            f"failed: {each.problem}" if each.problem else each.status,
+            each.schedule,
+            each.next_due,
+            each.last_due,
+            shorten(each.text or each.path or each.name or "", 120),
+        )
+        for each in found.jobs
+    )
+    table(("Job", "Status", "Schedule", "Next", "Last", "What"), rows, empty="No jobs.")
+
+
+@job.command()
+def add(
+    text: Annotated[str | None, typer.Argument(help="What to be reminded of.")] = None,
+    at: Annotated[str | None, typer.Option(help="Once, at this time.")] = None,
+    after: Annotated[str | None, typer.Option("--in", help="Once, this long from now.")] = None,
+    every: Annotated[str | None, typer.Option(help="Such as 30m, 6h or 1w.")] = None,
+    cron: Annotated[str | None, typer.Option(help="Such as '0 9 * * mon-fri'.")] = None,
+    timezone: Annotated[
+        str | None, typer.Option(help="Of --cron (default: the space's) or --at (default: local).")
+    ] = None,
+    kind: Annotated[
+        str, typer.Option(help="reminder, wake, sleep, extract or upkeep.")
+    ] = "reminder",
+    export: Annotated[Path | None, typer.Option(help="Export the space to this folder.")] = None,
+    keep: Annotated[int | None, typer.Option(help="Exports to keep.  [default: 7]")] = None,
+    name: Annotated[str | None, typer.Option(help="Replaces a job of this name.")] = None,
+    space: Space = None,
+    as_json: Json = False,
+) -> None:
+    """Schedule a job."""
+    from memlane_cli import output, session
+
+    fields = session.given(
+        kind="export" if export else kind,
+        text=text,
+        at=_when(at, after, timezone),
+        every=seconds(every, "--every") if every else None,
+        cron=cron,
+        timezone=timezone,
+        path=str(export.expanduser().absolute()) if export else None,
+        keep=keep,
+        name=name,
+    )
+    added = session.run(space, lambda memlane: memlane.add_job(**fields))
+    output.show(added, as_json, lambda added: print(f"Added {added.id}."))
+
+
+@job.command("list")
+def list_jobs(space: Space = None, as_json: Json = False) -> None:
+    """List the jobs, with when each is next due."""
+    from memlane_cli import output, session
+
+    output.show(session.run(space, lambda memlane: memlane.list_jobs()), as_json, _list)
+
+
+def _change(job_id: str, done: str, space: str | None, as_json: bool) -> None:
+    from memlane_cli import output, session
+
+    async def change(memlane: "Memlane") -> "Outcome":
+        if done == "Removed":
+            return await memlane.remove_job(job_id)
+        return await memlane.pause_job(job_id, paused=done == "Paused")
+
+    output.show(session.run(space, change), as_json, lambda _: print(f"{done} {job_id}."))
+
+
+@job.command()
+def pause(job_id: JobId, space: Space = None, as_json: Json = False) -> None:
+    """Keep a job from coming due."""
+    _change(job_id, "Paused", space, as_json)
+
+
+@job.command()
+def resume(job_id: JobId, space: Space = None, as_json: Json = False) -> None:
+    """Let a paused job come due again, from its next slot on."""
+    _change(job_id, "Resumed", space, as_json)
+
+
+@job.command()
+def remove(job_id: JobId, space: Space = None, as_json: Json = False) -> None:
+    """Remove a job."""
+    _change(job_id, "Removed", space, as_json)

@@ -1,0 +1,80 @@
+"""Waits for the next slot and appends its due event."""
+
+import asyncio
+import secrets
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+import structlog
+
+from memlane import times
+from memlane.errors import Unavailable
+from memlane.log import Log, Overtaken
+from memlane_scheduler.watch import Watch
+from memlane_schemas import subjects
+from memlane_schemas.events import Due, JobDue
+
+logger = structlog.get_logger()
+# A timer stands still while the machine is suspended, so the clock is read at least this often.
+_LONGEST_WAIT = 30.0
+_RETRY = timedelta(seconds=1)
+# A restored job arrives before the record of its past slots.
+_RESTORE_LULL = timedelta(seconds=10)
+
+
+class Alarm:
+    def __init__(self, log: Log, watch: Watch) -> None:
+        self._log = log
+        self._watch = watch
+        self._next: dict[str, datetime] = {}
+        self._held_until: dict[str, datetime] = {}
+        self._changed: set[str] = set()
+        self._stirred = asyncio.Event()
+
+    def reconsider(self, space: str, restoring: bool = False) -> None:
+        if restoring:
+            self._held_until[space] = times.now() + _RESTORE_LULL
+        self._changed.add(space)
+        self._stirred.set()
+
+    async def run(self) -> None:
+        while True:
+            self._stirred.clear()
+            while self._changed:
+                self._plan(self._changed.pop())
+            now = times.now()
+            for space in [space for space, at in self._next.items() if at <= now]:
+                await self._ring(space)
+            soonest = min(self._next.values(), default=None)
+            wait = min((soonest - times.now()).total_seconds(), _LONGEST_WAIT) if soonest else None
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._stirred.wait(), wait)
+            await asyncio.sleep(0.05)  # so that a flood of turns is considered in batches
+
+    def _plan(self, space: str) -> None:
+        timetable = self._watch.timetables.get(space)
+        if earliest := timetable.earliest() if timetable else None:
+            self._next[space] = max(earliest, self._held_until.get(space, earliest))
+        else:
+            self._next.pop(space, None)
+
+    async def _ring(self, space: str) -> None:
+        try:
+            for job_id in self._watch.timetables[space].ids:
+                if self._watch.timetables[space].due(job_id, times.now()):
+                    await self._fire(space, job_id)
+        except Unavailable as error:
+            logger.warning("will retry", space=space, reason=str(error))
+            self._held_until[space] = times.now() + _RETRY
+        self.reconsider(space)
+
+    async def _fire(self, space: str, job_id: str) -> None:
+        """Whichever replica appends first makes the others' expected sequence stale."""
+        subject = subjects.job(space, job_id)
+        last = await self._log.last(subject)
+        await self._watch.catch_up()
+        if slot := self._watch.timetables[space].due(job_id, times.now()):
+            due = Due(job=job_id, slot=slot)
+            event = JobDue(id=secrets.token_hex(8), source="memlane-scheduler", data=due)
+            with suppress(Overtaken):
+                await self._log.append(subject, event, after=last)

@@ -1,0 +1,126 @@
+"""One space's jobs, and which of them is due when. No clock and no I/O."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from memlane.books import SLEEP
+from memlane.slots import latest_slot, next_slot
+from memlane.state.jobs import Jobs
+from memlane.state.sleep import Sleeps
+from memlane.state.stamp import Stamp
+from memlane.times import EPOCH
+from memlane_schemas.base import Change
+from memlane_schemas.jobs import BUILT_IN, Plan
+from memlane_schemas.memories import MemoryAsserted
+
+# Threads that fall quiet close together share a slot.
+_SLOTS_A_QUIET_SPELL = 4
+
+
+@dataclass(frozen=True)
+class Rhythm:
+    """The seconds that govern the built-in jobs. None turns one off."""
+
+    sleep: int | None
+    extract: int | None
+    upkeep: int | None
+
+    def of(self, job_id: str) -> int | None:
+        return {"sleep": self.sleep, "extract": self.extract, "upkeep": self.upkeep}[job_id]
+
+
+class Timetable:
+    def __init__(self, rhythm: Rhythm) -> None:
+        self.rhythm = rhythm
+        self.jobs = Jobs(defaultdict(set))
+        self.last_due: dict[str, datetime] = {}
+        self._sleeps = Sleeps(defaultdict(set))
+        self._sleep_due_at = 0
+        self._latest_news = 0
+        self._news_since: datetime | None = None
+        self._inhabited_since: datetime | None = None
+        self._quiet_at: dict[str, datetime] = {}
+
+    @property
+    def ids(self) -> list[str]:
+        return [*BUILT_IN, *self.jobs.added]
+
+    @property
+    def inhabited(self) -> bool:
+        return self._inhabited_since is not None
+
+    def apply(self, change: Change, stamp: Stamp) -> None:
+        self.jobs.apply(change, stamp)
+        if isinstance(change, MemoryAsserted) and stamp.author != SLEEP:
+            self._note_news(stamp.position, stamp.at)
+        elif change.type.startswith("sleep."):
+            self._sleeps.apply(change, stamp)
+
+    def heard(self, thread: str, position: int, at: datetime) -> None:
+        """Turns were recorded."""
+        self._note_news(position, at)
+        if quiet := self.rhythm.extract:
+            step = timedelta(seconds=quiet) / _SLOTS_A_QUIET_SPELL
+            slot = EPOCH + step * ((at - EPOCH) // step + _SLOTS_A_QUIET_SPELL + 1)
+            if slot > self.last_due.get("extract", EPOCH):
+                self._quiet_at[thread] = slot
+
+    def came_due(self, job_id: str, slot: datetime, position: int) -> None:
+        self.last_due[job_id] = max(slot, self.last_due.get(job_id, slot))
+        if job_id == "sleep":
+            self._sleep_due_at = max(self._sleep_due_at, position)
+        if job_id == "extract":
+            self._quiet_at = {thread: at for thread, at in self._quiet_at.items() if at > slot}
+
+    def _has_news(self) -> bool:
+        return self._latest_news > max(self._sleeps.slept_through, self._sleep_due_at)
+
+    def _note_news(self, position: int, at: datetime) -> None:
+        if not self._has_news():
+            self._news_since = at
+        self._latest_news = max(self._latest_news, position)
+        self._inhabited_since = min(at, self._inhabited_since or at)
+
+    def _plan(self, job_id: str) -> tuple[Plan, datetime]:
+        """With the time from which its intervals count."""
+        if job := self.jobs.added.get(job_id):
+            return job.plan, job.added.at
+        return Plan(kind="sleep", every=self.rhythm.of(job_id)), EPOCH
+
+    def _waiting_since(self, job_id: str) -> datetime | None:
+        if job := self.jobs.added.get(job_id):
+            return job.added.at
+        if self.rhythm.of(job_id) is None:
+            return None
+        if job_id == "sleep":
+            return self._news_since if self._has_news() else None
+        return self.last_due.get(job_id, self._inhabited_since) if self.inhabited else None
+
+    def next_due(self, job_id: str) -> datetime | None:
+        """In the past when the job is overdue."""
+        if job_id in self.jobs.paused:
+            return None
+        if job_id == "extract":
+            return min(self._quiet_at.values(), default=None)
+        if (since := self._waiting_since(job_id)) is None:
+            return None
+        plan, start = self._plan(job_id)
+        if plan.at:
+            return None if job_id in self.last_due else plan.at
+        resumed = self.jobs.resumed.get(job_id)
+        after = max(since, self.last_due.get(job_id, since), resumed.at if resumed else since)
+        return next_slot(plan, start, after)
+
+    def due(self, job_id: str, now: datetime) -> datetime | None:
+        """The slot to fire now. It stands for all that were missed."""
+        if job_id not in BUILT_IN and job_id not in self.jobs.added:
+            return None
+        if (first := self.next_due(job_id)) is None or first > now:
+            return None
+        if job_id == "extract":
+            return max(at for at in self._quiet_at.values() if at <= now)
+        return latest_slot(*self._plan(job_id), now)
+
+    def earliest(self) -> datetime | None:
+        return min(filter(None, map(self.next_due, self.ids)), default=None)
