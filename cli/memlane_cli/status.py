@@ -1,15 +1,26 @@
-"""The status of the whole stack."""
+"""The status of the whole stack. A worker that does not answer leaves its part empty."""
 
 import asyncio
 import socket
+from collections.abc import Awaitable, Iterator
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from pydantic import SerializerFunctionWrapHandler, model_serializer
 
 from memlane import Memlane
+from memlane.address import http_url
 from memlane.discovery import answering
+from memlane.errors import Unavailable
 from memlane.home import Home
 from memlane_cli.output import say, table
 from memlane_cli.stack import roster
 from memlane_schemas.base import Model
 from memlane_schemas.projections import ProjectionStatus
+from memlane_schemas.sleep import SleepStatus, Spend
+
+Part = TypeVar("Part")
+_SLEEP_SECONDS = 5.0
 
 
 class Process(Model):
@@ -18,45 +29,95 @@ class Process(Model):
     host: str
 
 
-class Status(ProjectionStatus):
+class Status(Model):
+    projections: ProjectionStatus | None
+    sleep: SleepStatus | None
     workers: tuple[Process, ...]
     http_url: str | None
     home: str
 
+    @model_serializer(mode="wrap")
+    def _flat(self, nested: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        fields: dict[str, Any] = nested(self)
+        unknown = dict.fromkeys(ProjectionStatus.model_fields)
+        return (fields.pop("projections") or unknown) | fields
+
+
+async def _part(asking: Awaitable[Part], seconds: float | None) -> Part | None:
+    with suppress(Unavailable, TimeoutError):
+        return await asyncio.wait_for(asking, seconds)
+    return None
+
 
 async def gather(memlane: Memlane) -> Status:
     home = Home.from_environment()
-    projections, heard = await asyncio.gather(memlane.status(), answering(memlane.connection))
-    members = (m for m in roster.read(home) if m.name != roster.SUPERVISOR and m.process())
+    members = [m for m in roster.read(home) if m.name != roster.SUPERVISOR and m.process()]
+    running = {member.name for member in members}
+    hasty = memlane.using()  # only a worker that is known to be starting is worth a wait
+    hasty.patience = 0
+    projections, sleep, heard = await asyncio.gather(
+        _part((memlane if "ingest" in running else hasty).status(), None),
+        _part((memlane if "consolidate" in running else hasty).sleep_status(), _SLEEP_SECONDS),
+        answering(memlane.connection),
+    )
     # A busy worker may answer the ping late, and the server does not answer it at all.
     workers = {(m.name, m.pid, socket.gethostname()) for m in members}.union(heard)
+    address = None
+    with suppress(Unavailable):
+        address = http_url(home)
     return Status(
-        **dict(projections),
+        projections=projections,
+        sleep=sleep,
         workers=tuple(
             Process(name=name, pid=pid, host=host) for name, pid, host in sorted(workers)
         ),
-        http_url=home.access().http_url if home.access_file.exists() else None,
+        http_url=address,
         home=str(home.path),
     )
 
 
-def describe(status: Status) -> None:
+def _projection_rows(status: ProjectionStatus | None) -> Iterator[tuple[str, object]]:
+    if status is None:
+        yield "Log", "unknown: ingest does not answer"
+        return
     behind = f"{status.log_lag} positions and {status.embedding_backlog} embeddings behind"
-    table(
-        ("", ""),
-        [
-            ("Home", status.home),
-            ("Web and HTTP", status.http_url),
-            ("Log", f"at position {status.position}; {behind if status.lag else 'all indexed'}"),
-            ("Spaces", status.spaces),
-            ("Turns", f"{status.turns} ({status.hot_turns} with vectors)"),
-            ("Memories", status.memories),
-            ("Set aside", status.set_aside),
-        ],
-    )
+    yield "Log", f"at position {status.position}; {behind if status.lag else 'all indexed'}"
+    yield "Spaces", status.spaces
+    yield "Turns", f"{status.turns} ({status.hot_turns} with vectors)"
+    yield "Memories", status.memories
+    yield "Set aside", status.set_aside
+
+
+def _spend(spend: Spend) -> str:
+    cost = f", ${spend.cost:.4f}" if spend.cost else ""
+    return f"{spend.tokens:,} tokens in {spend.calls:,} calls{cost}"
+
+
+def _sleep_rows(status: SleepStatus | None) -> Iterator[tuple[str, object]]:
+    if status is None:
+        yield "Last sleep", "unknown: consolidate does not answer"
+        return
+    yield "Last sleep", status.last_sleep or "none yet"
+    yield "Model", status.model or "none; MEMLANE_MODEL names one"
+    if status.model or status.total.calls:
+        left = f"sleep has {status.tokens_left:,} of {status.daily_tokens:,} left"
+        yield "Used today", f"{_spend(status.today)}; {left}"
+        yield "Used in all", _spend(status.total)
+        yield "Parked", f"{status.parked}; `memlane retry` tries again" if status.parked else 0
+
+
+def describe(status: Status) -> None:
+    place = [("Home", status.home), ("Web and HTTP", status.http_url)]
+    table(("", ""), [*place, *_projection_rows(status.projections), *_sleep_rows(status.sleep)])
     print()
     table(("Worker", "Pid", "Host"), ((w.name, w.pid, w.host) for w in status.workers))
-    for event in status.latest_set_aside:
-        say(f"Set aside at position {event.position} in {event.space}: {event.reason}")
-    for problem in status.problems:
-        say(f"Retrying: {problem}")
+    if status.projections:
+        for event in status.projections.latest_set_aside:
+            say(f"Set aside at position {event.position} in {event.space}: {event.reason}")
+        for problem in status.projections.problems:
+            say(f"Retrying: {problem}")
+    if status.sleep:
+        for work in status.sleep.latest_parked:
+            say(f"Parked in {work.space}: {work.id}, because {work.reason}")
+        for problem in status.sleep.problems:
+            say(f"In {problem}")

@@ -9,7 +9,7 @@ app = typer.Typer()
 
 @app.command()
 def status(space: AnySpace = None, as_json: Json = False) -> None:
-    """Show the workers, and how far the projections have come."""
+    """Show the workers, how far the projections have come, model use and parked work."""
     from memlane_cli import session
     from memlane_cli.lean import import_nats
     from memlane_cli.output import show

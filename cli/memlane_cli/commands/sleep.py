@@ -1,0 +1,48 @@
+"""Commands for sleep."""
+
+from typing import Annotated
+
+import typer
+
+from memlane_cli.options import Json, Limit, Space
+
+app = typer.Typer()
+
+
+@app.command()
+def sleep(
+    space: Space = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Preview: change nothing, and call no model.")
+    ] = False,
+    now: Annotated[str | None, typer.Option(help="Fade memories as of this time.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Consolidate now, and print what changed."""
+    from memlane_cli import output, session, sleeping
+
+    time = session.moment(now, "--now")
+    slept = session.run_slowly(space, lambda memlane: memlane.sleep(dry_run=dry_run, now=time))
+    output.show(slept, as_json, sleeping.describe)
+
+
+@app.command()
+def retry(
+    work: Annotated[str | None, typer.Argument(help="Its id in `status`.  [default: all]")] = None,
+    space: Space = None,
+    as_json: Json = False,
+) -> None:
+    """Give parked work to the model again."""
+    from memlane_cli import output, session, sleeping
+
+    slept = session.run_slowly(space, lambda memlane: memlane.retry_parked(work))
+    output.show(slept, as_json, sleeping.describe)
+
+
+@app.command()
+def sleeps(space: Space = None, limit: Limit = 20, as_json: Json = False) -> None:
+    """List the reports of past sleeps."""
+    from memlane_cli import output, session, sleeping
+
+    found = session.run(space, lambda memlane: memlane.list_sleeps(limit=limit))
+    output.show(found, as_json, sleeping.list_reports)

@@ -1,0 +1,97 @@
+"""Keeps a list of memories in the human block. The model only chooses; it writes no word."""
+
+from collections.abc import Sequence
+
+from memlane import times
+from memlane.state import State
+from memlane.state.memories import Entry
+from memlane_consolidate.learn import prompts
+from memlane_consolidate.learn.asking import Asker
+from memlane_consolidate.learn.extraction import one_line
+from memlane_consolidate.run.scribe import Scribe
+from memlane_schemas.base import Model
+from memlane_schemas.operations import Operations
+
+HEADING = "From memory:"
+_SHOWN = 60
+_CHOSEN = 15
+_CHARACTERS = 300
+
+
+class Choice(Model):
+    keep: tuple[int, ...]
+
+
+def _line(entry: Entry) -> str:
+    return f"- {one_line(entry.memory.text)}"
+
+
+def _about_the_person(state: State) -> list[Entry]:
+    """Blocks are seen in every project, so only global memories may go in."""
+    return [
+        entry
+        for entry in state.memories.in_order
+        if entry.memory.project is None
+        and entry.memory.kind in ("fact", "preference")
+        and len(entry.memory.text) <= _CHARACTERS
+    ]
+
+
+def _holding(state: State, entries: Sequence[Entry]) -> list[Entry]:
+    now = times.micros(times.now())
+    return [entry for entry in entries if state.memories.holds(entry, now)]
+
+
+def revised(state: State, chosen: Sequence[Entry]) -> tuple[str, list[Entry]]:
+    """The block with these listed, and with no line whose memory has stopped holding.
+
+    Every line that is not a memory's is someone else's, and stays.
+    """
+    block, entries = state.blocks.current("human"), _about_the_person(state)
+    ever, holding = set(map(_line, entries)), {_line(e): e for e in _holding(state, entries)}
+    lines = block.text.split("\n") if block.text else []
+    start = lines.index(HEADING) if HEADING in lines else len(lines)
+    above, below = lines[:start], lines[start + 1 :]
+    foreign = [line for line in below if line not in ever]
+    room = block.limit - len("\n".join([*above, HEADING, *foreign]))
+    listed: dict[str, Entry] = {}
+    for line in dict.fromkeys([*map(_line, chosen), *below]):
+        if line in holding and line not in above and len(line) < room:
+            listed[line] = holding[line]
+            room -= len(line) + 1
+    # Lines keep their places, so that a prompt cache survives a choice that changes nothing.
+    ordered = list(dict.fromkeys(line for line in (*below, *listed) if line in listed))
+    section = [HEADING, *ordered] if ordered else []
+    return "\n".join([*above, *section, *foreign]), list(listed.values())
+
+
+async def revise(scribe: Scribe, chosen: Sequence[Entry] = ()) -> None:
+    state = await scribe.refresh()
+    block = state.blocks.current("human")
+    if not chosen and HEADING not in block.text:
+        return
+    text, listed = revised(state, chosen)
+    if text != block.text:
+        await scribe.write(
+            Operations.edit_block,
+            ("human", block.version, sorted(entry.memory.id for entry in listed)),
+            ("blocks", text),
+            name="human",
+            mode="rewrite",
+            version=block.version,
+            text=text,
+            sources=[entry.memory.id for entry in listed],
+        )
+
+
+async def choose(scribe: Scribe, asker: Asker, since: int) -> None:
+    state = await scribe.refresh()
+    entries = _holding(state, _about_the_person(state))
+    fresh = {entry for entry in entries if entry.turnings[0].stamp.position > since}
+    if not fresh:
+        return
+    entries.sort(key=lambda e: (e.pinned, e.memory.importance + 0.2 * (e in fresh), e.order))
+    shown = dict(enumerate(reversed(entries[-_SHOWN:]), 1))
+    material = "\n".join(f"[{n}] {one_line(entry.memory.text)}" for n, entry in shown.items())
+    reply = await asker.ask("human", prompts.HUMAN, material, Choice)
+    await revise(scribe, [shown[n] for n in dict.fromkeys(reply.keep) if n in shown][:_CHOSEN])

@@ -1,0 +1,86 @@
+"""Patterns that run across topics and memories."""
+
+from collections import defaultdict
+
+from memlane import times
+from memlane.claims import same_claim
+from memlane.state import State
+from memlane.state.memories import ENTITY_KINDS
+from memlane_consolidate.learn import prompts
+from memlane_consolidate.learn.asking import Asker
+from memlane_consolidate.learn.extraction import one_line
+from memlane_consolidate.learn.grounding import is_borne_out
+from memlane_consolidate.run.scribe import Scribe
+from memlane_schemas.base import Model
+from memlane_schemas.memories import Memory
+from memlane_schemas.operations import Operations
+
+_LEAST = 3
+_SHOWN = 30
+_KNOWN = 15
+_CHARACTERS = 500
+_A_RUN = 3
+
+
+class Insight(Model):
+    text: str
+    rationale: str | None = None
+    sources: tuple[int, ...]
+
+
+class Insights(Model):
+    insights: tuple[Insight, ...]
+
+
+def _by_scope(state: State, since: int) -> list[tuple[list[Memory], list[Memory]]]:
+    """For each scope with news: its latest memories, and its insights."""
+    now, fresh = times.micros(times.now()), dict[str | None, None]()
+    material: defaultdict[str | None, list[Memory]] = defaultdict(list)
+    known: defaultdict[str | None, list[Memory]] = defaultdict(list)
+    for entry in state.memories.in_order:
+        memory = entry.memory
+        if memory.kind == "insight":
+            known[memory.project].append(memory)
+        elif memory.kind not in ENTITY_KINDS and state.memories.holds(entry, now):
+            material[memory.project].append(memory)
+            if entry.turnings[0].stamp.position > since:
+                fresh[memory.project] = None
+    return [(material[p][-_SHOWN:], known[p]) for p in fresh if len(material[p]) >= _LEAST]
+
+
+def _rests_on(insight: Insight, shown: list[Memory], known: list[Memory]) -> list[Memory]:
+    """Nothing, if it does not hold up."""
+    numbers = dict.fromkeys(insight.sources)
+    if len(numbers) < 2 or not all(1 <= number <= len(shown) for number in numbers):
+        return []
+    sources = [shown[number - 1] for number in numbers]
+    evidence = "\n".join(memory.text for memory in sources)
+    novel = not any(same_claim(insight.text, other.text, 0) for other in (*known, *shown))
+    sound = len(insight.text) <= _CHARACTERS and is_borne_out(insight.text, evidence, share=0.25)
+    return sources if novel and sound else []
+
+
+async def _reflect(scribe: Scribe, asker: Asker, shown: list[Memory], known: list[Memory]) -> None:
+    lines = [f"[{n}] {memory.text[:_CHARACTERS]}" for n, memory in enumerate(shown, 1)]
+    lines += [f"Known insight: {memory.text}" for memory in known[-_KNOWN:]]
+    reply = await asker.ask("insights", prompts.INSIGHTS, "\n".join(map(one_line, lines)), Insights)
+    for number, insight in enumerate(reply.insights[:_A_RUN]):
+        if not (sources := _rests_on(insight, shown, known)):
+            scribe.tally["dropped"] += 1
+            continue
+        await scribe.write(
+            Operations.remember,
+            ("insight", shown[-1].id, number),
+            ("insights", insight.text),
+            text=one_line(insight.text),
+            kind="insight",
+            rationale=one_line(insight.rationale or "")[:_CHARACTERS] or None,
+            project=sources[0].project,
+            topics=list(dict.fromkeys(topic for memory in sources for topic in memory.topics))[:5],
+            sources=[memory.id for memory in sources],
+        )
+
+
+async def find_insights(scribe: Scribe, asker: Asker, since: int) -> None:
+    for shown, known in _by_scope(await scribe.refresh(), since):
+        await _reflect(scribe, asker, shown, known)

@@ -1,0 +1,136 @@
+"""Has the model read one batch of turns. Nothing is written until every reply is in."""
+
+from collections.abc import Sequence
+
+from memlane.hashing import plain
+from memlane.state.links import Ends
+from memlane.state.memories import ENTITY_KINDS, Entry
+from memlane.terms import stems
+from memlane.times import micros
+from memlane_consolidate.learn import comparing, extraction, prompts
+from memlane_consolidate.learn.asking import Asker
+from memlane_consolidate.learn.comparing import Compared, Known, Ruling
+from memlane_consolidate.learn.extraction import Extracted, Statement
+from memlane_consolidate.plain.entities import Directory, link
+from memlane_consolidate.run.history import Said
+from memlane_consolidate.run.scribe import Scribe
+from memlane_consolidate.words import EXTRACTIVE
+from memlane_schemas.operations import Operations
+
+_SEARCHED = 30
+_RELATED = 4
+
+
+def _is_comparable(entry: Entry, project: str | None) -> bool:
+    memory = entry.memory
+    derived = EXTRACTIVE in memory.tags or memory.kind in (*ENTITY_KINDS, "insight", "summary")
+    return not derived and memory.project in (None, project)
+
+
+async def _related(scribe: Scribe, found: Sequence[Statement], place: int) -> list[Known]:
+    """What holds on its timeline, earlier statements with its key, then the closest memories."""
+    new, memories = found[place].assertion, scribe.state.memories
+    timeline = memories.timelines.get((new.project, new.key or ""), [])
+    start = micros(new.valid_from or found[place].turn.at)
+    rivals = [entry for entry in timeline if memories.end(entry)[0] > max(start, entry.start)]
+    close: list[Entry] = []
+    if memories.entries:
+        asked = await scribe.owner.recall(
+            new.text, types=("memory",), project=new.project, limit=_SEARCHED, wait=10
+        )
+        words = set(stems(new.text))
+        hits = (hit for hit in asked.hits if not words.isdisjoint(stems(hit.text)))
+        close = [memories.entries[hit.id] for hit in hits if hit.id in memories.entries]
+    close = [entry for entry in close if _is_comparable(entry, new.project)][:_RELATED]
+    earlier = [
+        Known(other.assertion, number)
+        for number, other in enumerate(found[:place])
+        if new.key and other.assertion.key == new.key
+    ]
+    entries = dict.fromkeys(rivals[:_RELATED] + close)
+    return earlier[-1:] + [Known(e.memory, e.memory.id, e.pinned) for e in entries]
+
+
+async def _rulings(scribe: Scribe, asker: Asker, found: Sequence[Statement]) -> list[Ruling]:
+    related = [await _related(scribe, found, place) for place in range(len(found))]
+    reply = Compared(verdicts=())
+    if any(related):
+        shown = comparing.material(found, related)
+        reply = await asker.ask(
+            "compare", prompts.COMPARE, shown, Compared, lambda r: comparing.judged(r, related)
+        )
+    verdicts = comparing.judged(reply, related)
+    return [
+        comparing.rule(statement, *verdict, known)
+        for statement, verdict, known in zip(found, verdicts, related, strict=True)
+    ]
+
+
+async def _remember(
+    scribe: Scribe, statement: Statement, ruling: Ruling, other_id: str | None
+) -> str | None:
+    fields = dict(statement.assertion) | ruling.fields
+    # What is not a memory yet, or has just been replaced, is ended by the key's timeline alone.
+    replaceable = scribe.state.memories.entries.get(other_id or "")
+    if ruling.action == "supersede" and replaceable and replaceable.status == "active":
+        fields["supersedes"] = other_id
+    text = statement.assertion.text
+    written = await scribe.write(Operations.remember, statement.once, ("extracted", text), **fields)
+    if written.id and not written.new:
+        scribe.tally["skipped"] += 1
+    if written.id and ruling.other and other_id:
+        old = ruling.other.assertion.text
+        if ruling.action == "contradict":
+            await link(scribe, Ends(written.id, other_id, "contradicts"), f"“{text}” and “{old}”")
+        elif written.new:
+            scribe.note("superseded", f"“{old}” by “{text}”", other_id)
+            await scribe.refresh()
+    return written.id
+
+
+async def _link_entities(scribe: Scribe, made: Sequence[tuple[Statement, str | None]]) -> None:
+    named = [(s, made_id, entity) for s, made_id in made if made_id for entity in s.entities]
+    if not named:
+        return
+    directory, fresh = Directory(scribe.state), dict[tuple[str | None, str], str | None]()
+    for statement, memory_id, entity in named:
+        turn, name = statement.turn, entity.name
+        scoped = (turn.project, plain(name))
+        if not directory.knows(turn.project, name) and scoped not in fresh:
+            fresh[scoped], _ = await scribe.write(
+                Operations.remember,
+                ("entity", name, turn.key),
+                ("entities", name),
+                text=name,
+                kind="person" if entity.kind.lower() == "person" else "project",
+                project=turn.project,
+                tags=[EXTRACTIVE],
+                importance=0.3,
+                sources=[turn.source(name)],
+            )
+        if target := fresh.get(scoped) or directory.find(turn.project, name):
+            text = f"{name} is named in: {statement.assertion.text}"
+            await link(scribe, Ends(memory_id, target, "about"), text)
+
+
+async def read(scribe: Scribe, asker: Asker, before: Sequence[Said], batch: Sequence[Said]) -> None:
+    if not extraction.numbered(batch):
+        return
+    shown = extraction.material(before, batch, await scribe.refresh())
+    reply = await asker.ask("extract", prompts.EXTRACT, shown, Extracted)
+    await scribe.refresh()
+    passed = extraction.statements(reply, before, batch)
+    found = [statement for statement in passed if not scribe.has_written(statement.once)]
+    rulings = await _rulings(scribe, asker, found)
+    scribe.tally["dropped"] += len(reply.memories) - len(passed)
+    ids: list[str | None] = []
+    for statement, ruling in zip(found, rulings, strict=True):
+        other = ruling.other.id if ruling.other else None
+        other_id = ids[other] if isinstance(other, int) else other
+        if ruling.action == "skip":
+            scribe.tally["skipped"] += 1
+            ids.append(other_id)
+        else:
+            ids.append(await _remember(scribe, statement, ruling, other_id))
+    await _link_entities(scribe, list(zip(found, ids, strict=True)))
+    scribe.tally["read"] += len(batch)

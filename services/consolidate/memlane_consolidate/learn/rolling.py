@@ -1,0 +1,68 @@
+"""The rolling summary of a long thread, which `context` puts before its latest turns."""
+
+import numpy as np
+
+from memlane.arrays import Ints
+from memlane.hashing import turn_key
+from memlane_consolidate.learn import prompts
+from memlane_consolidate.learn.asking import Asker, Failed
+from memlane_consolidate.learn.extraction import abridged, one_line
+from memlane_consolidate.learn.grounding import is_borne_out
+from memlane_consolidate.run.history import History
+from memlane_consolidate.run.scribe import Scribe
+from memlane_schemas.base import Model
+from memlane_schemas.operations import Operations
+
+# `context` gives the latest turns themselves.
+_RECENT_TURNS = 10
+_LEAST_TURNS = 20
+_TURNS_A_STEP = 40
+_TURN_CHARACTERS = 400
+_SUMMARY_CHARACTERS = 2_500
+
+
+class Summary(Model):
+    summary: str
+
+
+def uncovered(scribe: Scribe, history: History, rows: Ints) -> Ints:
+    """Of a thread's rows, those to summarise; none until there are enough to be worth a call."""
+    rows = history.in_spoken_order(rows[history.conversation[rows]])[:-_RECENT_TURNS]
+    if not len(rows):
+        return rows
+    if summary := scribe.state.threads.summaries.get(history.thread_of(rows[0])):
+        found = np.flatnonzero(history.key[rows] == turn_key(summary.thread, summary.through))
+        rows = rows[found[0] + 1 if len(found) else len(rows) :]
+    return rows if len(rows) >= _LEAST_TURNS else rows[:0]
+
+
+async def _extend(scribe: Scribe, asker: Asker, history: History, rows: Ints) -> None:
+    said = await history.said(rows)
+    earlier = (await scribe.refresh()).threads.summaries.get(said[0].thread)
+    lines = [f"Summary so far: {earlier.text if earlier else 'none'}"]
+    lines += [f"{t.who}, {t.at:%Y-%m-%d}: {abridged(t.text, _TURN_CHARACTERS)}" for t in said]
+    material = "\n".join(map(one_line, lines))
+
+    def check(reply: Summary) -> None:
+        if not reply.summary.strip():
+            raise Failed("the reply was empty")
+        if len(reply.summary) > _SUMMARY_CHARACTERS:
+            raise Failed("the reply was invalid: too long")
+        if not is_borne_out(reply.summary, material, share=0.4):
+            raise Failed("the reply was invalid: it has words, names or numbers that nobody said")
+
+    text = (await asker.ask("summary", prompts.SUMMARY, material, Summary, check)).summary.strip()
+    await scribe.write(
+        Operations.summarise_thread,
+        ("summary", said[-1].key, scribe.position),
+        ("thread_summaries", text),
+        thread=said[-1].thread,
+        through=said[-1].id,
+        text=text,
+    )
+
+
+async def summarise(scribe: Scribe, asker: Asker, history: History, rows: Ints) -> None:
+    rows = uncovered(scribe, history, rows)
+    for start in range(0, len(rows), _TURNS_A_STEP):
+        await _extend(scribe, asker, history, rows[start : start + _TURNS_A_STEP])

@@ -1,0 +1,71 @@
+"""Wires the consolidate worker."""
+
+from datetime import datetime
+from itertools import islice
+from typing import cast
+
+from memlane import times, worker
+from memlane.leases import Leases
+from memlane.service import Call, Handlers
+from memlane.worker import Worker
+from memlane_consolidate.accounts import Account, Accounts, status_of
+from memlane_consolidate.exports import export
+from memlane_consolidate.orders import Order
+from memlane_consolidate.runner import Runner
+from memlane_consolidate.settings import ConsolidateSettings
+from memlane_consolidate.work_queue import Doer, WorkQueue
+from memlane_schemas.jobs import BUILT_IN, JobKind, kind_of
+from memlane_schemas.operations import Operations
+from memlane_schemas.sleep import ListSleeps, RetryParked, Sleep, Sleeps, SleepStatus, Slept, Task
+
+# So that one long run does not hold up every other space.
+_JOBS_AT_ONCE = 2
+
+
+def _doers(consolidate: Worker[ConsolidateSettings], runner: Runner) -> dict[JobKind, Doer]:
+    async def run(space: str, job_id: str, slot: datetime) -> None:
+        order = Order(space=space, task=cast(Task, kind_of(job_id)), slot=slot)
+        await runner.run(order, lambda *_: None)
+
+    async def run_export(space: str, job_id: str, _: datetime) -> None:
+        await export(consolidate.client(space), job_id)
+
+    doers: dict[JobKind, Doer] = dict.fromkeys(BUILT_IN, run)
+    return doers | {"export": run_export}
+
+
+async def wire(consolidate: Worker[ConsolidateSettings]) -> Handlers:
+    settings = consolidate.settings
+    leases = await Leases.open(consolidate.connection, consolidate.id, settings.stream_replicas)
+    runner, accounts = Runner(leases), Accounts(consolidate.log)
+    queue = WorkQueue(consolidate.log, _doers(consolidate, runner))
+    consolidate.spawn(accounts.run())
+    for _ in range(_JOBS_AT_ONCE):
+        consolidate.spawn(queue.serve())
+
+    async def sleep(call: Call, asked: Sleep) -> Slept:
+        return await runner.run(Order(space=call.space, **dict(asked)), call.progress)
+
+    async def retry_parked(call: Call, asked: RetryParked) -> Slept:
+        order = Order(space=call.space, task="retry", parked=asked.id)
+        return await runner.run(order, call.progress)
+
+    async def list_sleeps(call: Call, asked: ListSleeps) -> Sleeps:
+        spaces, position = await accounts.current()
+        reports = (spaces.get(call.space) or Account()).reports
+        return Sleeps(reports=tuple(islice(reports, asked.limit)), position=position)
+
+    async def sleep_status(call: Call, _: object) -> SleepStatus:
+        spaces, _ = await accounts.current()
+        return status_of(spaces, call.space, times.now().date(), settings)
+
+    return {
+        Operations.sleep: sleep,
+        Operations.retry_parked: retry_parked,
+        Operations.list_sleeps: list_sleeps,
+        Operations.sleep_status: sleep_status,
+    }
+
+
+def main() -> None:
+    worker.run("consolidate", ConsolidateSettings, wire)

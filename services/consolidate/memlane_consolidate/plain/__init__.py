@@ -1,0 +1,1 @@
+"""The steps of a sleep that need no language model."""

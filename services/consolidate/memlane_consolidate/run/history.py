@@ -1,0 +1,193 @@
+"""A space's turns and vectors, read from Lance. Only a few small columns are read for all."""
+
+from collections.abc import AsyncIterator, Iterator
+from datetime import datetime, timedelta, timezone
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from memlane.arrays import Floats, Ints, Mask
+from memlane.errors import Unavailable
+from memlane.hashing import turn_key
+from memlane.lance import Tables, Unreadable
+from memlane.times import from_micros, micros
+from memlane.turns import TURN_ROWS
+from memlane_schemas.memories import Source
+from memlane_schemas.sleep import Bookmark
+from memlane_schemas.turns import TurnRef
+
+_NUMBERS = ("key", "digest", "said_at", "recorded_at", "sequence", "first", "replaces")
+OUTLINE = ["ordinal", *_NUMBERS, "thread", "project", "role", "synthetic"]
+_SAID = ["ordinal", "key", "id", "speaker", "text", "utc_offset"]
+# Past this many, a list in a filter is slower than reading the range.
+_LISTED = 1_000
+_VECTORS_A_STEP = 4_096
+
+
+class Said(NamedTuple):
+    """A version of a turn."""
+
+    thread: str
+    id: str
+    role: str
+    speaker: str | None
+    text: str
+    project: str | None
+    at: datetime
+    recorded_at: datetime
+    key: int
+
+    @property
+    def who(self) -> str:
+        return self.speaker or self.role
+
+    def source(self, quote: str | None = None) -> Source:
+        return Source(type="turn", thread=self.thread, id=self.id, quote=quote)
+
+    def bookmark(self) -> Bookmark:
+        return Bookmark(turn=TurnRef(thread=self.thread, id=self.id), recorded_at=self.recorded_at)
+
+
+def _labels(column: pa.ChunkedArray) -> tuple[list[str | None], Ints]:
+    encoded = pc.dictionary_encode(column.combine_chunks(), null_encoding="encode")
+    return encoded.dictionary.to_pylist(), encoded.indices.to_numpy().astype(np.int64)
+
+
+def groups(rows: Ints, codes: Ints) -> Iterator[Ints]:
+    """`rows`, split by their code and otherwise in order."""
+    if len(rows):
+        ordered = rows[np.argsort(codes[rows], kind="stable")]
+        yield from np.split(ordered, np.flatnonzero(np.diff(codes[ordered])) + 1)
+
+
+async def _read(tables: Tables, space: str, columns: list[str], where: str) -> pa.Table | None:
+    for _ in range(3):  # ingest may prune the version that is being read
+        try:
+            return await tables.read(space, columns, where)
+        except Unreadable:
+            continue
+    raise Unavailable(f"The Lance table of {space} is unreadable; `memlane rebuild` repairs it.")
+
+
+class History:
+    """A row is a version of a turn, numbered in the order of the log."""
+
+    def __init__(self, space: str, turns: Tables, outline: pa.Table | None) -> None:
+        self._space = space
+        self._turns = turns
+        if outline is None:
+            outline = TURN_ROWS.empty_table()
+        outline = outline.sort_by("ordinal")
+        numbers: list[Ints] = [outline[name].cast(pa.int64()).to_numpy() for name in _NUMBERS]
+        self.key, self.digest, self.said_at, self.recorded_at = numbers[:4]
+        self.sequence, self.first, self.replaces = numbers[4:]
+        self.threads, self.thread = _labels(outline["thread"])
+        self.projects, self.project = _labels(outline["project"])
+        self.current: Mask = ~np.isin(np.arange(len(outline)), self.replaces)
+        self.by_user: Mask = pc.equal(outline["role"], "user").to_numpy()
+        by_assistant = pc.equal(outline["role"], "assistant").to_numpy()
+        by_system = pc.equal(outline["role"], "system").to_numpy()
+        self.recallable: Mask = self.current & ~outline["synthetic"].to_numpy() & ~by_system
+        self.conversation: Mask = self.recallable & (self.by_user | by_assistant)
+        """What people and their assistants said, as it now stands."""
+        self._roles, self._role = _labels(outline["role"])
+
+    def __len__(self) -> int:
+        return len(self.key)
+
+    def thread_of(self, row: int) -> str:
+        return self.threads[self.thread[row]] or ""
+
+    def place(self, mark: Bookmark | None, among: Ints) -> int:
+        """How many of these rows come up to the bookmark, itself included."""
+        if mark is None:
+            return 0
+        recorded_at, key = micros(mark.recorded_at), turn_key(mark.turn.thread, mark.turn.id)
+        found = np.flatnonzero((self.key[among] == key) & (self.recorded_at[among] == recorded_at))
+        return int(found[-1] + 1 if len(found) else (self.recorded_at[among] < recorded_at).sum())
+
+    def in_spoken_order(self, rows: Ints) -> Ints:
+        return rows[np.lexsort((self.first[rows], self.said_at[rows]))]
+
+    async def columns(self, rows: Ints, names: list[str]) -> pa.Table:
+        where = f"ordinal >= {rows.min()} AND ordinal <= {rows.max()}"
+        if np.ptp(rows) > 4 * len(rows):
+            where += f" AND ordinal IN ({', '.join(map(str, rows.tolist()))})"
+        table = await _read(self._turns, self._space, [*{"ordinal", "key", *names}], where)
+        if table is not None:
+            table = table.take(pc.index_in(pa.array(rows), table["ordinal"]))
+            if table["key"].to_pylist() == self.key[rows].tolist():
+                return table
+        raise Unavailable("An erasure changed the turns during the run; run it again.")
+
+    async def said(self, rows: Ints) -> list[Said]:
+        if not len(rows):
+            return []
+        table = await self.columns(rows, _SAID)
+        return [
+            Said(
+                thread=self.thread_of(row),
+                id=turn["id"],
+                role=self._roles[self._role[row]] or "",
+                speaker=turn["speaker"],
+                text=turn["text"],
+                project=self.projects[self.project[row]],
+                at=from_micros(int(self.said_at[row])).astimezone(
+                    timezone(timedelta(minutes=turn["utc_offset"]))
+                ),
+                recorded_at=from_micros(int(self.recorded_at[row])),
+                key=turn["key"],
+            )
+            for row, turn in zip(rows.tolist(), table.select(_SAID).to_pylist(), strict=True)
+        ]
+
+    async def each(self, rows: Ints, step: int = 200) -> AsyncIterator[tuple[int, Said]]:
+        for start in range(0, len(rows), step):
+            some = rows[start : start + step]
+            for row, turn in zip(some.tolist(), await self.said(some), strict=True):
+                yield row, turn
+
+
+class Meanings:
+    """One direction for each of some texts: the mean of its passages' vectors."""
+
+    def __init__(self, digests: Ints) -> None:
+        self._digests = np.unique(digests)
+        self._matrix = np.zeros((len(self._digests), 0), np.float16)
+
+    async def load(self, tables: Tables, space: str) -> None:
+        listed = ", ".join(map(str, self._digests[: _LISTED + 1].tolist()))
+        where = f"digest IN ({listed})" if len(self._digests) <= _LISTED else None
+        for attempt in range(3, 0, -1):
+            try:
+                async for batch in tables.batches(space, ["digest", "vectors"], where):
+                    for start in range(0, len(batch), _VECTORS_A_STEP):
+                        self._take(batch.slice(start, _VECTORS_A_STEP))
+                return
+            except Unreadable as error:
+                if attempt == 1:
+                    raise Unavailable(f"Cannot read {error}; run it again.") from error
+
+    def _take(self, batch: pa.RecordBatch) -> None:
+        batch = batch.filter(np.isin(batch["digest"].to_numpy(), self._digests))
+        if not len(batch):
+            return
+        passages = batch["vectors"].flatten()
+        matrix = passages.flatten().to_numpy().reshape(len(passages), -1).astype(np.float32)
+        counts = batch["vectors"].value_lengths().to_numpy()
+        if len(matrix) > len(batch):
+            matrix = np.add.reduceat(unit(matrix), counts.cumsum() - counts)
+        if not self._matrix.shape[1]:
+            self._matrix = np.zeros((len(self._digests), matrix.shape[1]), np.float16)
+        self._matrix[self._digests.searchsorted(batch["digest"].to_numpy())] = unit(matrix)
+
+    def of(self, digests: Ints) -> Floats:
+        """Zeros for a text that has no vector."""
+        return self._matrix[self._digests.searchsorted(digests)].astype(np.float32)
+
+
+def unit(vectors: Floats) -> Floats:
+    norms = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.asarray(vectors / np.maximum(norms, 1e-9), np.float32)

@@ -1,0 +1,53 @@
+"""Waiting for ingest to have put in Lance what a run is about to read."""
+
+import asyncio
+import time
+from contextlib import suppress
+
+from memlane.errors import Unavailable
+from memlane.lance import Tables, Unreadable
+from memlane.log import Log
+from memlane_consolidate.run.history import OUTLINE, History
+from memlane_consolidate.run.scribe import Scribe
+from memlane_schemas import subjects
+
+# The last message may have added no row, so it is awaited only as long as a copy takes.
+_COPY_SECONDS = 3
+_STALL_SECONDS = 60
+# A space that is being written to never has an empty backlog.
+_LIVE_BACKLOG = 20
+
+
+async def copied_turns(scribe: Scribe, log: Log, tables: Tables, turns: int) -> History:
+    """`turns` is how many the space had when the run began."""
+    space = scribe.owner.space
+    last = await log.last(subjects.turns(space))
+    history, moved = History(space, tables, None), time.monotonic()
+    while True:
+        with suppress(Unreadable):
+            held, history = len(history), History(space, tables, await tables.read(space, OUTLINE))
+            moved = time.monotonic() if len(history) != held else moved
+        waited, have = time.monotonic() - moved, int(history.current.sum())
+        if have >= turns and (history.sequence.max(initial=0) >= last or waited > _COPY_SECONDS):
+            return history
+        if waited > _STALL_SECONDS:
+            raise Unavailable("Ingest has not copied the turns to Lance; see `memlane status`.")
+        if waited > _COPY_SECONDS:
+            await log.connection.publish(subjects.check(space))
+        scribe.progress("Waiting for ingest", have, turns)
+        await asyncio.sleep(min(0.2 + waited / 3, 5))
+
+
+async def embedded(scribe: Scribe) -> bool:
+    """False, and noted as a problem, if embedding is failing."""
+    started = time.monotonic()
+    while (status := await scribe.owner.status()).embedding_backlog:
+        waited = time.monotonic() - started
+        if status.embedding_backlog <= _LIVE_BACKLOG and waited > _STALL_SECONDS / 4:
+            break
+        if any(f" for {scribe.owner.space}:" in problem for problem in status.problems):
+            scribe.problems.append("topics wait for the embedder, which is failing")
+            return False
+        scribe.progress("Waiting for vectors", status.hot_turns, status.turns)
+        await asyncio.sleep(min(0.1 + waited / 10, 5))
+    return True

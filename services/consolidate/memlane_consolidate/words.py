@@ -1,0 +1,55 @@
+"""What the steps need to know of sentences and names."""
+
+import re
+from collections.abc import Iterator
+
+EXTRACTIVE = "extractive"
+"""The tag of a memory that only points into turns: a topic's summary, or a name."""
+
+_CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
+_SENTENCE = re.compile(r"\S(?:[^.!?\n。\uff01\uff1f]|[.!?]+(?=[^\s.!?]))*[.!?。\uff01\uff1f]*")
+_TITLE = re.compile(r"\b(?:Dr|Mr|Mrs|Ms|Prof|St|vs|e\.g|i\.e)\.$")
+_CAPITALISED = r"[A-ZÀ-ÖØ-ÞĀ-ŽΑ-ΩЀ-Я][^\W_]+(?:-[^\W\d_]+)?"
+_NAME = re.compile(rf"(?<![\w/@.-]){_CAPITALISED}(?: {_CAPITALISED}){{0,3}}(?![\w/@(=])")
+_NOT_NAMES = frozenset(
+    """monday tuesday wednesday thursday friday saturday sunday mondays tuesdays wednesdays
+    thursdays fridays saturdays sundays january february march april may june july august september
+    october november december the this that these those an my our your his her their its it we he
+    she they you and but or so if in on at to for with from as is are was were do did does can could
+    would should what when where who why how yes no not ok okay hey hi hello thanks thank wow oh
+    dear please sure sorry great good congrats yeah yep well also then today yesterday tomorrow last
+    next dr mr mrs ms prof am pm user assistant redacted""".split()
+)
+
+
+def sentences(text: str) -> Iterator[str]:
+    """Each is a stretch of the text as it stands. Code blocks are left out."""
+    for prose in _CODE.split(text):
+        start = None
+        for found in _SENTENCE.finditer(prose):
+            start = found.start() if start is None else start
+            if not _TITLE.search(prose, max(found.end() - 6, 0), found.end()):
+                yield prose[start : found.end()].strip()
+                start = None
+
+
+def names(text: str) -> Iterator[tuple[str, int]]:
+    """Runs of capitalised words, and where each starts."""
+    for found in _NAME.finditer(text):
+        words, start = found[0].split(" "), found.start()
+        while words and words[0].lower() in _NOT_NAMES:
+            start += len(words.pop(0)) + 1
+        while words and words[-1].lower() in _NOT_NAMES:
+            words.pop()
+        if words:
+            yield " ".join(words), start
+
+
+def opens_a_sentence(text: str, start: int) -> bool:
+    """Where any word is capitalised, name or not."""
+    before = text[max(start - 8, 0) : start].rstrip(" \"'(*[\u201c\u2018")
+    return not before or not (before[-1].isalnum() or before[-1] in ",&" or _TITLE.search(before))
+
+
+def prose(text: str) -> str:
+    return _CODE.sub("\n", text)

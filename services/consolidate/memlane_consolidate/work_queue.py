@@ -1,0 +1,101 @@
+"""The queue of due jobs that replicas share: a durable consumer of the log's due events."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from datetime import datetime
+
+import nats.errors
+import structlog
+from nats.aio.msg import Msg
+from nats.js.api import AckPolicy, ConsumerConfig
+from pydantic import ValidationError
+
+from memlane.client import Memlane
+from memlane.errors import MemlaneError
+from memlane.log import STREAM, Log
+from memlane_schemas import subjects
+from memlane_schemas.events import JobDue
+from memlane_schemas.jobs import JobKind, kind_of
+
+logger = structlog.get_logger()
+_DURABLE = "consolidate"
+# A killed worker's job goes to another after this many seconds without a sign of life.
+_ACK_WAIT = 10
+_ATTEMPTS = 5
+_POLL_SECONDS = 10
+
+Doer = Callable[[str, str, datetime], Awaitable[None]]
+"""Given the space, the job's id and the slot."""
+
+
+async def _give_signs(message: Msg) -> None:
+    while True:
+        await asyncio.sleep(_ACK_WAIT / 4)
+        with suppress(nats.errors.Error):
+            await message.in_progress()
+
+
+class WorkQueue:
+    def __init__(self, log: Log, doers: dict[JobKind, Doer]) -> None:
+        self._log = log
+        self._doers = doers
+
+    async def serve(self) -> None:
+        """Takes one job at a time."""
+        while True:
+            try:
+                await self._pull()
+            except nats.errors.Error as error:
+                logger.warning("cannot read the work queue", error=repr(error))
+                await asyncio.sleep(1)
+
+    async def _pull(self) -> None:
+        config = ConsumerConfig(ack_policy=AckPolicy.EXPLICIT, ack_wait=_ACK_WAIT)
+        queue = await self._log.connection.jetstream().pull_subscribe(
+            subjects.job("*", "*"), _DURABLE, STREAM, config
+        )
+        try:
+            while True:
+                with suppress(TimeoutError):
+                    for message in await queue.fetch(1, _POLL_SECONDS):
+                        await self._deal_with(message)
+        finally:
+            with suppress(nats.errors.Error):
+                await queue.unsubscribe()
+
+    async def _deal_with(self, message: Msg) -> None:
+        space, attempt = subjects.parts(message.subject)[0], message.metadata.num_delivered
+        signs = asyncio.create_task(_give_signs(message))
+        try:
+            await self._attempt(space, message)
+        except MemlaneError as error:
+            logger.warning("a job failed", space=space, attempt=attempt, reason=str(error))
+            if attempt <= _ATTEMPTS:
+                return await message.nak(delay=2**attempt)
+        finally:
+            signs.cancel()
+        return await message.ack()
+
+    async def _attempt(self, space: str, message: Msg) -> None:
+        try:
+            due = JobDue.model_validate_json(message.data).data
+        except ValidationError:  # ingest sets it aside, where status shows it
+            return
+        do = self._doers.get(kind_of(due.job))
+        # A later slot stands for this one, so a worker that was away does not run a burst.
+        if not do or await self._log.last(message.subject) != message.metadata.sequence.stream:
+            return
+        attempt, problem = message.metadata.num_delivered, None
+        if attempt > _ATTEMPTS:
+            problem = f"it was cut short {_ATTEMPTS} times"
+        else:
+            try:
+                await do(space, due.job, due.slot)
+            except MemlaneError as error:
+                if attempt < _ATTEMPTS:
+                    raise
+                problem = str(error)[:500]
+        await Memlane(self._log.connection, space).finish_job(
+            due.job, slot=due.slot, problem=problem
+        )

@@ -1,0 +1,93 @@
+"""Sleep in the test's own process, and a scripted reader of turns."""
+
+import json
+import re
+
+from memlane_consolidate.learn import prompts
+from memlane_consolidate.orders import Order
+from memlane_consolidate.run.steps import carry_out
+from memlane_consolidate.settings import ConsolidateSettings
+
+GARDEN = (
+    "I planted six tomato seedlings in the garden this morning.",
+    "The tomato plants in my garden need watering every evening.",
+    "Slugs ate two of the tomato seedlings in the garden.",
+    "My neighbour Ingrid gave me compost for the garden tomato bed.",
+)
+DATABASE = (
+    "The Postgres database migration failed on the staging server.",
+    "I asked Ingrid to add an index to the Postgres database.",
+    "We rolled the Postgres database migration back after the outage.",
+    "Next week Ingrid and I will retry the Postgres database migration.",
+)
+PURPOSES = {
+    "extract": prompts.EXTRACT,
+    "compare": prompts.COMPARE,
+    "insights": prompts.INSIGHTS,
+    "human": prompts.HUMAN,
+    "summary": prompts.SUMMARY,
+}
+
+
+async def sleep_here(stack, owner, model=None, settings=None, **order):
+    """What the worker's child process does, without the seconds that starting one takes."""
+    given = {"model": None, "model_backoff": 0} | (model.settings if model else {})
+    settings = ConsolidateSettings(**given | (settings or {}))
+    return await carry_out(Order(space=owner.space, **order), owner, settings, stack.home)
+
+
+def purpose_of(request):
+    instructions = request["messages"][0]["content"]
+    return next(name for name, prompt in PURPOSES.items() if instructions.startswith(prompt))
+
+
+def material_of(request):
+    return request["messages"][1]["content"]
+
+
+class Reader:
+    """Draws `facts[quote]` from any numbered turn that has the quote.
+
+    Other purposes find nothing, unless a keyword gives a reply or a function of the material.
+    """
+
+    def __init__(self, facts=None, verdict="new", **replies):
+        self.facts, self.verdict, self.replies = facts or {}, verdict, replies
+
+    def __call__(self, request):
+        purpose, material = purpose_of(request), material_of(request)
+        reply = self.replies.get(purpose) or getattr(self, purpose)
+        reply = reply(material) if callable(reply) else reply
+        return json.dumps(reply) if isinstance(reply, dict) else reply
+
+    def extract(self, material):
+        drawn = [
+            {"turn": int(number), "quote": quote} | fields
+            for number, said in re.findall(r"^\[(\d+)\] (.*)$", material, re.MULTILINE)
+            for quote, fields in self.facts.items()
+            if quote in said
+        ]
+        return {"memories": drawn}
+
+    def compare(self, material):
+        numbers = re.findall(r"^Statement (\d+)", material, re.MULTILINE)
+        verdict = {"verdict": self.verdict, "memory": "A"}
+        return {"verdicts": [verdict | {"statement": int(number)} for number in numbers]}
+
+    def insights(self, material):
+        return {"insights": []}
+
+    def human(self, material):
+        return {"keep": []}
+
+    def summary(self, material):
+        return {"summary": material.splitlines()[-1]}
+
+
+async def memories(memlane, *kinds, **asked):
+    listed = (await memlane.list_memories(limit=1000, **asked)).memories
+    return [memory for memory in listed if not kinds or memory.kind in kinds]
+
+
+async def facts(memlane, **asked):
+    return sorted(memory.text for memory in await memories(memlane, "fact", "preference", **asked))
