@@ -3,6 +3,7 @@
 import copy
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import Any, Self
 
@@ -15,7 +16,6 @@ from memlane.errors import Forbidden, InvalidRequest
 from memlane.home import Home
 from memlane.redaction import redact, redact_within
 from memlane.requests import (
-    TIMEOUT,
     Interrupted,
     Listener,
     Progress,
@@ -33,8 +33,9 @@ from memlane_schemas.turns import Turn, Turns
 
 # Fits the 1 MiB that a NATS server allows unless told otherwise.
 _PACKED_BYTES = 800_000
-# A worker that dies takes its requests with it, so an answer is asked for again, more patiently.
-_FIRST_TRY = 5.0
+# A worker that dies or stalls takes its requests with it. Asking again may reach another replica.
+_EARLY_TRIES = (5.0, 5.0, 5.0)
+_LAST_TRY = 20.0
 # These refer to things, so they must arrive as they were given.
 _REFERENCES = frozenset(
     "id ids thread exclude_thread turn through around request_id cursor".split()
@@ -178,10 +179,10 @@ class Memlane(Operations):
 
     async def _ask(self, subject: str, body: bytes, wait: float) -> bytes:
         ask = partial(request, self.connection, subject, body, patience=self.patience)
-        try:
-            return body_of(await ask(timeout=_FIRST_TRY + wait))
-        except Interrupted:
-            return body_of(await ask(timeout=TIMEOUT + wait))
+        for seconds in _EARLY_TRIES:
+            with suppress(Interrupted):
+                return body_of(await ask(timeout=seconds + wait))
+        return body_of(await ask(timeout=_LAST_TRY + wait))
 
 
 def _checked(space: str) -> str:
