@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 import nats
 from nats.aio.client import Client
 
-from memlane.errors import Forbidden, Unavailable
+from memlane.errors import Forbidden, InvalidRequest, Unavailable
 from memlane.home import NOT_RUNNING, Home
 from memlane.settings import Settings
 from memlane_schemas import subjects
@@ -24,6 +24,9 @@ def user_of(url: str) -> str:
 
 
 def _security(settings: Settings) -> dict[str, Any]:
+    for name in ("nats_credentials", "nats_ca", "nats_certificate", "nats_key"):
+        if (file := getattr(settings, name)) and not file.is_file():
+            raise InvalidRequest(f"MEMLANE_{name.upper()}: there is no file {file}")
     options: dict[str, Any] = {}
     if settings.nats_credentials:
         options["user_credentials"] = str(settings.nats_credentials)

@@ -5,6 +5,7 @@ import gc
 import os
 import signal
 import socket
+import sys
 import uuid
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import AsyncExitStack
@@ -50,12 +51,21 @@ class Worker(Generic[OwnSettings]):
 Wiring = Callable[[Worker[OwnSettings]], Awaitable[Handlers]]
 
 
+async def _wait_for(work: Awaitable[Any], timeout: float | None) -> Any:
+    async with asyncio.timeout(timeout):
+        return await work
+
+
 def run(name: str, settings_type: type[OwnSettings], wire: Wiring[OwnSettings]) -> NoReturn:
     """Connect, wire, then serve until signalled. A worker answers pings once it is ready."""
     home = Home.from_environment()
     settings = settings_type.load(home)
     diagnostics.configure(name, settings.log_format, settings.log_level)
     os.umask(0o077)
+    if sys.version_info < (3, 12):
+        # This one drops a cancellation that comes with the result, and nats-py calls it for
+        # every request: a shard that was told to stop would go on.
+        asyncio.wait_for = _wait_for  # type: ignore[assignment]
     loop = uvloop.new_event_loop()
     main = loop.create_task(_serve(name, settings, home, wire))
     for number in (signal.SIGINT, signal.SIGTERM):

@@ -12,6 +12,7 @@ from contextlib import suppress
 import nats.errors
 import psutil
 
+from memlane.discovery import answering
 from memlane.errors import Unavailable
 from memlane.log import Log
 from memlane.records import decode
@@ -21,14 +22,16 @@ from tests.support.remains import assert_equal_to_replay, holding
 from tests.support.stack import eventually
 
 WORKERS = ("ingest", "recall", "scheduler")
+VICTIMS = ("ingest", roster.SERVER, *WORKERS)
 # Two on each of two shards.
 SPACES = ("ada", "bo", "cy", "flo")
 
 
 class Chaos:
-    def __init__(self, stack, seed, cluster=None, long_pauses=False):
+    def __init__(self, stack, seed, cluster=None, long_pauses=False, victims=VICTIMS):
         self.counts = Counter()
         self._stack, self._cluster, self._seed = stack, cluster, seed
+        self._victims = victims
         self._pauses = (0.3, 1, 2, 12) if long_pauses else (0.3, 1, 2)
         self._turns = defaultdict(list)
         self._memories = defaultdict(list)
@@ -109,16 +112,21 @@ class Chaos:
             self._erased.append(planted)
 
     async def _victim(self, chance):
-        name = chance.choice(("ingest", "ingest", roster.SERVER, *WORKERS))
+        name = chance.choice(self._victims)
         if name == roster.SERVER and self._cluster:
             with suppress(nats.errors.Error, TypeError):
                 return "leader", await self._cluster.leader(self._memlane.connection)
         living = self._stack.processes(name)
+        if name != roster.SERVER:  # killing one that is still starting would prove little
+            serving = set()
+            with suppress(nats.errors.Error):
+                serving = {worker.pid for worker in await answering(self._memlane.connection)}
+            living = [process for process in living if process.pid in serving]
         return name, living[chance.randrange(12) % len(living)] if living else None
 
     async def _do_harm(self, chance, kills):
         while self.counts["kills"] < kills:
-            await asyncio.sleep(chance.uniform(0.3, 3))
+            await asyncio.sleep(chance.uniform(0.2, 2))
             name, victim = await self._victim(chance)
             with suppress(psutil.NoSuchProcess):
                 if victim and (fault := chance.random()) < 0.2:

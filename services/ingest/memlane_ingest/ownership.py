@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import os
 import time
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
@@ -16,6 +17,7 @@ from memlane_ingest.placement import shard_of
 from memlane_ingest.shard import Shard, Shared
 
 logger = structlog.get_logger()
+_STOP_SECONDS = 30
 Serve = Callable[[Shard], Coroutine[Any, Any, None]]
 
 
@@ -51,7 +53,8 @@ class Ownership:
 
     async def _keep(self, number: int, serve: Serve) -> None:
         """A full disk or a damaged file stops one shard for a moment, not the worker."""
-        while True:
+        # An error on the way out takes the place of the cancellation, so that is checked too.
+        while number in self._running:
             try:
                 await serve(self.shards[number])
             except* PASSING as errors:
@@ -111,7 +114,9 @@ class Ownership:
     async def _give_up(self, number: int) -> None:
         task = self._running.pop(number)
         task.cancel()
-        await asyncio.wait([task])
+        if (await asyncio.wait([task], timeout=_STOP_SECONDS))[1]:
+            logger.error("a shard does not stop", shard=number)
+            os._exit(1)  # it would go on beside its new owner
         del self.shards[number], self._renewed[number]
         self.problems.pop(number, None)
         await self._leases.release(self._name(number))

@@ -4,9 +4,11 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
+from memlane import times
 from memlane.errors import Unavailable
 from memlane.home import Home
 from memlane.lance import Tables
@@ -61,6 +63,12 @@ def _memory_texts(changes: tuple[Change, ...]) -> Iterator[str]:
             yield change.memory.text
         elif isinstance(change, ProposalOpened):
             yield from _memory_texts(change.changes)
+
+
+def _is_history(record: Record) -> bool:
+    """Imported or restored, so that live conversations must not wait behind it."""
+    imported = record.event is not None and record.event.source.startswith("memlane-import")
+    return imported or times.now() - record.recorded_at > timedelta(minutes=1)
 
 
 class Shard:
@@ -150,9 +158,9 @@ class Shard:
                 self.backlog.check(record.space)
             if any(isinstance(change, ErasureOrdered) for change in changes):
                 self.eraser.chores.add(record.space)
-        if texts and record.sequence > self._live_from:
+        if texts and record.sequence > self._live_from and not _is_history(record):
             self.backlog.offer(record.space, texts)
-        elif texts:  # a replay: the vectors may well be there
+        elif texts:  # newest first, and in a replay the vectors may well be there
             self.backlog.check(record.space)
 
     async def flush(self, call: Call) -> None:
