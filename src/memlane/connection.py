@@ -61,6 +61,8 @@ async def connect(url: str, settings: Settings, name: str) -> Client:
         address = urlsplit(url.split(",")[0]).netloc.rpartition("@")[2]
         if "authorization" in str(cause).lower():
             raise Forbidden(f"The NATS server at {address} refused the credentials.") from error
+        if isinstance(cause, nats.errors.SecureConnWantedError):
+            raise Unavailable(f"The NATS server at {address} does not offer TLS.") from error
         if settings.nats_url:
             raise Unavailable(f"Cannot reach the NATS server at {address}: {cause!r}") from error
         raise Unavailable(NOT_RUNNING) from error

@@ -77,6 +77,7 @@ async def test_a_damaged_duckdb_file_is_replayed(stack, owner, start):
     [file] = stack.home.projections.glob("*/duckdb/*/*.duckdb")
     spoil(file, int(start * file.stat().st_size))
     ingest.kill()
+    ingest.wait()
     await owner.record("u", turns("After."))
 
     assert await stored(owner) == ["Before.", "After."]

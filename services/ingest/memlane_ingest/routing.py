@@ -1,18 +1,19 @@
 """Gets each operation to the owner of its space's shard, whichever replica received it."""
 
 import asyncio
+import secrets
 from functools import partial
 from typing import Any
 
 from nats.aio.client import Client
 
 from memlane.errors import Unavailable
-from memlane.requests import body_of, request, slow_request
+from memlane.requests import Interrupted, body_of, request, slow_request
 from memlane.service import Call, Endpoints, Handler
 from memlane_ingest import importing
 from memlane_ingest.ownership import Ownership
 from memlane_ingest.placement import shard_of
-from memlane_ingest.shard import Shard
+from memlane_ingest.shard import Moved, Shard
 from memlane_schemas import subjects
 from memlane_schemas.base import Command, Request
 from memlane_schemas.operations import OPERATIONS, AnyOperation, Operations
@@ -20,6 +21,7 @@ from memlane_schemas.operations import OPERATIONS, AnyOperation, Operations
 # A shard whose owner has stalled is taken over within this.
 _FAILOVER_SECONDS = 15
 _STARTING_SECONDS = 3
+_TRIES = (4, 4, 4, 16)
 
 
 def shard_handlers(shard: Shard) -> dict[AnyOperation, Handler]:
@@ -90,14 +92,27 @@ class Router:
         return None
 
     async def _ask(self, number: int, call: Call, asked: Request) -> Any:
+        """Follows a shard that moves. Whatever is asked here takes effect once."""
+        if isinstance(asked, Command) and not asked.request_id:
+            asked = asked.model_copy(update={"request_id": secrets.token_hex(8)})
+        for seconds in _TRIES:
+            try:
+                return await self._ask_once(number, call, asked, seconds)
+            except (Moved, Interrupted) as error:
+                failure = str(error)
+                await asyncio.sleep(0.1)
+        raise Unavailable(failure)
+
+    async def _ask_once(self, number: int, call: Call, asked: Request, seconds: float) -> Any:
         operation = call.operation
         if shard := await self._own(number):
             return await shard.answer(shard_handlers(shard)[operation], call, asked)
         subject = subjects.shard_operation(number, call.role, call.space, operation.name)
         body = asked.model_dump_json(exclude_unset=True).encode()
-        connection = self._connection
+        connection, patience = self._connection, _FAILOVER_SECONDS
         if operation.slow:
-            reply = await slow_request(connection, subject, body, call.progress, _FAILOVER_SECONDS)
+            reply = await slow_request(connection, subject, body, call.progress, patience)
         else:
-            reply = body_of(await request(connection, subject, body, patience=_FAILOVER_SECONDS))
+            asking = request(connection, subject, body, timeout=seconds, patience=patience)
+            reply = body_of(await asking)
         return operation.reply.model_validate_json(reply)

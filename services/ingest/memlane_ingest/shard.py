@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from memlane import times
-from memlane.errors import Unavailable
+from memlane.errors import MemlaneError, Unavailable
 from memlane.home import Home
 from memlane.lance import Tables
 from memlane.log import Log
@@ -39,6 +39,12 @@ from memlane_schemas.proposals import ProposalOpened
 from memlane_schemas.turns import CoolTurns, TurnsCooled
 
 _STATUS_PATIENCE = 0.5
+
+
+class Moved(MemlaneError):
+    """The shard stopped before it had answered, and will be served again at once."""
+
+    code = 421
 
 
 @dataclass(frozen=True)
@@ -137,11 +143,11 @@ class Shard:
                 if not answer.cancelled():
                     return answer.result()
             except OF_STORAGE as error:
-                raise Unavailable(
-                    f"Shard {self.number} could not answer: {cause(error)}"
-                ) from error
-        why = cause(self._failure.result()) if self._failure.done() else "see `memlane status`"
-        raise Unavailable(f"Shard {self.number} stopped while answering: {why}")
+                if not self._failure.done():
+                    raise Unavailable(f"Shard {self.number} failed: {cause(error)}") from error
+        if self._failure.done() and not isinstance(failure := self._failure.result(), Spoiled):
+            raise Unavailable(f"Shard {self.number} stopped: {cause(failure)}")
+        raise Moved(f"Shard {self.number} is changing hands or files; try again.")
 
     def check(self, space: str, *, suspect: bool = False) -> None:
         self.mirror.check(space)
