@@ -69,7 +69,7 @@ class Containers(ExitStack):
 
 
 def test_each_worker_has_a_service_and_only_the_gateway_is_published():
-    assert set(SERVICES) == {"setup", "nats", *workers.NAMES}
+    assert set(SERVICES) == {"setup", "nats", *os.listdir(ROOT / "services")}
     published = {name: each["ports"] for name, each in SERVICES.items() if "ports" in each}
     assert list(published) == ["gateway"]
     assert all(port.startswith("127.0.0.1:") for port in published["gateway"])
