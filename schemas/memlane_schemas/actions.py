@@ -3,6 +3,8 @@
 All of these are the owner's operations, since each can lead to a tool being run.
 """
 
+import json
+import secrets
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -16,7 +18,6 @@ from memlane_schemas.base import (
     Outcome,
     Prose,
     Request,
-    Time,
 )
 from memlane_schemas.operation import Caller, Operation
 from memlane_schemas.proposals import Action
@@ -24,9 +25,15 @@ from memlane_schemas.recall import Hit
 
 CHAT_SOURCE = "memlane-chat"
 """The CloudEvents source of the turns of conversations with the assistant."""
+UNPROMPTED = "note-"
+"""Starts the id of a turn that the assistant says unasked, such as a reminder."""
 MESSAGE_CHARACTERS = 200_000
 
 Ending = Literal["succeeded", "failed", "interrupted", "denied", "expired"]
+
+
+def new_thread() -> str:
+    return f"chat-{secrets.token_hex(4)}"
 
 
 class ActionClaimed(Change):
@@ -44,14 +51,6 @@ class ActionFinished(Change):
     ending: Ending
 
 
-class WakeUpFinished(Change):
-    """The assistant has dealt with a job's slots up to this one."""
-
-    type: Literal["wake_up.finished.v1"] = "wake_up.finished.v1"
-    job: Name
-    slot: Time
-
-
 class ProposeAction(Command):
     action: Action = Field(kw_only=False)
 
@@ -63,11 +62,6 @@ class ClaimAction(Command):
 class FinishAction(Command):
     id: Name = Field(kw_only=False)
     ending: Ending = Field(kw_only=False)
-
-
-class FinishWakeUp(Command):
-    job: Name = Field(kw_only=False)
-    slot: Time = Field(kw_only=False)
 
 
 class Chat(Request):
@@ -100,6 +94,14 @@ class ChatPiece(Model):
 class WaitingAction(Action):
     id: str
 
+    def spelt_out(self) -> str:
+        """The call as JSON, with every character that would not show written as an escape."""
+        call = {"tool": self.tool, "arguments": self.arguments}
+        return "".join(
+            sign if sign.isprintable() or sign == "\n" else json.dumps(sign)[1:-1]
+            for sign in json.dumps(call, ensure_ascii=False, indent=2)
+        )
+
 
 class ChatReply(Model):
     thread: str
@@ -121,7 +123,7 @@ class ToolView(Model):
 class AssistantView(Model):
     model: str
     tools: tuple[ToolView, ...]
-    problems: tuple[str, ...] = Field(description="Tool servers that could not be used, and why.")
+    problems: tuple[str, ...] = Field(description="Why a tool server or Discord is not usable.")
 
 
 class ActionOperations(Caller):
@@ -168,11 +170,4 @@ class ActionOperations(Caller):
     )
     finish_action = Operation(
         FinishAction, Outcome, "Record how an action ended.", worker="ingest", owner_only=True
-    )
-    finish_wake_up = Operation(
-        FinishWakeUp,
-        Outcome,
-        "Record that the assistant has dealt with a due job.",
-        worker="ingest",
-        owner_only=True,
     )

@@ -9,9 +9,7 @@ from memlane_schemas.actions import (
     ActionFinished,
     ClaimAction,
     FinishAction,
-    FinishWakeUp,
     ProposeAction,
-    WakeUpFinished,
 )
 from memlane_schemas.proposals import Action, ProposalOpened, ProposalRejected, Verdict
 
@@ -69,8 +67,3 @@ def finish_action(command: FinishAction, state: State, occasion: Occasion) -> De
         raise Conflict(f"ending: the action {command.id} cannot have ended as {command.ending}")
     lapsed = [ProposalRejected(id=command.id, reason="It expired.")] if verdict == "pending" else []
     return Decision((*lapsed, ActionFinished(id=command.id, ending=command.ending)), command.id)
-
-
-@rule.register
-def finish_wake_up(command: FinishWakeUp, state: State, occasion: Occasion) -> Decision:
-    return Decision((WakeUpFinished(job=command.job, slot=command.slot),), command.job)

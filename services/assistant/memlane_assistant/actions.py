@@ -1,0 +1,109 @@
+"""Seeing an action through: run it if approved, at most once, and tell the model how it ended."""
+
+import asyncio
+import secrets
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+from memlane import Memlane, times
+from memlane.errors import Conflict, NotFound
+from memlane_assistant import threads
+from memlane_assistant.agenda import Agenda, OpenAction
+from memlane_assistant.assistant import Assistant, Scene
+from memlane_assistant.exchange import Stream, unheard
+from memlane_assistant.patience import patiently
+from memlane_assistant.threads import Floor
+from memlane_assistant.toolbox import Toolbox
+from memlane_assistant.transcript import ToolUse, tool_turn
+from memlane_schemas.actions import AnswerAction, ChatPiece, ChatReply, Ending
+from memlane_schemas.proposals import Action, Proposal
+
+_UNKNOWN = (
+    "The owner approved it, but the assistant was stopped while it ran. It may or may not have "
+    "taken effect, and it was not run again. Tell the owner, or check."
+)
+_EXPIRED = "It expired, and did not run."
+
+
+async def _find(memlane: Memlane, action_id: str) -> tuple[Proposal, Action]:
+    for proposal in (await memlane.list_proposals(id=action_id, status="all")).proposals:
+        if proposal.id == action_id and proposal.action:
+            return proposal, proposal.action
+    raise NotFound(f"id: there is no action {action_id}")
+
+
+@dataclass(frozen=True)
+class Actions:
+    agenda: Agenda
+    floor: Floor
+    toolbox: Toolbox
+    assistant: Assistant
+
+    async def see_through(self, memlane: Memlane, action_id: str) -> None:
+        """Wait for the owner's verdict, wherever it is given, or for the action to expire."""
+        while action := self.agenda.actions.get((memlane.space, action_id)):
+            # In short waits, since a timer stands still while the machine is asleep.
+            left = (action.expires_at - times.now()).total_seconds()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(action.stirred.wait(), min(max(left, 1), 60))
+            if action.stirred.is_set() or action.expires_at <= times.now():
+                async with self.floor.hold(memlane.space, action.thread):
+                    with suppress(NotFound):  # erased
+                        await self._settle(memlane, action_id, unheard)
+                return
+
+    async def answer(self, memlane: Memlane, asked: AnswerAction, stream: Stream) -> ChatReply:
+        """The verdict is given while holding the floor, so that this caller hears what follows."""
+        _, action = await _find(memlane, asked.id)
+        async with self.floor.hold(memlane.space, action.thread):
+            verdict = memlane.using(author="owner")
+            await (verdict.approve if asked.approve else verdict.reject)(
+                asked.id, reason=asked.reason
+            )
+            if reply := await self._settle(memlane, asked.id, stream):
+                return reply
+        raise Conflict(f"id: the action {asked.id} has already ended")
+
+    async def _settle(self, memlane: Memlane, action_id: str, stream: Stream) -> ChatReply | None:
+        await patiently(partial(self.agenda.catch_up, memlane.space))
+        if not (known := self.agenda.actions.get((memlane.space, action_id))):
+            return None
+        proposal, action = await patiently(partial(_find, memlane, action_id))
+        ending, result = await self._end(memlane, proposal, action, known, stream)
+        use = ToolUse(
+            tool=action.tool, arguments=action.arguments, result=f"Action {action_id}: {result}"
+        )
+        await patiently(partial(threads.record, memlane, action.thread, tool_turn(use)))
+        await patiently(partial(memlane.finish_action, action_id, ending))
+        if ending == "expired":
+            return None
+        return await self.assistant.answer(Scene(memlane, action.thread), stream)
+
+    async def _end(
+        self,
+        memlane: Memlane,
+        proposal: Proposal,
+        action: Action,
+        known: OpenAction,
+        stream: Stream,
+    ) -> tuple[Ending, str]:
+        if known.claimed:  # by a worker that no longer holds the floor, so it died
+            return "interrupted", _UNKNOWN
+        if proposal.status == "rejected":
+            why = f" Their reason: {proposal.reason}" if proposal.reason else ""
+            return "denied", f"The owner denied it, so it did not run. Do not try it again.{why}"
+        tools = await self.toolbox.tools()
+        # With one request id, a claim whose answer was lost is answered again, not refused.
+        claim = partial(memlane.claim_action, proposal.id, request_id=secrets.token_hex(16))
+        try:
+            await patiently(claim)
+        except Conflict:
+            if action.expires_at > times.now():
+                raise
+            return "expired", _EXPIRED
+        if action.tool not in tools:
+            return "failed", "The owner approved it, but that tool is no longer there."
+        await stream(ChatPiece(kind="tool", text=action.tool))
+        succeeded, text = await self.toolbox.run(tools[action.tool], action.arguments)
+        return "succeeded" if succeeded else "failed", f"The owner approved it, and it ran.\n{text}"

@@ -1,0 +1,50 @@
+"""Folding the start of a long thread into its summary."""
+
+from collections.abc import Sequence
+
+import structlog
+
+from memlane import Memlane
+from memlane_assistant import prompts, transcript
+from memlane_assistant.exchange import Bounds, Exchange, Means
+from memlane_assistant.model import Message
+from memlane_assistant.tools.memory import memory_tools
+from memlane_schemas import limits
+from memlane_schemas.turns import TurnRef, TurnView
+
+logger = structlog.get_logger()
+_SAVING_STEPS = 4
+
+
+async def compact(
+    means: Means,
+    memlane: Memlane,
+    turns: Sequence[TurnView],
+    blocks: str,
+    summary: str | None,
+    tokens: int,
+) -> str | None:
+    """Let the model save what matters, then store its summary. None if it gave no whole one."""
+    thread, told = turns[0].thread, transcript.as_text(turns, summary, tokens)
+
+    def origins(text: str) -> list[TurnRef]:
+        origin = transcript.closest(text, turns)
+        return [TurnRef(thread=thread, id=origin.id)] if origin else []
+
+    def asking(request: str) -> list[Message]:
+        return [
+            {"role": "system", "content": prompts.system(blocks)},
+            {"role": "user", "content": f"<conversation>\n{told}\n</conversation>\n\n{request}"},
+        ]
+
+    tools = {tool.name: tool for tool in memory_tools(memlane, origins, [], alone=False)}
+    bounds = Bounds("compact", _SAVING_STEPS)
+    await Exchange(means, memlane, thread, bounds, tools).run(asking(prompts.SAVE))
+    writing = Exchange(means, memlane, thread, Bounds("compact", 1), {})
+    await writing.run(asking(prompts.SUMMARISE))
+    text = writing.text.strip()
+    if writing.cut_short or not 0 < len(text) <= limits.MEMORY_CHARACTERS:
+        logger.warning("the model gave no summary", space=memlane.space)
+        return None
+    await memlane.summarise_thread(thread, through=turns[-1].id, text=text)
+    return text

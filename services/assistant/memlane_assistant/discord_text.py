@@ -1,0 +1,41 @@
+"""Fitting text into Discord's messages."""
+
+import re
+
+from memlane_schemas.actions import WaitingAction
+
+MESSAGE_LENGTH = 2_000
+_FENCE = "```"
+_FENCES = re.compile(r"```([\w+-]{0,20}(?=\n))?")
+_ROOM = MESSAGE_LENGTH - 40  # for closing a code block, and opening it again
+
+
+def _fitting(text: str) -> int:
+    """How many characters fit, counting an emoji as two, as JavaScript does."""
+    units = text[:_ROOM].encode("utf-16-le", "replace")[: 2 * _ROOM]
+    return len(units.decode("utf-16-le", "ignore"))
+
+
+def split(text: str) -> list[str]:
+    """At the end of a line or word where there is one. A code block goes on in the next part."""
+    parts, opening, start = [], "", 0
+    while start < len(text):
+        part = text[start : start + _ROOM]
+        part = part[: _fitting(part)]
+        if start + len(part) < len(text):
+            ends = (part.rfind(end, len(part) // 2) + 1 for end in ("\n\n", "\n", " "))
+            part = part[: next(filter(None, ends), len(part.rstrip("`")) or len(part))]
+        start += len(part)
+        reopened = opening
+        for fence in _FENCES.finditer(part):
+            opening = "" if opening else f"{fence[0]}\n"
+        if part.strip():
+            parts.append(reopened + part + (f"\n{_FENCE}" if opening else ""))
+    return parts
+
+
+def question(action: WaitingAction) -> list[str]:
+    """The whole call. A backtick would end the code block, so it is written as JSON's escape."""
+    call = action.spelt_out().replace("`", "\\u0060")
+    until = f"<t:{int(action.expires_at.timestamp())}:R>"
+    return split(f"May I run this? It expires {until}.\n{_FENCE}json\n{call}\n{_FENCE}")

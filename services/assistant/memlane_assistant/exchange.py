@@ -1,0 +1,160 @@
+"""One stretch of work: call the model, run its tools, and repeat until it is done or stopped."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from pydantic_core import from_json, to_json
+
+from memlane import Memlane, times
+from memlane.errors import Unavailable
+from memlane.offline import cost_of
+from memlane_assistant import threads
+from memlane_assistant.model import Completion, LanguageModel, Message, ModelFailed, ToolCall
+from memlane_assistant.toolbox import FAILURES, Toolbox, failure
+from memlane_assistant.tools import Arguments, Tool, ToolFailed
+from memlane_assistant.transcript import ToolUse, size, tool_turn
+from memlane_schemas.actions import ChatPiece, WaitingAction
+from memlane_schemas.proposals import Action
+
+Stream = Callable[[ChatPiece], Awaitable[None]]
+CALLS_A_STEP = 16
+ARGUMENT_CHARACTERS = 100_000
+_CAPPED_REPLY_TOKENS = 4_096  # many models refuse a higher `max_tokens`
+
+
+async def unheard(piece: ChatPiece) -> None:
+    """For work that nobody is watching."""
+
+
+@dataclass(frozen=True)
+class Means:
+    model: LanguageModel
+    toolbox: Toolbox
+    action_lifetime: timedelta
+
+
+@dataclass(frozen=True)
+class Bounds:
+    purpose: str
+    steps: int
+    tokens: int | None = None
+
+
+def _arguments(call: ToolCall) -> Arguments:
+    if len(call.arguments) > ARGUMENT_CHARACTERS:
+        raise ToolFailed(f"arguments are limited to {ARGUMENT_CHARACTERS} characters")
+    with suppress(ValueError, TypeError):
+        if isinstance(given := from_json(call.arguments, allow_inf_nan=False), dict):
+            return given
+    raise ToolFailed("the arguments must be one JSON object")
+
+
+@dataclass
+class Exchange:
+    """`own` tools always run. `outside` ones need the allow list, or the owner's approval."""
+
+    means: Means
+    memlane: Memlane
+    thread: str
+    bounds: Bounds
+    own: Mapping[str, Tool]
+    outside: Mapping[str, Tool] = field(default_factory=dict)
+    stream: Stream = unheard
+    after: asyncio.Future[int] | None = None
+    """No tool runs until this is done: the message that led to it must be in the log."""
+
+    text: str = ""
+    called: list[str] = field(default_factory=list)
+    waiting: dict[str, WaitingAction] = field(default_factory=dict)
+    cut_short: str | None = None
+    spent: int = 0
+    _gap: str = ""
+
+    async def run(self, messages: list[Message]) -> None:
+        try:
+            self.cut_short = await self._steps(messages)
+        except ModelFailed as error:
+            self.cut_short = str(error)
+
+    async def _steps(self, messages: list[Message]) -> str | None:
+        functions = [tool.function for tool in (*self.own.values(), *self.outside.values())]
+        for _ in range(self.bounds.steps):
+            room = None
+            if cap := self.bounds.tokens:
+                prompt = size(to_json([messages, functions]).decode())
+                if (room := min(cap - self.spent - prompt, _CAPPED_REPLY_TOKENS)) <= 0:
+                    return f"It was stopped at the limit of {cap} tokens."
+            self._gap = "\n\n" if self.text else ""
+            completion = await self.means.model.complete(messages, functions, self._hear, room)
+            await self._account(completion)
+            if completion.truncated:  # a call that was cut off must not run
+                return "The model reached its limit on the length of a reply."
+            if not completion.calls:
+                return None
+            if len(completion.calls) > CALLS_A_STEP:
+                return f"It was stopped for making over {CALLS_A_STEP} tool calls at once."
+            if self.after:
+                await asyncio.shield(self.after)
+            messages.append(completion.message)
+            for call in completion.calls:
+                result = await self._use(call)
+                messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
+        return f"It was stopped after {self.bounds.steps} steps."
+
+    async def _hear(self, text: str) -> None:
+        piece, self._gap = self._gap + text, ""
+        self.text += piece
+        await self.stream(ChatPiece(kind="text", text=piece))
+
+    async def _account(self, completion: Completion) -> None:
+        name, used = self.means.model.name, (completion.input_tokens, completion.output_tokens)
+        self.spent += sum(used)
+        with suppress(Unavailable):  # the answer matters more than the bill for it
+            await self.memlane.record_usage(
+                model=name,
+                purpose=self.bounds.purpose,
+                prompt_tokens=used[0],
+                completion_tokens=used[1],
+                cost=cost_of(name, *used),
+            )
+
+    async def _use(self, call: ToolCall) -> str:
+        tool = self.own.get(call.name) or self.outside.get(call.name)
+        if tool is None:
+            return "Error: there is no such tool."
+        self.called.append(tool.name)
+        await self.stream(ChatPiece(kind="tool", text=tool.name))
+        arguments: Arguments = {}
+        try:
+            arguments = _arguments(call)
+            if tool.name in self.own or self.means.toolbox.allows(tool.name):
+                result = (await self.means.toolbox.run(tool, arguments)).text
+            else:
+                result = await self._propose(tool, arguments)
+        except FAILURES as error:
+            result = failure(error).text
+        # Calls of its own tools quote memories and other threads, and a copy of those in this
+        # thread would outlive their erasure.
+        if tool.name not in self.own:
+            use = ToolUse(tool=tool.name, arguments=arguments, result=result)
+            await threads.record(self.memlane, self.thread, tool_turn(use))
+        return result
+
+    async def _propose(self, tool: Tool, arguments: Arguments) -> str:
+        tool.check(arguments)
+        expires_at = times.now() + self.means.action_lifetime
+        action = Action(
+            tool=tool.name, arguments=arguments, thread=self.thread, expires_at=expires_at
+        )
+        proposed = await self.memlane.propose_action(action)
+        # The owner is shown what the log holds, because that is what will run.
+        [kept] = (await self.memlane.list_proposals(id=proposed.id, status="all")).proposals
+        assert kept.action
+        self.waiting[kept.id] = WaitingAction(id=kept.id, **dict(kept.action))
+        return (
+            f"Not run yet: it waits for the owner's approval as action {kept.id}. Say so, and do "
+            "not call it again. You will be given the result."
+        )

@@ -1,0 +1,95 @@
+"""The assistant worker."""
+
+from collections.abc import Coroutine
+from datetime import timedelta
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+import structlog
+
+from memlane import Memlane
+from memlane.errors import InvalidRequest
+from memlane.leases import Leases
+from memlane.service import Handlers
+from memlane.worker import Worker, run
+from memlane_assistant import threads
+from memlane_assistant.actions import Actions
+from memlane_assistant.agenda import Agenda
+from memlane_assistant.assistant import Assistant
+from memlane_assistant.desk import Desk
+from memlane_assistant.exchange import Means
+from memlane_assistant.model import LanguageModel
+from memlane_assistant.outlet import Outlet
+from memlane_assistant.settings import AssistantSettings
+from memlane_assistant.toolbox import Toolbox
+from memlane_assistant.wake_ups import WakeUps
+from memlane_schemas.operations import Operations
+
+if TYPE_CHECKING:
+    from memlane_assistant.discord_channel import Channel
+
+logger = structlog.get_logger()
+
+
+def _discord(settings: AssistantSettings, owner: Memlane) -> "Channel | None":
+    if not settings.discord_token:
+        return None
+    if not find_spec("discord"):
+        raise InvalidRequest("MEMLANE_DISCORD_TOKEN needs `pip install 'memlane[discord]'`.")
+    from memlane_assistant.discord_channel import Channel
+
+    return Channel(settings, owner)
+
+
+async def _guarded(work: Coroutine[Any, Any, None]) -> None:
+    try:
+        await work
+    except Exception:  # one action or job must not take the others down; a restart retries it
+        logger.exception("work failed")
+
+
+async def wire(worker: Worker[AssistantSettings]) -> Handlers:
+    settings = worker.settings
+    if not settings.model:
+        raise InvalidRequest("The assistant needs MEMLANE_MODEL, a litellm model name.")
+
+    def client(space: str) -> Memlane:
+        return worker.client(space).using(author="assistant")
+
+    leases = await Leases.open(worker.connection, worker.id, settings.stream_replicas)
+    floor, agenda = threads.Floor(leases), Agenda(worker.log)
+    toolbox = Toolbox(settings, worker.home)
+    lifetime = timedelta(hours=settings.assistant_action_hours)
+    means = Means(LanguageModel(settings.model, settings), toolbox, lifetime)
+    channel = _discord(settings, worker.client(settings.assistant_space))
+    outlet = Outlet(settings.assistant_space, channel)
+    assistant = Assistant(settings, means, outlet)
+    actions = Actions(agenda, floor, toolbox, assistant)
+    wake_ups = WakeUps(settings, agenda, floor, assistant, outlet)
+    desk = Desk(client, means, floor, assistant, actions, outlet)
+
+    for server in toolbox.servers:
+        worker.spawn(server.serve())
+    worker.spawn(agenda.follow_changes())
+    worker.spawn(
+        agenda.watch(
+            lambda key: worker.spawn(_guarded(actions.see_through(client(key[0]), key[1]))),
+            lambda key: worker.spawn(_guarded(wake_ups.deal_with(client(key[0]), key[1]))),
+        )
+    )
+    if settings.assistant_wake:
+        worker.spawn(wake_ups.schedule(worker.client(settings.assistant_space)))
+    if channel:
+        space = settings.assistant_space
+        worker.spawn(channel.post())
+        worker.spawn(channel.listen(leases, lambda text: desk.say(space, threads.DISCORD, text)))
+    return {
+        Operations.chat: desk.chat,
+        Operations.answer_action: desk.answer_action,
+        Operations.stop_chat: desk.stop_chat,
+        Operations.describe_assistant: desk.describe,
+    }
+
+
+def main() -> None:
+    run("assistant", AssistantSettings, wire)

@@ -1,0 +1,76 @@
+"""The tools that reach outside Memlane, and which of them need no approval."""
+
+import asyncio
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import NamedTuple
+
+from memlane.errors import InvalidRequest, MemlaneError
+from memlane.home import Home
+from memlane.redaction import redact
+from memlane_assistant.settings import AssistantSettings, listed
+from memlane_assistant.tools import RESULT_CHARACTERS, Arguments, Tool, ToolFailed
+from memlane_assistant.tools.feeds import feed_tool
+from memlane_assistant.tools.files import Folders, file_tools
+from memlane_assistant.tools.servers import Server, read_listing
+from memlane_assistant.tools.shell import shell_tool
+
+# What a model can be told about, and may be able to put right.
+FAILURES = (ToolFailed, MemlaneError, OSError)
+
+
+class Result(NamedTuple):
+    succeeded: bool
+    text: str
+
+
+def failure(error: Exception) -> Result:
+    cause = error.strerror if isinstance(error, OSError) and error.strerror else error
+    return Result(False, _fit(f"Error: {cause}"))
+
+
+def _fit(text: str) -> str:
+    # Redacted before the last cut, which could leave half a credential unrecognisable.
+    shown = redact(text[: 2 * RESULT_CHARACTERS].encode(errors="replace").decode())
+    whole = max(len(shown), len(text) // 2) <= RESULT_CHARACTERS
+    return shown if whole else shown[:RESULT_CHARACTERS] + "\n[The rest was cut.]"
+
+
+def _built_in(settings: AssistantSettings, home: Home) -> list[Tool]:
+    folders = [Path(name).expanduser() for name in listed(settings.assistant_folders)]
+    if relative := [folder for folder in folders if not folder.is_absolute()]:
+        raise InvalidRequest(f"MEMLANE_ASSISTANT_FOLDERS: {relative[0]} must be an absolute path")
+    tools = file_tools(Folders(folders, home.path)) if folders else []
+    if feeds := listed(settings.assistant_feeds):
+        tools.append(feed_tool(feeds))
+    if settings.assistant_shell:
+        tools.append(shell_tool(folders[0] if folders else Path.home()))
+    return tools
+
+
+class Toolbox:
+    def __init__(self, settings: AssistantSettings, home: Home) -> None:
+        self._allowed = listed(settings.assistant_allow)
+        self._seconds = settings.assistant_tool_seconds
+        self._built_in = _built_in(settings, home)
+        listing = read_listing(home.path / "mcp.json")
+        self.servers = [Server(name, entry) for name, entry in listing.items()]
+
+    async def tools(self) -> dict[str, Tool]:
+        served = await asyncio.gather(*(server.tools() for server in self.servers))
+        return {tool.name: tool for tools in (self._built_in, *served) for tool in tools}
+
+    def problems(self) -> tuple[str, ...]:
+        return tuple(server.problem for server in self.servers if server.problem)
+
+    def allows(self, name: str) -> bool:
+        return any(fnmatchcase(name, pattern) for pattern in self._allowed)
+
+    async def run(self, tool: Tool, arguments: Arguments) -> Result:
+        try:
+            async with asyncio.timeout(self._seconds):
+                return Result(True, _fit(await tool.run(arguments)))
+        except TimeoutError:
+            return Result(False, f"Error: it was stopped after {self._seconds:g} seconds.")
+        except FAILURES as error:
+            return failure(error)

@@ -1,0 +1,54 @@
+"""What a tool is. Each module here makes some."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from pydantic import JsonValue, ValidationError
+
+from memlane.errors import InvalidRequest
+from memlane.tools import schema_of
+from memlane_schemas.base import Request, explain
+
+Arguments = dict[str, JsonValue]
+Asked = TypeVar("Asked", bound=Request)
+RESULT_CHARACTERS = 20_000
+
+
+class ToolFailed(Exception):
+    """Its message is for the model."""
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    schema: dict[str, Any]
+    run: Callable[[Arguments], Awaitable[str]]
+    check: Callable[[Arguments], object] = lambda arguments: None
+    """Refuses a call that cannot work, before the owner is troubled with it."""
+
+    @property
+    def function(self) -> dict[str, Any]:
+        about = {"name": self.name, "description": self.description, "parameters": self.schema}
+        return {"type": "function", "function": about}
+
+
+def typed(
+    name: str,
+    description: str,
+    request: type[Asked],
+    run: Callable[[Asked], Awaitable[str]],
+    check: Callable[[Asked], object] = lambda asked: None,
+) -> Tool:
+    """A tool whose arguments are a model's fields."""
+
+    def parse(arguments: Arguments) -> Asked:
+        try:
+            asked = request.model_validate({k: v for k, v in arguments.items() if v is not None})
+        except ValidationError as error:
+            raise InvalidRequest(explain(error)) from None
+        check(asked)
+        return asked
+
+    return Tool(name, description, schema_of(request), lambda given: run(parse(given)), parse)

@@ -1,0 +1,83 @@
+"""What the assistant does when a wake-up or a reminder comes due."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from zoneinfo import ZoneInfo
+
+from memlane import Memlane, times
+from memlane_assistant import prompts, threads
+from memlane_assistant.agenda import Agenda, Key
+from memlane_assistant.assistant import Assistant, Scene
+from memlane_assistant.outlet import Outlet
+from memlane_assistant.patience import patiently
+from memlane_assistant.settings import AssistantSettings, is_quiet
+from memlane_assistant.threads import Floor
+from memlane_assistant.transcript import new_turn
+from memlane_schemas.jobs import Job
+
+_REGULAR = "wake-ups"
+
+
+@dataclass(frozen=True)
+class WakeUps:
+    settings: AssistantSettings
+    agenda: Agenda
+    floor: Floor
+    assistant: Assistant
+    outlet: Outlet
+    _queued: set[Key] = field(default_factory=set)
+
+    async def schedule(self, memlane: Memlane) -> None:
+        every = max(round(self.settings.assistant_wake_minutes * 60), 1)
+        await patiently(partial(memlane.add_job, kind="wake", every=every, name=_REGULAR))
+
+    async def deal_with(self, memlane: Memlane, job_id: str) -> None:
+        """Slots that were missed count as one. A slot is finished last, so none is lost."""
+        key = (memlane.space, job_id)
+        if key in self._queued:
+            return
+        self._queued.add(key)
+        async with self.floor.hold(memlane.space, threads.WAKE_UPS):
+            self._queued.discard(key)
+            await patiently(partial(self.agenda.catch_up, memlane.space))
+            if not self.agenda.is_due(key):
+                return
+            for job in (await patiently(partial(memlane.list_jobs, job_id))).jobs:
+                slot = job.last_due or self.agenda.due[key]
+                problem = await patiently(partial(self._run, memlane, job))
+                await patiently(partial(memlane.finish_job, job_id, slot=slot, problem=problem))
+
+    async def _run(self, memlane: Memlane, job: Job) -> str | None:
+        """Gives what went wrong, in words that hold nothing that was said."""
+        if job.kind == "reminder" or job.role != "owner":
+            return await self._remind(memlane, job)
+        settings = self.settings
+        enabled = settings.assistant_wake and memlane.space == settings.assistant_space
+        if job.name == _REGULAR and not enabled:
+            await memlane.remove_job(job.id)
+            return None
+        now = times.now().astimezone(ZoneInfo((await memlane.describe()).timezone))
+        if job.status == "paused" or is_quiet(settings.assistant_quiet_hours, now.time()):
+            return None
+        return (await self._wake(memlane, job, prompts.wake_up(job.text)))[0]
+
+    async def _remind(self, memlane: Memlane, job: Job) -> str | None:
+        """An agent's words are passed on as they are, never given to a model that has tools."""
+        if job.role != "owner":
+            await self.outlet.tell(memlane, f"A reminder from {job.author}: {job.text}")
+            return None
+        problem, told = await self._wake(memlane, job, prompts.reminder(job.text or ""))
+        if problem and not told:
+            await self.outlet.tell(memlane, f"Reminder: {job.text}")
+        return problem
+
+    async def _wake(self, memlane: Memlane, job: Job, prompt: str) -> tuple[str | None, bool]:
+        """Gives any problem, and whether the owner was sent a message."""
+        if self.agenda.wake_tokens_today() >= self.settings.assistant_wake_daily_tokens:
+            return "Wake-ups have used today's tokens (MEMLANE_ASSISTANT_WAKE_DAILY_TOKENS).", False
+        scene = Scene(memlane, threads.WAKE_UPS, new_turn("user", prompt, synthetic=True))
+        reply = await self.assistant.answer(scene, query=job.text or "")
+        # A provider's own words, after the colon, may quote the prompt.
+        return reply.cut_short and reply.cut_short.partition(": ")[
+            0
+        ], "message_owner" in reply.tools
