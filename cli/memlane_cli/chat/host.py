@@ -1,0 +1,93 @@
+"""Making sure that an assistant answers, by running one for this chat if the stack has none."""
+
+import asyncio
+import os
+import signal
+import subprocess
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Self, TypeVar
+
+from memlane import Memlane
+from memlane.discovery import answering
+from memlane.errors import Forbidden, MemlaneError, Unavailable
+from memlane.home import Home
+from memlane.requests import Interrupted
+from memlane.settings import Settings
+from memlane_cli.stack import supervisor, workers
+
+Reply = TypeVar("Reply")
+
+
+def no_model(home: Home, also: str = "") -> MemlaneError:
+    return MemlaneError(
+        f"""chat needs a language model. Set MEMLANE_MODEL to a litellm model name, in the \
+environment or in {home.settings_file}. For example:
+
+  MEMLANE_MODEL=ollama_chat/qwen3              a local model
+  MEMLANE_MODEL=anthropic/claude-sonnet-4-5    with its key in MEMLANE_MODEL_API_KEY
+  MEMLANE_MODEL=openai/NAME                    any OpenAI-compatible server, with its address
+                                               in MEMLANE_MODEL_API_BASE
+
+{also}""".rstrip()
+    )
+
+
+class Host:
+    def __init__(self, memlane: Memlane, home: Home, settings: Settings) -> None:
+        self._memlane = memlane
+        self._home = home
+        self._settings = settings
+        self._worker: subprocess.Popen[bytes] | None = None
+        self._starting = asyncio.Lock()
+
+    async def __aenter__(self) -> Self:
+        if self._memlane.role != "owner":
+            raise Forbidden("Only the owner may chat with the assistant.")
+        await self._provide()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        if self._worker:
+            self._worker.terminate()
+            self._worker.wait()
+
+    async def ask(self, call: Callable[[Memlane], Awaitable[Reply]]) -> Reply:
+        """The assistant may have been another chat's own, and have gone with it."""
+        hasty = self._memlane.using()
+        hasty.patience = 0
+        try:
+            return await call(hasty)
+        except Unavailable as error:
+            if isinstance(error, Interrupted) or not await self._provide():
+                raise
+        return await call(self._memlane)
+
+    async def _answers(self) -> bool:
+        return any(found.name == "assistant" for found in await answering(self._memlane.connection))
+
+    async def _provide(self) -> bool:
+        """Whether one had to be started."""
+        async with self._starting:
+            if await self._answers():
+                return False
+            if not self._settings.model:
+                raise no_model(self._home)
+            self._home.create()
+            diagnostics = self._home.run / "chat.log"
+            with diagnostics.open("wb") as file:
+                # In a group of its own, so that Ctrl-C stops the answer and not the worker.
+                self._worker = subprocess.Popen(  # noqa: ASYNC220
+                    workers.command("assistant"),
+                    env=workers.ENVIRONMENT | os.environ,
+                    stdin=subprocess.DEVNULL,
+                    stdout=file,
+                    stderr=file,
+                    preexec_fn=partial(supervisor.end_with_parent, signal.SIGTERM),
+                    process_group=0,
+                )
+            while not await self._answers():
+                if self._worker.poll() is not None:
+                    said = diagnostics.read_text(errors="replace").strip()[-2_000:]
+                    raise MemlaneError(f"The assistant could not start.\n{said}")
+            return True
