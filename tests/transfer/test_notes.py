@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import zipfile
 from datetime import UTC, datetime
 
 import pytest
@@ -116,6 +117,16 @@ async def test_a_note_is_the_same_in_its_folder_alone_or_zipped(owner, vault, tm
 
     assert (await owner.history(key="note:vault/Tools.md")).total == 3
     assert len(await memories(owner)) == 4
+
+
+async def test_a_zip_from_macos_keeps_its_notes_names(owner, tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "v.zip", "w") as archive:
+        archive.writestr("v/CafeXX.md", "Open late.")
+    path.write_bytes(path.read_bytes().replace(b"CafeXX", "Cafe\u0301".encode()))
+
+    await import_path(owner, path)
+
+    assert (await memories(owner)).keys() == {"Caf\xe9\n\nOpen late."}
 
 
 async def test_what_the_owner_retracted_or_corrected_stays_so(owner):

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from memlane_cli.hook.prompts import own_words
 from memlane_cli.importing import records
 from memlane_cli.importing.dates import Dates
-from memlane_cli.importing.formats.coding_agents import own_words
 from memlane_cli.importing.items import Skipped, Unreadable
 
 scalars = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text()
@@ -37,6 +37,13 @@ def test_records_are_the_same_wherever_a_chunk_ends(items, layout, chunk):
         patch.setattr(records, "_CHUNK", chunk)
 
         assert read(layout(items)) == items
+
+
+def test_a_file_that_is_damaged_throughout_is_given_up(monkeypatch):
+    monkeypatch.setattr(records, "DAMAGED_IN_A_ROW", 3)
+
+    assert read('x\nx\n{"a": 1}\n' * 2)[-1] == {"a": 1}
+    assert "the rest is unread" in read("x\n" * 100)[3].reason
 
 
 def test_an_oversized_line_is_passed_over(monkeypatch):

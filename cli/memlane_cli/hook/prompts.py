@@ -20,14 +20,11 @@ _NOTICES = (
 
 def own_words(text: str) -> str:
     """Without what the agent wrapped around a prompt. A lone tag is someone talking about it."""
-    kept, start, unclosed = [], 0, set()
+    kept, start = [], 0
+    last = {closing[1]: closing.start() for closing in re.finditer(r"</([\w-]++)>", text)}
     for opening in _OPENING.finditer(text):
-        if opening.start() < start or opening[1] in unclosed:
-            continue
-        if (end := text.find(closing := f"</{opening[1]}>", opening.end())) < 0:
-            unclosed.add(opening[1])
-        else:
+        if start <= opening.start() < last.get(opening[1], 0):
             kept.append(text[start : opening.start()])
-            start = end + len(closing)
+            start = text.index(closing := f"</{opening[1]}>", opening.end()) + len(closing)
     text = "".join([*kept, text[start:]]).strip()
     return "" if text.startswith(_NOTICES) else text

@@ -9,7 +9,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -26,6 +26,7 @@ ARCHIVE_DEPTH = 3
 DAMAGE = (OSError, EOFError, UnicodeError, zipfile.BadZipFile, zlib.error, zstandard.ZstdError)
 
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
+_ENCRYPTED, _UTF8_NAME = 0x1, 0x800
 _COMPRESSED: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b\x08": lambda packed: gzip.GzipFile(fileobj=packed),
     b"\x28\xb5\x2f": partial(zstandard.ZstdDecompressor().stream_reader, read_across_frames=True),
@@ -100,8 +101,17 @@ def _is_content(name: str) -> bool:
     return name not in _NOT_CONTENT and (not name.startswith(".") or name in _AGENT_HOMES)
 
 
-def _readable(name: str) -> PurePosixPath:
-    return PurePosixPath(name.encode(errors="replace").decode())
+def readable(path: Path) -> PurePosixPath:
+    """The same in every locale."""
+    return PurePosixPath(os.fsencode(path).decode(errors="backslashreplace"))
+
+
+def _name_of(member: zipfile.ZipInfo) -> PurePosixPath:
+    name = member.filename
+    # macOS writes UTF-8 without saying so, which zipfile then reads as code page 437.
+    with suppress(UnicodeError):
+        name = name if member.flag_bits & _UTF8_NAME else name.encode("cp437").decode()
+    return PurePosixPath(name.replace("\\", "/").lstrip("/"))
 
 
 def _refuse(error: OSError) -> None:
@@ -126,7 +136,7 @@ def _failing(error: Exception) -> Opener:
 
 
 def _member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
-    if member.flag_bits & 1:
+    if member.flag_bits & _ENCRYPTED:
         raise OSError("it is encrypted; unpack it first")
     # zipfile puts no bound on what one read of the other methods unpacks to.
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
@@ -170,7 +180,7 @@ def _unpacked(file: File, held: ExitStack, depth: int = 0) -> Iterator[File]:
     file.budget.check(unpacked := sum(member.file_size for member in members))
     file.budget.left -= unpacked
     for member in members:
-        name = _readable(member.filename.replace("\\", "/").lstrip("/"))
+        name = _name_of(member)
         if name.parts and not member.is_dir() and all(map(_is_content, name.parts)):
             opener = partial(_member, archive, member)
             inner = File(file.path / name, member.file_size, opener, file.budget)
@@ -190,7 +200,7 @@ def files_in(root: Path) -> Iterator[list[File]]:
     with ExitStack() as held:
         found: list[File] = []
         for path in _on_disk(root):
-            size, name = path.stat().st_size, _readable(str(path.relative_to(root.parent)))
+            size, name = path.stat().st_size, readable(path.relative_to(root.parent))
             budget = Budget(str(name), UNPACKED_ALLOWANCE + UNPACKED_RATIO * size)
             opener = cast(Opener, partial(path.open, "rb"))
             found += _unpacked(File(name, size, opener, budget, path), held)

@@ -130,9 +130,9 @@ class Notes:
         for link in dict.fromkeys(self.links):
             source, target = self._ids.get(link.source), self._ids.get(link.target)
             if not source or not target:
-                self._report.skip(
-                    self._report.links, Skipped("a link to something that is not there")
-                )
+                ends = f"{link.source[:100]} to {link.target[:100]}"
+                missing = Skipped("a link to something that is not there", redact(ends))
+                self._report.skip(self._report.links, missing)
             elif source != target:
                 yield Edge(source=source, target=target, relation=well_formed(link.relation[:100]))
 

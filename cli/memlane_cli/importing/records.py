@@ -8,6 +8,7 @@ from typing import IO, NamedTuple
 from memlane_cli.importing.items import Skipped
 
 RECORD_CHARACTERS = 32 << 20
+DAMAGED_IN_A_ROW = 10_000
 _CHUNK = 1 << 18
 # Cut within a literal, a number or an escape, a value fails this close to the end.
 _LONGEST_TOKEN = 16
@@ -181,4 +182,11 @@ class _Reader:
 
 
 def records(stream: IO[str]) -> Iterator[Record]:
-    return iter(_Reader(stream))
+    damaged = 0
+    for record in _Reader(stream):
+        damaged = damaged + 1 if isinstance(record.value, Skipped) else 0
+        if damaged > DAMAGED_IN_A_ROW:
+            reason = f"{DAMAGED_IN_A_ROW} damaged records in a row, so the rest is unread"
+            yield record._replace(value=Skipped(reason))
+            return
+        yield record

@@ -11,6 +11,7 @@ from memlane import Memlane, marker
 from memlane.arrays import HashIndex
 from memlane.hashing import digest
 from memlane.redaction import redact
+from memlane.requests import Interrupted
 from memlane.screening import mark
 from memlane.times import micros
 from memlane_cli.importing.dates import Dates
@@ -162,7 +163,11 @@ class Turns:
 
     async def _publish(self, batch: dict[str, list[_Run]]) -> None:
         runs = [run for thread in batch.values() for run in thread]
-        sifted = await self._memlane.sift_turns(tuple(map(_candidates, runs)))
+        asked = tuple(map(_candidates, runs))
+        try:
+            sifted = await self._memlane.sift_turns(asked)
+        except Interrupted:  # a worker that dies takes its requests with it
+            sifted = await self._memlane.sift_turns(asked)
         for run, novelties in zip(runs, sifted.threads, strict=True):
             run.turns = [turn for turn, it in zip(run.turns, novelties, strict=True) if it == "new"]
             for novelty in novelties:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from memlane_cli.importing.formats.coding_agents import Session, own_words
+from memlane_cli.hook.prompts import own_words
+from memlane_cli.importing.formats.coding_agents import Session
 from memlane_cli.importing.formats.shapes import (
     NOT_SAID,
     Format,

@@ -6,7 +6,8 @@ from pathlib import PurePosixPath
 from typing import Literal
 
 from memlane_cli.hook.identity import thread_of
-from memlane_cli.importing.formats.coding_agents import Session, own_words
+from memlane_cli.hook.prompts import own_words
+from memlane_cli.importing.formats.coding_agents import Session
 from memlane_cli.importing.formats.shapes import (
     NOT_SAID,
     Format,

@@ -6,12 +6,12 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
 import yaml
 
-from memlane_cli.importing.files import File
+from memlane_cli.importing.files import File, readable
 from memlane_cli.importing.formats.shapes import Object, fields, first, names
 from memlane_cli.importing.items import Item, Linked, Noted, Skipped
 
@@ -92,8 +92,9 @@ class Vault:
         """The vault's name and the path in it, so that it is the same however the note arrives."""
         if path := file.on_disk:
             if vault := next((at for at in path.parents if (at / ".obsidian").is_dir()), None):
-                return "/".join(path.parts[len(vault.parts) - 1 :])
-            return str(file.path if len(file.path.parts) > 1 else path.parent.name / file.path)
+                return str(readable(path.relative_to(vault.parent)))
+            alone = len(file.path.parts) == 1
+            return str(readable(Path(path.parent.name, path.name)) if alone else file.path)
         archive, inside = _split_at_archive(file.path)
         in_one_folder = len(inside) > 1 and len(self._tops[archive]) == 1
         return "/".join(inside if in_one_folder else (archive.stem, *inside))
@@ -150,7 +151,7 @@ class Vault:
         named = self._by_name.get(posixpath.basename(target), ())
         fitting = [path for path in named if path.endswith("/" + target.lstrip("/"))]
         nearest = min(fitting, key=lambda path: (path.count("/"), path), default="")
-        return nearest or self._by_alias.get(target, "")
+        return nearest or self._by_alias.get(target, target)
 
     def links(self) -> Iterator[Linked]:
         for source, target in self._targets:
