@@ -5,19 +5,11 @@ import pytest
 from memlane_schemas import subjects
 from tests.support.chaos import SPACES
 from tests.support.remains import assert_equal_to_replay, holding
-from tests.support.replicas import extra_worker, owners
+from tests.support.replicas import extra_worker, spread_over
 from tests.support.stack import Stack, eventually
 from tests.support.turns import texts, turns
 
 pytestmark = pytest.mark.timeout(600)
-
-
-async def spread_over(memlane, count):
-    async def spread():
-        held = await owners(memlane.connection, 2)
-        return None not in held and len(set(held)) == count
-
-    await eventually(spread)
 
 
 async def counts(memlane, table="turns"):
@@ -34,25 +26,25 @@ async def test_a_worker_on_another_host_shares_the_work_and_is_taken_over(own_st
         for client in clients:
             await client.record("t", turns(f"Said in {client.space}.", "zqsecret"))
         with extra_worker(there, "ingest") as other:
-            await spread_over(every, 2)
+            await spread_over(every, 2, replicas=2)
             for _ in range(6):  # either replica may be the one that is asked
                 assert await counts(every) == dict.fromkeys(SPACES, 2)
             assert (await here.settled()).hot_turns == 8
 
             other.suspend()
-            await spread_over(every, 1)
+            await spread_over(every, 2, replicas=1)
             other.resume()  # it wakes as the owner of a shard that it has lost
             for client in clients:
                 await client.edit_block("state", text="Once.")
-            await spread_over(every, 2)
+            await spread_over(every, 2, replicas=2)
             await every.snapshot()
             assert holding(there.home.path, "zqsecret")
 
-        await spread_over(every, 1)
+        await spread_over(every, 2, replicas=1)
         for client in clients:
             await client.erase(thread="t", turn="2")
         with extra_worker(there, "ingest"):
-            await spread_over(every, 2)
+            await spread_over(every, 2, replicas=2)
             await eventually(lambda: not holding(tmp_path, "zqsecret"))
             assert (
                 await counts(every)

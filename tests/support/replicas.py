@@ -7,6 +7,7 @@ import psutil
 from nats.js.errors import KeyNotFoundError
 
 from memlane.leases import BUCKET
+from tests.support.stack import eventually
 
 
 @contextmanager
@@ -28,3 +29,13 @@ async def owners(connection, shards):
         except KeyNotFoundError:
             found.append(None)
     return found
+
+
+async def spread_over(memlane, shards, replicas):
+    """Wait until every shard has an owner, and there are this many different ones."""
+
+    async def spread():
+        held = await owners(memlane.connection, shards)
+        return None not in held and len(set(held)) == replicas
+
+    await eventually(spread, 120)

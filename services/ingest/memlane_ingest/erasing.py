@@ -182,7 +182,7 @@ class Eraser:
 
     async def _clean_lance(self, space: str) -> None:
         shard = self._shard
-        await shard.mirror.rewrite(space)
+        await shard.mirror.rewrite(space, reusing=True)
         await shard.backlog.reconcile(space)
         await shard.store.scour(space)
         shard.backlog.check(space)

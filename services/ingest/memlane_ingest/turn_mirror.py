@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -21,8 +22,27 @@ _NEXT_ROWS = """
     ORDER BY ordinal"""
 
 
-def _for_recall(rows: pa.Table) -> pa.Table:
-    return with_search_columns(rows.cast(TURN_ROWS))
+# All that a row's search columns depend on.
+_WORDING = ["text_hash", "said_at", "utc_offset"]
+
+
+def _for_recall(rows: pa.Table, known: pa.Table | None) -> pa.Table:
+    """Search columns take most of the time, so those of `known` rows are used again."""
+    rows = rows.cast(TURN_ROWS)
+    if known is None:
+        return with_search_columns(rows)
+    wanted = rows.select(_WORDING).append_column("row", pa.array(np.arange(len(rows))))
+    held = known.select(_WORDING).append_column("held", pa.array(np.arange(len(known))))
+    pairs = wanted.join(held, _WORDING, join_type="inner")
+    sources = np.full(len(rows), -1)
+    sources[pairs["row"].to_numpy()] = pairs["held"].to_numpy()
+    new = np.flatnonzero(sources < 0)
+    sources[new] = len(known) + np.arange(len(new))
+    made = with_search_columns(rows.take(new)).drop_columns(TURN_ROWS.names)
+    added = pa.concat_tables([known.select(made.column_names).cast(made.schema), made])
+    for name in made.column_names:
+        rows = rows.append_column(name, added[name].take(sources))
+    return rows
 
 
 class TurnMirror:
@@ -39,9 +59,15 @@ class TurnMirror:
         self._copied.pop(space, None)
         self.chores.add(space)
 
-    async def rewrite(self, space: str) -> None:
+    async def rewrite(self, space: str, *, reusing: bool = False) -> None:
         async with self._writing:
-            await self._copy(space, 0)
+            known = None
+            if reusing:
+                added = with_search_columns(TURN_ROWS.empty_table()).drop_columns(TURN_ROWS.names)
+                with suppress(Unreadable):
+                    known = await self._tables.read(space, [*_WORDING, *added.column_names])
+            self._copied.pop(space, None)
+            await self._copy(space, 0, known)
 
     async def _step(self, space: str) -> bool:
         await self._projector().catch_up()
@@ -52,7 +78,7 @@ class TurnMirror:
             await self._copy(space, await self._sound_rows(space) if copied is None else copied)
         return False
 
-    async def _copy(self, space: str, start: int) -> None:
+    async def _copy(self, space: str, start: int, known: pa.Table | None = None) -> None:
         while True:
             asked = {"space": space, "start": start, "rows": _ROWS_A_STEP}
             rows = await self._projector().database.query(_NEXT_ROWS, asked)
@@ -60,7 +86,7 @@ class TurnMirror:
                 await self._tables.drop(space)
             elif len(rows):
                 write = self._tables.append if start else self._tables.replace
-                await write(space, await asyncio.to_thread(_for_recall, rows))
+                await write(space, await asyncio.to_thread(_for_recall, rows, known))
             start += len(rows)
             if len(rows) < _ROWS_A_STEP:
                 self._copied[space] = start
