@@ -16,5 +16,10 @@ def from_micros(count: int) -> datetime:
     return EPOCH + timedelta(microseconds=count)
 
 
+def day_of(count: int) -> int:
+    """The start of its UTC day: what fades by this gives the same score from call to call."""
+    return count - count % DAY
+
+
 def now() -> datetime:
     return datetime.now(UTC)

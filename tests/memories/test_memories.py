@@ -249,3 +249,12 @@ async def test_facts_about_the_same_person_do_not_crowd_out_the_answer(agent):
     found = texts(await agent.recall("how do I sleep at altitude", limit=3, **WAIT))
 
     assert not any("peanut" in text or "piano" in text for text in found)
+
+
+async def test_of_two_equal_matches_the_one_that_does_not_fade_ranks_first(agent):
+    lesson = await agent.remember("Test restores monthly", kind="lesson", project="a")
+    await agent.remember("Test restores monthly", kind="observation", project="b")
+
+    found = await agent.recall("restores", now="2099-01-01T00:00:00Z", **WAIT)
+
+    assert ids(found)[0] == lesson.id

@@ -10,7 +10,7 @@ import numpy as np
 from memlane.arrays import Floats, Mask, best
 from memlane.state import State
 from memlane.state.memories import ENTITY_KINDS, Entry
-from memlane.times import micros
+from memlane.times import day_of, micros
 from memlane_recall.question import FLOOR, Question
 
 _SEEDS = 5
@@ -42,7 +42,7 @@ def _onward(
         other = ends.target if ends.source == start.memory.id else ends.source
         if (end := state.memories.entries.get(other)) and micros(tie.added.at) <= question.known_at:
             share = _share(start, end, ends.relation, hop, asks_who)
-            yield end, share * crowding * tie.strength(question.now) ** 0.2
+            yield end, share * crowding * tie.strength(day_of(question.now)) ** 0.2
 
 
 def spread(state: State, question: Question, relevance: Floats, allowed: Mask) -> dict[int, float]:

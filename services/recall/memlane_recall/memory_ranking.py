@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from memlane import decay
 from memlane.arrays import Mask, best
 from memlane.hashing import digest
 from memlane.state.memories import in_scope
 from memlane.state.proposals import Case
 from memlane.terms import terms
+from memlane.times import day_of
 from memlane_recall.memory_links import spread
 from memlane_recall.question import FLOOR, KEYWORD_WEIGHT, MEANING_WEIGHT, Question, Ranked
 from memlane_recall.space import Space
@@ -14,6 +16,8 @@ from memlane_recall.space import Space
 # As shares of a memory's relevance: it was thought worth keeping, and more so if important.
 _KEPT = 0.15
 _IMPORTANCE = 0.2
+_FADING = 0.1
+_MAY_OVERTAKE = 20
 
 
 def rank_memories(space: Space, question: Question, allowed: Mask, limit: int) -> list[Ranked]:
@@ -30,10 +34,16 @@ def rank_memories(space: Space, question: Question, allowed: Mask, limit: int) -
     importance = relevance * (_KEPT + _IMPORTANCE * (index.importance.values - 0.5))
     scores = np.where(allowed & (relevance > 0), relevance + importance, -np.inf)
     signals = {"meaning": meaning, "keywords": keywords, "links": links, "importance": importance}
-    return [
-        Ranked(row, float(relevance[row]), {name: float(of[row]) for name, of in signals.items()})
-        for row in best(scores, limit).tolist()
-    ]
+
+    def ranked(row: int) -> Ranked:
+        faded = 1 - decay.strength(space.state.memories.in_order[row], day_of(question.now))
+        own = {name: float(values[row]) for name, values in signals.items()}
+        return Ranked(
+            row, float(relevance[row]), own | {"fading": -_FADING * faded * float(relevance[row])}
+        )
+
+    candidates = map(ranked, best(scores, limit + _MAY_OVERTAKE).tolist())
+    return sorted(candidates, key=lambda candidate: -candidate.score)[:limit]
 
 
 def rejected_ideas(space: Space, question: Question, limit: int) -> list[Case]:
