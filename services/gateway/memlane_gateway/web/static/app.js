@@ -30,7 +30,7 @@ async function route() {
   }));
   if (shown !== view) return;
   fill(frame.main, module.default(view)).dataset.view = name;
-  (frame.main.querySelector("[autofocus]") ?? frame.main).focus({ preventScroll: true });
+  (frame.main.querySelector("[data-focus]") ?? frame.main).focus({ preventScroll: true });
 }
 
 function acceptDrops() {

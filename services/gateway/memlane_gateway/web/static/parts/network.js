@@ -4,10 +4,9 @@ import { shorten } from "../lib/format.js";
 import { colour } from "../lib/theme.js";
 import cytoscape from "../vendor/cytoscape.min.js";
 import { KINDS, kindColour } from "./memory.js";
+import { CELL, Floor, spread } from "./placing.js";
 
 const ENTITIES = ["person", "project"];
-// The room that a node and its label need.
-const CELL = { width: 150, height: 84 };
 const LARGEST_ZOOM_OF_A_FIT = 1.15;
 
 function styles() {
@@ -30,7 +29,7 @@ function styles() {
       "text-valign": "bottom",
       "text-margin-y": 6,
       "text-wrap": "wrap",
-      "text-max-width": CELL.width - 20,
+      "text-max-width": CELL.width - 8,
       "text-events": "yes",
     }),
     rule("node[?entity]", { width: 32, height: 32, "font-size": 14, "font-weight": 600 }),
@@ -58,28 +57,6 @@ function styles() {
       "outline-color": colour("accent"),
     }),
   ];
-}
-
-const cellOf = ({ x, y }) => `${Math.round(x / CELL.width)} ${Math.round(y / CELL.height)}`;
-
-/** Free places, nearest to `centre` first, along a sunflower's spiral. */
-function* places(centre, taken) {
-  for (let step = 2; ; step++) {
-    const [radius, angle] = [0.6 * Math.sqrt(step), step * 2.39996];
-    const x = centre.x + CELL.width * radius * Math.cos(angle);
-    const y = centre.y + CELL.height * radius * Math.sin(angle);
-    const close = (other) =>
-      Math.abs(other.x - x) < CELL.width * 0.9 && Math.abs(other.y - y) < CELL.height * 0.8;
-    const around = [-1, 0, 1].flatMap((across) =>
-      [-1, 0, 1].flatMap(
-        (down) =>
-          taken.get(cellOf({ x: x + across * CELL.width, y: y + down * CELL.height })) ?? [],
-      ),
-    );
-    if (around.some(close)) continue;
-    taken.set(cellOf({ x, y }), [...(taken.get(cellOf({ x, y })) ?? []), { x, y }]);
-    yield { x, y };
-  }
 }
 
 export class Network {
@@ -125,7 +102,7 @@ export class Network {
       data: {
         id: memory.id,
         memory,
-        label: shorten(memory.text, 44),
+        label: shorten(memory.text, 36),
         tone: kindColour(memory.kind),
         entity: ENTITIES.includes(memory.kind),
       },
@@ -139,38 +116,27 @@ export class Network {
     return nodes;
   }
 
-  /** Starts afresh. The layout begins from the spiral, so the same graph gives the same picture. */
+  /** Starts afresh. The forces begin from a spiral, so the same graph gives the same picture. */
   show(found) {
     this.cy.elements().remove();
-    const free = places({ x: 0, y: 0 }, new Map());
-    this.#add(found, () => free.next().value);
-    const forces = {
-      idealEdgeLength: 70,
-      nodeRepulsion: 12000,
-      componentSpacing: 60,
-      numIter: 300,
-    };
-    this.cy
-      .layout({
-        name: "cose",
-        animate: false,
-        fit: false,
-        nodeDimensionsIncludeLabels: true,
-        ...forces,
-      })
-      .run();
+    if (!found.memories.length) return;
+    const start = new Floor();
+    const nodes = this.#add(found, () => start.take({ x: 0, y: 0 }));
+    this.cy.layout({ name: "cose", animate: false, fit: false, numIter: 200 }).run();
+    const wanted = spread(
+      nodes.map((node) => node.position()),
+      this.cy.resize().width() / this.cy.height() || 1,
+    );
+    const floor = new Floor();
+    nodes.positions((_, index) => floor.take(wanted[index]));
     this.fit();
   }
 
   /** Adds what is new around a node, and gives how many nodes that was. */
   grow(id, found) {
     const node = this.cy.getElementById(id);
-    const taken = Map.groupBy(
-      this.cy.nodes().map((each) => each.position()),
-      cellOf,
-    );
-    const free = places(node.position(), taken);
-    const added = this.#add(found, () => free.next().value);
+    const floor = new Floor(this.cy.nodes().map((each) => each.position()));
+    const added = this.#add(found, () => floor.take(node.position()));
     if (added.length) this.fit(added.union(node));
     return added.length;
   }

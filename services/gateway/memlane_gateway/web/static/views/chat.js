@@ -133,7 +133,7 @@ class Conversation {
 function composer(conversation) {
   const text = textarea("text", "", {
     rows: 1,
-    autofocus: true,
+    "data-focus": true,
     "aria-label": "Message",
     placeholder: "Write a message",
     onkeydown(event) {

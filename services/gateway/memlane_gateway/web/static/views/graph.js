@@ -5,7 +5,7 @@ import { slot } from "../lib/slots.js";
 import { attempt, button, empty, header, meta, prose, section, toast } from "../lib/widgets.js";
 import { kindBadge } from "../parts/memory.js";
 
-const AT_FIRST = 40;
+const AT_FIRST = 30;
 const AT_A_TIME = 25;
 const LARGEST_WALK = 1000;
 const LISTED = 100;

@@ -68,7 +68,7 @@ export default function search(view) {
     placeholder: "What do you want to recall?",
     value: view.params.q,
     maxlength: 20_000,
-    autofocus: true,
+    "data-focus": true,
     oninput: throttled(() => view.set({ q: input.value }), TYPING_MILLISECONDS),
     onkeydown(event) {
       if (event.isComposing || !["ArrowDown", "Enter"].includes(event.key)) return;

@@ -35,7 +35,7 @@ export default function sql(view) {
     class: "code",
     dir: "ltr",
     spellcheck: "false",
-    autofocus: true,
+    "data-focus": true,
     "aria-label": "Query",
     oninput: () => (draft = query.value),
     onkeydown: (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && run.click(),
