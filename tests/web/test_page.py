@@ -184,7 +184,7 @@ def test_review_by_keyboard_approves_edits_and_rejects_what_arrives_live(page, v
     page.keyboard.press("e")
     page.get_by_label("Text").fill("The garage leaks")
     page.keyboard.press("Control+Enter")
-    expect(cards.filter(has_text="Tea")).to_be_focused()
+    expect(cards.filter(has_text="Tea beats")).to_be_focused()
     page.keyboard.press("j")
     page.keyboard.press("r")
     page.keyboard.type("a task, not a fact\n")
@@ -311,6 +311,19 @@ def test_activity_charts_the_space_and_steers_sleep_and_jobs(page, visit, api):
     press(page, "Sleep now")
     confirm(page, "Close")
     expect(page.locator("section", has_text="Sleep reports").locator("tbody tr")).to_have_count(1)
+
+
+def test_erasing_a_space_needs_its_name(page, visit, api, space):
+    api.remember(text="The boat is blue")
+    visit("activity")
+    press(page, "Erase this space")
+    press(page, "Erase for good")
+    expect(page.locator("dialog").get_by_role("alert")).to_contain_text("name")
+    assert current(api) == ["The boat is blue"]
+
+    page.get_by_label("to confirm").fill(space)
+    confirm(page, "Erase for good")
+    expect(page.locator("main")).to_contain_text("Nothing is remembered here yet")
 
 
 def test_the_sql_box_gives_rows_or_the_reason(page, visit, ada):

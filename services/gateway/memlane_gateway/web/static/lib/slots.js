@@ -18,18 +18,35 @@ function swap(element, content) {
   if (focused) keyed(focused)?.focus({ preventScroll: true });
 }
 
-/** An element that shows what `load` gives. Of overlapping loads, only the latest is shown. */
+function looksTheSame(element, content) {
+  const fresh = h("div", [content]).childNodes;
+  const shown = [...element.childNodes];
+  return shown.length === fresh.length && shown.every((node, n) => node.isEqualNode(fresh[n]));
+}
+
+/**
+ * An element that shows what `load` gives. Of overlapping loads, only the latest is shown.
+ * `refresh` loads it again. So does `update`, which is for news that may not concern it: if nothing
+ * has changed it leaves the content alone, and with it a click or a selection that is under way.
+ */
 export function slot(load, selector = "div") {
   const element = h(selector);
   let latest = 0;
-  element.refresh = async () => {
+  async function show(isNews) {
     const mine = ++latest;
     element.ariaBusy = "true";
     const content = await load().catch((error) => failure(error, element.refresh));
     if (mine !== latest) return;
-    swap(element, content);
+    if (!(isNews && looksTheSame(element, content))) swap(element, content);
     element.ariaBusy = "false";
     element.dispatchEvent(new Event("loaded"));
+  }
+  element.refresh = () => show(false);
+  element.update = () => {
+    // A slow load that news kept replacing would never be shown, so news waits for it.
+    if (element.ariaBusy === "true")
+      element.addEventListener("loaded", element.update, { once: true });
+    else show(true);
   };
   element.refresh();
   return element;

@@ -73,11 +73,7 @@ export class View extends EventTarget {
   /** Loads a slot again on each commit to the space, or with `logged`, on new turns too. */
   live(slot, news = "committed") {
     this.on("written", slot.refresh);
-    this.on(news, () => {
-      // A slow load that news kept replacing would never be shown, so news waits for it.
-      if (slot.ariaBusy === "true") slot.addEventListener("loaded", slot.refresh, { once: true });
-      else slot.refresh();
-    });
+    this.on(news, slot.update);
     return slot;
   }
 

@@ -75,7 +75,7 @@ export function select(label, options, value, onchange, attributes = {}) {
 }
 
 export const field = (label, control, hint) =>
-  h("label.field", h("span", label), control, hint && h("small.muted", hint));
+  h(".field", h("label.field", h("span", label), control), hint && h("small.muted", hint));
 
 export const textarea = (name, value, attributes = {}) =>
   h("textarea", { name, rows: 3, dir: "auto", ...attributes }, value);

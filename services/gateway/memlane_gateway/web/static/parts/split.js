@@ -4,13 +4,22 @@ import { h } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
 import { slot } from "../lib/slots.js";
 
+const isShown = (view, params) =>
+  Object.entries(params).every(([name, value]) => (view.params[name] ?? null) === value);
+
 /** A row of the list. It opens the item that these address parameters name. */
 export function row(view, params, ...content) {
   const key = JSON.stringify(params);
   const onclick = ({ currentTarget }) => (currentTarget.href = view.here(params));
   return h(
     "a.row",
-    { href: view.here(params), "data-key": key, "data-item": true, onclick },
+    {
+      href: view.here(params),
+      "data-key": key,
+      "data-item": true,
+      "aria-current": isShown(view, params),
+      onclick,
+    },
     content,
   );
 }
@@ -27,13 +36,12 @@ export function split(view, { list, opens, load, otherwise }) {
   function mark() {
     element.classList.toggle("open", isOpen());
     for (const each of list.querySelectorAll("a.row")) {
-      const named = Object.entries(JSON.parse(each.dataset.key));
-      each.ariaCurrent = named.every(([name, value]) => (view.params[name] ?? null) === value);
+      each.ariaCurrent = isShown(view, JSON.parse(each.dataset.key));
     }
   }
 
   let moved = true;
-  list.addEventListener("loaded", mark);
+
   detail.addEventListener("loaded", () => {
     if (moved) {
       const wanted = detail.querySelector(".turn.wanted");

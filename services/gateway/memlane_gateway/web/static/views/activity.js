@@ -1,9 +1,11 @@
 import { send } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { TIME_ZONE, dollars, number } from "../lib/format.js";
+import { icon } from "../lib/icons.js";
 import { slot } from "../lib/slots.js";
-import { header } from "../lib/widgets.js";
+import { button, header } from "../lib/widgets.js";
 import { BarChart, series } from "../parts/charts.js";
+import { erase } from "../parts/erase.js";
 import { filter } from "../parts/filter.js";
 import { latency } from "../parts/latency.js";
 import { jobs, parked, sleepButtons, sleeps, workers } from "../parts/upkeep.js";
@@ -91,11 +93,11 @@ export default function activity(view) {
       h("header.pane-head", h("h2", title), h(".controls", controls)),
       content,
     );
+  const eraseSpace = () =>
+    erase(view, "space", { everything: true }, () => (location.hash = view.href("search")));
   const drawn = charts(view);
   const running = loading(workers);
-  const polled = [running, drawn.timing];
-  const poll = () =>
-    polled.forEach((each) => document.hidden || each.ariaBusy === "true" || each.refresh());
+  const poll = () => document.hidden || [running, drawn.timing].forEach((each) => each.update());
   const timer = setInterval(poll, POLL_MILLISECONDS);
   view.signal.addEventListener("abort", () => clearInterval(timer));
   return h(
@@ -113,5 +115,6 @@ export default function activity(view) {
     card("Sleep reports", view.live(loading(sleeps)), sleepButtons(view)),
     h(".charts", card("Workers", running), card("Jobs", view.live(loading(jobs)))),
     card("Parked work", view.live(loading(parked))),
+    h(".controls", button([icon("erase"), "Erase this space"], eraseSpace, "quiet.end")),
   );
 }

@@ -2,7 +2,7 @@ import { fill, h } from "../lib/dom.js";
 import { count, shorten } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { slot } from "../lib/slots.js";
-import { attempt, button, empty, header, meta, select, textarea } from "../lib/widgets.js";
+import { attempt, button, empty, header, meta, select, textarea, toast } from "../lib/widgets.js";
 import { bubble, title } from "../parts/conversation.js";
 import { hitContent, opening } from "../parts/hit.js";
 import { wouldChange } from "../parts/proposal.js";
@@ -37,17 +37,20 @@ class Conversation {
   constructor(view) {
     this.view = view;
     this.history = slot(() => this.#load(), ".turns");
-    this.element = h(".scroll", { role: "log" }, h(".narrow.stack", this.history, this.#underWay));
+    this.element = h(
+      ".scroll.from-end",
+      { role: "log" },
+      h(".narrow.stack", this.history, this.#underWay),
+    );
     view.watch(["thread"], () => {
       this.#underWay.hidden = this.#answering !== view.params.thread;
       this.history.refresh().then(() => this.#toEnd());
     });
-    view.on("logged", () => this.#answering || this.history.refresh());
-    this.history.addEventListener("loaded", () => this.#toEnd(), { once: true });
+    view.on("logged", () => this.busy || this.history.update());
   }
 
   #toEnd() {
-    this.element.scrollTop = this.element.scrollHeight;
+    this.element.scrollTop = 0;
   }
 
   async #load() {
@@ -112,7 +115,6 @@ class Conversation {
       if (name !== "piece") return;
       fill(doing, kind === "tool" && `Using ${text}…`);
       if (kind === "text") answer.querySelector(".text").append(text);
-      this.#toEnd();
     };
     this.#answering = body.thread ?? from;
     fill(this.#underWay, asked, answer, doing).hidden = false;
@@ -120,12 +122,12 @@ class Conversation {
     try {
       const reply = await view.tell(operation, body, { hear });
       replies.set(JSON.stringify([view.space, reply.thread, reply.turn]), reply);
+      if (!reply.turn && reply.cut_short) toast(reply.cut_short, "bad");
       if (!view.signal.aborted && view.params.thread === from) view.set({ thread: reply.thread });
     } finally {
       await this.history.refresh();
       this.#answering = null;
       fill(this.#underWay);
-      this.#toEnd();
     }
   }
 }

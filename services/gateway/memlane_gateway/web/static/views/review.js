@@ -3,6 +3,7 @@ import { fill, h, keyIsTaken } from "../lib/dom.js";
 import { count, moment } from "../lib/format.js";
 import { pagedSlot, slot } from "../lib/slots.js";
 import { attempt, button, dialog, empty, field, header, meta, toast } from "../lib/widgets.js";
+import { erase } from "../parts/erase.js";
 import { editAndApprove, isEditable, wouldChange } from "../parts/proposal.js";
 
 const DONE = { approve: "Approved", reject: "Rejected" };
@@ -12,9 +13,12 @@ const withKey = (label, key) => [label, h("kbd", { "aria-hidden": true }, key)];
 function policySwitch(view) {
   return slot(async () => {
     const { policy } = await view.ask("describe");
-    const onchange = ({ target }) =>
-      attempt(() => view.tell("configure", { policy: target.checked ? "review" : "auto" }));
-    const box = { type: "checkbox", role: "switch", checked: policy === "review", onchange };
+    function onclick(event) {
+      // The box changes when the space has, so it never shows a safeguard that is not in force.
+      event.preventDefault();
+      attempt(() => view.tell("configure", { policy: policy === "review" ? "auto" : "review" }));
+    }
+    const box = { type: "checkbox", role: "switch", checked: policy === "review", onclick };
     return h(
       "label.switch",
       h("input", { ...box, "data-key": "policy" }),
@@ -102,8 +106,13 @@ class Queue {
 
   #verdicts(proposal) {
     const approve = () => this.#decide("approve", [proposal]);
-    if (proposal.status === "rejected")
-      return !proposal.action && button("Approve after all", approve);
+    if (proposal.status === "rejected") {
+      const remove = () => erase(this.view, "proposal", { memory: proposal.id });
+      return [
+        button("Erase", remove, "quiet"),
+        !proposal.action && button("Approve after all", approve),
+      ];
+    }
     if (proposal.status !== "pending") return null;
     return [
       button(withKey("Reject", "R"), () => this.#reject([proposal])),
