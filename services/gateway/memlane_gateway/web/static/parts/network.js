@@ -102,7 +102,7 @@ export class Network {
       data: {
         id: memory.id,
         memory,
-        label: shorten(memory.text, 36),
+        label: shorten(memory.text.replace(/\s+/g, " "), 34),
         tone: kindColour(memory.kind),
         entity: ENTITIES.includes(memory.kind),
       },

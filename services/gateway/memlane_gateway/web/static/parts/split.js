@@ -30,7 +30,7 @@ export function split(view, { list, opens, load, otherwise }) {
   const detail = slot(async () => (isOpen() ? load() : otherwise()));
   const close = () => view.go(Object.fromEntries(opens.map((name) => [name, null])));
   const back = h("button.quiet.back", { onclick: close }, icon("back"), "Back");
-  const pane = h("aside.pane", { "aria-label": "Details" }, back, detail);
+  const pane = h("aside.pane", { "aria-label": "Details", tabindex: -1 }, back, detail);
   const element = h(".split", h(".listing", list), pane);
 
   function mark() {
@@ -49,7 +49,8 @@ export function split(view, { list, opens, load, otherwise }) {
       wanted?.scrollIntoView({
         block: wanted.offsetHeight < pane.clientHeight ? "center" : "start",
       });
-      if (isOpen() && back.checkVisibility()) back.focus({ preventScroll: true });
+      // The row that had the focus is hidden on a narrow screen.
+      if (isOpen() && !list.checkVisibility()) pane.focus({ preventScroll: true });
     }
     moved = false;
   });

@@ -38,7 +38,12 @@ async function tiles(view) {
 
 function charts(view) {
   const turns = new BarChart(view, "Turns", "teal", "Nothing was said in this time.");
-  const memories = new BarChart(view, "Memories", "violet", "None were recorded in this time.");
+  const memories = new BarChart(
+    view,
+    "Memories recorded",
+    "violet",
+    "None were recorded in this time.",
+  );
   const spend = new BarChart(view, "Model spend", "amber", "No model was called in this time.");
   const recall = new BarChart(
     view,

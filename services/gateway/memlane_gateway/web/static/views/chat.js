@@ -1,3 +1,4 @@
+import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { count, shorten } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
@@ -164,7 +165,12 @@ function composer(conversation) {
 }
 
 function assistantNotice(view) {
-  const notice = h(".stack");
+  const element = h(".stack");
+  const show = (...notices) =>
+    fill(
+      element,
+      notices.map((notice) => h(".notice", h("p", notice))),
+    );
   const absent = [
     "The assistant is not running. Set ",
     h("code", "MEMLANE_MODEL"),
@@ -174,15 +180,22 @@ function assistantNotice(view) {
     h("code", "memlane up --detach"),
     ".",
   ];
-  view.ask("describe_assistant").then(
-    ({ problems }) =>
-      fill(
-        notice,
-        problems.map((problem) => h("p.notice", problem)),
-      ),
-    (error) => fill(notice, h(".notice", h("p", error.code === 503 ? absent : error.message))),
-  );
-  return notice;
+  let answered = false;
+  view
+    .ask("describe_assistant")
+    .then(
+      ({ problems }) => show(...problems),
+      (error) => show(error.code === 503 ? absent : error.message),
+    )
+    .then(() => (answered = true));
+  // That call waits for a worker to turn up, where the list of workers tells at once.
+  if (!view.session.space) {
+    get("v1/workers", { signal: view.signal }).then(
+      ({ workers }) => answered || workers.some(({ name }) => name === "assistant") || show(absent),
+      () => {},
+    );
+  }
+  return element;
 }
 
 export default function chat(view) {

@@ -34,7 +34,7 @@ class Explorer {
   /** Draws the memory in the address with its neighbours, or else the best connected. */
   async start() {
     const { from } = this.view.params;
-    const asking = this.view.ask("neighbours", { id: from, limit: AT_FIRST });
+    const asking = this.view.ask("neighbours", { id: from, depth: from ? 1 : 2, limit: AT_FIRST });
     const [found] = await Promise.all([asking, this.loading]);
     this.view.signal.throwIfAborted();
     this.#limits.clear();
@@ -142,7 +142,7 @@ export default function graph(view) {
     type: "search",
     required: true,
     "aria-label": "Find a memory",
-    placeholder: "Start from a person, project or memory",
+    placeholder: "Find a person, project or memory",
   });
   function onsubmit(event) {
     event.preventDefault();

@@ -13,7 +13,7 @@ import { TRAVEL, travel, travelControl } from "../parts/travel.js";
 const HITS = 25;
 const TYPING_MILLISECONDS = 120;
 const TYPES = [
-  ["", "Turns and memories"],
+  ["", "All hits"],
   ["memory", "Memories"],
   ["turn", "Turns"],
 ];
