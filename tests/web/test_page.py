@@ -438,3 +438,8 @@ def test_keys_lead_from_view_to_view_without_acting_on_the_way(page, visit, api,
     page.keyboard.press("/")
     expect(page.get_by_role("searchbox")).to_be_focused()
     assert current(api) == []
+
+
+def test_chat_without_a_model_says_what_to_set(page, visit):
+    visit("chat")
+    expect(page.locator(".notice")).to_contain_text("MEMLANE_MODEL")

@@ -46,7 +46,7 @@ const spanned = (part) => (part instanceof Node ? part : h("span", part));
 export const header = (title, about, ...controls) =>
   h("header.view-head", h("div", h("h1", title), h("p.muted", about)), h(".controls", controls));
 
-export const section = (title, ...content) => h("section", h("h3", title), content);
+export const section = (title, ...content) => h("section.part", h("h2", title), content);
 
 export const empty = (name, title, ...help) =>
   h(".empty", icon(name), h("h2", title), h("p", help));

@@ -77,7 +77,7 @@ export class BarChart {
     this.#none.append(none);
     this.element = h(
       "figure.card",
-      h("figcaption", h("h3", title), this.#caption),
+      h("figcaption", h("h2", title), this.#caption),
       h(".plot", this.#canvas, this.#none),
     );
     this.loading = import("../vendor/chart.min.js");
