@@ -78,8 +78,7 @@ def test_an_action_runs_only_once_it_is_allowed(page, visit, model, tmp_path):
 def test_parked_work_is_shown_and_retried(page, visit, api, model):
     api.turns(thread="t", turns=turns("I moved to Bergen last week, and I like it here."))
     model.answer = lambda _: "Not what was asked for."
-    while not api.sleep_status()["parked"]:
-        api.sleep()
+    assert api.sleep()["parked"] == 1
     visit("activity")
     parked = page.locator("section", has_text="Parked work")
     model.answer = lambda _: '{"memories": []}'
