@@ -26,13 +26,14 @@ async def talk(owner, **where):
 
 async def test_topics_are_summed_up_in_words_that_their_turns_hold(stack, owner):
     await talk(owner)
+    await owner.record("chat", turns(*(f"Wow, thanks, great pic! Bye{'!' * n}" for n in range(4))))
     await owner.record("rules", turns(*["Always water the tomato garden."] * 4, role="system"))
 
     slept = await sleep_here(stack, owner)
 
     summaries = await memories(owner, "summary")
     cited = sorted(sorted({source.thread for source in memory.sources}) for memory in summaries)
-    assert (slept.turns, slept.summaries, cited) == (8, 2, [["garden"], ["work"]])
+    assert (slept.turns, slept.summaries, cited) == (12, 2, [["garden"], ["work"]])
     for memory in summaries:
         said = GARDEN if memory.sources[0].thread == "garden" else DATABASE
         quoted = [source for source in memory.sources if source.quote]
@@ -97,6 +98,7 @@ async def test_a_preview_changes_nothing_and_a_second_sleep_repeats_nothing(stac
     first, second = await sleep_here(stack, owner), await sleep_here(stack, owner)
 
     assert (preview.summaries, preview.entities) == (first.summaries, first.entities) == (2, 2)
+    assert preview.links == first.links > 0
     assert (second.turns, second.deeds) == (0, ())
     reported = await owner.sql("SELECT turns FROM sleeps ORDER BY position")
     assert [row["turns"] for row in reported.rows] == [8, 0]

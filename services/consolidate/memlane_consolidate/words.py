@@ -18,7 +18,8 @@ _NOT_NAMES = frozenset(
     she they you and but or so if in on at to for with from as is are was were do did does can could
     would should what when where who why how yes no not ok okay hey hi hello thanks thank wow oh
     dear please sure sorry great good congrats yeah yep well also then today yesterday tomorrow last
-    next dr mr mrs ms prof am pm user assistant redacted""".split()
+    next dr mr mrs ms prof am pm user assistant redacted
+    feb apr jun jul aug sep sept oct nov dec mon tue wed thu fri""".split()
 )
 
 

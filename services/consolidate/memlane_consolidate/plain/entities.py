@@ -19,8 +19,8 @@ from memlane_schemas.operations import Operations
 _RECURRING = 3
 _ENTITIES_A_RUN = 200
 _LOOK_BACKS_A_RUN = 50
-_PAIRS_A_RUN = 300
-_LINKS_A_RUN = 2_000
+_PAIRS_A_RUN = 200
+_LINKS_A_RUN = 1_000
 _NAMES_A_TURN = 8
 _READ_CHARACTERS = 4_000
 _LOWER_WORD = re.compile(r"\b[a-z]{2,}\b")

@@ -2,7 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from memlane.arrays import Floats, Ints
 from memlane.hashing import turn_key
 from memlane.state import State
 from memlane.terms import fold, stems
+from memlane.traits import Trait, traits
 from memlane_consolidate.run.history import History, Said, groups, unit
 from memlane_consolidate.run.scribe import Scribe
 from memlane_consolidate.words import EXTRACTIVE, sentences
@@ -18,10 +20,11 @@ from memlane_schemas.operations import Operations
 
 # Clustering takes the square of its input, so long histories go a stretch of time at a time.
 _EPISODE_TURNS = 2_000
-_TOPICS_A_RUN = 500
+_TOPICS_A_RUN = 400
 _TOPICS_AN_EPISODE = 60
 _LEAST_TURNS = 3
-_LEAST_CHARACTERS = 20
+# Of words that carry meaning. Greetings and reactions have fewer, and make no topic.
+_LEAST_WORDS = 3
 _COSINE = 0.25
 _CITED_TURNS = 12
 _QUOTES = 3
@@ -32,11 +35,12 @@ _READ_CHARACTERS = 2_000
 _TURNS_TO_TRUST_A_MEAN = 40
 _CHATTER = frozenset(
     stems(
-        """about also always amazing any anything awesome can cool could don even every get glad
-        go going good got great happy hear help here hey just keep know let like look lot love
-        make more much need new nice no not now oh one out photo really see should some something
-        sounds still such super sure take than thanks then there these things think those time too
-        totally up use very want way well will wow yeah yes all into over"""
+        """about all also always amazing any anything awesome bye can catch chat cheers congrats
+        cool could don even every fun get glad go going good got great happy hear hello help here
+        hey hi into just keep know let like long look lot love make more much need new nice no not
+        now oh one out over photo pic really see should since some something soon sounds still
+        such super sure take talk than thanks then there these things think those time too totally
+        up use very want way well will wow yeah yes"""
     )
 )
 
@@ -73,9 +77,30 @@ def _centred(vectors: Floats, speakers: Sequence[str]) -> Floats:
     return unit(vectors)
 
 
-def clusters(said: Sequence[Said], vectors: Floats) -> list[list[Said]]:
+class Vocabulary:
+    """The words of an episode that carry meaning, and how common each is."""
+
+    def __init__(self, said: Sequence[Said]) -> None:
+        dull = _CHATTER.union(*map(stems, {turn.speaker or "" for turn in said}))
+        self._words = {turn.key: set(stems(turn.text[:_READ_CHARACTERS])) - dull for turn in said}
+        self._counts = Counter(chain.from_iterable(self._words.values()))
+
+    def of(self, turn: Said) -> set[str]:
+        return self._words[turn.key]
+
+    def weights(self, cited: Sequence[Said]) -> dict[str, float]:
+        """Of the words that these turns share and others lack."""
+        shared = Counter(stem for turn in cited for stem in sorted(self.of(turn)))
+        return {
+            stem: count * math.log(1 + len(self._words) / self._counts[stem])
+            for stem, count in shared.items()
+            if count > 1 and len(stem) > 1 and not stem.isdigit()
+        }
+
+
+def clusters(said: Sequence[Said], vectors: Floats, vocabulary: Vocabulary) -> list[list[Said]]:
     """The largest first, and in each the most central turn first."""
-    sizable = np.array([len(turn.text) >= _LEAST_CHARACTERS for turn in said], bool)
+    sizable = np.array([len(vocabulary.of(turn)) >= _LEAST_WORDS for turn in said], bool)
     kept = np.flatnonzero(sizable & vectors.any(axis=1))
     if len(kept) < _LEAST_TURNS:
         return []
@@ -94,28 +119,6 @@ def clusters(said: Sequence[Said], vectors: Floats) -> list[list[Said]]:
     return [[said[row] for row in rows] for rows in found]
 
 
-def _stems_of(turn: Said) -> set[str]:
-    return set(stems(turn.text[:_READ_CHARACTERS]))
-
-
-class Vocabulary:
-    """How common each word is in an episode."""
-
-    def __init__(self, said: Sequence[Said]) -> None:
-        self._turns = len(said)
-        self._counts = Counter(stem for turn in said for stem in _stems_of(turn))
-        self._dull = _CHATTER.union(*map(stems, {turn.speaker or "" for turn in said}))
-
-    def weights(self, cited: Sequence[Said]) -> dict[str, float]:
-        """Of the words that these turns share and others lack."""
-        shared = Counter(stem for turn in cited for stem in sorted(_stems_of(turn) - self._dull))
-        return {
-            stem: count * math.log(1 + self._turns / self._counts[stem])
-            for stem, count in shared.items()
-            if count > 1 and len(stem) > 1 and not stem.isdigit()
-        }
-
-
 def _label(cited: Sequence[Said], weights: dict[str, float]) -> tuple[str, ...]:
     spellings = {stem: Counter[str]() for stem in sorted(weights, key=lambda s: -weights[s])[:8]}
     for turn in cited:
@@ -132,36 +135,41 @@ def _label(cited: Sequence[Said], weights: dict[str, float]) -> tuple[str, ...]:
     return tuple(words)[:_LABEL_WORDS]
 
 
+class _Sentence(NamedTuple):
+    turn: Said
+    text: str
+    words: list[str]
+    merit: float
+
+
+def _quotable(turn: Said) -> Iterator[_Sentence]:
+    for text in sentences(turn.text[:_READ_CHARACTERS]):
+        words = sorted(set(stems(text)) - _CHATTER)
+        if len(words) > 1 and len(text) <= _QUOTE_CHARACTERS:
+            shown = traits(text)
+            merit = (1 if turn.role == "user" else 0.5) * (2 if shown & Trait.PERSONAL else 1)
+            merit *= 0.3 if shown & Trait.ASKS else 1
+            yield _Sentence(turn, text, words, merit / math.sqrt(len(words) + 8))
+
+
 def _quotes(cited: Sequence[Said], weights: dict[str, float]) -> list[tuple[Said, str]]:
     """Statements that cover the topic's words between them, one a turn."""
-    choices = [
-        (turn, sentence, sorted(set(stems(sentence))))
-        for turn in cited
-        for sentence in sentences(turn.text[:_READ_CHARACTERS])
-        if _LEAST_CHARACTERS // 2 <= len(sentence) <= _QUOTE_CHARACTERS
-    ]
+    choices = [sentence for turn in cited for sentence in _quotable(turn)]
     left, chosen = dict(weights), list[tuple[Said, str]]()
 
-    def worth(choice: tuple[Said, str, list[str]]) -> float:
-        turn, sentence, own = choice
-        covered = sum(left.get(stem, 0) for stem in own) / math.sqrt(len(own) + 4)
-        return (
-            covered * (0.3 if sentence.endswith("?") else 1) * (1 if turn.role == "user" else 0.5)
-        )
+    def worth(sentence: _Sentence) -> float:
+        return sentence.merit * sum(left.get(stem, 0) for stem in sentence.words)
 
     while choices and len(chosen) < _QUOTES and worth(best := max(choices, key=worth)):
-        turn, sentence, own = best
-        chosen.append((turn, sentence))
-        left |= {stem: left[stem] / 3 for stem in own if stem in left}
-        choices = [other for other in choices if other[0] is not turn and other[1] != sentence]
+        chosen.append((best.turn, best.text))
+        left |= {stem: left[stem] / 2 for stem in best.words if stem in left}
+        choices = [s for s in choices if s.turn is not best.turn and s.text != best.text]
     return sorted(chosen, key=lambda quote: quote[0].at)
 
 
 def find_topics(said: Sequence[Said], vectors: Floats, most: int) -> list[Topic]:
-    if not (found := clusters(said, vectors)[:most]):
-        return []
     vocabulary, topics = Vocabulary(said), []
-    for cluster in found:
+    for cluster in clusters(said, vectors, vocabulary)[:most]:
         cited = cluster[:_CITED_TURNS]
         weights = vocabulary.weights(cited)
         topic = Topic(_label(cited, weights), _quotes(cited, weights), cited)

@@ -4,13 +4,16 @@ from collections import Counter
 from contextlib import aclosing
 from typing import Any, NamedTuple
 
+from memlane import decide, times
 from memlane.books import SLEEP
 from memlane.client import Memlane
+from memlane.decide import Occasion
 from memlane.errors import Conflict, InvalidRequest, NotFound, TooLarge
 from memlane.hashing import digest
 from memlane.log import Log, is_notice
 from memlane.records import decode
 from memlane.state import State
+from memlane.state.stamp import Stamp
 from memlane_schemas.base import Outcome
 from memlane_schemas.operations import AnyOperation, Operations
 from memlane_schemas.sleep import Deed, Progress
@@ -82,12 +85,12 @@ class Scribe:
         request = request_id(*once)
         if answer := self.state.answered.get(request):
             return Written(answer.result, new=False)
-        if self.dry_run:
-            self.note(*deed)
-            return Written(request, new=True)
         asked = fields | {"request_id": request, "group": self._group}
         try:
-            outcome: Outcome = await self._agent.call_with(operation, asked)
+            if self.dry_run:
+                outcome = self._rehearse(operation, asked)
+            else:
+                outcome = await self._agent.call_with(operation, asked)
         except (Conflict, InvalidRequest, NotFound, TooLarge):
             # Others changed or erased what it rests on, or a model's fields break a rule.
             self.tally["dropped"] += 1
@@ -96,9 +99,18 @@ class Scribe:
             return Written(None, new=False)
         if getattr(outcome, "duplicate", False):
             return Written(outcome.id, new=False)
-        self.note(*deed, outcome.id)
+        self.note(*deed, None if self.dry_run else outcome.id)
         self.tally["proposed"] += outcome.status == "pending"
         return Written(outcome.id, new=True)
+
+    def _rehearse(self, operation: AnyOperation, asked: dict[str, Any]) -> Outcome:
+        """Ingest's own rules, on this run's copy of the state, so that later steps see it."""
+        command, now = operation.request.model_validate(asked), times.now()
+        occasion = Occasion(now, "agent", SLEEP, asked["request_id"], has_turn=lambda *_: True)
+        decision = decide.decide(self.state, command, occasion)
+        for change in decision.changes:
+            self.state.apply(change, Stamp(self.position + 1, now, SLEEP))
+        return decide.outcome(self.state, command, decision.result, self.position)
 
     async def record(self, *steps: Progress) -> None:
         if not self.dry_run:
