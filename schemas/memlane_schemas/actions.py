@@ -3,7 +3,6 @@
 All of these are the owner's operations, since each can lead to a tool being run.
 """
 
-import json
 import secrets
 from typing import Annotated, Literal
 
@@ -93,14 +92,6 @@ class ChatPiece(Model):
 
 class WaitingAction(Action):
     id: str
-
-    def spelt_out(self) -> str:
-        """The call as JSON, with every character that would not show written as an escape."""
-        call = {"tool": self.tool, "arguments": self.arguments}
-        return "".join(
-            sign if sign.isprintable() or sign == "\n" else json.dumps(sign)[1:-1]
-            for sign in json.dumps(call, ensure_ascii=False, indent=2)
-        )
 
 
 class ChatReply(Model):

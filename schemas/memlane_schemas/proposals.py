@@ -1,5 +1,6 @@
 """Proposals: changes and actions that wait for the owner."""
 
+import json
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -39,6 +40,14 @@ class Action(Model):
     arguments: dict[str, JsonValue]
     thread: Name
     expires_at: Time
+
+    def spelt_out(self) -> str:
+        """The call as JSON, with every character that would not show written as an escape."""
+        call = {"tool": self.tool, "arguments": self.arguments}
+        return "".join(
+            sign if sign.isprintable() or sign == "\n" else json.dumps(sign)[1:-1]
+            for sign in json.dumps(call, ensure_ascii=False, indent=2)
+        )
 
 
 class ProposalOpened(Change):

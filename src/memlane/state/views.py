@@ -38,7 +38,7 @@ def proposal_view(state: State, case: Case) -> Proposal:
     opened = case.opened
     lines = [describe(state, change) for change in opened.changes]
     if opened.action:
-        lines.append(f"Run {opened.action.model_dump_json(include={'tool', 'arguments'})}")
+        lines.append(f"Run {opened.action.spelt_out()}")
     return Proposal(
         id=opened.id,
         status=case.status,
