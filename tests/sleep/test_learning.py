@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from memlane import marker
+from memlane import Unavailable, marker
 from tests.support.model_server import ModelServer, Say
 from tests.support.sleeping import (
     DATABASE,
@@ -187,6 +187,42 @@ async def test_an_outage_leaves_the_work_for_the_next_run(stack, owner, model, s
     model.answer = Reader(JOBS)
     await sleep_here(stack, owner, model, task="upkeep")
     assert (await facts(owner), (await owner.sleep_status()).problems) == (AT_ACME, ())
+
+
+async def test_a_model_name_without_a_provider_is_named_as_the_cause(stack, owner, model):
+    await owner.record("a", turns("I work at Acme."))
+
+    slept = await sleep_here(stack, owner, model, {"model": "my-model"})
+
+    assert (slept.parked, "names no provider" in slept.problems[0]) == (0, True)
+
+
+async def test_a_turn_erased_while_the_model_writes_is_not_summarised(stack, owner, model):
+    await owner.record("long", turns("The code word is pelican.", *["Still tiling."] * 30))
+
+    def erase_first(material):
+        stack.run("erase", "--space", owner.space, "--thread", "long", "--turn", "1", "--yes")
+        return {"summary": "The code word is pelican."}
+
+    model.answer = Reader(summary=erase_first)
+    with pytest.raises(Unavailable, match="erasure"):
+        await sleep_here(stack, owner, model, task="extract")
+
+    assert (await owner.read_thread("long")).summary is None
+
+
+async def test_erasing_a_turn_takes_all_that_sleep_made_of_it(stack, owner, model):
+    await owner.record("garden", turns("I work at Acme, in the tomato garden.", *GARDEN))
+    model.answer = Reader(JOBS, human={"keep": [1]})
+    await sleep_here(stack, owner, model)
+    mentions = "SELECT DISTINCT type FROM changes WHERE data LIKE '%Acme%'"
+    assert len((await owner.sql(mentions)).rows) == 2
+
+    await owner.erase(thread="garden", turn="1")
+    slept = await sleep_here(stack, owner, model)
+
+    assert ((await owner.sql(mentions)).rows, slept.problems) == ((), ())
+    assert (await owner.sleep_status()).total.calls == len(model.requests)
 
 
 async def test_extraction_leaves_a_thread_that_is_still_going(stack, owner, model):

@@ -2,13 +2,14 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 from zoneinfo import ZoneInfo
 
 import typer
 
-from memlane.errors import InvalidRequest
+from memlane.errors import InvalidRequest, Unavailable
 from memlane_cli.options import Json, Space
 
 if TYPE_CHECKING:
@@ -65,6 +66,16 @@ def _list(found: "JobList") -> None:
     table(("Job", "Status", "Schedule", "Next", "Last", "What"), rows, empty="No jobs.")
 
 
+async def _add(fields: dict[str, Any], memlane: "Memlane") -> tuple["Outcome", str]:
+    """With its schedule as it was understood, so that a wrong time zone shows at once."""
+    added = await memlane.add_job(**fields)
+    memlane.patience = 1
+    try:
+        return added, "".join(each.schedule for each in (await memlane.list_jobs(added.id)).jobs)
+    except Unavailable:
+        return added, "it comes due only while a scheduler runs, and none answers"
+
+
 @job.command()
 def add(
     text: Annotated[str | None, typer.Argument(help="What to be reminded of.")] = None,
@@ -98,8 +109,8 @@ def add(
         keep=keep,
         name=name,
     )
-    added = session.run(space, lambda memlane: memlane.add_job(**fields))
-    output.show(added, as_json, lambda added: print(f"Added {added.id}."))
+    added, when = session.run(space, partial(_add, fields))
+    output.show(added, as_json, lambda added: print(f"Added {added.id}: {when}."))
 
 
 @job.command("list")

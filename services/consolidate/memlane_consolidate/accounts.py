@@ -3,7 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import aclosing
-from datetime import date
+from datetime import date, datetime
 
 from memlane.books import Books
 from memlane.log import Cursor, Log
@@ -32,6 +32,7 @@ class Account:
     def __init__(self) -> None:
         self.sleeps = Sleeps(defaultdict(set))
         self.reports: deque[Report] = deque(maxlen=_REPORTS)
+        self.last_sleep: datetime | None = None
         self.spent: defaultdict[date, Spend] = defaultdict(Spend)
         self.capped: defaultdict[date, int] = defaultdict(int)
         self.failed_jobs: dict[str, str] = {}
@@ -42,6 +43,7 @@ class Account:
         match change:
             case SleepFinished():
                 self.reports.appendleft(change)
+                self.last_sleep = change.started_at if change.task == "sleep" else self.last_sleep
             case ModelUsed():
                 day, tokens = stamp.at.date(), change.prompt_tokens + change.completion_tokens
                 call = Spend(calls=1, tokens=tokens, cost=change.cost or 0)
@@ -86,7 +88,7 @@ def status_of(
         for name, account in asked.items()
         for work, stamp in account.sleeps.parked.values()
     ]
-    slept = (r.started_at for own in asked.values() for r in own.reports if r.task == "sleep")
+    slept = filter(None, (account.last_sleep for account in asked.values()))
     problems = [
         f"{name}: {problem}" for name in sorted(asked) for problem in asked[name].problems()
     ]

@@ -95,7 +95,7 @@ class Asker:
                     raise
                 if isinstance(failure, _Refused):  # some servers have no JSON mode
                     self._json_mode = False
-                room = 2 * _REPLY_TOKENS if isinstance(failure, _Truncated) else room
+                room *= 2 if isinstance(failure, _Truncated) else 1
                 remark = f"\nAttempt {attempt} failed: {failure}. Give only the JSON object."
         raise AssertionError
 
@@ -129,6 +129,11 @@ class Asker:
     async def _patiently(self, messages: list[dict[str, str]], room: int) -> Any:
         """Providers quote the prompt in their errors, so only the kind is passed on."""
         litellm = await asyncio.to_thread(import_litellm)
+        try:
+            litellm.get_llm_provider(self._model, api_base=self._settings.model_api_base)
+        except litellm.BadRequestError:
+            cause = "names no provider, as in openai/NAME or ollama_chat/NAME"
+            raise Halted(f"MEMLANE_MODEL {cause}") from None
         for waits in range(_WAITS + 1):
             try:
                 return await self._call(litellm, messages, room)

@@ -11,7 +11,7 @@ from memlane_consolidate.learn import comparing, extraction, prompts
 from memlane_consolidate.learn.asking import Asker
 from memlane_consolidate.learn.comparing import Compared, Known, Ruling
 from memlane_consolidate.learn.extraction import Extracted, Statement
-from memlane_consolidate.plain.entities import Directory, link
+from memlane_consolidate.plain.entities import Directory, add_entity, link
 from memlane_consolidate.run.history import Said
 from memlane_consolidate.run.scribe import Scribe
 from memlane_consolidate.words import EXTRACTIVE
@@ -70,10 +70,10 @@ async def _remember(
     scribe: Scribe, statement: Statement, ruling: Ruling, other_id: str | None
 ) -> str | None:
     fields = dict(statement.assertion) | ruling.fields
-    # What is not a memory yet, or has just been replaced, is ended by the key's timeline alone.
-    replaceable = scribe.state.memories.entries.get(other_id or "")
-    if ruling.action == "supersede" and replaceable and replaceable.status == "active":
-        fields["supersedes"] = other_id
+    if ruling.action == "supersede":
+        # What is only proposed, or has just been replaced, is ended by the key's timeline alone.
+        old_entry = (await scribe.refresh()).memories.entries.get(other_id or "")
+        fields["supersedes"] = other_id if old_entry and old_entry.status == "active" else None
     text = statement.assertion.text
     written = await scribe.write(Operations.remember, statement.once, ("extracted", text), **fields)
     if written.id and not written.new:
@@ -84,7 +84,6 @@ async def _remember(
             await link(scribe, Ends(written.id, other_id, "contradicts"), f"“{text}” and “{old}”")
         elif written.new:
             scribe.note("superseded", f"“{old}” by “{text}”", other_id)
-            await scribe.refresh()
     return written.id
 
 
@@ -97,17 +96,8 @@ async def _link_entities(scribe: Scribe, made: Sequence[tuple[Statement, str | N
         turn, name = statement.turn, entity.name
         scoped = (turn.project, plain(name))
         if not directory.knows(turn.project, name) and scoped not in fresh:
-            fresh[scoped], _ = await scribe.write(
-                Operations.remember,
-                ("entity", name, turn.key),
-                ("entities", name),
-                text=name,
-                kind="person" if entity.kind.lower() == "person" else "project",
-                project=turn.project,
-                tags=[EXTRACTIVE],
-                importance=0.3,
-                sources=[turn.source(name)],
-            )
+            person, sources = entity.kind.lower() == "person", [turn.source(name)]
+            fresh[scoped] = await add_entity(scribe, (turn.project, name), sources, person=person)
         if target := fresh.get(scoped) or directory.find(turn.project, name):
             text = f"{name} is named in: {statement.assertion.text}"
             await link(scribe, Ends(memory_id, target, "about"), text)

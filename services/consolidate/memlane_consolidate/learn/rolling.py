@@ -27,9 +27,9 @@ class Summary(Model):
 
 def uncovered(scribe: Scribe, history: History, rows: Ints) -> Ints:
     """Of a thread's rows, those to summarise; none until there are enough to be worth a call."""
-    rows = history.in_spoken_order(rows[history.conversation[rows]])[:-_RECENT_TURNS]
-    if not len(rows):
-        return rows
+    if len(rows := rows[history.conversation[rows]]) < _RECENT_TURNS + _LEAST_TURNS:
+        return rows[:0]
+    rows = history.in_spoken_order(rows)[:-_RECENT_TURNS]
     if summary := scribe.state.threads.summaries.get(history.thread_of(rows[0])):
         found = np.flatnonzero(history.key[rows] == turn_key(summary.thread, summary.through))
         rows = rows[found[0] + 1 if len(found) else len(rows) :]
@@ -52,6 +52,7 @@ async def _extend(scribe: Scribe, asker: Asker, history: History, rows: Ints) ->
             raise Failed("the reply was invalid: it has words, names or numbers that nobody said")
 
     text = (await asker.ask("summary", prompts.SUMMARY, material, Summary, check)).summary.strip()
+    await scribe.refresh()  # ingest checks only that the last of its turns is not erased
     await scribe.write(
         Operations.summarise_thread,
         ("summary", said[-1].key, scribe.position),

@@ -132,27 +132,36 @@ async def _add_earlier(scribe: Scribe, scoped: Scoped, mention: Mention) -> None
             mention.sources[turn_key(hit.thread, hit.id)] = source
 
 
+async def add_entity(
+    scribe: Scribe, scoped: Scoped, sources: list[Source], *, person: bool
+) -> str | None:
+    project, name = scoped
+    written = await scribe.write(
+        Operations.remember,
+        ("entity", name, sources[0].thread, sources[0].id),
+        ("entities", name),
+        text=name,
+        kind="person" if person else "project",
+        project=project,
+        tags=[EXTRACTIVE],
+        importance=0.3,
+        sources=sources,
+    )
+    return written.id
+
+
 async def introduce(scribe: Scribe, mentions: Mentions, *, look_back: bool) -> None:
     directory, likely = Directory(scribe.state), mentions.likely()
     ids = {scoped: directory.find(*scoped) for scoped in likely}
     unknown = [scoped for scoped in likely if not directory.knows(*scoped)][:_ENTITIES_A_RUN]
     for number, scoped in enumerate(unknown):
         scribe.progress("Finding people and projects", number, len(unknown))
-        (project, name), mention = scoped, mentions.of[scoped]
+        mention = mentions.of[scoped]
         if mention.turns < _RECURRING and look_back and number < _LOOK_BACKS_A_RUN:
             await _add_earlier(scribe, scoped, mention)
         if len(mention.sources) >= _RECURRING:
-            ids[scoped], _ = await scribe.write(
-                Operations.remember,
-                ("entity", name, next(iter(mention.sources))),
-                ("entities", name),
-                text=name,
-                kind="person" if mentions.is_person(scoped) else "project",
-                project=project,
-                tags=[EXTRACTIVE],
-                importance=0.3,
-                sources=list(mention.sources.values())[:_RECURRING],
-            )
+            sources, person = [*mention.sources.values()][:_RECURRING], mentions.is_person(scoped)
+            ids[scoped] = await add_entity(scribe, scoped, sources, person=person)
     pairs = [pair for pair, count in mentions.together.most_common() if count > 1]
     for one, other in [pair for pair in pairs if all(map(ids.get, pair))][:_PAIRS_A_RUN]:
         ends = Ends(ids[one] or "", ids[other] or "", "mentioned_with")

@@ -120,7 +120,7 @@ class History:
             table = table.take(pc.index_in(pa.array(rows), table["ordinal"]))
             if table["key"].to_pylist() == self.key[rows].tolist():
                 return table
-        raise Unavailable("An erasure changed the turns during the run; run it again.")
+        raise Unavailable("An erasure interrupted the run; run it again.")
 
     async def said(self, rows: Ints) -> list[Said]:
         if not len(rows):

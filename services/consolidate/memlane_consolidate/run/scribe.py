@@ -8,7 +8,7 @@ from memlane import decide, times
 from memlane.books import SLEEP
 from memlane.client import Memlane
 from memlane.decide import Occasion
-from memlane.errors import Conflict, InvalidRequest, NotFound, TooLarge
+from memlane.errors import Conflict, InvalidRequest, NotFound, TooLarge, Unavailable
 from memlane.hashing import digest
 from memlane.log import Log, is_notice
 from memlane.records import decode
@@ -46,6 +46,7 @@ class Scribe:
         self._log = log
         self._group = group
         self.position = 0
+        self._has_read = False
         self._shown: Counter[str] = Counter()
 
     def progress(self, step: str, done: int = 0, total: int = 0) -> None:
@@ -54,6 +55,8 @@ class Scribe:
 
     async def refresh(self) -> State:
         """Fold what has been committed since the last look, this run's own changes included."""
+        erasures = self.state.erasures
+        ordered = len(erasures.orders) if self._has_read else None
         commits = self._log.read(self.owner.space, "changes", after=self.position)
         async with aclosing(commits):
             async for stored in commits:
@@ -61,6 +64,10 @@ class Scribe:
                     self.state.evolve(decode(stored))
                 self.position = stored.sequence
         self.state.take_touched()
+        self._has_read = True
+        # What this run holds may be the very text that is to go.
+        if erasures.unfinished or ordered not in (None, len(erasures.orders)):
+            raise Unavailable("An erasure interrupted the run; run it again.")
         return self.state
 
     def has_written(self, once: tuple[object, ...]) -> bool:

@@ -97,10 +97,9 @@ async def carry_out(
         raise InvalidRequest("Parked work needs a model; set MEMLANE_MODEL.")
     started_at, clock = times.now(), time.monotonic()
     log = await Log.open(owner.connection)
-    while (status := await owner.status()).log_lag > 100:
-        if owner.progress:
-            owner.progress("Waiting for ingest", status.position - status.log_lag, status.position)
-    scribe = Scribe(owner, log, f"sleep-{status.position}", dry_run=order.dry_run)
+    head = await log.head()
+    scribe = Scribe(owner, log, f"sleep-{head}", dry_run=order.dry_run)
+    status = await waiting.projected(scribe, head)
     await scribe.refresh()
     inhabited = bool(status.turns or scribe.state.memories.entries)
     unread = 0
@@ -115,7 +114,7 @@ async def carry_out(
         scheduled=order.slot is not None,
         started_at=started_at,
         seconds=round(time.monotonic() - clock, 3),
-        through=status.position,
+        through=head,
         problems=tuple(scribe.problems),
         **scribe.tally,
     )

@@ -10,12 +10,20 @@ from memlane.log import Log
 from memlane_consolidate.run.history import OUTLINE, History
 from memlane_consolidate.run.scribe import Scribe
 from memlane_schemas import subjects
+from memlane_schemas.projections import ProjectionStatus
 
 # The last message may have added no row, so it is awaited only as long as a copy takes.
 _COPY_SECONDS = 3
 _STALL_SECONDS = 60
 # A space that is being written to never has an empty backlog.
 _LIVE_BACKLOG = 20
+
+
+async def projected(scribe: Scribe, position: int) -> ProjectionStatus:
+    while (status := await scribe.owner.status()).position - status.log_lag < position:
+        scribe.progress("Waiting for ingest", status.position - status.log_lag, position)
+        await asyncio.sleep(0.1)
+    return status
 
 
 async def copied_turns(scribe: Scribe, log: Log, tables: Tables, turns: int) -> History:
