@@ -119,7 +119,7 @@ class _Import:
                 self._on_read(0)
             await self._turns.finish()
         finally:
-            self._turns.abandon()
+            self._turns.close()
         self._notes.links += self._vault.links()
         await self._notes.finish()
         if self._dates.zoneless and not self._options.zone:

@@ -8,7 +8,6 @@ from datetime import UTC, datetime
 from pydantic import ValidationError
 
 from memlane import Memlane, marker
-from memlane.arrays import HashIndex
 from memlane.hashing import digest
 from memlane.redaction import redact
 from memlane.requests import Interrupted
@@ -17,6 +16,7 @@ from memlane.times import micros
 from memlane_cli.importing.dates import Dates
 from memlane_cli.importing.items import Said, Unreadable, well_formed
 from memlane_cli.importing.report import Report
+from memlane_cli.importing.tally import Tally
 from memlane_schemas import limits
 from memlane_schemas.backup import Candidate, Candidates
 from memlane_schemas.base import explain
@@ -56,9 +56,8 @@ class Turns:
         self._characters = self._name_bytes = 0
         self._flight: asyncio.Task[None] | None = None
         self._places = asyncio.Semaphore(_IN_FLIGHT)
-        self._in_batch: set[int] = set()
-        self._seen = HashIndex()
-        self._repeats = HashIndex()
+        self._seen = Tally()
+        self._file = 0
         self._latest: dict[str, datetime] = {}
 
     @property
@@ -66,7 +65,7 @@ class Turns:
         return self._characters > _BATCH_CHARACTERS or self._name_bytes > _BATCH_NAME_BYTES
 
     def begin_file(self) -> None:
-        self._repeats = HashIndex()
+        self._file += 1
         self._latest.clear()
 
     def _name(self, said: Said, text_hash: int, at: datetime | None) -> str:
@@ -75,8 +74,7 @@ class Turns:
         clock = at and (at if at.tzinfo is self._dates.zone else at.astimezone(UTC))
         words = f"{said.role} {text_hash} {clock and clock.replace(tzinfo=None)}"
         name = f"{digest(words) % 2**64:016x}"
-        key = hash((said.thread, name))
-        self._repeats.put(key, nth := max(self._repeats.get(key), 0) + 1)
+        nth = self._seen.count(self._file, said.thread, name)
         return name if nth == 1 else f"{name}-{nth}"
 
     def _turn(self, said: Said) -> tuple[Turn, int]:
@@ -109,18 +107,9 @@ class Turns:
         return turn, text_hash
 
     def _is_repeat(self, said: Said, turn: Turn, text_hash: int) -> bool:
-        if said.original is not None:
-            key = hash((said.original or turn.id, text_hash))
-        else:
-            key = hash((said.thread, turn.id, text_hash, turn.at))
-            if not self._report.dry_run:  # the log itself knows the batches before this one
-                repeated = key in self._in_batch
-                self._in_batch.add(key)
-                return repeated
-        if self._seen.get(key) >= 0:
-            return True
-        self._seen.put(key, 0)
-        return False
+        if said.original is None:
+            return self._seen.count(said.thread, turn.id, text_hash, turn.at) > 1
+        return self._seen.count(said.original or turn.id, text_hash) > 1
 
     def add(self, said: Said, source: str) -> None:
         said.thread = _checked("thread", said.thread)
@@ -145,7 +134,7 @@ class Turns:
 
     async def send(self) -> None:
         await self._land()
-        batch, self._batch, self._in_batch = self._batch, {}, set()
+        batch, self._batch = self._batch, {}
         self._characters = self._name_bytes = 0
         self._flight = asyncio.create_task(self._publish(batch)) if batch else None
 
@@ -153,7 +142,8 @@ class Turns:
         await self.send()
         await self._land()
 
-    def abandon(self) -> None:
+    def close(self) -> None:
+        self._seen.close()
         if self._flight:
             self._flight.cancel()
 
