@@ -17,6 +17,8 @@ def shoot(browser, site, address, theme, click):
     page.goto(f"{site.url}/#/default/{address}")
     view = address.partition("?")[0]
     page.locator(".row", has_text=click).first.click()
+    page.evaluate("document.querySelector('.listing')?.scrollTo(0, 0)")
+    page.mouse.move(0, 0)
     page.wait_for_timeout(500)
     settled(page, view)
     page.screenshot(path=IMAGES / f"{view}.png")
@@ -26,5 +28,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as home, Stack(home) as stack, chromium() as browser:
         site = Site(stack)
         sample.load(site.owner("default"), site.agent("default", "assistant"))
-        shoot(browser, site, "search?q=trouble+sleeping+at+altitude", "light", "I recommend")
+        shoot(browser, site, "search?q=trouble+sleeping+at+altitude", "light", "A hut at")
         shoot(browser, site, "graph", "dark", "Home server")

@@ -17,9 +17,8 @@ def model():
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory, model):
-    with Stack(
-        tmp_path_factory.mktemp("web") / "home", assistant_shell=True, **model.settings
-    ) as stack:
+    settings = model.settings | {"assistant_shell": True, "model_backoff": 0}
+    with Stack(tmp_path_factory.mktemp("web") / "home", **settings) as stack:
         yield Site(stack)
 
 

@@ -8,8 +8,17 @@ import { kindBadge } from "./memory.js";
 
 const SHOWN_CHARACTERS = 420;
 const WORDS_MARKED = 30;
-const COLOURS = { meaning: "teal", keywords: "amber", links: "violet", importance: "pink" };
-const SPARE_COLOURS = ["blue", "green", "grey"];
+const SIGNALS_SHOWN = 3;
+const COLOURS = {
+  meaning: "teal",
+  word_meaning: "green",
+  keywords: "amber",
+  links: "violet",
+  conversation: "violet",
+  surroundings: "blue",
+  importance: "pink",
+  speaker: "pink",
+};
 const COMMON = new Set(
   "and are about did does for from has have how that the this was what when where which who why with you".split(
     " ",
@@ -25,21 +34,18 @@ function marked(text, query) {
   return text.split(found).map((piece, index) => (index % 2 ? h("mark", piece) : piece));
 }
 
+/** The signals that raised it most. All of them, those that lowered it too, are in the tooltip. */
 function why({ signals, score }) {
-  const parts = signals
-    .filter(({ share }) => Math.abs(share) >= 0.005)
-    .toSorted((a, b) => b.share - a.share)
-    .map(({ name, share }, index) => ({
-      share,
-      label: `${name.replaceAll("_", " ")} ${Math.round(share * 100)}%`,
-      tone: COLOURS[name] ?? SPARE_COLOURS[index % SPARE_COLOURS.length],
-    }));
-  const piece = ({ share, tone }) => h(`i.${tone}`, { style: { flexGrow: Math.max(share, 0) } });
+  const ranked = signals.toSorted((a, b) => b.share - a.share);
+  const strongest = ranked.filter(({ share }) => share >= 0.005).slice(0, SIGNALS_SHOWN);
+  const label = ({ name, share }) => `${name.replaceAll("_", " ")} ${Math.round(share * 100)}%`;
+  const tone = ({ name }) => COLOURS[name] ?? "grey";
+  const piece = (signal) => h(`i.${tone(signal)}`, { style: { flexGrow: signal.share * 100 } });
   return h(
     ".why",
-    { title: `Score ${score.toFixed(3)}` },
-    h("span.shares", parts.map(piece)),
-    parts.map(({ label, tone }) => h(`span.signal.${tone}`, label)),
+    { title: [`Score ${score.toFixed(3)}`, ...ranked.map(label)].join("\n") },
+    h("span.shares", strongest.map(piece)),
+    strongest.map((signal) => h(`span.signal.${tone(signal)}`, label(signal))),
   );
 }
 

@@ -7,6 +7,8 @@ import { KINDS, kindColour } from "./memory.js";
 import { CELL, Floor, spread } from "./placing.js";
 
 const ENTITIES = ["person", "project"];
+// Cools all the way within its steps. A layout that is stopped while hot is left tangled.
+const COOLING = { initialTemp: 600, coolingFactor: 0.98, numIter: 300 };
 const LARGEST_ZOOM_OF_A_FIT = 1.15;
 
 function styles() {
@@ -102,7 +104,7 @@ export class Network {
       data: {
         id: memory.id,
         memory,
-        label: shorten(memory.text.replace(/\s+/g, " "), 34),
+        label: shorten(memory.text.replace(/\s+/g, " "), 36).replace(/ \S*…$/, "…"),
         tone: kindColour(memory.kind),
         entity: ENTITIES.includes(memory.kind),
       },
@@ -122,7 +124,7 @@ export class Network {
     if (!found.memories.length) return;
     const start = new Floor();
     const nodes = this.#add(found, () => start.take({ x: 0, y: 0 }));
-    this.cy.layout({ name: "cose", animate: false, fit: false, numIter: 200 }).run();
+    this.cy.layout({ name: "cose", animate: false, fit: false, ...COOLING }).run();
     const wanted = spread(
       nodes.map((node) => node.position()),
       this.cy.resize().width() / this.cy.height() || 1,

@@ -46,9 +46,11 @@ export function split(view, { list, opens, load, otherwise }) {
     if (moved) {
       const wanted = detail.querySelector(".turn.wanted");
       pane.scrollTop = 0;
-      wanted?.scrollIntoView({
-        block: wanted.offsetHeight < pane.clientHeight ? "center" : "start",
-      });
+      if (wanted && wanted.getBoundingClientRect().bottom > pane.getBoundingClientRect().bottom) {
+        wanted.scrollIntoView({
+          block: wanted.offsetHeight < pane.clientHeight ? "center" : "start",
+        });
+      }
       // The row that had the focus is hidden on a narrow screen.
       if (isOpen() && !list.checkVisibility()) pane.focus({ preventScroll: true });
     }
