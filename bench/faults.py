@@ -11,6 +11,7 @@ from pathlib import Path
 from bench.support import Results
 from tests.support.chaos import WORKERS, Chaos
 from tests.support.cluster import Cluster
+from tests.support.remains import holding
 from tests.support.stack import Stack
 
 
@@ -34,6 +35,10 @@ def main():
     results = Results()
     for name, count in sorted(counts.items()):
         results.add(name.capitalize(), count)
+    if cluster:
+        left = holding(cluster.folder, " hid zq")
+        in_raft = sum("_js_" in name for name in left)
+        results.add("Servers' files with erased text", f"{len(left)}, {in_raft} of them Raft logs")
     results.add("Checks", f"all passed, seed {asked.seed}, {time.monotonic() - started:.0f} s")
     shutil.rmtree(folder)
 

@@ -38,11 +38,14 @@ class Leases:
         return cls(connection, holder, replicas)
 
     @property
+    def reconnects(self) -> int:
+        return int(self._connection.stats["reconnects"])
+
+    @property
     def in_doubt(self) -> bool:
         """Just after an outage a name may look free only because its holder is not back yet."""
-        reconnects = self._connection.stats["reconnects"]
-        if reconnects != self._reconnects or not self._connection.is_connected:
-            self._reconnects, self._doubt_until = reconnects, time.monotonic() + 1.5 * RENEWAL
+        if self.reconnects != self._reconnects or not self._connection.is_connected:
+            self._reconnects, self._doubt_until = self.reconnects, time.monotonic() + 1.5 * RENEWAL
         return time.monotonic() < self._doubt_until
 
     async def _open_bucket(self) -> KeyValue:

@@ -8,6 +8,7 @@ import itertools
 import random
 from collections import Counter, defaultdict
 from contextlib import suppress
+from functools import partial
 
 import nats.errors
 import psutil
@@ -111,40 +112,45 @@ class Chaos:
             await self._insist(client.erase, thread=f"e{number}", turn="secret")
             self._erased.append(planted)
 
-    async def _victim(self, chance):
-        name = chance.choice(self._victims)
-        if name == roster.SERVER and self._cluster:
-            with suppress(nats.errors.Error, TypeError):
-                return "leader", await self._cluster.leader(self._memlane.connection)
-        living = self._stack.processes(name)
-        if name != roster.SERVER:  # killing one that is still starting would prove little
-            serving = set()
-            with suppress(nats.errors.Error):
-                serving = {worker.pid for worker in await answering(self._memlane.connection)}
-            living = [process for process in living if process.pid in serving]
-        return name, living[chance.randrange(12) % len(living)] if living else None
+    async def _serving(self, name):
+        """Killing a process that is still starting would prove little."""
+        connection = self._memlane.connection
+        with suppress(nats.errors.Error, TypeError):
+            if name == "leader":
+                return [await self._cluster.leader(connection)]
+            if name == roster.SERVER:
+                return connection.is_connected and self._stack.processes(name)
+            heard = {worker.pid for worker in await answering(connection)}
+            return [process for process in self._stack.processes(name) if process.pid in heard]
 
     async def _do_harm(self, chance, kills):
         while self.counts["kills"] < kills:
             await asyncio.sleep(chance.uniform(0.2, 2))
-            name, victim = await self._victim(chance)
+            name, fault, which = chance.choice(self._victims), chance.random(), chance.randrange(6)
+            name = "leader" if name == roster.SERVER and self._cluster else name
+            serving = await eventually(partial(self._serving, name), 300)
             with suppress(psutil.NoSuchProcess):
-                if victim and (fault := chance.random()) < 0.2:
-                    victim.suspend()
-                    try:
-                        await asyncio.sleep(chance.choice(self._pauses))
-                    finally:
-                        victim.resume()
-                    self.counts["pauses"] += 1
-                elif victim and fault < 0.3:
-                    victim.terminate()
-                    self.counts["clean stops"] += 1
-                elif victim:
-                    victim.kill()
-                    self.counts.update(["kills", f"kills of {name}"])
+                await self._strike(serving[which % len(serving)], name, fault, chance)
             if name == "leader":
                 await asyncio.sleep(chance.uniform(1, 6))
                 await asyncio.to_thread(self._cluster.start)
+
+    async def _strike(self, victim, name, fault, chance):
+        if fault < 0.2:
+            victim.suspend()
+            try:
+                await asyncio.sleep(chance.choice(self._pauses))
+            finally:
+                victim.resume()
+            self.counts["pauses"] += 1
+            return
+        if fault < 0.3:
+            victim.terminate()
+            self.counts["clean stops"] += 1
+        else:
+            victim.kill()
+            self.counts.update(["kills", f"kills of {name}"])
+        await eventually(lambda: not victim.is_running() or victim.status() == psutil.STATUS_ZOMBIE)
 
     async def _column(self, query):
         rows = (await self._insist(self._memlane.sql, query)).rows

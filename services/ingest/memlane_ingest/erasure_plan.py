@@ -1,5 +1,6 @@
 """Reads the log to find all that an erasure takes. A preview and the erasure itself share this."""
 
+import asyncio
 import json
 import re
 from collections import Counter
@@ -91,8 +92,8 @@ async def draw_up(
     end, database = projector.database.position, projector.database
     commits = [decode(s) async for s in log.read(space, "changes", until=end) if not is_notice(s)]
     before = next((commit.sequence for commit in commits if holds(commit, order)), end + 1)
-    erased = (await projector.space(space)).state.erasures.ids
-    changes = ErasedChanges(order, before, commits, erased)
+    erased = set((await projector.space(space)).state.erasures.ids)
+    changes = await asyncio.to_thread(ErasedChanges, order, before, commits, erased)
 
     named = await database.query("SELECT DISTINCT thread FROM events WHERE space = ?", [space])
     threads = [name for name in named["thread"].to_pylist() if name and covers(order, name)]

@@ -30,7 +30,8 @@ class Ownership:
         self._shared = shared
         self._replica = f"ingest.{shared.shards}.{worker_id}"
         self._running: dict[int, asyncio.Task[None]] = {}
-        self._renewed: dict[int, float] = {}
+        self._renewed: dict[int, tuple[float, int]] = {}
+        """When, and after how many reconnections."""
         self._settled = asyncio.Event()
 
     async def run(self, serve: Serve) -> None:
@@ -40,7 +41,9 @@ class Ownership:
                 share = await self._fair_share()
                 # Backwards, so that the shards to give up are known before the rest are renewed.
                 for number in sorted(self._running, reverse=True):
-                    if len(self._running) > share or await self._take(number) is False:
+                    # After a lapse it starts afresh, for another may have had it in between.
+                    going = len(self._running) > share or self._age(number) > LIFETIME
+                    if going or await self._take(number) is False:
                         await self._give_up(number)
                 for number in range(self._shared.shards):
                     wanted = number not in self._running and len(self._running) < share
@@ -73,10 +76,19 @@ class Ownership:
             await asyncio.sleep(0.01)
 
     async def confirm(self, space: str) -> None:
-        """Before a write to Lance, which no log fences. An owner that was paused stops here."""
+        """Before a write that no log fences. An owner that was paused or cut off stops here."""
         number = shard_of(space, self._shared.shards)
-        while time.monotonic() - self._renewed.get(number, -math.inf) > LIFETIME - 1:  # noqa: ASYNC110
+        while not self._is_sure(number):  # noqa: ASYNC110
             await asyncio.sleep(0.1)
+
+    def _age(self, number: int) -> float:
+        return time.monotonic() - self._renewed[number][0]
+
+    def _is_sure(self, number: int) -> bool:
+        connected_since = (
+            number in self._renewed and self._renewed[number][1] == self._leases.reconnects
+        )
+        return connected_since and self._age(number) < LIFETIME - 1
 
     async def release(self) -> None:
         with suppress(TimeoutError):
@@ -88,7 +100,7 @@ class Ownership:
         return f"shard.{number}-of-{self._shared.shards}"
 
     async def _take(self, number: int) -> bool | None:
-        asked = time.monotonic()
+        asked = time.monotonic(), self._leases.reconnects
         if taken := await self._leases.take(self._name(number)):
             self._renewed[number] = asked
         return taken

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import OrderedDict, defaultdict
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 from dataclasses import dataclass, field
 
@@ -55,6 +55,8 @@ class Projector:
         self.cursor = Cursor(database.position)
         self.listeners: list[Listener] = []
         self.on_unswept: Callable[[str], None] = lambda _: None
+        self.confirm: Callable[[str], Awaitable[None]] = lambda _: asyncio.sleep(0)
+        """Awaited before following on. Only a space's owner is sure to see its messages whole."""
         self._log = log
         self._owns = owns
         self._spaces: OrderedDict[str, Space] = OrderedDict()
@@ -78,6 +80,8 @@ class Projector:
     async def _follow(self) -> None:
         async with aclosing(self._log.read(after=self.cursor.position, follow=True)) as messages:
             async for stored in messages:
+                if self._owns(stored.space):
+                    await self.confirm(stored.space)
                 await self._take(stored)
 
     async def replay(self, until: int) -> None:

@@ -104,6 +104,7 @@ class Shard:
         database.on_failure = self._fail
         self.projector = Projector(self.shared.log, database, self.owns)
         self.projector.listeners.append(self._notice)
+        self.projector.confirm = self.shared.turn_tables.confirm
         self.projector.on_unswept = self.eraser.chores.add
         try:
             async with asyncio.TaskGroup() as tasks:
