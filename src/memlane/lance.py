@@ -7,10 +7,11 @@ import asyncio
 import warnings
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import Any, Self
+from weakref import WeakValueDictionary
 
 import lancedb
 import pyarrow as pa
@@ -50,6 +51,7 @@ class Tables:
         self._database = database
         self._writing: dict[str, Any] = {}
         self._appends: Counter[str] = Counter()
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     @classmethod
     async def open(cls, uri: str) -> Self:
@@ -86,37 +88,53 @@ class Tables:
         batches = [batch async for batch in self.batches(space, columns, where)]
         return pa.Table.from_batches(batches) if batches else None
 
+    @asynccontextmanager
+    async def _changing(self, space: str) -> AsyncIterator[Any | None]:
+        """Gives the table if it is still open from the last append."""
+        async with self._locks.setdefault(space, asyncio.Lock()):
+            await self.confirm(space)
+            yield self._writing.pop(space, None)
+
     async def append(self, space: str, rows: pa.Table) -> None:
-        await self.confirm(space)
-        table = self._writing.pop(space, None) or await self._latest(space)
-        if table:
-            await table.add(rows)
-        else:
-            table = await self._database.create_table(space, rows)
-        self._appends[space] += 1
-        # Early the first time: a worker that restarts often would otherwise never tidy.
-        if self._appends[space] % _APPENDS_BEFORE_UPKEEP == 2:
-            await _tidy(table)
-        self._writing[space] = table
-        if len(self._writing) > _OPEN_TABLES:
-            del self._writing[next(iter(self._writing))]
+        async with self._changing(space) as still_open:
+            if table := still_open or await self._latest(space):
+                await table.add(rows)
+            else:
+                table = await self._database.create_table(space, rows)
+            self._appends[space] += 1
+            # Early the first time: a worker that restarts often would otherwise never tidy.
+            if self._appends[space] % _APPENDS_BEFORE_UPKEEP == 2:
+                await _tidy(table)
+            self._writing[space] = table
+            if len(self._writing) > _OPEN_TABLES:
+                del self._writing[next(iter(self._writing))]
 
     async def replace(self, space: str, rows: pa.Table) -> None:
         """Switch to these rows in one step, and delete the files of what was there."""
-        await self.confirm(space)
-        self._writing.pop(space, None)
-        await _tidy(await self._database.create_table(space, rows, mode="overwrite"))
+        async with self._changing(space):
+            await _tidy(await self._database.create_table(space, rows, mode="overwrite"))
 
     async def tidy(self, space: str) -> None:
-        await self.confirm(space)
-        self._writing.pop(space, None)
-        if table := await self._latest(space):
-            await _tidy(table)
+        async with self._changing(space):
+            if table := await self._latest(space):
+                await _tidy(table)
 
     async def drop(self, space: str) -> None:
-        await self.confirm(space)
-        self._writing.pop(space, None)
-        await self._database.drop_table(space, ignore_missing=True)
+        async with self._changing(space):
+            await self._database.drop_table(space, ignore_missing=True)
+
+    async def tidy_quiet_ones(self, quiet_seconds: float = 300) -> None:
+        """For ever. An append leaves three files, and most spaces are quiet most of the time."""
+        while True:
+            before = self._appends.copy()
+            await asyncio.sleep(quiet_seconds)
+            for space, appends in before.items():
+                if self._appends[space] == appends:
+                    del self._appends[space]
+                    # It may have another writer by now, or be damaged: that is found elsewhere.
+                    with suppress(Unreadable), _reading(space):
+                        await asyncio.wait_for(self.confirm(space), 0.01)
+                        await asyncio.wait_for(self.tidy(space), quiet_seconds + 60)
 
 
 async def _tidy(table: Any) -> None:

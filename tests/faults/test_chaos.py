@@ -11,7 +11,7 @@ pytestmark = pytest.mark.timeout(900)
 async def test_nothing_is_lost_doubled_or_mixed_up_when_processes_die(own_stack):
     stack = own_stack(WORKERS, shards=2).up(ingest=2, scheduler=2)
 
-    counts = await Chaos(stack, seed=3).run(kills=4)
+    counts = await Chaos(stack, seed=2).run(kills=4)
 
     assert counts["kills of ingest"] and counts["kills of nats-server"]
 

@@ -49,8 +49,10 @@ class Chaos:
                     for work in (self._talk, self._command, self._read, self._erase):
                         chance = random.Random(f"{self._seed} {client.space} {work.__name__}")
                         tasks.create_task(work(client, chance))
-                await self._do_harm(random.Random(self._seed), kills)
-                self._going = False
+                try:
+                    await self._do_harm(random.Random(self._seed), kills)
+                finally:
+                    self._going = False
             for client, job in zip(clients, jobs, strict=True):
                 await self._insist(client.pause_job, job)
             await self._reckon()
@@ -134,6 +136,8 @@ class Chaos:
             if name == "leader":
                 await asyncio.sleep(chance.uniform(1, 6))
                 await asyncio.to_thread(self._cluster.start)
+            if chance.random() < 0.4:  # or faults would mostly hit a stack that is still down
+                await self._insist(self._memlane.status)
 
     async def _strike(self, victim, name, fault, chance):
         if fault < 0.2:

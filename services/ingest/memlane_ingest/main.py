@@ -89,7 +89,9 @@ async def wire(ingest: Worker[IngestSettings]) -> Handlers:
     )
     leases = await Leases.open(connection, ingest.id, settings.stream_replicas)
     ownership = Ownership(leases, shared, ingest.id)
-    shared.turn_tables.confirm = shared.vector_tables.confirm = ownership.confirm
+    for tables in (shared.turn_tables, shared.vector_tables):
+        tables.confirm = ownership.confirm
+        ingest.spawn(tables.tidy_quiet_ones())
     ingest.cleanup.push_async_callback(ownership.release)
     ingest.spawn(leftovers.follow(ingest.log))
     ingest.spawn(leftovers.chores.run())

@@ -1,0 +1,22 @@
+import asyncio
+
+import pyarrow as pa
+
+from memlane.lance import Tables
+from tests.support.stack import eventually
+
+
+async def test_a_space_that_falls_quiet_is_left_with_a_few_files(tmp_path):
+    def files():
+        return sum(path.is_file() for path in tmp_path.rglob("*"))
+
+    tables = await Tables.open(str(tmp_path))
+    for number in range(20):
+        await tables.append("s", pa.table({"n": [number]}))
+    assert files() > 40
+
+    tidying = asyncio.create_task(tables.tidy_quiet_ones(0.05))
+    await eventually(lambda: files() <= 5)
+    tidying.cancel()
+
+    assert sorted((await tables.read("s"))["n"].to_pylist()) == list(range(20))
