@@ -5,7 +5,7 @@ from importlib import import_module
 from importlib.util import find_spec
 
 from memlane.errors import InvalidRequest, MemlaneError
-from memlane_cli.lean import import_nats
+from memlane_cli.lean import import_nats, import_structlog
 
 _KINDS = ("ingest", "recall", "consolidate", "scheduler", "gateway", "assistant")
 NAMES = tuple(name for name in _KINDS if find_spec(f"memlane_{name}.main"))
@@ -32,6 +32,7 @@ def command(name: str) -> list[str]:
 
 if __name__ == "__main__":
     import_nats()
+    import_structlog()
     try:
         import_module(f"memlane_{sys.argv[1]}.main").main()
     except MemlaneError as error:
