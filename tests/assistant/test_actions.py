@@ -153,6 +153,15 @@ async def test_an_mcp_server_that_dies_is_started_again(owner, model):
     assert last(model.requests[3]) == "loft: 19 C"
 
 
+async def test_erasing_a_thread_takes_its_calls_and_their_results(world, owner, model, tally):
+    await owner.answer_action(await proposed(owner, model, tally, " # quillwort"), approve=True)
+
+    world.stack.run("erase", "--space", owner.space, "--thread", "t", "--yes")
+
+    files = (file for file in world.stack.home.path.rglob("*") if file.is_file())
+    assert [file for file in files if b"quillwort" in file.read_bytes()] == []
+
+
 async def test_a_kill_at_any_point_does_not_run_an_action_twice(world, owner, model, tally):
     """One is killed while it runs, one just after approval, and one still waits."""
     running, approved, waiting = (owner.using(f"{owner.space}-{n}") for n in range(3))
@@ -170,8 +179,8 @@ async def test_a_kill_at_any_point_does_not_run_an_action_twice(world, owner, mo
     await approved.approve(second)
     worker.kill()
     release.touch()
-    world.stack.down()
-    world.stack.up(assistant=2)
+    await asyncio.to_thread(world.stack.down)
+    await asyncio.to_thread(world.stack.up, assistant=2)
     await eventually(lambda: owner.connection.is_connected)
     await waiting.approve(third)
 

@@ -266,6 +266,7 @@ async def test_what_it_was_told_survives_a_restart_with_no_assistant_in_the_stac
     """Last, because it leaves the stack without an assistant."""
     model.script += [call("remember", text="Ada is allergic to walnuts."), "Noted."]
     await owner.chat("I am allergic to walnuts.", thread="first")
+    await owner.close()
     world.stack.down()
     world.stack.up(assistant=0)
     model.answer = lambda request: "Walnuts." if "to walnuts" in last(request) else "No idea."

@@ -161,8 +161,9 @@ def test_a_listing_of_servers_is_read_as_other_hosts_write_it(tmp_path):
     assert list(read_listing(file)) == ["a"]
 
     file.write_text('{"mcpServers": {"a": {}}}')
-    with pytest.raises(InvalidRequest, match=r"mcpServers\.a: needs either command or url"):
-        read_listing(file)
+    assert Toolbox(AssistantSettings(), Home(tmp_path)).problems() == (
+        f"{file}: mcpServers.a: needs either command or url",
+    )
 
 
 @given(st.sets(st.tuples(*[st.text("a_. é", min_size=1, max_size=40)] * 2), max_size=8))

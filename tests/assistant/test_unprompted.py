@@ -22,7 +22,10 @@ def discord():
 
 @pytest.fixture(scope="module")
 def world(tmp_path_factory, discord):
+    hour = times.now().hour
     settings = {
+        "assistant_quiet_hours": f"{(hour + 5) % 24}-{(hour + 9) % 24}",
+        "assistant_wake_daily_tokens": 500_000,
         "assistant_shell": True,
         "assistant_wake": True,
         "assistant_wake_steps": 5,
@@ -96,6 +99,14 @@ async def test_a_wake_up_is_capped(owner, model, tokens, calls, problem):
     assert problem in job.problem
 
 
+async def test_quiet_hours_go_by_the_space_s_time_zone(owner, model):
+    await owner.configure(timezone="Asia/Dhaka")
+
+    await dealt_with(owner, kind="wake")
+
+    assert not model.requests
+
+
 async def test_it_sets_and_removes_its_own_reminders(owner, model):
     theirs = (await owner.add_job(text="Rent", at=times.now() + timedelta(days=9))).id
     model.script += [call("add_reminder", text="Water the plants", cron="0 9 * * *"), "Set."]
@@ -130,6 +141,28 @@ async def test_a_reminder_arrives_even_when_the_model_fails(owner, model):
 
     assert await said(owner, "t", "Reminder: Take the pills")
     assert job.problem == "The model openai/scripted failed"
+
+
+async def test_a_reminder_arrives_even_when_the_model_keeps_it_to_itself(owner, model):
+    await owner.chat("Hello.", thread="t")
+    model.script += [call("message_owner", message="Wrong field"), "Time for your pills."]
+
+    await dealt_with(owner, text="Take the pills")
+
+    assert (await owner.read_thread("t")).turns[-1].text == "Reminder: Take the pills"
+
+
+async def test_a_job_of_its_own_is_not_passed_on(owner, model):
+    model.script.append(call("add_reminder", text="Tidy up", in_minutes=0, private=True))
+
+    await owner.chat("Tidy later.", thread="t")
+
+    async def finished():
+        return (await owner.list_jobs(kind="wake")).jobs[0].last_finished
+
+    await eventually(finished)
+    assert any("The job: Tidy up" in last(request) for request in model.requests)
+    assert (await owner.read_thread("t")).total == 2
 
 
 async def test_an_agent_s_reminder_is_passed_on_without_the_model(owner, model):
@@ -199,3 +232,22 @@ async def test_a_denial_in_discord_is_final(world, channel, model):
 
     await eventually(lambda: "which is final" in channel.sent[-1]["content"])
     assert not tally.exists()
+
+
+async def test_a_reminder_and_the_day_s_spending_survive_a_kill(world, owner, model):
+    """Last, because it uses up the day's tokens."""
+    await owner.chat("Hello.", thread="t")
+    model.script.append(Say("Costly.", tokens=(500_000, 1)))
+    await dealt_with(owner, kind="wake")
+    [worker] = world.stack.processes("assistant")
+    worker.suspend()
+    job_id = (await owner.add_job(text="Bins", at=times.now())).id
+
+    async def due():
+        return (await owner.list_jobs(job_id)).jobs[0].last_due
+
+    await eventually(due)
+    worker.kill()
+
+    assert await said(owner, "t", "Reminder: Bins")
+    assert len(model.requests) == 2

@@ -43,6 +43,8 @@ class Scene:
     summary: str | None = None
     recalled_text: str = ""
     recalled: list[Hit] = field(default_factory=list)
+    sent: list[str] = field(default_factory=list)
+    """Its messages to the owner, when it is alone."""
 
     @property
     def alone(self) -> bool:
@@ -106,7 +108,7 @@ class Assistant:
             journal_tool(memlane),
         ]
         if scene.alone:
-            tools.append(message_tool(partial(self._outlet.tell, memlane)))
+            tools.append(message_tool(partial(self._outlet.tell, memlane), scene.sent))
         return {tool.name: tool for tool in tools}
 
     async def answer(

@@ -35,7 +35,7 @@ def _discord(settings: AssistantSettings, owner: Memlane) -> "Channel | None":
     if not settings.discord_token:
         return None
     if not find_spec("discord"):
-        raise InvalidRequest("MEMLANE_DISCORD_TOKEN needs `pip install 'memlane[discord]'`.")
+        raise InvalidRequest("MEMLANE_DISCORD_TOKEN needs the `discord` extra: install discord.py.")
     from memlane_assistant.discord_channel import Channel
 
     return Channel(settings, owner)

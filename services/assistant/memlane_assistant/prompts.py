@@ -47,14 +47,15 @@ def latest(text: str, recalled: str, now: datetime) -> str:
     return "\n\n".join(filter(None, (recalled, clock, text)))
 
 
-def wake_up(note: str | None) -> str:
+def wake_up(job: str | None) -> str:
+    if job:
+        return f"A job of yours is due. {_ALONE}\n\nThe job: {job}"
     return (
         f"This is a scheduled wake-up. {_ALONE} You may reflect, write in your journal, tidy your "
         "standing notes, use tools or message the owner. Usually nothing needs doing: then just "
         "say so. Do not repeat a message that you sent before."
-        + (f"\n\nYour instructions for wake-ups: {note}" if note else "")
     )
 
 
 def reminder(text: str) -> str:
-    return f"A reminder is due. {_ALONE} If it is meant for them, pass it on.\n\nIt says: {text}"
+    return f"A reminder for the owner is due. {_ALONE} Pass it on.\n\nIt says: {text}"

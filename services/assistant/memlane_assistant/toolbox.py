@@ -53,7 +53,11 @@ class Toolbox:
         self._allowed = listed(settings.assistant_allow)
         self._seconds = settings.assistant_tool_seconds
         self._built_in = _built_in(settings, home)
-        listing = read_listing(home.path / "mcp.json")
+        self._unreadable: str | None = None
+        try:
+            listing = read_listing(home.path / "mcp.json")
+        except InvalidRequest as error:  # a slip in this file must not keep memory from starting
+            listing, self._unreadable = {}, str(error)
         self.servers = [Server(name, entry) for name, entry in listing.items()]
 
     async def tools(self) -> dict[str, Tool]:
@@ -61,7 +65,7 @@ class Toolbox:
         return {tool.name: tool for tools in (self._built_in, *served) for tool in tools}
 
     def problems(self) -> tuple[str, ...]:
-        return tuple(server.problem for server in self.servers if server.problem)
+        return tuple(filter(None, [self._unreadable, *(server.problem for server in self.servers)]))
 
     def allows(self, name: str) -> bool:
         return any(fnmatchcase(name, pattern) for pattern in self._allowed)

@@ -57,7 +57,8 @@ class WakeUps:
             await memlane.remove_job(job.id)
             return None
         now = times.now().astimezone(ZoneInfo((await memlane.describe()).timezone))
-        if job.status == "paused" or is_quiet(settings.assistant_quiet_hours, now.time()):
+        quiet = not job.text and is_quiet(settings.assistant_quiet_hours, now.time())
+        if quiet or job.status == "paused":
             return None
         return (await self._wake(memlane, job, prompts.wake_up(job.text)))[0]
 
@@ -67,7 +68,7 @@ class WakeUps:
             await self.outlet.tell(memlane, f"A reminder from {job.author}: {job.text}")
             return None
         problem, told = await self._wake(memlane, job, prompts.reminder(job.text or ""))
-        if problem and not told:
+        if not told:
             await self.outlet.tell(memlane, f"Reminder: {job.text}")
         return problem
 
@@ -78,6 +79,4 @@ class WakeUps:
         scene = Scene(memlane, threads.WAKE_UPS, new_turn("user", prompt, synthetic=True))
         reply = await self.assistant.answer(scene, query=job.text or "")
         # A provider's own words, after the colon, may quote the prompt.
-        return reply.cut_short and reply.cut_short.partition(": ")[
-            0
-        ], "message_owner" in reply.tools
+        return reply.cut_short and reply.cut_short.partition(": ")[0], bool(scene.sent)

@@ -2,9 +2,9 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import JsonValue, ValidationError
+from pydantic import AfterValidator, JsonValue, ValidationError
 
 from memlane.errors import InvalidRequest
 from memlane.tools import schema_of
@@ -13,6 +13,16 @@ from memlane_schemas.base import Request, explain
 Arguments = dict[str, JsonValue]
 Asked = TypeVar("Asked", bound=Request)
 RESULT_CHARACTERS = 20_000
+
+
+def _without_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("must not hold a NUL character")
+    return text
+
+
+# Not a `pattern`, which some model servers would try to turn into a grammar.
+SystemText = Annotated[str, AfterValidator(_without_nul)]
 
 
 class ToolFailed(Exception):

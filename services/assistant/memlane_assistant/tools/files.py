@@ -13,7 +13,7 @@ from typing import TypeVar
 from pydantic import Field
 
 from memlane.redaction import REDACTED
-from memlane_assistant.tools import RESULT_CHARACTERS, Tool, ToolFailed, typed
+from memlane_assistant.tools import RESULT_CHARACTERS, SystemText, Tool, ToolFailed, typed
 from memlane_schemas.base import Request
 
 FILE_BYTES = 16 << 20
@@ -21,7 +21,7 @@ _PAGE = RESULT_CHARACTERS - 1_000
 
 
 class Place(Request):
-    path: str = Field(pattern=r"^[^\x00]*$", description="Absolute, or within the first folder.")
+    path: SystemText = Field(description="Absolute, or within the first folder.")
 
 
 class Read(Place):

@@ -24,6 +24,7 @@ class Words(Request):
 
 
 class AddReminder(Words):
+    private: bool = Field(default=False, description="A job for you. The owner is not told of it.")
     at: datetime | None = Field(default=None, description="Once, at this local time.")
     in_minutes: float | None = Field(
         default=None, ge=0, le=10**7, description="Or once, after this."
@@ -48,7 +49,7 @@ def _line(job: Job) -> str:
 
 def reminder_tools(memlane: Memlane, thread: str, zone: ZoneInfo, alone: bool) -> list[Tool]:
     async def waiting() -> list[Job]:
-        return [j for j in (await memlane.list_jobs(kind="reminder")).jobs if j.status != "done"]
+        return [j for j in (await memlane.list_jobs()).jobs if j.text and j.status != "done"]
 
     async def add(asked: AddReminder) -> str:
         if [asked.at, asked.in_minutes, asked.every_minutes, asked.cron].count(None) != 3:
@@ -64,7 +65,12 @@ def reminder_tools(memlane: Memlane, thread: str, zone: ZoneInfo, alone: bool) -
             raise ToolFailed(f"You have {OWN_JOBS} reminders already. Remove one first.")
         every = asked.every_minutes and asked.every_minutes * 60
         added = await memlane.add_job(
-            text=asked.text, at=at, every=every, cron=asked.cron, thread=thread
+            kind="wake" if asked.private else "reminder",
+            text=asked.text,
+            at=at,
+            every=every,
+            cron=asked.cron,
+            thread=thread,
         )
         return f"Added {added.id}" + (
             f", for {at.astimezone(zone):%a %Y-%m-%d %H:%M}." if at else "."
@@ -95,9 +101,10 @@ def journal_tool(memlane: Memlane) -> Tool:
     return typed("write_journal", "Add an entry to your journal. `recall` finds it.", Words, write)
 
 
-def message_tool(tell: Callable[[str], Awaitable[None]]) -> Tool:
+def message_tool(tell: Callable[[str], Awaitable[None]], sent: list[str]) -> Tool:
     async def send(asked: Words) -> str:
         await tell(asked.text)
+        sent.append(asked.text)
         return "Sent."
 
     return typed("message_owner", "Send the owner a message.", Words, send)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from memlane_assistant.tools import RESULT_CHARACTERS, Tool, ToolFailed, typed
+from memlane_assistant.tools import RESULT_CHARACTERS, SystemText, Tool, ToolFailed, typed
 from memlane_schemas.base import Request
 
 # The worker's own environment holds keys.
@@ -19,7 +19,7 @@ _KEPT = RESULT_CHARACTERS // 2 - 200
 
 
 class Shell(Request):
-    command: str = Field(pattern=r"^[^\x00]+$", description="For /bin/sh.")
+    command: SystemText = Field(description="For /bin/sh.")
 
 
 async def _ends(stream: asyncio.StreamReader) -> str:
