@@ -85,13 +85,17 @@ def resident_mb(processes):
     return sum(process.memory_info().rss for process in processes) / 2**20
 
 
+def describe_machine():
+    size = f"{psutil.cpu_count()} cores, {psutil.virtual_memory().total / 2**30:.0f} GB"
+    load = f"load {psutil.getloadavg()[0]:.1f}"
+    return f"{size}, {platform.machine()}, Python {platform.python_version()}, {load}"
+
+
 class Results:
     """Prints each row as it comes, as Markdown."""
 
     def __init__(self):
-        machine = f"{psutil.cpu_count()} cores, {psutil.virtual_memory().total / 2**30:.0f} GB"
-        load = f"load {psutil.getloadavg()[0]:.1f}"
-        print(f"{machine}, {platform.machine()}, Python {platform.python_version()}, {load}\n")
+        print(describe_machine(), end="\n\n")
         print("| Figure | Measured | Target |\n| --- | --- | --- |", flush=True)
 
     def add(self, figure, measured, target=""):
