@@ -1,5 +1,6 @@
 """The entry point. Everything heavy is imported by the command that needs it."""
 
+import gc
 import sys
 
 
@@ -10,6 +11,8 @@ def main() -> None:
 
         run(options_of(sys.argv[2:]))
 
+    # Most of a command's time goes on imports, which make many objects and free none.
+    gc.set_threshold(100_000)
     from memlane.errors import MemlaneError
     from memlane_cli.commands import application
 
@@ -17,3 +20,5 @@ def main() -> None:
         application()(prog_name="memlane")
     except MemlaneError as error:
         sys.exit(f"memlane: {error}")
+    finally:
+        gc.freeze()  # spares the interpreter a last look at all of them

@@ -1,12 +1,15 @@
 """Each module here holds related commands in its `app`, and imports little at its top."""
 
-import pkgutil
 from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from memlane_schemas import VERSION
+
+# In the order of `--help`.
+_MODULES = """demo stack status open recall memories links blocks threads review transfer erase
+    agents key chat sleep jobs projections""".split()
 
 
 def _show_version(asked: bool) -> None:
@@ -31,6 +34,6 @@ def application() -> typer.Typer:
     ) -> None:
         """Long-term memory for AI assistants, run by its owner. Start with `memlane demo`."""
 
-    for module in pkgutil.iter_modules(__path__):
-        app.add_typer(import_module(f"{__name__}.{module.name}").app)
+    for module in _MODULES:
+        app.add_typer(import_module(f"{__name__}.{module}").app)
     return app
