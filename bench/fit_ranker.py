@@ -86,7 +86,7 @@ def space_of(history, embedded, cold=()):
             event = {"specversion": "1.0", "id": "1", "source": "fit", "data": data}
             body = json.dumps(event | {"type": "memlane.turns.recorded.v1"}).encode()
             space.fold([Stored(len(space.turns) + 1, "fit", "turns", "", 0, body)])
-    texts = [spoken(turn.get("speaker"), turn["text"]) for turn in history["turns"]]
+    texts = [spoken(space.turns.speaker[n], space.turns.text[n]) for n in range(len(space.turns))]
     space.take_vectors([vectors.to_batch([*map(digest, texts)], [*map(embedded.text, texts)])])
     return space
 
