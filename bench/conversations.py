@@ -37,8 +37,8 @@ def _from_locomo(sample):
     turns = list(_locomo_turns(sample["conversation"]))
     known = {turn["id"] for turn in turns}
 
-    def evidence(question):  # a few labels hold several ids, or a mistyped one
-        cited = re.findall(r"D:?(\d+):(\d+)", " ".join(question["evidence"]))
+    def evidence(question):  # a few labels hold several ids
+        cited = re.findall(r"D(\d+):(\d+)", " ".join(question["evidence"]))
         return sorted({f"D{int(session)}:{int(turn)}" for session, turn in cited} & known)
 
     questions = [

@@ -42,7 +42,10 @@ _EVENT = re.compile(r"\b(?:i|we) (?:\w+ )?(?:\w+ed|went|got|had|took|made|bought
 _NAME = re.compile(r"""[a-z] ["“]?[A-Z][A-Za-z]""")
 _DIGIT = re.compile(r"\d")
 _ENDS_ASKING = re.compile(r"\?[^\w\[]*(?:\[[^\]]*\])?$")
-_QUESTION_START = re.compile(r"(?:what|where|who|why|how|(?:do|did|are|have|can) (?:you|u))\b")
+_QUESTION_START = re.compile(
+    r"(?:(?:btw|so|and|but|hey|ok|oh|wait|also),? )?(?:(?:what|where|who|why|how)s?(?! a\b)|which"
+    r"|(?:when|do|did|are|r|have|can|will) (?:you|u)|when (?:is|do|did|are)|[wh]bu)\b"
+)
 
 _GREETED = re.compile(
     r"\b(?:hey+|hi+|hello|hiya|yo|dear|morning|night|bye|thanks|thx|thank you|congrats),? (\w+)"

@@ -6,6 +6,7 @@ import structlog
 
 from memlane.embedding import Embedder
 from memlane.errors import Unavailable
+from memlane.log import Log
 from memlane.service import Call
 from memlane.tokens import count_tokens
 from memlane.vectors import QueryVectors
@@ -18,10 +19,15 @@ from memlane_recall.search import search
 from memlane_schemas.recall import Context, GetContext, Recall, Recalled
 
 logger = structlog.get_logger()
+# Below this, handing a query to a thread adds a tenth to its time and spares others little.
+_INLINE_CHARACTERS = 300
+# Rounds of the event loop: one to queue a request, one for the client to write it, one to flush.
+_TURNS_TO_SEND = 3
 
 
 class Answers:
-    def __init__(self, cache: Cache, embedder: Embedder, scorer: Scorer) -> None:
+    def __init__(self, log: Log, cache: Cache, embedder: Embedder, scorer: Scorer) -> None:
+        self._log = log
         self._cache = cache
         self._embedder = embedder
         self._scorer = scorer
@@ -34,9 +40,25 @@ class Answers:
             logger.warning("answering by keyword alone", reason=str(error))
             return None
 
+    async def _prepare(self, query: str) -> tuple[QueryVectors | None, int]:
+        """The query's vectors, and the head of the log, which the server looks up meanwhile."""
+        asking = asyncio.create_task(self._log.head())
+        try:
+            if not query.strip():
+                vectors = None
+            elif self._embedder.in_process and len(query) <= _INLINE_CHARACTERS:
+                for _ in range(_TURNS_TO_SEND):
+                    await asyncio.sleep(0)
+                vectors = self._embed(query)
+            else:
+                vectors = await asyncio.to_thread(self._embed, query)
+            return vectors, await asking
+        finally:
+            asking.cancel()
+
     async def recall(self, call: Call, asked: Recall) -> Recalled:
-        vector = await asyncio.to_thread(self._embed, asked.query)
-        async with self._cache.read(call.space, asked.wait, vectors=True) as reading:
+        vector, head = await self._prepare(asked.query)
+        async with self._cache.read(call.space, head, asked.wait, vectors=True) as reading:
             space = reading.space
             hits = await reading.compute(
                 lambda: search(space, asked, pose(asked, vector, space, self._scorer))
@@ -46,8 +68,8 @@ class Answers:
 
     async def context(self, call: Call, asked: GetContext) -> Context:
         searching = bool(asked.query.strip())
-        vector = await asyncio.to_thread(self._embed, asked.query) if searching else None
-        async with self._cache.read(call.space, asked.wait, vectors=searching) as reading:
+        vector, head = await self._prepare(asked.query)
+        async with self._cache.read(call.space, head, asked.wait, vectors=searching) as reading:
             space = reading.space
             stable, text, hits = await reading.compute(
                 lambda: assemble(space, asked, pose(asked, vector, space, self._scorer))

@@ -124,9 +124,8 @@ class Cache:
         return held
 
     @asynccontextmanager
-    async def read(self, name: str, wait: float, *, vectors: bool) -> AsyncIterator[Reading]:
-        """The space with every write acknowledged so far, if that takes under `wait` seconds."""
-        head = await self._log.head()
+    async def read(self, name: str, head: int, wait: float, *, vectors: bool) -> AsyncIterator[Reading]:
+        """The space with every write up to `head`, if that takes under `wait` seconds."""
         if self._cursor.position < head:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._cursor.reach(head), max(wait, _FOLLOWER_SECONDS))
@@ -150,7 +149,7 @@ class Cache:
     @asynccontextmanager
     async def read_rows(self, name: str) -> AsyncIterator[Reading]:
         """For replies that have no way to say that they are incomplete."""
-        async with self.read(name, 20, vectors=False) as reading:
+        async with self.read(name, await self._log.head(), 20, vectors=False) as reading:
             if not reading.complete:
                 raise Unavailable("Recall is still catching up with the log.")
             yield reading

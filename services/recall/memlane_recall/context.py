@@ -5,16 +5,24 @@ from dataclasses import dataclass, field
 from memlane import marker
 from memlane.arrays import Mask
 from memlane.tokens import count_tokens, cut_to_tokens
-from memlane_recall.context_lines import day, memory_line, rejected_line, turn_line
+from memlane_recall.context_lines import memory_line, rejected_line, turn_line
+from memlane_recall.context_turns import Extract, who
 from memlane_recall.hits import memory_hit, turn_hit
 from memlane_recall.memory_ranking import rejected_ideas
 from memlane_recall.question import FLOOR, Question, Ranked
+from memlane_recall.ranking.candidates import timeline_of
 from memlane_recall.search import find_memories, find_memories_beside_turns
 from memlane_recall.space import Space
 from memlane_recall.turn_index import TurnFilter
 from memlane_recall.turn_ranking import rank_turns
+from memlane_schemas import limits
 from memlane_schemas.recall import GetContext, Hit
 
+# Turns are given only if one of the first few is this relevant.
+TURN_FLOOR = 0.3
+_JUDGED = 5
+_SHARE_OF_BEST = 0.25
+_LEAST_TOKENS = 20
 _CANDIDATES = 60
 _REJECTED_IDEAS = 3
 _RECENT_TURNS = 20
@@ -56,24 +64,20 @@ def _blocks(space: Space, budget: int) -> str:
     return marker.wrap(section.text()) if section.lines else ""
 
 
-def _who(space: Space, row: int) -> str:
-    return space.turns.speaker[row] or space.turns.role_of(row)
-
-
 def _thread(
     space: Space, thread: str, question: Question, allowed: Mask, budget: int
 ) -> tuple[Section, list[int]]:
     section = Section("This conversation so far:", budget)
-    rows = space.turns.in_order(thread, allowed).tolist()
+    rows = space.turns.in_order(thread, allowed).tolist() if thread else []
     summary = space.state.threads.summaries.get(thread) if rows else None
     if summary and (line := cut_to_tokens(turn_line("Summary", summary.text), section.left() // 2)):
         section.add(line)
     lead = len(section.lines)
     used = []
     for row in rows[: -_RECENT_TURNS - 1 : -1]:
-        hit = turn_hit(space, Ranked(row, 0, {}), question)
+        hit = turn_hit(space, Ranked(row, 0, {}), question, excerpt=False)
         text = cut_to_tokens(hit.text, _RECENT_TURN_TOKENS)
-        if not section.add(turn_line(_who(space, row), text, hit)):
+        if not section.add(turn_line(who(space, row), text, hit)):
             break
         used.append(row)
     section.lines[lead:] = reversed(section.lines[lead:])
@@ -95,20 +99,24 @@ def _memories(
     return section, hits
 
 
+def _relevant_turns(space: Space, question: Question, allowed: Mask, budget: int) -> list[Ranked]:
+    found = rank_turns(space, question, allowed, min(10 + budget // _LEAST_TOKENS, limits.HITS))
+    best = max((ranked.relevance for ranked in found[:_JUDGED]), default=0)
+    if best < TURN_FLOOR:
+        return []
+    return [ranked for ranked in found if ranked.relevance >= _SHARE_OF_BEST * best]
+
+
 def _turns(
-    space: Space, question: Question, budget: int, found: list[Ranked]
+    space: Space, question: Question, allowed: Mask, budget: int, found: list[Ranked]
 ) -> tuple[Section, list[Hit]]:
-    section, chosen = Section("Earlier conversations:", budget), []
-    for ranked in found:
-        hit = turn_hit(space, ranked, question)
-        assert hit.at
-        who = f"[{day(hit.at, question.zone)}] {_who(space, ranked.row)}"
-        if section.add(line := turn_line(who, hit.excerpt or hit.text, hit)):
-            chosen.append((ranked.row, line, hit))
-    turns = space.turns
-    in_time = sorted(chosen, key=lambda c: (turns.said_at.values[c[0]], turns.first.values[c[0]]))
-    section.lines = [line for _, line, _ in in_time]
-    return section, [hit for _, _, hit in chosen]
+    section = Section("Earlier conversations:", budget)
+    if not found:
+        return section, []
+    extract = Extract(space, question, timeline_of(space, allowed)[0], section.left())
+    extract.fill(found)
+    section.lines = extract.lines()
+    return section, extract.hits
 
 
 def assemble(space: Space, asked: GetContext, question: Question) -> tuple[str, str, list[Hit]]:
@@ -128,15 +136,14 @@ def assemble(space: Space, asked: GetContext, question: Question) -> tuple[str, 
         rejected.add(rejected_line(case, question.zone))
     left -= rejected.spent
 
-    searching = bool(question.terms)
+    searching = not question.wording.contentless
     find = find_memories_beside_turns if allowed.any() else find_memories
     found_memories = find(space, question, _CANDIDATES) if searching else []
-    found_turns = rank_turns(space, question, allowed, _CANDIDATES) if searching else []
+    found_turns = _relevant_turns(space, question, allowed, left) if searching else []
     found_memories = [ranked for ranked in found_memories if ranked.relevance >= FLOOR]
-    found_turns = [ranked for ranked in found_turns if ranked.relevance >= FLOOR]
     share = int(left * _MEMORY_SHARE) if found_turns else left
     memories, memory_hits = _memories(space, question, share, found_memories)
-    turns, turn_hits = _turns(space, question, left - memories.spent, found_turns)
+    turns, turn_hits = _turns(space, question, allowed, left - memories.spent, found_turns)
 
     body = "\n".join(filter(None, (part.text() for part in (memories, rejected, turns, thread))))
     text = "\n".join(filter(None, (stable, marker.wrap(body) if body else "")))

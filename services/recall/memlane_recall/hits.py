@@ -3,7 +3,7 @@
 import numpy as np
 
 from memlane.state.views import memory_view
-from memlane.terms import terms
+from memlane.terms import fold
 from memlane.turns import spoken
 from memlane_recall.outdated import outdated
 from memlane_recall.question import KEYWORD_WEIGHT, MEANING_WEIGHT, Question, Ranked
@@ -11,7 +11,7 @@ from memlane_recall.space import Space
 from memlane_schemas.recall import Hit, Signal
 
 _LONG_CHARACTERS = 1200
-_PASSAGES_READ = 1000
+_WORDS_SOUGHT = 24
 
 
 def _signals(ranked: Ranked) -> tuple[Signal, ...]:
@@ -28,21 +28,25 @@ def _excerpt(space: Space, row: int, text: str, question: Question) -> str:
         passages = space.vectors.passages(slot)
         shift = len(spoken(space.turns.speaker[row], ""))
         spans = np.maximum(space.vectors.spans.values[passages] - shift, 0).tolist()
-        scores = MEANING_WEIGHT * space.vectors.cosines(question.vector, passages)
+        scores = MEANING_WEIGHT * question.cosines[passages]
     else:
         starts = range(0, len(text), _LONG_CHARACTERS - 200)
         spans = [[start, start + _LONG_CHARACTERS] for start in starts]
         scores = np.zeros(len(spans), np.float32)
-    if wanted := set(question.terms):
-        for n, (start, end) in enumerate(spans[:_PASSAGES_READ]):
-            scores[n] += KEYWORD_WEIGHT * len(wanted & set(terms(text[start:end]))) / len(wanted)
+    # Looking for the words' starts is many times quicker than stemming the passages.
+    words = question.wording.telling[:_WORDS_SOUGHT]
+    if wanted := {word.folded[: max(len(word.folded) - 2, 4)] for word in words}:
+        for n, (start, end) in enumerate(spans):
+            found = sum(map(fold(text[start:end]).__contains__, wanted))
+            scores[n] += KEYWORD_WEIGHT * found / len(wanted)
     start, end = spans[int(np.argmax(scores))]
     return text[start : min(end, start + 2 * _LONG_CHARACTERS)]
 
 
-def turn_hit(space: Space, ranked: Ranked, question: Question, *, explain: bool = False) -> Hit:
+def turn_hit(space: Space, ranked: Ranked, question: Question, *, excerpt: bool = True) -> Hit:
     turns, row = space.turns, ranked.row
     text = turns.text[row]
+    long = excerpt and len(text) > _LONG_CHARACTERS
     lapsed, replacements = outdated(space.state.memories, int(turns.key.values[row]), question)
     return Hit(
         type="turn",
@@ -52,16 +56,16 @@ def turn_hit(space: Space, ranked: Ranked, question: Question, *, explain: bool 
         score=round(ranked.score, 6),
         at=turns.time(row),
         project=turns.project[row],
-        excerpt=_excerpt(space, row, text, question) if len(text) > _LONG_CHARACTERS else None,
+        excerpt=_excerpt(space, row, text, question) if long else None,
         role=turns.role_of(row),
         speaker=turns.speaker[row],
         outdated=lapsed,
         replaced_by=replacements,
-        signals=_signals(ranked) if explain else None,
+        signals=_signals(ranked) if question.explain else None,
     )
 
 
-def memory_hit(space: Space, ranked: Ranked, question: Question, *, explain: bool = False) -> Hit:
+def memory_hit(space: Space, ranked: Ranked, question: Question) -> Hit:
     memory = memory_view(space.state, space.state.memories.in_order[ranked.row], question.known_at)
     return Hit(
         type="memory",
@@ -75,7 +79,7 @@ def memory_hit(space: Space, ranked: Ranked, question: Question, *, explain: boo
         rationale=memory.rationale,
         valid_to=memory.holds_until,
         author=memory.author,
-        signals=_signals(ranked) if explain else None,
+        signals=_signals(ranked) if question.explain else None,
     )
 
 

@@ -13,6 +13,7 @@ from memlane.terms import FLAGS
 # An occurrence is one number: term (30 bits), document (26), position (6, wrapping), flags (2).
 POSITIONS = 64
 _DOCUMENTS = 1 << 26
+_IMAGINED_DOCUMENTS = 20
 _SATURATION = 1.2
 _LENGTH_WEIGHT = 0.6
 
@@ -47,6 +48,11 @@ class Matches(NamedTuple):
 
 def rarity(containing: np.ndarray, count: int) -> Floats:
     return np.asarray(np.log((count + 1) / (containing + 0.5)), np.float32)
+
+
+def rarity_in_space(containing: np.ndarray, count: int) -> Floats:
+    """Among three documents no word would be rare, so every space counts as a little larger."""
+    return rarity(np.maximum(containing, 1), count + _IMAGINED_DOCUMENTS)
 
 
 def damping(lengths: np.ndarray, usual: float) -> Floats:
@@ -112,7 +118,7 @@ class Keywords:
     def match(self, terms: list[int]) -> Matches:
         count, distinct = len(self.lengths), list(dict.fromkeys(terms))
         words, documents, times = self.find(distinct).postings()
-        weights = rarity(np.bincount(words, minlength=len(distinct)), count)
+        weights = rarity_in_space(np.bincount(words, minlength=len(distinct)), count)
         damped = damping(self.lengths.values[documents], self._total_length / max(count, 1))
         bm25 = np.bincount(documents, weights[words] * saturated(times, damped), count)
         coverage = np.bincount(documents, weights[words], count) / (weights.sum() or 1)

@@ -23,7 +23,7 @@ async def wire(recall: Worker[RecallSettings]) -> Handlers:
     cache = Cache(log, loader, await log.head(), settings.recall_cache_mb << 20)
     recall.spawn(cache.follow())
     await recall.connection.subscribe(subjects.vectors(embedder.key, "*"), cb=cache.hear_vectors)
-    answers = Answers(cache, embedder, scorer.load(settings.ranker_weights))
+    answers = Answers(log, cache, embedder, scorer.load(settings.ranker_weights))
     return browsing.handlers(cache) | {
         Operations.recall: answers.recall,
         Operations.context: answers.context,

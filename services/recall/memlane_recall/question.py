@@ -9,7 +9,6 @@ import numpy as np
 
 from memlane import times
 from memlane.arrays import Floats
-from memlane.terms import terms
 from memlane.vectors import QueryVectors, Vector, quantise
 from memlane_recall.ranking.scorer import Scorer
 from memlane_recall.space import Space
@@ -76,10 +75,11 @@ def pose(
     blind = np.zeros(len(space.vectors.matrix), np.float32)
     cosines = blind if vector is None else space.vectors.cosines(vector)
     zone = ZoneInfo(asked.timezone or space.state.configuration.timezone)
+    wording = read(asked.query, _today(now, zone))
     return Question(
         text=asked.query,
-        terms=terms(asked.query),
-        wording=read(asked.query, _today(now, zone)),
+        terms=[word.term for word in wording.telling] + wording.identifiers,
+        wording=wording,
         vectors=vectors,
         vector=vector,
         cosines=cosines,

@@ -65,5 +65,5 @@ def search(space: Space, asked: Recall, question: Question) -> list[Hit]:
     found = [(each, memory_hit) for each in memories] + [(each, turn_hit) for each in turns]
     found.sort(key=lambda pair: -pair[0].score)
     return [
-        hit(space, ranked, question, explain=asked.explain) for ranked, hit in found[: asked.limit]
+        hit(space, ranked, question) for ranked, hit in found[: asked.limit]
     ]

@@ -16,6 +16,8 @@ _ANCHORS = 3
 _LEAST_ANCHOR = 0.02
 _COMPARED = 10
 _RETOLD_COSINE = 0.85
+_CORRECTED_COSINE = 0.7
+_ON_TOPIC = 0.6
 _RETOLD_COVERAGE = 0.15
 _RETOLD_LEAD = 0.01
 
@@ -26,7 +28,9 @@ def _relevance(seen: Evidence) -> Floats:
     coverage = seen.weights @ seen.present[seen.lookup.topic]
     # Without a vector, the words stand in for the meaning.
     meaning = np.where(seen.pool.warm & (seen.meaning.passages is not None), cosine, coverage / 2)
-    return np.asarray(MEANING_WEIGHT * meaning + KEYWORD_WEIGHT * coverage)
+    own = MEANING_WEIGHT * meaning + KEYWORD_WEIGHT * coverage
+    # "What did we say yesterday?" has no topic, so anything said then is what it asks for.
+    return np.asarray(own if seen.lookup.has_topic else np.maximum(own, seen.during / 2))
 
 
 def _retellings(seen: Evidence, top: Ints) -> Mask:
@@ -41,7 +45,9 @@ def _retellings(seen: Evidence, top: Ints) -> Mask:
     if (passages := seen.meaning.passages) is not None:
         vectors, warm = pool.timeline.vectors, pool.warm[top]
         cosines = vectors.among(vectors.matrix.values[passages[top]], passages[top])
-        same |= (cosines >= _RETOLD_COSINE) & warm & warm[:, None]
+        # Two that both have the query's words may differ in the very fact that it asks for.
+        needed = np.where(seen.coverage[top] > _ON_TOPIC, _CORRECTED_COSINE, _RETOLD_COSINE)
+        same |= (cosines >= needed) & warm & warm[:, None]
     same &= (pairs(pool.speaker) == 0) & (pool.by_person[top][:, None] == pool.by_person[top])
     same &= pairs(seen.coverage) <= _RETOLD_COVERAGE
     for row in seen.present[seen.lookup.identifiers]:

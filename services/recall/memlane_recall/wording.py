@@ -17,18 +17,17 @@ _FRAMING = frozenset(
     terms(
         """can could should will might about any some kind type many much mention ever there these
         those into during more most other also like please tell give help get being both all each
-        than then just only recently remember remind recall again"""
+        than then just only recently remember remind recall again am talk discuss chat say
+        happen"""
     )
 )
 _PLEASANTRIES = frozenset(
-    terms(
-        """ok okay k kk yes yeah yep yup no nope not sure fine thanks thank thx ty cheers hi hey
-        hello bye goodbye good great cool nice perfect awesome sounds right alright lol haha hmm oh
-        ah wow go ahead continue proceed keep going done got see very lot really well morning night
-        try works looks makes sense now later up welcome sorry agreed exactly understood let
-        lgtm"""
-    )
+    """ok okay k kk yes yeah yep yup no nope not sure fine thanks thank thx ty cheers hi hey hello
+    bye goodbye good great cool nice perfect awesome sounds right alright lol haha hmm oh ah wow go
+    ahead continue proceed keep going done got see very lot really well morning night try works
+    worked looks makes sense now later up welcome sorry agreed exactly understood let lgtm""".split()
 )
+_ASKING = re.compile(r"\b(?:what(?!.?s up)|where|when|who|which|why|did|have)\b")
 _IDENTIFIER = re.compile(r"\d.*[a-z]|[a-z].*\d|\d{5}|\d.*\W.*\d|[_/\\@:]|\w\w\.\w\w|-.*-")
 
 
@@ -84,10 +83,13 @@ class Wording:
     """Terms that only an exact match satisfies: error codes, host names, paths."""
     periods: list[Period]
     asks: Ask
+    contentless: bool
+    """Only a pleasantry, such as "ok, thanks"."""
 
     @property
-    def contentless(self) -> bool:
-        return all(word.framing or word.term in _PLEASANTRIES for word in self.words)
+    def telling(self) -> list[Word]:
+        """Without those that only frame the question, unless it has no others."""
+        return [word for word in self.words if not word.framing] or self.words
 
 
 def read(query: str, today: date) -> Wording:
@@ -110,9 +112,11 @@ def read(query: str, today: date) -> Wording:
         and not any(word.folded in compound for compound in compounds[:16])
     ]
     asks = Ask(sum(ask.value for ask, pattern in _ASKED_BY if pattern.search(opening)))
+    idle = all(word.framing or word.folded in _PLEASANTRIES for word in words)
     return Wording(
         words,
         [term(compound) for compound in compounds if _IDENTIFIER.search(compound[:80])] + alone,
         [period for days in named_days for period in days.periods],
         asks,
+        contentless=not words or (idle and not _ASKING.search(opening)),
     )

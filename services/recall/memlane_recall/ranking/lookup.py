@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from memlane.arrays import Floats, Ints
-from memlane_recall.keywords import Occurrences, rarity, saturated
+from memlane_recall.keywords import Occurrences, rarity_in_space, saturated
 from memlane_recall.question import Question
 from memlane_recall.ranking.speakers import named_speakers
 from memlane_recall.ranking.timeline import Timeline
@@ -13,8 +13,6 @@ from memlane_recall.wording import Word
 
 _MOST_WORDS = 24
 _MOST_EXTRA_TERMS = 8
-# Among three turns no word would be rare, so every space counts as this much larger.
-_IMAGINED_TURNS = 20
 
 
 def _rarest(timeline: Timeline, words: list[Word]) -> list[Word]:
@@ -36,7 +34,9 @@ class Lookup:
         self.named = named_speakers(timeline, wording.words)[:_MOST_EXTRA_TERMS]
         names = {named.word.folded for named in self.named}
         plain = [word for word in wording.words if not word.dated and word.folded not in names]
-        self.words = _rarest(timeline, [w for w in plain if not w.framing] or wording.words)
+        topic = [word for word in plain if not word.framing]
+        self.has_topic = bool(topic)
+        self.words = _rarest(timeline, topic or wording.telling)
         groups = (
             [word.term for word in self.words],
             [named.word.term for named in self.named],
@@ -54,7 +54,7 @@ class Lookup:
             self.found = self.found.where(places >= 0)
         self.word, self.place, self.times = self.found.postings()
         self.containing: Ints = np.bincount(self.word, minlength=len(terms))
-        self.rarity = rarity(np.maximum(self.containing, 1), len(timeline) + _IMAGINED_TURNS)
+        self.rarity = rarity_in_space(self.containing, len(timeline))
 
     @cached_property
     def worth(self) -> Floats:

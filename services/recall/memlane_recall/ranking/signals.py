@@ -10,7 +10,7 @@ import numpy as np
 from memlane.arrays import Floats
 from memlane.terms import ASKED, PERSONAL
 from memlane.traits import Trait
-from memlane_recall.keywords import POSITIONS, rarity, saturated
+from memlane_recall.keywords import POSITIONS, rarity, rarity_in_space, saturated
 from memlane_recall.ranking import days
 from memlane_recall.ranking.evidence import Evidence, shares, to_best
 from memlane_recall.ranking.pool import REACH
@@ -191,7 +191,7 @@ def identifier(seen: Evidence) -> Floats | float:
     own = seen.lookup.identifiers
     if not (rarities := seen.lookup.rarity[own]).size:
         return 0
-    weights = shares(rarities) * rarities / rarity(np.ones(1), len(seen.pool.timeline) + 20)
+    weights = shares(rarities) * rarities / rarity_in_space(np.ones(1), len(seen.pool.timeline))
     return np.asarray(8 * weights @ seen.present[own])
 
 

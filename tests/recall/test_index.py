@@ -1,0 +1,101 @@
+"""The index in this process: how it was filled must not matter, nor how large it is."""
+
+import json
+import random
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bench.support import history
+from memlane import vectors
+from memlane.hashing import digest
+from memlane.records import Stored
+from memlane.terms import FLAGS, stored_terms, terms
+from memlane.vectors import Embedded, QueryVectors
+from memlane_recall.question import pose
+from memlane_recall.ranking import scorer
+from memlane_recall.search import search
+from memlane_recall.space import Space
+from memlane_schemas.recall import Recall
+from tests.support.turns import event
+
+SCORER = scorer.load()
+
+
+def direction(text):
+    return np.random.default_rng(abs(digest(text))).normal(size=(1, 16)).astype(np.float32)
+
+
+def fold(space, *threads):
+    after = len(space.turns)
+    space.fold(
+        Stored(after + n, "s", "turns", "", 0, event(thread, said))
+        for n, (thread, said) in enumerate(threads, 1)
+    )
+
+
+def embed(space, texts):
+    embedded = [Embedded([(0, len(text))], vectors.quantise(direction(text))) for text in texts]
+    space.take_vectors([vectors.to_batch([*map(digest, texts)], embedded)])
+
+
+def hits(space, query, **fields):
+    asked = Recall(query=query, now="2025-01-01T00:00:00Z", explain=True, **fields)
+    own = direction(query)
+    return search(space, asked, pose(asked, QueryVectors(own[0], own[:0], np.empty(0)), space, SCORER))
+
+
+@pytest.mark.parametrize("size", [60, 1500])
+def test_an_index_grown_in_small_steps_answers_as_one_loaded_at_once(size):
+    chance = random.Random(size)
+    turns = [(thread, turn) for thread, said in history(size) for turn in said]
+    chance.shuffle(turns)
+    turns += [(thread, turn | {"text": "An edit about the garden."}) for thread, turn in turns[:5]]
+    at_once, grown = Space("s"), Space("s")
+    fold(at_once, *((thread, [turn]) for thread, turn in turns))
+    embed(at_once, [turn["text"] for _, turn in turns])
+    for start in range(0, len(turns), step := size // 12):
+        part = turns[start : start + step]
+        fold(grown, *((thread, [turn]) for thread, turn in part))
+        hits(grown, "garden")
+        embed(grown, [turn["text"] for _, turn in reversed(part)])
+
+    for query in ("garden music", "When was the dinner in January?", turns[9][1]["text"]):
+        assert hits(grown, query) == hits(at_once, query) != []
+
+
+def test_a_large_space_finds_a_rare_word_a_meaning_and_the_reply_to_them():
+    space, threads = Space("s"), list(history(3000))
+    threads[7][1][20]["text"] = "Where did you hide the theodolite?"
+    threads[7][1][21] |= {"text": "I put it in my attic.", "role": "user", "speaker": "Bo"}
+    fold(space, *threads)
+    embed(space, [turn["text"] for _, said in threads for turn in said])
+
+    assert {"20", "21"} <= {h.id for h in hits(space, "theodolite") if h.thread == "thread-7"}
+    assert hits(space, wanted := threads[30][1][4]["text"])[0].text == wanted
+    assert len(hits(space, "garden", limit=200)) == 200
+
+
+TEXT = st.text(st.sampled_from([*"ab May 1.2/-_?,I\n北京é\u0301İ１👍"]), max_size=30)
+
+
+@given(TEXT | st.text(max_size=30))
+def test_a_query_is_cut_into_the_terms_that_a_turn_is_stored_with(text):
+    assert [term & ~FLAGS for term in stored_terms(text)] == terms(text)
+
+
+@settings(max_examples=60)
+@given(st.lists(TEXT, min_size=1, max_size=4), TEXT.filter(str.strip), st.booleans())
+def test_any_text_gives_finite_scores_in_order(texts, query, embedded):
+    space = Space("s")
+    fold(space, ("t", [{"id": n, "role": "user", "text": t} for n, t in enumerate(texts)]))
+    if embedded:
+        embed(space, texts)
+
+    found = hits(space, query)
+
+    json.dumps([hit.model_dump(exclude={"at"}) for hit in found], allow_nan=False)
+    assert [hit.score for hit in found] == sorted((hit.score for hit in found), reverse=True)
+    assert not embedded or len(found) == sum(map(bool, texts))
