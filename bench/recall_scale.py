@@ -20,9 +20,11 @@ from memlane.lance import open_tables
 from memlane.log import Log
 from memlane.settings import Settings
 from memlane.vectors import Embedded
+from memlane.words import LANES
 from tests.support.stack import CORE, eventually
 
 _CACHE_MB = 32
+_WORDS = 15
 
 
 async def latencies(space, count=200):
@@ -41,7 +43,9 @@ async def fill_with_random_vectors(stack, memlane, turns):
     for start in range(0, turns, 50_000):
         digests, lengths = zip(*texts[start : start + 50_000], strict=True)
         matrix = chance.integers(-127, 128, (len(digests), 1, 384), np.int8)
-        embedded = [Embedded([(0, n)], own) for n, own in zip(lengths, matrix, strict=True)]
+        words = chance.integers(0, 2**64, (len(digests), _WORDS, LANES), np.uint64)
+        spans = ([(0, length)] for length in lengths)
+        embedded = list(map(Embedded, spans, matrix, words))
         batch = vectors.to_batch(digests, embedded)
         await vector_tables.append(memlane.space, pa.Table.from_batches([batch]))
     return turn_tables
@@ -66,7 +70,9 @@ async def large(results, options):
         stack.up()
         async with await stack.connect() as memlane:
             first = await timed(memlane.recall("garden", wait=25))
-            results.add(f"{name}: first recall after a restart", f"{first:.0f} ms", "2 s at 100,000")
+            results.add(
+                f"{name}: first recall after a restart", f"{first:.0f} ms", "2 s at 100,000"
+            )
             assert (await memlane.recall("garden", wait=25)).complete
             await stack.settled(seconds=600)
             targets = "p95 25 ms at 100,000; 100 ms at 1,000,000"

@@ -101,6 +101,12 @@ def changes(column: NDArray[Any], *others: NDArray[Any]) -> Mask:
     return changed
 
 
+def ranges(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
+    """The numbers of all these ranges in a row, and where in that row each range begins."""
+    begins = counts.cumsum() - counts
+    return np.arange(counts.sum()) + (starts - begins).repeat(counts), begins
+
+
 def best(scores: Floats, count: int, times: Ints | None = None) -> Ints:
     """Rows of the highest finite scores, best first; of equals, the later time or row first."""
     floor = np.partition(scores, -count)[-count] if len(scores) > count else -np.inf

@@ -2,16 +2,17 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, pairwise
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 from zlib import crc32
 
 import Stemmer
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+Made = TypeVar("Made")
 
 # Part of the Lance tables' path: terms and traits of another version are never read.
 VERSION = 2
@@ -21,6 +22,8 @@ PERSONAL = 1
 ASKED = 2
 FLAGS = PERSONAL | ASKED
 
+_LONGEST_WORD = 24
+_WORDS_KEPT = 60_000
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
 _LETTER = f"[^\\W_{_UNSPACED}]"
 RUN = re.compile(f"[{_UNSPACED}]+|{_LETTER}+")
@@ -63,7 +66,21 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", bare)
 
 
-@lru_cache(maxsize=20_000)
+class _Remembered(dict[str, Made]):
+    """Unlike `lru_cache` it keeps no long run, which could be a whole pasted file."""
+
+    def __init__(self, make: Callable[[str], Made]) -> None:
+        self._make = make
+
+    def __missing__(self, run: str) -> Made:
+        made = self._make(run)
+        if len(self) > _WORDS_KEPT:
+            self.clear()
+        if len(run) <= _LONGEST_WORD:
+            self[run] = made
+        return made
+
+
 def _stems_of(run: str) -> tuple[str, ...]:
     if _IS_UNSPACED(run):
         return (*run, *map("".join, pairwise(run)))
@@ -71,23 +88,28 @@ def _stems_of(run: str) -> tuple[str, ...]:
     return () if run in _STOP else (Stemmer.Stemmer("english", 0).stemWord(run),)
 
 
+_known_stems = _Remembered(_stems_of).__getitem__
+
+
 def stems(text: str) -> list[str]:
     """The words that carry meaning, in order, without case, accents or endings."""
-    return list(chain.from_iterable(map(_stems_of, RUN.findall(fold(text)))))
+    return list(chain.from_iterable(map(_known_stems, RUN.findall(fold(text)))))
 
 
 def term(word: str) -> int:
     return crc32(word.encode()) & ~FLAGS
 
 
-@lru_cache(maxsize=50_000)
-def terms_of(run: str) -> tuple[int, ...]:
-    """Of one folded match of `RUN`."""
+def _terms_of(run: str) -> tuple[int, ...]:
+    if 4 < len(run) <= _LONGEST_WORD:
+        run = _DRAWN_OUT.sub(r"\1", run)
     if ordinal := _ORDINAL.fullmatch(run):
         run = ordinal[1]
-    elif not _IS_UNSPACED(run):
-        run = _DRAWN_OUT.sub(r"\1", run) if len(run) > 4 else run
-    return tuple(map(term, _stems_of.__wrapped__(_USUAL_FORM.get(run, run))))
+    return tuple(map(term, _stems_of(_USUAL_FORM.get(run, run))))
+
+
+terms_of = _Remembered(_terms_of).__getitem__
+"""The terms of one folded match of `RUN`."""
 
 
 def _terms(folded: str) -> Iterator[int]:

@@ -9,15 +9,17 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from memlane.arrays import Floats, Growing, HashIndex, Ints
+from memlane.words import LANES, NO_CODES, Codes
 
 Vector = NDArray[np.int8]
 
 
 class Embedded(NamedTuple):
-    """A text's passages, as ranges of characters, and a vector for each."""
+    """A text's passages, as ranges of characters, a vector for each, and the first one's words."""
 
     spans: list[tuple[int, int]]
     vectors: Vector
+    words: Codes = NO_CODES
 
 
 class QueryVectors(NamedTuple):
@@ -40,12 +42,15 @@ def to_batch(digests: Sequence[int], texts: Sequence[Embedded]) -> pa.RecordBatc
     spans = np.array([span for text in texts for span in text.spans], np.int32)
     offsets = pa.array(np.cumsum([0, *(len(text.spans) for text in texts)]), pa.int32())
     vectors = pa.FixedSizeListArray.from_arrays(matrix.ravel(), matrix.shape[1])
+    words = np.concatenate([text.words for text in texts]).ravel()
+    word_offsets = pa.array(np.cumsum([0, *(text.words.size for text in texts)]), pa.int32())
     return pa.record_batch(
         {
             "digest": pa.array(digests, pa.int64()),
             "starts": pa.ListArray.from_arrays(offsets, spans[:, 0]),
             "ends": pa.ListArray.from_arrays(offsets, spans[:, 1]),
             "vectors": pa.ListArray.from_arrays(offsets, vectors),
+            "words": pa.ListArray.from_arrays(word_offsets, words),
         }
     )
 
@@ -80,6 +85,9 @@ class VectorSet:
         self.spans = Growing(np.int32, 2)
         self.inverse_norms = Growing(np.float32)
         self.matrix = Growing(np.int8, 0)
+        self.words = Growing(np.uint64, LANES)
+        self.word_offsets = Growing(np.int64)
+        self.word_offsets.extend([0])
 
     def __len__(self) -> int:
         return len(self.digests)
@@ -93,6 +101,8 @@ class VectorSet:
             self.spans,
             self.inverse_norms,
             self.matrix,
+            self.words,
+            self.word_offsets,
         )
         return sum(part.nbytes for part in parts)
 
@@ -119,24 +129,28 @@ class VectorSet:
         )
         self.inverse_norms.extend(_inverse_norms(matrix))
         self.matrix.extend(matrix)
+        counts = batch["words"].value_lengths().to_numpy() // LANES
+        self.word_offsets.extend(len(self.words) + counts.cumsum())
+        self.words.extend(batch["words"].flatten().to_numpy().reshape(-1, LANES))
 
-    def cosines(self, query: Vector, rows: slice = slice(None)) -> Floats:
+    def cosines(self, query: Vector) -> Floats:
         """The query's likeness to each passage."""
-        matrix = self.matrix.values[rows]
-        dots = np.empty((1, len(matrix)), np.float32)
-        if len(matrix):
-            numkong.cdist(query[None], matrix, metric="dot", out=dots)
-        scale = _inverse_norms(query[None])[0]
-        return np.asarray(dots[0] * self.inverse_norms.values[rows] * scale, np.float32)
+        cosines = np.empty(len(self.matrix), np.float32)
+        if len(cosines):
+            numkong.cdist(query[None], self.matrix.values, metric="dot", out=cosines[None])
+        cosines *= self.inverse_norms.values
+        cosines *= _inverse_norms(query[None])[0]
+        return cosines
 
     def among(self, queries: Vector, rows: Ints) -> Floats:
         """Each query's likeness to each of these passages."""
-        # These sums of whole numbers stay exact in floats, which multiply several times faster.
-        asked, matrix = queries.astype(np.float32), self.matrix.values.take(rows, axis=0)
-        dots = asked @ matrix.astype(np.float32).T
-        dots *= self.inverse_norms.values[rows]
-        dots /= np.sqrt(np.maximum(np.einsum("ij,ij->i", asked, asked), 1))[:, None]
-        return np.asarray(dots)
+        matrix = self.matrix.values.take(rows, axis=0)
+        # Packed, several queries cost about as much as one.
+        dots = numkong.dots_packed(matrix, numkong.dots_pack(queries, dtype="int8"))
+        cosines = np.asarray(dots).T.astype(np.float32, order="C")
+        cosines *= self.inverse_norms.values[rows]
+        cosines *= _inverse_norms(queries)[:, None]
+        return cosines
 
     def blend(self, rows: Ints, weights: Floats) -> Vector:
         return quantise(weights * self.inverse_norms.values[rows] @ self.matrix.values[rows])

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bench.support import history
-from memlane import vectors
+from memlane import vectors, words
 from memlane.hashing import digest
 from memlane.records import Stored
 from memlane.terms import FLAGS, stored_terms, terms
@@ -44,7 +44,9 @@ def embed(space, texts):
 def hits(space, query, **fields):
     asked = Recall(query=query, now="2025-01-01T00:00:00Z", explain=True, **fields)
     own = direction(query)
-    return search(space, asked, pose(asked, QueryVectors(own[0], own[:0], np.empty(0)), space, SCORER))
+    return search(
+        space, asked, pose(asked, QueryVectors(own[0], own[:0], np.empty(0)), space, SCORER)
+    )
 
 
 @pytest.mark.parametrize("size", [60, 1500])
@@ -99,3 +101,20 @@ def test_any_text_gives_finite_scores_in_order(texts, query, embedded):
     json.dumps([hit.model_dump(exclude={"at"}) for hit in found], allow_nan=False)
     assert [hit.score for hit in found] == sorted((hit.score for hit in found), reverse=True)
     assert not embedded or len(found) == sum(map(bool, texts))
+
+
+def test_the_fast_measures_of_likeness_agree_with_plain_arithmetic():
+    chance = np.random.default_rng(0)
+    floats = chance.normal(size=(37, 384)).astype(np.float32)
+    matrix, held = vectors.quantise(floats), vectors.VectorSet()
+    held.add(vectors.to_batch(range(37), [Embedded([(0, 1)], row[None]) for row in matrix]))
+    units = matrix / np.linalg.norm(matrix, axis=1, keepdims=True)
+    codes = words.codes(floats)
+    signs = np.unpackbits(codes.view(np.uint8), axis=1) * 2.0 - 1
+    agreement = signs[:3] @ signs.T / words.BITS
+
+    assert held.among(matrix[:3], np.arange(37)) == pytest.approx(units[:3] @ units.T, abs=1e-5)
+    assert held.cosines(matrix[0]) == pytest.approx(units @ units[0], abs=1e-5)
+    assert words.closest(codes[:3], codes, np.array([0, 2])) == pytest.approx(
+        np.column_stack([agreement[:, :2].max(axis=1), agreement[:, 2:].max(axis=1)])
+    )

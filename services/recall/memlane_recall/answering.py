@@ -15,6 +15,7 @@ from memlane_recall.context import assemble
 from memlane_recall.hits import fitted
 from memlane_recall.question import pose
 from memlane_recall.ranking.scorer import Scorer
+from memlane_recall.reranking import RERANKED, Reranker
 from memlane_recall.search import search
 from memlane_schemas.recall import Context, GetContext, Recall, Recalled
 
@@ -26,11 +27,14 @@ _TURNS_TO_SEND = 3
 
 
 class Answers:
-    def __init__(self, log: Log, cache: Cache, embedder: Embedder, scorer: Scorer) -> None:
+    def __init__(
+        self, log: Log, cache: Cache, embedder: Embedder, scorer: Scorer, reranker: Reranker | None
+    ) -> None:
         self._log = log
         self._cache = cache
         self._embedder = embedder
         self._scorer = scorer
+        self._reranker = reranker
 
     def _embed(self, query: str) -> QueryVectors | None:
         """None if the embedder is away: keywords still answer, and the reply is incomplete."""
@@ -58,12 +62,18 @@ class Answers:
 
     async def recall(self, call: Call, asked: Recall) -> Recalled:
         vector, head = await self._prepare(asked.query)
+        wanted = asked
+        if self._reranker:
+            wanted = asked.model_copy(update={"limit": max(asked.limit, RERANKED)})
         async with self._cache.read(call.space, head, asked.wait, vectors=True) as reading:
             space = reading.space
             hits = await reading.compute(
-                lambda: search(space, asked, pose(asked, vector, space, self._scorer))
+                lambda: search(space, wanted, pose(asked, vector, space, self._scorer))
             )
         complete = reading.complete and vector is not None
+        if self._reranker:
+            reranked = await self._reranker.rerank(asked.query, hits)
+            hits, complete = (reranked or hits)[: asked.limit], complete and reranked is not None
         return Recalled(hits=fitted(hits, call.room), position=reading.position, complete=complete)
 
     async def context(self, call: Call, asked: GetContext) -> Context:

@@ -124,7 +124,9 @@ class Cache:
         return held
 
     @asynccontextmanager
-    async def read(self, name: str, head: int, wait: float, *, vectors: bool) -> AsyncIterator[Reading]:
+    async def read(
+        self, name: str, head: int, wait: float, *, vectors: bool
+    ) -> AsyncIterator[Reading]:
         """The space with every write up to `head`, if that takes under `wait` seconds."""
         if self._cursor.position < head:
             with suppress(TimeoutError):

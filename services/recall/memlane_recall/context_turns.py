@@ -85,7 +85,11 @@ class Extract:
         if not line or cost - paid > self.left:
             return False
         self.left -= cost - paid
-        self._lines[place], self._headings[key], self._heading_of[place] = (line, cost), heading, key
+        self._lines[place], self._headings[key], self._heading_of[place] = (
+            (line, cost),
+            heading,
+            key,
+        )
         return True
 
     def lines(self) -> list[str]:

@@ -11,6 +11,7 @@ from memlane_recall.answering import Answers
 from memlane_recall.cache import Cache
 from memlane_recall.loading import Loader
 from memlane_recall.ranking import scorer
+from memlane_recall.reranking import Reranker
 from memlane_recall.settings import RecallSettings
 from memlane_schemas import subjects
 from memlane_schemas.operations import Operations
@@ -23,7 +24,8 @@ async def wire(recall: Worker[RecallSettings]) -> Handlers:
     cache = Cache(log, loader, await log.head(), settings.recall_cache_mb << 20)
     recall.spawn(cache.follow())
     await recall.connection.subscribe(subjects.vectors(embedder.key, "*"), cb=cache.hear_vectors)
-    answers = Answers(log, cache, embedder, scorer.load(settings.ranker_weights))
+    reranker = await asyncio.to_thread(Reranker, settings) if settings.reranker else None
+    answers = Answers(log, cache, embedder, scorer.load(settings.ranker_weights), reranker)
     return browsing.handlers(cache) | {
         Operations.recall: answers.recall,
         Operations.context: answers.context,

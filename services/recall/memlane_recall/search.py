@@ -64,6 +64,4 @@ def search(space: Space, asked: Recall, question: Question) -> list[Hit]:
         memories = find_memories(space, question, asked.limit, asked.kind, asked.topic)
     found = [(each, memory_hit) for each in memories] + [(each, turn_hit) for each in turns]
     found.sort(key=lambda pair: -pair[0].score)
-    return [
-        hit(space, ranked, question) for ranked, hit in found[: asked.limit]
-    ]
+    return [hit(space, ranked, question) for ranked, hit in found[: asked.limit]]

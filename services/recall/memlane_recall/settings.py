@@ -9,6 +9,13 @@ class RecallSettings(Settings):
     recall_cache_mb: int = Field(
         default=1024, ge=1, description="For indexes; the least recently used spaces leave first."
     )
+    reranker: str | None = Field(
+        default=None, description="A litellm rerank model, for a second opinion on `recall`."
+    )
+    reranker_api_base: str | None = Field(default=None, description="That model's address.")
+    rerank_seconds: float = Field(
+        default=1, gt=0, le=4, description="How long it may take before recall goes on without it."
+    )
     ranker_weights: FilePath | None = Field(
         default=None, description="Weights from `bench/fit_ranker.py`, in place of those shipped."
     )

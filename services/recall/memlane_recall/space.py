@@ -23,7 +23,7 @@ from memlane_recall.turn_index import TurnIndex
 # Measured: what a byte of commits takes once it is folded into Python objects.
 _STATE_BYTES_A_BYTE = 8
 _EMPTY_BYTES = 30_000
-_POOL_ROW_BYTES = 170
+_POOL_ROW_BYTES = 350
 
 
 class Space:

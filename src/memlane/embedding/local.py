@@ -4,25 +4,31 @@ import hashlib
 import os
 
 import numpy as np
-from tokenizers import Tokenizer
+from tokenizers import Encoding, Tokenizer
 
-from memlane.arrays import Floats
+from memlane.arrays import Floats, Ints
 from memlane.embedding.files import model_files
-from memlane.embedding.passages import model_key, windows
+from memlane.embedding.passages import gist, model_key, windows
 from memlane.settings import Settings
 from memlane.vectors import Embedded, QueryVectors, quantise
+from memlane.words import BITS, MOST_WORDS, NO_CODES, word_codes
 
-_PASSAGE_TOKENS = 200
-_OVERLAP_TOKENS = 20
+_WHOLE_TOKENS = 200
+_OPENING_TOKENS = 128
+_STRETCH_TOKENS = 250
+_OVERLAP_TOKENS = 12
 _QUERY_TOKENS = 250
 _QUERY_CHARACTERS = 3000
+
+Frame = tuple[list[int], list[int]]
 
 
 def key(settings: Settings) -> str:
     with model_files(settings.embedder)[0].open("rb") as file:
         weights = hashlib.file_digest(file, "sha256").hexdigest()
     reading = (settings.embedder_pooling, settings.embedder_passage_prefix)
-    return model_key(settings.embedder, weights, *reading, _PASSAGE_TOKENS, _OVERLAP_TOKENS)
+    cutting = (_WHOLE_TOKENS, _OPENING_TOKENS, _STRETCH_TOKENS, _OVERLAP_TOKENS)
+    return model_key(settings.embedder, weights, *reading, *cutting, BITS, MOST_WORDS)
 
 
 class LocalEmbedder:
@@ -48,14 +54,17 @@ class LocalEmbedder:
         self._passage_frame = self._frame(settings.embedder_passage_prefix)
         self.key = key(settings)
 
-    def _frame(self, prefix: str) -> tuple[list[int], list[int]]:
+    def _encode(self, text: str) -> Encoding:
+        return self._tokenizer.encode(text, add_special_tokens=False)
+
+    def _frame(self, prefix: str) -> Frame:
         """The tokens that go before and after a text's own."""
         sample = self._tokenizer.encode("a")
         own = [n for n, special in enumerate(sample.special_tokens_mask) if not special]
-        prefix_ids = self._tokenizer.encode(prefix, add_special_tokens=False).ids
+        prefix_ids = self._encode(prefix).ids
         return sample.ids[: own[0]] + prefix_ids, sample.ids[own[-1] + 1 :]
 
-    def _run(self, frame: tuple[list[int], list[int]], tokens: list[int]) -> Floats:
+    def _run(self, frame: Frame, tokens: list[int]) -> Floats:
         ids = np.array([frame[0] + tokens + frame[1]], np.int64)
         known = {
             "input_ids": ids,
@@ -70,28 +79,37 @@ class LocalEmbedder:
             return states
         return np.asarray(states[0] if self._pooling == "cls" else states.mean(axis=0))
 
+    def _tokens(self, frame: Frame, states: Floats, encoding: Encoding) -> tuple[Floats, Ints]:
+        """The vectors of a text's first tokens, and where in the text each starts."""
+        # They compare with a passage's vector only where that is the mean of its tokens'.
+        if states.ndim == 1 or self._pooling != "mean":
+            return np.empty((0, states.shape[-1]), np.float32), np.empty(0, np.int64)
+        own = states[len(frame[0]) : len(states) - len(frame[1])]
+        return own, np.array([start for start, _ in encoding.offsets[: len(own)]], np.int64)
+
     def query(self, text: str) -> QueryVectors:
-        encoding = self._tokenizer.encode(text[:_QUERY_CHARACTERS], add_special_tokens=False)
-        ids = encoding.ids[:_QUERY_TOKENS]
-        states = self._run(self._query_frame, ids)
-        pooled = self._pooled(states)
-        # A token's vector compares with a passage's only where that is the mean of its tokens'.
-        read = len(ids) if states.ndim > 1 and self._pooling == "mean" else 0
-        tokens = np.atleast_2d(states)[len(self._query_frame[0]) :][:read]
-        starts = np.array([start for start, _ in encoding.offsets[:read]], np.int64)
-        return QueryVectors(pooled, tokens, starts)
+        encoding = self._encode(text[:_QUERY_CHARACTERS])
+        states = self._run(self._query_frame, encoding.ids[:_QUERY_TOKENS])
+        return QueryVectors(
+            self._pooled(states), *self._tokens(self._query_frame, states, encoding)
+        )
 
     def texts(self, texts: list[str]) -> list[Embedded]:
         return [self._passages(text) for text in texts]
 
     def _passages(self, text: str) -> Embedded:
-        encoding = self._tokenizer.encode(text, add_special_tokens=False)
-        tokens = encoding.ids
-        cuts = windows(len(tokens), _PASSAGE_TOKENS, _OVERLAP_TOKENS)
-        vectors = np.stack(
-            [self._pooled(self._run(self._passage_frame, tokens[a:b])) for a, b in cuts]
-        )
-        if len(cuts) == 1:
-            return Embedded([(0, len(text))], quantise(vectors))
-        offsets = encoding.offsets
-        return Embedded([(offsets[a][0], offsets[b - 1][1]) for a, b in cuts], quantise(vectors))
+        """A long text's opening is read word for word, and the rest by the gist of each stretch."""
+        encoding, frame = self._encode(text), self._passage_frame
+        ids, spans = encoding.ids, [(0, len(text))]
+        if len(ids) > _WHOLE_TOKENS:
+            rest = _OPENING_TOKENS - _OVERLAP_TOKENS
+            later = windows(len(ids) - rest, _STRETCH_TOKENS, _OVERLAP_TOKENS)
+            cuts = [(0, _OPENING_TOKENS), *((rest + a, rest + b) for a, b in later)]
+            offsets, ids = encoding.offsets, ids[:_OPENING_TOKENS]
+            spans = [(offsets[a][0], offsets[b - 1][1]) for a, b in cuts]
+        opening = self._run(frame, ids)
+        gists = (self._encode(gist(text[a:b])).ids[:_STRETCH_TOKENS] for a, b in spans[1:])
+        pooled = [self._pooled(opening), *(self._pooled(self._run(frame, own)) for own in gists)]
+        tokens, starts = self._tokens(frame, opening, encoding)
+        words = word_codes(text[: spans[0][1]], tokens, starts) if len(tokens) else NO_CODES
+        return Embedded(spans, quantise(np.stack(pooled)), words)

@@ -9,6 +9,7 @@ from memlane.errors import Unavailable
 from memlane.offline import import_litellm
 from memlane.settings import Settings
 from memlane.vectors import Embedded, QueryVectors, Vector, quantise
+from memlane.words import BITS
 
 _PASSAGE_CHARACTERS = 1000
 _OVERLAP_CHARACTERS = 100
@@ -16,7 +17,7 @@ _OVERLAP_CHARACTERS = 100
 
 def key(model: str, settings: Settings) -> str:
     shape = (settings.embedder_passage_prefix, _PASSAGE_CHARACTERS, _OVERLAP_CHARACTERS)
-    return model_key(model, model, *shape)
+    return model_key(model, model, *shape, BITS)
 
 
 class RemoteEmbedder:

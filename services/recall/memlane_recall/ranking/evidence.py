@@ -9,7 +9,7 @@ from memlane_recall.keywords import Occurrences, saturated
 from memlane_recall.question import Question
 from memlane_recall.ranking import days
 from memlane_recall.ranking.lookup import Lookup
-from memlane_recall.ranking.meaning import measure, word_vectors
+from memlane_recall.ranking.meaning import closest_words, measure, query_words
 from memlane_recall.ranking.pool import Pool
 from memlane_recall.wording import Ask
 
@@ -40,7 +40,7 @@ class Evidence:
         self.stress = np.ones_like(rarity)
         words = np.zeros((len(rarity), 0), np.float32)
         if question.vectors:
-            words = word_vectors(question.vectors, lookup.words)
+            words = query_words(question.vectors, lookup.words)
             # The model gives longer vectors to the words that carry a sentence.
             self.stress = shares(np.einsum("ij,ij->i", words, words)) * len(rarity)
         self.weights = shares(rarity * self.stress)
@@ -52,13 +52,13 @@ class Evidence:
         self.contained = np.minimum(worth, 1)
         self.coverage: Floats = self.weights @ self.contained
 
-        own = [self.meaning.topic, to_best(self.coverage), self.contained, self.meaning.words]
-        track = pool.track(np.vstack(own))
+        self.close = closest_words(pool, words, self.present[lookup.topic])
+
+        by_word = (self.contained, self.meaning.words, self.close)
+        track = pool.track(np.vstack([self.meaning.topic, to_best(self.coverage), *by_word]))
         self.topic_track, self.coverage_track = track[:2]
-        self.contained_track, self.words_track = (
-            track[2 : 2 + len(rarity)],
-            track[2 + len(rarity) :],
-        )
+        tracks = track[2:].reshape(len(by_word), len(rarity), track.shape[1])
+        self.contained_track, self.words_track, self.close_track = tracks
 
     def _in_pool(self, found: Occurrences) -> Occurrences:
         pool = self.pool

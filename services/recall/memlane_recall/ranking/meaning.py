@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memlane.arrays import Floats, Ints
+from memlane.arrays import Floats, Ints, ranges
 from memlane.vectors import QueryVectors, quantise
+from memlane.words import closest, codes, word_vectors
 from memlane_recall.question import Question
 from memlane_recall.ranking.pool import Pool
 from memlane_recall.wording import Word
@@ -13,6 +14,9 @@ from memlane_recall.wording import Word
 # A small space says little about what is usual in it, so this many ordinary turns are imagined.
 _IMAGINED_TURNS = 16
 _USUAL_SPREAD = 0.09
+# How close words usually are, for turns that have no codes.
+_SAME_WORD = 0.6
+_OTHER_WORD = 0.15
 
 
 class Meaning(NamedTuple):
@@ -27,13 +31,21 @@ class Meaning(NamedTuple):
     passages: Ints | None
 
 
-def word_vectors(query: QueryVectors, words: list[Word]) -> Floats:
-    """Each word as the model read it in this query. A word that it did not read has the whole's."""
-    spans = np.array([(word.start, word.end) for word in words]).reshape(-1, 2)
-    inside = (spans[:, :1] <= query.starts) & (query.starts < spans[:, 1:])
-    counts = inside.sum(axis=1, dtype=np.float32)[:, None]
-    read = inside.astype(np.float32) @ query.tokens / np.maximum(counts, 1)
-    return np.where(counts > 0, read, query.pooled)
+def query_words(query: QueryVectors, words: list[Word]) -> Floats:
+    """A word that the model did not read has the vector of the whole query."""
+    read = word_vectors(query.tokens, query.starts, [(word.start, word.end) for word in words])
+    return np.where(read.any(axis=1, keepdims=True), read, query.pooled)
+
+
+def closest_words(pool: Pool, words: Floats, present: Floats) -> Floats:
+    """For each word of the query, how close a turn's closest word is."""
+    close = np.float32(_OTHER_WORD) + np.float32(_SAME_WORD - _OTHER_WORD) * present
+    turns, codes_at, starts = pool.words
+    if len(turns) and words.size:
+        held = pool.timeline.vectors.words.values.take(codes_at, axis=0)
+        # Only some of a long turn's words have codes.
+        close[:, turns] = np.maximum(closest(codes(words), held, starts), present[:, turns] / 2)
+    return close
 
 
 def _best_passages(pool: Pool, cosines: Floats) -> Ints:
@@ -42,8 +54,7 @@ def _best_passages(pool: Pool, cosines: Floats) -> Ints:
     if not len(long := np.flatnonzero((counts > 1) & pool.warm)):
         return passages
     counts = counts[long]
-    starts = counts.cumsum() - counts
-    every = np.arange(counts.sum()) + (passages[long] - starts).repeat(counts)
+    every, starts = ranges(passages[long], counts)
     own = cosines[every]
     best = own == np.maximum.reduceat(own, starts).repeat(counts)
     passages = passages.copy()

@@ -5,7 +5,7 @@ from functools import cached_property
 import numkong
 import numpy as np
 
-from memlane.arrays import Floats, Ints, changes
+from memlane.arrays import Floats, Ints, changes, ranges
 from memlane.traits import Trait
 from memlane_recall.ranking.timeline import Timeline
 
@@ -94,6 +94,14 @@ class Pool:
     def first_passages(self) -> Ints:
         """Meaningless where a turn has no vector."""
         return np.asarray(self.timeline.vectors.offsets.values[np.maximum(self.slots, 0)])
+
+    @cached_property
+    def words(self) -> tuple[Ints, Ints, Ints]:
+        """The turns that have codes of words, where those are kept, and where each turn's start."""
+        offsets, warm = self.timeline.vectors.word_offsets.values, np.flatnonzero(self.warm)
+        firsts = offsets[self.slots[warm]]
+        counts = offsets[self.slots[warm] + 1] - firsts
+        return warm[counts > 0], *ranges(firsts[counts > 0], counts[counts > 0])
 
     @cached_property
     def echo(self) -> Floats:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from memlane.arrays import Floats
+from memlane.arrays import Floats, best
 from memlane.terms import ASKED, PERSONAL
 from memlane.traits import Trait
 from memlane_recall.keywords import POSITIONS, rarity, rarity_in_space, saturated
@@ -18,6 +18,7 @@ from memlane_recall.wording import Ask
 
 Measures = Sequence[np.ndarray | float]
 _WORD_CEILING = 2
+_CLOSE_CEILING = 0.35
 _LEADERS = 5
 
 
@@ -33,6 +34,18 @@ def word_meaning(seen: Evidence) -> Measures:
     if not len(words):
         return 0, 0, 0
     return seen.weights @ np.minimum(words, _WORD_CEILING), words.min(axis=0), words.max(axis=0)
+
+
+def close_words(seen: Evidence) -> Measures:
+    """For each word of the query it has one that means much the same, or its neighbours do."""
+    pool, close, track = seen.pool, seen.close, seen.close_track
+    return (
+        seen.weights @ close,
+        seen.weights @ np.minimum(close, _CLOSE_CEILING),
+        close.min(axis=0, initial=1),
+        pool.beside(seen.weights @ track, -1) * pool.after_question,
+        *(pool.beside(seen.weights @ pool.within(track, *reach)) for reach in ((1, 0), (2, 1))),
+    )
 
 
 def keywords(seen: Evidence) -> Measures:
@@ -69,6 +82,7 @@ def utterance(seen: Evidence) -> Measures:
     return (
         pool.beside(seen.topic_track) - seen.meaning.topic,
         pool.beside(seen.weights @ seen.contained_track) - seen.coverage,
+        pool.beside(seen.weights @ seen.close_track) - seen.weights @ seen.close,
         pool.into_utterance > 0,
     )
 
@@ -119,7 +133,7 @@ def kinship(seen: Evidence) -> Measures:
     if passages is None:
         return (0,)
     rough = np.where(pool.warm, seen.meaning.topic + 3 * seen.bm25 - 1.5 * seen.aside, -50)
-    leaders = np.argsort(-rough, kind="stable")[:_LEADERS]
+    leaders = best(rough, _LEADERS)
     weights = shares(np.exp((rough[leaders] - rough[leaders[0]]) / 2))
     vectors = pool.timeline.vectors
     likeness = vectors.among(vectors.blend(passages[leaders], weights)[None], passages)[0]
@@ -216,6 +230,7 @@ def recency(seen: Evidence) -> Floats | float:
 FITTED: tuple[Callable[[Evidence], Measures], ...] = (
     meaning,
     word_meaning,
+    close_words,
     keywords,
     phrase,
     utterance,
