@@ -46,8 +46,8 @@ _NETWORKS = 4
 _EPOCHS = 10
 _BATCH = 48
 _RATE = 0.012
-_DECAY_DIRECT = 0.003
-_DECAY_HIDDEN = 0.015
+_DECAY_DIRECT = 0.015
+_DECAY_HIDDEN = 0.025
 # Above 1, a turn that is already among the first few is pushed less than one near the tenth.
 _EASE = 4
 

@@ -24,13 +24,13 @@ _RETOLD_LEAD = 0.01
 
 def _relevance(seen: Evidence) -> Floats:
     """How well a turn matches by itself, on the scale of memories. Points only compare turns."""
+    if not seen.lookup.has_topic and seen.during.any():
+        return seen.during / np.float32(2)  # "What did we say yesterday?" asks for all of that day
     cosine = np.maximum(seen.meaning.cosine, 0)
     coverage = seen.weights @ seen.present[seen.lookup.topic]
     # Without a vector, the words stand in for the meaning.
     meaning = np.where(seen.pool.warm & (seen.meaning.passages is not None), cosine, coverage / 2)
-    own = MEANING_WEIGHT * meaning + KEYWORD_WEIGHT * coverage
-    # "What did we say yesterday?" has no topic, so anything said then is what it asks for.
-    return np.asarray(own if seen.lookup.has_topic else np.maximum(own, seen.during / 2))
+    return np.asarray(MEANING_WEIGHT * meaning + KEYWORD_WEIGHT * coverage)
 
 
 def _retellings(seen: Evidence, top: Ints) -> Mask:
