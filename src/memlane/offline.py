@@ -18,11 +18,16 @@ def import_litellm() -> Any:
 
 
 def cost_of(model: str, prompt_tokens: int, completion_tokens: int) -> float | None:
-    """US dollars by the price list that ships with litellm; None for a model that it lacks."""
-    try:
-        costs = import_litellm().cost_per_token(
-            model=model, prompt_tokens=prompt_tokens, completion_tokens=completion_tokens
-        )
-    except Exception:  # noqa: BLE001  (litellm raises a bare Exception for an unknown model)
+    """US dollars by the price list that ships with litellm; None for a model that it lacks.
+
+    litellm's own `cost_per_token` would ask a server about a model that is not listed.
+    """
+    listed = import_litellm().model_cost
+    provider, _, name = model.partition("/")
+    prices = listed.get(model) or listed.get(name, {})
+    if model not in listed and not str(prices.get("litellm_provider")).startswith(provider):
         return None
-    return float(sum(costs))
+    if "input_cost_per_token" not in prices:
+        return None
+    sent = prompt_tokens * prices["input_cost_per_token"]
+    return float(sent + completion_tokens * prices.get("output_cost_per_token", 0))

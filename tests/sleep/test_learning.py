@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from memlane import Unavailable, marker
+from memlane.offline import cost_of
 from tests.support.model_server import ModelServer, Say
 from tests.support.sleeping import (
     DATABASE,
@@ -288,3 +289,10 @@ async def test_a_long_thread_gets_a_rolling_summary(stack, owner, model):
     second = asked(model, "summary")[1].splitlines()
     assert ("Step 25" in second[0], "Step 26" in second[1], len(second)) == (True, True, 26)
     assert (await owner.read_thread("long")).summary.through == "50"
+
+
+def test_cost_is_known_only_for_a_listed_model_at_its_own_provider():
+    assert cost_of("openai/gpt-4o-mini", 1000, 100) == cost_of("gpt-4o-mini", 1000, 100) > 0
+    assert cost_of("gpt-4o-mini", 1000, 200) > cost_of("gpt-4o-mini", 1000, 100)
+    assert cost_of("hosted_vllm/gpt-4o-mini", 1000, 100) is None
+    assert cost_of("openai/scripted", 1000, 100) is None
