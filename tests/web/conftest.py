@@ -3,6 +3,11 @@ import pytest
 from tests.web.browser import PATIENCE_MS, Site, chromium, settled
 
 
+def pytest_itemcollected(item):
+    # Whichever test comes first may have to install Chromium.
+    item.add_marker(pytest.mark.timeout(600))
+
+
 @pytest.fixture(scope="module")
 def browser():
     """One a module: while it is open, Playwright holds the event loop that other tests need."""

@@ -304,9 +304,10 @@ def test_activity_charts_the_space_and_steers_sleep_and_jobs(page, visit, api):
         expect(page.get_by_role("img", name=re.compile(name))).to_be_visible()
     expect(page.get_by_role("row", name="gateway")).to_be_visible()
 
-    page.locator("[data-key=upkeep]").click()
-    expect(page.locator("[data-key=upkeep]")).to_have_text("Resume")
-    assert api.list_jobs(id="upkeep")["jobs"][0]["status"] == "paused"
+    job = api.add_job(text="Water the plants", every=86400)["id"]
+    press(page, "Pause")
+    expect(page.get_by_role("row", name="Water the plants")).to_contain_text("Resume")
+    assert api.list_jobs(id=job)["jobs"][0]["status"] == "paused"
 
     press(page, "Sleep now")
     confirm(page, "Close")

@@ -3,6 +3,7 @@
 import { h } from "../lib/dom.js";
 import { colour } from "../lib/theme.js";
 
+const library = import("../vendor/chart.min.js");
 const DAY = 86_400_000;
 const MOST_BARS = 70;
 const label = (options) => new Intl.DateTimeFormat(undefined, { timeZone: "UTC", ...options });
@@ -80,14 +81,19 @@ export class BarChart {
       h("figcaption", h("h2", title), this.#caption),
       h(".plot", this.#canvas, this.#none),
     );
-    this.loading = import("../vendor/chart.min.js");
-    view.on("themechange", () => this.shown && this.draw(...this.shown));
+
+    view.on("themechange", () => this.shown && this.#paint(...this.shown));
     view.signal.addEventListener("abort", () => this.#chart?.destroy());
   }
 
-  async draw({ labels, values }, caption, format) {
-    this.shown = [{ labels, values }, caption, format];
-    await this.loading;
+  async draw(...figures) {
+    if (JSON.stringify(figures) === JSON.stringify(this.shown)) return;
+    this.shown = figures;
+    await this.#paint(...figures);
+  }
+
+  async #paint({ labels, values }, caption, format) {
+    await library;
     if (this.view.signal.aborted) return;
     const blank = !values.some(Boolean);
     this.#caption.textContent = blank ? "" : caption;

@@ -74,7 +74,12 @@ export class Frame {
     const link = ([view, [label]]) =>
       h(
         "a",
-        { href: address(space, view), "aria-current": view === name ? "page" : null },
+        {
+          href: address(space, view),
+          "aria-current": view === name ? "page" : null,
+          // The time from pointing to clicking is enough to load a view and its library.
+          onpointerenter: () => import(`../views/${view}.js`).catch(() => {}),
+        },
         icon(view),
         h("span", label),
         view === "review" && this.#waiting,

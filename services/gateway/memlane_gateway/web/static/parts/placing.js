@@ -2,7 +2,7 @@
 
 /** The room that a node and its label need. */
 export const CELL = { width: 132, height: 68 };
-const ROOM_PER_NODE = 2.6 * CELL.width * CELL.height;
+const ROOM_PER_NODE = 2.2 * CELL.width * CELL.height;
 const GOLDEN_ANGLE = Math.PI * (3 - Math.sqrt(5));
 const NEIGHBOURING = [-1, 0, 1].flatMap((across) => [-1, 0, 1].map((down) => [across, down]));
 

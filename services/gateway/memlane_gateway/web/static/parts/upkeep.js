@@ -49,16 +49,12 @@ export async function workers(view) {
         "amber",
       )
     : badge("caught up", "green");
-  const line = ({ name, host, pid }) => [
-    h("strong", name),
-    host,
-    String(pid),
-    name === "ingest" ? lag : badge("answering"),
-  ];
+  const line = ({ name, host, pid }) => [h("strong", name), host, String(pid)];
   const aside = ({ position, reason }) => [number(position), reason];
   return [
-    running ? table(["Worker", "Host", "Process", "State"], running.workers.map(line)) : meta(lag),
+    running && table(["Worker", "Host", "Process"], running.workers.map(line)),
     meta(
+      lag,
       `The log is at position ${number(status.position)}`,
       `${count(status.hot_turns, "turn")} with vectors`,
     ),

@@ -10,6 +10,9 @@ const AT_A_TIME = 25;
 const LARGEST_WALK = 1000;
 const LISTED = 100;
 
+// Not a plain import, so that the view's first request does not wait for the library.
+const drawing = import("../parts/network.js");
+
 class Explorer {
   canvas = h(".canvas", {
     role: "img",
@@ -22,7 +25,7 @@ class Explorer {
 
   constructor(view) {
     this.view = view;
-    this.loading = import("../parts/network.js").then(({ Network }) => {
+    this.loading = drawing.then(({ Network }) => {
       if (view.signal.aborted) return;
       const expand = (id) => attempt(() => this.expand(id));
       this.network = new Network(this.canvas, { choose: (id) => this.choose(id), expand });
