@@ -80,6 +80,22 @@ async def test_an_interrupted_restore_resumes_at_the_same_positions(owner, tmp_p
     ]
 
 
+async def test_a_backup_that_lacks_lines_is_told_from_a_whole_one(stack, owner, tmp_path):
+    await live_a_little(owner)
+    await export_path(owner, tmp_path / "whole.jsonl")
+    whole, copy = read_lines(tmp_path / "whole.jsonl"), owner.using(owner.space + "-copy")
+    write_lines(tmp_path / "joined.jsonl", whole * 2)
+    write_lines(tmp_path / "holed.jsonl", whole[:2] + whole[3:])
+    write_lines(tmp_path / "cut.jsonl", whole[:-1])
+
+    report = await import_path(copy, tmp_path, Options(dry_run=True))
+    done = stack.run("import", tmp_path / "cut.jsonl", "--space", copy.space, check=False)
+
+    assert sorted(report.incomplete) == [f"{tmp_path.name}/{n}.jsonl" for n in ("cut", "holed")]
+    assert done.returncode == 1 and "cut.jsonl: cut short or damaged" in done.stderr
+    assert len(await records(copy)) == len(whole) - 1
+
+
 async def test_a_merge_comes_after_what_was_there_and_erases_none_of_it(owner, tmp_path):
     await owner.record("trip", turns("To be erased."))
     await owner.erase(everything=True)

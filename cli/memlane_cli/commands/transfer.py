@@ -53,6 +53,11 @@ def import_(
         output.note("Interrupted. The same command carries on from here.")
         raise typer.Exit(130) from None
     _print_json(report) if as_json else output.say(report.describe())
+    if report.incomplete:
+        raise InvalidRequest(
+            f"{', '.join(report.incomplete)}: cut short or damaged, so events are missing. "
+            "Importing a whole copy adds the rest."
+        )
 
 
 @app.command()

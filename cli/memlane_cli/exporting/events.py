@@ -49,7 +49,7 @@ async def _write(memlane: Memlane, log: Log, space: str, path: Path) -> Written 
     """None if an erasure ran meanwhile: it moves what it spares, which could leave holes."""
     written, erasing = Written(position=await log.head()), set[str]()
     with ExitStack() as held:
-        file = _opened(path, held)
+        file, last = _opened(path, held), None
         async with aclosing(log.read(space, until=written.position)) as messages:
             async for stored in messages:
                 if is_notice(stored):
@@ -58,11 +58,15 @@ async def _write(memlane: Memlane, log: Log, space: str, path: Path) -> Written 
                 if record.event is None:
                     written.invalid += 1
                     continue
-                file.write(lines.write(record))
+                if last:
+                    file.write(lines.write(last))
+                last = record
                 written.events += 1
                 _follow_erasures(record.event, erasing)
                 if memlane.progress:
                     memlane.progress("Exporting", stored.sequence, written.position)
+        if last:
+            file.write(lines.write(last, written.events))
     return None if erasing or await _erased_since(log, space, written.position) else written
 
 

@@ -1,4 +1,4 @@
-"""A line of an export: the event as CloudEvents JSON, with three extension attributes."""
+"""A line of an export: the event as CloudEvents JSON, with extension attributes."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any
@@ -12,6 +12,7 @@ from memlane_schemas.base import Model, Time
 from memlane_schemas.events import Original
 
 SPACE = "memlanespace"
+TOTAL = "memlanetotal"
 
 
 class _Extensions(Model):
@@ -24,14 +25,15 @@ def is_line(record: Mapping[str, Any]) -> bool:
     return SPACE in record and "specversion" in record
 
 
-def write(record: Record) -> bytes:
+def write(record: Record, total: int | None = None) -> bytes:
+    """The last line gives the `total` of events, by which a restore knows that none is missing."""
     assert record.event
     # CloudEvents integers have 32 bits, so the position is a string.
     added = {
         SPACE: record.space,
         "sequence": str(record.position),
         "recordedtime": record.recorded_at,
-    }
+    } | ({TOTAL: str(total)} if total else {})
     return b"%b,%b\n" % (orjson.dumps(added)[:-1], record.event.model_dump_json().encode()[1:])
 
 

@@ -37,6 +37,8 @@ class Report:
     proposed: int = 0
     skipped: list[Reason] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    incomplete: list[str] = field(default_factory=list)
+    """Exports that lack some of their events."""
     position: int = 0
 
     def skip(self, counts: Counts | None, skipped: Skipped, where: str = "") -> None:

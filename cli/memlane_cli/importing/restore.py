@@ -1,6 +1,7 @@
 """Putting the events of an export back into the log."""
 
 import asyncio
+from collections.abc import Iterator
 from contextlib import aclosing
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -144,18 +145,31 @@ def _novel(space: _Space, original: Original) -> Original | Skipped | None:
     return original.model_copy(update={"event": event, "position": kept})
 
 
+def _events(source: Source) -> Iterator[tuple[str, Original]]:
+    """Each with its space. Counting starts again after a total, so exports can be joined."""
+    count, is_whole = 0, True
+    for line in (fields(record.value) for record in source.records()):
+        try:
+            event = lines.read(line)
+        except ValidationError as error:
+            source.skip(Skipped("not an event of an export", explain(error)))
+            is_whole = False
+            continue
+        count += 1
+        if lines.TOTAL in line:
+            count, is_whole = 0, is_whole and line[lines.TOTAL] == str(count)
+        yield event
+    if count or not is_whole:
+        source.report.incomplete.append(str(source.file.path))
+
+
 async def restore(memlane: Memlane, source: Source, every_space: bool) -> None:
     only = None if every_space else _only_space(source, memlane.space)
     log, report = await Log.open(memlane.connection), source.report
     writer = _Writer(log, await log.end())
     spaces: dict[str, _Space] = {}
-    for record in source.records():
+    for name, original in _events(source):
         await asyncio.sleep(0)
-        try:
-            name, original = lines.read(fields(record.value))
-        except ValidationError as error:
-            source.skip(Skipped("not an event of an export", explain(error)))
-            continue
         if only not in (None, name):
             source.skip(Skipped("an event of another space"))
             continue
