@@ -152,3 +152,21 @@ async def test_a_long_note_comes_in_parts_that_go_when_it_shrinks(owner, tmp_pat
         assert len(parts) == kept
         assert all(len(part) <= PART_CHARACTERS and part.startswith("Log\n") for part in parts)
         assert sum(part.count("word") for part in parts) == 400 * kept
+
+
+async def test_claude_codes_notes_stay_in_their_project(owner, tmp_path):
+    projects = tmp_path / "projects"
+    for name in ("shop", "gone"):
+        (projects / f"-code-{name}" / "memory").mkdir(parents=True)
+        (projects / f"-code-{name}" / "memory" / "MEMORY.md").write_text(f"About {name}.")
+    asked = {"type": "user", "cwd": "/code/shop", "message": {"role": "user", "content": "Hi"}}
+    write_lines(projects / "-code-shop" / "s1.jsonl", [{"type": "summary"}, asked])
+
+    await import_path(owner, projects)
+    again = await import_path(owner, projects / "-code-shop")
+
+    assert {text: memory.project for text, memory in (await memories(owner)).items()} == {
+        "MEMORY\n\nAbout shop.": "shop",
+        "MEMORY\n\nAbout gone.": "-code-gone",
+    }
+    assert again.memories.imported == 0

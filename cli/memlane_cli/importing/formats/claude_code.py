@@ -1,9 +1,13 @@
 """Claude Code's transcripts, read in file order: their parent links can point nowhere."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 from pathlib import PurePosixPath
 
+from memlane_cli.hook.identity import project_of
 from memlane_cli.hook.prompts import own_words
+from memlane_cli.importing.files import DAMAGE, File
 from memlane_cli.importing.formats.coding_agents import Session
 from memlane_cli.importing.formats.shapes import (
     NOT_SAID,
@@ -16,9 +20,10 @@ from memlane_cli.importing.formats.shapes import (
     texts_of,
 )
 from memlane_cli.importing.items import Item, Said, Skipped
-from memlane_cli.importing.records import Record
+from memlane_cli.importing.records import Record, records
 
 _NOT_THE_CONVERSATION = ("isSidechain", "isMeta", "isCompactSummary", "isApiErrorMessage")
+_RECORDS_TO_FIND_FOLDER = 200
 
 
 def _prompt(record: Object) -> str:
@@ -71,12 +76,12 @@ def _said(record: Object, texts: list[str], sessions: dict[str, Session], defaul
     return said
 
 
-def _read(records: Iterator[Record], path: PurePosixPath) -> Iterator[Item]:
+def _read(lines: Iterator[Record], path: PurePosixPath) -> Iterator[Item]:
     sessions: dict[str, Session] = {}
     seen: set[str] = set()
     opening: Object = {}
     texts: list[str] = []
-    for record in (fields(record.value) for record in records):
+    for record in (fields(record.value) for record in lines):
         if (uuid := name(record.get("uuid"))) and uuid in seen:
             continue
         seen.add(uuid)
@@ -90,6 +95,27 @@ def _read(records: Iterator[Record], path: PurePosixPath) -> Iterator[Item]:
             opening, texts = record, [text]
     if texts:
         yield _said(opening, texts, sessions, path.stem)
+
+
+def notes_folder(note: File) -> PurePosixPath | None:
+    """If it is one of Claude Code's own notes, in `projects/FOLDER/memory/`: that FOLDER."""
+    path = PurePosixPath(note.on_disk or note.path)
+    for memory in path.parents:
+        # FOLDER is a whole path, with dashes in place of its separators.
+        if memory.match("projects/-*/memory") or memory.match("projects/?--*/memory"):
+            return memory.parent
+    return None
+
+
+def project_in(folder: PurePosixPath, files: list[File]) -> str | None:
+    """A folder's name is lossy, so it serves only when none of its transcripts is left."""
+    for file in files:
+        if PurePosixPath(file.on_disk or file.path).parent == folder:
+            with suppress(*DAMAGE), file.text() as stream:
+                for record in islice(records(stream), _RECORDS_TO_FIND_FOLDER):
+                    if directory := string(fields(record.value).get("cwd")):
+                        return project_of(directory)
+    return folder.name
 
 
 def _recognises(record: Object) -> bool:

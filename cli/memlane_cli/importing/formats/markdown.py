@@ -6,12 +6,14 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date
+from functools import cache, partial
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
 import yaml
 
 from memlane_cli.importing.files import File, readable
+from memlane_cli.importing.formats import claude_code
 from memlane_cli.importing.formats.shapes import Object, fields, first, names
 from memlane_cli.importing.items import Item, Linked, Noted, Skipped
 
@@ -84,6 +86,7 @@ class Vault:
                 archive, inside = _split_at_archive(file.path)
                 self._tops[archive].add(inside[0] if len(inside) > 1 else "")
         self._by_name: defaultdict[str, list[str]] = defaultdict(list)
+        self._project_in = cache(partial(claude_code.project_in, files=files))
         self._by_alias: dict[str, str] = {}
         self._paths: set[str] = set()
         self._targets: list[tuple[str, str]] = []
@@ -107,9 +110,14 @@ class Vault:
         elif re.search("[\0\udc80-\udcff]", text):
             yield Skipped("not UTF-8; save the file as UTF-8")
         else:
-            yield self._note(unicodedata.normalize("NFC", self._place(file)), text)
+            yield self._note(file, text)
 
-    def _note(self, place: str, text: str) -> Noted | Skipped:
+    def _note(self, file: File, text: str) -> Noted | Skipped:
+        place, project = self._place(file), None
+        if folder := claude_code.notes_folder(file):
+            place = str(PurePosixPath(file.on_disk or file.path).relative_to(folder.parent))
+            project = self._project_in(folder)
+        place = unicodedata.normalize("NFC", place)
         front = _FRONT_MATTER.match(text)
         head, body = (front[1], text[front.end() :]) if front else ("", text)
         properties, handle = _properties(head) if head else {}, _folded(place)
@@ -139,6 +147,7 @@ class Vault:
             f"note:{place}",
             handle,
             created=_day(first(properties, "created", "date") or title[:10]),
+            project=project,
             tags=tuple(dict.fromkeys(tag.lstrip("#").lower() for tag in tags if tag.strip("#"))),
             aliases=tuple(aliases),
         )
