@@ -1,15 +1,17 @@
 import asyncio
 import json
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from memlane.keys import Grant, Keys
-from memlane_gateway.gate import PAGE_HEADER, RateLimit, TooManyRequests
+from memlane_gateway.gate import PAGE_HEADER, Gate, RateLimit, TooManyRequests, Unauthorised
 from memlane_gateway.replies import BODY_BYTES
 from memlane_schemas.operations import OPERATIONS
 from tests.support.gateway import events, http, new_key
+from tests.support.transfer import said
 from tests.support.turns import turns
 
 PAGE = {PAGE_HEADER: "1"}
@@ -136,6 +138,39 @@ def test_the_rate_limit_is_for_each_key_and_refills():
         rate.spend("a", now=0)
     rate.spend("b", now=0)
     rate.spend("a", now=int(refused.value.headers["Retry-After"]))
+
+
+async def test_a_key_past_its_rate_is_refused_and_writes_nothing(own_stack):
+    stack = own_stack(only=("gateway",), http_requests_per_minute=1).up()
+    async with await stack.connect() as owner:
+        first, second = [await new_key(owner, "agent", "default") for _ in range(2)]
+        replies = []
+        for key, text in ((first, "One"), (first, "Too soon"), (second, "Two")):
+            async with http(stack, key) as client:
+                body = {"thread": text, "turns": turns(text)}
+                replies.append(await client.post("/v1/spaces/default/turns", json=body))
+
+        assert [reply.status_code for reply in replies] == [200, 429, 200]
+        assert 0 < int(replies[1].headers["Retry-After"]) <= 60
+        assert await said(owner) == [("user", "One"), ("user", "Two")]
+
+
+async def test_a_key_that_was_valid_waits_only_briefly_for_its_check():
+    grants = [Grant(id="k", role="agent", space=None, created_at=datetime.now(UTC))]
+
+    class Stalling:
+        async def check(self, *_):
+            return grants.pop() if grants else await asyncio.Future()
+
+    memlane = SimpleNamespace(connection=SimpleNamespace(is_connected=True))
+    gate = Gate(Stalling(), memlane, 60, "cookie")
+    request = SimpleNamespace(headers={"authorization": "Bearer secret"})
+    grant = await gate.identify(request)
+
+    assert await asyncio.wait_for(gate.identify(request), 60) == grant
+    asyncio.get_running_loop().call_soon(gate.forget, "k")
+    with pytest.raises(Unauthorised):
+        await gate.identify(request)
 
 
 async def test_a_link_signs_in_once_and_the_cookie_serves_only_the_page(stack, owner):

@@ -319,6 +319,32 @@ async def test_a_chat_goes_on_while_the_log_is_away_but_not_with_a_revoked_key(
     assert await said(owner) == [["Before.", "OK."], ["During.", "Still here."]]
 
 
+async def test_a_stalled_server_is_waited_for_once(stack, model, space):
+    key = stack.run("key", "create", "--space", space).stdout.strip()
+    stack.down()
+    stack.set(proxy_deadline=2)
+    stack.up()
+    stack.set(proxy_deadline=25)
+    earlier = stack.diagnostics()
+    paused = stack.processes("supervisor") + stack.processes("nats-server")
+    async with http(stack, key) as raw:
+        await raw.get("/v1/models")
+        try:
+            for process in paused:
+                process.suspend()
+            reply = await raw.post("/v1/chat/completions", json={"messages": history("One")})
+        finally:
+            for process in reversed(paused):
+                process.resume()
+
+    assert (reply.status_code, reply.headers["X-Memlane-Memory"]) == (200, "unavailable")
+    await eventually(lambda: not list(spool.waiting(stack.home)))
+    logged = stack.diagnostics().removeprefix(earlier)
+    assert "chat_recall" in logged and "chat_record" not in logged
+    async with await stack.connect(space) as owner:
+        assert await said(owner) == [["One", "OK."]]
+
+
 async def test_replicas_answer_while_recall_is_down_and_nothing_is_lost(stack, model, space):
     key = stack.run("key", "create", "--space", space).stdout.strip()
     stack.down()

@@ -1,5 +1,6 @@
 """Who a request is from, and what they may reach."""
 
+import asyncio
 import math
 import time
 from typing import ClassVar
@@ -14,6 +15,8 @@ from memlane_schemas import subjects
 # Another site's page cannot send a header of its own with the cookie: the browser would ask first.
 PAGE_HEADER = "X-Memlane-Page"
 SPACE_HEADER = "X-Memlane-Space"
+# A server that has stalled still counts as connected.
+_RECHECK_SECONDS = 1
 
 
 class Unauthorised(MemlaneError):
@@ -68,10 +71,11 @@ class Gate:
         if known and not self._memlane.connection.is_connected:
             return known
         try:
-            grant = await self.keys.check(secret, kind)
-        except Unavailable:
+            async with asyncio.timeout(_RECHECK_SECONDS if known else None):
+                grant = await self.keys.check(secret, kind)
+        except (Unavailable, TimeoutError):
             if known:
-                return known
+                return self._last_valid.get(hashed(secret))  # none, if revoked meanwhile
             raise
         if grant and kind == "key":
             self._last_valid[hashed(secret)] = grant

@@ -35,6 +35,8 @@ class Visit:
     project: str | None
     place: Place = field(init=False)
     keys: list[str] = field(default_factory=list)
+    is_placed: bool = False
+    """If not, NATS did not answer, and the exchange goes to the spool without a second wait."""
     recalled: tuple[str, str] | None = None
     """The stable text and the rest, or None if memory did not answer."""
     at: datetime = field(default_factory=lambda: datetime.now(UTC))
@@ -65,6 +67,7 @@ class Memory:
             return
         async with self._trying("chat_recall"):
             visit.place, visit.keys = await self._places.find(visit.chat, exchange)
+            visit.is_placed = True
             if exchange.uses_tools and (held := self._in_tool_round.get(_round(visit))):
                 visit.recalled = held
                 return
@@ -102,7 +105,7 @@ class Memory:
             "source": "memlane-proxy",
         }
         position = None
-        if visit.memlane.connection.is_connected:
+        if visit.is_placed and visit.memlane.connection.is_connected:
             async with self._trying("chat_record"):
                 position = await visit.memlane.record(**event)  # type: ignore[arg-type]
                 await self._places.keep(visit.chat, exchange, answer.text, place, visit.keys)
