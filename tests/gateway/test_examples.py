@@ -36,6 +36,10 @@ def test_the_javascript_client(url, tmp_path):
     assert run("node", "recall.mjs", folder=folder, NATS_URL=url) == "Ada takes her coffee black.\n"
 
 
+def test_the_javascript_lock_names_no_registry():
+    assert "://" not in (EXAMPLES / "javascript" / "package-lock.json").read_text()
+
+
 async def test_curl(stack, owner, space):
     key, url = await new_key(owner, "agent", space), stack.home.access().http_url
 
