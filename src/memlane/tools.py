@@ -23,7 +23,8 @@ decisions, how a problem was solved before. What comes back is a dated record, n
 Remember what will still matter in a month and cannot be looked up: a fact or preference that \
 they stated, a decision with its reason, a lesson from a mistake, an incident with its cause and \
 fix, the steps of a procedure. Save it when it is settled, as one statement that stands on its \
-own, with names and full dates. Set `project` for what holds in one project only.
+own, with names and full dates. Set `project` for what holds in one project only, and when you \
+recall for one. A code project is named exactly as its Git repository's folder.
 
 Do not save small talk, passing task state, guesses, credentials, what the code already says, or \
 what you have just recalled. When something has changed or was wrong, use `correct`, so that the \
