@@ -1,16 +1,18 @@
 """The base model and the field types that every topic shares."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
     AwareDatetime,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     StringConstraints,
     ValidationError,
+    model_validator,
 )
 
 from memlane_schemas import limits
@@ -33,6 +35,14 @@ class Request(Model):
 
     model_config = ConfigDict(extra="forbid")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_unset(cls, given: Any) -> Any:
+        # Typed languages and tool-calling models write null for what they leave out.
+        if isinstance(given, dict) and any(value is None for value in given.values()):
+            return {name: value for name, value in given.items() if value is not None}
+        return given
+
 
 class Change(Model):
     """One fact inside a commit. Each subclass has a literal `type`, which ends in its version."""
@@ -47,6 +57,13 @@ def _in_calendar(time: datetime) -> datetime:
     return time
 
 
+def _not_a_number(given: Any) -> Any:
+    # pydantic would take 2019 for seconds since 1970.
+    if isinstance(given, datetime) or (isinstance(given, str) and "-" in given[1:]):
+        return given
+    raise ValueError("must be an RFC 3339 time, such as 2026-03-01T09:00:00Z")
+
+
 def _not_blank(text: str) -> str:
     if not text.strip():
         raise ValueError("must not be blank")
@@ -54,7 +71,7 @@ def _not_blank(text: str) -> str:
 
 
 NotBlank = AfterValidator(_not_blank)
-Time = Annotated[AwareDatetime, AfterValidator(_in_calendar)]
+Time = Annotated[AwareDatetime, BeforeValidator(_not_a_number), AfterValidator(_in_calendar)]
 Name = Annotated[str, StringConstraints(min_length=1, max_length=limits.NAME_CHARACTERS)]
 Prose = Annotated[str, StringConstraints(max_length=limits.MEMORY_CHARACTERS), NotBlank]
 Names = Annotated[tuple[Name, ...], Field(max_length=limits.LIST_ITEMS)]

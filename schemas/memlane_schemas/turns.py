@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from memlane_schemas import limits
 from memlane_schemas.base import Change, Command, Model, Name, Outcome, Page, Paged, Prose, Time
@@ -34,7 +34,7 @@ class Turn(Model):
 class Turns(Model):
     thread: Name
     turns: tuple[Turn, ...] = Field(min_length=1, max_length=limits.TURNS_PER_EVENT)
-    project: Name | None = None
+    project: Annotated[Name | None, BeforeValidator(lambda name: name or None)] = None
     title: Annotated[str, Field(max_length=limits.MEMORY_CHARACTERS)] | None = None
 
 

@@ -271,6 +271,13 @@ def test_links_take_aliases_strengthen_with_use_and_fade_with_time(story):
         ("Ada eats meat", "Ada doesn't eat meat"),
         ("Send the report to Ada", "Send the report to Noor"),
         ("Use Postgres instead of MySQL", "Use MySQL instead of Postgres"),
+        ("Ada likes tea", "Ada hates tea"),
+        ("Bob reports to Alice", "Alice reports to Bob"),
+        ("Turn on the firewall", "Turn off the firewall"),
+        ("Ada is allergic to peanuts", "Ada's son is allergic to peanuts"),
+        ("Ada is allergic to peanuts", "Ada is allergic to peanuts and shellfish"),
+        ("Write the service in C++", "Write the service in C#"),
+        ("Deploy on Friday", "Deploy before Friday"),
         ("Enable the cache in production", "Disable the cache in production"),
     ],
 )
@@ -285,3 +292,95 @@ def test_the_same_correction_twice_is_one_correction(story):
 
     assert len(ids) == 1
     assert len(story.log) == 2
+
+
+@pytest.mark.parametrize(
+    ("later", "cosine"),
+    [
+        ("Let's just switch our database to MongoDB!", 0),
+        ("we should switch the databases to mongodb", 0),
+        ("Migrate the database to MongoDB", 0.93),
+    ],
+)
+def test_nearly_the_same_words_are_the_same_claim(later, cosine):
+    assert same_claim("Switch the database to MongoDB", later, cosine)
+
+
+@pytest.mark.parametrize("key", [None, "leave"])
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ((2020, 2022), (2021, None)),
+        ((2030, None), (None, None)),
+        ((None, None), (2015, None)),
+        ((None, 2028), (None, 2030)),
+    ],
+)
+def test_known_words_for_a_longer_period_hold_once_over_all_of_it(story, key, first, second):
+    for start, end in (first, second):
+        period = {"valid_from": start and year(start), "valid_to": end and year(end)}
+        story.agent("remember", text="On leave", key=key, kind="observation", **period)
+
+    start, end = year(second[0]) if second[0] else story.now, year((second[1] or 2100) - 1)
+    assert [story.holding(start), story.holding(end)] == [["On leave"]] * 2
+
+
+def test_an_end_for_known_words_ends_them_and_keeps_their_reasons(story):
+    story.agent("remember", text="No deploys", kind="decision", rationale="Audit")
+    ending = story.agent("remember", text="No deploys", valid_to=year(2027)).id
+
+    assert story.agent("remember", text="No deploys").id == ending
+    assert [story.holding(), story.holding(year(2028))] == [["No deploys"], []]
+    assert story.state.memories.entries[ending].memory.rationale == "Audit"
+
+
+def test_the_present_of_a_timeline_does_not_depend_on_the_order_of_arrival(story):
+    for town, start in (("Oslo", 2018), ("Oslo", 2025), ("Paris", 2021)):
+        story.agent("remember", text=town, key="home", valid_from=year(start))
+
+    assert story.holding() == ["Oslo"]
+
+
+def test_the_same_words_for_another_time_are_another_proposal(reviewed):
+    said = {"text": "Lives in Oslo", "key": "home"}
+
+    first = reviewed.agent("remember", **said, valid_from=year(2010), valid_to=year(2012))
+    second = reviewed.agent("remember", **said, valid_from=year(2024))
+
+    assert first.id != second.id
+    assert reviewed.agent("remember", **said, valid_from=year(2024)).id == second.id
+
+
+def test_an_approved_memory_keeps_its_key_when_its_words_are_known(reviewed):
+    reviewed.owner("remember", text="Rome", key="home")
+    proposed = reviewed.agent("remember", text="Bergen", key="home")
+    reviewed.owner("remember", text="Bergen")
+
+    reviewed.owner("approve", id=proposed.id)
+
+    assert reviewed.holding() == ["Bergen"]
+
+
+def test_restoring_leaves_neither_a_contradiction_nor_a_twin(story):
+    old = story.agent("remember", text="Port 80").id
+    new = story.agent("remember", text="Port 81", supersedes=old).id
+    story.agent("restore", id=old)
+    story.agent("restore", id=new)
+    assert story.holding() == ["Port 81"]
+
+    story.agent("retract", id=new)
+    again = story.agent("remember", text="Port 81").id
+    assert story.agent("restore", id=new).id == again
+    assert story.holding() == ["Port 81"]
+
+
+@pytest.mark.parametrize("time", ["2019", 2019, 20190301, "1.5e9"])
+def test_a_number_is_not_a_time(story, time):
+    with pytest.raises(ValueError, match="RFC 3339"):
+        story.agent("remember", text="Something", valid_from=time)
+
+
+def test_null_is_the_same_as_leaving_a_field_out(story):
+    story.agent("remember", text="Something", kind=None, sources=None, importance=None)
+
+    assert story.holding() == ["Something"]

@@ -8,6 +8,7 @@ from memlane.hashing import digest, plain
 from memlane.state import State
 from memlane.state.memories import Entry
 from memlane.times import NEVER, micros
+from memlane_schemas import limits
 from memlane_schemas.base import Change
 from memlane_schemas.memories import (
     Archive,
@@ -28,6 +29,7 @@ from memlane_schemas.memories import (
 )
 
 _NEEDS = {"decision": "rationale", "incident": "cause", "runbook": "steps"}
+_DETAILS = ("rationale", "cause", "fix", "steps", "rejected_options", "aliases", "tags", "topics")
 _INHERITED = ("kind", "project", "key", "tags", "importance", "aliases", "topics")
 
 
@@ -87,28 +89,73 @@ def _assemble(command: Remember, state: State, occasion: Occasion) -> Memory:
     return memory
 
 
-def duplicate_of(memory: Memory, state: State) -> Entry | None:
-    """The same words in the same scope for the same time. Moving back to a town is news."""
+def _stated_period(memory: Memory) -> tuple[int, int]:
     start = micros(memory.valid_from) if memory.valid_from else -NEVER
-    end = micros(memory.valid_to) if memory.valid_to else NEVER
+    return start, micros(memory.valid_to) if memory.valid_to else NEVER
+
+
+def _twin(memory: Memory, state: State, *, dated: bool) -> Entry | None:
+    """The same words in the same scope for the same time. Moving back to a town is news.
+
+    So is a start that was stated (`dated`) and is new to its timeline: an entry that is backdated
+    later must end there.
+    """
+    start, end = _stated_period(memory)
     for entry in state.memories.by_wording.get(digest(plain(memory.text)), ()):
-        known = entry.memory
-        if known.project != memory.project or known.id == memory.supersedes:
-            continue
         superseded = entry.turnings[-1].superseded
-        if superseded and superseded.duplicate:
-            standing_in = state.memories.entries.get(superseded.by)
-            if standing_in and state.memories.holds(standing_in, start):
-                return standing_in
-        if entry.status not in ("active", "archived"):
+        merged = superseded and superseded.duplicate
+        known = state.memories.entries.get(superseded.by) if superseded and merged else entry
+        if known is None or known.status not in ("active", "archived"):
             continue
-        known_end = state.memories.end(entry)[0]
-        if memory.key and memory.key == known.key:
-            if entry.start <= start < known_end:
-                return entry
-        elif entry.start < end and start < known_end and not (memory.key and known.key):
-            return entry
+        if known.memory.project != memory.project or known.memory.id in (
+            memory.id,
+            memory.supersedes,
+        ):
+            continue
+        known_end = state.memories.end(known)[0]
+        if not (memory.key and known.memory.key):
+            same_time = known.start < end and start < known_end
+        else:
+            within = known.start == start if dated else known.start <= start
+            same_time = memory.key == known.memory.key and within and start < known_end
+        if same_time:
+            return known
     return None
+
+
+def _joined(memory: Memory, known: Memory, *, dated: bool) -> Memory | None:
+    """One memory that says what both do, or None if the known one says it all."""
+    (start, end), (known_start, known_end) = _stated_period(memory), _stated_period(known)
+    # An end given for the period that is known is when that period ends.
+    ends_it = memory.valid_to is not None and (not dated or start == known_start)
+    if not dated and memory.valid_to is None:
+        end = known_end  # merely saying it again does not lift a known end
+    fields = {
+        "valid_from": memory.valid_from if start < known_start else known.valid_from,
+        "valid_to": memory.valid_to if ends_it or end > known_end else known.valid_to,
+        "key": memory.key or known.key,
+    }
+    if all(getattr(known, name) == value for name, value in fields.items()):
+        return None
+    kept = {name: getattr(known, name) for name in _DETAILS if not getattr(memory, name)}
+    if memory.kind == "fact":
+        kept["kind"] = known.kind
+    sources = tuple(dict.fromkeys(known.sources + memory.sources))[: limits.LIST_ITEMS]
+    return memory.model_copy(update=kept | fields | {"sources": sources})
+
+
+def take_in(memory: Memory, state: State, *, dated: bool) -> tuple[tuple[Change, ...], str]:
+    """The changes after which it holds, as one memory, and that memory's id."""
+    known = _twin(memory, state, dated=dated)
+    if known is None:
+        return (MemoryAsserted(memory=memory),), memory.id
+    if joined := _joined(memory, known.memory, dated=dated):
+        merged = MemorySuperseded(id=known.memory.id, by=memory.id, duplicate=True)
+        pinned = (MemoryPinned(id=memory.id, pinned=True),) if known.pinned else ()
+        return (MemoryAsserted(memory=joined), merged, *pinned), memory.id
+    if known.status == "archived":
+        return (MemoryRestored(id=known.memory.id, reason="remembered again"),), known.memory.id
+    return (), known.memory.id
 
 
 def _superseding(memory: Memory, by: str, state: State) -> tuple[Change, ...]:
@@ -135,18 +182,8 @@ def remember(command: Remember, state: State, occasion: Occasion) -> Decision:
     if done := _same_correction(command, state):
         return Decision(result=done.memory.id)
     memory = _assemble(command, state, occasion)
-    known = duplicate_of(memory, state)
-    if known is None:
-        changes = (MemoryAsserted(memory=memory), *_superseding(memory, memory.id, state))
-        return Decision(changes, memory.id)
-    if memory.key and not known.memory.key and not memory.supersedes:
-        # It has to take its place on the timeline, or the value before it would stay current.
-        merged = MemorySuperseded(id=known.memory.id, by=memory.id, duplicate=True)
-        return Decision((MemoryAsserted(memory=memory), merged), memory.id)
-    changes = _superseding(memory, known.memory.id, state)
-    if known.status == "archived":
-        changes += (MemoryRestored(id=known.memory.id, reason="remembered again"),)
-    return Decision(changes, known.memory.id)
+    changes, holder = take_in(memory, state, dated=command.valid_from is not None)
+    return Decision(changes + _superseding(memory, holder, state), holder)
 
 
 @rule.register
@@ -162,6 +199,11 @@ def restore(command: Restore, state: State, occasion: Occasion) -> Decision:
     if entry.status == "active":
         return Decision(result=command.id)
     changes: list[Change] = [MemoryRestored(id=command.id, reason=command.reason)]
+    corrected = state.memories.entries.get(entry.memory.supersedes or "")
+    if corrected and corrected.status == "active":  # a correction that was undone is redone
+        changes += _superseding(entry.memory, command.id, state)
+    if entry.status == "retracted" and (twin := _twin(entry.memory, state, dated=True)):
+        return Decision(result=twin.memory.id)  # it has been remembered again since
     # Undoing a correction withdraws the corrections, or both would hold.
     seen = {entry}
     while (superseded := entry.turnings[-1].superseded) and not superseded.duplicate:

@@ -5,7 +5,7 @@ from typing import cast, get_args
 
 from memlane.claims import same_claim
 from memlane.decide.blocks import next_version
-from memlane.decide.memories import duplicate_of, replaceable
+from memlane.decide.memories import replaceable, take_in
 from memlane.decide.rules import Decision, Occasion, rule
 from memlane.errors import Conflict, InvalidRequest, NotFound, TooLarge
 from memlane.hashing import digest
@@ -41,6 +41,15 @@ def _rejected_idea(memory: Memory, state: State, occasion: Occasion) -> Case | N
     return None
 
 
+def _asks_the_same(case: Case, change: Change, command: Command) -> bool:
+    """The same words for another time or timeline are another proposal."""
+    if not (isinstance(change, MemoryAsserted) and case.memory):
+        return True
+    stated = {"valid_from"} & command.model_fields_set
+    compared = {"key", "supersedes", "valid_to", *stated}
+    return case.memory.model_dump(include=compared) == change.memory.model_dump(include=compared)
+
+
 def hold_for_review(
     decision: Decision, command: Command, state: State, occasion: Occasion
 ) -> Decision:
@@ -48,9 +57,12 @@ def hold_for_review(
     if not decision.changes or not isinstance(first := decision.changes[0], _PROPOSABLE):
         return decision
     reviewing = state.configuration.policy == "review"
-    earlier = state.proposals.by_gist.get(gist(decision.changes))
-    if earlier and (earlier.status == "rejected" or (earlier.status == "pending" and reviewing)):
-        return Decision(result=earlier.opened.id)
+    for earlier in state.proposals.by_gist.get(gist(decision.changes), ()):
+        waits = (
+            reviewing and earlier.status == "pending" and _asks_the_same(earlier, first, command)
+        )
+        if waits or earlier.status == "rejected":
+            return Decision(result=earlier.opened.id)
     if isinstance(first, MemoryAsserted) and (
         idea := _rejected_idea(first.memory, state, occasion)
     ):
@@ -94,6 +106,15 @@ def _rebased(
     return next_version(block, edit, proposed.limit, proposed.sources)
 
 
+def _approved(memory: Memory, state: State, *, alone: bool) -> tuple[Change, ...]:
+    """Someone may have remembered it in the meantime. The approved id resolves all the same."""
+    changes, holder = take_in(memory, state, dated=True) if alone else ((), memory.id)
+    if holder == memory.id:
+        return changes or (MemoryAsserted(memory=memory),)
+    merged = MemorySuperseded(id=memory.id, by=holder, duplicate=True)
+    return MemoryAsserted(memory=memory), merged, *changes
+
+
 def _carry_out(
     case: Case, command: Approve, state: State, so_far: list[Change]
 ) -> Iterator[Change]:
@@ -102,11 +123,7 @@ def _carry_out(
             case MemoryAsserted(memory=memory):
                 edits = command.model_dump(include={"text", "rationale"}, exclude_none=True)
                 memory = memory.model_copy(update=edits)
-                yield MemoryAsserted(memory=memory)
-                # Someone may have remembered it in the meantime. The approved id still resolves.
-                known = duplicate_of(memory, state) if len(case.opened.changes) == 1 else None
-                if known and known.status == "active":
-                    yield MemorySuperseded(id=memory.id, by=known.memory.id, duplicate=True)
+                yield from _approved(memory, state, alone=len(case.opened.changes) == 1)
             case MemorySuperseded():
                 replaceable(state, change.id, "supersedes")
                 if any(isinstance(c, MemorySuperseded) and c.id == change.id for c in so_far):

@@ -45,7 +45,7 @@ class Proposals:
         self.pending: dict[str, Case] = {}
         self.rejected_memories: dict[str, Case] = {}
         self.groups: defaultdict[str, list[Case]] = defaultdict(list)
-        self.by_gist: dict[int, Case] = {}
+        self.by_gist: defaultdict[int, list[Case]] = defaultdict(list)
         self.by_digest: defaultdict[int, list[Case]] = defaultdict(list)
 
     def apply(self, change: Change, stamp: Stamp) -> None:
@@ -58,9 +58,8 @@ class Proposals:
                 self._close(self.cases[change.id], "rejected", change.reason, stamp)
             case MemoryAsserted() if self.rejected_memories:
                 # Storing an idea overrules its rejection as surely as approving it does.
-                earlier = self.by_gist.get(key := gist([change]))
-                if earlier and self.rejected_memories.pop(earlier.opened.id, None):
-                    del self.by_gist[key]
+                cases = self.by_gist.get(gist([change]), [])
+                cases[:] = [c for c in cases if not self.rejected_memories.pop(c.opened.id, None)]
 
     def _open(self, case: Case) -> None:
         opened = case.opened
@@ -68,7 +67,7 @@ class Proposals:
         if opened.group:
             self.groups[opened.group].append(case)
         if opened.changes:
-            self.by_gist[gist(opened.changes)] = case
+            self.by_gist[gist(opened.changes)].append(case)
         if case.memory:
             self.by_digest[digest(case.memory.text)].append(case)
         self._touched["proposals"].add((opened.id,))
