@@ -122,6 +122,8 @@ def explain(error: ValidationError) -> str:
     """Name each bad field on one line, without quoting its value."""
     problems = []
     for problem in error.errors(include_input=False, include_url=False)[:5]:
+        if problem["type"] == "too_short" and problems:
+            continue  # only because its items were refused
         field = ".".join(str(part)[:64] for part in problem["loc"])
         message = problem["msg"].removeprefix("Value error, ")[:200]
         problems.append(f"{field}: {message}" if field else message)

@@ -384,3 +384,43 @@ def test_null_is_the_same_as_leaving_a_field_out(story):
     story.agent("remember", text="Something", kind=None, sources=None, importance=None)
 
     assert story.holding() == ["Something"]
+
+
+def test_known_words_gain_the_details_that_they_lacked(story):
+    story.agent("remember", text="Noor", tags=["family"])
+    gained = story.agent("remember", text="Noor", kind="person", aliases=["Nunu"]).id
+
+    assert story.agent("remember", text="Noor", tags=["other"]).id == gained
+    memory = story.state.memories.entries[gained].memory
+    assert (memory.kind, memory.aliases, memory.tags) == ("person", ("Nunu",), ("family",))
+    assert story.holding() == ["Noor"]
+
+
+def test_undoing_a_retraction_leaves_a_correction_in_force(story):
+    old = story.agent("remember", text="v1").id
+    story.agent("remember", text="v2", supersedes=old)
+
+    story.agent("retract", id=old)
+    story.agent("restore", id=old)
+
+    assert story.holding() == ["v2"]
+
+
+def test_an_approved_correction_that_is_known_by_now_holds_once(reviewed):
+    old = reviewed.owner("remember", text="Port 80").id
+    proposed = reviewed.agent("remember", text="Port 81", supersedes=old)
+    reviewed.owner("remember", text="Port 81")
+
+    reviewed.owner("approve", id=proposed.id)
+
+    assert reviewed.holding() == ["Port 81"]
+
+
+def test_rejecting_a_memory_rejects_the_links_to_it(reviewed):
+    fact = reviewed.owner("remember", text="The cat is ill").id
+    person = reviewed.agent("remember", text="Zed", kind="person").id
+    reviewed.agent("link", source=fact, target=person)
+
+    reviewed.owner("reject", id=person)
+
+    assert not reviewed.state.proposals.pending

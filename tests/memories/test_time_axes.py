@@ -26,12 +26,12 @@ def naive(done, valid_at, known_at):
             (gone.add if what == "drop" else gone.discard)(memory_id)
             cut.pop(memory_id, None)
     started = [
-        (fields["valid_from"], order, memory_id)
+        (fields["valid_from"], fields["rank"], order, memory_id)
         for order, (memory_id, fields) in enumerate(memories.items())
         if memory_id not in gone and fields["valid_from"] <= valid_at
     ]
     latest = {}
-    for _, _, memory_id in sorted(started):
+    for *_, memory_id in sorted(started):
         fields = memories[memory_id]
         latest[(fields["project"], fields["key"]) if fields["key"] else memory_id] = memory_id
     ends = {m: filter(None, (memories[m]["valid_to"], cut.get(m))) for m in latest.values()}
@@ -51,26 +51,29 @@ def step(story, chance, done, known, corrections):
             "valid_to": chance.choice([None, None, end]),
         }
         new = story.agent("remember", text=text, **fields).id
-        known[new] = fields
-        done.append((story.now, "assert", new, fields))
-    elif roll < 0.7 and target not in corrections:
-        since = chance.choice([None, chance.choice(DAYS)])
-        dropped = [what for _, what, of, _ in done if of == target][-1] == "drop"
-        new = story.agent("remember", text=text, supersedes=target, valid_from=since).id
-        known[new] = known[target] | ({"valid_from": since, "valid_to": None} if since else {})
-        corrections[target] = new
-        partly = since and since > known[target]["valid_from"] and not dropped
+        known[new] = fields | {"rank": len(done)}
         done.append((story.now, "assert", new, known[new]))
-        done.append((story.now, "cut" if partly else "drop", target, since))
-    elif roll < 0.85:
-        story.agent("retract", id=target)
-        corrections.pop(target, None)
-        done.append((story.now, "drop", target, None))
-    else:
+    elif target in corrections:
         story.agent("restore", id=target)
         done.append((story.now, "keep", target, None))
         while target := corrections.pop(target, None):
             done.append((story.now, "drop", target, None))
+            del known[target]  # redoing a correction has its own test
+    elif roll < 0.75:
+        since = chance.choice([None, chance.choice(DAYS)])
+        dropped = [what for _, what, of, _ in done if of == target][-1] == "drop"
+        new = story.agent("remember", text=text, supersedes=target, valid_from=since).id
+        known[new] = known[target] | ({"valid_from": since, "valid_to": None} if since else {})
+        if since not in (None, known[target]["valid_from"]):
+            known[new]["rank"] = len(done)
+        corrections[target] = new
+        partly = since and since > known[target]["valid_from"] and not dropped
+        done.append((story.now, "assert", new, known[new]))
+        done.append((story.now, "cut" if partly else "drop", target, since))
+    else:
+        command, effect = chance.choice([("retract", "drop"), ("restore", "keep")])
+        story.agent(command, id=target)
+        done.append((story.now, effect, target, None))
 
 
 @pytest.mark.parametrize("seed", range(25))

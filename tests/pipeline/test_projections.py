@@ -97,3 +97,11 @@ async def test_recall_is_a_micro_service_in_a_queue_group(owner):
 
     [endpoint] = [e for e in about["endpoints"] if e["subject"] == "memlane.api.*.recall"]
     assert endpoint["queue_group"] == "memlane-recall"
+
+
+async def test_a_pivot_counts_as_one_statement(owner):
+    await owner.record("t", turns("one", "two"), project="")
+
+    found = await owner.sql("PIVOT turns ON role USING count(*) GROUP BY thread")
+
+    assert found.rows == ({"thread": "t", "user": 2},)

@@ -55,6 +55,8 @@ def _distinct(names: list[str]) -> list[str]:
 def _rows(job: dict[str, Any]) -> dict[str, object]:
     connection = _open(job)
     statements = connection.extract_statements(job["query"])
+    if "pivot" in job["query"].lower():  # DuckDB makes a temporary type of a pivot's values first
+        statements = [each for each in statements if each.type != duckdb.StatementType.CREATE]
     if len(statements) != 1 or statements[0].type not in _READING:
         raise Refused("query: give one statement, which only reads")
     reader = connection.execute(job["query"]).to_arrow_reader(2048)

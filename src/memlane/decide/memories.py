@@ -29,7 +29,8 @@ from memlane_schemas.memories import (
 )
 
 _NEEDS = {"decision": "rationale", "incident": "cause", "runbook": "steps"}
-_DETAILS = ("rationale", "cause", "fix", "steps", "rejected_options", "aliases", "tags", "topics")
+_DETAILS = ("rationale", "cause", "fix", "steps", "rejected_options")
+_LABELS = ("sources", "tags", "topics")
 _INHERITED = ("kind", "project", "key", "tags", "importance", "aliases", "topics")
 
 
@@ -101,7 +102,10 @@ def _twin(memory: Memory, state: State, *, dated: bool) -> Entry | None:
     later must end there.
     """
     start, end = _stated_period(memory)
-    for entry in state.memories.by_wording.get(digest(plain(memory.text)), ()):
+    before = state.memories.last_started(memory, start)
+    for entry in reversed(state.memories.by_wording.get(digest(plain(memory.text)), ())):
+        if memory.key and entry.memory.key and entry is not before and len(entry.turnings) == 1:
+            continue  # a value that keeps returning has many entries, of which one can match
         superseded = entry.turnings[-1].superseded
         merged = superseded and superseded.duplicate
         known = state.memories.entries.get(superseded.by) if superseded and merged else entry
@@ -130,18 +134,25 @@ def _joined(memory: Memory, known: Memory, *, dated: bool) -> Memory | None:
     ends_it = memory.valid_to is not None and (not dated or start == known_start)
     if not dated and memory.valid_to is None:
         end = known_end  # merely saying it again does not lift a known end
-    fields = {
+    fields: dict[str, Any] = {
         "valid_from": memory.valid_from if start < known_start else known.valid_from,
         "valid_to": memory.valid_to if ends_it or end > known_end else known.valid_to,
         "key": memory.key or known.key,
     }
+    fields |= {name: getattr(known, name) or getattr(memory, name) for name in _DETAILS}
+    fields |= {"kind": memory.kind if known.kind == "fact" else known.kind}
+    fields |= {"aliases": _both(known.aliases, memory.aliases)}
     if all(getattr(known, name) == value for name, value in fields.items()):
         return None
-    kept = {name: getattr(known, name) for name in _DETAILS if not getattr(memory, name)}
-    if memory.kind == "fact":
-        kept["kind"] = known.kind
-    sources = tuple(dict.fromkeys(known.sources + memory.sources))[: limits.LIST_ITEMS]
-    return memory.model_copy(update=kept | fields | {"sources": sources})
+    # These alone would not be worth a new version: most repeats cite another turn.
+    fields |= {name: _both(getattr(known, name), getattr(memory, name)) for name in _LABELS}
+    return memory.model_copy(
+        update=fields | {"importance": max(known.importance, memory.importance)}
+    )
+
+
+def _both(known: tuple[Any, ...], new: tuple[Any, ...]) -> tuple[Any, ...]:
+    return (known + tuple(item for item in new if item not in known))[: limits.LIST_ITEMS]
 
 
 def take_in(memory: Memory, state: State, *, dated: bool) -> tuple[tuple[Change, ...], str]:
@@ -198,6 +209,9 @@ def restore(command: Restore, state: State, occasion: Occasion) -> Decision:
     entry = entry_of(state, command.id)
     if entry.status == "active":
         return Decision(result=command.id)
+    earlier = entry.turnings[-2].superseded if entry.status == "retracted" else None
+    if earlier and (by := state.memories.entries.get(earlier.by)) and by.status != "retracted":
+        return Decision((earlier,), command.id)  # back to how it stood before the retraction
     changes: list[Change] = [MemoryRestored(id=command.id, reason=command.reason)]
     corrected = state.memories.entries.get(entry.memory.supersedes or "")
     if corrected and corrected.status == "active":  # a correction that was undone is redone

@@ -13,6 +13,7 @@ from memlane.state import State
 from memlane.state.proposals import Case, gist
 from memlane_schemas.base import Change, Command
 from memlane_schemas.blocks import BlockEdit, BlockWritten
+from memlane_schemas.links import LinkAdded
 from memlane_schemas.memories import Memory, MemoryAsserted, MemorySuperseded
 from memlane_schemas.proposals import (
     Approve,
@@ -106,9 +107,9 @@ def _rebased(
     return next_version(block, edit, proposed.limit, proposed.sources)
 
 
-def _approved(memory: Memory, state: State, *, alone: bool) -> tuple[Change, ...]:
+def _approved(memory: Memory, state: State) -> tuple[Change, ...]:
     """Someone may have remembered it in the meantime. The approved id resolves all the same."""
-    changes, holder = take_in(memory, state, dated=True) if alone else ((), memory.id)
+    changes, holder = take_in(memory, state, dated=True)
     if holder == memory.id:
         return changes or (MemoryAsserted(memory=memory),)
     merged = MemorySuperseded(id=memory.id, by=holder, duplicate=True)
@@ -123,7 +124,8 @@ def _carry_out(
             case MemoryAsserted(memory=memory):
                 edits = command.model_dump(include={"text", "rationale"}, exclude_none=True)
                 memory = memory.model_copy(update=edits)
-                yield from _approved(memory, state, alone=len(case.opened.changes) == 1)
+                joins = any(getattr(other, "duplicate", False) for other in case.opened.changes)
+                yield from (MemoryAsserted(memory=memory),) if joins else _approved(memory, state)
             case MemorySuperseded():
                 replaceable(state, change.id, "supersedes")
                 if any(isinstance(c, MemorySuperseded) and c.id == change.id for c in so_far):
@@ -162,6 +164,15 @@ def reject(command: Reject, state: State, occasion: Occasion) -> Decision:
     if any(case.status == "approved" for case in cases):
         raise Conflict(f"id: {command.id} is already approved")
     pending = [case.opened.id for case in cases if case.status == "pending"]
+    going = set(pending)
+    pending += [
+        case.opened.id
+        for case in state.proposals.pending.values()
+        for change in case.opened.changes
+        if isinstance(change, LinkAdded)
+        and case.opened.id not in going
+        and going & {change.source, change.target}
+    ]
     return Decision(
         tuple(ProposalRejected(id=id, reason=command.reason) for id in pending), command.id
     )

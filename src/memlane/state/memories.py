@@ -1,6 +1,6 @@
 """Memories on two time axes. `known_at` and `valid_at` are microseconds throughout."""
 
-from bisect import bisect_left, insort
+from bisect import bisect_left, bisect_right, insort
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -40,6 +40,8 @@ class Turning(NamedTuple):
 class Entry:
     memory: Memory
     order: int
+    rank: int
+    """Orders entries with one start. A correction has that of what it corrects."""
     start: int
     digest: int
     turnings: list[Turning]
@@ -69,8 +71,8 @@ class Entry:
         return turning.superseded is None or turning.superseded.since is not None
 
 
-def _place(entry: Entry) -> tuple[int, int]:
-    return entry.start, entry.order
+def _place(entry: Entry) -> tuple[int, int, int]:
+    return entry.start, entry.rank, entry.order
 
 
 def names_of(memory: Memory) -> set[str]:
@@ -85,6 +87,8 @@ class Memories:
         self.entries: dict[str, Entry] = {}
         self.in_order: list[Entry] = []
         self.timelines: dict[tuple[str | None, str], list[Entry]] = {}
+        # Without the entries that are withdrawn now, which a long chain of corrections leaves.
+        self._standing: dict[tuple[str | None, str], list[Entry]] = {}
         self.by_wording: defaultdict[int, list[Entry]] = defaultdict(list)
         self.by_digest: defaultdict[int, list[Entry]] = defaultdict(list)
         self.by_name: defaultdict[str, list[Entry]] = defaultdict(list)
@@ -116,10 +120,14 @@ class Memories:
                     self._touched["memories"].add((entry.memory.id,))
 
     def _add(self, memory: Memory, stamp: Stamp) -> None:
+        order = len(self.in_order)
+        start = micros(memory.valid_from) if memory.valid_from else -NEVER
+        corrected = self.entries.get(memory.supersedes or "")
         entry = Entry(
             memory,
-            order=len(self.in_order),
-            start=micros(memory.valid_from) if memory.valid_from else -NEVER,
+            order=order,
+            rank=corrected.rank if corrected and corrected.start == start else order,
+            start=start,
             digest=digest(memory.text),
             turnings=[Turning(stamp, micros(stamp.at), "active", memory.rationale)],
             refreshed_at=stamp.at,
@@ -151,15 +159,29 @@ class Memories:
 
     def _touch(self, entry: Entry) -> None:
         self._touched["memories"].add((entry.memory.id,))
+        if not entry.memory.key:
+            return
+        standing = self._standing.setdefault((entry.memory.project, entry.memory.key), [])
+        place = bisect_left(standing, _place(entry), key=_place)
+        listed = entry in standing[place : place + 1]
+        standing[place : place + listed] = [entry] if entry.keeps_its_place(NEVER) else []
         if before := next(self._along(entry, -1, NEVER), None):
             self._touched["memories"].add((before.memory.id,))
 
     def timeline(self, memory: Memory) -> list[Entry]:
         return self.timelines.get((memory.project, memory.key or ""), [])
 
+    def last_started(self, memory: Memory, valid_at: int) -> Entry | None:
+        """On the timeline that the memory belongs to."""
+        standing = self._standing.get((memory.project, memory.key or ""), [])
+        place = bisect_right(standing, valid_at, key=lambda entry: entry.start)
+        return standing[place - 1] if place else None
+
     def _along(self, entry: Entry, step: int, known_at: int) -> Iterator[Entry]:
-        timeline = self.timeline(entry.memory)
-        place = bisect_left(timeline, _place(entry), key=_place) + step
+        among = self._standing if known_at == NEVER else self.timelines
+        timeline = among[entry.memory.project, entry.memory.key or ""]
+        find = bisect_right if step > 0 else bisect_left
+        place = find(timeline, _place(entry), key=_place) + min(step, 0)
         while 0 <= place < len(timeline):
             if timeline[place].keeps_its_place(known_at):
                 yield timeline[place]
