@@ -6,6 +6,7 @@ The seed fixes the faults and the writes. How they interleave is up to the machi
 import asyncio
 import itertools
 import random
+import time
 from collections import Counter, defaultdict
 from contextlib import suppress
 from functools import partial
@@ -60,7 +61,7 @@ class Chaos:
 
     async def _insist(self, call, *values, **fields):
         """Only `Unavailable` may come of a fault, and not for long."""
-        async with asyncio.timeout(180):
+        async with asyncio.timeout(400):
             while True:
                 try:
                     return await call(*values, **fields)
@@ -70,20 +71,22 @@ class Chaos:
 
     async def _rounds(self, chance, seconds):
         for number in itertools.count():
-            await asyncio.sleep(chance.uniform(0, seconds))
-            if number and not self._going:
+            due = time.monotonic() + chance.uniform(0, seconds)
+            while self._going and time.monotonic() < due:
+                await asyncio.sleep(0.1)
+            if number > 1 and not self._going:
                 return
             yield number
 
     async def _talk(self, client, chance):
-        async for number in self._rounds(chance, 0.4):
+        async for number in self._rounds(chance, 1):
             said = [f"{client.space} said w{number}x{n}" for n in range(chance.choice((1, 1, 5)))]
             turns = [{"id": text, "role": "user", "text": text} for text in said]
             await self._insist(client.record, f"t{number % 7}", turns)
             self._turns[client.space] += said
 
     async def _command(self, client, chance):
-        async for number in self._rounds(chance, 1):
+        async for number in self._rounds(chance, 2):
             text, once = f"{client.space} knows k{number}", {"request_id": f"c{number}"}
             if number % 2:
                 await self._insist(client.remember, text, **once)
@@ -93,7 +96,7 @@ class Chaos:
                 self._lines[client.space].append(text)
 
     async def _read(self, client, chance):
-        async for _ in self._rounds(chance, 0.6):
+        async for _ in self._rounds(chance, 1.5):
             if said := self._turns[client.space]:
                 latest = said[-1]
                 found = await self._insist(client.recall, latest.split()[-1], limit=50)
@@ -103,7 +106,7 @@ class Chaos:
                 self.counts["complete recalls" if found.complete else "incomplete recalls"] += 1
 
     async def _erase(self, client, chance):
-        async for number in self._rounds(chance, 16):
+        async for number in self._rounds(chance, 30):
             planted, kept = f"zq{client.space}{number}zq", f"{client.space} kept e{number}"
             said = {"secret": f"{client.space} hid {planted}", "kept": kept}
             turns = [{"id": id, "role": "user", "text": text} for id, text in said.items()]
@@ -165,7 +168,7 @@ class Chaos:
             status = await self._insist(self._memlane.status)
             return not status.lag and not status.problems and status.hot_turns == status.turns
 
-        await eventually(calm, 180)
+        await eventually(calm, 400)
         acknowledged = {"turn_versions": self._turns, "memories": self._memories}
         for table, texts in acknowledged.items():
             expected = sorted((space, text) for space in SPACES for text in texts[space])

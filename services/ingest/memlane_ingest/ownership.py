@@ -32,27 +32,34 @@ class Ownership:
         self._running: dict[int, asyncio.Task[None]] = {}
         self._renewed: dict[int, tuple[float, int]] = {}
         """When, and after how many reconnections."""
+        self._round = asyncio.Lock()
         self._settled = asyncio.Event()
 
     async def run(self, serve: Serve) -> None:
         await self._check_count()
         async with asyncio.TaskGroup() as tasks:
             while True:
-                share = await self._fair_share()
-                # Backwards, so that the shards to give up are known before the rest are renewed.
-                for number in sorted(self._running, reverse=True):
-                    # After a lapse it starts afresh, for another may have had it in between.
-                    going = len(self._running) > share or self._age(number) > LIFETIME
-                    if going or await self._take(number) is False:
-                        await self._give_up(number)
-                for number in range(self._shared.shards):
-                    wanted = number not in self._running and len(self._running) < share
-                    if wanted and not self._leases.in_doubt and await self._take(number):
-                        self.shards[number] = Shard(number, self._shared)
-                        self._running[number] = tasks.create_task(self._keep(number, serve))
-                        logger.info("took a shard", shard=number)
+                async with self._round:
+                    await self._tend(tasks, serve)
                 self._settled.set()
                 await asyncio.sleep(RENEWAL)
+
+    async def _tend(self, tasks: asyncio.TaskGroup, serve: Serve) -> None:
+        share = await self._fair_share()
+        for number in sorted(self._renewed):
+            # After a lapse it starts afresh, for another may have had it in between.
+            if self._age(number) > LIFETIME or await self._take(number) is False:
+                del self._renewed[number]
+        spare = sorted(self._running)[share:]
+        for number in {*spare, *self._running.keys() - self._renewed.keys()}:
+            # In the background: the other leases must be renewed however long it takes.
+            tasks.create_task(self._give_up(number, self._running.pop(number)))
+        for number in range(self._shared.shards):
+            wanted = number not in self.shards and len(self._running) < share
+            if wanted and not self._leases.in_doubt and await self._take(number):
+                self.shards[number] = Shard(number, self._shared)
+                self._running[number] = tasks.create_task(self._keep(number, serve))
+                logger.info("took a shard", shard=number)
 
     async def _keep(self, number: int, serve: Serve) -> None:
         """A full disk or a damaged file stops one shard for a moment, not the worker."""
@@ -123,13 +130,14 @@ class Ownership:
             return len(self._running)
         return math.ceil(self._shared.shards / max(len(replicas), 1))
 
-    async def _give_up(self, number: int) -> None:
-        task = self._running.pop(number)
+    async def _give_up(self, number: int, task: asyncio.Task[None]) -> None:
         task.cancel()
         if (await asyncio.wait([task], timeout=_STOP_SECONDS))[1]:
             logger.error("a shard does not stop", shard=number)
             os._exit(1)  # it would go on beside its new owner
-        del self.shards[number], self._renewed[number]
-        self.problems.pop(number, None)
-        await self._leases.release(self._name(number))
+        async with self._round:
+            del self.shards[number]
+            self._renewed.pop(number, None)
+            self.problems.pop(number, None)
+            await self._leases.release(self._name(number))
         logger.info("gave up a shard", shard=number)

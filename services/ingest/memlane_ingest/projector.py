@@ -206,7 +206,9 @@ class Projector:
     async def flush(self) -> None:
         """Bring DuckDB up to the cursor."""
         # Shielded: rows taken from the buffer must be written even if the caller gives up.
-        await asyncio.shield(self._flush())
+        flushing = asyncio.ensure_future(self._flush())
+        flushing.add_done_callback(lambda _: flushing.cancelled() or flushing.exception())
+        await asyncio.shield(flushing)
 
     async def _flush(self) -> None:
         async with self._flushing:
