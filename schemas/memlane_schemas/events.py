@@ -35,6 +35,7 @@ class Commit(Model):
     author: Name
     role: Role
     request_id: Name | None = None
+    operation: Name | None = Field(default=None, description="The operation that was called.")
     result: Name | None = Field(
         default=None, description="The id that the command was answered with."
     )

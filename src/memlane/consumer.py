@@ -6,7 +6,6 @@ from collections.abc import AsyncGenerator
 from contextlib import suppress
 
 import nats.errors
-import structlog
 from nats.aio.client import Client
 from nats.aio.msg import Msg
 from nats.js.api import AckPolicy, ConsumerConfig, DeliverPolicy, Header
@@ -15,7 +14,6 @@ from nats.js.errors import NotFoundError
 from memlane.records import Stored
 from memlane_schemas import limits, subjects
 
-logger = structlog.get_logger()
 _MESSAGES_A_PULL = 2048
 _BYTES_A_PULL = 2 * limits.EVENT_BYTES
 _POLL_SECONDS = 5
@@ -139,5 +137,9 @@ async def consume(
             if connection.is_closed or (failures > 10 and not follow):
                 raise nats.errors.TimeoutError from error
             if failures % 50 == 10:
-                logger.warning("cannot read the log", error=repr(error), position=after)
+                import structlog  # not at the top: it would add a quarter to a command's time
+
+                structlog.get_logger().warning(
+                    "cannot read the log", error=repr(error), position=after
+                )
             await asyncio.sleep(0.02 * min(failures, 25))

@@ -1,5 +1,6 @@
 """From a stored message to what is folded: its event, place and time."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
@@ -9,7 +10,10 @@ from pydantic import ValidationError
 from memlane.times import from_micros
 from memlane_schemas import subjects
 from memlane_schemas.base import explain
-from memlane_schemas.events import ACCEPTED, LANES, Event, EventRestated, EventRestored
+from memlane_schemas.events import ACCEPTED, LANES, Event, EventRestated, EventRestored, Message
+
+# Escapes, in turn: a backslash, a whole surrogate pair, half of one.
+_SURROGATES = re.compile(rb"(?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f][0-9a-f]{2}")
 
 
 class Stored(NamedTuple):
@@ -35,6 +39,17 @@ class Record:
     problem: str | None = None
 
 
+def _parse(accepted: type[Message], data: bytes) -> Message:
+    try:
+        return accepted.model_validate_json(data)
+    except ValidationError:
+        # JavaScript writes half an emoji when it cuts a string, which is no reason to lose turns.
+        mended = _SURROGATES.sub(lambda found: found[1] or rb"\ufffd", data)
+        if mended == data:
+            raise
+    return accepted.model_validate_json(mended)
+
+
 def decode(stored: Stored) -> Record:
     """Never fails: a record without an event names its problem."""
     sequence, space = stored.sequence, stored.space
@@ -49,7 +64,7 @@ def decode(stored: Stored) -> Record:
     if accepted is None:
         return invalid(f"unknown subject; turns go to {subjects.turns('<space>')}")
     try:
-        message = accepted.model_validate_json(stored.data.removeprefix(b"\xef\xbb\xbf"))
+        message = _parse(accepted, stored.data.removeprefix(b"\xef\xbb\xbf"))
     except ValidationError as error:
         return invalid(explain(error))
     if not isinstance(message, EventRestored | EventRestated):

@@ -70,3 +70,10 @@ def test_no_other_subject_takes_turns_or_junk(data, subject):
 def test_deep_nesting_and_long_numbers_are_set_aside():
     assert fold(b"[" * 1_000_000).problem
     assert fold(VALID.replace(b'"Hi."', b"9" * 100_000)).problem
+
+
+def test_half_an_emoji_costs_only_itself():
+    record = fold(event("t", turns("cut \ud83d", "\udc1d whole \U0001f41d", "written \\ud83d")))
+
+    texts = [turn.text for turn in record.event.data.turns]
+    assert texts == ["cut \ufffd", "\ufffd whole \U0001f41d", "written \\ud83d"]

@@ -140,7 +140,8 @@ class Chaos:
                 await asyncio.sleep(chance.uniform(1, 6))
                 await asyncio.to_thread(self._cluster.start)
             if chance.random() < 0.4:  # or faults would mostly hit a stack that is still down
-                await self._insist(self._memlane.status)
+                for space in SPACES[:2]:
+                    await self._insist(self._memlane.using(space).configure)
 
     async def _strike(self, victim, name, fault, chance):
         if fault < 0.2:

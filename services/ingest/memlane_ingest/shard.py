@@ -1,6 +1,7 @@
 """Everything that the owner of one shard runs."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -89,6 +90,8 @@ class Shard:
         self._generations = generations.Generations(shared.folder, number, shared.shards)
         self._failure: asyncio.Future[Exception] = asyncio.Future()
         self._answering: set[asyncio.Future[Model]] = set()
+        self._counting = asyncio.Lock()
+        self._counted: tuple[float, str, ProjectionStatus] | None = None
         self.store = VectorStore(shared.vector_tables, shared.log.connection, shared.threads.key)
         self.backlog = Backlog(shared.threads, self.store, lambda: self.projector)
         self.mirror = TurnMirror(shared.turn_tables, lambda: self.projector)
@@ -188,6 +191,14 @@ class Shard:
         return await overview.of(self.projector.database, call.space, asked.timezone)
 
     async def status(self, call: Call, _: object) -> ProjectionStatus:
+        """Callers who wait together share one count, or retries would bury a busy worker."""
+        asked = time.monotonic()
+        async with self._counting:
+            if not (self._counted and self._counted[0] >= asked and self._counted[1] == call.space):
+                self._counted = (time.monotonic(), call.space, await self._count(call))
+            return self._counted[2]
+
+    async def _count(self, call: Call) -> ProjectionStatus:
         head = await self._flush_soon()
         erasing = self.eraser.chores, self.shared.leftovers.chores
         chores = (*erasing, self.backlog.chores, self.mirror.chores)
