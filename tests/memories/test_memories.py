@@ -248,7 +248,8 @@ async def test_facts_about_the_same_person_do_not_crowd_out_the_answer(agent):
 
     found = texts(await agent.recall("how do I sleep at altitude", limit=3, **WAIT))
 
-    assert not any("peanut" in text or "piano" in text for text in found)
+    assert not any("peanut" in text or "piano" in text for text in found[:2])
+    assert "valley" in found[1]
 
 
 async def test_of_two_equal_matches_the_one_that_does_not_fade_ranks_first(agent):

@@ -17,12 +17,12 @@ _SEEDS = 5
 _HOPS = 2
 _LINKS_A_MEMORY = 32
 _FEW_LINKS = 3
-_ASKS_WHO = re.compile(r"\bwho(?:m|se)?\b", re.IGNORECASE)
+_STEPPING_STONE = 0.4
+_ASKS_WHO = re.compile(r"\b(?:who|whom|whose|which)\b", re.IGNORECASE)
 
 
 def _share(start: Entry, end: Entry, relation: str, hop: int, asks_who: bool) -> float:
     if end.memory.kind in ENTITY_KINDS:
-        # A bare name answers "who", and is otherwise little more than a stepping stone.
         return 0.97 if asks_who else 0.6
     if hop and start.memory.kind in ENTITY_KINDS and relation == "about":
         return 0.4  # two facts have little in common just for being about the same person
@@ -58,4 +58,9 @@ def spread(state: State, question: Question, relevance: Floats, allowed: Mask) -
                 if allowed[other] and passed > max(reached.get(other, 0), relevance[other]):
                     reached[other] = arriving[other] = passed
         frontier = dict(sorted(arriving.items(), key=lambda item: -item[1])[: 2 * _SEEDS])
+    if not _ASKS_WHO.search(question.text):
+        # A bare name answers "who" or "which", and is otherwise only a stepping stone.
+        for row in reached:
+            if state.memories.in_order[row].memory.kind in ENTITY_KINDS:
+                reached[row] = max(reached[row] * _STEPPING_STONE, float(relevance[row]))
     return reached
