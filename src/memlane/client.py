@@ -104,7 +104,8 @@ class Memlane(Operations):
         return other
 
     async def close(self) -> None:
-        await self.connection.close()
+        with suppress(OSError):  # between reconnects there is nothing left to flush to
+            await self.connection.close()
 
     async def __aenter__(self) -> Self:
         return self

@@ -424,3 +424,10 @@ def test_rejecting_a_memory_rejects_the_links_to_it(reviewed):
     reviewed.owner("reject", id=person)
 
     assert not reviewed.state.proposals.pending
+
+
+def test_a_request_id_of_another_operation_is_an_error(story):
+    story.agent("remember", text="Something", request_id="1")
+
+    with pytest.raises(Conflict, match="an earlier remember"):
+        story.owner("configure", policy="review", request_id="1")

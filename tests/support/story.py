@@ -32,12 +32,13 @@ class Story:
         position = len(self.log) + 1
         command = OPERATIONS[operation].request(**fields)
         has_turn = lambda thread, turn_id: thread != "unknown"  # noqa: E731
-        occasion = Occasion(self.now, role, role, f"m{position}", has_turn, self.cosines)
+        occasion = Occasion(self.now, role, role, f"m{position}", has_turn, self.cosines, operation)
         decision = decide(self.state, command, occasion)
         if decision.changes:
             commit = Commit(
                 author=role,
                 role=role,
+                operation=operation,
                 request_id=command.request_id,
                 result=decision.result,
                 changes=decision.changes,

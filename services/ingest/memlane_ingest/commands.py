@@ -12,7 +12,7 @@ import pyarrow as pa
 from memlane import times
 from memlane.arrays import best
 from memlane.decide import Decision, Occasion, decide, outcome
-from memlane.errors import Conflict, Unavailable
+from memlane.errors import Unavailable
 from memlane.lance import Unreadable
 from memlane.log import Log, Overtaken
 from memlane.service import Call
@@ -91,8 +91,7 @@ class Commands:
             cosines = await self._nearest(call.space, command.text)
         result, occasion = await self._carry_out(call, command, cosines)
         state = (await self._projector().space(call.space)).state
-        if result.id is None:
-            raise Conflict("request_id: another kind of command has used it")
+        assert result.id
         return Remembered(
             **dict(result),
             duplicate=result.id != occasion.fresh_id and result.status != "rejected",
@@ -132,6 +131,7 @@ class Commands:
         commit = Commit(
             author=command.author or call.role,
             role=call.role,
+            operation=call.operation.name,
             request_id=command.request_id,
             result=decision.result,
             changes=decision.changes,
@@ -177,6 +177,7 @@ def _occasion(call: Call, command: Command, space: Space) -> Occasion:
         now=times.now(),
         role=call.role,
         author=command.author or call.role,
+        operation=call.operation.name,
         fresh_id=secrets.token_hex(6),
         has_turn=lambda thread, turn_id: space.ledger.find(thread, turn_id) >= 0,
     )

@@ -3,6 +3,7 @@
 # Importing a topic registers its rules.
 from memlane.decide import actions, blocks, erasure, jobs, links, memories, proposals, sleep, spaces  # noqa: F401
 from memlane.decide.rules import Decision, Occasion, rule
+from memlane.errors import Conflict
 from memlane.state import State
 from memlane_schemas.base import Command, Outcome
 
@@ -14,6 +15,8 @@ def decide(state: State, command: Command, occasion: Occasion) -> Decision:
     if state.erasures.covers_request(command.request_id):
         return Decision(result="erased")
     if command.request_id and (answer := state.answered.get(command.request_id)):
+        if answer.operation and occasion.operation not in (None, answer.operation):
+            raise Conflict(f"request_id: an earlier {answer.operation} has used it")
         return Decision(result=answer.result)
     decision = rule(command, state, occasion)
     if occasion.role == "owner":

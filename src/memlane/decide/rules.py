@@ -20,6 +20,7 @@ class Occasion:
     has_turn: Callable[[str, str], bool]
     cosines: Mapping[int, float] = field(default_factory=dict)
     """By digest, the stored texts closest to the text of a `remember`."""
+    operation: str | None = None
 
 
 @dataclass(frozen=True)

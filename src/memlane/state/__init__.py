@@ -25,6 +25,7 @@ from memlane_schemas.spaces import Configuration, SpaceConfigured
 class Answer(NamedTuple):
     position: int
     result: str | None
+    operation: str | None
 
 
 class State:
@@ -58,7 +59,9 @@ class State:
             return
         commit = record.event.data
         if commit.request_id:
-            self.answered[commit.request_id] = Answer(record.position, commit.result)
+            self.answered[commit.request_id] = Answer(
+                record.position, commit.result, commit.operation
+            )
         stamp = Stamp(record.position, record.recorded_at, commit.author)
         for change in commit.changes:
             self.apply(change, stamp)
