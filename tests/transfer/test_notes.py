@@ -4,9 +4,11 @@ import json
 import shutil
 import zipfile
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import pytest
 
+from memlane_cli.importing.formats import claude
 from memlane_cli.importing.notes import PART_CHARACTERS
 from memlane_cli.importing.run import Options, import_path
 from tests.support.transfer import SAMPLES, memories, reasons, write_lines
@@ -170,3 +172,11 @@ async def test_claude_codes_notes_stay_in_their_project(owner, tmp_path):
         "MEMORY\n\nAbout gone.": "-code-gone",
     }
     assert again.memories.imported == 0
+
+
+def test_the_memory_of_a_claude_project_is_not_global():
+    [record] = json.loads((SAMPLES / "claude-memories.json").read_bytes())
+
+    notes = claude.MEMORIES.read(iter([SimpleNamespace(value=record)]), None)
+
+    assert [note.project for note in notes] == [None, "claude:p1"]

@@ -80,7 +80,11 @@ def _memories(record: Object) -> Iterator[Item]:
     kept = {"conversations": record.get("conversations_memory")}
     for key, text in (kept | fields(record.get("project_memories"))).items():
         if string(text).strip():
-            yield Noted(string(text), "summary", f"claude:memory/{key}", tags=("claude",))
+            # The file gives a project's id, and not its name.
+            scope = None if key in kept else f"claude:{key}"
+            yield Noted(
+                string(text), "summary", f"claude:memory/{key}", project=scope, tags=("claude",)
+            )
 
 
 def _has_memories(record: Object) -> bool:
