@@ -10,7 +10,8 @@ from typing import Any
 import duckdb
 import orjson
 
-_READING = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
+# A PIVOT is a MULTI: it makes a temporary type of its values first. The file is read-only anyway.
+_READING = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN, duckdb.StatementType.MULTI)
 
 
 class Refused(Exception):
@@ -55,8 +56,6 @@ def _distinct(names: list[str]) -> list[str]:
 def _rows(job: dict[str, Any]) -> dict[str, object]:
     connection = _open(job)
     statements = connection.extract_statements(job["query"])
-    if "pivot" in job["query"].lower():  # DuckDB makes a temporary type of a pivot's values first
-        statements = [each for each in statements if each.type != duckdb.StatementType.CREATE]
     if len(statements) != 1 or statements[0].type not in _READING:
         raise Refused("query: give one statement, which only reads")
     reader = connection.execute(job["query"]).to_arrow_reader(2048)
