@@ -12,6 +12,8 @@ from memlane.arrays import Floats, Growing, HashIndex, Ints
 from memlane.words import LANES, NO_CODES, Codes
 
 Vector = NDArray[np.int8]
+_TELLING_TEXTS = 256
+_SPARE = 1.25
 
 
 class Embedded(NamedTuple):
@@ -109,7 +111,8 @@ class VectorSet:
     def slots(self, digests: Ints) -> Ints:
         return self._slots.get_many(digests)
 
-    def add(self, batch: pa.RecordBatch) -> None:
+    def add(self, batch: pa.RecordBatch, *, expected: int = 0) -> None:
+        """`expected` texts in all get their room at once, which spares copying as they come."""
         digests = batch["digest"].to_numpy()
         _, firsts = np.unique(digests, return_index=True)
         new = np.sort(firsts[self.slots(digests[firsts]) < 0])
@@ -121,6 +124,11 @@ class VectorSet:
         matrix = passages.flatten().to_numpy().reshape(len(passages), -1)
         if not len(self):
             self.matrix = Growing(np.int8, matrix.shape[1])
+        words = batch["words"].flatten().to_numpy().reshape(-1, LANES)
+        if not len(self) and expected > len(digests) >= _TELLING_TEXTS:
+            scale = _SPARE * expected / len(digests)
+            self.matrix.reserve(int(scale * len(matrix)))
+            self.words.reserve(int(scale * len(words)))
         self._slots.put_many(digests, np.arange(len(self), len(self) + len(digests)))
         self.digests.extend(digests)
         self.offsets.extend(len(self.matrix) + batch["vectors"].value_lengths().to_numpy().cumsum())
@@ -131,7 +139,7 @@ class VectorSet:
         self.matrix.extend(matrix)
         counts = batch["words"].value_lengths().to_numpy() // LANES
         self.word_offsets.extend(len(self.words) + counts.cumsum())
-        self.words.extend(batch["words"].flatten().to_numpy().reshape(-1, LANES))
+        self.words.extend(words)
 
     def cosines(self, query: Vector) -> Floats:
         """The query's likeness to each passage."""

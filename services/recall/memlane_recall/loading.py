@@ -88,7 +88,7 @@ class Loader:
         def add(batch: pa.RecordBatch) -> None:
             digests = batch["digest"].to_numpy()
             keep = wanted.take(wanted.searchsorted(digests), mode="clip") == digests
-            space.vectors.add(batch if keep.all() else batch.filter(keep))
+            space.vectors.add(batch if keep.all() else batch.filter(keep), expected=len(wanted))
 
         async for batch in self._vector_tables.batches(space.name):
             await asyncio.to_thread(add, batch)
