@@ -154,7 +154,8 @@ async def test_a_named_speakers_turn_comes_first_by_name_or_by_nickname(memlane)
         memlane, said("i work as a nurse", "emi_92"), said("i work as a pilot", "Elisabeth")
     )
 
-    for name, job in [("Elisabeth", "pilot"), ("Elis", "pilot"), ("Kate", "nurse")]:
+    nurses = [("Kate", "nurse"), ("Emily", "nurse")]
+    for name, job in [("Elisabeth", "pilot"), ("Elis", "pilot"), *nurses]:
         assert job in (await first(memlane, f"What does {name} do for work?")).text
 
 

@@ -8,6 +8,9 @@ from memlane_cli.options import Json, KnownAt, Limit, Project, Space, ValidAt
 
 app = typer.Typer()
 Now = Annotated[str | None, typer.Option(help="Read relative dates as of this time.")]
+Zone = Annotated[
+    str | None, typer.Option(help="For dates, as in Europe/Oslo. Default: the space's.")
+]
 
 
 @app.command()
@@ -22,6 +25,7 @@ def recall(
     valid_at: ValidAt = None,
     known_at: KnownAt = None,
     now: Now = None,
+    timezone: Zone = None,
     explain: Annotated[bool, typer.Option("--explain", help="Show why each ranked.")] = False,
     as_json: Json = False,
 ) -> None:
@@ -37,6 +41,7 @@ def recall(
         valid_at=moment(valid_at, "--valid-at"),
         known_at=moment(known_at, "--known-at"),
         now=moment(now, "--now"),
+        timezone=timezone,
     )
     found = run(
         space, lambda memlane: memlane.recall(query, limit=limit, explain=explain, **fields)
@@ -52,12 +57,15 @@ def context(
     thread: Annotated[str | None, typer.Option(help="Add this thread's recent turns.")] = None,
     project: Project = None,
     now: Now = None,
+    timezone: Zone = None,
     as_json: Json = False,
 ) -> None:
     """Print what bears on a message, ready for a prompt."""
     from memlane_cli import output
     from memlane_cli.session import given, moment, run
 
-    fields = given(budget=budget, thread=thread, project=project, now=moment(now, "--now"))
+    fields = given(
+        budget=budget, thread=thread, project=project, now=moment(now, "--now"), timezone=timezone
+    )
     found = run(space, lambda memlane: memlane.context(query, **fields))
     output.show(found, as_json, lambda found: output.say(found.text))

@@ -1,8 +1,12 @@
 """Finds a space's speakers by a part of their names."""
 
+from difflib import SequenceMatcher
+
 from memlane.terms import RUN, fold
 
 _SHORTEST = 3
+_LONGEST = 24
+_ALIKE = 0.7
 # Labels that say what a speaker is and not who.
 _GENERIC = frozenset("user assistant human ai bot model system tool agent me you the".split())
 
@@ -30,3 +34,11 @@ class SpeakerNames:
     def shortened(self, word: str) -> list[int]:
         """Those whose name starts with the word, as Melanie's does with Mel."""
         return [code for part, code in self._starting_like(word) if part.startswith(word)]
+
+    def resembling(self, word: str) -> list[int]:
+        """Those whose name is another spelling of the word, or its start: Emi for Emily."""
+        return [
+            code
+            for part, code in self._starting_like(word)
+            if SequenceMatcher(None, part[:_LONGEST], word[:_LONGEST]).ratio() >= _ALIKE
+        ]

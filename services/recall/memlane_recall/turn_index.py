@@ -32,7 +32,7 @@ class Labels:
         self.codes = Growing(np.int32)
 
     def __getitem__(self, row: int) -> str | None:
-        return self.names[int(self.codes.values[row])]
+        return self.names[self.codes.values.item(row)]
 
     def extend(self, column: pa.Array) -> None:
         encoded = pc.dictionary_encode(column, null_encoding="encode")
@@ -143,12 +143,12 @@ class TurnIndex:
         return rows[np.lexsort((self.first.values[rows], self.said_at.values[rows]))]
 
     def role_of(self, row: int) -> TurnRole:
-        return ROLES[int(self.role.codes.values[row]) - 1]
+        return ROLES[self.role.codes.values.item(row) - 1]
 
     def time(self, row: int) -> datetime:
         """With the offset that it was given in."""
-        zone = timezone(timedelta(minutes=int(self.utc_offset.values[row])))
-        return from_micros(int(self.said_at.values[row])).astimezone(zone)
+        zone = timezone(timedelta(minutes=self.utc_offset.values.item(row)))
+        return from_micros(self.said_at.values.item(row)).astimezone(zone)
 
     def view(self, row: int) -> TurnView:
         return TurnView(

@@ -6,7 +6,7 @@ from memlane.arrays import Floats, Ints, Mask, best
 from memlane_recall.question import KEYWORD_WEIGHT, MEANING_WEIGHT, Question, Ranked
 from memlane_recall.ranking.candidates import gather
 from memlane_recall.ranking.evidence import Evidence
-from memlane_recall.ranking.signals import measures
+from memlane_recall.ranking.signals import measures, situation
 from memlane_recall.space import Space
 from memlane_recall.wording import Ask
 
@@ -14,6 +14,7 @@ from memlane_recall.wording import Ask
 _POINTS_SCALE = 8
 _ANCHORS = 3
 _LEAST_ANCHOR = 0.02
+_EMPTY_TURNS = 3
 _COMPARED = 10
 _RETOLD_COSINE = 0.85
 _CORRECTED_COSINE = 0.7
@@ -70,6 +71,12 @@ def _newer(seen: Evidence, points: Floats, top: Ints) -> Floats:
     return np.asarray(lifted - points[top])
 
 
+def _usual(names: list[str], table: Floats) -> Floats:
+    """The pool's mean, with a few empty turns thrown in, so that even an only turn stands out."""
+    empty = np.array([name != situation.__name__ for name in names]) * _EMPTY_TURNS
+    return np.asarray(table.sum(axis=1) / (table.shape[1] + empty), np.float32)
+
+
 def _shares(names: list[str], parts: list[float], newer: float) -> dict[str, float]:
     """Of a turn's lead over the usual turn. One with next to no lead owes its score to `base`."""
     summed = dict.fromkeys(names, 0.0)
@@ -104,7 +111,7 @@ def rank_turns(space: Space, question: Question, allowed: Mask, limit: int) -> l
 
     shares = [{"score": 1.0}] * len(top)
     if question.explain:
-        parts = question.scorer.contributions(table[:, top], table.mean(axis=1)).T.tolist()
+        parts = question.scorer.contributions(table[:, top], _usual(names, table)).T.tolist()
         shares = [_shares(names, *each) for each in zip(parts, newer.tolist(), strict=True)]
     rows, relevant, score = pool.rows[top].tolist(), relevance[top].tolist(), scores.tolist()
     return [

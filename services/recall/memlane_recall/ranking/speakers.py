@@ -1,6 +1,6 @@
 """Which speakers a query names, by their own names or by what they are called."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -48,25 +48,43 @@ def _nicknamed(timeline: Timeline, word: Word) -> list[int]:
     uses = np.count_nonzero(forms == len(naming))
     if len(forms) - uses < _SHARE_OF_USES * uses:
         return []
-    votes: Counter[int] = Counter()
+    votes: defaultdict[int, float] = defaultdict(float)
     for form, weight in enumerate(_VOTES):
         for place in places[forms == form][-_TURNS_READ:].tolist():
             own = naming[form] == introduced(word.folded)
             for speaker in [int(timeline.speaker[place])] if own else _addressee(timeline, place):
-                votes[speaker] += weight  # type: ignore[assignment]
-    return [speaker for speaker, count in votes.most_common(1) if count >= 1 and speaker]
+                votes[speaker] += weight
+    likeliest = max(votes, key=votes.__getitem__, default=0)
+    return [likeliest] if likeliest and votes[likeliest] >= 1 else []
+
+
+def _heard(timeline: Timeline, speakers: list[int]) -> list[int]:
+    return [speaker for speaker in speakers if timeline.has_spoken[speaker]]
+
+
+def _otherwise_called(timeline: Timeline, word: Word) -> list[int]:
+    names, keywords = timeline.turns.speaker_names, timeline.turns.keywords
+    # Any first word has a capital, and "Car insurance?" is not about Caroline.
+    if word.start and (speakers := _heard(timeline, names.shortened(word.folded))):
+        return speakers
+    if speakers := _nicknamed(timeline, word):
+        return speakers
+    speakers = _heard(timeline, names.resembling(word.folded))
+    # A word that the space uses, such as Marina beside Maria, is someone or something else.
+    if speakers and (timeline.place[keywords.find([word.term]).document] >= 0).any():
+        return []
+    return speakers
 
 
 def named_speakers(timeline: Timeline, words: list[Word]) -> list[Named]:
-    names, found, tried = timeline.turns.speaker_names, [], 0
+    found, tried = [], 0
     for word in {word.folded: word for word in words if not word.dated}.values():
         # "Will" is a name only where it is written as one.
         if word.framing and not (word.capitalised and word.start):
             continue
-        speakers = [code for code in names.exactly(word.folded) if timeline.has_spoken[code]]
+        speakers = _heard(timeline, timeline.turns.speaker_names.exactly(word.folded))
         if not speakers and word.capitalised and (tried := tried + 1) <= _NAMES_TRIED:
-            speakers = [code for code in names.shortened(word.folded) if timeline.has_spoken[code]]
-            speakers = speakers or _nicknamed(timeline, word)
+            speakers = _otherwise_called(timeline, word)
         if speakers:
             found.append(Named(word, speakers))
     return found
