@@ -42,14 +42,14 @@ SHAPES = {"as given": 1, "half cold": 0.4, "texted": 0.5, "few turns": 0.1}
 _RIVALS = 128
 _DRAWN = 32
 _UNITS = 12
-_NETWORKS = 4
+_NETWORKS = 5
 _EPOCHS = 10
 _BATCH = 48
 _RATE = 0.012
 _DECAY_DIRECT = 0.015
 _DECAY_HIDDEN = 0.025
 # Above 1, a turn that is already among the first few is pushed less than one near the tenth.
-_EASE = 4
+_EASE = 2
 
 
 class Vectors:
@@ -187,7 +187,6 @@ def fit(examples, weights):
     """The mean of several small networks, which is itself one wider network."""
     table, labels, real = examples[..., :-2], examples[..., -2], examples[..., -1] > 0
     inputs, fixed = table[..., : -len(RULES)], table[..., -len(RULES) :].sum(axis=2)
-    # A measure that is rarely on would otherwise be held back hardest where it says most.
     mean = inputs[real].mean(axis=0, dtype=np.float64).astype(np.float32)
     spread = inputs[real].std(axis=0, dtype=np.float64).astype(np.float32) + 0.02
     weighted = labels * (weights / weights.mean()).astype(np.float32)[:, None]

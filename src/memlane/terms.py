@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 Made = TypeVar("Made")
 
 # Part of the Lance tables' path: terms and traits of another version are never read.
-VERSION = 2
+VERSION = 3
 
 # A stored term's two lowest bits describe its sentence.
 PERSONAL = 1

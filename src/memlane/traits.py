@@ -23,6 +23,7 @@ class Trait(IntFlag):
     REACTION = auto()
     NAMES = auto()
     NUMBER = auto()
+    STANDING_ORDER = auto()
 
 
 _WORD = re.compile(r"[a-z]+")
@@ -39,6 +40,10 @@ _WORDS = {
 _TELLING = {trait: frozenset(words.split()) for trait, words in _WORDS.items()}
 _REACTIONS = frozenset("thanks thank thx wow ok okay yeah yes yep sure that haha lol oh".split())
 _EVENT = re.compile(r"\b(?:i|we) (?:\w+ )?(?:\w+ed|went|got|had|took|made|bought|won|met|saw)\b")
+_STANDING_ORDER = re.compile(
+    r"(?:^|[.!] )(?:please )?(?:always|never(?! mind)) |\bfrom now on\b|\bin (?:the )?future,"
+    r"|\b(?:when|whenever|every time) (?:i ask|you (?:answer|reply|write))"
+)
 _NAME = re.compile(r"""[a-z] ["“]?[A-Z][A-Za-z]""")
 _DIGIT = re.compile(r"\d")
 _ENDS_ASKING = re.compile(r"\?[^\w\[]*(?:\[[^\]]*\])?$")
@@ -71,6 +76,7 @@ def traits(text: str) -> int:
         (Trait.ASKS, unmarked or "?" in opening),
         (Trait.ENDS_ASKING, unmarked or _ENDS_ASKING.search(text[-200:])),
         (Trait.EVENT, me and _EVENT.search(opening)),
+        (Trait.STANDING_ORDER, _STANDING_ORDER.search(opening)),
         (Trait.REACTION, words and words[0] in _REACTIONS),
         (Trait.NAMES, _NAME.search(text, 0, OPENING_CHARACTERS)),
         (Trait.NUMBER, _DIGIT.search(opening)),
@@ -108,6 +114,7 @@ _WORTH = {
     Trait.TIMED: 0.7,
     Trait.EVENT: 0.5,
     Trait.NAMES: 0.4,
+    Trait.STANDING_ORDER: 2,
     Trait.HABIT: 0.3,
     Trait.LIKING: 0.3,
     Trait.MOSTLY_ADDRESSING: -0.6,

@@ -160,9 +160,6 @@ class VectorSet:
         cosines *= _inverse_norms(queries)[:, None]
         return cosines
 
-    def blend(self, rows: Ints, weights: Floats) -> Vector:
-        return quantise(weights * self.inverse_norms.values[rows] @ self.matrix.values[rows])
-
     def best_of_slots(self, cosines: Floats) -> Floats:
         """From a value for each passage to each slot's highest."""
         if len(cosines) == len(self):

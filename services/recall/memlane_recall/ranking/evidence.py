@@ -44,7 +44,7 @@ class Evidence:
             # The model gives longer vectors to the words that carry a sentence.
             self.stress = shares(np.einsum("ij,ij->i", words, words)) * len(rarity)
         self.weights = shares(rarity * self.stress)
-        self.meaning = measure(pool, question, words, shares(rarity))
+        self.meaning = measure(pool, question, shares(rarity) @ words)
 
         worth = saturated(self.times[lookup.topic], pool.damping)
         self.bm25 = to_best(rarity @ worth)
@@ -54,11 +54,10 @@ class Evidence:
 
         self.close = closest_words(pool, words, self.present[lookup.topic])
 
-        by_word = (self.contained, self.meaning.words, self.close)
-        track = pool.track(np.vstack([self.meaning.topic, to_best(self.coverage), *by_word]))
+        own = [self.meaning.topic, to_best(self.coverage), self.contained, self.close]
+        track, middle = pool.track(np.vstack(own)), 2 + len(rarity)
         self.topic_track, self.coverage_track = track[:2]
-        tracks = track[2:].reshape(len(by_word), len(rarity), track.shape[1])
-        self.contained_track, self.words_track, self.close_track = tracks
+        self.contained_track, self.close_track = track[2:middle], track[middle:]
 
     def _in_pool(self, found: Occurrences) -> Occurrences:
         pool = self.pool

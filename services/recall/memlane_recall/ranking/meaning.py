@@ -26,7 +26,6 @@ class Meaning(NamedTuple):
     whole: Floats
     opening: Floats
     topic: Floats
-    words: Floats
     unusual: Floats
     passages: Ints | None
 
@@ -62,17 +61,18 @@ def _best_passages(pool: Pool, cosines: Floats) -> Ints:
     return passages
 
 
-def measure(pool: Pool, question: Question, words: Floats, weights: Floats) -> Meaning:
-    """Vectors are taken relative to the space's centre, which removes what all its turns share."""
+def measure(pool: Pool, question: Question, topic: Floats) -> Meaning:
+    """Vectors are taken relative to the space's centre, which removes what all its turns share.
+
+    `topic` is the query without names, dates and framing, and with its rare words stressed.
+    """
     timeline, size = pool.timeline, len(pool)
     if question.vector is None or not (sampled := len(timeline.sample)):
-        zeros = np.zeros((5 + len(weights), size), np.float32)
-        return Meaning(zeros[0], zeros[1], zeros[2], zeros[3], zeros[5:], zeros[4], None)
+        zeros = np.zeros(size, np.float32)
+        return Meaning(zeros, zeros, zeros, zeros, zeros, None)
     passages = _best_passages(pool, question.cosines)
     both = np.concatenate([passages, timeline.sample])
-    asked = np.vstack(
-        [timeline.centre, question.vector, quantise(np.vstack([weights @ words, words]))]
-    )
+    asked = np.array([timeline.centre, question.vector, quantise(topic)])
     cosines = timeline.vectors.among(asked, both)
     cosine = cosines[1, :size] * pool.warm
 
@@ -90,4 +90,4 @@ def measure(pool: Pool, question: Question, words: Floats, weights: Floats) -> M
     behind = (question.cosines[pool.first_passages] - cosine) * scale[0] * pool.warm
     unusual = (usual[0, 0] - central[:size]) * pool.warm
     whole = standard[0]
-    return Meaning(cosine, whole, whole + behind, standard[1], standard[2:], unusual, passages)
+    return Meaning(cosine, whole, whole + behind, standard[1], unusual, passages)

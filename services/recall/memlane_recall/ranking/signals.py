@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from memlane.arrays import Floats, best
+from memlane.arrays import Floats
 from memlane.terms import ASKED, PERSONAL
 from memlane.traits import Trait
 from memlane_recall.keywords import POSITIONS, rarity, rarity_in_space, saturated
@@ -17,23 +17,13 @@ from memlane_recall.ranking.pool import REACH
 from memlane_recall.wording import Ask
 
 Measures = Sequence[np.ndarray | float]
-_WORD_CEILING = 2
 _CLOSE_CEILING = 0.35
-_LEADERS = 5
 
 
 def meaning(seen: Evidence) -> Measures:
     """The turn means what the query means."""
     found = seen.meaning
     return found.whole, found.opening, found.topic, found.cosine
-
-
-def word_meaning(seen: Evidence) -> Measures:
-    """It touches on every word of the query, in whatever words of its own."""
-    words = seen.meaning.words
-    if not len(words):
-        return 0, 0, 0
-    return seen.weights @ np.minimum(words, _WORD_CEILING), words.min(axis=0), words.max(axis=0)
 
 
 def close_words(seen: Evidence) -> Measures:
@@ -103,10 +93,10 @@ def neighbours(seen: Evidence) -> Measures:
 
 
 def surroundings(seen: Evidence) -> Measures:
-    """The query's words, or their meanings, are all there in the exchange around it."""
-    pool, tracks = seen.pool, (seen.contained_track, seen.words_track)
+    """The query's words are all there in the exchange around it."""
+    pool, track = seen.pool, seen.contained_track
     reaches = ((2, 1), (REACH, REACH - 1))
-    return [pool.beside(seen.weights @ pool.within(t, *reach)) for t in tracks for reach in reaches]
+    return [pool.beside(seen.weights @ pool.within(track, *reach)) for reach in reaches]
 
 
 def conversation(seen: Evidence) -> Measures:
@@ -125,20 +115,6 @@ def conversation(seen: Evidence) -> Measures:
         np.maximum.reduceat(seen.meaning.topic, pool.sitting_starts),
     )
     return [values[pool.sitting_number] for values in by_sitting]
-
-
-def kinship(seen: Evidence) -> Measures:
-    """It resembles the turns that match best, so it may be more of the same story."""
-    passages, pool = seen.meaning.passages, seen.pool
-    if passages is None:
-        return (0,)
-    rough = np.where(pool.warm, seen.meaning.topic + 3 * seen.bm25 - 1.5 * seen.aside, -50)
-    leaders = best(rough, _LEADERS)
-    weights = shares(np.exp((rough[leaders] - rough[leaders[0]]) / 2))
-    vectors = pool.timeline.vectors
-    likeness = vectors.among(vectors.blend(passages[leaders], weights)[None], passages)[0]
-    usual = float(likeness @ pool.warm) / max(int(pool.warm.sum()), 1)
-    return ((likeness - usual) * pool.warm,)
 
 
 def speaker(seen: Evidence) -> Measures:
@@ -229,7 +205,6 @@ def recency(seen: Evidence) -> Floats | float:
 
 FITTED: tuple[Callable[[Evidence], Measures], ...] = (
     meaning,
-    word_meaning,
     close_words,
     keywords,
     phrase,
@@ -238,7 +213,6 @@ FITTED: tuple[Callable[[Evidence], Measures], ...] = (
     neighbours,
     surroundings,
     conversation,
-    kinship,
     speaker,
     period,
     answer_kind,
