@@ -64,6 +64,20 @@ async def test_what_the_assistant_recommended_is_the_assistants_turn(memlane):
     assert (await first(memlane, "Where am I going trekking?")).id == "t1"
 
 
+async def test_a_paraphrase_with_no_shared_word_beats_a_threads_opening(memlane):
+    by_query = {
+        "Who is coming to supper?": "I'm cooking for eight friends next Saturday.",
+        "Which food is dangerous for me?": "I'm allergic to peanuts.",
+        "What are my phobias?": "Spiders terrify me.",
+        "What car do I drive?": "The Subaru needs new brake pads.",
+        "Who am I married to?": "My wife is called Ingrid.",
+    }
+    await record(memlane, "t", *map(said, by_query.values()))
+
+    for query, text in list(by_query.items())[1:]:
+        assert (await first(memlane, query)).text == text
+
+
 async def test_an_identifier_is_matched_exactly(memlane):
     names = [
         *("db-prod-02.internal", "db-prod-03.internal", "ERR_CONN_RESET", "ERR_CONN_REFUSED"),

@@ -6,7 +6,7 @@ from memlane.arrays import Floats, Ints, Mask, best
 from memlane_recall.question import KEYWORD_WEIGHT, MEANING_WEIGHT, Question, Ranked
 from memlane_recall.ranking.candidates import gather
 from memlane_recall.ranking.evidence import Evidence
-from memlane_recall.ranking.signals import measures, situation
+from memlane_recall.ranking.signals import meaning, measures, situation
 from memlane_recall.space import Space
 from memlane_recall.wording import Ask
 
@@ -15,6 +15,8 @@ _POINTS_SCALE = 8
 _ANCHORS = 3
 _LEAST_ANCHOR = 0.02
 _EMPTY_TURNS = 3
+_SMALL_TURNS = 200
+_PLAIN_POINTS = 60
 _COMPARED = 10
 _RETOLD_COSINE = 0.85
 _CORRECTED_COSINE = 0.7
@@ -30,8 +32,18 @@ def _relevance(seen: Evidence) -> Floats:
     cosine = np.maximum(seen.meaning.cosine, 0)
     coverage = seen.weights @ seen.present[seen.lookup.topic]
     # Without a vector, the words stand in for the meaning.
-    meaning = np.where(seen.pool.warm & (seen.meaning.passages is not None), cosine, coverage / 2)
-    return np.asarray(MEANING_WEIGHT * meaning + KEYWORD_WEIGHT * coverage)
+    alike = np.where(seen.pool.warm & (seen.meaning.passages is not None), cosine, coverage / 2)
+    return np.asarray(MEANING_WEIGHT * alike + KEYWORD_WEIGHT * coverage)
+
+
+def _plain_meaning(seen: Evidence) -> Floats:
+    """Extra points for the cosine where the fitted score has little else to go on.
+
+    In a small space, with none of the query's words, priors and neighbours would outvote it.
+    """
+    small = max(1 - len(seen.pool.timeline) / _SMALL_TURNS, 0)
+    wordless = 1 - float(seen.coverage.max())
+    return seen.meaning.cosine * np.float32(_PLAIN_POINTS * small * wordless**2)
 
 
 def _retellings(seen: Evidence, top: Ints) -> Mask:
@@ -92,7 +104,8 @@ def rank_turns(space: Space, question: Question, allowed: Mask, limit: int) -> l
         return []
     seen = gather(space, question, allowed, limit)
     pool, (names, table) = seen.pool, measures(seen)
-    points = question.scorer.points(table)
+    plain = _plain_meaning(seen)
+    points = question.scorer.points(table) + plain
     if seen.meaning.passages is None:  # only words can tell, so a turn far from any is no hit
         near = pool.beside(pool.within(seen.coverage_track, 1, 1)) + seen.during
         points[near + seen.present.max(axis=0, initial=0) == 0] = -np.inf
@@ -111,8 +124,9 @@ def rank_turns(space: Space, question: Question, allowed: Mask, limit: int) -> l
 
     shares = [{"score": 1.0}] * len(top)
     if question.explain:
-        parts = question.scorer.contributions(table[:, top], _usual(names, table)).T.tolist()
-        shares = [_shares(names, *each) for each in zip(parts, newer.tolist(), strict=True)]
+        parts = question.scorer.contributions(table[:, top], _usual(names, table))
+        parts[names.index(meaning.__name__)] += plain[top] - plain.mean()
+        shares = [_shares(names, *of) for of in zip(parts.T.tolist(), newer.tolist(), strict=True)]
     rows, relevant, score = pool.rows[top].tolist(), relevance[top].tolist(), scores.tolist()
     return [
         Ranked(rows[n], relevant[n], {name: score[n] * part for name, part in shares[n].items()})
