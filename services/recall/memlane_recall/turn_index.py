@@ -32,7 +32,7 @@ class Labels:
         self.codes = Growing(np.int32)
 
     def __getitem__(self, row: int) -> str | None:
-        return self.names[self.codes.values.item(row)]
+        return self.names[int(self.codes.values.item(row))]
 
     def extend(self, column: pa.Array) -> None:
         encoded = pc.dictionary_encode(column, null_encoding="encode")
@@ -143,7 +143,7 @@ class TurnIndex:
         return rows[np.lexsort((self.first.values[rows], self.said_at.values[rows]))]
 
     def role_of(self, row: int) -> TurnRole:
-        return ROLES[self.role.codes.values.item(row) - 1]
+        return ROLES[int(self.role.codes.values.item(row)) - 1]
 
     def time(self, row: int) -> datetime:
         """With the offset that it was given in."""

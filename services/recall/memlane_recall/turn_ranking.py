@@ -16,7 +16,7 @@ _ANCHORS = 3
 _LEAST_ANCHOR = 0.02
 _EMPTY_TURNS = 3
 _SMALL_TURNS = 200
-_PLAIN_POINTS = 60
+_PLAIN_POINTS = 80
 _COMPARED = 10
 _RETOLD_COSINE = 0.85
 _CORRECTED_COSINE = 0.7
@@ -43,6 +43,8 @@ def _plain_meaning(seen: Evidence) -> Floats:
     """
     small = max(1 - len(seen.pool.timeline) / _SMALL_TURNS, 0)
     wordless = 1 - float(seen.coverage.max())
+    if Ask.ASSISTANT in seen.asks:  # the request would be closer than the answer
+        small = 0
     return seen.meaning.cosine * np.float32(_PLAIN_POINTS * small * wordless**2)
 
 
@@ -115,12 +117,12 @@ def rank_turns(space: Space, question: Question, allowed: Mask, limit: int) -> l
     newer[:_COMPARED] = _newer(seen, points, top[:_COMPARED])
     order = np.argsort(-(lifted := points[top] + newer), kind="stable")
     relevance = _relevance(seen)
-    anchor = max(float(relevance[top[:_ANCHORS]].max()), _LEAST_ANCHOR)
-    scores = anchor * np.exp((lifted - lifted.max()) / _POINTS_SCALE)
     # A reply is as relevant as what it replies to.
     relevance = np.maximum(
         relevance, pool.beside(pool.within(pool.track(relevance[None]), 1, 0))[0]
     )
+    anchor = max(float(relevance[top[:_ANCHORS]].max()), _LEAST_ANCHOR)
+    scores = anchor * np.exp((lifted - lifted.max()) / _POINTS_SCALE)
 
     shares = [{"score": 1.0}] * len(top)
     if question.explain:

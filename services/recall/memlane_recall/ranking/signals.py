@@ -186,11 +186,15 @@ def identifier(seen: Evidence) -> Floats | float:
 
 
 def asked_of_assistant(seen: Evidence) -> Floats | float:
-    """The query asks what the assistant said, and the assistant said this."""
+    """The query asks what the assistant said, and it said this, best in reply to a match."""
     if Ask.ASSISTANT not in seen.asks:
         return 0
-    role = seen.pool.timeline.turns.role
-    return np.asarray(2.5 * (role.codes.values[seen.pool.rows] == role.code_of["assistant"]))
+    pool, role = seen.pool, seen.pool.timeline.turns.role
+    # An answer seldom repeats the words of the request.
+    match = np.maximum(pool.beside(seen.coverage_track), pool.beside(seen.coverage_track, -1))
+    return np.asarray(
+        (2.5 + 4 * match) * (role.codes.values[pool.rows] == role.code_of["assistant"])
+    )
 
 
 def said_then(seen: Evidence) -> Floats | float:
