@@ -66,8 +66,8 @@ async def test_what_the_assistant_recommended_is_the_assistants_turn(memlane):
 
 async def test_a_paraphrase_with_no_shared_word_beats_a_threads_opening(memlane):
     by_query = {
-        "Who is coming to supper?": "I'm cooking for eight on Saturday and need a plan.",
-        "Which food is dangerous for me?": "I have a severe peanut allergy, so no satay, ever.",
+        "Who is coming to supper?": "I'm cooking for eight on Saturday, so I will start early.",
+        "Which food is dangerous for me?": "My sister is vegetarian, and I have a peanut allergy.",
         "What are my phobias?": "Spiders terrify me.",
         "What car do I drive?": "The Subaru needs new brake pads.",
         "Who am I married to?": "My wife is called Ingrid.",

@@ -43,7 +43,8 @@ def _plain_meaning(seen: Evidence) -> Floats:
     """
     small = max(1 - len(seen.pool.timeline) / _SMALL_TURNS, 0)
     wordless = 1 - float(seen.coverage.max())
-    if Ask.ASSISTANT in seen.asks:  # the request would be closer than the answer
+    # A request would be closer than its answer, and a name alone makes any short turn close.
+    if Ask.ASSISTANT in seen.asks or seen.by_named:
         small = 0
     return seen.meaning.cosine * np.float32(_PLAIN_POINTS * small * wordless**2)
 
