@@ -63,6 +63,8 @@ services:
   assistant:
     <<: *worker
     command: [worker, assistant]
+    # It needs a model: put MEMLANE_MODEL and COMPOSE_PROFILES=assistant in .env.
+    profiles: [assistant]
     healthcheck: { <<: *health, test: [CMD, memlane, ping, assistant] }
 
   gateway:

@@ -110,7 +110,9 @@ def main():
     if missing := [name for name in ("weed", "docker-compose") if not shutil.which(name)]:
         sys.exit(f"Not on PATH: {', '.join(missing)}\n\n{__doc__}")
     results, compose = Results(), Path(__file__).parents[1] / "compose.yaml"
-    config = subprocess.check_output(["docker-compose", "-f", compose, "config", "--format=json"])
+    config = subprocess.check_output(
+        ["docker-compose", "-f", compose, "--profile=*", "config", "--format=json"]
+    )
     results.add("docker compose config", f"valid, {len(json.loads(config)['services'])} services")
     with tempfile.TemporaryDirectory() as folder, s3_server(Path(folder) / "s3") as files:
         asyncio.run(on_s3(Path(folder), files))

@@ -28,8 +28,9 @@ DOCKERFILE = (ROOT / "Dockerfile").read_text()
 
 
 class Containers(ExitStack):
-    def __init__(self, home):
+    def __init__(self, home, **env_file):
         super().__init__()
+        self._env_file = env_file
         self.nats_port, self.http_port = free_ports(2)
         self._swaps = {
             "/data": home,
@@ -52,7 +53,10 @@ class Containers(ExitStack):
         own = dict(re.findall(r"^ENV (MEMLANE_\w+)=(.+)", DOCKERFILE, re.MULTILINE))
         own |= SERVICES[name].get("environment", {})
         environment = inherited | {key: self._swapped(value) for key, value in own.items()}
-        return {"args": [self._swapped(part) for part in command], "env": environment}
+        return {
+            "args": [self._swapped(part) for part in command],
+            "env": environment | self._env_file,
+        }
 
     def start(self, name):
         entrypoint = ["memlane"] if "build" in SERVICES[name] else []
@@ -77,8 +81,9 @@ def test_each_worker_has_a_service_and_only_the_gateway_is_published():
     assert '\nENTRYPOINT ["memlane"]\n' in DOCKERFILE
 
 
-async def test_the_services_make_a_working_stack(tmp_path):
-    with Containers(tmp_path / "data") as containers:
+async def test_the_services_make_a_working_stack(tmp_path, model):
+    env_file = {"MEMLANE_MODEL": "openai/stand-in", "MEMLANE_MODEL_API_BASE": model.url}
+    with Containers(tmp_path / "data", **env_file) as containers:
         assert containers.start("setup").wait() == 0
         first = (tmp_path / "data" / "settings.env").read_text()
         assert containers.start("setup").wait() == 0

@@ -13,6 +13,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+import nats.errors
 from nats.aio.client import Client
 
 from memlane.connection import connect, owner_url
@@ -139,10 +140,14 @@ def down(home: Home) -> bool:
 
 
 async def ping(connection: Client, name: str) -> None:
-    for _ in range(30):
-        heard = await answering(connection)
-        if any((worker.name, worker.host) == (name, socket.gethostname()) for worker in heard):
-            return
+    """More patient than `answering`, so that a busy worker does not count as a dead one."""
+    replies = await connection.subscribe(inbox := connection.new_inbox())
+    await connection.publish(f"$SRV.PING.memlane-{name}", reply=inbox)
+    with suppress(nats.errors.Error):
+        # The server sends an empty message when there is no such worker anywhere.
+        while data := (await replies.next_msg(timeout=10)).data:
+            if json.loads(data)["metadata"]["host"] == socket.gethostname():
+                return
     raise Unavailable(f"No {name} worker answers on this host.")
 
 
