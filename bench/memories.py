@@ -5,6 +5,12 @@ import asyncio
 import random
 
 from bench.support import Results, fresh_stack, resident_mb, sentence, spread, timed
+from memlane.log import append
+from memlane.times import now
+from memlane_schemas import subjects
+from memlane_schemas.events import ChangesCommitted, Commit
+from memlane_schemas.links import LinkAdded
+from memlane_schemas.memories import Memory, MemoryAsserted
 from tests.support.stack import CORE
 
 
@@ -18,26 +24,25 @@ def memory(chance, number):
 
 
 async def load(memlane, count):
-    chance, ids, places = random.Random(1), [], asyncio.Semaphore(8)
-
-    async def store(number):
-        async with places:
-            ids.append((await memlane.remember(**memory(chance, number))).id)
-            if number % 5 == 4 and (other := chance.choice(ids)) != (latest := ids[-1]):
-                await memlane.link(latest, other)
-
-    await asyncio.gather(*map(store, range(count)))
+    """Appends the commits that `remember` and `link` would, which is several times quicker."""
+    chance = random.Random(1)
+    for number in range(count):
+        fields = memory(chance, number) | {"valid_from": now(), "author": "bench"}
+        changes = [MemoryAsserted(memory=Memory(id=f"m{number}", **fields))]
+        if number % 5 == 4:
+            other = f"m{chance.randrange(number)}"
+            changes.append(LinkAdded(source=f"m{number}", target=other, weight=0.6))
+        commit = Commit(author="bench", role="owner", request_id=f"{number:032}", changes=changes)
+        event = ChangesCommitted(id=str(number), source="bench", data=commit)
+        await append(memlane.connection, subjects.changes(memlane.space), event)
 
 
 async def main(count):
     results, chance = Results(), random.Random(2)
     with fresh_stack(CORE) as stack:
         async with await stack.connect(role="agent") as memlane:
-            seconds = await timed(load(memlane, count)) / 1000
-            results.add(
-                f"Storing {count:,} memories, 8 at a time", f"{count / seconds:.0f} a second"
-            )
-            await stack.settled()
+            await load(memlane, count)
+            await stack.settled(seconds=900)
         stack.down()
         stack.up()
         async with await stack.connect(role="agent") as memlane:
@@ -50,7 +55,7 @@ async def main(count):
             writes = [
                 await timed(memlane.remember(**memory(chance, count + n))) for n in range(500)
             ]
-            results.add("`remember`", spread(writes), "p95 < 20 ms")
+            results.add(f"`remember` among {count:,} memories", spread(writes), "p95 < 20 ms")
             await stack.settled()
             reads = [await timed(memlane.recall(sentence(chance, 7))) for _ in range(500)]
             results.add("`recall`", spread(reads), "p95 < 25 ms")

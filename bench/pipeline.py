@@ -5,7 +5,16 @@ import asyncio
 import random
 import time
 
-from bench.support import Results, fill, fresh_stack, resident_mb, sentence, spread, timed
+from bench.support import (
+    Results,
+    fill,
+    fresh_stack,
+    proportional_mb,
+    resident_mb,
+    sentence,
+    spread,
+    timed,
+)
 
 
 async def write_to_recall(memlane, count):
@@ -25,7 +34,8 @@ async def idle(stack, seconds):
     before = [sum(process.cpu_times()[:2]) for process in processes]
     await asyncio.sleep(seconds)
     used = sum(sum(process.cpu_times()[:2]) for process in processes) - sum(before)
-    return f"{resident_mb(processes):.0f} MB resident, {used / seconds:.2%} of a core"
+    sizes = f"{proportional_mb(processes):.0f} MB PSS, {resident_mb(processes):.0f} MB summed RSS"
+    return f"{sizes}, {used / seconds:.2%} of a core"
 
 
 async def main(turns):

@@ -2,7 +2,9 @@
 
 import asyncio
 import json
+import select
 import shutil
+import socket
 import stat
 import subprocess
 
@@ -157,3 +159,20 @@ def test_the_demo_shows_recall_sql_and_replay(own_stack):
     assert "peanut" in shown.partition("dangerous")[2].partition("==")[0]
     assert "Mountain race" in shown
     assert "Replayed 32 turns" in shown
+
+
+def test_nothing_is_sent_anywhere_unless_configured(own, own_stack):
+    """`own` has done the first-time downloads. Libraries that call out would use the proxy."""
+    stack = own_stack(only=None)
+    with socket.create_server(("127.0.0.1", 0)) as proxy:
+        address = f"http://127.0.0.1:{proxy.getsockname()[1]}"
+        proxies = ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")
+        stack.environment |= dict.fromkeys(proxies, address) | {"NO_PROXY": "", "no_proxy": ""}
+        stack.up()
+        for command in (("remember", "Ada keeps bees"), ("recall", "bees"), ("sql", "FROM turns")):
+            stack.run(*command)
+        stack.run("sleep")
+
+        peers = {c.raddr.ip for p in stack.processes() for c in p.net_connections() if c.raddr}
+        assert peers == {"127.0.0.1"}
+        assert select.select([proxy], [], [], 0)[0] == []
