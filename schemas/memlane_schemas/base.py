@@ -120,7 +120,7 @@ class Page(Model):
 
 def explain(error: ValidationError) -> str:
     """Name each bad field on one line, without quoting its value."""
-    problems = []
+    problems: list[str] = []
     for problem in error.errors(include_input=False, include_url=False)[:5]:
         if problem["type"] == "too_short" and problems:
             continue  # only because its items were refused
