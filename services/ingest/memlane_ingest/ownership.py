@@ -38,11 +38,14 @@ class Ownership:
     async def run(self, serve: Serve) -> None:
         await self._check_count()
         async with asyncio.TaskGroup() as tasks:
-            while True:
-                async with self._round:
-                    await self._tend(tasks, serve)
-                self._settled.set()
-                await asyncio.sleep(RENEWAL)
+            try:
+                while True:
+                    async with self._round:
+                        await self._tend(tasks, serve)
+                    self._settled.set()
+                    await asyncio.sleep(RENEWAL)
+            finally:
+                self._running.clear()  # so that none is started again while the worker stops
 
     async def _tend(self, tasks: asyncio.TaskGroup, serve: Serve) -> None:
         share = await self._fair_share()
@@ -100,7 +103,7 @@ class Ownership:
     async def release(self) -> None:
         with suppress(TimeoutError):
             async with asyncio.timeout(1):
-                for name in (self._replica, *map(self._name, self._running)):
+                for name in (self._replica, *map(self._name, self._renewed)):
                     await self._leases.release(name)
 
     def _name(self, number: int) -> str:
