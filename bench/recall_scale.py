@@ -8,6 +8,7 @@ The texts are synthetic. So are the large space's vectors; queries are embedded 
 import argparse
 import asyncio
 import random
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +17,7 @@ from bench import support
 from bench.support import Results, fresh_stack, percentile, sentence, spread, timed
 from memlane import embedding, vectors
 from memlane.hashing import digest
-from memlane.lance import open_tables
+from memlane.lance import Unreadable, open_tables
 from memlane.log import Log
 from memlane.settings import Settings
 from memlane.vectors import Embedded
@@ -59,13 +60,14 @@ async def large(results, options):
         stack.down()
         stack.only = CORE
         stack.up()
-        await stack.settled(seconds=3600)
 
         async def mirrored():
             await asyncio.sleep(1)
-            return len(await tables.read("default", ["ordinal"]) or ()) == options.turns
+            with suppress(Unreadable):  # ingest prunes the version that is being read
+                return len(await tables.read("default", ["ordinal"]) or ()) == options.turns
 
         await eventually(mirrored, 3600)
+        await stack.settled(seconds=3600)
         stack.down()
         stack.up()
         async with await stack.connect() as memlane:
