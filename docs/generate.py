@@ -8,6 +8,7 @@ from pathlib import Path
 import duckdb
 import typer.main
 
+from memlane.address import Address
 from memlane.settings import Settings
 from memlane_cli.commands import application
 from memlane_cli.stack.workers import NAMES
@@ -95,7 +96,7 @@ def settings_page():
     for name in NAMES:
         if find_spec(f"memlane_{name}.settings"):
             import_module(f"memlane_{name}.settings")
-    declared = dict(Settings.model_fields)
+    declared = dict(Address.model_fields)
     for own in Settings.__subclasses__():
         declared |= own.model_fields
     rows = [

@@ -8,7 +8,10 @@ from tests.support.turns import event, turns
 
 
 def test_generated_files_have_not_drifted():
-    assert generate.on_disk() == generate.files(), "run ./run generate"
+    kept, fresh = generate.on_disk(), generate.files()
+
+    drifted = [name for name in kept | fresh if kept.get(name) != fresh.get(name)]
+    assert drifted == [], "run ./run generate"
 
 
 def test_the_published_schema_accepts_good_turns_and_refuses_bad_ones():

@@ -177,6 +177,8 @@ async def test_a_kill_at_any_point_does_not_run_an_action_twice(world, owner, mo
     [worker] = world.stack.processes("assistant")
     worker.suspend()
     await approved.approve(second)
+    # With its supervisor, which would start another in time to be stopped at some other point.
+    world.stack.processes("supervisor")[0].kill()
     worker.kill()
     release.touch()
     await asyncio.to_thread(world.stack.down)
