@@ -16,7 +16,14 @@ def strip(text: str) -> str:
     """Remove every marked stretch. A lone tag is only someone talking about the marker."""
     if CLOSE not in text:
         return text
-    *closed, tail = text.split(CLOSE)
-    kept = [part[: part.rindex(OPEN)] if OPEN in part else part + CLOSE for part in closed]
-    stripped = "".join([*kept, tail])
+    kept: list[str] = []
+    opened: list[int] = []
+    for piece in re.split(f"({OPEN}|{CLOSE})", text):
+        if piece == CLOSE and opened:
+            del kept[opened.pop() :]
+            continue
+        if piece == OPEN:
+            opened.append(len(kept))
+        kept.append(piece)
+    stripped = "".join(kept)
     return text if stripped == text else stripped.strip()

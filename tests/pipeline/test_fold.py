@@ -63,6 +63,11 @@ def test_recalled_context_is_not_learned_again():
     assert [row.text for row in rows] == ["What do I keep?"]
 
 
+@given(st.lists(st.sampled_from([marker.OPEN, marker.CLOSE, "a", " "])).map("".join))
+def test_stripping_twice_is_stripping_once(text):
+    assert marker.strip(marker.strip(text)) == marker.strip(text)
+
+
 def test_an_edit_keeps_the_time_and_place_of_its_turn():
     first, _, edit = fold(Ledger(), [("t", turns("a", "b")), ("t", turns("c"))])
 
