@@ -1,6 +1,6 @@
 """Recall's quality and speed through NATS, beside peers run on the same data in the same minutes.
 
-    ./run bench recall locomo10.json beam.jsonl.gz --folds folds --chart docs/recall.png \
+    ./run bench recall locomo10.json beam.jsonl.gz --folds folds --chart docs/images/recall.png \
         --peer "lancedb=python peers.py lancedb"
 
 A peer's command is given a file of histories as its last argument, and prints a JSON line with
