@@ -10,10 +10,13 @@ from hypothesis import strategies as st
 
 from memlane import marker, spool
 from memlane.keys import Keys
+from memlane_cli.importing.run import import_path
 from memlane_gateway.proxy.transcript import Transcript
 from tests.support.gateway import http, new_key, said
 from tests.support.model_server import ModelServer, Say
+from tests.support.remains import holding
 from tests.support.stack import CORE, Stack, eventually
+from tests.support.transfer import write_lines
 
 SYSTEM = {"role": "system", "content": "Be brief."}
 WEATHER = [{"type": "function", "function": {"name": "weather", "parameters": {"type": "object"}}}]
@@ -98,6 +101,29 @@ async def test_regenerating_and_editing_supersede(chat, owner, headers):
 
     await chat("Plan a trip.", "Where to?", "Lima", answer="Warm.", **headers)
     assert await said(owner) == [["Plan a trip.", "Where to?", "Lima", "Warm."]]
+
+
+async def test_importing_open_webuis_export_adds_only_what_the_proxy_missed(chat, owner, tmp_path):
+    texts = [f"Line {number}, with token=ghp_{'aB3dE6gH9' * 4}" for number in range(12)]
+    for end in range(3, len(texts), 2):
+        await chat(*texts[:end], answer=texts[end], **{"X-OpenWebUI-Chat-Id": "c"})
+    path = write_lines(
+        tmp_path / "chats.json", [{"id": "c", "chat": {"messages": history(*texts)}}]
+    )
+
+    report = await import_path(owner, path)
+
+    assert (report.turns.imported, report.turns.known) == (2, 10)
+
+
+async def test_erasing_a_thread_leaves_no_trace_of_its_name(stack, chat, owner):
+    named = {"X-Memlane-Thread": "the-quokka-affair"}
+    await chat("Hi", answer="Hello.", **named)
+    await chat("Hi", "Hello.", "Bye", answer="Bye.", **named)
+
+    await owner.erase(thread="the-quokka-affair")
+
+    assert holding(stack.home.log, "the-quokka-affair") == []
 
 
 async def test_conversations_that_open_alike_stay_apart(chat, owner):

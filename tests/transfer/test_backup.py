@@ -58,6 +58,8 @@ async def test_an_export_restored_into_an_empty_home_gives_the_same_everything(o
     restored = new.json("import", backup)
 
     assert restored["events"] == {"imported": written["events"], "known": 0, "skipped": 0}
+    counted = "SELECT (SELECT count(*) FROM turns) AS t, (SELECT count(*) FROM memories) AS m"
+    assert old.json("sql", counted) == [{"t": written["turns"], "m": written["memories"]}]
     assert new.json("import", backup)["events"]["imported"] == 0
     async with await new.connect() as memlane:
         assert [await everything(memlane), await records(memlane.using("other"))] == before

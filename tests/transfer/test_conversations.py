@@ -11,6 +11,7 @@ import pytest
 from memlane import InvalidRequest
 from memlane_cli.hook import identity
 from memlane_cli.importing.run import Options, import_path
+from tests.support.gateway import said as threads
 from tests.support.transfer import (
     JSON_SAMPLES,
     SAMPLES,
@@ -80,6 +81,7 @@ async def test_importing_again_appends_nothing(owner):
 
     assert len(first.formats) == 11
     assert await records(owner) == before
+    assert again.position >= before[-1].position
     for kind in ("turns", "memories", "links"):
         counts = getattr(again, kind)
         assert (counts.imported, counts.known) == (0, getattr(first, kind).imported)
@@ -211,3 +213,82 @@ async def test_message_lists_that_open_alike_stay_apart(owner, tmp_path, wrap):
     await import_path(owner, write_lines(tmp_path / "lists.jsonl", lists))
 
     assert list(Counter(data.thread for data, _ in await published(owner)).values()) == [3, 3]
+
+
+def _in_open_webui(messages, shown):
+    nodes = {
+        key: {"parentId": parent, "role": role, "content": text, "timestamp": 1.7e9 + number}
+        for number, (key, parent, role, text) in enumerate(messages)
+    }
+    return [{"id": "c", "chat": {"history": {"currentId": shown, "messages": nodes}}}]
+
+
+def _in_chatgpt(messages, shown):
+    nodes = {
+        key: {"parent": parent, "message": {"author": {"role": role}, "content": {"parts": [text]}}}
+        for key, parent, role, text in messages
+    }
+    return [{"id": "c", "create_time": 1.7e9, "current_node": shown, "mapping": nodes}]
+
+
+def _in_claude(messages, _):
+    listed = [
+        {"uuid": key, "parent_message_uuid": parent or "root", "sender": role, "text": text}
+        for key, parent, role, text in messages
+    ]
+    return [{"uuid": "c", "chat_messages": listed}]
+
+
+BRANCHING = [
+    ("u1", None, "user", "Where to?"),
+    ("a1", "u1", "assistant", "Rome."),
+    ("a2", "u1", "assistant", "Oslo."),
+    ("a3", "u1", "assistant", "Lima."),
+    ("u2", None, "user", "Where to in June?"),
+    ("a4", "u2", "assistant", "Kyiv."),
+]
+
+
+@pytest.mark.parametrize("written", [_in_open_webui, _in_chatgpt, _in_claude])
+async def test_what_was_regenerated_or_edited_between_exports_is_superseded(
+    owner, tmp_path, written
+):
+    def export(count):
+        records = written(BRANCHING[:count], BRANCHING[count - 1][0])
+        return write_lines(tmp_path / f"{count}.json", records)
+
+    for count, shown in (
+        (2, ["Where to?", "Rome."]),
+        (4, ["Where to?", "Lima."]),
+        (6, ["Where to in June?", "Kyiv."]),
+    ):
+        await import_path(owner, export(count))
+        assert await threads(owner) == [shown]
+
+    for count in (2, 4, 6):
+        again = await import_path(owner, export(count))
+        assert (again.turns.imported, again.turns.known) == (0, 2)
+
+
+async def test_an_erased_replacement_does_not_come_back_under_its_own_id(owner, tmp_path):
+    for count, shown in ((2, "a1"), (3, "a2")):
+        path = write_lines(tmp_path / "export.json", _in_chatgpt(BRANCHING[:count], shown))
+        await import_path(owner, path)
+    await owner.erase(thread="chatgpt:c", turn="a1")
+
+    await import_path(owner, path)
+
+    assert await threads(owner) == [["Where to?"]]
+
+
+async def test_a_swipe_supersedes_the_answer_that_was_imported(owner, tmp_path):
+    header, asked = read_lines(SAMPLES / "sillytavern.jsonl")[:2]
+    texts, times = ["It creaks.", "It sings."], [{"send_date": 1.8e12 + n * 1e4} for n in (0, 1)]
+    for count in (1, 2):
+        answer = {"name": "Mirel", "is_user": False, "mes": texts[count - 1]} | times[count - 1]
+        swipes = {"swipes": texts[:count], "swipe_info": times[:count]}
+        await import_path(
+            owner, write_lines(tmp_path / "chat.jsonl", [header, asked, answer | swipes])
+        )
+
+    assert await threads(owner) == [["I open the gate.", "It sings."]]

@@ -87,11 +87,8 @@ def export(
     )
     if as_json:
         _print_json(written)
-    elif written.format == "jsonl":
-        output.say(f"Wrote {written.events} events to {written.path}.")
     else:
-        output.say(
-            f"Wrote {written.turns} turns and {written.memories} memories to {written.path}."
-        )
+        held = f"{written.turns} turns and {written.memories} memories"
+        output.say(f"Wrote {held} to {written.path}.")
     if written.invalid:
         output.note(f"Left out {written.invalid} invalid messages; see the table set_aside.")

@@ -2,7 +2,7 @@
 
 import asyncio
 import gzip
-from contextlib import ExitStack, aclosing
+from contextlib import ExitStack, aclosing, closing
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +10,14 @@ import zstandard
 
 from memlane import Memlane, Unavailable
 from memlane.log import Log, is_notice
-from memlane.records import decode
+from memlane.records import Record, decode
 from memlane_cli.exporting import lines
 from memlane_cli.exporting.places import Written
+from memlane_cli.importing.tally import Tally
 from memlane_schemas import subjects
 from memlane_schemas.erasure import ErasureFinished, ErasureOrdered
-from memlane_schemas.events import ChangesCommitted, Event
+from memlane_schemas.events import ChangesCommitted, Event, TurnsRecorded
+from memlane_schemas.memories import MemoryAsserted
 
 _PAUSES = (0, 1, 4, 15, 40)
 
@@ -27,6 +29,18 @@ def _opened(path: Path, held: ExitStack) -> Any:
     if path.suffix == ".zst":
         return held.enter_context(zstandard.ZstdCompressor(write_checksum=True).stream_writer(file))
     return file
+
+
+def _count(record: Record, seen: Tally, written: Written) -> None:
+    """As the tables do: a turn that was repeated or edited is one turn."""
+    written.events += 1
+    if isinstance(event := record.event, TurnsRecorded):
+        for turn in event.data.turns:
+            written.turns += seen.count(record.space, event.data.thread, turn.id) == 1
+    elif isinstance(event, ChangesCommitted):
+        for change in event.data.changes:
+            if isinstance(change, MemoryAsserted):
+                written.memories += seen.count(record.space, change.memory.id) == 1
 
 
 def _follow_erasures(event: Event, unfinished: set[str]) -> None:
@@ -49,7 +63,7 @@ async def _write(memlane: Memlane, log: Log, space: str, path: Path) -> Written 
     """None if an erasure ran meanwhile: it moves what it spares, which could leave holes."""
     written, erasing = Written(position=await log.head()), set[str]()
     with ExitStack() as held:
-        file, last = _opened(path, held), None
+        file, last, seen = _opened(path, held), None, held.enter_context(closing(Tally()))
         async with aclosing(log.read(space, until=written.position)) as messages:
             async for stored in messages:
                 if is_notice(stored):
@@ -61,7 +75,7 @@ async def _write(memlane: Memlane, log: Log, space: str, path: Path) -> Written 
                 if last:
                     file.write(lines.write(last))
                 last = record
-                written.events += 1
+                _count(record, seen, written)
                 _follow_erasures(record.event, erasing)
                 if memlane.progress:
                     memlane.progress("Exporting", stored.sequence, written.position)

@@ -15,7 +15,7 @@ from memlane import Conflict
 
 @dataclass
 class Written:
-    """The event log counts `events` and `invalid` ones; the other formats, turns and memories."""
+    """Only an export of the log counts the `invalid` messages that it left out."""
 
     path: str = ""
     format: str = ""

@@ -1,8 +1,11 @@
 """What readers find. Times stay as they were written, for `dates` to read."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from memlane import marker
+from memlane.redaction import redact
 from memlane_schemas.memories import Kind
 from memlane_schemas.turns import TurnRole
 
@@ -28,6 +31,10 @@ class Said:
     """Names the message in every fork that holds a copy of it. Empty: its id does."""
     parent: str | None = None
     """The thread that this one was forked from."""
+    rivals: Sequence["Said"] = ()
+    """The abandoned messages in its place. It supersedes one that was imported before."""
+    alias: Callable[[str], str] | None = None
+    """Given the space: the id under which the chat proxy would have recorded it."""
 
 
 @dataclass(slots=True)
@@ -83,3 +90,9 @@ def well_formed(text: str) -> str:
         if text.isascii()
         else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     )
+
+
+def stored_form(text: str) -> str:
+    if not (text := redact(marker.strip(well_formed(text)))).strip():
+        raise Unreadable("nothing but text that Memlane had recalled")
+    return text

@@ -2,14 +2,23 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from pydantic import ValidationError
 
-from memlane import Memlane, marker
+from memlane import Memlane
 from memlane.hashing import digest
 from memlane.redaction import redact
 from memlane_cli.importing.dates import Dates
-from memlane_cli.importing.items import Linked, Noted, Skipped, Unreadable, well_formed
+from memlane_cli.importing.items import (
+    Linked,
+    Noted,
+    Said,
+    Skipped,
+    Unreadable,
+    stored_form,
+    well_formed,
+)
 from memlane_cli.importing.report import Report
 from memlane_schemas import limits
 from memlane_schemas.backup import Note
@@ -48,10 +57,18 @@ def _labels(labels: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(fitting)[:100]
 
 
+def _citing(note: Note, said: Said) -> Note:
+    """A turn's id is settled only when it has been sent. One that was skipped may have none."""
+    with suppress(ValidationError):
+        source = Source(type="turn", thread=said.thread, id=said.id)
+        return note.model_copy(update={"sources": (source,)})
+    return note
+
+
 class Notes:
     def __init__(self, memlane: Memlane, report: Report, dates: Dates) -> None:
         self._memlane, self._report, self._dates = memlane, report, dates
-        self._waiting: list[tuple[Note, str | None]] = []
+        self._waiting: list[tuple[Note, str | None, Said | None]] = []
         self._ids: dict[str, str] = {}
         self._seen: set[str] = set()
         self.links: list[Linked] = []
@@ -61,10 +78,7 @@ class Notes:
         return len(self._waiting) >= _BATCH_ITEMS
 
     def _notes(self, noted: Noted) -> list[Note]:
-        text = redact(marker.strip(well_formed(noted.text))).strip()
-        if not text:
-            raise Unreadable("nothing but text that Memlane had recalled")
-        key, said = noted.key and _key(noted.key), noted.source
+        text, key = stored_form(noted.text).strip(), noted.key and _key(noted.key)
         texts = list(parts_of(text)) if key else [text]
         since, until = self._dates.read(noted.at or noted.created), self._dates.read(noted.until)
         if since and until and until <= since:
@@ -82,7 +96,6 @@ class Notes:
                 tags=_labels(noted.tags),
                 aliases=_labels(noted.aliases),
                 proposed=noted.proposed,
-                sources=(Source(type="turn", thread=said.thread, id=said.id),) if said else (),
             )
             for number, part in enumerate(texts, 1)
         ]
@@ -93,15 +106,16 @@ class Notes:
         except ValidationError as error:
             raise Unreadable(explain(error)) from None
         handle = noted.handle or first.key
-        self._waiting.append((first, handle))
+        self._waiting.append((first, handle, noted.source))
         for part in rest:
-            self._waiting.append((part, part.key))
+            self._waiting.append((part, part.key, noted.source))
             self.links.append(Linked(part.key or "", handle or "", "part_of"))
 
     async def send(self) -> None:
         batch: list[tuple[Note, str | None]] = []
         size, keys = 0, set[str | None]()
-        for note, handle in self._waiting:
+        for bare, handle, said in self._waiting:
+            note = _citing(bare, said) if said else bare
             # One commit holds one version of a note.
             if size > _BATCH_BYTES or len(batch) == _BATCH_ITEMS or (note.key and note.key in keys):
                 await self._store(batch)
@@ -117,7 +131,6 @@ class Notes:
         report = self._report
         notes = tuple(note for note, _ in batch)
         stored = await self._memlane.import_notes(notes=notes, dry_run=report.dry_run)
-        report.reach(stored.position)
         for (note, handle), placed in zip(batch, stored.notes, strict=True):
             again = placed.novelty == "new" and placed.id in self._seen  # only in a dry run
             report.count(report.memories, "known" if again else placed.novelty)
@@ -142,6 +155,5 @@ class Notes:
         for start in range(0, len(edges), limits.LIST_ITEMS):
             links = edges[start : start + limits.LIST_ITEMS]
             stored = await self._memlane.import_notes(links=links, dry_run=report.dry_run)
-            report.reach(stored.position)
             for novelty in stored.links:
                 report.count(report.links, novelty)

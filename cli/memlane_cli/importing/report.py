@@ -40,6 +40,7 @@ class Report:
     incomplete: list[str] = field(default_factory=list)
     """Exports that lack some of their events."""
     position: int = 0
+    """Of the log afterwards, whether this import or an earlier one wrote the turns."""
 
     def skip(self, counts: Counts | None, skipped: Skipped, where: str = "") -> None:
         if counts:
@@ -76,9 +77,6 @@ class Report:
     def recognise(self, title: str) -> None:
         if title not in self.formats:
             self.formats.append(title)
-
-    def reach(self, position: int) -> None:
-        self.position = max(self.position, position)
 
     @property
     def found_anything(self) -> bool:

@@ -188,4 +188,3 @@ async def restore(memlane: Memlane, source: Source, every_space: bool) -> None:
         if novel and not report.dry_run:
             await writer.append(name, novel)
     await writer.land()
-    report.reach(writer.head)

@@ -9,6 +9,7 @@ from pathlib import Path
 from dateutil import tz
 
 from memlane import InvalidRequest, Memlane
+from memlane.log import Log
 from memlane_cli.importing import reading
 from memlane_cli.importing.dates import Dates
 from memlane_cli.importing.files import DAMAGE, File, files_in
@@ -138,4 +139,5 @@ async def import_path(memlane: Memlane, path: Path, options: Options | None = No
     if not job.report.found_anything:
         cause = "Skipped " + "; ".join(reasons[:5]) if reasons else "It holds no messages or notes"
         raise InvalidRequest(f"Nothing to import in {path}. {cause}.")
+    job.report.position = await (await Log.open(memlane.connection)).head()
     return job.report

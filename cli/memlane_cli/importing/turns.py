@@ -1,24 +1,24 @@
 """Publishing the turns that the log does not have yet."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from pydantic import ValidationError
 
-from memlane import Memlane, marker
+from memlane import Memlane
 from memlane.hashing import digest
-from memlane.redaction import redact
 from memlane.requests import Interrupted
 from memlane.screening import mark
 from memlane.times import micros
 from memlane_cli.importing.dates import Dates
-from memlane_cli.importing.items import Said, Unreadable, well_formed
+from memlane_cli.importing.items import Said, Unreadable, stored_form, well_formed
 from memlane_cli.importing.report import Report
 from memlane_cli.importing.tally import Tally
 from memlane_schemas import limits
-from memlane_schemas.backup import Candidate, Candidates
+from memlane_schemas.backup import Candidate, Candidates, Novelty
 from memlane_schemas.base import explain
 from memlane_schemas.turns import Turn
 
@@ -29,6 +29,27 @@ _BYTES_BESIDE_A_NAME = 90
 # The server syncs each event in turn, so this is also how many a live write can wait behind.
 _IN_FLIGHT = 16
 _OPEN_THREADS = 50_000
+_RIVALS = 20
+
+
+@dataclass(slots=True)
+class _Offer:
+    """A turn, and what ingest is asked about it."""
+
+    said: Said
+    turn: Turn
+    names: list[Candidate]
+    """Its words under its own id, and under each that the log may know them by."""
+    rivals: list[Candidate]
+
+    def settle(self, answers: Iterator[Novelty]) -> Novelty:
+        """Takes the id under which it is known, or else that of a rival which it supersedes."""
+        own, rivals = ({each[0]: next(answers) for each in it} for it in (self.names, self.rivals))
+        if known := [name for it in (own, rivals) for name in it if it[name] == "known"]:
+            self.said.id = known[0]
+            self.turn = self.turn.model_copy(update={"id": known[0]})
+        found = own.values()
+        return "erased" if "erased" in found else "known" if "known" in found else "new"
 
 
 @dataclass(slots=True)
@@ -37,14 +58,19 @@ class _Run:
 
     first: Said
     source: str
-    turns: list[Turn] = field(default_factory=list)
-    candidates: list[Candidate] = field(default_factory=list)
+    offers: list[_Offer] = field(default_factory=list)
 
 
 def _checked(field: str, name: str) -> str:
     if len(name) > limits.NAME_CHARACTERS:
         raise Unreadable(f"{field}: limited to {limits.NAME_CHARACTERS} characters")
     return well_formed(name)
+
+
+def _text(said: Said) -> str:
+    if len(said.text) > limits.TURN_BYTES:
+        raise Unreadable(f"a turn's text is limited to {limits.TURN_BYTES} bytes of UTF-8")
+    return stored_form(said.text)
 
 
 class Turns:
@@ -69,20 +95,21 @@ class Turns:
         self._latest.clear()
 
     def _name(self, said: Said, text_hash: int, at: datetime | None) -> str:
-        """The same for the same words at the same time, and numbered if the file repeats them."""
+        """The same for the same words at the same time."""
         # By the clock that was written, so that another --timezone doubles nothing.
         clock = at and (at if at.tzinfo is self._dates.zone else at.astimezone(UTC))
         words = f"{said.role} {text_hash} {clock and clock.replace(tzinfo=None)}"
-        name = f"{digest(words) % 2**64:016x}"
+        return f"{digest(words) % 2**64:016x}"
+
+    def _id(self, said: Said, text_hash: int, at: datetime | None) -> str:
+        if said.id:
+            return well_formed(said.id)
+        name = self._name(said, text_hash, at)
         nth = self._seen.count(self._file, said.thread, name)
         return name if nth == 1 else f"{name}-{nth}"
 
     def _turn(self, said: Said) -> tuple[Turn, int]:
-        if len(said.text) > limits.TURN_BYTES:
-            raise Unreadable(f"a turn's text is limited to {limits.TURN_BYTES} bytes of UTF-8")
-        text = redact(marker.strip(well_formed(said.text)))
-        if not text:
-            raise Unreadable("nothing but text that Memlane had recalled")
+        text = _text(said)
         text_hash, stated = digest(text), self._dates.read(said.at)
         at = stated or self._latest.get(said.thread) or self._dates.read(said.began)
         if len(self._latest) > _OPEN_THREADS:
@@ -93,7 +120,7 @@ class Turns:
             self._report.warn("Some turns have no time, so they are dated by their import.")
         try:
             turn = Turn(
-                id=well_formed(said.id) if said.id else self._name(said, text_hash, stated),
+                id=self._id(said, text_hash, stated),
                 role=said.role,
                 text=text,
                 speaker=said.speaker and well_formed(said.speaker),
@@ -111,6 +138,27 @@ class Turns:
             return self._seen.count(said.thread, turn.id, text_hash, turn.at) > 1
         return self._seen.count(said.original or turn.id, text_hash) > 1
 
+    def _rivals(self, said: Said) -> dict[str, Candidate]:
+        found: dict[str, Candidate] = {}
+        for rival in said.rivals[:_RIVALS]:
+            with suppress(Unreadable):  # then it was never imported
+                text_hash = digest(_text(rival))
+                name = rival.id or self._name(rival, text_hash, self._dates.read(rival.at))
+                name = _checked("id", name)
+                found[name] = (name, text_hash, None, ())
+        return found
+
+    def _offer(self, said: Said, turn: Turn, text_hash: int) -> _Offer:
+        rivals, at = self._rivals(said), micros(turn.at) if turn.at else None
+        threads = list(filter(None, (said.thread, said.parent)))
+        # The proxy has times of its own.
+        times = {said.alias(self._memlane.space): None} if said.alias else {}
+        names: list[Candidate] = [
+            (name, text_hash, time, tuple(mark(thread, name, turn.text) for thread in threads))
+            for name, time in (dict.fromkeys((turn.id, *rivals), at) | times).items()
+        ]
+        return _Offer(said, turn, names, list(rivals.values()))
+
     def add(self, said: Said, source: str) -> None:
         said.thread = _checked("thread", said.thread)
         said.parent = said.parent and _checked("thread", said.parent)
@@ -125,12 +173,10 @@ class Turns:
         if not runs or (runs[-1].first.project, runs[-1].first.title) != (said.project, said.title):
             runs.append(_Run(said, source))
             self._name_bytes += len(f"{said.thread}{said.parent}".encode()) + _BYTES_BESIDE_A_NAME
-        runs[-1].turns.append(turn)
-        marks = tuple(mark(name, turn.id, turn.text) for name in (said.thread, said.parent) if name)
-        at = micros(turn.at) if turn.at else None
-        runs[-1].candidates.append((turn.id, text_hash, at, marks))
+        runs[-1].offers.append(offer := self._offer(said, turn, text_hash))
         self._characters += len(turn.text)
-        self._name_bytes += len(turn.id.encode()) + _BYTES_BESIDE_A_NAME
+        for name, *_ in offer.names + offer.rivals:
+            self._name_bytes += len(name.encode()) + _BYTES_BESIDE_A_NAME
 
     async def send(self) -> None:
         await self._land()
@@ -158,30 +204,25 @@ class Turns:
             sifted = await self._memlane.sift_turns(asked)
         except Interrupted:  # a worker that dies takes its requests with it
             sifted = await self._memlane.sift_turns(asked)
-        for run, novelties in zip(runs, sifted.threads, strict=True):
-            run.turns = [turn for turn, it in zip(run.turns, novelties, strict=True) if it == "new"]
-            for novelty in novelties:
+        for run, answers in zip(runs, map(iter, sifted.threads), strict=True):
+            settled = [(offer, offer.settle(answers)) for offer in run.offers]
+            run.offers = [offer for offer, novelty in settled if novelty == "new"]
+            for _, novelty in settled:
                 self._report.count(self._report.turns, novelty)
         if not self._report.dry_run:
             await asyncio.gather(*map(self._record, batch.values()))
 
     async def _record(self, runs: Iterable[_Run]) -> None:
-        for run in (run for run in runs if run.turns):
-            said = run.first
+        for run in (run for run in runs if run.offers):
+            said, turns = run.first, [offer.turn for offer in run.offers]
             async with self._places:
-                position = await self._memlane.record(
-                    said.thread,
-                    run.turns,
-                    project=said.project,
-                    title=said.title,
-                    source=run.source,
+                await self._memlane.record(
+                    said.thread, turns, project=said.project, title=said.title, source=run.source
                 )
-            self._report.reach(position)
 
 
 def _candidates(run: _Run) -> Candidates:
     said = run.first
+    turns = tuple(each for offer in run.offers for each in offer.names + offer.rivals)
     copies = said.original is not None
-    return Candidates(
-        thread=said.thread, turns=tuple(run.candidates), parent=said.parent, copies=copies
-    )
+    return Candidates(thread=said.thread, turns=turns, parent=said.parent, copies=copies)

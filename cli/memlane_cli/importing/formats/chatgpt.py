@@ -4,21 +4,19 @@ import re
 from collections.abc import Iterator
 
 from memlane_cli.importing.formats.shapes import (
-    NO_TEXT,
     NOT_SAID,
     Format,
     Object,
-    branch,
     each,
     fields,
     first,
     name,
-    newest_leaf,
-    not_a_speaker,
     role_of,
     seconds,
+    spoken,
     string,
 )
+from memlane_cli.importing.formats.trees import Tree
 from memlane_cli.importing.items import Caution, Item, Noted, Said, Skipped
 
 # Private-use characters frame a citation or a widget. An entity's holds the name that was shown.
@@ -60,31 +58,45 @@ def _is_workings(message: Object) -> bool:
     )
 
 
-def _messages(conversation: Object, thread: str, leaf: str) -> Iterator[Item]:
-    nodes = branch(conversation["mapping"], leaf, "parent")
-    messages = {key: message for key, node in nodes if (message := fields(node.get("message")))}
+def _messages(conversation: Object, thread: str, tree: Tree, leaf: str) -> Iterator[Item]:
+    branch = tree.branch(leaf)
+    messages = {key: fields(node.get("message")) for key, node in branch.items()}
     times = filter(None, (message.get("create_time") for message in messages.values()))
     began = conversation.get("create_time") or next(times, conversation.get("update_time"))
     title, prompt = string(conversation.get("title")) or None, None
-    for key, message in messages.items():
-        content, author = fields(message.get("content")), fields(message.get("author")).get("role")
-        role, at, text = role_of(author), message.get("create_time"), _text(content)
+
+    def read(key: str, node: Object) -> Said | Skipped | None:
+        if not (message := fields(node.get("message"))):
+            return None
+        if _is_workings(message):
+            return NOT_SAID
+        return spoken(
+            thread,
+            _author(message),
+            _text(fields(message.get("content"))),
+            id=key,
+            at=message.get("create_time"),
+            title=title,
+            partial=message.get("status") in ("in_progress", "finished_partial_completion"),
+            began=began,
+        )
+
+    for key, item in tree.read(branch, read).items():
+        message = messages[key]
+        content, at = fields(message.get("content")), message.get("create_time") or began
+        to_memory = message.get("recipient") == "bio" and role_of(_author(message)) == "assistant"
         if content.get("content_type") == "user_editable_context":
-            yield from _instructions(content, at or began)
-        elif role == "assistant" and message.get("recipient") == "bio" and text:
+            yield from _instructions(content, at)
+        elif to_memory and (text := _text(content)):
             # The person may have deleted it from ChatGPT's memory since.
-            yield Noted(text, at=at or began, tags=("chatgpt",), proposed=True, source=prompt)
-        elif role != "user" and role != "assistant":
-            yield not_a_speaker(author)
-        elif _is_workings(message):
-            yield NOT_SAID
-        elif not text:
-            yield NO_TEXT
-        else:
-            partial = message.get("status") in ("in_progress", "finished_partial_completion")
-            said = Said(thread, role, text, key, at, title=title, partial=partial, began=began)
-            prompt = said if role == "user" else prompt
-            yield said
+            yield Noted(text, at=at, tags=("chatgpt",), proposed=True, source=prompt)
+        elif item:
+            prompt = item if isinstance(item, Said) and item.role == "user" else prompt
+            yield item
+
+
+def _author(message: Object) -> object:
+    return fields(message.get("author")).get("role")
 
 
 def _time(node: Object) -> float:
@@ -99,10 +111,11 @@ def _read(conversation: Object) -> Iterator[Item]:
     elif conversation.get("is_do_not_remember"):
         yield Skipped("a conversation marked in ChatGPT as not to be remembered")
     else:
+        tree = Tree(nodes, "parent")
         if leaf not in nodes:
-            leaf = newest_leaf(nodes, "parent", _time)
+            leaf = tree.newest_leaf(_time)
             yield Caution("Some conversations name no current branch; their newest was taken.")
-        yield from _messages(conversation, f"chatgpt:{identity}", leaf)
+        yield from _messages(conversation, f"chatgpt:{identity}", tree, leaf)
 
 
 FORMAT = Format("chatgpt", "ChatGPT", lambda r: isinstance(r.get("mapping"), dict), each(_read))

@@ -3,63 +3,62 @@
 from collections.abc import Iterator
 
 from memlane_cli.importing.formats.shapes import (
-    NO_TEXT,
     Format,
     Object,
-    branch,
     each,
     fields,
     name,
-    newest_leaf,
-    not_a_speaker,
     objects,
-    role_of,
+    spoken,
     string,
     text_of,
 )
+from memlane_cli.importing.formats.trees import Tree
 from memlane_cli.importing.items import Item, Noted, Said, Skipped
 
 _PARENT = "parent_message_uuid"
 
 
-def _visible(messages: list[Object]) -> list[Object]:
-    """The array mixes branches, and nothing names the one on screen, so it is the newest."""
+def _tree(messages: list[Object]) -> Tree | None:
+    """None for an export from before messages named their parents."""
     nodes = {name(message.get("uuid")): dict(message) for message in messages}
     if len(nodes) < len(messages) or not any(name(m.get(_PARENT)) in nodes for m in messages):
-        return messages
+        return None
     before = None
     for key, node in nodes.items():  # those from before the field existed follow one another
         node[_PARENT], before = node.get(_PARENT) or before, key
-    leaf = newest_leaf(nodes, _PARENT, lambda message: string(message.get("created_at")))
-    return [message for _, message in branch(nodes, leaf, _PARENT)]
+    return Tree(nodes, _PARENT)
+
+
+def _text(message: Object) -> str:
+    # Beside blocks, `text` also holds reasoning and stand-ins for tool calls.
+    blocks = objects(message.get("content"))
+    is_plain = all(block.get("type") == "text" for block in blocks)
+    return text_of(blocks) or (string(message.get("text")).strip() if is_plain else "")
 
 
 def _conversation(conversation: Object) -> Iterator[Item]:
     identity, messages = name(conversation.get("uuid")), objects(conversation.get("chat_messages"))
+
+    def read(key: str, message: Object) -> Said | Skipped:
+        return spoken(
+            f"claude:{identity}",
+            message.get("sender"),
+            _text(message),
+            id=key or None,
+            at=message.get("created_at"),
+            title=string(conversation.get("name")) or None,
+            began=conversation.get("created_at"),
+        )
+
     if not identity or not messages:
         yield Skipped("a conversation without an id or messages")
-        return
-    for message in _visible(messages):
-        sender = role_of(message.get("sender"))
-        # Beside blocks, `text` also holds reasoning and stand-ins for tool calls.
-        blocks = objects(message.get("content"))
-        text = text_of(blocks)
-        if not text and all(block.get("type") == "text" for block in blocks):
-            text = string(message.get("text")).strip()
-        if sender != "user" and sender != "assistant":
-            yield not_a_speaker(message.get("sender"))
-        elif not text:
-            yield NO_TEXT
-        else:
-            yield Said(
-                f"claude:{identity}",
-                sender,
-                text,
-                id=name(message.get("uuid")) or None,
-                at=message.get("created_at"),
-                title=string(conversation.get("name")) or None,
-                began=conversation.get("created_at"),
-            )
+    elif tree := _tree(messages):
+        # The array mixes branches, and nothing names the one on screen, so it is the newest.
+        leaf = tree.newest_leaf(lambda message: string(message.get("created_at")))
+        yield from filter(None, tree.read(tree.branch(leaf), read).values())
+    else:
+        yield from (read(name(message.get("uuid")), message) for message in messages)
 
 
 def _project(project: Object) -> Iterator[Item]:

@@ -8,16 +8,14 @@ from pathlib import PurePosixPath
 from memlane.hashing import digest
 from memlane_cli.importing.formats.plain import TIME_FIELDS, tidy
 from memlane_cli.importing.formats.shapes import (
-    NO_TEXT,
     NOT_SAID,
     Format,
     Object,
     fields,
     first,
     name,
-    not_a_speaker,
     objects,
-    role_of,
+    spoken,
     text_of,
 )
 from memlane_cli.importing.items import Item, Said, Skipped
@@ -29,15 +27,12 @@ _LOOKAHEAD = 200
 
 def _said(message: Object, about: Object) -> Said | Skipped:
     message = tidy(message)
-    role = role_of(message.get("role"))
     text = text_of(message.get("content"))
-    if role != "user" and role != "assistant":
-        return not_a_speaker(message.get("role"))
-    if not text:
-        return NOT_SAID if message.get("tool_calls") else NO_TEXT
-    return Said(
+    if not text and message.get("tool_calls"):
+        return NOT_SAID
+    return spoken(
         name(first(message, *_THREAD_FIELDS) or first(about, *_THREAD_FIELDS, "id")),
-        role,
+        message.get("role"),
         text,
         id=name(message.get("id")) or None,
         at=first(message, *TIME_FIELDS),

@@ -1,25 +1,26 @@
 """Open WebUI's exported chats."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
 
+from memlane import exchanges
+from memlane.redaction import redact
 from memlane_cli.importing.formats.shapes import (
-    NO_TEXT,
     Format,
     Object,
-    branch,
     each,
     fields,
     first,
     name,
-    newest_leaf,
-    not_a_speaker,
     objects,
     role_of,
     seconds,
+    spoken,
     string,
     text_of,
 )
+from memlane_cli.importing.formats.trees import Tree
 from memlane_cli.importing.items import Item, Said, Skipped
 
 # Reasoning and tool calls, which older versions wrote into the reply itself.
@@ -34,15 +35,6 @@ def _chat(record: Object) -> Object:
     return fields(record.get("chat")) or record
 
 
-def _visible(chat: Object) -> list[Object]:
-    history = fields(chat.get("history"))
-    nodes, leaf = fields(history.get("messages")), name(history.get("currentId"))
-    if leaf not in nodes:
-        leaf = newest_leaf(nodes, "parentId", lambda node: seconds(node.get("timestamp")))
-    chain = [{"id": key} | node for key, node in branch(nodes, leaf, "parentId")]
-    return chain or objects(chat.get("messages"))
-
-
 def _reply(message: Object) -> str:
     if text := _WORKINGS.sub("", text_of(message.get("content"))).strip():
         return text
@@ -50,31 +42,54 @@ def _reply(message: Object) -> str:
     return "\n\n".join(text_of(item.get("content")) for item in output).strip()
 
 
+def _proxy_id(said: Said, prompts: list[str], depth: int, answer_before: str, space: str) -> str:
+    earlier = tuple(map(redact, prompts[max(depth - exchanges.WINDOW, 0) : depth]))
+    chat = exchanges.Chat(space, said.thread, whole=True)
+    return exchanges.turn_id(exchanges.stem(chat, depth, earlier, redact(answer_before)), said.role)
+
+
+def _with_aliases(items: Iterable[Item]) -> Iterator[Item]:
+    prompts: list[str] = []
+    answer = answer_before = ""
+    for said in items:
+        if isinstance(said, Said):
+            if said.role == "user":
+                prompts.append(said.text)
+                answer_before = answer
+            else:
+                answer = said.text
+            said.alias = partial(_proxy_id, said, prompts, max(len(prompts) - 1, 0), answer_before)
+        yield said
+
+
 def _read(record: Object) -> Iterator[Item]:
     chat = _chat(record)
-    messages = _visible(chat)
+    history = fields(chat.get("history"))
+    tree, leaf = Tree(fields(history.get("messages")), "parentId"), name(history.get("currentId"))
+    if leaf not in tree.nodes:
+        leaf = tree.newest_leaf(lambda node: seconds(node.get("timestamp")))
+    branch = tree.branch(leaf)
+    messages = [{"id": key} | node for key, node in branch.items()] or objects(chat.get("messages"))
     if not messages:
         yield Skipped("a conversation without messages")
         return
     identity = name(record.get("id") or chat.get("id") or first(messages[0], "id", "timestamp"))
-    for message in messages:
-        role = role_of(message.get("role"))
-        text = _reply(message) if role == "assistant" else text_of(message.get("content"))
-        if role != "user" and role != "assistant":
-            yield not_a_speaker(message.get("role"))
-        elif not text:
-            yield NO_TEXT
-        else:
-            yield Said(
-                f"open-webui:{identity}",
-                role,
-                text,
-                id=name(message.get("id")) or None,
-                at=message.get("timestamp"),
-                title=string(record.get("title") or chat.get("title")) or None,
-                partial=message.get("done") is False,
-                began=record.get("created_at") or chat.get("timestamp"),
-            )
+
+    def read(key: str, message: Object) -> Said | Skipped:
+        is_reply = role_of(message.get("role")) == "assistant"
+        return spoken(
+            f"open-webui:{identity}",
+            message.get("role"),
+            _reply(message) if is_reply else text_of(message.get("content")),
+            id=name(message.get("id", key)) or None,
+            at=message.get("timestamp"),
+            title=string(record.get("title") or chat.get("title")) or None,
+            partial=message.get("done") is False,
+            began=record.get("created_at") or chat.get("timestamp"),
+        )
+
+    items = tree.read(branch, read).values() if branch else (read("", each) for each in messages)
+    yield from _with_aliases(filter(None, items))
 
 
 def _recognises(record: Object) -> bool:

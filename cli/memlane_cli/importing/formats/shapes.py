@@ -1,12 +1,12 @@
 """The interface of a format, and ways of reading JSON whose shape nobody has promised."""
 
 import unicodedata
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any, Literal
 
-from memlane_cli.importing.items import Item, Skipped
+from memlane_cli.importing.items import Item, Said, Skipped
 from memlane_cli.importing.records import Record
 from memlane_schemas.turns import TurnRole
 
@@ -99,22 +99,12 @@ def text_of(content: object) -> str:
     return "\n\n".join(texts_of(content)).strip()
 
 
-def branch(nodes: Mapping[str, Object], leaf: str, parent_field: str) -> list[tuple[str, Object]]:
-    """From the root to `leaf`: the conversation without its abandoned edits and answers."""
-    chain: dict[str, Object] = {}
-    while leaf in nodes and leaf not in chain:
-        chain[leaf] = node = fields(nodes[leaf])
-        leaf = name(node.get(parent_field))
-    return list(reversed(chain.items()))
-
-
-def newest_leaf(
-    nodes: Mapping[str, Object], parent_field: str, time_of: Callable[[Object], Any]
-) -> str:
-    """Of equally new ones, the last."""
-    parents = {name(fields(node).get(parent_field)) for node in nodes.values()}
-    leaves = [key for key in nodes if key not in parents] or list(nodes)
-    return max(reversed(leaves), key=lambda key: time_of(fields(nodes[key])), default="")
+def spoken(thread: str, author: object, text: str, **about: Any) -> Said | Skipped:
+    """A message of the person or the assistant, or else why it is left out."""
+    role = role_of(author)
+    if role != "user" and role != "assistant":
+        return not_a_speaker(author)
+    return Said(thread, role, text, **about) if text else NO_TEXT
 
 
 def seconds(value: object) -> float:

@@ -11,7 +11,9 @@ from memlane_cli.importing.formats.shapes import (
     Object,
     fields,
     name,
+    objects,
     string,
+    texts_of,
 )
 from memlane_cli.importing.items import Item, Said, Skipped
 from memlane_cli.importing.records import Record
@@ -33,6 +35,16 @@ def _character(opening: list[Object]) -> str:
     speakers = (m.get("name") for m in opening if _is_spoken(m) and not m.get("is_user"))
     known = map(name, chain([opening[0].get("character_name")], speakers))
     return next((found for found in known if found not in ("", "unused")), "SillyTavern")
+
+
+def _swipes(thread: str, line: Object) -> list[Said]:
+    """The other answers that were generated in its place, each with its own time."""
+    swipes, times = texts_of(line.get("swipes")), objects(line.get("swipe_info"))
+    return [
+        Said(thread, "assistant", text.strip(), at=about.get("send_date"))
+        for text, about in zip(swipes, times, strict=False)
+        if text != line["mes"]
+    ]
 
 
 def _read(records: Iterator[Record], path: PurePosixPath) -> Iterator[Item]:
@@ -62,6 +74,7 @@ def _read(records: Iterator[Record], path: PurePosixPath) -> Iterator[Item]:
                 title=path.stem,
                 began=header.get("create_date"),
                 original="" if at else None,
+                rivals=_swipes(thread, line),
             )
 
 

@@ -12,11 +12,12 @@ import structlog
 from memlane import spool
 from memlane.client import Memlane
 from memlane.errors import MemlaneError
+from memlane.exchanges import Chat, turn_id
 from memlane.home import Home
 from memlane.turn_text import fitted
 from memlane_gateway.metrics import timed
 from memlane_gateway.proxy.messages import Exchange
-from memlane_gateway.proxy.places import Chat, Place, Places, new_place
+from memlane_gateway.proxy.places import Place, Places, new_place
 from memlane_gateway.proxy.transcript import Transcript
 from memlane_gateway.settings import GatewaySettings
 from memlane_schemas import limits
@@ -95,8 +96,8 @@ class Memory:
         asked = {"role": "user", "speaker": speaker, "at": visit.at.isoformat()}
         given = {"role": "assistant", "at": datetime.now(UTC).isoformat()}
         turns = [
-            {"id": f"{place.id}-u"} | asked | fitted(exchange.text),
-            {"id": f"{place.id}-a"} | given | fitted(answer.text, answer.is_partial),
+            {"id": turn_id(place.id, "user")} | asked | fitted(exchange.text),
+            {"id": turn_id(place.id, "assistant")} | given | fitted(answer.text, answer.is_partial),
         ]
         event = {
             "thread": place.thread,

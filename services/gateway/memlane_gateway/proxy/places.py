@@ -9,30 +9,20 @@ import json
 import time
 import uuid
 from contextlib import suppress
-from hashlib import blake2b
 from typing import NamedTuple, Self
 
 from nats.aio.client import Client
 from nats.js.errors import BucketNotFoundError, KeyNotFoundError
 from nats.js.kv import KeyValue
 
+from memlane import exchanges
+from memlane.exchanges import Chat, hashed
 from memlane_gateway.proxy.messages import Exchange
 
 BUCKET = "MEMLANE_CHATS"
-WINDOW = 3
 _KEPT_SECONDS = 90 * 86_400
 # The same opening words are a regeneration this soon, and a new conversation later.
 _REGENERATION_SECONDS = 600
-_ANSWER_END = 200
-
-
-class Chat(NamedTuple):
-    """What the client says of its conversation."""
-
-    space: str
-    thread: str | None = None
-    whole: bool = False
-    """The client is known to send all of that thread's history."""
 
 
 class Place(NamedTuple):
@@ -44,23 +34,12 @@ class Place(NamedTuple):
     at: float
 
 
-def _hash(*parts: object) -> str:
-    return blake2b(json.dumps(parts).encode(), digest_size=12).hexdigest()
-
-
-def _bookmarks(chat: Chat, said: tuple[str, ...], answer: str) -> list[str]:
-    """The most telling first. Front ends trim histories and reformat answers."""
-    end = "".join(filter(str.isalnum, answer[-5 * _ANSWER_END :]))[-_ANSWER_END:]
-    forms = [(said[-WINDOW:], end), (said[-1:], end), *([said[-WINDOW:]] if said[1:] else [])]
-    return list(dict.fromkeys(_hash(chat, form) for form in forms))
-
-
 def _opening(chat: Chat, exchange: Exchange) -> str:
-    return _hash(chat, "opening", exchange.earlier, exchange.answer_before, exchange.text)
+    return hashed(chat, "opening", exchange.earlier, exchange.answer_before, exchange.text)
 
 
 def _sequel(chat: Chat, opening_id: str) -> str:
-    return _hash(chat, "sequel", opening_id)
+    return hashed(chat, "sequel", opening_id)
 
 
 def new_place(chat: Chat, exchange: Exchange) -> Place:
@@ -90,14 +69,14 @@ class Places:
 
     async def find(self, chat: Chat, exchange: Exchange) -> tuple[Place, list[str]]:
         """Its place, and keys to keep it under. A regeneration or an edit gets the same place."""
-        bookmarks = _bookmarks(chat, exchange.earlier, exchange.answer_before)
         if chat.whole and chat.thread:
-            stem = _hash(exchange.depth, bookmarks[0] if exchange.depth else None)
+            stem = exchanges.stem(chat, exchange.depth, exchange.earlier, exchange.answer_before)
             return Place(chat.thread, stem, exchange.depth, time.time()), []
+        bookmarks = exchanges.bookmarks(chat, exchange.earlier, exchange.answer_before)
         if not (parent := await self._get(*bookmarks) if exchange.depth else None):
             return await self._start(chat, exchange)
-        stem = _hash(parent.id, bookmarks[0])
-        place = Place(parent.thread, stem, parent.depth + 1, time.time())
+        stem = hashed(parent.id, bookmarks[0])
+        place = Place(chat.thread or parent.thread, stem, parent.depth + 1, time.time())
         if parent.depth > 0:
             return place, []
         # Two conversations that opened alike were taken for one, and part here.
@@ -113,12 +92,13 @@ class Places:
         is_recent = place and time.time() - place.at < _REGENERATION_SECONDS
         if not place or not is_recent or await self._get(_sequel(chat, place.id)):
             place = new_place(chat, exchange)
-        return place, [opening]
+        return place._replace(thread=chat.thread or place.thread), [opening]
 
     async def keep(
         self, chat: Chat, exchange: Exchange, answer: str, place: Place, keys: list[str]
     ) -> None:
         if not chat.whole:
-            keys = keys + _bookmarks(chat, (*exchange.earlier, exchange.text), answer)
-            value = json.dumps(place).encode()
+            keys = keys + exchanges.bookmarks(chat, (*exchange.earlier, exchange.text), answer)
+            # A name that the client chose would outlast its erasure here, and the keys imply it.
+            value = json.dumps(place._replace(thread="") if chat.thread else place).encode()
             await asyncio.gather(*(self._bucket.put(key, value) for key in keys))

@@ -3,6 +3,7 @@
 from fastapi import APIRouter, Request, Response
 from starlette.responses import JSONResponse
 
+from memlane.exchanges import WINDOW, Chat
 from memlane.redaction import redact
 from memlane_gateway import replies
 from memlane_gateway.gate import Gate
@@ -10,7 +11,6 @@ from memlane_gateway.proxy import relay
 from memlane_gateway.proxy.memory import Memory, Visit
 from memlane_gateway.proxy.messages import exchange_of, with_memory, with_text
 from memlane_gateway.proxy.options import options_of, parse_body
-from memlane_gateway.proxy.places import WINDOW, Chat
 from memlane_gateway.proxy.transcript import Transcript
 from memlane_gateway.proxy.upstream import Upstream
 
