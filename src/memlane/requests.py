@@ -3,7 +3,8 @@
 import asyncio
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from functools import partial
 from urllib.parse import unquote
 
 import nats.errors
@@ -21,7 +22,8 @@ PIECE = "Memlane-Piece"
 # The client's own size check leaves out headers, and the server hangs up on an excess.
 HEADER_ROOM = 2048
 TIMEOUT = 30.0
-_SILENCE = 20.0
+# A worker gives four signs of life a second. Silent for this long, it has lost its leases too.
+_SILENCE = 10
 
 Progress = Callable[[str, int, int], None]
 """Told the current step, how much of it is done, and its total (0 when unknown)."""
@@ -37,6 +39,11 @@ def room(connection: Client) -> int:
     return connection.max_payload - HEADER_ROOM
 
 
+def _check_size(connection: Client, body: bytes) -> None:
+    if len(body) > room(connection):
+        raise TooLarge(f"{len(body)} bytes is past the server's limit of {room(connection)}")
+
+
 async def request(
     connection: Client,
     subject: str,
@@ -47,18 +54,25 @@ async def request(
     headers: dict[str, str] | None = None,
 ) -> Msg:
     """One exchange. Waits up to `patience` seconds for a worker that is starting."""
-    if len(body) > room(connection):
-        raise TooLarge(f"{len(body)} bytes is past the server's limit of {room(connection)}")
+    _check_size(connection, body)
+    send = partial(connection.request, subject, body, timeout=timeout, headers=headers)
+    try:
+        return await _once_served(send, subject, patience)
+    except TimeoutError:
+        raise Interrupted(f"No answer from {subject} within {timeout:g} s.") from None
+
+
+async def _once_served(send: Callable[[], Awaitable[Msg]], subject: str, patience: float) -> Msg:
     deadline = time.monotonic() + patience
     while True:
         try:
-            return await connection.request(subject, body, timeout=timeout, headers=headers)
+            return await send()
         except nats.errors.NoRespondersError:
             if time.monotonic() >= deadline:
                 raise Unavailable(f"No worker answers {subject}; see `memlane status`.") from None
             await asyncio.sleep(0.05)
         except TimeoutError:
-            raise Interrupted(f"No answer from {subject} within {timeout:g} s.") from None
+            raise
         except nats.errors.Error as error:
             raise Unavailable(f"The connection to NATS failed: {error}") from error
 
@@ -78,13 +92,14 @@ async def slow_request(
     listener: Listener | None = None,
 ) -> bytes:
     """Wait for as long as the worker gives signs of life."""
+    _check_size(connection, body)
     parts: list[bytes] = []
     arrived = asyncio.Event()
-    heard = time.monotonic() + patience
+    silent = 0
 
     async def listen(message: Msg) -> None:
-        nonlocal heard
-        heard = time.monotonic()
+        nonlocal silent
+        silent = 0
         if message.headers and PART in message.headers:
             parts.append(message.data)
             arrived.set()
@@ -94,16 +109,18 @@ async def slow_request(
         elif progress:
             progress(*json.loads(message.data))
 
+    async def send() -> Msg:
+        nonlocal silent
+        silent = 0
+        return await connection.request(subject, body, timeout=1e8, headers={SIDE_INBOX: inbox})
+
     inbox = connection.new_inbox()
     side = await connection.subscribe(inbox, cb=listen, pending_bytes_limit=-1)
-    asking = asyncio.ensure_future(
-        request(
-            connection, subject, body, timeout=1e8, patience=patience, headers={SIDE_INBOX: inbox}
-        )
-    )
+    asking = asyncio.ensure_future(_once_served(send, subject, patience))
     try:
+        # Counted, not timed: while this process is stalled or asleep, it hears nothing either.
         while not (await asyncio.wait([asking], timeout=1))[0]:
-            if time.monotonic() - heard > _SILENCE:
+            if (silent := silent + 1) > _SILENCE:
                 raise Interrupted(f"The worker stopped while answering {subject}.")
         reply = asking.result()
         async with asyncio.timeout(_SILENCE):
