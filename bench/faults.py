@@ -15,6 +15,17 @@ from tests.support.remains import holding
 from tests.support.stack import Stack
 
 
+async def run(chaos, kills, started):
+    running = asyncio.create_task(chaos.run(kills))
+    while not (await asyncio.wait([running], timeout=15))[0]:
+        print(
+            f"{time.monotonic() - started:4.0f} s: {chaos.counts['kills']} of {kills} kills, "
+            f"{chaos.written} writes, {chaos.counts['erasures']} erasures",
+            flush=True,
+        )
+    return running.result()
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=25)
@@ -22,19 +33,22 @@ def main():
     parser.add_argument("--cluster", action="store_true", help="three servers, three copies")
     asked = parser.parse_args()
     folder, started = Path(tempfile.mkdtemp(prefix="memlane-faults-")), time.monotonic()
-    print(f"Running in {folder}, which is kept if a check fails.")
+    print(f"Running in {folder}, which is kept if a check fails.", flush=True)
     with Cluster(folder / "cluster") if asked.cluster else nullcontext() as cluster:
         outside = {"nats_url": cluster.url, "stream_replicas": 3} if cluster else {}
         stack = Stack(folder / "home", WORKERS, shards=2, **outside)
         try:
             stack.up(**dict.fromkeys(WORKERS, 2))
             chaos = Chaos(stack, asked.seed, cluster, long_pauses=True)
-            counts = asyncio.run(chaos.run(asked.kills))
+            counts = asyncio.run(run(chaos, asked.kills, started))
         finally:
             stack.down()
     results = Results()
     for name, count in sorted(counts.items()):
         results.add(name.capitalize(), count)
+    for name in ("record", "remember", "recall", "erase"):
+        seconds, tries, faults = chaos.waits[name]
+        results.add(f"Longest {name}", f"{seconds:.0f} s, in {tries} tries through {faults} faults")
     if cluster:
         left = holding(cluster.folder, " hid zq")
         in_raft = sum("_js_" in name for name in left)

@@ -20,6 +20,7 @@ from memlane.log import Log
 from memlane.records import decode
 from memlane_cli.stack import roster
 from memlane_schemas import subjects
+from memlane_schemas.operations import OPERATIONS
 from tests.support.remains import assert_equal_to_replay, holding
 from tests.support.stack import eventually
 
@@ -27,19 +28,26 @@ WORKERS = ("ingest", "recall", "scheduler")
 VICTIMS = ("ingest", roster.SERVER, *WORKERS)
 # Two on each of two shards.
 SPACES = ("ada", "bo", "cy", "flo")
+_NAMES = {operation.summary: name for name, operation in OPERATIONS.items()}
 
 
 class Chaos:
     def __init__(self, stack, seed, cluster=None, long_pauses=False, victims=VICTIMS):
         self.counts = Counter()
+        self.waits = {}
+        """For each operation, its longest call: seconds, tries, and the faults meanwhile."""
         self._stack, self._cluster, self._seed = stack, cluster, seed
         self._victims = victims
         self._pauses = (0.3, 1, 2, 12) if long_pauses else (0.3, 1, 2)
         self._turns = defaultdict(list)
         self._memories = defaultdict(list)
         self._lines = defaultdict(list)
-        self._erased = []
         self._going = True
+
+    @property
+    def written(self):
+        texts = (*self._turns.values(), *self._memories.values(), *self._lines.values())
+        return sum(map(len, texts))
 
     async def run(self, kills):
         async with await self._stack.connect(subjects.ALL) as self._memlane:
@@ -51,7 +59,7 @@ class Chaos:
                         chance = random.Random(f"{self._seed} {client.space} {work.__name__}")
                         tasks.create_task(work(client, chance))
                 try:
-                    await self._do_harm(random.Random(self._seed), kills)
+                    await self._do_harm(random.Random(self._seed), kills, tasks)
                 finally:
                     self._going = False
             for client, job in zip(clients, jobs, strict=True):
@@ -61,13 +69,18 @@ class Chaos:
 
     async def _insist(self, call, *values, **fields):
         """Only `Unavailable` may come of a fault, and not for long."""
+        name = _NAMES.get(call.__doc__, call.__name__)
+        started, tries, faults = time.monotonic(), 1, self.counts["faults"]
         async with asyncio.timeout(400):
             while True:
-                try:
-                    return await call(*values, **fields)
-                except Unavailable:
-                    self.counts["retries"] += 1
-                    await asyncio.sleep(0.2)
+                with suppress(Unavailable):
+                    reply = await call(*values, **fields)
+                    wait = (time.monotonic() - started, tries, self.counts["faults"] - faults)
+                    self.waits[name] = max(wait, self.waits.get(name, wait))
+                    return reply
+                tries += 1
+                self.counts["retries"] += 1
+                await asyncio.sleep(0.2)
 
     async def _rounds(self, chance, seconds):
         for number in itertools.count():
@@ -115,7 +128,7 @@ class Chaos:
             source = [{"thread": f"e{number}", "id": "secret"}]
             await self._insist(client.remember, said["secret"], sources=source)
             await self._insist(client.erase, thread=f"e{number}", turn="secret")
-            self._erased.append(planted)
+            self.counts["erasures"] += 1
 
     async def _serving(self, name):
         """Killing a process that is still starting would prove little."""
@@ -128,14 +141,18 @@ class Chaos:
             heard = {worker.pid for worker in await answering(connection)}
             return [process for process in self._stack.processes(name) if process.pid in heard]
 
-    async def _do_harm(self, chance, kills):
+    async def _do_harm(self, chance, kills, tasks):
         while self.counts["kills"] < kills:
-            await asyncio.sleep(chance.uniform(0.2, 2))
+            await asyncio.sleep(chance.uniform(0.1, 1))
             name, fault, which = chance.choice(self._victims), chance.random(), chance.randrange(6)
             name = "leader" if name == roster.SERVER and self._cluster else name
             serving = await eventually(partial(self._serving, name), 300)
-            with suppress(psutil.NoSuchProcess):
-                await self._strike(serving[which % len(serving)], name, fault, chance)
+            victim = serving[which % len(serving)]
+            self.counts["faults"] += 1
+            if fault < 0.2:  # the next faults do not wait for it to end
+                tasks.create_task(self._pause(victim, chance.choice(self._pauses)))
+            else:
+                await self._end(victim, name, cleanly=fault < 0.3)
             if name == "leader":
                 await asyncio.sleep(chance.uniform(1, 6))
                 await asyncio.to_thread(self._cluster.start)
@@ -143,22 +160,20 @@ class Chaos:
                 for space in SPACES[:2]:
                     await self._insist(self._memlane.using(space).configure)
 
-    async def _strike(self, victim, name, fault, chance):
-        if fault < 0.2:
+    async def _pause(self, victim, seconds):
+        self.counts["pauses"] += 1
+        with suppress(psutil.NoSuchProcess):
             victim.suspend()
             try:
-                await asyncio.sleep(chance.choice(self._pauses))
+                await asyncio.sleep(seconds)
             finally:
                 victim.resume()
-            self.counts["pauses"] += 1
-            return
-        if fault < 0.3:
-            victim.terminate()
-            self.counts["clean stops"] += 1
-        else:
-            victim.kill()
-            self.counts.update(["kills", f"kills of {name}"])
-        await eventually(lambda: not victim.is_running() or victim.status() == psutil.STATUS_ZOMBIE)
+
+    async def _end(self, victim, name, cleanly):
+        with suppress(psutil.NoSuchProcess):
+            (victim.terminate if cleanly else victim.kill)()
+            self.counts.update(["clean stops"] if cleanly else ["kills", f"kills of {name}"])
+            await eventually(lambda: victim.status() == psutil.STATUS_ZOMBIE)
 
     async def _column(self, query):
         rows = (await self._insist(self._memlane.sql, query)).rows
@@ -186,9 +201,7 @@ class Chaos:
             client = self._memlane.using(space)
             assert (await self._insist(client.describe)).turns == len(self._turns[space])
             assert (await self._insist(client.recall, "said", wait=20)).complete
-        assert self._erased
+        assert self.counts["erasures"]
         assert holding(self._stack.home.path, " hid zq") == []
         await self._insist(assert_equal_to_replay, self._memlane)
-        written = (*self._turns.values(), *self._memories.values(), *self._lines.values())
-        self.counts["acknowledged writes"] = sum(map(len, written))
-        self.counts["erasures"], self.counts["job slots"] = len(self._erased), len(slots)
+        self.counts["acknowledged writes"], self.counts["job slots"] = self.written, len(slots)
