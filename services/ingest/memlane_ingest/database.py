@@ -3,11 +3,13 @@
 import asyncio
 import hashlib
 import re
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -67,19 +69,32 @@ def create_tables(connection: duckdb.DuckDBPyConnection) -> None:
     connection.commit()
 
 
+@cache
+def _empty_file(storage_version: str | None) -> bytes:
+    """Creating the tables takes longer than filling them with a small space."""
+    config = OFFLINE | (
+        {"storage_compatibility_version": storage_version} if storage_version else {}
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        with duckdb.connect(path := Path(folder, "empty.duckdb"), config=config) as connection:
+            create_tables(connection)
+        return path.read_bytes()
+
+
 def copy_tables(
     cursor: duckdb.DuckDBPyConnection,
     path: Path,
     sources: Sequence[str],
     condition: Callable[[str], str],
-    options: str = "",
+    storage_version: str | None = None,
 ) -> int:
     """Copy attached databases into a new file, all as of one moment. Returns its position."""
     name = f"copy_{time.time_ns()}"
-    cursor.execute(f"ATTACH {literal(path)} AS {name} {options}")
+    options = f"(STORAGE_VERSION {literal(storage_version)})" if storage_version else ""
     try:
+        path.write_bytes(_empty_file(storage_version))
+        cursor.execute(f"ATTACH {literal(path)} AS {name} {options}")
         cursor.execute(f"USE {name}")
-        create_tables(cursor)
         cursor.begin()
         positions = " UNION ALL ".join(f"FROM {source}.projection" for source in sources)
         [(position,)] = cursor.execute(f"SELECT min(position) FROM ({positions})").fetchall()
@@ -90,7 +105,7 @@ def copy_tables(
                 )
         cursor.execute("UPDATE projection SET position = ?", [position])
         cursor.commit()
-    except duckdb.Error:
+    except (duckdb.Error, OSError):
         with suppress(duckdb.Error):
             cursor.rollback()
         path.unlink(missing_ok=True)

@@ -35,6 +35,8 @@ from memlane_schemas.projections import (
 
 
 def _handlers(router: Router, snapshots: Snapshots, settings: IngestSettings) -> Handlers:
+    queries = sql.Queries(settings.sql_memory_mb)
+
     async def current(call: Call) -> Snapshot:
         call.operation = Operations.snapshot
         return await snapshots.merge(await router.to_all(call, TakeSnapshot()), call.space)
@@ -46,9 +48,12 @@ def _handlers(router: Router, snapshots: Snapshots, settings: IngestSettings) ->
         return await snapshots.hand_out(await current(call), call.space)
 
     async def run_sql(call: Call, asked: Sql) -> Rows:
-        snapshot = await current(call)
-        call.progress("Running the query")
-        return await sql.run(snapshot, asked, settings.sql_memory_mb)
+        async def snapshot() -> Snapshot:
+            taken = await current(call)
+            call.progress("Running the query")
+            return taken
+
+        return await queries.run(asked, snapshot)
 
     async def rebuild(call: Call, asked: Rebuild) -> Rebuilt:
         parts: list[Rebuilt] = await router.to_all(call, asked)

@@ -36,7 +36,7 @@ def _may_hold(name: str, space: str, erased_at: int) -> bool:
 def _fill(cursor: duckdb.DuckDBPyConnection, path: Path, sources: Sequence[str], space: str) -> int:
     only = "true" if space == subjects.ALL else f"space = {literal(space)}"
     # An old storage version, so that the analyst's DuckDB need not be as new as this one.
-    return copy_tables(cursor, path, sources, lambda _: only, "(STORAGE_VERSION 'v1.0.0')")
+    return copy_tables(cursor, path, sources, lambda _: only, "v1.0.0")
 
 
 class Snapshots:

@@ -1,4 +1,4 @@
-"""One read-only statement on one snapshot: a job on stdin, rows or an error on stdout."""
+"""Runs read-only statements on snapshots. A job is a line; an answer is its size, then itself."""
 
 import decimal
 import math
@@ -9,21 +9,17 @@ from typing import Any
 
 import duckdb
 import orjson
+import pyarrow as pa
 
 # A PIVOT is a MULTI: it makes a temporary type of its values first. The file is read-only anyway.
 _READING = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN, duckdb.StatementType.MULTI)
 
 
-class Refused(Exception):
-    def __init__(self, message: str, *, limit: bool = False) -> None:
-        self.answer = {"error": message, "limit": limit}
-
-
-def _open(job: dict[str, Any]) -> duckdb.DuckDBPyConnection:
+def _open(job: dict[str, Any], memory_mb: int) -> duckdb.DuckDBPyConnection:
     config: dict[str, Any] = {
         "autoinstall_known_extensions": False,
         "autoload_known_extensions": False,
-        "memory_limit": f"{job['memory_mb'] * 2 // 3}MB",
+        "memory_limit": f"{memory_mb * 2 // 3}MB",
         "threads": 2,
     }
     connection = duckdb.connect(job["path"], read_only=True, config=config)
@@ -53,46 +49,60 @@ def _distinct(names: list[str]) -> list[str]:
     return columns
 
 
-def _rows(job: dict[str, Any]) -> dict[str, object]:
-    connection = _open(job)
+def _value(scalar: pa.Scalar) -> object:
+    try:
+        return scalar.as_py()
+    except (OverflowError, ValueError):  # a time that Python cannot hold, such as infinity
+        alone = duckdb.from_arrow(pa.table({"value": pa.repeat(scalar, 1)}))
+        return alone.project("value::VARCHAR").fetchall()[0][0]
+
+
+def _values(column: pa.Array) -> list[object]:
+    try:
+        return list(column.to_pylist())
+    except (OverflowError, ValueError):
+        return list(map(_value, column))
+
+
+def _rows(connection: duckdb.DuckDBPyConnection, job: dict[str, Any]) -> dict[str, object]:
     statements = connection.extract_statements(job["query"])
     if len(statements) != 1 or statements[0].type not in _READING:
-        raise Refused("query: give one statement, which only reads")
+        return {"error": "give one statement, which only reads"}
     reader = connection.execute(job["query"]).to_arrow_reader(2048)
     assert reader is not None
     columns, rows, size = _distinct(reader.schema.names), [], 0
     for batch in reader:
-        for row in batch.rename_columns(columns).to_pylist():
-            rows.append(orjson.Fragment(encoded := orjson.dumps(row, default=_plain)))
+        for values in zip(*map(_values, batch.columns), strict=True):
+            encoded = orjson.dumps(dict(zip(columns, values, strict=True)), default=_plain)
+            rows.append(orjson.Fragment(encoded))
             size += len(encoded)
         if size > job["result_bytes"]:
-            message = f"The result is past the limit of {job['result_bytes']} bytes."
-            raise Refused(f"{message} Open a snapshot instead.", limit=True)
+            return {"past": "size"}
     return {"columns": columns, "rows": rows}
 
 
-def _answer(job: dict[str, Any]) -> dict[str, object]:
+def _answer(job: dict[str, Any], memory_mb: int) -> dict[str, object]:
     try:
-        return _rows(job)
-    except Refused as refusal:
-        return refusal.answer
-    except (duckdb.Error, OSError, ValueError, OverflowError) as error:
+        # Opened for each job, so that nothing of one query is left for the next.
+        with _open(job, memory_mb) as connection:
+            return _rows(connection, job)
+    except (duckdb.Error, OSError, ValueError) as error:
         # Arrow passes on an error that comes in mid-result as text alone.
         if "execution time" in str(error) or isinstance(error, duckdb.InterruptException):
-            message = f"The query ran past its time limit of {job['seconds']:g} s."
-        elif "Out of Memory" in str(error):
-            message = f"The query ran past its memory limit of {job['memory_mb']} MB."
-        else:
-            return Refused(f"query: {error}").answer
-        return Refused(message, limit=True).answer
+            return {"past": "time"}
+        return {"past": "memory"} if "Out of Memory" in str(error) else {"error": str(error)}
 
 
 def main() -> None:
-    job = orjson.loads(sys.stdin.buffer.read())
+    memory_mb = int(sys.argv[1])
     # DuckDB's own limit does not cover large strings.
-    resource.setrlimit(resource.RLIMIT_DATA, (job["memory_mb"] << 20,) * 2)
-    signal.alarm(math.ceil(job["seconds"]) + 10)  # in case the worker is gone
-    sys.stdout.buffer.write(orjson.dumps(_answer(job)))
+    resource.setrlimit(resource.RLIMIT_DATA, (memory_mb << 20,) * 2)
+    for job in map(orjson.loads, sys.stdin.buffer):
+        signal.alarm(math.ceil(job["seconds"]) + 15)  # in case the worker is gone
+        answer = orjson.dumps(_answer(job, memory_mb))
+        signal.alarm(0)
+        sys.stdout.buffer.writelines([b"%d\n" % len(answer), answer])
+        sys.stdout.buffer.flush()
 
 
 if __name__ == "__main__":
