@@ -1,7 +1,6 @@
 """Everything that the owner of one shard runs."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -23,6 +22,7 @@ from memlane_ingest.causes import OF_STORAGE, cause
 from memlane_ingest.commands import Commands
 from memlane_ingest.database import Database, Spoiled
 from memlane_ingest.erasing import Eraser
+from memlane_ingest.lance_progress import LanceProgress
 from memlane_ingest.leftovers import Leftovers
 from memlane_ingest.placement import shard_of
 from memlane_ingest.projector import Projector
@@ -39,7 +39,7 @@ from memlane_schemas.projections import ProjectionStatus, Rebuilt, Snapshot
 from memlane_schemas.proposals import ProposalOpened
 from memlane_schemas.turns import CoolTurns, TurnsCooled
 
-_STATUS_PATIENCE = 0.5
+_FLUSH_PATIENCE = 2
 
 
 class Moved(MemlaneError):
@@ -90,13 +90,18 @@ class Shard:
         self._generations = generations.Generations(shared.folder, number, shared.shards)
         self._failure: asyncio.Future[Exception] = asyncio.Future()
         self._answering: set[asyncio.Future[Model]] = set()
-        self._counting = asyncio.Lock()
-        self._counted: tuple[float, str, ProjectionStatus] | None = None
         self.store = VectorStore(shared.vector_tables, shared.log.connection, shared.threads.key)
         self.backlog = Backlog(shared.threads, self.store, lambda: self.projector)
         self.mirror = TurnMirror(shared.turn_tables, lambda: self.projector)
         self.commands = Commands(shared.log, self.backlog, self.store, lambda: self.projector)
         self.eraser = Eraser(self)
+        self._progress = LanceProgress(
+            shared.storage,
+            [shared.turn_tables.uri, shared.vector_tables.uri],
+            number,
+            shared.shards,
+        )
+        self._census = status.Census(lambda: self.projector.database, self.backlog)
 
     def owns(self, space: str) -> bool:
         return shard_of(space, self.shared.shards) == self.number
@@ -113,8 +118,9 @@ class Shard:
             async with asyncio.TaskGroup() as tasks:
                 for part in (self.projector, self.backlog, self.mirror.chores, self.eraser.chores):
                     tasks.create_task(part.run())
-                for space in sorted(self.projector.known):
+                for space in await self._progress.to_check(self.projector):
                     self.check(space)
+                tasks.create_task(self._progress.keep(self.projector, self._outstanding))
                 await self.eraser.resume()
                 self.ready.set()
                 raise await asyncio.shield(self._failure)
@@ -132,6 +138,7 @@ class Shard:
 
     async def _stop(self) -> None:
         self.ready.clear()
+        self._census.stop()
         for answer in self._answering:
             answer.cancel()
         await asyncio.gather(*self._answering, return_exceptions=True)
@@ -152,6 +159,9 @@ class Shard:
         if self._failure.done() and not isinstance(failure := self._failure.result(), Spoiled):
             raise Unavailable(f"Shard {self.number} stopped: {cause(failure)}")
         raise Moved(f"Shard {self.number} is changing hands or files; try again.")
+
+    def _outstanding(self) -> set[str]:
+        return self.mirror.chores.outstanding | self.backlog.outstanding
 
     def check(self, space: str, *, suspect: bool = False) -> None:
         self.mirror.check(space)
@@ -182,8 +192,9 @@ class Shard:
         """For replies that must not wait for a replay. Returns the head of the log."""
         head = await self.shared.log.head()
         with suppress(TimeoutError):
-            await asyncio.wait_for(self.projector.cursor.reach(head), _STATUS_PATIENCE)
-        await self.projector.flush()
+            await asyncio.wait_for(self.projector.cursor.reach(head), status.PATIENCE)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.projector.flush(), _FLUSH_PATIENCE)
         return head
 
     async def overview(self, call: Call, asked: GetOverview) -> Overview:
@@ -191,22 +202,12 @@ class Shard:
         return await overview.of(self.projector.database, call.space, asked.timezone)
 
     async def status(self, call: Call, _: object) -> ProjectionStatus:
-        """Callers who wait together share one count, or retries would bury a busy worker."""
-        asked = time.monotonic()
-        async with self._counting:
-            if not (self._counted and self._counted[0] >= asked and self._counted[1] == call.space):
-                self._counted = (time.monotonic(), call.space, await self._count(call))
-            return self._counted[2]
-
-    async def _count(self, call: Call) -> ProjectionStatus:
         head = await self._flush_soon()
         erasing = self.eraser.chores, self.shared.leftovers.chores
         chores = (*erasing, self.backlog.chores, self.mirror.chores)
         problems = [problem for each in chores for problem in each.problems.values()]
         unfinished = {space for each in erasing for space in each.outstanding}
-        return await status.of_shard(
-            self.projector.database, self.backlog, call.space, head, problems, unfinished
-        )
+        return await self._census.take(call.space, head, problems, unfinished)
 
     async def snapshot(self, call: Call, _: object) -> Snapshot:
         await self.flush(call)

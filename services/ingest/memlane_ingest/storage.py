@@ -38,6 +38,14 @@ class Storage:
         selector = fs.FileSelector(f"{self._root}/{folder}", allow_not_found=True)
         return list(self._files.get_file_info(selector))
 
+    def read(self, uri: str) -> bytes:
+        with self._files.open_input_stream(uri.removeprefix("s3://")) as file:
+            return bytes(file.read())
+
+    def write(self, uri: str, body: bytes) -> None:
+        with self._files.open_output_stream(uri.removeprefix("s3://")) as file:
+            file.write(body)
+
     async def drop_unused(self, space: str, in_use: Sequence[str]) -> None:
         """The space's Lance tables for other embedding models and other versions of keywords."""
         used = {uri.rpartition("/")[2] for uri in in_use}
