@@ -51,7 +51,8 @@ class Worker(Generic[OwnSettings]):
 Wiring = Callable[[Worker[OwnSettings]], Awaitable[Handlers]]
 
 
-async def _wait_for(work: Awaitable[Any], timeout: float | None) -> Any:
+async def wait_for(work: Awaitable[Any], timeout: float | None) -> Any:
+    """As in Python 3.12. That of 3.11 drops a cancellation that comes with the result."""
     async with asyncio.timeout(timeout):
         return await work
 
@@ -63,9 +64,8 @@ def run(name: str, settings_type: type[OwnSettings], wire: Wiring[OwnSettings]) 
     diagnostics.configure(name, settings.log_format, settings.log_level)
     os.umask(0o077)
     if sys.version_info < (3, 12):
-        # This one drops a cancellation that comes with the result, and nats-py calls it for
-        # every request: a shard that was told to stop would go on.
-        asyncio.wait_for = _wait_for  # type: ignore[assignment]
+        # nats-py calls it in each request, flush and fetch: work told to stop would go on.
+        asyncio.wait_for = wait_for  # type: ignore[assignment]
     loop = uvloop.new_event_loop()
     main = loop.create_task(_serve(name, settings, home, wire))
     for number in (signal.SIGINT, signal.SIGTERM):
