@@ -12,7 +12,7 @@ from nats.js.api import AckPolicy, ConsumerConfig, DeliverPolicy, Header
 from nats.js.errors import NotFoundError
 
 from memlane.records import Stored
-from memlane_schemas import limits, subjects
+from memlane_schemas import limits
 
 _MESSAGES_A_PULL = 2048
 _BYTES_A_PULL = 2 * limits.EVENT_BYTES
@@ -110,7 +110,7 @@ class _Consumer:
         self._delivered += 1
         if delivered != self._delivered:
             raise _Lost
-        return Stored(sequence, *subjects.parts(message.subject), time, message.data)
+        return Stored.of(sequence, message.subject, time, message.data)
 
 
 async def consume(

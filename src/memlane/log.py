@@ -225,7 +225,7 @@ def _stored(message: Any) -> Stored | None:
         return None
     nanoseconds = 1000 * micros(datetime.fromisoformat(message["time"]))
     data = base64.b64decode(message.get("data", ""))
-    return Stored(message["seq"], *subjects.parts(message["subject"]), nanoseconds, data)
+    return Stored.of(message["seq"], message["subject"], nanoseconds, data)
 
 
 def is_notice(stored: Stored) -> bool:

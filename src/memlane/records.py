@@ -1,9 +1,11 @@
 """From a stored message to what is folded: its event, place and time."""
 
 import re
+import zlib
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from pydantic import ValidationError
 
@@ -25,6 +27,15 @@ class Stored(NamedTuple):
     form: str
     nanoseconds: int
     data: bytes
+
+    @classmethod
+    def of(cls, sequence: int, subject: str, nanoseconds: int, data: bytes) -> Self:
+        space, lane, form = subjects.parts(subject)
+        # Only ingest publishes these, and compresses one that would not fit in a message.
+        if form == "restated" and data.startswith(b"\x1f\x8b"):
+            with suppress(zlib.error):
+                data = zlib.decompress(data, wbits=31)
+        return cls(sequence, space, lane, form, nanoseconds, data)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,12 +1,14 @@
 """The only code that changes the log: it restates what remains of a message, then deletes it."""
 
+import asyncio
+import gzip
 import secrets
 from collections import defaultdict
 from collections.abc import AsyncIterator, Sequence
 from typing import Self
 
 from memlane.consumer import consume
-from memlane.log import STREAM, Log, append_bytes
+from memlane.log import STREAM, Log, append_bytes, event_room
 from memlane.records import Record, Stored, decode
 from memlane_schemas import subjects
 from memlane_schemas.events import LANES, EventRestated, Restatement
@@ -74,7 +76,9 @@ class Rewriter:
             source="memlane-ingest",
             data=data,
         )
-        # Without the defaults, which could take a message that was near the limit past it.
         body = message.model_dump_json(exclude_unset=True).encode()
+        # The envelope, or the stand-ins for credentials, can outweigh what was taken out.
+        if len(body) > event_room(self._log.connection):
+            body = await asyncio.to_thread(gzip.compress, body)
         subject = subjects.restated(self._space, LANES[type(record.event)])
         return await append_bytes(self._log.connection, subject, body)

@@ -1,6 +1,6 @@
 """Replaces the messages that screening found fault with. No projection ever held the fault."""
 
-from memlane.log import Log, append_bytes
+from memlane.log import Log, append_bytes, event_room
 from memlane.records import Stored, decode
 from memlane.screening import screen, screen_invalid
 from memlane_ingest.projector import Projector
@@ -40,6 +40,5 @@ async def sweep(log: Log, projector: Projector, space: str) -> bool:
 async def _publish_redacted(log: Log, stored: Stored) -> None:
     """An invalid message cannot be restated. Sent again, it is set aside again, and still seen."""
     if subjects.is_space(stored.space) and (stored.lane, stored.form) == ("turns", ""):
-        await append_bytes(
-            log.connection, subjects.turns(stored.space), screen_invalid(stored.data)
-        )
+        redacted = screen_invalid(stored.data)[: event_room(log.connection)]
+        await append_bytes(log.connection, subjects.turns(stored.space), redacted)
