@@ -52,7 +52,9 @@ class Erase(Request):
 
 
 class Loss(Model):
-    type: Literal["turn", "memory", "summary", "block", "proposal", "job"]
+    type: Literal["turn", "repeat", "memory", "summary", "block", "proposal", "job"] = Field(
+        description="A `repeat` is a turn of the assistant's that says the same again."
+    )
     id: str
     text: str = Field(description="Its first words.")
 

@@ -8,10 +8,13 @@ import pytest
 from memlane import spool
 from memlane.errors import Forbidden, InvalidRequest, NotFound
 from memlane.log import Log
-from memlane_schemas import subjects
+from memlane_schemas import limits, subjects
+from memlane_schemas.actions import CHAT_SOURCE
 from tests.support.remains import assert_equal_to_replay, holding
 from tests.support.stack import CORE, Stack, eventually
 from tests.support.turns import event, texts, turns
+
+LATER = "2999-01-01T00:00:00Z"
 
 
 @pytest.fixture(scope="module")
@@ -198,6 +201,47 @@ async def test_a_credential_from_a_bare_client_is_replaced(stack, owner, planted
     await gone()
     log = await Log.open(owner.connection)
     assert b"[redacted]" in (await log.find(subjects.restated(owner.space, "turns"))).data
+
+
+async def test_what_the_assistant_repeated_elsewhere_goes_too(stack, owner, planted):
+    assistant = owner.using(author="assistant")
+    await owner.record("a", turns(f"Please note that my locker code is {planted}."))
+    asked = [{"id": "q", "role": "user", "text": "What is my locker code?"}]
+    answers = turns(f"It is {planted}.", "Please ask me again.", role="assistant")
+    await owner.record("b", asked + answers, source=CHAT_SOURCE)
+    await owner.record("journal", turns(planted, role="assistant"), source="memlane-assistant")
+    await owner.remember(f"Told: {planted}", sources=[{"thread": "b", "id": "1"}])
+    await owner.summarise_thread("b", through="2", text=f"I gave {planted}.")
+    await assistant.remember(f"The code is {planted}", sources=[{"thread": "b", "id": "q"}])
+    await assistant.edit_block("state", text=f"Code {planted}")
+    for text in (f"Change {planted}", "Water the plants"):
+        await assistant.add_job(text=text, every=10**6, thread="b")
+        call = {"tool": "mail", "arguments": {"body": text}, "thread": "b", "expires_at": LATER}
+        await assistant.propose_action(call)
+
+    preview = await owner.preview_erasure(thread="a")
+    await owner.erase(thread="a")
+
+    assert [loss.type for loss in preview.examples].count("repeat") == 2
+    assert holding(stack.home.path, planted) == []
+    left = await column(owner, "SELECT text FROM turns ORDER BY ordinal")
+    assert left == ["What is my locker code?", "Please ask me again."]
+    assert await column(owner, "SELECT text FROM jobs") == ["Water the plants"]
+    assert await column(owner, "SELECT count(*) FROM proposals") == [1]
+
+
+async def test_a_message_at_the_size_limit_is_restated(stack, owner, planted):
+    def body(padding):
+        large = turns(planted, *[" " * 10**6] * 4, " " * padding, synthetic=True)
+        return event("t", large).replace(b'": ', b'":').replace(b', "', b',"')
+
+    await publish(owner, body(limits.EVENT_BYTES - len(body(0))))
+
+    await owner.erase(thread="t", turn="1")
+
+    assert holding(stack.home.path, planted) == []
+    assert await column(owner, "SELECT id FROM turns ORDER BY id") == list("23456")
+    await owner.erase(thread="t")
 
 
 async def test_nothing_is_erased_by_mistake(stack, owner, agent):

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from memlane.decide.blocks import next_version
 from memlane.decide.erasure import ErasedChanges, order_for
+from memlane.decide.erasure_repeats import Repeats
 from memlane.records import Record
 from memlane.state import State
 from memlane.times import now
@@ -108,3 +109,24 @@ def test_reminders_and_tool_calls_go_with_their_thread():
     records = commits([*from_thread("t"), *from_thread("u")])
 
     assert remains(records, thread="t", turn="1") == records[2:]
+
+
+@pytest.mark.parametrize(
+    ("later", "repeats"),
+    [
+        ("Here you are: 4711.", True),
+        ("Ask how Marta is.", True),
+        ("The owner was diagnosed with asthma.", True),
+        ('{"body": "Hello.\\nMarta called"}', True),
+        ("Please enjoy the soup.", False),
+        ("Oslo is lovely in spring.", False),
+        ("The door is open.", False),
+    ],
+)
+def test_a_repeat_is_told_from_a_coincidence(later, repeats):
+    erased = Repeats(
+        ["Please tell Marta in Oslo. The door code is 4711. I was diagnosed with asthma."]
+    )
+    erased.discount(["We flew to Oslo."])
+
+    assert erased.found_in(later) == repeats

@@ -14,6 +14,7 @@ from memlane.records import Record, decode
 from memlane.requests import Progress
 from memlane.screening import screen
 from memlane.state.links import Ends
+from memlane_ingest import erasure_repeats
 from memlane_ingest.database import Database
 from memlane_ingest.projector import Projector
 from memlane_ingest.rewriting import Rewriter
@@ -92,8 +93,8 @@ async def draw_up(
     end, database = projector.database.position, projector.database
     commits = [decode(s) async for s in log.read(space, "changes", until=end) if not is_notice(s)]
     before = next((commit.sequence for commit in commits if holds(commit, order)), end + 1)
-    erased = set((await projector.space(space)).state.erasures.ids)
-    changes = await asyncio.to_thread(ErasedChanges, order, before, commits, erased)
+    erasures = (await projector.space(space)).state.erasures
+    ids, marks = set(erasures.ids), set(erasures.texts)
 
     named = await database.query("SELECT DISTINCT thread FROM events WHERE space = ?", [space])
     threads = [name for name in named["thread"].to_pylist() if name and covers(order, name)]
@@ -101,8 +102,14 @@ async def draw_up(
     rewriter, turns, held = await Rewriter.open(log, space), ErasedTurns(order), 0
     async for stored in rewriter.read(places):
         progress("Reading its messages", held, len(places))
-        record = screen(decode(stored))
-        held += bool(record and isinstance(record.event, TurnsRecorded) and turns.add(record.event))
+        if (record := screen(decode(stored))) and isinstance(record.event, TurnsRecorded):
+            held += turns.add(record.event, record.sequence)
+
+    changes = await asyncio.to_thread(ErasedChanges, order, before, commits, ids)
+    if repeated := await erasure_repeats.find(database, space, turns, changes, commits, marks):
+        changes = await asyncio.to_thread(ErasedChanges, order, before, commits, ids, repeated)
+        threads = sorted({*threads, *repeated.turns})
+        held += turns.add_repeats(repeated)
 
     invalid = [place for place in await invalid_places(database, space) if place < before]
     doomed = {s.sequence async for s in rewriter.read(invalid) if takes_invalid(order, s.data)}
@@ -130,10 +137,11 @@ def _loss(change: Change) -> Loss | None:
 
 
 def preview(plan: Plan, position: int) -> ErasurePreview:
-    turns = (Loss(type="turn", id=turn.id, text=turn.text) for turn in plan.turns.examples.values())
+    turns = (Loss(type="turn", id=id, text=text) for id, text in plan.turns.examples.items())
     counts: Counter[str] = Counter()
     examples = []
-    for loss in (*turns, *filter(None, map(_loss, plan.changes.gone))):
+    repeats = (Loss(type="repeat", id=id, text=text) for id, text in plan.turns.repeats)
+    for loss in (*turns, *repeats, *filter(None, map(_loss, plan.changes.gone))):
         counts[loss.type] += 1
         if counts[loss.type] <= _EXAMPLES:
             examples.append(loss.model_copy(update={"text": loss.text[:_EXAMPLE_CHARACTERS]}))

@@ -1,25 +1,34 @@
 """What an erasure takes: its target, and by provenance all that was derived from it."""
 
+import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from pydantic import BaseModel
 
 from memlane.decide.erasure_blocks import BlockCleaner
+from memlane.decide.erasure_repeats import Repeats
 from memlane.hashing import digest, plain, turn_key
 from memlane.records import Record
 from memlane.screening import mark
 from memlane.terms import stems
 from memlane_schemas.base import Change
-from memlane_schemas.blocks import BlockWritten
+from memlane_schemas.blocks import BlockEdit, BlockWritten
 from memlane_schemas.erasure import Erase, ErasureOrdered
 from memlane_schemas.events import ChangesCommitted, TurnsRecorded
+from memlane_schemas.jobs import JobAdded
 from memlane_schemas.links import MemoriesUsed
-from memlane_schemas.memories import MemoriesArchived, MemoryAsserted, MemorySuperseded, Source
-from memlane_schemas.proposals import ProposalOpened
+from memlane_schemas.memories import (
+    MemoriesArchived,
+    Memory,
+    MemoryAsserted,
+    MemorySuperseded,
+    Source,
+)
+from memlane_schemas.proposals import Action, ProposalOpened
 from memlane_schemas.spaces import SpaceConfigured
-from memlane_schemas.turns import Turn, TurnRef, TurnsCooled
+from memlane_schemas.turns import ThreadSummarised, TurnRef, TurnsCooled
 
 
 def order_for(asked: Erase, order_id: str) -> ErasureOrdered:
@@ -47,24 +56,39 @@ class ErasedTurns:
     order: ErasureOrdered
     marks: set[int] = field(default_factory=set)
     keys: set[int] = field(default_factory=set)
-    examples: dict[str, Turn] = field(default_factory=dict)
+    examples: dict[str, str] = field(default_factory=dict)
+    repeats: list[tuple[str, str]] = field(default_factory=list)
+    said: list[str] = field(default_factory=list)
+    """What people said in them, and the sequence of the first such message."""
+    since: int = 0
     _titles: set[tuple[str, str]] = field(default_factory=set)
     _words: set[str] = field(default_factory=set)
 
-    def add(self, event: TurnsRecorded) -> bool:
+    def add(self, event: TurnsRecorded, sequence: int) -> bool:
         """Returns whether the message holds any of it."""
         said = event.data
         going = [turn for turn in said.turns if covers(self.order, said.thread, turn.id)]
         for turn in going:
             self.marks.add(mark(said.thread, turn.id, turn.text))
             self.keys.add(turn_key(said.thread, turn.id))
+            if turn.role == "user" and not turn.synthetic and self.order.of != "space":
+                self.said.append(turn.text)
+                self.since = self.since or sequence
             if len(self.examples) < 10:
-                self.examples[turn.id] = turn
+                self.examples[turn.id] = turn.text
             if self.order.of == "turn":
                 self._words.update(stems(turn.text))
         if said.title and self.order.of == "turn":
             self._titles.add((said.thread, said.title))
         return bool(going)
+
+    def add_repeats(self, repeated: "Repeated") -> int:
+        """Returns how many there are. The assistant sends each turn in a message of its own."""
+        for thread, texts in repeated.turns.items():
+            self.marks.update(mark(thread, id, text) for id, text in texts.items())
+            self.keys.update(turn_key(thread, id) for id in texts)
+            self.repeats += texts.items()
+        return len(self.repeats)
 
     def title_marks(self) -> set[int]:
         """Front ends make a title from a turn, and repeat it with the thread's other turns."""
@@ -98,6 +122,38 @@ def _said_the_same(memory_id: str, changes: Sequence[Change]) -> set[str]:
     return same
 
 
+@dataclass(frozen=True)
+class Repeated:
+    """What the assistant may have repeated after `since`, and the turns in which it did."""
+
+    words: Repeats = field(default_factory=Repeats)
+    since: int = 0
+    turns: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """Their texts, by thread and id."""
+
+
+def by_assistant(commit: Record) -> bool:
+    return isinstance(commit.event, ChangesCommitted) and commit.event.data.author == "assistant"
+
+
+def memories_of(commit: Record) -> Iterator[Memory]:
+    return (c.memory for c in _unfolded(_changes(commit)) if isinstance(c, MemoryAsserted))
+
+
+def _wording(change: Change) -> tuple[str, ...]:
+    """Its author's own words."""
+    match change:
+        case MemoryAsserted(memory=memory):
+            return memory.text, memory.rationale or ""
+        case ProposalOpened(action=Action(arguments=arguments)):
+            return (json.dumps(arguments, ensure_ascii=False),)
+        case BlockWritten(edit=BlockEdit(text=text)) | JobAdded(text=str(text)):
+            return (text,)
+        case ThreadSummarised():
+            return (change.text,)
+    return ()
+
+
 class ErasedChanges:
     """Works out what remains of each of a space's commits.
 
@@ -106,7 +162,12 @@ class ErasedChanges:
     """
 
     def __init__(
-        self, order: ErasureOrdered, before: int, commits: Sequence[Record], ids: set[str]
+        self,
+        order: ErasureOrdered,
+        before: int,
+        commits: Sequence[Record],
+        ids: set[str],
+        repeated: Repeated | None = None,
     ) -> None:
         self.ids = set(ids)
         self.requests: set[int] = set()
@@ -115,6 +176,7 @@ class ErasedChanges:
         self.remains: dict[int, Record | None] = {}
         """By sequence, for the commits that do not stay as they are."""
         self._order = order
+        self._repeated = repeated or Repeated()
         self._blocks: defaultdict[str, BlockCleaner] = defaultdict(BlockCleaner)
         if order.memory:
             every = list(_unfolded(change for commit in commits for change in _changes(commit)))
@@ -122,6 +184,7 @@ class ErasedChanges:
         # A change can only name what came before it, so one pass finds all that is derived.
         for commit in commits:
             self._wholly = order.of == "space" and commit.sequence < before
+            self._may_repeat = commit.sequence > self._repeated.since and by_assistant(commit)
             self._clean_commit(commit)
 
     def _clean_commit(self, record: Record) -> None:
@@ -153,11 +216,14 @@ class ErasedChanges:
         return kept
 
     def _what_remains(self, change: Change, proposed: bool) -> Change | None:
+        repeats = self._may_repeat and any(map(self._repeated.words.found_in, _wording(change)))
         match change:
             case BlockWritten():
-                erased = self._wholly or self._names_erased(change.sources)
+                erased = self._wholly or repeats or self._names_erased(change.sources)
                 return self._blocks[change.name].clean(change, erased=erased, proposed=proposed)
-            case _ if self._wholly:
+            case _ if self._wholly or repeats:
+                return None
+            case ThreadSummarised() if change.thread in self._repeated.turns:
                 return None
             case ProposalOpened():
                 kept = [self._clean(inner, proposed=True) for inner in change.changes]
@@ -187,7 +253,8 @@ class ErasedChanges:
             case str():
                 return value in self.ids
             case Source(type="turn") | TurnRef():
-                return self._covers(value.thread or "", value.id)
+                repeat = value.id in self._repeated.turns.get(value.thread or "", ())
+                return repeat or self._covers(value.thread or "", value.id)
             case tuple():
                 return any(map(self._names_erased, value))
             case BaseModel():

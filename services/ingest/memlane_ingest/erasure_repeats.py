@@ -1,0 +1,61 @@
+"""Searches a space for the assistant's repeats of what an erasure takes."""
+
+from collections import defaultdict
+from collections.abc import Sequence, Set
+
+import duckdb
+
+from memlane.decide.erasure import (
+    ErasedChanges,
+    ErasedTurns,
+    Repeated,
+    by_assistant,
+    covers,
+    memories_of,
+)
+from memlane.decide.erasure_repeats import Repeats
+from memlane.records import Record
+from memlane.screening import mark
+from memlane_ingest.database import Database
+from memlane_schemas.actions import CHAT_SOURCE
+
+_ITS_OWN = f"source IN ('{CHAT_SOURCE}', 'memlane-assistant') AND (role != 'user' OR synthetic)"
+_SAID_BY_IT = f"SELECT thread, id, text, sequence FROM turn_versions WHERE space = ? AND {_ITS_OWN}"
+_THE_REST = f"""SELECT text FROM turn_versions WHERE space = ?
+    AND NOT ({_ITS_OWN} AND sequence > ?) AND key NOT IN (SELECT unnest(?::BIGINT[]))"""
+
+
+async def find(
+    database: Database,
+    space: str,
+    turns: ErasedTurns,
+    changes: ErasedChanges,
+    commits: Sequence[Record],
+    marks: Set[int],
+) -> Repeated | None:
+    """`marks` name the repeats that were found before a crash, whose origin may be gone by now."""
+    order = turns.order
+    own = (await database.query(_SAID_BY_IT, [space])).to_pylist()
+    if order.of == "space" or not (own or any(map(by_assistant, commits))):
+        return None
+    memories = [(commit, memory) for commit in commits for memory in memories_of(commit)]
+    said, since = turns.said, turns.since
+    if taken := [(c.sequence, m.text) for c, m in memories if m.id == order.memory]:
+        since, said = taken[0][0], [taken[0][1]]
+
+    def search(cursor: duckdb.DuckDBPyConnection) -> Repeated:
+        words, found = Repeats(said), defaultdict[str, dict[str, str]](dict)
+        # Not later memories: they may have been drawn from a repeat.
+        words.discount(
+            m.text for c, m in memories if c.sequence < since and m.id not in changes.ids
+        )
+        cursor.execute(_THE_REST, [space, since, sorted(turns.keys)])
+        while said and (rows := cursor.fetchmany(2048)):
+            words.discount(text for (text,) in rows)
+        for thread, id, text, sequence in map(dict.values, own):
+            repeats = mark(thread, id, text) in marks or (sequence > since and words.found_in(text))
+            if repeats and not covers(order, thread, id):
+                found[thread][id] = text
+        return Repeated(words, since, dict(found))
+
+    return await database.using(search)
