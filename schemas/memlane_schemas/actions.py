@@ -24,6 +24,10 @@ from memlane_schemas.recall import Hit
 
 CHAT_SOURCE = "memlane-chat"
 """The CloudEvents source of the turns of conversations with the assistant."""
+STANDING_SOURCE = "memlane-assistant"
+"""And of its journal, its wake-ups and Discord, which `memlane chat` does not resume."""
+ASSISTANT = "assistant"
+"""The author of the assistant's commands."""
 UNPROMPTED = "note-"
 """Starts the id of a turn that the assistant says unasked, such as a reminder."""
 MESSAGE_CHARACTERS = 200_000

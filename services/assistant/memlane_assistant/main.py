@@ -23,6 +23,7 @@ from memlane_assistant.outlet import Outlet
 from memlane_assistant.settings import AssistantSettings
 from memlane_assistant.toolbox import Toolbox
 from memlane_assistant.wake_ups import WakeUps
+from memlane_schemas.actions import ASSISTANT
 from memlane_schemas.operations import Operations
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ async def wire(worker: Worker[AssistantSettings]) -> Handlers:
         raise InvalidRequest("The assistant needs MEMLANE_MODEL, a litellm model name.")
 
     def client(space: str) -> Memlane:
-        return worker.client(space).using(author="assistant")
+        return worker.client(space).using(author=ASSISTANT)
 
     leases = await Leases.open(worker.connection, worker.id, settings.stream_replicas)
     floor, agenda = threads.Floor(leases), Agenda(worker.log)

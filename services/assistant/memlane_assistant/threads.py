@@ -10,7 +10,7 @@ from memlane.errors import NotFound
 from memlane.hashing import digest
 from memlane.leases import RENEWAL, Leases
 from memlane_assistant.transcript import PAGE
-from memlane_schemas.actions import CHAT_SOURCE
+from memlane_schemas.actions import CHAT_SOURCE, STANDING_SOURCE
 from memlane_schemas.turns import ThreadSummarised, Turn, TurnView
 
 WAKE_UPS = "assistant-wake-ups"
@@ -20,8 +20,7 @@ _TITLES = {WAKE_UPS: "Wake-ups", JOURNAL: "Journal", DISCORD: "Discord"}
 
 
 async def record(memlane: Memlane, thread: str, *turns: Turn, title: str | None = None) -> int:
-    # The standing threads have another source, so that `memlane chat` does not resume them.
-    source = "memlane-assistant" if thread in _TITLES else CHAT_SOURCE
+    source = STANDING_SOURCE if thread in _TITLES else CHAT_SOURCE
     return await memlane.record(thread, turns, source=source, title=_TITLES.get(thread, title))
 
 
