@@ -136,6 +136,13 @@ class MemoryRestored(Change):
     reason: Prose | None = None
 
 
+class MemoryRepeated(Change):
+    """An entry of a timeline was said again, so it still held at this time."""
+
+    type: Literal["memory.repeated.v1"] = "memory.repeated.v1"
+    id: Name
+
+
 class MemoryPinned(Change):
     type: Literal["memory.pinned.v1"] = "memory.pinned.v1"
     id: Name
@@ -200,6 +207,9 @@ class MemoryView(Memory):
     pinned: bool
     uses: int
     refreshed_at: datetime = Field(description="When it was last recorded, used or restored.")
+    outdated: bool = Field(
+        default=False, description="A turn that it rests on has been edited at that place."
+    )
 
 
 class Travel(Request):

@@ -67,7 +67,9 @@ class Hit(Model):
     role: TurnRole | None = None
     speaker: str | None = None
     outdated: bool = Field(
-        default=False, description="A memory drawn from this turn no longer holds."
+        default=False,
+        description="Of a turn: a memory drawn from it no longer holds. Of a memory: a turn that "
+        "it rests on has been edited at that place.",
     )
     replaced_by: tuple[Replacement, ...] = ()
     kind: Kind | None = None

@@ -12,6 +12,7 @@ _NUMBER = re.compile(
 _NEGATION = re.compile(r"\b(?:not|no|never|none|nor|without|cannot|avoid|stop)\b|n['\u2019]t\b")
 _CONTRAST = re.compile(r"\b(?:instead|rather|over|than|before|after|from|replaces?|not)\b")
 _NAME = re.compile(r"\b[A-Z]\w*[+#]*")
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|[\n\u3002]")
 _WIDENING = re.compile(r"\b(?:and|or|but|except|unless|only)\b|(?<!let)['\u2019]s\b")
 _OPPOSING_PREFIX = re.compile(r"^(?:un|dis|de|in|im|en|ex|non|anti)(?=\w{2})")
 _DIRECTIONS = frozenset("off out up down before after until above below more less".split())
@@ -86,3 +87,17 @@ def same_claim(earlier: str, later: str, cosine: float) -> bool:
     else:
         close = cosine >= _SHORTER_COSINE or len(after) >= 0.75 * len(before) > 0
     return close and not at_odds(earlier, later)
+
+
+def undermines(before: str, after: str, *, claim: str) -> bool:
+    """Whether editing a text may have changed what it says of a claim that was drawn from it.
+
+    A claim is often in other words than its source, so in doubt it has: this only earns a label.
+    """
+    kept, words = set(map(plain, _SENTENCE_END.split(after))), set(stems(claim))
+    sentences = _SENTENCE_END.split(before)
+    shared = [len(words.intersection(stems(sentence))) for sentence in sentences]
+    most = max(shared)
+    return any(
+        2 * n >= most and plain(s) not in kept for s, n in zip(sentences, shared, strict=True)
+    )

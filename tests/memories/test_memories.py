@@ -259,3 +259,32 @@ async def test_of_two_equal_matches_the_one_that_does_not_fade_ranks_first(agent
     found = await agent.recall("restores", now="2099-01-01T00:00:00Z", **WAIT)
 
     assert ids(found)[0] == lesson.id
+
+
+async def test_a_memory_is_outdated_once_its_source_is_edited_at_that_place(agent):
+    source = [{"thread": "t", "id": "1"}]
+    await agent.record("t", turns("My flight is on Sunday. I take the window seat."))
+    await agent.record("t", turns("My flight is on Monday. I take the window seat."))
+    flight = await agent.remember("Ada's flight is on Monday", sources=source)
+    seat = await agent.remember("Ada takes the window seat", sources=source)
+    before = await agent.get_memory(seat.id)
+
+    await agent.record("t", turns("My flight is on Friday. I take the window seat."))
+
+    async def outdated(**when):
+        return [m.id for m in (await agent.list_memories(**when)).memories if m.outdated]
+
+    assert await outdated() == [flight.id]
+    assert await outdated(known_at=before.recorded_at) == []
+
+
+async def test_a_project_is_found_however_its_name_is_spelt(agent):
+    for thread, project in (("a", "Caf\u00e9"), ("b", "CAFE\u0301"), ("c", "cafe")):
+        await agent.record(thread, turns(f"Deploy {thread}"), project=project)
+        await agent.remember(f"Rule {thread}", project=project)
+
+    listed = await agent.list_memories(project="caf\u00e9")
+    threads = await agent.list_threads(project="caf\u00e9")
+
+    assert [memory.project for memory in listed.memories] == ["CAFE\u0301", "Caf\u00e9"]
+    assert sorted(each.thread for each in threads.threads) == ["a", "b"]

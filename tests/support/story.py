@@ -12,6 +12,10 @@ from memlane_schemas.operations import OPERATIONS
 START = datetime(2026, 6, 1, tzinfo=UTC)
 
 
+def year(number):
+    return datetime(number, 1, 1, tzinfo=UTC)
+
+
 class Story:
     """`story.owner("remember", text=...)` decides, commits and replies. Each takes a minute."""
 

@@ -8,14 +8,17 @@ import numpy as np
 from memlane.decide.links import resolve
 from memlane.decide.memories import entry_of
 from memlane.errors import InvalidRequest, NotFound
+from memlane.scopes import in_scope
 from memlane.state import State
 from memlane.state.links import Ends
-from memlane.state.memories import Entry, in_scope
+from memlane.state.memories import Entry
 from memlane.state.views import memory_view
 from memlane.times import NEVER, micros
 from memlane_recall.cache import Reading
+from memlane_recall.edited_sources import has_edited_source
 from memlane_recall.paging import page
 from memlane_recall.question import present
+from memlane_recall.space import Space
 from memlane_schemas.links import GetNeighbours, LinkView, Neighbours
 from memlane_schemas.memories import (
     GetHistory,
@@ -28,6 +31,14 @@ from memlane_schemas.memories import (
 )
 
 _HISTORY_MEMORIES = 1000
+
+
+def _view(space: Space, entry: Entry, known_at: int = NEVER) -> MemoryView:
+    view, edited = (
+        memory_view(space.state, entry, known_at),
+        has_edited_source(space, entry, known_at),
+    )
+    return view.model_copy(update={"outdated": True}) if edited else view
 
 
 def list_memories(reading: Reading, asked: ListMemories, room: int) -> Memories:
@@ -53,13 +64,13 @@ def list_memories(reading: Reading, asked: ListMemories, room: int) -> Memories:
     if asked.status != "current" or asked.key or asked.tag or asked.after_position:
         rows = [row for row in rows if listed(entries[row])]
     memories, cursor = page(
-        rows, int, lambda row: memory_view(state, entries[row], known_at), asked, room
+        rows, int, lambda row: _view(space, entries[row], known_at), asked, room
     )
     return Memories(memories=memories, next=cursor, total=len(rows), position=reading.position)
 
 
 def get_memory(reading: Reading, asked: GetMemory, room: int) -> MemoryView:
-    return memory_view(reading.space.state, entry_of(reading.space.state, asked.id))
+    return _view(reading.space, entry_of(reading.space.state, asked.id))
 
 
 def _chain(state: State, start: Entry) -> list[Entry]:
@@ -68,13 +79,12 @@ def _chain(state: State, start: Entry) -> list[Entry]:
     waiting = [start]
     while waiting:
         entry = waiting.pop()
-        memory = entry.memory
-        related = [*memories.predecessors.get(memory.id, ())]
+        related = [*memories.predecessors.get(entry.memory.id, ())]
         by = (turning.superseded.by for turning in entry.turnings if turning.superseded)
         related += filter(None, map(memories.entries.get, by))
-        if (memory.project, memory.key) not in timelines:
-            timelines.add((memory.project, memory.key))
-            related += memories.timeline(memory)
+        if entry.timeline and entry.timeline not in timelines:
+            timelines.add(entry.timeline)
+            related += memories.timelines[entry.timeline]
         waiting += [other for other in dict.fromkeys(related) if other not in chain]
         chain.update(dict.fromkeys(related))
     return sorted(chain, key=lambda entry: (entry.start, entry.order))
@@ -86,7 +96,7 @@ def history(reading: Reading, asked: GetHistory, room: int) -> History:
         start = entry_of(state, asked.id)
     elif not asked.key:
         raise InvalidRequest("id: give a memory's id, or a key")
-    elif timeline := state.memories.timelines.get((asked.project, asked.key)):
+    elif timeline := state.memories.timeline(asked.project, asked.key):
         start = timeline[0]
     else:
         raise NotFound(f"key: no memory in that scope has the key {asked.key}")
@@ -105,7 +115,7 @@ def history(reading: Reading, asked: GetHistory, room: int) -> History:
         for number, turning in enumerate(entry.turnings)
     ]
     return History(
-        memories=tuple(memory_view(state, entry) for entry in chain[-_HISTORY_MEMORIES:]),
+        memories=tuple(_view(reading.space, entry) for entry in chain[-_HISTORY_MEMORIES:]),
         steps=tuple(sorted(steps, key=lambda step: (step.position, step.status != "active"))),
         total=len(chain),
         position=reading.position,
@@ -150,7 +160,7 @@ def neighbours(reading: Reading, asked: GetNeighbours, room: int) -> Neighbours:
         if link.source == name and link.target in found
     )
     return Neighbours(
-        memories=tuple(memory_view(state, state.memories.entries[name]) for name in found),
+        memories=tuple(_view(reading.space, state.memories.entries[name]) for name in found),
         links=tuple(links),
         more=more,
         position=reading.position,

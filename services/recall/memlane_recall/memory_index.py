@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from memlane.arrays import Growing, Mask
+from memlane.scopes import scope
 from memlane.state import State
 from memlane.terms import terms_column
 from memlane.times import NEVER
@@ -17,6 +18,15 @@ def _searchable(memory: Memory) -> str:
     reasons = (memory.rationale, memory.cause, memory.fix, *memory.steps, *memory.rejected_options)
     labels = (memory.key, *memory.aliases, *memory.tags, *memory.topics)
     return "\n".join(filter(None, (memory.text, *reasons, *labels)))
+
+
+def seen_from(project: str, projects: Labels) -> Mask:
+    """The rows that are global or the project's, however its name was spelt."""
+    mask = projects.equals(None)
+    for name in projects.names:
+        if scope(name) == scope(project):
+            mask |= projects.equals(name)
+    return mask
 
 
 class MemoryIndex:
@@ -51,10 +61,11 @@ class MemoryIndex:
             for entry in added:
                 for topic in entry.memory.topics:
                     self._topics.setdefault(topic.casefold(), []).append(entry.order)
-        for (memory_id,) in self._state.take_touched()["memories"]:
-            entry = memories.entries[str(memory_id)]
-            self.periods.values[entry.order] = memories.period(entry)
-            self.changed_at.values[entry.order] = entry.turnings[-1].known_from
+        if touched := self._state.take_touched()["memories"]:
+            rows = sorted(memories.entries[str(memory_id)].order for (memory_id,) in touched)
+            entries = [memories.in_order[row] for row in rows]
+            self.periods.values[rows] = [memories.period(entry) for entry in entries]
+            self.changed_at.values[rows] = [entry.turnings[-1].known_from for entry in entries]
 
     def _periods_as_known(self, known_at: int) -> np.ndarray:
         """Only memories that changed since, or whose timeline did, are worked out again."""
@@ -62,8 +73,8 @@ class MemoryIndex:
         changed = [
             memories.in_order[row] for row in np.flatnonzero(self.changed_at.values > known_at)
         ]
-        timelines = {(e.memory.project, e.memory.key): e.memory for e in changed if e.memory.key}
-        changed += [entry for memory in timelines.values() for entry in memories.timeline(memory)]
+        timelines = {entry.timeline for entry in changed if entry.timeline}
+        changed += [entry for timeline in timelines for entry in memories.timelines[timeline]]
         for entry in changed:
             periods[entry.order] = memories.period(entry, known_at)
         return periods
@@ -74,9 +85,7 @@ class MemoryIndex:
 
     def matching(self, project: str | None, kind: str | None, topic: str | None) -> Mask:
         """By scope, kind and topic, whatever their times."""
-        mask = np.ones(len(self), bool)
-        if project is not None:
-            mask &= self.project.equals(None) | self.project.equals(project)
+        mask = np.ones(len(self), bool) if project is None else seen_from(project, self.project)
         if kind is not None:
             mask &= self.kind.equals(kind)
         if topic is not None:

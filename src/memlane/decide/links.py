@@ -4,9 +4,9 @@ from memlane.decide.memories import entry_of
 from memlane.decide.rules import Decision, Occasion, rule
 from memlane.errors import Conflict, InvalidRequest, NotFound
 from memlane.hashing import plain
+from memlane.scopes import in_scope
 from memlane.state import State
 from memlane.state.links import Ends
-from memlane.state.memories import in_scope
 from memlane_schemas.links import (
     Edge,
     Link,

@@ -5,9 +5,10 @@ from typing import Any
 from memlane.decide.rules import Decision, Occasion, rule
 from memlane.errors import Conflict, InvalidRequest, NotFound
 from memlane.hashing import digest, plain
+from memlane.scopes import scope
 from memlane.state import State
 from memlane.state.memories import Entry
-from memlane.times import NEVER, micros
+from memlane.times import NEVER, from_micros, micros
 from memlane_schemas import limits
 from memlane_schemas.base import Change
 from memlane_schemas.memories import (
@@ -17,6 +18,7 @@ from memlane_schemas.memories import (
     Memory,
     MemoryAsserted,
     MemoryPinned,
+    MemoryRepeated,
     MemoryRestored,
     MemoryRetracted,
     MemorySuperseded,
@@ -76,9 +78,9 @@ def _assemble(command: Remember, state: State, occasion: Occasion) -> Memory:
     fields = {name: getattr(command, name) for name in Assertion.model_fields}
     if command.supersedes:
         corrected = replaceable(state, command.supersedes, "supersedes").memory
-        if command.project not in (None, corrected.project):
-            scope = corrected.project or "the global scope"
-            raise InvalidRequest(f"project: the memory that this supersedes is in {scope}")
+        if scope(command.project) not in (None, scope(corrected.project)):
+            place = corrected.project or "the global scope"
+            raise InvalidRequest(f"project: the memory that this supersedes is in {place}")
         fields |= _inherited(command, corrected)
     elif not command.valid_from and not (command.valid_to and command.valid_to <= occasion.now):
         fields["valid_from"] = occasion.now
@@ -103,7 +105,7 @@ def _twin(memory: Memory, state: State, *, dated: bool) -> Entry | None:
     """
     start, end = _stated_period(memory)
     before = state.memories.last_started(memory, start)
-    for entry in reversed(state.memories.by_wording.get(digest(plain(memory.text)), ())):
+    for entry in state.memories.worded(memory.text):
         if memory.key and entry.memory.key and entry is not before and len(entry.turnings) == 1:
             continue  # a value that keeps returning has many entries, of which one can match
         superseded = entry.turnings[-1].superseded
@@ -111,10 +113,8 @@ def _twin(memory: Memory, state: State, *, dated: bool) -> Entry | None:
         known = state.memories.entries.get(superseded.by) if superseded and merged else entry
         if known is None or known.status not in ("active", "archived"):
             continue
-        if known.memory.project != memory.project or known.memory.id in (
-            memory.id,
-            memory.supersedes,
-        ):
+        itself = known.memory.id in (memory.id, memory.supersedes)
+        if itself or scope(known.memory.project) != scope(memory.project):
             continue
         known_end = state.memories.end(known)[0]
         if not (memory.key and known.memory.key):
@@ -169,6 +169,21 @@ def take_in(memory: Memory, state: State, *, dated: bool) -> tuple[tuple[Change,
     return (), known.memory.id
 
 
+def resumed(memory: Memory, state: State) -> tuple[Change, ...]:
+    """A backdated entry ends the one before it only until that one was said again."""
+    start = _stated_period(memory)[0]
+    before = state.memories.last_started(memory, start)
+    if before is None or before.memory.id == memory.supersedes:
+        return ()
+    again = state.memories.repeated(before, start)
+    if again is None or plain(before.memory.text) == plain(memory.text):
+        return ()
+    name = f"{digest(memory.id) % 16**12:012x}"
+    copy = {"id": name, "valid_from": from_micros(again), "supersedes": None}
+    pinned = (MemoryPinned(id=name, pinned=True),) if before.pinned else ()
+    return MemoryAsserted(memory=before.memory.model_copy(update=copy)), *pinned
+
+
 def _superseding(memory: Memory, by: str, state: State) -> tuple[Change, ...]:
     if not memory.supersedes:
         return ()
@@ -194,7 +209,15 @@ def remember(command: Remember, state: State, occasion: Occasion) -> Decision:
         return Decision(result=done.memory.id)
     memory = _assemble(command, state, occasion)
     changes, holder = take_in(memory, state, dated=command.valid_from is not None)
-    return Decision(changes + _superseding(memory, holder, state), holder)
+    is_news = changes == (MemoryAsserted(memory=memory),)
+    changes += _superseding(memory, holder, state)
+    # Under review an agent's word is no evidence, and approval looks at the timeline afresh.
+    if memory.key and (occasion.role == "owner" or state.configuration.policy == "auto"):
+        if is_news:
+            changes += resumed(memory, state)
+        elif not (command.valid_from or command.valid_to or command.supersedes):
+            changes += (MemoryRepeated(id=holder),)
+    return Decision(changes, holder)
 
 
 @rule.register
@@ -234,7 +257,7 @@ def merge(command: Merge, state: State, occasion: Occasion) -> Decision:
     going, staying = replaceable(state, command.id, "id"), entry_of(state, command.into, "into")
     if going is staying or staying.status != "active":
         raise Conflict("into: must be another memory, and an active one")
-    if going.memory.project != staying.memory.project:
+    if scope(going.memory.project) != scope(staying.memory.project):
         raise InvalidRequest("into: the two memories are in different scopes")
     if going.memory.key not in (None, staying.memory.key):
         raise InvalidRequest("into: merging would take the memory off its key's timeline")

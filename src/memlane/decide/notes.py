@@ -6,7 +6,7 @@ from hashlib import blake2b
 from itertools import count
 
 from memlane.decide.rules import Decision, Occasion, rule
-from memlane.hashing import digest, plain
+from memlane.scopes import scope
 from memlane.state import State
 from memlane.state.links import Ends
 from memlane.state.memories import Entry
@@ -42,7 +42,7 @@ def _id(note: Note, attempt: int) -> str:
 
 def _latest(state: State, project: str | None, key: str | None) -> Entry | None:
     """The version that was imported last."""
-    versions = state.memories.timelines.get((project, key or ""), ())
+    versions = state.memories.timeline(project, key)
     imported = (entry for entry in versions if entry.memory.author == AUTHOR)
     return max(imported, key=lambda entry: entry.order, default=None)
 
@@ -54,8 +54,8 @@ def _is_stale(note: Note, latest: Entry | None) -> bool:
 
 
 def _twin(note: Note, state: State) -> Entry | None:
-    for entry in state.memories.by_wording.get(digest(plain(note.text)), ()):
-        if entry.memory.project == note.project and entry.status == "active":
+    for entry in state.memories.worded(note.text):
+        if scope(entry.memory.project) == scope(note.project) and entry.status == "active":
             return entry
     return None
 
@@ -84,7 +84,7 @@ def _assert(note: Note, name: str, state: State, occasion: Occasion) -> list[Cha
     fields = {field: getattr(note, field) for field in Assertion.model_fields}
     fields["sources"] = [s for s in note.sources if occasion.has_turn(s.thread or "", s.id or "")]
     fields["valid_from"] = since = _since(note, state, occasion.now)
-    timeline = state.memories.timelines.get((note.project, note.key or ""), ())
+    timeline = state.memories.timeline(note.project, note.key)
     before = next((e for e in reversed(timeline) if e.status in ("active", "archived")), None)
     fields["supersedes"] = before.memory.id if before else None
     asserted = MemoryAsserted(memory=Memory(**fields, id=name, author=AUTHOR))
@@ -98,7 +98,7 @@ def _assert(note: Note, name: str, state: State, occasion: Occasion) -> list[Cha
 def _since(note: Note, state: State, now: datetime) -> datetime | None:
     """A first version without a time has none: it is not dated today."""
     stated = note.valid_from if note.valid_from and note.valid_from <= now else None
-    timeline = state.memories.timelines.get((note.project, note.key or ""))
+    timeline = state.memories.timeline(note.project, note.key)
     if timeline and not (stated and micros(stated) > timeline[-1].start):
         return now
     return stated
@@ -120,7 +120,7 @@ def plan(command: ImportNotes, state: State, occasion: Occasion) -> Plan:
     added: dict[object, str] = {}
     for note in command.notes:
         placed = _place(note, state)
-        identity = (note.project, note.key) if note.key else placed.id
+        identity = (scope(note.project), note.key) if note.key else placed.id
         if placed.novelty == "new" and identity in added:
             placed = Placed(id=added[identity], novelty="known")
         elif placed.novelty == "new":

@@ -5,10 +5,11 @@ from typing import cast, get_args
 
 from memlane.claims import same_claim
 from memlane.decide.blocks import next_version
-from memlane.decide.memories import replaceable, take_in
+from memlane.decide.memories import replaceable, resumed, take_in
 from memlane.decide.rules import Decision, Occasion, rule
 from memlane.errors import Conflict, InvalidRequest, NotFound, TooLarge
 from memlane.hashing import digest
+from memlane.scopes import scope
 from memlane.state import State
 from memlane.state.proposals import Case, gist
 from memlane_schemas.base import Change, Command
@@ -37,7 +38,8 @@ def _rejected_idea(memory: Memory, state: State, occasion: Occasion) -> Case | N
         if case.opened.id not in proposals.rejected_memories or not (idea := case.memory):
             continue
         cosine = occasion.cosines.get(digest(idea.text), 0)
-        if idea.project in (None, memory.project) and same_claim(idea.text, memory.text, cosine):
+        applies = scope(idea.project) in (None, scope(memory.project))
+        if applies and same_claim(idea.text, memory.text, cosine):
             return case
     return None
 
@@ -111,7 +113,7 @@ def _approved(memory: Memory, state: State) -> tuple[Change, ...]:
     """Someone may have remembered it in the meantime. The approved id resolves all the same."""
     changes, holder = take_in(memory, state, dated=True)
     if holder == memory.id:
-        return changes or (MemoryAsserted(memory=memory),)
+        return changes + resumed(memory, state)
     merged = MemorySuperseded(id=memory.id, by=holder, duplicate=True)
     return MemoryAsserted(memory=memory), merged, *changes
 

@@ -2,12 +2,14 @@
 
 from bisect import bisect_left, bisect_right, insort
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
 from memlane.hashing import digest, plain, turn_key
+from memlane.scopes import in_scope as in_scope
+from memlane.scopes import scope
 from memlane.state.stamp import Stamp, Touched
 from memlane.times import NEVER, micros
 from memlane_schemas.base import Change
@@ -17,6 +19,7 @@ from memlane_schemas.memories import (
     Memory,
     MemoryAsserted,
     MemoryPinned,
+    MemoryRepeated,
     MemoryRestored,
     MemoryRetracted,
     MemorySuperseded,
@@ -24,6 +27,8 @@ from memlane_schemas.memories import (
 )
 
 ENTITY_KINDS = ("person", "project")
+Timeline = tuple[str | None, str | None]
+"""A scope and a key."""
 
 
 class Turning(NamedTuple):
@@ -44,6 +49,7 @@ class Entry:
     """Orders entries with one start. A correction has that of what it corrects."""
     start: int
     digest: int
+    timeline: Timeline | None
     turnings: list[Turning]
     refreshed_at: datetime
     pinned: bool = False
@@ -81,16 +87,43 @@ def names_of(memory: Memory) -> set[str]:
     return {plain(name) for name in (memory.text, *memory.aliases)}
 
 
+class _Lookup:
+    """Entries by a hash. It is filled on first use, since recall's load would pay and not gain."""
+
+    def __init__(self, entries: list[Entry], hashed: Callable[[Entry], int]) -> None:
+        self._entries, self._hashed = entries, hashed
+        self._latest: dict[int, Entry] = {}
+        # A chain through the entries, since a list for each would nearly always hold just one.
+        self._earlier: list[Entry | None] = []
+
+    def _filled(self) -> dict[int, Entry]:
+        for entry in self._entries[len(self._earlier) :]:
+            self._earlier.append(self._latest.get(key := self._hashed(entry)))
+            self._latest[key] = entry
+        return self._latest
+
+    def __contains__(self, key: int) -> bool:
+        return key in self._filled()
+
+    def get(self, key: int, _: object = None) -> Iterator[Entry]:
+        """The latest first."""
+        entry = self._filled().get(key)
+        while entry:
+            yield entry
+            entry = self._earlier[entry.order]
+
+
 class Memories:
     def __init__(self, touched: Touched) -> None:
         self._touched = touched
         self.entries: dict[str, Entry] = {}
         self.in_order: list[Entry] = []
-        self.timelines: dict[tuple[str | None, str], list[Entry]] = {}
+        self.timelines: dict[Timeline, list[Entry]] = {}
         # Without the entries that are withdrawn now, which a long chain of corrections leaves.
-        self._standing: dict[tuple[str | None, str], list[Entry]] = {}
-        self.by_wording: defaultdict[int, list[Entry]] = defaultdict(list)
-        self.by_digest: defaultdict[int, list[Entry]] = defaultdict(list)
+        self._standing: dict[Timeline, list[Entry]] = {}
+        self._repeats: defaultdict[tuple[Timeline | None, str], list[int]] = defaultdict(list)
+        self._by_wording = _Lookup(self.in_order, lambda entry: hash(plain(entry.memory.text)))
+        self.by_digest = _Lookup(self.in_order, lambda entry: entry.digest)
         self.by_name: defaultdict[str, list[Entry]] = defaultdict(list)
         self.by_source_turn: defaultdict[int, list[Entry]] = defaultdict(list)
         self.predecessors: defaultdict[str, list[Entry]] = defaultdict(list)
@@ -107,6 +140,8 @@ class Memories:
             case MemoryRestored() if entry := self.entries.get(change.id):
                 entry.refreshed_at = stamp.at
                 self._turn(change.id, stamp, "active", change.reason)
+            case MemoryRepeated() if entry := self.entries.get(change.id):
+                insort(self._repeats[entry.timeline, plain(entry.memory.text)], micros(stamp.at))
             case MemoriesArchived():
                 for memory_id in change.ids:
                     self._turn(memory_id, stamp, "archived", "faded")
@@ -129,20 +164,19 @@ class Memories:
             rank=corrected.rank if corrected and corrected.start == start else order,
             start=start,
             digest=digest(memory.text),
+            timeline=(scope(memory.project), memory.key) if memory.key else None,
             turnings=[Turning(stamp, micros(stamp.at), "active", memory.rationale)],
             refreshed_at=stamp.at,
         )
         self.entries[memory.id] = entry
         self.in_order.append(entry)
-        self.by_wording[digest(plain(memory.text))].append(entry)
-        self.by_digest[entry.digest].append(entry)
         for name in names_of(memory):
             self.by_name[name].append(entry)
         for source in memory.sources:
             if source.type == "turn" and source.thread and source.id:
                 self.by_source_turn[turn_key(source.thread, source.id)].append(entry)
-        if memory.key:
-            insort(self.timelines.setdefault((memory.project, memory.key), []), entry, key=_place)
+        if entry.timeline:
+            insort(self.timelines.setdefault(entry.timeline, []), entry, key=_place)
         self._touch(entry)
 
     def _turn(
@@ -159,27 +193,37 @@ class Memories:
 
     def _touch(self, entry: Entry) -> None:
         self._touched["memories"].add((entry.memory.id,))
-        if not entry.memory.key:
+        if not entry.timeline:
             return
-        standing = self._standing.setdefault((entry.memory.project, entry.memory.key), [])
+        standing = self._standing.setdefault(entry.timeline, [])
         place = bisect_left(standing, _place(entry), key=_place)
         listed = entry in standing[place : place + 1]
         standing[place : place + listed] = [entry] if entry.keeps_its_place(NEVER) else []
         if before := next(self._along(entry, -1, NEVER), None):
             self._touched["memories"].add((before.memory.id,))
 
-    def timeline(self, memory: Memory) -> list[Entry]:
-        return self.timelines.get((memory.project, memory.key or ""), [])
+    def worded(self, text: str) -> Iterator[Entry]:
+        """The entries with these words, the latest first."""
+        return self._by_wording.get(hash(plain(text)))
+
+    def timeline(self, project: str | None, key: str | None) -> list[Entry]:
+        return self.timelines.get((scope(project), key), [])
+
+    def repeated(self, entry: Entry, after: int) -> int | None:
+        """When it was first said again past that time, if it still held by then."""
+        times = self._repeats.get((entry.timeline, plain(entry.memory.text)), [])
+        place = bisect_right(times, after)
+        return times[place] if place < len(times) and times[place] < self.end(entry)[0] else None
 
     def last_started(self, memory: Memory, valid_at: int) -> Entry | None:
         """On the timeline that the memory belongs to."""
-        standing = self._standing.get((memory.project, memory.key or ""), [])
+        standing = self._standing.get((scope(memory.project), memory.key), [])
         place = bisect_right(standing, valid_at, key=lambda entry: entry.start)
         return standing[place - 1] if place else None
 
     def _along(self, entry: Entry, step: int, known_at: int) -> Iterator[Entry]:
         among = self._standing if known_at == NEVER else self.timelines
-        timeline = among[entry.memory.project, entry.memory.key or ""]
+        timeline = among[entry.timeline] if entry.timeline else []
         find = bisect_right if step > 0 else bisect_left
         place = find(timeline, _place(entry), key=_place) + min(step, 0)
         while 0 <= place < len(timeline):
@@ -196,7 +240,7 @@ class Memories:
             return entry.start, corrector
         end = micros(entry.memory.valid_to) if entry.memory.valid_to else NEVER
         successor = None
-        if entry.memory.key and (successor := next(self._along(entry, 1, known_at), None)):
+        if entry.timeline and (successor := next(self._along(entry, 1, known_at), None)):
             end = min(end, successor.start)
         if superseded and superseded.since and micros(superseded.since) <= end:
             return micros(superseded.since), corrector
@@ -218,8 +262,3 @@ class Memories:
         while (later := self.end(entry, known_at)[1]) and later not in seen:
             seen.add(entry := later)
             yield entry
-
-
-def in_scope(memory_project: str | None, project: str | None) -> bool:
-    """A project sees its own and what is global. With no project named, all is seen."""
-    return project is None or memory_project in (None, project)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from memlane.hashing import digest, plain
+from memlane.scopes import scope
 from memlane.state.stamp import Stamp, Touched
 from memlane_schemas.base import Change
 from memlane_schemas.blocks import BlockWritten
@@ -31,7 +32,7 @@ def gist(changes: Sequence[Change]) -> int:
     """Equal for proposals that ask for the same thing, whoever asks and why."""
     match changes[0]:
         case MemoryAsserted(memory=memory):
-            return digest(repr((memory.project, plain(memory.text))))
+            return digest(repr((scope(memory.project), plain(memory.text))))
         case BlockWritten(name=name, edit=edit) if edit:
             return digest(repr((name, edit.mode, edit.old, plain(edit.text))))
         case change:

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from memlane.claims import at_odds
+from memlane.scopes import scope
 from memlane.terms import stems
 from memlane_consolidate.learn.asking import Failed
 from memlane_consolidate.learn.extraction import Statement, one_line
@@ -115,9 +116,8 @@ def rule(
     """The model's verdict, as far as the texts bear it out. In doubt, nothing is lost."""
     new = statement.assertion
     # On a timeline it would end what is there, whatever the verdict.
-    rivals = [
-        k for k in related if (k.assertion.project, k.assertion.key) == (new.project, new.key)
-    ]
+    ours = [known for known in related if scope(known.assertion.project) == scope(new.project)]
+    rivals = [known for known in ours if known.assertion.key == new.key]
     unkeyed = {"key": None} if new.key and rivals else {}
     if other is None:
         return Ruling("add", unkeyed)
@@ -125,7 +125,7 @@ def rule(
     if verdict == "same":
         return Ruling("skip", {}, other) if _repeats(new, old) else Ruling("add", unkeyed)
     certain = verdict == "replaces" and _same_attribute(new, old) and not other.pinned
-    if not certain or new.project != old.project or (unkeyed and other not in rivals):
+    if not certain or scope(new.project) != scope(old.project) or (unkeyed and other not in rivals):
         return Ruling("contradict", unkeyed, other)
     if old.valid_from and statement.turn.at < old.valid_from:
         # Old history, read late: it held until what is known took over.

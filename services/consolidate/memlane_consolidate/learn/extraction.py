@@ -10,6 +10,7 @@ from typing import Annotated, Any, cast
 from pydantic import Field, ValidationError, WrapValidator
 
 from memlane.hashing import plain
+from memlane.scopes import scope
 from memlane.state import State
 from memlane.terms import fold, stems
 from memlane_consolidate.learn import dates
@@ -97,8 +98,8 @@ def numbered(batch: Sequence[Said]) -> dict[int, Said]:
 
 def material(before: Sequence[Said], batch: Sequence[Said], state: State) -> str:
     numbers = {turn.key: number for number, turn in numbered(batch).items()}
-    scopes = {turn.project for turn in batch}
-    keys = [key for project, key in state.memories.timelines if project in scopes]
+    scopes = {scope(turn.project) for turn in batch}
+    keys = [key for project, key in state.memories.timelines if key and project in scopes]
     keys = [key for key in keys if _KEY.fullmatch(key)][-_KNOWN_KEYS:]
     lines = [f"Known keys: {', '.join(keys)}", ""] if keys else []
     for turn in (*before, *batch):

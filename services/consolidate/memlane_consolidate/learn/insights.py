@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from memlane import times
 from memlane.claims import same_claim
+from memlane.scopes import scope
 from memlane.state import State
 from memlane.state.memories import ENTITY_KINDS
 from memlane_consolidate.learn import prompts
@@ -38,13 +39,13 @@ def _by_scope(state: State, since: int) -> list[tuple[list[Memory], list[Memory]
     material: defaultdict[str | None, list[Memory]] = defaultdict(list)
     known: defaultdict[str | None, list[Memory]] = defaultdict(list)
     for entry in state.memories.in_order:
-        memory = entry.memory
+        memory, project = entry.memory, scope(entry.memory.project)
         if memory.kind == "insight":
-            known[memory.project].append(memory)
+            known[project].append(memory)
         elif memory.kind not in ENTITY_KINDS and state.memories.holds(entry, now):
-            material[memory.project].append(memory)
+            material[project].append(memory)
             if entry.turnings[0].stamp.position > since:
-                fresh[memory.project] = None
+                fresh[project] = None
     return [(material[p][-_SHOWN:], known[p]) for p in fresh if len(material[p]) >= _LEAST]
 
 

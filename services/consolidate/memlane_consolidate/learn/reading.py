@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from memlane.hashing import plain
+from memlane.scopes import scope
 from memlane.state.links import Ends
 from memlane.state.memories import ENTITY_KINDS, Entry
 from memlane.terms import stems
@@ -24,13 +25,13 @@ _RELATED = 4
 def _is_comparable(entry: Entry, project: str | None) -> bool:
     memory = entry.memory
     derived = EXTRACTIVE in memory.tags or memory.kind in (*ENTITY_KINDS, "insight", "summary")
-    return not derived and memory.project in (None, project)
+    return not derived and scope(memory.project) in (None, scope(project))
 
 
 async def _related(scribe: Scribe, found: Sequence[Statement], place: int) -> list[Known]:
     """What holds on its timeline, earlier statements with its key, then the closest memories."""
     new, memories = found[place].assertion, scribe.state.memories
-    timeline = memories.timelines.get((new.project, new.key or ""), [])
+    timeline = memories.timeline(new.project, new.key)
     start = micros(new.valid_from or found[place].turn.at)
     rivals = [entry for entry in timeline if memories.end(entry)[0] > max(start, entry.start)]
     close: list[Entry] = []

@@ -11,6 +11,7 @@ from functools import lru_cache
 import Stemmer
 
 from memlane import times
+from memlane.scopes import scope
 from memlane.state import State
 from memlane.state.memories import Entry
 from memlane.terms import fold
@@ -108,9 +109,8 @@ def find_duplicates(state: State, now: int) -> Iterator[tuple[Memory, Memory]]:
         holds = entry.status == "active" and state.memories.holds(entry, now)
         if holds and EXTRACTIVE not in memory.tags:
             kind = "fact" if memory.kind in _GENERAL_KINDS else memory.kind
-            alike[memory.project, kind, state.memories.end(entry)[0], wording(memory.text)].append(
-                entry
-            )
+            end = state.memories.end(entry)[0]
+            alike[scope(memory.project), kind, end, wording(memory.text)].append(entry)
     for entries in alike.values():
         staying, *others = sorted(entries, key=_seniority)
         for going in others:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import combinations
 
 from memlane.hashing import plain, turn_key
+from memlane.scopes import scope
 from memlane.state import State
 from memlane.state.links import Ends
 from memlane.state.memories import ENTITY_KINDS, names_of
@@ -110,15 +111,15 @@ class Directory:
 
     def _add(self, memory: Memory, *, usable: bool) -> None:
         for name in names_of(memory):
-            self._ids[memory.project, name] = memory.id if usable else None
+            self._ids[scope(memory.project), name] = memory.id if usable else None
             self.labels[memory.id] = memory.text
 
     def knows(self, project: str | None, name: str) -> bool:
         """Also of a name that the owner withdrew."""
-        return any((scope, plain(name)) in self._ids for scope in (project, None))
+        return any((place, plain(name)) in self._ids for place in (scope(project), None))
 
     def find(self, project: str | None, name: str) -> str | None:
-        return self._ids.get((project, plain(name))) or self._ids.get((None, plain(name)))
+        return self._ids.get((scope(project), plain(name))) or self._ids.get((None, plain(name)))
 
 
 async def _add_earlier(scribe: Scribe, scoped: Scoped, mention: Mention) -> None:
@@ -127,7 +128,7 @@ async def _add_earlier(scribe: Scribe, scoped: Scoped, mention: Mention) -> None
     found = await scribe.owner.recall(name, types=("turn",), project=project, limit=20)
     for hit in found.hits:
         mentioned = any(name == other for other, _ in names(hit.text[:_READ_CHARACTERS]))
-        if mentioned and hit.thread and hit.role == "user" and hit.project == project:
+        if mentioned and hit.thread and hit.role == "user" and scope(hit.project) == scope(project):
             source = Source(type="turn", thread=hit.thread, id=hit.id, quote=name)
             mention.sources[turn_key(hit.thread, hit.id)] = source
 

@@ -12,6 +12,7 @@ from memlane.arrays import Floats, Ints, Mask
 from memlane.errors import Unavailable
 from memlane.hashing import turn_key
 from memlane.lance import Tables, Unreadable
+from memlane.scopes import scope
 from memlane.times import from_micros, micros
 from memlane.turns import TURN_ROWS
 from memlane_schemas.memories import Source
@@ -55,6 +56,14 @@ def _labels(column: pa.ChunkedArray) -> tuple[list[str | None], Ints]:
     return encoded.dictionary.to_pylist(), encoded.indices.to_numpy().astype(np.int64)
 
 
+def _projects(column: pa.ChunkedArray) -> tuple[list[str | None], Ints]:
+    """All spellings of a project get the code of its first."""
+    names, codes = _labels(column)
+    first: dict[str | None, int] = {}
+    spellings = [first.setdefault(scope(name), code) for code, name in enumerate(names)]
+    return names, np.array(spellings, np.int64)[codes]
+
+
 def groups(rows: Ints, codes: Ints) -> Iterator[Ints]:
     """`rows`, split by their code and otherwise in order."""
     if len(rows):
@@ -84,7 +93,7 @@ class History:
         self.key, self.digest, self.said_at, self.recorded_at = numbers[:4]
         self.sequence, self.first, self.replaces = numbers[4:]
         self.threads, self.thread = _labels(outline["thread"])
-        self.projects, self.project = _labels(outline["project"])
+        self.projects, self.project = _projects(outline["project"])
         self.current: Mask = ~np.isin(np.arange(len(outline)), self.replaces)
         self.by_user: Mask = pc.equal(outline["role"], "user").to_numpy()
         by_assistant = pc.equal(outline["role"], "assistant").to_numpy()

@@ -1,0 +1,34 @@
+"""Editing blocks, with no server."""
+
+import pytest
+
+from memlane import Conflict, InvalidRequest, TooLarge
+
+
+def test_block_edits_are_checked_before_anything_is_written(story):
+    story.agent("edit_block", name="human", text="Ada likes tea. Ada runs.", limit=30)
+
+    with pytest.raises(Conflict, match="at 1, not 0"):
+        story.agent("edit_block", name="human", mode="rewrite", text="x", version=0)
+    with pytest.raises(InvalidRequest, match="version"):
+        story.agent("edit_block", name="human", mode="rewrite", text="x")
+    with pytest.raises(Conflict, match="not 2 times"):
+        story.agent("edit_block", name="human", mode="replace", old="Ada", text="She")
+    with pytest.raises(ValueError, match="old"):
+        story.agent("edit_block", name="human", mode="replace", old="", text="She")
+    with pytest.raises(TooLarge, match="limit is 30"):
+        story.agent("edit_block", name="human", text="She has a cat.")
+    assert len(story.log) == 1
+
+
+def test_a_block_reverts_as_a_new_version(story):
+    story.agent("edit_block", name="plans", text="first")
+    story.agent("edit_block", name="plans", mode="replace", old="first", text="second")
+
+    story.agent("revert_block", name="plans", to_version=1)
+
+    assert [v.text for v in story.state.blocks.versions["plans"].values()] == [
+        "first",
+        "second",
+        "first",
+    ]
