@@ -1,6 +1,7 @@
 """The entry point. Everything heavy is imported by the command that needs it."""
 
 import gc
+import os
 import sys
 
 
@@ -13,11 +14,13 @@ def main() -> None:
 
     # Most of a command's time goes on imports, which make many objects and free none.
     gc.set_threshold(100_000)
+    # Pydantic would search every installed package for plug-ins, and show them what it validates.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     from memlane.errors import MemlaneError
     from memlane_cli.commands import application
 
     try:
-        application()(prog_name="memlane")
+        application(*sys.argv[1:2])(prog_name="memlane")
     except MemlaneError as error:
         sys.exit(f"memlane: {error}")
     finally:

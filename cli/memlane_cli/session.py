@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, TypeVar
+from zoneinfo import ZoneInfo
 
 from memlane.errors import InvalidRequest
 from memlane_cli.lean import import_nats
@@ -51,6 +52,13 @@ def change(
 def given(**fields: Any) -> dict[str, Any]:
     """The options that were given, so that the rest keep the operation's defaults."""
     return {name: value for name, value in fields.items() if value is not None}
+
+
+def zone(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (LookupError, ValueError, OSError):
+        raise InvalidRequest("--timezone: not an IANA time zone, such as Europe/Oslo") from None
 
 
 def moment(text: str | None, option: str) -> datetime | None:

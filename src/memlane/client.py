@@ -10,7 +10,7 @@ from typing import Any, Self
 from nats.aio.client import Client
 from pydantic import ValidationError
 
-from memlane import log
+from memlane import log, spaces
 from memlane.connection import connect, owner_url, user_of
 from memlane.errors import Forbidden, InvalidRequest
 from memlane.home import Home
@@ -187,9 +187,7 @@ class Memlane(Operations):
 
 
 def _checked(space: str) -> str:
-    if space != subjects.ALL and not subjects.is_space(space):
-        raise InvalidRequest(f"space: must match {subjects.SPACE_PATTERN}")
-    return space
+    return space if space == subjects.ALL else spaces.checked(space)
 
 
 def _redacted(asked: Request) -> Request:

@@ -13,6 +13,7 @@ from nats.aio.msg import Msg
 from nats.js.errors import BadRequestError, BucketNotFoundError, KeyNotFoundError
 from nats.js.kv import KeyValue
 
+from memlane import spaces
 from memlane.errors import InvalidRequest, NotFound, Unavailable
 from memlane_schemas import limits, subjects
 from memlane_schemas.base import Model, Role
@@ -92,8 +93,8 @@ class Keys:
         parent: str | None = None,
     ) -> tuple[str, Grant]:
         """The secret, which cannot be read again, and what it allows."""
-        if space is not None and not subjects.is_space(space):
-            raise InvalidRequest(f"space: must match {subjects.SPACE_PATTERN}")
+        if space is not None:
+            spaces.checked(space)
         if name and len(name) > limits.NAME_CHARACTERS:
             raise InvalidRequest(f"name: at most {limits.NAME_CHARACTERS} characters")
         secret = f"mlk_{secrets.token_hex(32)}"

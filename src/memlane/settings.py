@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import Field, ValidationError
+from dotenv.parser import parse_stream
+from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from memlane.errors import InvalidRequest
@@ -63,12 +64,37 @@ class Settings(BaseSettings):
         default="info", description="`debug` adds a line for each request."
     )
 
+    @field_validator("embedder_pooling", "log_format", "log_level", mode="before")
+    @classmethod
+    def _in_any_case(cls, choice: object) -> object:
+        return choice.strip().lower() if isinstance(choice, str) else choice
+
     @classmethod
     def load(cls, home: Home | None = None) -> Self:
+        file = (home or Home.from_environment()).settings_file
+        _check(file)
         try:
-            file = (home or Home.from_environment()).settings_file
             return cls(_env_file=file)  # type: ignore[call-arg]
         except ValidationError as error:
             problem = error.errors()[0]
             name = str(problem["loc"][0]).upper()
             raise InvalidRequest(f"MEMLANE_{name}: {problem['msg']}") from None
+
+
+def _check(file: Path) -> None:
+    """dotenv passes over a line that it cannot read, which would leave a default in force."""
+    try:
+        with file.open(encoding="utf-8-sig") as text:
+            lines = list(parse_stream(text))
+    except FileNotFoundError:
+        return
+    except UnicodeError:
+        raise InvalidRequest(f"{file} is not UTF-8; save it as UTF-8.") from None
+    except OSError as error:
+        raise InvalidRequest(f"Cannot read {file}: {error.strerror}.") from None
+    for line in lines:
+        if line.error or (line.key and line.value is None):
+            # A statement starts with the blank lines before it.
+            written, number = line.original
+            number += written.removesuffix(written.lstrip()).count("\n")
+            raise InvalidRequest(f"{file}, line {number}: write it as MEMLANE_NAME=value.")

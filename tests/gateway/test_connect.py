@@ -74,6 +74,16 @@ def test_others_entries_stay_through_install_and_undo(user):
     assert json.loads(settings.read_text()) == {"hooks": {"Stop": [THEIRS]}, "theme": "dark"}
 
 
+def test_undoing_empties_a_linked_file_that_was_empty(user):
+    (kept := user / "dotfiles.json").touch()
+    (user / ".codex/hooks.json").symlink_to(kept)
+
+    for option in ("--install", "--undo"):
+        connect("codex", option)
+
+    assert (user / ".codex/hooks.json").is_symlink() and kept.read_text() == ""
+
+
 @pytest.mark.parametrize("text", ["// a comment\n{}", "[]", '{"hooks": []}'])
 def test_a_file_that_cannot_be_read_stops_the_whole_install(user, text):
     (user / ".claude/settings.json").write_text(text)

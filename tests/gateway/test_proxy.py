@@ -4,11 +4,13 @@ import sys
 from pathlib import Path
 
 import openai
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from memlane import marker, spool
+from memlane.discovery import answering
 from memlane.keys import Keys
 from memlane_cli.importing.run import import_path
 from memlane_gateway.proxy.transcript import Transcript
@@ -93,7 +95,7 @@ async def test_memory_is_added_without_breaking_the_prefix_or_being_learned_agai
 @pytest.mark.parametrize("headers", [{}, {"X-OpenWebUI-Chat-Id": "c"}, {"X-Memlane-Thread": "c"}])
 async def test_regenerating_and_editing_supersede(chat, owner, headers):
     await chat("Plan a trip.", answer="To Rome?", **headers)
-    await chat("Plan a trip.", answer="Where to?", **headers)
+    assert "To Rome?" not in str(await chat("Plan a trip.", answer="Where to?", **headers))
     await chat("Plan a trip.", "Where to?", "Oslo", answer="Cold.", **headers)
     again = await chat("Plan a trip.", "Where to?", "Oslo", answer="Chilly.", **headers)
     assert await said(owner) == [["Plan a trip.", "Where to?", "Oslo", "Chilly."]]
@@ -345,6 +347,34 @@ async def test_a_chat_goes_on_while_the_log_is_away_but_not_with_a_revoked_key(
     assert await said(owner) == [["Before.", "OK."], ["During.", "Still here."]]
 
 
+async def test_replicas_answer_while_recall_is_down_and_nothing_is_lost(stack, client, owner):
+    [supervisor] = stack.processes("supervisor")
+    second = psutil.Popen(stack.command("worker", "gateway"), env=stack.environment)
+
+    async def both_answer():
+        return sum(each.name == "gateway" for each in await answering(owner.connection)) == 2
+
+    texts = []
+    supervisor.suspend()
+    try:
+        for process in stack.processes("recall") + stack.processes("ingest"):
+            process.kill()
+        await eventually(both_answer)
+        for text in ("One", "Two", "Three", "Four", "Five"):
+            async with http(stack, client.api_key) as raw:  # a new connection, to either replica
+                body = {"messages": history(*texts, text)}
+                reply = await raw.post("/v1/chat/completions", json=body)
+            assert (reply.status_code, reply.headers["X-Memlane-Memory"]) == (200, "unavailable")
+            texts += [text, "OK."]
+    finally:
+        second.terminate()
+        second.wait()
+        supervisor.resume()
+
+    owner.patience = 120
+    assert await said(owner) == [texts]
+
+
 async def test_a_stalled_server_is_waited_for_once(stack, model, space):
     key = stack.run("key", "create", "--space", space).stdout.strip()
     stack.down()
@@ -369,21 +399,3 @@ async def test_a_stalled_server_is_waited_for_once(stack, model, space):
     assert "chat_recall" in logged and "chat_record" not in logged
     async with await stack.connect(space) as owner:
         assert await said(owner) == [["One", "OK."]]
-
-
-async def test_replicas_answer_while_recall_is_down_and_nothing_is_lost(stack, model, space):
-    key = stack.run("key", "create", "--space", space).stdout.strip()
-    stack.down()
-    stack.up(gateway=2, recall=0, ingest=0)
-    texts = []
-    for text in ("One", "Two", "Three", "Four", "Five"):
-        async with http(stack, key) as raw:  # a new connection, to either replica
-            reply = await raw.post("/v1/chat/completions", json={"messages": history(*texts, text)})
-        assert (reply.status_code, reply.headers["X-Memlane-Memory"]) == (200, "unavailable")
-        texts += [text, "OK."]
-
-    stack.down()
-    stack.up()
-
-    async with await stack.connect(space) as owner:
-        assert await said(owner) == [texts]

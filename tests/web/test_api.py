@@ -7,7 +7,8 @@ import httpx
 import pytest
 
 from memlane_gateway import web
-from memlane_gateway.web.upload import UPLOAD_BYTES
+from memlane_gateway.web.upload import UPLOAD_BYTES, clear_abandoned
+from tests.support.stack import eventually
 from tests.support.turns import turns
 
 STATIC = Path(web.__file__).with_name("static")
@@ -49,6 +50,28 @@ def test_an_upload_past_the_limit_is_refused_before_it_is_read(site, space):
     headers = {"Authorization": f"Bearer {site.key}", "Content-Length": UPLOAD_BYTES + 1}
     connection.request("POST", f"/v1/spaces/{space}/import?name=a.zip", headers=headers)
     assert connection.getresponse().status == 413
+    connection.close()
+
+
+def test_a_note_that_is_uploaded_again_supersedes_itself(api, space):
+    for text in ("Sow in May.", "Sow in June."):
+        api.http.post(f"/v1/spaces/{space}/import?name=Beans.md", content=text).raise_for_status()
+
+    assert [each["text"] for each in api.list_memories()["memories"]] == ["Beans\n\nSow in June."]
+
+
+async def test_only_an_upload_that_no_gateway_holds_is_cleared_away(site, space):
+    home = site.stack.home
+    (abandoned := home.run / "upload-abandoned" / "uploads").mkdir(parents=True)
+    connection = http.client.HTTPConnection(site.url.removeprefix("http://"), timeout=60)
+    headers = {"Authorization": f"Bearer {site.key}", "Content-Length": 8}
+    connection.request("POST", f"/v1/spaces/{space}/import?name=Half.md", b"Half", headers)
+    await eventually(lambda: list(home.run.glob("upload-*/*/Half.md")))
+
+    clear_abandoned(home)
+
+    connection.send(b" way")
+    assert (connection.getresponse().status, abandoned.parent.exists()) == (200, False)
     connection.close()
 
 

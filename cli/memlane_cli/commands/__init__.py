@@ -18,7 +18,16 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
-def application() -> typer.Typer:
+def _names(group: typer.Typer) -> set[str | None]:
+    commands = (
+        each.name or (each.callback and each.callback.__name__)
+        for each in group.registered_commands
+    )
+    return {*commands, *(each.name for each in group.registered_groups)}
+
+
+def application(command: str = "") -> typer.Typer:
+    """Building every command takes time, so given the name of one it builds only that module."""
     app = typer.Typer(
         no_args_is_help=True,
         add_completion=False,
@@ -34,6 +43,12 @@ def application() -> typer.Typer:
     ) -> None:
         """Long-term memory for AI assistants, run by its owner. Start with `memlane demo`."""
 
+    groups = []
     for module in _MODULES:
-        app.add_typer(import_module(f"{__name__}.{module}").app)
+        groups.append(group := import_module(f"{__name__}.{module}").app)
+        if command in _names(group):
+            groups = [group]
+            break
+    for group in groups:
+        app.add_typer(group)
     return app

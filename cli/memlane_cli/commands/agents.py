@@ -4,17 +4,12 @@ from typing import Annotated, Literal
 
 import typer
 
+from memlane import spaces
 from memlane.errors import InvalidRequest
 from memlane_cli.options import Json, Project, Space
-from memlane_schemas import subjects
 
 app = typer.Typer()
 Client = Literal["claude-code", "claude-desktop", "codex", "cursor", "open-webui"]
-
-
-def _check(space: str | None) -> None:
-    if space is not None and not subjects.is_space(space):
-        raise InvalidRequest(f"space: must match {subjects.SPACE_PATTERN}")
 
 
 @app.command()
@@ -25,7 +20,7 @@ def mcp(
     """Serve MCP over stdio, starting the stack if need be."""
     from memlane_cli.lean import import_nats
 
-    _check(space)
+    space = space and spaces.checked(space)
     import_nats()
     import asyncio
     import os
@@ -59,7 +54,7 @@ def connect(
     """Print the configuration that connects a program, or install it."""
     from memlane_cli.connect import open_webui, setup
 
-    _check(space)
+    space = space and spaces.checked(space)
     if install and undo:
         raise InvalidRequest("Give either --install or --undo.")
     mode: setup.Mode = "install" if install else "undo" if undo else "print"

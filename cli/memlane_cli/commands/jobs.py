@@ -5,7 +5,6 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
-from zoneinfo import ZoneInfo
 
 import typer
 
@@ -42,10 +41,7 @@ def _when(at: str | None, after: str | None, timezone: str | None) -> datetime |
         return datetime.now(UTC) + timedelta(seconds=min(seconds(after, "--in"), 10**11))
     time = session.moment(at, "--at")
     if at and timezone and (wall := datetime.fromisoformat(at)).tzinfo is None:
-        try:
-            return wall.replace(tzinfo=ZoneInfo(timezone))
-        except (LookupError, ValueError, OSError):
-            raise InvalidRequest("--timezone: not an IANA time zone, such as Europe/Oslo") from None
+        return wall.replace(tzinfo=session.zone(timezone))
     return time
 
 
@@ -121,30 +117,28 @@ def list_jobs(space: Space = None, as_json: Json = False) -> None:
     output.show(session.run(space, lambda memlane: memlane.list_jobs()), as_json, _list)
 
 
-def _change(job_id: str, done: str, space: str | None, as_json: bool) -> None:
-    from memlane_cli import output, session
-
-    async def change(memlane: "Memlane") -> "Outcome":
-        if done == "Removed":
-            return await memlane.remove_job(job_id)
-        return await memlane.pause_job(job_id, paused=done == "Paused")
-
-    output.show(session.run(space, change), as_json, lambda _: print(f"{done} {job_id}."))
-
-
 @job.command()
 def pause(job_id: JobId, space: Space = None, as_json: Json = False) -> None:
     """Keep a job from coming due."""
-    _change(job_id, "Paused", space, as_json)
+    from memlane_cli.session import change
+
+    change(
+        space, lambda memlane: memlane.pause_job(job_id, paused=True), as_json, f"Paused {job_id}."
+    )
 
 
 @job.command()
 def resume(job_id: JobId, space: Space = None, as_json: Json = False) -> None:
     """Let a paused job come due again, from its next slot on."""
-    _change(job_id, "Resumed", space, as_json)
+    from memlane_cli.session import change
+
+    done = f"Resumed {job_id}."
+    change(space, lambda memlane: memlane.pause_job(job_id, paused=False), as_json, done)
 
 
 @job.command()
 def remove(job_id: JobId, space: Space = None, as_json: Json = False) -> None:
     """Remove a job."""
-    _change(job_id, "Removed", space, as_json)
+    from memlane_cli.session import change
+
+    change(space, lambda memlane: memlane.remove_job(job_id), as_json, f"Removed {job_id}.")

@@ -32,17 +32,15 @@ def open_page(
     import json
     import webbrowser
 
+    from memlane import spaces
     from memlane.address import http_url
-    from memlane.errors import InvalidRequest
     from memlane.home import Home
     from memlane_cli.commands.key import with_keys
     from memlane_cli.output import note
-    from memlane_schemas import subjects
 
-    if space is not None and not subjects.is_space(space):
-        raise InvalidRequest(f"space: must match {subjects.SPACE_PATTERN}")
+    chosen = f"&space={spaces.checked(space)}" if space else ""
     page = http_url(Home.from_environment())
-    link = with_keys(lambda keys: keys.sign_in_link(page)) + (f"&space={space}" if space else "")
+    link = with_keys(lambda keys: keys.sign_in_link(page)) + chosen
     _check_gateway(page)
     print(json.dumps({"url": link}) if as_json else link, flush=True)
     if not as_json and not (browser and webbrowser.open(link)):

@@ -34,7 +34,6 @@ def import_(
     as_json: Json = False,
 ) -> None:
     """Bring in conversations, notes or a backup. Only what is new is added."""
-    from zoneinfo import ZoneInfo
 
     from memlane.errors import InvalidRequest
     from memlane_cli import lean, output, session
@@ -42,10 +41,7 @@ def import_(
     lean.import_nats()
     from memlane_cli.importing.run import Options, import_path
 
-    try:
-        zone = ZoneInfo(timezone) if timezone else None
-    except (KeyError, ValueError, OSError):
-        raise InvalidRequest("--timezone: not an IANA time zone, such as Europe/Oslo") from None
+    zone = session.zone(timezone) if timezone else None
     options = Options(dry_run, space is None, user, zone, day_first)
     try:
         report = session.run_slowly(space, lambda memlane: import_path(memlane, path, options))

@@ -53,9 +53,9 @@ def _install(path: Path, text: str) -> None:
 
 
 def _undo(path: Path, text: str) -> None:
-    if not text:
+    if not text and not path.is_symlink():
         path.unlink()
-    elif text == _read(_backup(path)):
+    elif text and text == _read(_backup(path)):
         shutil.copyfile(_backup(path), path)
     else:
         _replace(path, text)

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any, NoReturn, cast
 
-from memlane import spool
+from memlane import spaces, spool
 from memlane.errors import InvalidRequest, MemlaneError, Unavailable
 from memlane.home import Home
 from memlane.turn_text import fitted
@@ -59,8 +59,7 @@ class Hook:
         self._space = (
             options.get("--space") or os.environ.get("MEMLANE_SPACE") or subjects.DEFAULT_SPACE
         )
-        if not subjects.is_space(self._space):
-            raise InvalidRequest(f"space: must match {subjects.SPACE_PATTERN}")
+        spaces.checked(self._space)
         self._agent = _agent(event, options.get("--agent"))
         self._thread = identity.thread_of(self._agent, event["session_id"])[
             : limits.NAME_CHARACTERS

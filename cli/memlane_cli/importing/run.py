@@ -8,7 +8,7 @@ from pathlib import Path
 
 from dateutil import tz
 
-from memlane import InvalidRequest, Memlane
+from memlane import InvalidRequest, Memlane, spaces
 from memlane.log import Log
 from memlane_cli.importing import reading
 from memlane_cli.importing.dates import Dates
@@ -21,7 +21,6 @@ from memlane_cli.importing.reading import Source
 from memlane_cli.importing.report import Report
 from memlane_cli.importing.restore import restore
 from memlane_cli.importing.turns import Turns
-from memlane_schemas import subjects
 
 SOURCE = "memlane-import"
 _ITEMS_BETWEEN_PAUSES = 32
@@ -130,8 +129,7 @@ class _Import:
 
 
 async def import_path(memlane: Memlane, path: Path, options: Options | None = None) -> Report:
-    if not subjects.is_space(memlane.space):
-        raise InvalidRequest(f"space: must match {subjects.SPACE_PATTERN}")
+    spaces.checked(memlane.space)
     with files_in(path) as files:
         job = _Import(memlane, options or Options(), files)
         await job.run()

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import cache, partial
 
 import nats.errors
-from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
@@ -12,8 +12,7 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import JSONResponse
 
 from memlane.errors import InvalidRequest, MemlaneError, Unavailable
-from memlane_gateway import openapi, operations, replies, web
-from memlane_gateway.gate import Gate
+from memlane_gateway import openapi, replies
 from memlane_gateway.sites import KnownSites
 from memlane_schemas import VERSION
 
@@ -41,14 +40,11 @@ async def _explain(_: Request, error: Exception) -> Response:
     return replies.failure(MemlaneError(f"{name} in the gateway; its log has the details."))
 
 
-def build(
-    gate: Gate, routers: Iterable[APIRouter], hosts: list[str], origins: list[str]
-) -> FastAPI:
+def build(routers: Iterable[APIRouter], hosts: list[str], origins: list[str]) -> FastAPI:
     # FastAPI's own pages for the API load their scripts from elsewhere, so they are off.
     app = FastAPI(title="Memlane", version=VERSION, docs_url=None, redoc_url=None)
     app.openapi = cache(partial(openapi.document, app))  # type: ignore[method-assign]
-    app.include_router(web.uploads, dependencies=[Depends(gate.enter_as_owner)])
-    for router in (operations.routes(gate), *routers, web.page):
+    for router in routers:
         app.include_router(router)
     for kind in (*_EXPECTED, Exception):
         app.add_exception_handler(kind, _explain)

@@ -7,8 +7,9 @@ from typing import ClassVar
 
 from starlette.requests import Request
 
+from memlane import spaces
 from memlane.client import Memlane
-from memlane.errors import Forbidden, InvalidRequest, MemlaneError, Unavailable
+from memlane.errors import Forbidden, MemlaneError, Unavailable
 from memlane.keys import Grant, Keys, Kind, hashed
 from memlane_schemas import subjects
 
@@ -108,8 +109,7 @@ class Gate:
         """For routes that a model drives, whose paths name no space."""
         grant = await self.admit(request)
         space = request.headers.get(SPACE_HEADER, grant.space or subjects.DEFAULT_SPACE)
-        if not subjects.is_space(space):
-            raise InvalidRequest(f"{SPACE_HEADER}: must match {subjects.SPACE_PATTERN}")
+        spaces.checked(space, SPACE_HEADER)
         return self.client(grant, space).using(role="agent")
 
     async def enter_as_owner(self, request: Request, space: str) -> Memlane:

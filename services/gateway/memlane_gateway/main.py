@@ -5,7 +5,7 @@ from memlane.address import Address, http_url
 from memlane.keys import Keys
 from memlane.service import Handlers
 from memlane.worker import Worker
-from memlane_gateway import app, events, hooks, overview, server, sessions
+from memlane_gateway import app, events, hooks, operations, overview, server, sessions
 from memlane_gateway.gate import Gate
 from memlane_gateway.mcp import Mcp
 from memlane_gateway.proxy import routes as proxy
@@ -13,6 +13,7 @@ from memlane_gateway.proxy.memory import Memory
 from memlane_gateway.proxy.places import Places
 from memlane_gateway.proxy.upstream import Upstream
 from memlane_gateway.settings import GatewaySettings, listed
+from memlane_gateway.web import shell, upload
 
 
 async def wire(gateway: Worker[GatewaySettings]) -> Handlers:
@@ -23,17 +24,21 @@ async def wire(gateway: Worker[GatewaySettings]) -> Handlers:
     await keys.on_change(gate.forget)
     places = await Places.open(gateway.connection, settings.stream_replicas)
     memory, mcp = Memory(places, gateway.home, settings), Mcp(gate)
+    upload.clear_abandoned(gateway.home)
     routers = [
         events.routes(gate, log),
         overview.routes(gate, log),
         sessions.routes(gate),
         proxy.routes(gate, Upstream(settings), memory, settings.proxy_redact),
         mcp.routes(),
+        upload.routes(gate, gateway.home),
+        operations.routes(gate),  # after the others, since it takes any name in a space
+        shell.page,
     ]
     hosts = [address.http_host, *listed(settings.http_allowed_hosts)]
     origins = [origin.rstrip("/") for origin in listed(settings.http_allowed_origins)]
     listening = server.listen(address.http_host, address.port(gateway.home))
-    gateway.spawn(server.serve(app.build(gate, routers, hosts, origins), listening))
+    gateway.spawn(server.serve(app.build(routers, hosts, origins), listening))
     gateway.spawn(mcp.run())
     gateway.spawn(hooks.deliver_spool(gateway.home, gateway.client()))
     await hooks.leave_key(gateway.home, keys, http_url(gateway.home))

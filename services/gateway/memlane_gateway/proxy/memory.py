@@ -62,26 +62,35 @@ class Memory:
         except (MemlaneError, TimeoutError, nats.errors.Error) as error:
             logger.warning("chat went on without memory", step=step, error=type(error).__name__)
 
+    async def _place(self, visit: Visit) -> None:
+        async with self._trying("chat_place"):
+            found = await self._places.find(visit.chat, visit.exchange, visit.place)
+            (visit.place, visit.keys), visit.is_placed = found, True
+
+    async def _ask(self, visit: Visit, in_prompt: str | None) -> None:
+        async with self._trying("chat_recall"):
+            context = await visit.memlane.context(
+                visit.exchange.text[: limits.QUERY_CHARACTERS // 2],
+                budget=self._settings.proxy_budget,
+                project=visit.project,
+                exclude_thread=in_prompt,
+                wait=0,  # what has no vector yet is found by keyword
+            )
+            visit.recalled = context.stable, context.text.removeprefix(context.stable).strip()
+
     async def recall(self, visit: Visit) -> None:
         exchange = visit.exchange
         if not visit.memlane.connection.is_connected:
             return
-        async with self._trying("chat_recall"):
-            visit.place, visit.keys = await self._places.find(visit.chat, exchange)
-            visit.is_placed = True
-            if exchange.uses_tools and (held := self._in_tool_round.get(_round(visit))):
-                visit.recalled = held
-                return
-            # Once the client has trimmed its history, the thread itself is worth recalling.
-            is_in_prompt = exchange.depth >= visit.place.depth
-            context = await visit.memlane.context(
-                exchange.text[: limits.QUERY_CHARACTERS // 2],
-                budget=self._settings.proxy_budget,
-                project=visit.project,
-                exclude_thread=visit.place.thread if is_in_prompt else None,
-                wait=0,  # what has no vector yet is found by keyword
-            )
-            visit.recalled = context.stable, context.text.removeprefix(context.stable).strip()
+        if exchange.uses_tools and (held := self._in_tool_round.get(_round(visit))):
+            visit.recalled = held
+            await self._place(visit)
+            return
+        # Recall does not wait for the bookmarks, and is asked again if they name another thread.
+        guess = _in_prompt(exchange, self._places.expected(visit.chat, exchange) or visit.place)
+        await asyncio.gather(self._ask(visit, guess), self._place(visit))
+        if visit.recalled and visit.is_placed and _in_prompt(exchange, visit.place) != guess:
+            await self._ask(visit, _in_prompt(exchange, visit.place))
 
     def hold(self, visit: Visit) -> None:
         """Give the same recall when the tool's result comes, so that the prompt cache matches."""
@@ -112,6 +121,11 @@ class Memory:
                 await self._places.keep(visit.chat, exchange, answer.text, place, visit.keys)
         if position is None:
             await asyncio.to_thread(spool.add, self._home, visit.chat.space, event)
+
+
+def _in_prompt(exchange: Exchange, place: Place) -> str | None:
+    """Once the client has trimmed its history, the thread itself is worth recalling."""
+    return place.thread if exchange.depth >= place.depth else None
 
 
 def _round(visit: Visit) -> tuple[Chat, str | None, int]:

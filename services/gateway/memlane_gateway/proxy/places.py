@@ -23,6 +23,7 @@ BUCKET = "MEMLANE_CHATS"
 _KEPT_SECONDS = 90 * 86_400
 # The same opening words are a regeneration this soon, and a new conversation later.
 _REGENERATION_SECONDS = 600
+_LATEST = 1_000
 
 
 class Place(NamedTuple):
@@ -50,6 +51,7 @@ def new_place(chat: Chat, exchange: Exchange) -> Place:
 class Places:
     def __init__(self, bucket: KeyValue) -> None:
         self._bucket = bucket
+        self._latest: dict[str, Place] = {}
 
     @classmethod
     async def open(cls, connection: Client, replicas: int) -> Self:
@@ -67,14 +69,20 @@ class Places:
                 return Place(*json.loads((await self._bucket.get(key)).value or b""))
         return None
 
-    async def find(self, chat: Chat, exchange: Exchange) -> tuple[Place, list[str]]:
+    def expected(self, chat: Chat, exchange: Exchange) -> Place | None:
+        """Its likely thread and depth, if this replica saw the exchange before it."""
+        ending = exchanges.bookmarks(chat, exchange.earlier, exchange.answer_before)[0]
+        parent = self._latest.get(ending)
+        return parent and parent._replace(depth=parent.depth + 1)
+
+    async def find(self, chat: Chat, exchange: Exchange, fresh: Place) -> tuple[Place, list[str]]:
         """Its place, and keys to keep it under. A regeneration or an edit gets the same place."""
         if chat.whole and chat.thread:
             stem = exchanges.stem(chat, exchange.depth, exchange.earlier, exchange.answer_before)
             return Place(chat.thread, stem, exchange.depth, time.time()), []
         bookmarks = exchanges.bookmarks(chat, exchange.earlier, exchange.answer_before)
         if not (parent := await self._get(*bookmarks) if exchange.depth else None):
-            return await self._start(chat, exchange)
+            return await self._start(chat, exchange, fresh)
         stem = hashed(parent.id, bookmarks[0])
         place = Place(chat.thread or parent.thread, stem, parent.depth + 1, time.time())
         if parent.depth > 0:
@@ -85,20 +93,23 @@ class Places:
             return place._replace(thread=chat.thread or f"chat:{stem}"), []
         return place, [_sequel(chat, parent.id)]
 
-    async def _start(self, chat: Chat, exchange: Exchange) -> tuple[Place, list[str]]:
+    async def _start(self, chat: Chat, exchange: Exchange, fresh: Place) -> tuple[Place, list[str]]:
         # Other words are never taken for an edit here: many requests share one made-up history.
         opening = _opening(chat, exchange)
         place = await self._get(opening)
         is_recent = place and time.time() - place.at < _REGENERATION_SECONDS
         if not place or not is_recent or await self._get(_sequel(chat, place.id)):
-            place = new_place(chat, exchange)
+            place = fresh
         return place._replace(thread=chat.thread or place.thread), [opening]
 
     async def keep(
         self, chat: Chat, exchange: Exchange, answer: str, place: Place, keys: list[str]
     ) -> None:
         if not chat.whole:
-            keys = keys + exchanges.bookmarks(chat, (*exchange.earlier, exchange.text), answer)
+            bookmarks = exchanges.bookmarks(chat, (*exchange.earlier, exchange.text), answer)
+            self._latest[bookmarks[0]] = place
+            if len(self._latest) > _LATEST:
+                del self._latest[next(iter(self._latest))]
             # A name that the client chose would outlast its erasure here, and the keys imply it.
             value = json.dumps(place._replace(thread="") if chat.thread else place).encode()
-            await asyncio.gather(*(self._bucket.put(key, value) for key in keys))
+            await asyncio.gather(*(self._bucket.put(key, value) for key in keys + bookmarks))

@@ -1,23 +1,28 @@
 """Importing an uploaded export, by the same command that a terminal would run."""
 
 import asyncio
+import fcntl
+import os
+import shutil
 import sys
-import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 
+from memlane import spaces
 from memlane.errors import InvalidRequest, TooLarge
-from memlane_schemas import subjects
+from memlane.home import Home
+from memlane_gateway.gate import Gate
 
 UPLOAD_BYTES = 8 << 30
 _NAME_BYTES = 255
+_PREFIX = "upload-"
 _ONE_AT_A_TIME = asyncio.Lock()
 _BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
-
-uploads = APIRouter()
 
 
 def _file_name(name: str) -> str:
@@ -61,19 +66,44 @@ async def _run_import(path: Path, space: str) -> bytes:
     return report
 
 
-@uploads.post(
-    "/v1/spaces/{space}/import",
-    summary="Import an export, sent as the body. Gives the report of `memlane import`.",
-    openapi_extra={"requestBody": {"required": True, "content": _BINARY}},
-)
-async def import_upload(
-    space: str, name: Annotated[str, Query(description="The file's name.")], request: Request
-) -> Response:
-    if not subjects.is_space(space):
-        raise InvalidRequest(f"space: must match {subjects.SPACE_PATTERN}")
-    _check_size(int(request.headers.get("content-length", 0)))
-    with tempfile.TemporaryDirectory(prefix="memlane-upload-") as folder:
-        path = Path(folder, _file_name(name))
-        await _save(request.stream(), path)
-        async with _ONE_AT_A_TIME:
-            return Response(await _run_import(path, space), media_type="application/json")
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Until the block or the process ends. Raises BlockingIOError if another has it."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def clear_abandoned(home: Home) -> None:
+    """What a gateway that was killed left behind, where erasure would not find it."""
+    for folder in home.run.glob(f"{_PREFIX}*"):
+        with suppress(OSError), _locked(folder):
+            shutil.rmtree(folder)
+
+
+def routes(gate: Gate, home: Home) -> APIRouter:
+    router = APIRouter(dependencies=[Depends(gate.enter_as_owner)])
+
+    @router.post(
+        "/v1/spaces/{space}/import",
+        summary="Import an export, sent as the body. Gives the report of `memlane import`.",
+        openapi_extra={"requestBody": {"required": True, "content": _BINARY}},
+    )
+    async def import_upload(
+        space: str, name: Annotated[str, Query(description="The file's name.")], request: Request
+    ) -> Response:
+        spaces.checked(space)
+        _check_size(int(request.headers.get("content-length", 0)))
+        home.run.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=_PREFIX, dir=home.run) as folder, _locked(Path(folder)):
+            # A note is known by its folder's name, so that must be the same each time.
+            path = Path(folder).resolve().joinpath("uploads", _file_name(name))
+            path.parent.mkdir()
+            await _save(request.stream(), path)
+            async with _ONE_AT_A_TIME:
+                return Response(await _run_import(path, space), media_type="application/json")
+
+    return router

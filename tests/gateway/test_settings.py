@@ -1,0 +1,39 @@
+"""settings.env as people write it."""
+
+import pytest
+
+from memlane import InvalidRequest
+from memlane.home import Home
+from memlane.settings import Settings
+
+
+@pytest.fixture
+def load(tmp_path, monkeypatch):
+    for name in ("MEMLANE_MODEL", "MEMLANE_LOG_LEVEL"):
+        monkeypatch.delenv(name, raising=False)
+
+    def written(text, encoding="utf-8"):
+        (tmp_path / "settings.env").write_bytes(text.encode(encoding))
+        return Settings.load(Home(tmp_path))
+
+    return written
+
+
+def test_shell_and_windows_habits_make_no_difference(load):
+    found = load('\ufeffexport MEMLANE_MODEL = "a/blå" # mine\r\n\r\nmemlane_log_level=DEBUG')
+
+    assert (found.model, found.log_level) == ("a/blå", "debug")
+
+
+@pytest.mark.parametrize(
+    "line", ["MEMLANE_MODEL: a", "MEMLANE_MODEL:a", "set MEMLANE_MODEL=a", 'MEMLANE_MODEL="a']
+)
+def test_a_line_that_would_be_ignored_is_named(load, line):
+    with pytest.raises(InvalidRequest, match=r"settings\.env, line 3: "):
+        load(f"# Mine\n\n{line}\n")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_another_encoding_is_named(load, encoding):
+    with pytest.raises(InvalidRequest, match="not UTF-8"):
+        load("MEMLANE_MODEL=blå", encoding)
