@@ -58,6 +58,10 @@ class Tables:
         session = lancedb.Session(_CACHE_BYTES, _CACHE_BYTES)
         return cls(uri, await lancedb.connect_async(uri, session=session))
 
+    def forget(self) -> None:
+        """Another process may have written since these tables were opened."""
+        self._writing.clear()
+
     async def _latest(self, space: str) -> Any | None:
         try:
             return await self._database.open_table(space)

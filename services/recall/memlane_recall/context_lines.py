@@ -23,6 +23,7 @@ def memory_line(memory: Memory, hit: Hit, zone: ZoneInfo) -> str:
         memory.project and f"project {memory.project}",
         f"since {day(hit.at, zone)}" if hit.at else None,
         f"until {day(hit.valid_to, zone)}" if hit.valid_to else None,
+        "outdated: its source was edited" if hit.outdated else None,
         f"id {memory.id}",
     ]
     details = {

@@ -5,6 +5,7 @@ import numpy as np
 from memlane.state.views import memory_view
 from memlane.terms import fold
 from memlane.turns import spoken
+from memlane_recall.edited_sources import has_edited_source
 from memlane_recall.outdated import outdated
 from memlane_recall.question import KEYWORD_WEIGHT, MEANING_WEIGHT, Question, Ranked
 from memlane_recall.space import Space
@@ -66,7 +67,8 @@ def turn_hit(space: Space, ranked: Ranked, question: Question, *, excerpt: bool 
 
 
 def memory_hit(space: Space, ranked: Ranked, question: Question) -> Hit:
-    memory = memory_view(space.state, space.state.memories.in_order[ranked.row], question.known_at)
+    entry = space.state.memories.in_order[ranked.row]
+    memory = memory_view(space.state, entry, question.known_at)
     return Hit(
         type="memory",
         id=memory.id,
@@ -75,6 +77,7 @@ def memory_hit(space: Space, ranked: Ranked, question: Question) -> Hit:
         score=round(ranked.score, 6),
         at=memory.valid_from,
         project=memory.project,
+        outdated=has_edited_source(space, entry, question.known_at),
         kind=memory.kind,
         rationale=memory.rationale,
         valid_to=memory.holds_until,

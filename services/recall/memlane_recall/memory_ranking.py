@@ -5,7 +5,7 @@ import numpy as np
 from memlane import decay
 from memlane.arrays import Mask, best
 from memlane.hashing import digest
-from memlane.state.memories import in_scope
+from memlane.scopes import in_scope
 from memlane.state.proposals import Case
 from memlane.terms import terms
 from memlane.times import day_of

@@ -1,6 +1,7 @@
 """Whether a turn is the source of a memory that no longer holds."""
 
-from memlane.state.memories import Entry, Memories, in_scope
+from memlane.scopes import in_scope
+from memlane.state.memories import Entry, Memories
 from memlane_recall.question import Question
 from memlane_schemas.recall import Replacement
 

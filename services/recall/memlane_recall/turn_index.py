@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from memlane.arrays import Growing, Ints, Mask
+from memlane.scopes import in_scope
 from memlane.times import NEVER, from_micros
 from memlane_recall.keywords import Keywords
 from memlane_recall.slots import Slots
@@ -46,6 +47,11 @@ class Labels:
 
     def equals(self, name: str | None) -> Mask:
         return cast(Mask, self.codes.values == self.code_of.get(name, -1))
+
+    def seen_from(self, project: str) -> Mask:
+        """Of a column of projects: the rows that are global or this one's, however spelt."""
+        visible = np.array([in_scope(name, project) for name in self.names])
+        return cast(Mask, visible.take(self.codes.values))
 
 
 class Strings:
@@ -133,7 +139,7 @@ class TurnIndex:
     def allowed(self, wanted: TurnFilter) -> Mask:
         mask = self.current(wanted.known_at) & self.recallable.values
         if wanted.project is not None:
-            mask &= self.project.equals(None) | self.project.equals(wanted.project)
+            mask &= self.project.seen_from(wanted.project)
         if wanted.exclude_thread is not None:
             mask &= ~self.thread.equals(wanted.exclude_thread)
         return cast(Mask, mask)
