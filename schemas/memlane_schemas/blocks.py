@@ -10,7 +10,8 @@ from memlane_schemas.base import Change, Command, Model, Outcome, Page, Paged, R
 from memlane_schemas.memories import Sources
 from memlane_schemas.operation import Caller, Operation
 
-BlockName = Annotated[str, Field(pattern=r"^[\w-]{1,64}$")]
+# With the length in the pattern, its Unicode tables would be compiled 64 times, into megabytes.
+BlockName = Annotated[str, Field(pattern=r"^[\w-]+$", max_length=64)]
 BlockText = Annotated[str, Field(max_length=limits.BLOCK_CHARACTERS)]
 BlockLimit = Annotated[int, Field(ge=1, le=limits.BLOCK_CHARACTERS)]
 

@@ -32,3 +32,10 @@ def test_a_block_reverts_as_a_new_version(story):
         "second",
         "first",
     ]
+
+
+@pytest.mark.parametrize("name", ["", "a b", "a\n", "x" * 65])
+def test_a_block_s_name_is_a_word_of_up_to_64_characters(story, name):
+    story.agent("edit_block", name="\u00e9" * 64, text="x")
+    with pytest.raises(ValueError, match="name"):
+        story.agent("edit_block", name=name, text="x")
