@@ -63,7 +63,7 @@ class MemoryIndex:
                     self._topics.setdefault(topic.casefold(), []).append(entry.order)
         if touched := self._state.take_touched()["memories"]:
             rows = sorted(memories.entries[str(memory_id)].order for (memory_id,) in touched)
-            entries = [memories.in_order[row] for row in rows]
+            entries = [memories.in_order[row] for row in rows]  # in order, they are near in memory
             self.periods.values[rows] = [memories.period(entry) for entry in entries]
             self.changed_at.values[rows] = [entry.turnings[-1].known_from for entry in entries]
 

@@ -19,6 +19,7 @@ from memlane.state.stamp import Stamp, Touched
 from memlane.state.threads import Threads
 from memlane_schemas.base import Change
 from memlane_schemas.events import ChangesCommitted
+from memlane_schemas.memories import MemoryAsserted
 from memlane_schemas.spaces import Configuration, SpaceConfigured
 
 
@@ -68,6 +69,10 @@ class State:
 
     def apply(self, change: Change, stamp: Stamp) -> None:
         """A change that names something unknown is passed over: erasure leaves such gaps."""
+        if type(change) is MemoryAsserted:  # most of a large log, so the other parts are spared it
+            self.memories.apply(change, stamp)
+            self.proposals.apply(change, stamp)
+            return
         if isinstance(change, SpaceConfigured):
             adjusted = change.model_dump(exclude={"type"}, exclude_none=True)
             self.configuration = self.configuration.model_copy(update=adjusted)

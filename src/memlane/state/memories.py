@@ -27,6 +27,7 @@ from memlane_schemas.memories import (
 )
 
 ENTITY_KINDS = ("person", "project")
+_EVERY_FIELD = set(Memory.model_fields)
 Timeline = tuple[str | None, str | None]
 """A scope and a key."""
 
@@ -155,6 +156,8 @@ class Memories:
                     self._touched["memories"].add((entry.memory.id,))
 
     def _add(self, memory: Memory, stamp: Stamp) -> None:
+        # A stored memory has every field set, and its own set of them is half of an entry's bytes.
+        object.__setattr__(memory, "__pydantic_fields_set__", _EVERY_FIELD)
         order = len(self.in_order)
         start = micros(memory.valid_from) if memory.valid_from else -NEVER
         corrected = self.entries.get(memory.supersedes or "")
@@ -251,6 +254,8 @@ class Memories:
         turning = entry.standing(known_at)
         if turning is None or turning.status == "archived":
             return entry.start, entry.start
+        if turning.status == "active" and not (entry.timeline or entry.memory.valid_to):
+            return entry.start, NEVER
         return entry.start, self.end(entry, known_at)[0]
 
     def holds(self, entry: Entry, valid_at: int, known_at: int = NEVER) -> bool:
