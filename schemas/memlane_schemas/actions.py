@@ -28,6 +28,8 @@ STANDING_SOURCE = "memlane-assistant"
 """And of its journal, its wake-ups and Discord, which `memlane chat` does not resume."""
 ASSISTANT = "assistant"
 """The author of the assistant's commands."""
+WAKE_UPS = "assistant-wake-ups"
+"""The thread of what it is told and thinks when nobody is there."""
 UNPROMPTED = "note-"
 """Starts the id of a turn that the assistant says unasked, such as a reminder."""
 MESSAGE_CHARACTERS = 200_000

@@ -11,6 +11,7 @@ from memlane_schemas.jobs import Plan
 
 _LONGEST_CLOCK_CHANGE = timedelta(hours=2)
 _HOURS = 1
+_NICKNAMES = "@hourly @daily @midnight @weekly @monthly @yearly @annually".split()
 
 
 def _instants(wall: datetime, zone: ZoneInfo, *, hourly: bool) -> Iterator[datetime]:
@@ -67,7 +68,7 @@ def latest_slot(plan: Plan, added_at: datetime, now: datetime) -> datetime:
 
 def check_cron(cron: str, now: datetime) -> None:
     fields = cron.lower().split()
-    if len(fields) != 5 and not (len(fields) == 1 and cron.startswith("@")):
+    if len(fields) != 5 and cron.lower() not in _NICKNAMES:
         raise InvalidRequest("cron: needs five fields: minute, hour, day, month and weekday")
     if any(part.startswith("r") for field in fields for part in field.split(",")):
         raise InvalidRequest("cron: random fields would differ between replicas")

@@ -1,31 +1,15 @@
 """Tools and approved actions, against a scripted model."""
 
 import asyncio
-import sys
 from datetime import timedelta
-from pathlib import Path
 
 import pytest
 
 from memlane import times
 from memlane.errors import Conflict
 from memlane_schemas.proposals import Action
-from tests.assistant.support import call, last, said, world_in
+from tests.assistant.support import call, last, said
 from tests.support.stack import eventually
-
-
-@pytest.fixture(scope="module")
-def world(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("actions")
-    script = str(Path(__file__).with_name("tool_server.py"))
-    servers = {
-        "house": {"command": sys.executable, "args": ["-P", script], "env": {"UNIT": "C"}},
-        "gone": {"command": str(folder / "missing")},
-    }
-    allowed = "read_file, house__temp*, house__crash"
-    settings = {"assistant_shell": True, "assistant_folders": folder, "assistant_allow": allowed}
-    with world_in(folder, servers=servers, **settings) as made:
-        yield made
 
 
 @pytest.fixture
@@ -72,7 +56,7 @@ async def test_a_denied_action_never_runs(owner, model, tally):
 
 
 async def test_an_action_expires(owner, model, tally):
-    soon = times.now() + timedelta(seconds=3)
+    soon = times.now() + timedelta(seconds=2)
     arguments = {"command": f"touch {tally}"}
     action = Action(tool="run_shell", arguments=arguments, thread="t", expires_at=soon)
     action_id = (await owner.propose_action(action)).id
@@ -162,8 +146,12 @@ async def test_erasing_a_thread_takes_its_calls_and_their_results(world, owner, 
     assert [file for file in files if b"quillwort" in file.read_bytes()] == []
 
 
-async def test_a_kill_at_any_point_does_not_run_an_action_twice(world, owner, model, tally):
+async def test_a_kill_at_any_point_forgets_nothing_and_runs_no_action_twice(
+    world, owner, model, tally
+):
     """One is killed while it runs, one just after approval, and one still waits."""
+    model.script += [call("remember", text="Ada is allergic to walnuts."), "Noted."]
+    await owner.chat("I am allergic to walnuts.", thread="first")
     running, approved, waiting = (owner.using(f"{owner.space}-{n}") for n in range(3))
     tallies = [tally.with_name(each.space) for each in (running, approved, waiting)]
     release = tally.with_name(f"{tally.name}-release")
@@ -191,3 +179,5 @@ async def test_a_kill_at_any_point_does_not_run_an_action_twice(world, owner, mo
     assert "may or may not have taken effect" in told[0].text
     assert all("output-42" in turn.text for turn in told[1:])
     assert [each.read_text() for each in tallies] == ["ran\n"] * 3
+    await owner.chat("What am I allergic to?", thread="second")
+    assert "Ada is allergic to walnuts." in last(model.requests[-1])

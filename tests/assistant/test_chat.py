@@ -12,16 +12,10 @@ import pytest
 from memlane.errors import Forbidden
 from memlane.requests import body_of
 from memlane_schemas import subjects
-from tests.assistant.support import call, last, prompt, world_in
+from tests.assistant.support import call, last, prompt
 from tests.support.model_server import Say
 from tests.support.stack import Stack, eventually
-
-
-@pytest.fixture(scope="module")
-def world(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("chat")
-    with world_in(folder, assistant_steps=4, assistant_thread_tokens=900) as made:
-        yield made
+from tests.support.turns import turns
 
 
 async def test_an_answer_is_streamed_recorded_and_explained(owner, model):
@@ -94,8 +88,14 @@ async def test_a_model_that_loops_on_tools_is_stopped(owner, model):
 
     reply = await owner.chat("Go.")
 
-    assert len(model.requests) == 4
-    assert reply.cut_short == "It was stopped after 4 steps."
+    assert len(model.requests) == 5
+    assert reply.cut_short == "It was stopped after 5 steps."
+
+
+async def test_an_empty_answer_is_named(owner, model):
+    model.script.append("")
+
+    assert (await owner.chat("Go.")).cut_short == "The model gave an empty answer."
 
 
 @pytest.mark.parametrize("arguments", ['{"text": "cut', "[1]", '{"txet": "x"}', '{"text": NaN}'])
@@ -176,6 +176,16 @@ async def test_a_long_thread_is_compacted_after_a_chance_to_save(owner, model):
         assert "They discussed a passport." in system
         assert "Her name is Ada." in system
         assert [text[:3] for text in rest if text[:3] in ("0. ", "19.")] == ["19."]
+
+
+async def test_sleep_s_summary_does_not_displace_a_thread_that_fits(owner, model):
+    await owner.record("t", turns(*(f"Note {n}. " + "word " * 30 for n in range(10))))
+    await owner.summarise_thread("t", through="9", text="Some notes.")
+
+    await owner.chat("Hello?", thread="t")
+
+    assert "Note 0." in model.requests[0]["messages"][1]["content"]
+    assert "Some notes." not in prompt(model.requests[0])
 
 
 async def test_an_empty_summary_replaces_nothing(owner, model):
@@ -260,19 +270,12 @@ def test_with_no_model_chat_says_what_to_set(tmp_path):
     assert "memlane up" in done.stderr
 
 
-async def test_what_it_was_told_survives_a_restart_with_no_assistant_in_the_stack(
-    world, owner, model
-):
-    """Last, because it leaves the stack without an assistant."""
-    model.script += [call("remember", text="Ada is allergic to walnuts."), "Noted."]
-    await owner.chat("I am allergic to walnuts.", thread="first")
-    await owner.close()
-    world.stack.down()
-    world.stack.up(assistant=0)
+async def test_in_a_stack_with_no_assistant_chat_runs_its_own(stack, space, model):
+    async with await stack.connect(space) as owner:
+        await owner.remember("Ada is allergic to walnuts.")
     model.answer = lambda request: "Walnuts." if "to walnuts" in last(request) else "No idea."
+    with_model = Stack(stack.home.path, **model.settings)
 
-    asked = ("chat", "--space", owner.space, "--new")
-    reply = world.stack.json(*asked, input="What am I allergic to?\n")
+    reply = with_model.json("chat", "--space", space, input="What am I allergic to?\n")
 
     assert reply["text"] == "Walnuts."
-    assert reply["thread"] != "first"

@@ -119,7 +119,7 @@ async def test_the_shell_has_no_keys_and_bounded_output(use, monkeypatch):
 async def test_a_slow_command_is_ended_with_its_children(use, folder):
     command = "sleep 300 & echo $! > pid; wait"
 
-    result = await use("run_shell", {"assistant_tool_seconds": 3}, command=command)
+    result = await use("run_shell", {"assistant_tool_seconds": 2}, command=command)
 
     def gone(pid):
         try:
@@ -127,7 +127,7 @@ async def test_a_slow_command_is_ended_with_its_children(use, folder):
         except psutil.NoSuchProcess:
             return True
 
-    assert "stopped after 3 seconds" in result.text
+    assert "stopped after 2 seconds" in result.text
     await eventually(partial(gone, int((folder / "pid").read_text())))
 
 
@@ -158,6 +158,9 @@ def test_a_listing_of_servers_is_read_as_other_hosts_write_it(tmp_path):
     file = tmp_path / "mcp.json"
     servers = {"a": {"command": "x", "other": 1}, "b": {"url": "u", "disabled": True}}
     file.write_text(json.dumps({"mcpServers": servers}), encoding="utf-8-sig")
+    assert list(read_listing(file)) == ["a"]
+
+    file.write_text(json.dumps({"servers": servers}))
     assert list(read_listing(file)) == ["a"]
 
     file.write_text('{"mcpServers": {"a": {}}}')

@@ -6,12 +6,11 @@ from datetime import timedelta
 import pytest
 
 from memlane import times
+from memlane_schemas.actions import WAKE_UPS
 from tests.assistant.discord_server import CHANNEL, OWNER, DiscordServer
 from tests.assistant.support import call, last, prompt, said, world_in
 from tests.support.model_server import Say
 from tests.support.stack import eventually
-
-WAKE_UPS = "assistant-wake-ups"
 
 
 @pytest.fixture(scope="module")
@@ -24,6 +23,8 @@ def discord():
 def world(tmp_path_factory, discord):
     hour = times.now().hour
     settings = {
+        "auto_sleep": True,
+        **dict.fromkeys(("quiet_seconds", "sleep_seconds", "upkeep_seconds"), 10**9),
         "assistant_quiet_hours": f"{(hour + 5) % 24}-{(hour + 9) % 24}",
         "assistant_wake_daily_tokens": 500_000,
         "assistant_shell": True,
@@ -85,6 +86,7 @@ async def test_a_wake_up_may_stay_silent(owner, model):
     await dealt_with(owner, kind="wake")
 
     assert [each.thread for each in (await owner.list_threads()).threads] == [WAKE_UPS]
+    assert not any(job.next_due for job in (await owner.list_jobs()).jobs), "nothing to sleep on"
 
 
 @pytest.mark.parametrize(

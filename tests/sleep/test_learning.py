@@ -131,7 +131,7 @@ async def test_under_review_extraction_only_proposes(stack, owner, model):
 async def test_bad_replies_change_nothing_and_park_the_work(stack, owner, model, reply, reason):
     await owner.record("a", turns("I work at Acme."))
     model.answer = lambda request: reply
-    settings = {"model_timeout": 1} if reply.delay else {}
+    settings = {"model_timeout": 0.3} if reply.delay else {}
 
     await sleep_here(stack, owner, model, settings)
     await sleep_here(stack, owner, model, settings)
@@ -144,6 +144,18 @@ async def test_bad_replies_change_nothing_and_park_the_work(stack, owner, model,
     model.answer = Reader(JOBS)
     await sleep_here(stack, owner, model, task="retry")
     assert (await facts(owner), (await owner.sleep_status()).parked) == (AT_ACME, 0)
+
+
+async def test_an_edit_of_the_quoted_words_does_not_lose_the_fact(stack, owner, model):
+    model.answer = Reader(JOBS | {"I am working at Acme": JOBS["I work at Acme"]}, verdict="same")
+    for text in ("I work at Acme.", "I am working at Acme."):
+        await owner.record("a", turns(text))
+        await sleep_here(stack, owner, model, task="extract")
+
+    await sleep_here(stack, owner, model)
+
+    [memory] = await memories(owner, "fact")
+    assert [source.quote for source in memory.sources] == ["I am working at Acme"]
 
 
 async def test_a_failed_comparison_writes_none_of_its_batch(stack, owner, model):

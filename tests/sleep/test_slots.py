@@ -12,6 +12,7 @@ from memlane.state.stamp import Stamp
 from memlane_cli.commands.jobs import seconds
 from memlane_scheduler.timetable import Rhythm, Timetable
 from memlane_schemas.jobs import JobAdded, JobPaused, Plan
+from memlane_schemas.memories import MemoryRetracted
 from memlane_schemas.sleep import SleepFinished
 
 HOUR = timedelta(hours=1)
@@ -154,3 +155,19 @@ def test_a_busy_thread_does_not_hold_up_the_extraction_of_a_quiet_one():
             fired[minute] += 1
 
     assert fired == {3: 1, 12: 1}
+
+
+@pytest.mark.parametrize(("author", "runs"), [("owner", True), ("sleep", False)])
+def test_a_retraction_soon_brings_a_run_that_revises_the_human_block(author, runs):
+    timetable = Timetable(Rhythm(6 * 3600, 120, None))
+
+    timetable.apply(MemoryRetracted(id="m"), Stamp(1, NOON, author))
+
+    assert bool(timetable.due("extract", NOON + timedelta(minutes=3))) == runs
+
+
+@pytest.mark.parametrize("nickname", ["@hourly", "@Daily", "@midnight", "@annually"])
+def test_a_nickname_is_a_cron_line(nickname):
+    check_cron(nickname, NOON)
+    with pytest.raises(InvalidRequest, match="five fields"):
+        check_cron("@reboot", NOON)

@@ -22,7 +22,7 @@ from memlane_assistant.tools import Tool
 from memlane_assistant.tools.memory import memory_tools
 from memlane_assistant.tools.own import journal_tool, message_tool, reminder_tools
 from memlane_schemas import limits
-from memlane_schemas.actions import ChatPiece, ChatReply
+from memlane_schemas.actions import WAKE_UPS, ChatPiece, ChatReply
 from memlane_schemas.recall import Hit
 from memlane_schemas.turns import Turn, TurnRef, TurnView
 
@@ -48,7 +48,7 @@ class Scene:
 
     @property
     def alone(self) -> bool:
-        return self.thread == threads.WAKE_UPS and (self.said is None or self.said.synthetic)
+        return self.thread == WAKE_UPS and (self.said is None or self.said.synthetic)
 
     def messages(self) -> list[Message]:
         system = {"role": "system", "content": prompts.system(self.blocks, self.summary)}
@@ -135,6 +135,8 @@ class Assistant:
                 await stream(ChatPiece(kind="tool", text="summarise_thread"))
                 await self._compact(scene, unsummarised)
             await exchange.run(scene.messages())
+        if not (scene.alone or exchange.text.strip() or exchange.called or exchange.cut_short):
+            exchange.cut_short = "The model gave an empty answer."
         await kept
         reply = await self._conclude(scene, exchange)
         self._outlet.relay(memlane.space, reply)
@@ -143,29 +145,27 @@ class Assistant:
     async def _set(self, scene: Scene, query: str) -> Sequence[TurnView]:
         """Fill in the scene, and give the turns that are due to be summarised."""
         memlane = scene.memlane
-        turns, summary = await threads.read(memlane, scene.thread)
+        (turns, summary), blocks, space = await asyncio.gather(
+            threads.read(memlane, scene.thread),
+            # The blocks have a budget of their own, so that nothing can crowd them out.
+            memlane.context("", budget=limits.CONTEXT_TOKENS, wait=0),
+            memlane.describe(),
+        )
         if scene.alone:
             scene.turns = transcript.tail(turns, _WAKE_HISTORY_TOKENS) or turns[-1:]
             unsummarised: Sequence[TurnView] = ()
         else:
-            scene.summary = summary.text if summary else None
-            through, tokens = (
-                summary.through if summary else None,
-                self._settings.assistant_thread_tokens,
-            )
+            tokens = self._settings.assistant_thread_tokens
+            through = summary.through if summary else None
             unsummarised, scene.turns = transcript.split(turns, through, tokens)
         whole = not scene.alone and len(scene.turns) == len(turns)
-        found, blocks, space = await asyncio.gather(
-            memlane.context(
-                query[: limits.QUERY_CHARACTERS],
-                budget=self._settings.assistant_recall_tokens,
-                blocks=False,
-                thread=await self._outlet.thread(memlane) if scene.alone else None,
-                exclude_thread=scene.thread if whole else None,
-            ),
-            # The blocks have a budget of their own, so that nothing can crowd them out.
-            memlane.context("", budget=limits.CONTEXT_TOKENS, wait=0),
-            memlane.describe(),
+        scene.summary = summary.text if summary and not (whole or scene.alone) else None
+        found = await memlane.context(
+            query[: limits.QUERY_CHARACTERS],
+            budget=self._settings.assistant_recall_tokens,
+            blocks=False,
+            thread=await self._outlet.thread(memlane) if scene.alone else None,
+            exclude_thread=scene.thread if whole else None,
         )
         scene.blocks, scene.zone = blocks.stable, ZoneInfo(space.timezone)
         scene.recalled_text = found.text

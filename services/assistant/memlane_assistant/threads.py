@@ -10,10 +10,9 @@ from memlane.errors import NotFound
 from memlane.hashing import digest
 from memlane.leases import RENEWAL, Leases
 from memlane_assistant.transcript import PAGE
-from memlane_schemas.actions import CHAT_SOURCE, STANDING_SOURCE
+from memlane_schemas.actions import CHAT_SOURCE, STANDING_SOURCE, WAKE_UPS
 from memlane_schemas.turns import ThreadSummarised, Turn, TurnView
 
-WAKE_UPS = "assistant-wake-ups"
 JOURNAL = "assistant-journal"
 DISCORD = "assistant-discord"
 _TITLES = {WAKE_UPS: "Wake-ups", JOURNAL: "Journal", DISCORD: "Discord"}

@@ -69,6 +69,8 @@ class Split(NamedTuple):
 
 def split(turns: Sequence[TurnView], through: str | None, tokens: int) -> Split:
     """`through` is the last turn that the summary covers. The latest are shown even so."""
+    if len(tail(turns, tokens, _MOST_TURNS)) == len(turns):  # sleep summarises shorter threads
+        return Split((), turns)
     covered = next((n for n, turn in enumerate(turns, 1) if turn.id == through), 0)
     fresh, kept = turns[covered:], tail(turns, tokens // 3, _KEPT_TURNS)
     if len(tail(fresh, tokens, _MOST_TURNS)) == len(fresh):

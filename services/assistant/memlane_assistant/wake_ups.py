@@ -5,7 +5,7 @@ from functools import partial
 from zoneinfo import ZoneInfo
 
 from memlane import Memlane, times
-from memlane_assistant import prompts, threads
+from memlane_assistant import prompts
 from memlane_assistant.agenda import Agenda, Key
 from memlane_assistant.assistant import Assistant, Scene
 from memlane_assistant.outlet import Outlet
@@ -13,6 +13,7 @@ from memlane_assistant.patience import patiently
 from memlane_assistant.settings import AssistantSettings, is_quiet
 from memlane_assistant.threads import Floor
 from memlane_assistant.transcript import new_turn
+from memlane_schemas.actions import WAKE_UPS
 from memlane_schemas.jobs import Job
 
 _REGULAR = "wake-ups"
@@ -37,7 +38,7 @@ class WakeUps:
         if key in self._queued:
             return
         self._queued.add(key)
-        async with self.floor.hold(memlane.space, threads.WAKE_UPS):
+        async with self.floor.hold(memlane.space, WAKE_UPS):
             self._queued.discard(key)
             await patiently(partial(self.agenda.catch_up, memlane.space))
             if not self.agenda.is_due(key):
@@ -76,7 +77,7 @@ class WakeUps:
         """Gives any problem, and whether the owner was sent a message."""
         if self.agenda.wake_tokens_today() >= self.settings.assistant_wake_daily_tokens:
             return "Wake-ups have used today's tokens (MEMLANE_ASSISTANT_WAKE_DAILY_TOKENS).", False
-        scene = Scene(memlane, threads.WAKE_UPS, new_turn("user", prompt, synthetic=True))
+        scene = Scene(memlane, WAKE_UPS, new_turn("user", prompt, synthetic=True))
         reply = await self.assistant.answer(scene, query=job.text or "")
         # A provider's own words, after the colon, may quote the prompt.
         return reply.cut_short and reply.cut_short.partition(": ")[0], bool(scene.sent)

@@ -12,8 +12,9 @@ from memlane.state.stamp import Stamp
 from memlane.times import EPOCH
 from memlane_schemas.base import Change
 from memlane_schemas.jobs import BUILT_IN, Plan
-from memlane_schemas.memories import MemoryAsserted
+from memlane_schemas.memories import MemoryAsserted, MemoryRetracted, MemorySuperseded
 
+_Withdrawal = MemoryRetracted | MemorySuperseded
 # Threads that fall quiet close together share a slot.
 _SLOTS_A_QUIET_SPELL = 4
 
@@ -40,7 +41,7 @@ class Timetable:
         self._latest_news = 0
         self._news_since: datetime | None = None
         self._inhabited_since: datetime | None = None
-        self._quiet_at: dict[str, datetime] = {}
+        self._quiet_at: dict[str | None, datetime] = {}
 
     @property
     def ids(self) -> list[str]:
@@ -52,14 +53,20 @@ class Timetable:
 
     def apply(self, change: Change, stamp: Stamp) -> None:
         self.jobs.apply(change, stamp)
-        if isinstance(change, MemoryAsserted) and stamp.author != SLEEP:
-            self._note_news(stamp.position, stamp.at)
-        elif change.type.startswith("sleep."):
+        if change.type.startswith("sleep."):
             self._sleeps.apply(change, stamp)
+        elif isinstance(change, MemoryAsserted | _Withdrawal) and stamp.author != SLEEP:
+            self._note_news(stamp.position, stamp.at)
+            # A memory may have stopped holding, and any run takes its line off the human block.
+            if not isinstance(change, MemoryAsserted) or change.memory.key:
+                self._await_quiet(None, stamp.at)
 
     def heard(self, thread: str, position: int, at: datetime) -> None:
         """Turns were recorded."""
         self._note_news(position, at)
+        self._await_quiet(thread, at)
+
+    def _await_quiet(self, thread: str | None, at: datetime) -> None:
         if quiet := self.rhythm.extract:
             step = timedelta(seconds=quiet) / _SLOTS_A_QUIET_SPELL
             slot = EPOCH + step * ((at - EPOCH) // step + _SLOTS_A_QUIET_SPELL + 1)

@@ -11,7 +11,12 @@ from memlane.log import STREAM, Cursor, Log, is_notice
 from memlane.records import Stored, decode
 from memlane_scheduler.timetable import Rhythm, Timetable
 from memlane_schemas import subjects
+from memlane_schemas.actions import WAKE_UPS
 from memlane_schemas.events import JobDue, TurnsRecorded
+
+
+def _is_musing(event: TurnsRecorded) -> bool:
+    return event.data.thread == WAKE_UPS and all(turn.synthetic for turn in event.data.turns)
 
 
 class Watch:
@@ -45,7 +50,7 @@ class Watch:
                     await self._look_back(stored.space)
                     await self._read_restored_slots(stored.space)
                 elif not is_notice(stored):
-                    self._take(stored)
+                    self._take(stored, live=True)
                 self._cursor.advance(stored.sequence)
                 if stored.space in self.timetables:
                     changed(stored.space, stored.form == "restored")
@@ -64,13 +69,14 @@ class Watch:
             for stored in batch:
                 self._take(stored)
 
-    def _take(self, stored: Stored) -> None:
+    def _take(self, stored: Stored, *, live: bool = False) -> None:
         if stored.lane == "changes" or (stored.lane == "turns" and not self._rhythm.sleep):
             return
         record = decode(stored)
         match record.event:
             case JobDue(data=due):
                 self.timetables[stored.space].came_due(due.job, due.slot, record.sequence)
-            case TurnsRecorded(data=turns):
+            # A wake-up's thoughts are no news. Looking back, they may be hiding some.
+            case TurnsRecorded(data=turns) if not (live and _is_musing(record.event)):
                 timetable = self.timetables[stored.space]
                 timetable.heard(turns.thread, record.sequence, record.recorded_at)

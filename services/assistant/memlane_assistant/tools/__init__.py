@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, JsonValue, ValidationError
@@ -13,6 +14,8 @@ from memlane_schemas.base import Request, explain
 Arguments = dict[str, JsonValue]
 Asked = TypeVar("Asked", bound=Request)
 RESULT_CHARACTERS = 20_000
+# Tools are made anew for each message, and their schemas take a millisecond.
+_schema_of = cache(schema_of)
 
 
 def _without_nul(text: str) -> str:
@@ -55,10 +58,10 @@ def typed(
 
     def parse(arguments: Arguments) -> Asked:
         try:
-            asked = request.model_validate({k: v for k, v in arguments.items() if v is not None})
+            asked = request.model_validate(arguments)
         except ValidationError as error:
             raise InvalidRequest(explain(error)) from None
         check(asked)
         return asked
 
-    return Tool(name, description, schema_of(request), lambda given: run(parse(given)), parse)
+    return Tool(name, description, _schema_of(request), lambda given: run(parse(given)), parse)

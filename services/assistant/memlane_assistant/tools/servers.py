@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import structlog
-from pydantic import Field, ValidationError, model_validator
+from pydantic import AliasChoices, Field, ValidationError, model_validator
 from pydantic_core import to_json
 
 from memlane.errors import InvalidRequest
@@ -47,7 +47,7 @@ class Entry(Model):
 
 
 class Listing(Model):
-    servers: dict[str, Entry] = Field(alias="mcpServers")
+    servers: dict[str, Entry] = Field(validation_alias=AliasChoices("mcpServers", "servers"))
 
 
 def read_listing(file: Path) -> dict[str, Entry]:

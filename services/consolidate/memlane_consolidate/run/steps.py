@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from memlane import embedding, times
+from memlane.arrays import Ints
 from memlane.client import Memlane
 from memlane.errors import InvalidRequest
 from memlane.home import Home
@@ -37,15 +38,10 @@ class Run:
         return Study(self.scribe, self.history, self.settings)
 
 
-async def _digest(run: Run) -> None:
+async def _digest(run: Run, rows: Ints) -> None:
     """Topics and entities, from the turns that no sleep has seen."""
     scribe, history = run.scribe, run.history
-    rows = np.arange(len(history))
-    rows = rows[history.place(scribe.state.sleeps.topics, rows) :]
-    if not len(rows):
-        return
-    await edits.withdraw_misquotes(scribe, history, rows)
-    if not await waiting.embedded(scribe):
+    if not len(rows) or not await waiting.embedded(scribe):
         return
     new = rows[history.conversation[rows]]
     meanings, mentions = Meanings(history.digest[new]), entities.Mentions()
@@ -73,9 +69,13 @@ async def _upkeep(run: Run) -> None:
 async def _carry_out(run: Run) -> None:
     order, scribe = run.order, run.scribe
     quiet_since = order.slot and order.slot - timedelta(seconds=run.settings.quiet_seconds)
+    rows = np.arange(len(run.history))
+    rows = rows[run.history.place(scribe.state.sleeps.topics, rows) :]
+    # First, or the edited turn would be skipped as known, and its memory withdrawn afterwards.
+    await edits.withdraw_misquotes(scribe, run.history, rows)
     match order.task:
         case "sleep":
-            await _digest(run)
+            await _digest(run, rows)
             await run.study.learn(reflect=True)
             await duplicates.merge_duplicates(scribe)
             await entities.link_mentions(scribe)
