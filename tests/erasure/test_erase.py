@@ -9,7 +9,7 @@ from memlane import spool
 from memlane.errors import Forbidden, InvalidRequest, NotFound
 from memlane.log import Log
 from memlane_schemas import limits, subjects
-from memlane_schemas.actions import CHAT_SOURCE
+from memlane_schemas.actions import ASSISTANT, CHAT_SOURCE, STANDING_SOURCE
 from tests.support.remains import assert_equal_to_replay, holding
 from tests.support.stack import CORE, Stack, eventually
 from tests.support.turns import event, texts, turns
@@ -204,12 +204,12 @@ async def test_a_credential_from_a_bare_client_is_replaced(stack, owner, planted
 
 
 async def test_what_the_assistant_repeated_elsewhere_goes_too(stack, owner, planted):
-    assistant = owner.using(author="assistant")
+    assistant = owner.using(author=ASSISTANT)
     await owner.record("a", turns(f"Please note that my locker code is {planted}."))
     asked = [{"id": "q", "role": "user", "text": "What is my locker code?"}]
     answers = turns(f"It is {planted}.", "Please ask me again.", role="assistant")
     await owner.record("b", asked + answers, source=CHAT_SOURCE)
-    await owner.record("journal", turns(planted, role="assistant"), source="memlane-assistant")
+    await owner.record("journal", turns(planted, role="assistant"), source=STANDING_SOURCE)
     await owner.remember(f"Told: {planted}", sources=[{"thread": "b", "id": "1"}])
     await owner.summarise_thread("b", through="2", text=f"I gave {planted}.")
     await assistant.remember(f"The code is {planted}", sources=[{"thread": "b", "id": "q"}])

@@ -15,9 +15,9 @@ from memlane.decide import Decision, Occasion, decide, outcome
 from memlane.errors import Unavailable
 from memlane.lance import Unreadable
 from memlane.log import Log, Overtaken
+from memlane.scopes import in_scope
 from memlane.service import Call
 from memlane.state import State
-from memlane.state.memories import in_scope
 from memlane.vectors import VectorSet, to_batch
 from memlane_ingest.backlog import Backlog
 from memlane_ingest.projector import Projector, Space
@@ -46,7 +46,7 @@ def _similar(state: State, command: Remember, own: str, occasion: Occasion) -> t
     close = (
         Similar(id=entry.memory.id, text=entry.memory.text, similarity=round(cosine, 3))
         for key, cosine in occasion.cosines.items()
-        for entry in state.memories.by_digest.get(key, ())
+        for entry in state.memories.by_digest.get(key)
         if cosine >= _SIMILAR_COSINE
         and entry.memory.id != own
         and in_scope(entry.memory.project, command.project)

@@ -17,9 +17,9 @@ from memlane.decide.erasure_repeats import Repeats
 from memlane.records import Record
 from memlane.screening import mark
 from memlane_ingest.database import Database
-from memlane_schemas.actions import CHAT_SOURCE
+from memlane_schemas.actions import CHAT_SOURCE, STANDING_SOURCE
 
-_ITS_OWN = f"source IN ('{CHAT_SOURCE}', 'memlane-assistant') AND (role != 'user' OR synthetic)"
+_ITS_OWN = f"source IN ('{CHAT_SOURCE}', '{STANDING_SOURCE}') AND (role != 'user' OR synthetic)"
 _SAID_BY_IT = f"SELECT thread, id, text, sequence FROM turn_versions WHERE space = ? AND {_ITS_OWN}"
 _THE_REST = f"""SELECT text FROM turn_versions WHERE space = ?
     AND NOT ({_ITS_OWN} AND sequence > ?) AND key NOT IN (SELECT unnest(?::BIGINT[]))"""

@@ -24,7 +24,8 @@ _COUNTS = f"""
         SELECT kind, project, list_distinct(tags) AS tags FROM current_memories WHERE space = $space
     ), carried AS (
         SELECT 'kinds' AS field, kind AS name FROM labels
-        UNION ALL SELECT 'projects', project FROM labels WHERE project IS NOT NULL
+        UNION ALL SELECT 'projects', min(project) OVER (PARTITION BY lower(nfc_normalize(project)))
+        FROM labels WHERE project IS NOT NULL
         UNION ALL SELECT 'tags', unnest(tags) FROM labels
     )
     SELECT field, name, count(*) AS memories FROM carried GROUP BY field, name

@@ -13,6 +13,7 @@ from memlane.hashing import digest, plain, turn_key
 from memlane.records import Record
 from memlane.screening import mark
 from memlane.terms import stems
+from memlane_schemas.actions import ASSISTANT
 from memlane_schemas.base import Change
 from memlane_schemas.blocks import BlockEdit, BlockWritten
 from memlane_schemas.erasure import Erase, ErasureOrdered
@@ -133,7 +134,7 @@ class Repeated:
 
 
 def by_assistant(commit: Record) -> bool:
-    return isinstance(commit.event, ChangesCommitted) and commit.event.data.author == "assistant"
+    return isinstance(commit.event, ChangesCommitted) and commit.event.data.author == ASSISTANT
 
 
 def memories_of(commit: Record) -> Iterator[Memory]:

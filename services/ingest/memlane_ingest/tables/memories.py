@@ -53,7 +53,7 @@ MEMORIES = Mirrored(
         "text": (TEXT, "What it says."),
         "rationale": (TEXT, "Why."),
         "status": (TEXT, "active, superseded, retracted or archived."),
-        "project": (TEXT, "Its scope; null is global."),
+        "project": (TEXT, "Its scope, as it was spelt; null is global."),
         "key": (TEXT, "Memories with one key and scope form a timeline."),
         "valid_from": (TIME, "When it became true; null if unknown."),
         "valid_to": (TIME, "When it stopped being true, as stated."),
