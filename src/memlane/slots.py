@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 from croniter import CroniterError, croniter
@@ -24,6 +25,7 @@ def _instants(wall: datetime, zone: ZoneInfo, *, hourly: bool) -> Iterator[datet
             yield instant
 
 
+@lru_cache(maxsize=8192)  # the scheduler asks again, for all of a space's jobs, at each message
 def _cron_slot(cron: str, zone: ZoneInfo, time: datetime, *, later: bool) -> datetime:
     """The first slot after `time`, or the last one up to it.
 

@@ -42,3 +42,10 @@ def test_a_request_id_of_another_operation_is_an_error(story):
 
     with pytest.raises(Conflict, match="an earlier remember"):
         story.owner("configure", policy="review", request_id="1")
+
+
+def test_a_folded_memory_is_still_written_out_whole(story):
+    story.agent("remember", text="Something", key="k", tags=["t"])
+    [memory] = [entry.memory for entry in story.replayed().memories.in_order]
+
+    assert memory.model_dump(exclude_unset=True) == memory.model_dump()

@@ -276,6 +276,9 @@ async def test_a_memory_is_outdated_once_its_source_is_edited_at_that_place(agen
 
     assert await outdated() == [flight.id]
     assert await outdated(known_at=before.recorded_at) == []
+    hits = (await agent.recall("flight seat", types=["memory"], **WAIT)).hits
+    assert {hit.id: hit.outdated for hit in hits} == {flight.id: True, seat.id: False}
+    assert "outdated" in (await agent.context("Ada's flight", **WAIT)).text
 
 
 async def test_a_project_is_found_however_its_name_is_spelt(agent):
@@ -288,3 +291,14 @@ async def test_a_project_is_found_however_its_name_is_spelt(agent):
 
     assert [memory.project for memory in listed.memories] == ["CAFE\u0301", "Caf\u00e9"]
     assert sorted(each.thread for each in threads.threads) == ["a", "b"]
+    found = await agent.recall("deploy rule", project="caf\u00e9", **WAIT)
+    assert sorted(texts(found)) == ["Deploy a", "Deploy b", "Rule a", "Rule b"]
+
+
+async def test_the_proposals_of_one_commit_are_paged_through(owner):
+    await owner.import_notes(notes=[{"text": f"Idea {n}", "proposed": True} for n in range(3)])
+
+    first = await owner.list_proposals(limit=2)
+    second = await owner.list_proposals(limit=2, cursor=first.next)
+
+    assert (len({p.id for p in first.proposals + second.proposals}), second.next) == (3, None)

@@ -1,6 +1,7 @@
 """What the assistant does when a wake-up or a reminder comes due."""
 
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from functools import partial
 from zoneinfo import ZoneInfo
 
@@ -17,6 +18,15 @@ from memlane_schemas.actions import WAKE_UPS
 from memlane_schemas.jobs import Job
 
 _REGULAR = "wake-ups"
+_LATE = timedelta(minutes=15)
+
+
+def worded(job: Job, now: datetime) -> str:
+    """After downtime, "leave for the train" must not pass for something to do now."""
+    if job.last_due and now - job.last_due > _LATE:
+        due = job.last_due.astimezone(ZoneInfo(job.timezone or "UTC"))
+        return f"{job.text} (This is late: it was due on {due:%a %Y-%m-%d at %H:%M %Z}.)"
+    return job.text or ""
 
 
 @dataclass(frozen=True)
@@ -65,12 +75,13 @@ class WakeUps:
 
     async def _remind(self, memlane: Memlane, job: Job) -> str | None:
         """An agent's words are passed on as they are, never given to a model that has tools."""
+        text = worded(job, times.now())
         if job.role != "owner":
-            await self.outlet.tell(memlane, f"A reminder from {job.author}: {job.text}")
+            await self.outlet.tell(memlane, f"A reminder from {job.author}: {text}")
             return None
-        problem, told = await self._wake(memlane, job, prompts.reminder(job.text or ""))
+        problem, told = await self._wake(memlane, job, prompts.reminder(text))
         if not told:
-            await self.outlet.tell(memlane, f"Reminder: {job.text}")
+            await self.outlet.tell(memlane, f"Reminder: {text}")
         return problem
 
     async def _wake(self, memlane: Memlane, job: Job, prompt: str) -> tuple[str | None, bool]:

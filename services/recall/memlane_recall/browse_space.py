@@ -33,7 +33,7 @@ def list_proposals(reading: Reading, asked: ListProposals, room: int) -> Proposa
     ]
     proposals, cursor = page(
         cases,
-        lambda case: case.stamp.position,
+        lambda case: case.order,  # not its position, which the proposals of an import share
         lambda case: proposal_view(state, case),
         asked,
         room,

@@ -6,7 +6,6 @@ from memlane.arrays import Ints
 from memlane.errors import NotFound
 from memlane.times import NEVER
 from memlane_recall.cache import Reading
-from memlane_recall.memory_index import seen_from
 from memlane_recall.paging import page, place
 from memlane_recall.turn_index import TurnIndex
 from memlane_schemas.turns import ListThreads, ReadThread, Thread, Threads, ThreadView, TurnView
@@ -38,7 +37,7 @@ def list_threads(reading: Reading, asked: ListThreads, room: int) -> Threads:
         matches &= turns.source.equals(asked.source)
     listed = np.bincount(codes[matches], minlength=count) > 0
     if asked.project:
-        listed[codes[~seen_from(asked.project, turns.project)]] = False
+        listed[codes[~turns.project.seen_from(asked.project)]] = False
     last_at = np.full(count, np.iinfo(np.int64).min)
     np.maximum.at(last_at, codes, turns.said_at.values)
     chosen = np.flatnonzero(listed)

@@ -4,7 +4,6 @@ import numpy as np
 import pyarrow as pa
 
 from memlane.arrays import Growing, Mask
-from memlane.scopes import scope
 from memlane.state import State
 from memlane.terms import terms_column
 from memlane.times import NEVER
@@ -18,15 +17,6 @@ def _searchable(memory: Memory) -> str:
     reasons = (memory.rationale, memory.cause, memory.fix, *memory.steps, *memory.rejected_options)
     labels = (memory.key, *memory.aliases, *memory.tags, *memory.topics)
     return "\n".join(filter(None, (memory.text, *reasons, *labels)))
-
-
-def seen_from(project: str, projects: Labels) -> Mask:
-    """The rows that are global or the project's, however its name was spelt."""
-    mask = projects.equals(None)
-    for name in projects.names:
-        if scope(name) == scope(project):
-            mask |= projects.equals(name)
-    return mask
 
 
 class MemoryIndex:
@@ -85,7 +75,7 @@ class MemoryIndex:
 
     def matching(self, project: str | None, kind: str | None, topic: str | None) -> Mask:
         """By scope, kind and topic, whatever their times."""
-        mask = np.ones(len(self), bool) if project is None else seen_from(project, self.project)
+        mask = np.ones(len(self), bool) if project is None else self.project.seen_from(project)
         if kind is not None:
             mask &= self.kind.equals(kind)
         if topic is not None:

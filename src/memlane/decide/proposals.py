@@ -5,7 +5,8 @@ from typing import cast, get_args
 
 from memlane.claims import same_claim
 from memlane.decide.blocks import next_version
-from memlane.decide.memories import replaceable, resumed, take_in
+from memlane.decide.memories import replaceable
+from memlane.decide.repeats import resumed, take_in
 from memlane.decide.rules import Decision, Occasion, rule
 from memlane.errors import Conflict, InvalidRequest, NotFound, TooLarge
 from memlane.hashing import digest

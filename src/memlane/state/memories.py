@@ -8,7 +8,6 @@ from datetime import datetime
 from typing import NamedTuple
 
 from memlane.hashing import digest, plain, turn_key
-from memlane.scopes import in_scope as in_scope
 from memlane.scopes import scope
 from memlane.state.stamp import Stamp, Touched
 from memlane.times import NEVER, micros
@@ -106,7 +105,7 @@ class _Lookup:
     def __contains__(self, key: int) -> bool:
         return key in self._filled()
 
-    def get(self, key: int, _: object = None) -> Iterator[Entry]:
+    def get(self, key: int) -> Iterator[Entry]:
         """The latest first."""
         entry = self._filled().get(key)
         while entry:

@@ -17,6 +17,7 @@ from memlane_schemas.proposals import ProposalApproved, ProposalOpened, Proposal
 class Case:
     opened: ProposalOpened
     stamp: Stamp
+    order: int
     status: Verdict = "pending"
     reason: str | None = None
     decided: Stamp | None = None
@@ -52,7 +53,7 @@ class Proposals:
     def apply(self, change: Change, stamp: Stamp) -> None:
         match change:
             case ProposalOpened():
-                self._open(Case(change, stamp))
+                self._open(Case(change, stamp, len(self.cases)))
             case ProposalApproved() if change.id in self.cases:
                 self._close(self.cases[change.id], "approved", change.reason, stamp)
             case ProposalRejected() if change.id in self.cases:

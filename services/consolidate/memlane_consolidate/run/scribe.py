@@ -47,7 +47,6 @@ class Scribe:
         self._group = group
         self.position = 0
         self._has_read = False
-        self._shown: Counter[str] = Counter()
 
     def progress(self, step: str, done: int = 0, total: int = 0) -> None:
         if self.owner.progress:
@@ -73,10 +72,9 @@ class Scribe:
     def has_written(self, once: tuple[object, ...]) -> bool:
         return request_id(*once) in self.state.answered
 
-    def note(self, what: str, text: str, made: str | None = None, count: int = 1) -> None:
-        self.tally[what] += count
-        self._shown[what] += 1
-        if self._shown[what] <= _DEEDS_A_KIND:
+    def note(self, what: str, text: str, made: str | None = None) -> None:
+        self.tally[what] += 1
+        if self.tally[what] <= _DEEDS_A_KIND:
             self.deeds.append(Deed(what=what, id=made, text=text[:_DEED_CHARACTERS]))
 
     async def write(

@@ -70,7 +70,7 @@ async def _carry_out(run: Run) -> None:
     order, scribe = run.order, run.scribe
     quiet_since = order.slot and order.slot - timedelta(seconds=run.settings.quiet_seconds)
     rows = np.arange(len(run.history))
-    rows = rows[run.history.place(scribe.state.sleeps.topics, rows) :]
+    rows = rows[run.history.place(scribe.state.sleeps.topics, rows) :]  # no sleep has seen these
     # First, or the edited turn would be skipped as known, and its memory withdrawn afterwards.
     await edits.withdraw_misquotes(scribe, run.history, rows)
     match order.task:
