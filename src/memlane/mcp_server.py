@@ -10,7 +10,7 @@ from mcp.shared.exceptions import MCPError
 
 from memlane.client import Memlane
 from memlane.errors import MemlaneError
-from memlane.tools import INSTRUCTIONS, TOOLS, WHERE_TO_APPROVE, Tool, render
+from memlane.tools import INSTRUCTIONS, TOOLS, Tool, render
 from memlane_schemas import VERSION, limits
 
 Context = ServerRequestContext[Any]
@@ -35,9 +35,7 @@ def _signed(memlane: Memlane, context: Context) -> Memlane:
     return memlane.using(author=memlane.author or own_name)
 
 
-def build(
-    reach: Callable[[Context], Awaitable[Memlane]], where_to_approve: str = WHERE_TO_APPROVE
-) -> Server[Any]:
+def build(reach: Callable[[Context], Awaitable[Memlane]]) -> Server[Any]:
     """`reach` gives the client for a call. Nothing depends on an MCP session."""
 
     async def list_tools(*_: object) -> types.ListToolsResult:
@@ -49,8 +47,9 @@ def build(
         if not (tool := TOOLS.get(called.name)):
             raise MCPError(types.INVALID_PARAMS, f"There is no tool {called.name[:64]}.")
         try:
-            reply = await tool.call(_signed(await reach(context), context), called.arguments or {})
-            text, failed = render(reply, where_to_approve), False
+            memlane = _signed(await reach(context), context)
+            reply = await tool.call(memlane, called.arguments or {})
+            text, failed = render(reply, memlane.space), False
         except MemlaneError as error:
             text, failed = str(error), True
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)

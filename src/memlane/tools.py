@@ -13,6 +13,7 @@ from memlane.client import Memlane
 from memlane.errors import InvalidRequest
 from memlane_schemas.base import Command, Model
 from memlane_schemas.operations import AnyOperation, Operations
+from memlane_schemas.subjects import DEFAULT_SPACE
 
 INSTRUCTIONS = """\
 Memlane is this person's long-term memory, shared by all their assistants.
@@ -30,8 +31,6 @@ Do not save small talk, passing task state, guesses, credentials, what the code 
 what you have just recalled. When something has changed or was wrong, use `correct`, so that the \
 history is kept. A reply with the status `pending` waits for the owner: tell them, and do not \
 send it again."""
-
-WHERE_TO_APPROVE = "The owner can approve it with `memlane review`, or on the page `memlane open`."
 
 # Bookkeeping that would cost a model tokens and tell it nothing.
 _UNSAID = frozenset(
@@ -140,12 +139,16 @@ class Tool:
         return reply
 
 
-def render(reply: Model, where_to_approve: str = WHERE_TO_APPROVE) -> str:
+def render(reply: Model, space: str = DEFAULT_SPACE) -> str:
     """A tool's reply as a model should read it: short JSON, with a note where one helps."""
     whole = reply.model_dump(mode="json")
     said = _brief(whole)
     if whole.get("status") == "pending":
-        said["note"] = f"Proposed, and not yet in effect. {where_to_approve}"
+        option = "" if space == DEFAULT_SPACE else f" --space {space}"
+        said["note"] = (
+            "Proposed, and not yet in effect. The owner can approve it with "
+            f"`memlane review{option}`, or on the page `memlane open{option}`."
+        )
     elif whole.get("status") == "rejected":
         said["note"] = "The owner has rejected this before. Do not propose it again."
     elif whole.get("similar"):

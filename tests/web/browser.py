@@ -1,15 +1,19 @@
 """Headless Chromium, and the page as its owner drives it. The benchmark uses this too."""
 
+import asyncio
 import os
 import shutil
 import subprocess
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
 from filelock import FileLock
 from playwright.sync_api import expect, sync_playwright
+
+from tests.support.gateway import new_key
 
 _NAMES = ("chromium", "chromium-browser", "google-chrome")
 _INSTALL = "apt-get update && apt-get install -y --no-install-recommends chromium"
@@ -75,14 +79,21 @@ class Site:
     def __init__(self, stack):
         self.stack = stack
         self.url = stack.home.access().http_url
-        self.key = stack.json("key", "create", "--role=owner")["key"]
+        self.key = self.new_key("owner", None)
+
+    def new_key(self, role, space, name=None):
+        async def make():
+            async with await self.stack.connect() as memlane:
+                return await new_key(memlane, role, space, name)
+
+        with ThreadPoolExecutor(1) as apart:  # Playwright holds this thread's event loop
+            return apart.submit(asyncio.run, make()).result()
 
     def owner(self, space):
         return Api(self.url, self.key, space)
 
     def agent(self, space, name="helper"):
-        made = self.stack.json("key", "create", f"--space={space}", f"--name={name}")
-        return Api(self.url, made["key"], space)
+        return Api(self.url, self.new_key("agent", space, name), space)
 
     def sign_in(self, context):
         headers = {"X-Memlane-Page": "1"}
@@ -95,3 +106,16 @@ class Site:
 def settled(page, view):
     """Waits until a view is shown and every part of it has loaded."""
     expect(page.locator(f'main[data-view="{view}"]:not(:has([aria-busy="true"]))')).to_be_visible()
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def confirm(page, name):
+    page.locator("dialog").get_by_role("button", name=name, exact=True).click()
+    expect(page.locator("dialog")).to_have_count(0)
+
+
+def current(api):
+    return sorted(memory["text"] for memory in api.list_memories(limit=100)["memories"])

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.web import sample
 from tests.web.browser import PATIENCE_MS, Site, chromium, settled
 
 
@@ -62,3 +63,17 @@ def visit(page, site, space):
         settled(page, address.partition("?")[0])
 
     return go
+
+
+@pytest.fixture(scope="session")
+def ada(shared_site):
+    """The sample, for tests that only read."""
+    sample.load(shared_site.owner("web-ada"), shared_site.agent("web-ada"))
+    return "web-ada"
+
+
+@pytest.fixture
+def helper(site, api, space):
+    """An agent whose changes wait for review."""
+    api.configure(policy="review")
+    return site.agent(space)

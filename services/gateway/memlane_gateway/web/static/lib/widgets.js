@@ -62,6 +62,12 @@ export function prose(text, decorate = (shown) => shown) {
   return fill(element, decorate(text.slice(0, SHOWN_CHARACTERS)), "… ", rest);
 }
 
+/** Agents write these addresses, and any scheme but the web's could run code or start a program. */
+export function outsideLink(href, attributes, ...content) {
+  const link = /^https?:\/\//i.test(href) && { href, target: "_blank", rel: "noreferrer" };
+  return h(link ? "a" : "span", { ...attributes, ...link }, content);
+}
+
 /** `options` are pairs of value and label. */
 export function select(label, options, value, onchange, attributes = {}) {
   const known = options.some(([option]) => option === value);

@@ -1,14 +1,15 @@
 // A thread's turns, read from the start or around one of them.
 
 import { h } from "../lib/dom.js";
-import { capital, count, day, moment } from "../lib/format.js";
+import { count, day, moment } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
+import { markdown } from "../lib/markdown.js";
 import { badge, button, iconButton, meta, prose } from "../lib/widgets.js";
 import { erase } from "./erase.js";
+import { speaker } from "./hit.js";
 
 const PAGE = 30;
 
-export const speaker = (turn) => turn.speaker || capital(turn.role);
 export const title = (thread) => thread.title || thread.thread;
 
 export function bubble(turn, ...controls) {
@@ -16,7 +17,7 @@ export function bubble(turn, ...controls) {
   return h(
     `article.turn.${turn.role}`,
     meta(h("strong", speaker(turn)), moment(turn.at), marks, controls),
-    prose(turn.text),
+    (turn.role === "assistant" ? markdown : prose)(turn.text),
   );
 }
 

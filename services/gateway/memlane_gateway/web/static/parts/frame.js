@@ -22,6 +22,7 @@ export const VIEWS = new Map([
   ["sql", ["SQL", "q"]],
   ["import", ["Import", "i"]],
 ]);
+const HIDDEN_POLL_MILLISECONDS = 30_000;
 const KEYS = [
   ["/", "Search"],
   ["J K", "Next and previous in a list"],
@@ -68,6 +69,8 @@ export class Frame {
     fill(document.body, skip, side, this.main, offline, toasts);
     addEventListener("keydown", (event) => this.#press(event));
     for (const news of ["written", "committed"]) addEventListener(news, () => this.#countWaiting());
+    // A hidden tab follows no stream, and its title is how the owner learns of a proposal.
+    setInterval(() => document.hidden && this.#countWaiting(), HIDDEN_POLL_MILLISECONDS);
   }
 
   show(space, name) {
@@ -88,8 +91,8 @@ export class Frame {
     this.#links
       .querySelector("[aria-current]")
       .scrollIntoView({ block: "nearest", inline: "center" });
-    document.title = `${VIEWS.get(name)[0]} · Memlane`;
     this.name = name;
+    this.#entitle();
     if (space === this.space) return;
     this.space = space;
     this.#listSpaces();
@@ -121,7 +124,14 @@ export class Frame {
   async #countWaiting() {
     const { space } = this;
     const { pending } = await operate(space, "describe").catch(() => ({}));
-    if (space === this.space) fill(this.#waiting, pending > 0 && number(pending));
+    if (space !== this.space) return;
+    fill(this.#waiting, pending > 0 && number(pending));
+    this.#entitle();
+  }
+
+  #entitle() {
+    const waiting = this.#waiting.textContent;
+    document.title = `${waiting && `(${waiting}) `}${VIEWS.get(this.name)[0]} · Memlane`;
   }
 
   #step(by) {

@@ -1,9 +1,8 @@
 // A hit of recall, with why it ranked.
 
 import { h } from "../lib/dom.js";
-import { day, shorten } from "../lib/format.js";
+import { capital, day, shorten } from "../lib/format.js";
 import { badge, meta } from "../lib/widgets.js";
-import { speaker } from "./conversation.js";
 import { kindBadge } from "./memory.js";
 
 const SHOWN_CHARACTERS = 420;
@@ -24,6 +23,8 @@ const COMMON = new Set(
     " ",
   ),
 );
+
+export const speaker = (turn) => turn.speaker || capital(turn.role);
 
 function marked(text, query) {
   const words = (query.match(/[\p{L}\p{N}_]{3,}|\p{Script=Han}+/gu) ?? [])

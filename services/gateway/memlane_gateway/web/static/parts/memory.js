@@ -3,7 +3,7 @@
 import { h } from "../lib/dom.js";
 import { day, shorten } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
-import { badge, prose, section } from "../lib/widgets.js";
+import { badge, outsideLink, prose, section } from "../lib/widgets.js";
 
 /** Each kind, with the colour of its family. */
 export const KINDS = {
@@ -46,9 +46,7 @@ function source(view, { type, thread, id, url, quote }) {
     const href = view.href("memories", { memory: id });
     return h("a.source", { href }, quoted, h("small", `Memory ${id}`));
   }
-  // Agents write these addresses, and any other scheme could run code or start a program.
-  if (!/^https?:\/\//i.test(url)) return h(".source", quoted, h("small", url));
-  return h("a.source", { href: url, target: "_blank", rel: "noreferrer" }, quoted, h("small", url));
+  return outsideLink(url, { class: "source" }, quoted, h("small", url));
 }
 
 /** Why a memory is held, and where it came from. */

@@ -10,6 +10,7 @@ const ENTITIES = ["person", "project"];
 // Cools all the way within its steps. A layout that is stopped while hot is left tangled.
 const COOLING = { initialTemp: 600, coolingFactor: 0.98, numIter: 300 };
 const LARGEST_ZOOM_OF_A_FIT = 1.15;
+const SMALLEST_READABLE_ZOOM = 0.6;
 
 function styles() {
   const font = getComputedStyle(document.body).fontFamily;
@@ -149,6 +150,11 @@ export class Network {
     node.connectedEdges().addClass("near");
     const [{ x, y }, seen] = [node.position(), this.cy.extent()];
     if (x < seen.x1 || x > seen.x2 || y < seen.y1 || y > seen.y2) this.cy.center(node);
+  }
+
+  /** Zooms in on a node, if labels are too small to be drawn. */
+  approach(id) {
+    if (this.cy.zoom() < SMALLEST_READABLE_ZOOM) this.fit(this.cy.getElementById(id));
   }
 
   fit(elements = this.cy.elements()) {

@@ -8,6 +8,8 @@ import { grounds, kindBadge, validity } from "./memory.js";
 
 const ofType = (proposal, name) => proposal.changes.find(({ type }) => type.startsWith(`${name}.`));
 
+export const asserted = (proposal) => ofType(proposal, "memory.asserted")?.memory;
+
 /** The memory that would stop holding: the one it corrects, or the one now under its key. */
 async function displaced(view, memory) {
   if (memory.supersedes) return view.ask("get_memory", { id: memory.supersedes });
@@ -15,6 +17,16 @@ async function displaced(view, memory) {
   const { key, project, valid_from: valid_at } = memory;
   const held = await view.ask("list_memories", { key, project, valid_at });
   return held.memories.find((other) => other.project === project && other.id !== memory.id);
+}
+
+/** Two assistants can correct one memory, and only the first correction can be approved. */
+function overtaken(view, { status, replaced_by }) {
+  const href = view.href("memories", { memory: replaced_by });
+  return h(
+    ".notice",
+    `The memory that this would replace has since been ${status}.`,
+    replaced_by && h("a", { href }, "See what replaced it"),
+  );
 }
 
 async function newMemory(view, memory, pending) {
@@ -29,6 +41,7 @@ async function newMemory(view, memory, pending) {
     ),
     h(".text.claim", { dir: "auto" }, memory.text),
     old && section(link, await diff(old.text, memory.text)),
+    old && old.status !== "active" && overtaken(view, old),
     grounds(view, memory),
   ];
 }
@@ -63,21 +76,23 @@ function toolCall({ tool, arguments: given, expires_at }) {
 export async function wouldChange(view, proposal) {
   const pending = proposal.status === "pending";
   if (proposal.action) return toolCall(proposal.action);
-  const memory = ofType(proposal, "memory.asserted")?.memory;
+  const memory = asserted(proposal);
   const block = ofType(proposal, "block.written");
   const inWords = (lines) => lines.map((line) => prose(line));
   if (memory) {
     const rest = proposal.description.slice(memory.supersedes && pending ? 2 : 1);
     return [await newMemory(view, memory, pending), inWords(rest)];
   }
-  return block && pending ? newBlockText(view, block) : inWords(proposal.description);
+  if (block && pending) return newBlockText(view, block);
+  const reason = proposal.changes.find((change) => change.reason)?.reason;
+  return [inWords(proposal.description), reason && section("Reason", prose(reason))];
 }
 
 export const isEditable = (proposal) =>
-  Boolean(ofType(proposal, "memory.asserted") ?? ofType(proposal, "block.written"));
+  Boolean(asserted(proposal) ?? ofType(proposal, "block.written"));
 
 export function editAndApprove(view, proposal) {
-  const memory = ofType(proposal, "memory.asserted")?.memory;
+  const memory = asserted(proposal);
   const block = ofType(proposal, "block.written");
   const text = memory?.text ?? block.edit?.text ?? block.text;
   return dialog({

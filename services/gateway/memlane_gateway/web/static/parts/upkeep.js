@@ -6,6 +6,8 @@ import { capital, count, moment, number, shorten } from "../lib/format.js";
 import { badge, button, dialog, meta, table, toast } from "../lib/widgets.js";
 
 const BUILT_IN = ["sleep", "extract", "upkeep"];
+const ESSENTIAL = ["ingest", "recall", "consolidate", "scheduler"];
+const OVERDUE_MILLISECONDS = 60_000;
 const TALLY = {
   turns: "turns sorted",
   summaries: "topics summarised",
@@ -37,32 +39,68 @@ function tally(report) {
   );
 }
 
+/** What waits for each kind of worker. The others queue nothing: recall catches up when asked. */
+function backlogs(status, sleep, listed) {
+  const overdue = ({ status, next_due }) =>
+    status === "active" && next_due && Date.now() - new Date(next_due) > OVERDUE_MILLISECONDS;
+  return {
+    ingest: status && [
+      [status.log_lag, "event"],
+      [status.embedding_backlog, "embedding"],
+    ],
+    consolidate: sleep && [[sleep.parked, "parked task"]],
+    scheduler: listed && [[listed.jobs.filter(overdue).length, "overdue job"]],
+  };
+}
+
+function backlog(counts) {
+  const waiting = counts.filter(([amount]) => amount).map((each) => count(...each));
+  return waiting.length ? badge(waiting.join(", "), "amber") : badge("nothing", "green");
+}
+
 export async function workers(view) {
-  const [status, running] = await Promise.all([
-    view.ask("status"),
-    // A key for one space may not see the machine's workers.
-    !view.session.space && get("v1/workers", { signal: view.signal }),
+  // A key for one space may not see the machine's workers.
+  const found = !view.session.space && (await get("v1/workers", { signal: view.signal })).workers;
+  const isUp = (name) => !found || found.some((worker) => worker.name === name);
+  // Asking a worker that is down would hold back the news of just that.
+  const ask = (name, operation) => isUp(name) && view.ask(operation).catch(() => null);
+  const [status, ...others] = await Promise.all([
+    ask("ingest", "status"),
+    ask("consolidate", "sleep_status"),
+    ask("scheduler", "list_jobs"),
   ]);
-  const lag = status.lag
-    ? badge(
-        `${count(status.log_lag, "event")} and ${count(status.embedding_backlog, "embedding")} behind`,
-        "amber",
-      )
-    : badge("caught up", "green");
-  const line = ({ name, host, pid }) => [h("strong", name), host, String(pid)];
-  const aside = ({ position, reason }) => [number(position), reason];
+  const waiting = backlogs(status, ...others);
+  const silent = () => badge("no answer", "red");
+  function line(name) {
+    const replicas = (found || []).filter((worker) => worker.name === name);
+    return [
+      h("strong", name),
+      replicas.map(({ host, pid }) => h("div", `${pid} on ${host}`)),
+      waiting[name] ? backlog(waiting[name]) : (name in waiting || !isUp(name)) && silent(),
+    ];
+  }
+  const names = new Set([...ESSENTIAL, ...(found || []).map(({ name }) => name)]);
   return [
-    running && table(["Worker", "Host", "Process"], running.workers.map(line)),
+    table(["Worker", "Process", "Waiting"], [...names].map(line)),
+    status && log(view, status),
+  ];
+}
+
+function log(view, status) {
+  const aside = ({ position, reason }) => [number(position), reason];
+  const query = "FROM set_aside\nORDER BY position DESC";
+  return [
     meta(
-      lag,
       `The log is at position ${number(status.position)}`,
       `${count(status.hot_turns, "turn")} with vectors`,
     ),
     status.problems.map(problem),
     status.set_aside > 0 && [
-      note(
-        `${count(status.set_aside, "invalid event")} set aside. They are kept, and have to be sent again in good form.`,
-      ),
+      note([
+        `${count(status.set_aside, "invalid event")} set aside. A retry would fail alike, `,
+        "so mend the program that sent them, and have it send them again. ",
+        h("a", { href: view.href("sql", { query }) }, "See all, with their times"),
+      ]),
       table(["Position", "Reason"], status.latest_set_aside.map(aside)),
     ],
   ];

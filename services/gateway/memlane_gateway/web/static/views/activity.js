@@ -118,7 +118,8 @@ export default function activity(view) {
     ),
     drawn.element,
     card("Sleep reports", view.live(loading(sleeps)), sleepButtons(view)),
-    h(".charts", card("Workers", running), card("Jobs", view.live(loading(jobs)))),
+    card("Jobs", view.live(loading(jobs))),
+    card("Workers", running),
     card("Parked work", view.live(loading(parked))),
     h(".controls", button([icon("erase"), "Erase this space"], eraseSpace, "quiet.end")),
   );

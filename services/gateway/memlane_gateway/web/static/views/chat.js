@@ -1,7 +1,8 @@
 import { get } from "../lib/api.js";
-import { fill, h } from "../lib/dom.js";
+import { fill, h, throttled } from "../lib/dom.js";
 import { count, shorten } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
+import { markdown } from "../lib/markdown.js";
 import { slot } from "../lib/slots.js";
 import { attempt, button, empty, header, meta, select, textarea, toast } from "../lib/widgets.js";
 import { bubble, title } from "../parts/conversation.js";
@@ -10,6 +11,7 @@ import { wouldChange } from "../parts/proposal.js";
 
 const SOURCE = "memlane-chat";
 const TURNS_SHOWN = 100;
+const REDRAW_MILLISECONDS = 60;
 
 // What was recalled comes with an answer and is not in the log, so it is kept here by turn.
 const replies = new Map();
@@ -112,10 +114,17 @@ class Conversation {
     const { view } = this;
     const from = view.params.thread;
     const [answer, doing] = [bubble({ role: "assistant", text: "" }), meta("Thinking…")];
+    let heard = "";
+    const redraw = throttled(
+      () => answer.lastChild.replaceWith(markdown(heard)),
+      REDRAW_MILLISECONDS,
+    );
     const hear = (name, { kind, text }) => {
       if (name !== "piece") return;
       fill(doing, kind === "tool" && `Using ${text}…`);
-      if (kind === "text") answer.querySelector(".text").append(text);
+      if (kind !== "text") return;
+      heard += text;
+      redraw();
     };
     this.#answering = body.thread ?? from;
     fill(this.#underWay, asked, answer, doing).hidden = false;

@@ -100,7 +100,10 @@ class Explorer {
     const entry = ({ other, relation, source }) =>
       this.#entry(
         other,
-        (next) => this.choose(next),
+        (next) => {
+          this.choose(next);
+          network.approach(next);
+        },
         source === id ? `${relation} →` : `← ${relation}`,
       );
     const hadFocus = this.panel.contains(document.activeElement);
@@ -116,8 +119,8 @@ class Explorer {
         h("a.button", { href: view.href("memories", { memory: id }) }, "Open"),
       ),
       section(
-        `${count(links.length, "link")} shown`,
-        h(".list", links.slice(0, LISTED).map(entry)),
+        `${count(links.length, "link")} shown${links.length > LISTED ? `; the last ${LISTED}` : ""}`,
+        h(".list", links.slice(-LISTED).map(entry)),
       ),
     );
     this.panel.scrollTop = 0;

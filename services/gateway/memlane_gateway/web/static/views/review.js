@@ -4,26 +4,32 @@ import { count, moment } from "../lib/format.js";
 import { pagedSlot, slot } from "../lib/slots.js";
 import { attempt, button, dialog, empty, field, header, meta, toast } from "../lib/widgets.js";
 import { erase } from "../parts/erase.js";
-import { editAndApprove, isEditable, wouldChange } from "../parts/proposal.js";
+import { asserted, editAndApprove, isEditable, wouldChange } from "../parts/proposal.js";
 
 const DONE = { approve: "Approved", reject: "Rejected" };
 const TABS = { pending: "Waiting", approved: "Approved", rejected: "Rejected" };
+const ASK_FIRST = "Ask me before remembering";
 const withKey = (label, key) => [label, h("kbd", { "aria-hidden": true }, key)];
 
-function policySwitch(view) {
-  return slot(async () => {
-    const { policy } = await view.ask("describe");
+function switches(view) {
+  function toggle(label, checked, change) {
     function onclick(event) {
       // The box changes when the space has, so it never shows a safeguard that is not in force.
       event.preventDefault();
-      attempt(() => view.tell("configure", { policy: policy === "review" ? "auto" : "review" }));
+      attempt(() => view.tell("configure", change));
     }
-    const box = { type: "checkbox", role: "switch", checked: policy === "review", onclick };
-    return h(
-      "label.switch",
-      h("input", { ...box, "data-key": "policy" }),
-      "Ask me before remembering",
-    );
+    const box = { type: "checkbox", role: "switch", checked, onclick, "data-key": label };
+    return h("label.switch", h("input", box), label);
+  }
+  return slot(async () => {
+    const { policy, recall_turns } = await view.ask("describe");
+    const asks = policy === "review";
+    return [
+      toggle(ASK_FIRST, asks, { policy: asks ? "auto" : "review" }),
+      // Turns need no approval, so they would bring back what the owner has turned down.
+      (asks || !recall_turns) &&
+        toggle("Recall from conversations too", recall_turns, { recall_turns: !recall_turns }),
+    ];
   });
 }
 
@@ -66,9 +72,12 @@ class Queue {
     return this.#waiting.filter(({ id }) => this.#ticked.has(id));
   }
 
-  #none() {
+  async #none() {
     if (this.status !== "pending") return empty("review", `Nothing has been ${this.status}`);
-    const help = "What assistants propose appears here as it comes, and waits for your word.";
+    const help =
+      (await this.view.ask("describe")).policy === "review"
+        ? "What assistants propose appears here as it comes, and waits for your word."
+        : `Assistants remember without asking. Tick “${ASK_FIRST}” to approve each memory.`;
     return empty("check", "Nothing is waiting", help);
   }
 
@@ -113,7 +122,10 @@ class Queue {
         !proposal.action && button("Approve after all", approve),
       ];
     }
-    if (proposal.status !== "pending") return null;
+    if (proposal.status !== "pending") {
+      const memory = asserted(proposal)?.id;
+      return memory && h("a.button", { href: this.view.href("memories", { memory }) }, "Open");
+    }
     return [
       button(withKey("Reject", "R"), () => this.#reject([proposal])),
       isEditable(proposal) && button(withKey("Edit", "E"), () => this.#edit(proposal)),
@@ -207,8 +219,8 @@ class Queue {
     const focused = at?.status === "pending" ? [at] : [];
     const meant = this.#chosen.length ? this.#chosen : focused;
     const work = {
-      a: () => meant.length && this.#decide("approve", meant),
-      r: () => meant.length && this.#reject(meant),
+      a: () => (meant.length ? this.#decide("approve", meant) : this.#cards[0]?.focus()),
+      r: () => (meant.length ? this.#reject(meant) : this.#cards[0]?.focus()),
       e: () => focused.some(isEditable) && this.#edit(at),
       x: () => this.#tick(focused, !this.#ticked.has(at?.id)),
       "*": () => this.#tick(this.#waiting),
@@ -226,7 +238,7 @@ export default function review(view) {
   const tab = ([status, label]) =>
     h("a", { href: view.here({ status }), "aria-current": status === queue.status }, label);
   const showTabs = () => fill(tabs, Object.entries(TABS).map(tab));
-  const policy = policySwitch(view);
+  const policy = switches(view);
   showTabs();
   view.watch(["status"], showTabs);
   view.watch(["status"], queue.list.reset);

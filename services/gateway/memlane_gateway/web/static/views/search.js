@@ -3,10 +3,8 @@ import { count } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { slot } from "../lib/slots.js";
 import { empty, meta } from "../lib/widgets.js";
-import { conversation } from "../parts/conversation.js";
 import { filter, labelFilters } from "../parts/filter.js";
 import { hitContent, opening } from "../parts/hit.js";
-import { memoryDetail } from "../parts/memory-detail.js";
 import { row, split } from "../parts/split.js";
 import { TRAVEL, travel, travelControl } from "../parts/travel.js";
 
@@ -80,8 +78,11 @@ export default function search(view) {
   const panes = split(view, {
     list,
     opens: ["thread", "turn", "memory"],
-    load: ({ thread, turn, memory } = view.params) =>
-      memory ? memoryDetail(view, memory) : conversation(view, thread, turn, closed),
+    // The page opens on this view, so what only an open hit needs is loaded then.
+    load: async ({ thread, turn, memory } = view.params) =>
+      memory
+        ? (await import("../parts/memory-detail.js")).memoryDetail(view, memory)
+        : (await import("../parts/conversation.js")).conversation(view, thread, turn, closed),
     otherwise: () =>
       empty("threads", "Open a hit", "to see the conversation or the history behind it."),
   });

@@ -30,6 +30,8 @@ function result({ columns, rows, position }) {
 
 export default function sql(view) {
   const output = h(".stack");
+  // It is shown and not run, since any site can link here.
+  draft = view.params.query ?? draft;
   const query = textarea("query", draft, {
     rows: 7,
     class: "code",
