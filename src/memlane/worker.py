@@ -27,6 +27,7 @@ from memlane.settings import Settings
 from memlane_schemas import subjects
 
 logger = structlog.get_logger()
+_COLLECT_SECONDS = 20
 OwnSettings = TypeVar("OwnSettings", bound=Settings)
 
 
@@ -110,6 +111,8 @@ async def _serve(name: str, settings: OwnSettings, home: Home, wire: Wiring[OwnS
         gc.set_threshold(20_000, 20, 50)
         logger.info("ready", pid=os.getpid())
         try:
-            await asyncio.Future()
+            while True:
+                await asyncio.sleep(_COLLECT_SECONDS)
+                gc.collect(1)  # a few dead cycles can hold many megabytes of a library's memory
         finally:
             await endpoints.stop()

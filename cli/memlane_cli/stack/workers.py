@@ -14,7 +14,10 @@ NAMES = tuple(name for name in _KINDS if find_spec(f"memlane_{name}.main"))
 ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     "TOKENIZERS_PARALLELISM": "false",
+    # Each allocator would otherwise keep freed memory for every thread that ever used it.
     "MALLOC_ARENA_MAX": "2",
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
+    "DUCKDB_JE_MALLOC_CONF": "narenas:1,tcache:false",
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "LANCEDB_LOG": "error",
 }
