@@ -20,6 +20,7 @@ from nats.micro.request import Request, ServiceError
 from nats.micro.service import Service, ServiceConfig
 from pydantic import ValidationError
 
+from memlane import spaces
 from memlane.errors import Forbidden, InvalidRequest, MemlaneError, TooLarge, Unavailable
 from memlane.requests import PART, PIECE, SIDE_INBOX, room
 from memlane_schemas import VERSION, subjects
@@ -174,8 +175,8 @@ def _admit(call: Call, body: bytes) -> Any:
     if call.role not in operation.roles:
         raise Forbidden(f"Only the owner may call {operation.name}.")
     every = call.space == subjects.ALL and operation.every_space and call.role == "owner"
-    if not every and not subjects.is_space(call.space):
-        raise InvalidRequest(f"space: must match {subjects.SPACE_PATTERN}")
+    if not every:
+        spaces.checked(call.space)
     try:
         return operation.request.model_validate_json(body or b"{}")
     except ValidationError as error:

@@ -175,8 +175,9 @@ async def test_a_space_is_emptied_and_can_be_used_again(stack, owner, planted, g
     spool.add(stack.home, owner.space, {"thread": "", "turns": turns(planted)})
     await in_lance(stack, planted)
     lance = next(stack.home.projections.glob("*/lance"))
-    (other_model := lance / "vectors-old" / f"{owner.space}.lance").mkdir(parents=True)
-    (other_model / "data").write_text(planted)
+    for earlier in ("vectors-old", "turns-1"):
+        (table := lance / earlier / f"{owner.space}.lance").mkdir(parents=True)
+        (table / "data").write_text(planted)
     (other_count := lance.parent / "duckdb" / "1-of-2").mkdir()
     (other_count / "old.duckdb").write_text(planted)
 

@@ -20,3 +20,14 @@ async def test_a_space_that_falls_quiet_is_left_with_a_few_files(tmp_path):
     tidying.cancel()
 
     assert sorted((await tables.read("s"))["n"].to_pylist()) == list(range(20))
+
+
+async def test_a_writer_that_comes_back_builds_on_what_another_wrote(tmp_path):
+    first, second = [await Tables.open(str(tmp_path)) for _ in range(2)]
+    await first.append("s", pa.table({"n": [1]}))
+    await second.replace("s", pa.table({"n": [2]}))
+
+    first.forget()
+    await first.append("s", pa.table({"n": [3]}))
+
+    assert (await second.read("s"))["n"].to_pylist() == [2, 3]

@@ -102,16 +102,15 @@ def url(
     import asyncio
     import json
 
+    from memlane import spaces
     from memlane.connection import owner_url
     from memlane.home import Home
     from memlane.settings import Settings
     from memlane_cli.stack import control, outside
     from memlane_schemas import subjects
 
-    home, space = Home.from_environment(), space or subjects.DEFAULT_SPACE
+    home, space = Home.from_environment(), spaces.checked(space or subjects.DEFAULT_SPACE)
     settings = Settings.load(home)
-    if not subjects.is_space(space):
-        raise InvalidRequest(f"space: must match {subjects.SPACE_PATTERN}")
     if role == "owner":
         address = owner_url(settings, home)
     elif settings.nats_url:

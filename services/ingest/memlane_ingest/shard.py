@@ -18,7 +18,7 @@ from memlane.service import Call, Handler
 from memlane.turns import TurnRow, spoken
 from memlane_ingest import generations, overview, status
 from memlane_ingest.backlog import Backlog, Threads
-from memlane_ingest.causes import OF_STORAGE, cause
+from memlane_ingest.causes import OF_STORAGE, PASSING, cause
 from memlane_ingest.commands import Commands
 from memlane_ingest.database import Database, Spoiled
 from memlane_ingest.erasing import Eraser
@@ -30,6 +30,7 @@ from memlane_ingest.snapshots import Snapshots
 from memlane_ingest.storage import Storage
 from memlane_ingest.turn_mirror import TurnMirror
 from memlane_ingest.vector_store import VectorStore
+from memlane_schemas import subjects
 from memlane_schemas.base import Change, Model, Outcome
 from memlane_schemas.erasure import ErasureOrdered
 from memlane_schemas.events import ChangesCommitted
@@ -107,6 +108,8 @@ class Shard:
         return shard_of(space, self.shared.shards) == self.number
 
     async def run(self) -> None:
+        for tables in (self.shared.turn_tables, self.shared.vector_tables):
+            tables.forget()  # another replica may have had this shard in between
         self._live_from = await self.shared.log.end()
         database = await asyncio.to_thread(self._generations.open, self._live_from)
         database.on_failure = self._fail
@@ -123,12 +126,19 @@ class Shard:
                 tasks.create_task(self._progress.keep(self.projector, self._outstanding))
                 await self.eraser.resume()
                 self.ready.set()
+                tasks.create_task(self._load_latest_space())
                 raise await asyncio.shield(self._failure)
         except* Spoiled:
             generations.remove(self.projector.database.path)
             raise
         finally:
             await self._stop()
+
+    async def _load_latest_space(self) -> None:
+        """It is the likeliest to be asked for, and a large one takes seconds to load."""
+        with suppress(*PASSING):
+            if (last := await self.shared.log.find(subjects.LOG)) and self.owns(last.space):
+                await self.projector.space(last.space)
 
     def _fail(self, error: Exception) -> None:
         if isinstance(error, Spoiled):  # at once, for the failed call may end the shard first
