@@ -269,6 +269,9 @@ async def test_what_was_regenerated_or_edited_between_exports_is_superseded(
         again = await import_path(owner, export(count))
         assert (again.turns.imported, again.turns.known) == (0, 2)
 
+    await import_path(at_once := owner.using(f"{owner.space}-b"), tmp_path)
+    assert await threads(at_once) == [shown]
+
 
 async def test_an_erased_replacement_does_not_come_back_under_its_own_id(owner, tmp_path):
     for count, shown in ((2, "a1"), (3, "a2")):

@@ -42,13 +42,18 @@ class _Offer:
     """Its words under its own id, and under each that the log may know them by."""
     rivals: list[Candidate]
 
-    def settle(self, answers: Iterator[Novelty]) -> Novelty:
-        """Takes the id under which it is known, or else that of a rival which it supersedes."""
+    def settle(self, answers: Iterator[Novelty], ahead: set[tuple[str, str]]) -> Novelty:
+        """Takes the id under which it is known, or else that of a rival which it supersedes.
+
+        `ahead` has the thread and id of each turn before it in the batch.
+        """
         own, rivals = ({each[0]: next(answers) for each in it} for it in (self.names, self.rivals))
+        rivals |= {name: "known" for name in rivals if (self.said.thread, name) in ahead}
         if known := [name for it in (own, rivals) for name in it if it[name] == "known"]:
             self.said.id = known[0]
             self.turn = self.turn.model_copy(update={"id": known[0]})
         found = own.values()
+        ahead.add((self.said.thread, self.turn.id))
         return "erased" if "erased" in found else "known" if "known" in found else "new"
 
 
@@ -204,8 +209,9 @@ class Turns:
             sifted = await self._memlane.sift_turns(asked)
         except Interrupted:  # a worker that dies takes its requests with it
             sifted = await self._memlane.sift_turns(asked)
+        ahead: set[tuple[str, str]] = set()
         for run, answers in zip(runs, map(iter, sifted.threads), strict=True):
-            settled = [(offer, offer.settle(answers)) for offer in run.offers]
+            settled = [(offer, offer.settle(answers, ahead)) for offer in run.offers]
             run.offers = [offer for offer, novelty in settled if novelty == "new"]
             for _, novelty in settled:
                 self._report.count(self._report.turns, novelty)
