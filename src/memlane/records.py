@@ -11,8 +11,16 @@ from pydantic import ValidationError
 
 from memlane.times import from_micros
 from memlane_schemas import subjects
-from memlane_schemas.base import explain
-from memlane_schemas.events import ACCEPTED, LANES, Event, EventRestated, EventRestored, Message
+from memlane_schemas.base import Change, explain
+from memlane_schemas.events import (
+    ACCEPTED,
+    LANES,
+    ChangesCommitted,
+    Event,
+    EventRestated,
+    EventRestored,
+    Message,
+)
 
 # Escapes, in turn: a backslash, a whole surrogate pair, half of one.
 _SURROGATES = re.compile(rb"(?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f][0-9a-f]{2}")
@@ -48,6 +56,10 @@ class Record:
     recorded_at: datetime
     event: Event | None
     problem: str | None = None
+
+    @property
+    def changes(self) -> tuple[Change, ...]:
+        return self.event.data.changes if isinstance(self.event, ChangesCommitted) else ()
 
 
 def _parse(accepted: type[Message], data: bytes) -> Message:

@@ -120,13 +120,17 @@ def test_reminders_and_tool_calls_go_with_their_thread():
         ('{"body": "Hello.\\nMarta called"}', True),
         ("Please enjoy the soup.", False),
         ("Oslo is lovely in spring.", False),
-        ("The door is open.", False),
+        ("The door code is new.", False),
+        ("See you on Monday, 3 May 2027.", False),
     ],
 )
 def test_a_repeat_is_told_from_a_coincidence(later, repeats):
     erased = Repeats(
-        ["Please tell Marta in Oslo. The door code is 4711. I was diagnosed with asthma."]
+        [
+            "Please tell Marta in Oslo on Monday.",
+            "The door code is 4711. I was diagnosed with asthma.",
+        ]
     )
-    erased.discount(["We flew to Oslo."])
+    erased.discount(["We flew to Oslo.", "Lock the door."])
 
     assert erased.found_in(later) == repeats

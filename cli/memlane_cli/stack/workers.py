@@ -2,13 +2,12 @@
 
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 
 from memlane.errors import InvalidRequest, MemlaneError
 from memlane_cli.lean import import_nats, import_structlog
 
-_KINDS = ("ingest", "recall", "consolidate", "scheduler", "gateway", "assistant")
-NAMES = tuple(name for name in _KINDS if find_spec(f"memlane_{name}.main"))
+NAMES = ("ingest", "recall", "consolidate", "scheduler", "gateway", "assistant")
+
 
 # Workers share the cores by process, so libraries must not each start a pool for all of them.
 ENVIRONMENT = {

@@ -118,7 +118,7 @@ class Eraser:
         # One that came from an export was about another log, and was carried out there.
         commits = self._log.read(space, "changes")
         own = [decode(stored) async for stored in commits if stored.form == "committed"]
-        return [order for order in orders if any(erasure_plan.holds(c, order) for c in own)]
+        return [order for order in orders if any(order in c.changes for c in own)]
 
     async def _finish_all(self, space: str, progress: Progress) -> None:
         for order in await self._unfinished(space):

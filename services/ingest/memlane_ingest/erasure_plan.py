@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from memlane.decide.erasure import ErasedChanges, ErasedTurns, covers
 from memlane.log import Log, is_notice
-from memlane.records import Record, decode
+from memlane.records import decode
 from memlane.requests import Progress
 from memlane.screening import screen
 from memlane.state.links import Ends
@@ -21,7 +21,7 @@ from memlane_ingest.rewriting import Rewriter
 from memlane_schemas.base import Change
 from memlane_schemas.blocks import BlockWritten
 from memlane_schemas.erasure import ErasureOrdered, ErasurePreview, Loss
-from memlane_schemas.events import ChangesCommitted, TurnsRecorded
+from memlane_schemas.events import TurnsRecorded
 from memlane_schemas.jobs import JobAdded
 from memlane_schemas.links import LinkAdded
 from memlane_schemas.memories import MemoryAsserted
@@ -79,10 +79,6 @@ def takes_invalid(order: ErasureOrdered, data: bytes, space: str | None = None) 
     return bool(threads)
 
 
-def holds(commit: Record, order: ErasureOrdered) -> bool:
-    return isinstance(commit.event, ChangesCommitted) and order in commit.event.data.changes
-
-
 async def draw_up(
     log: Log, projector: Projector, space: str, order: ErasureOrdered, progress: Progress
 ) -> Plan:
@@ -92,7 +88,7 @@ async def draw_up(
     await projector.flush()
     end, database = projector.database.position, projector.database
     commits = [decode(s) async for s in log.read(space, "changes", until=end) if not is_notice(s)]
-    before = next((commit.sequence for commit in commits if holds(commit, order)), end + 1)
+    before = next((commit.sequence for commit in commits if order in commit.changes), end + 1)
     erasures = (await projector.space(space)).state.erasures
     ids, marks = set(erasures.ids), set(erasures.texts)
 

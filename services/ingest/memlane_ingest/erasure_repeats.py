@@ -5,23 +5,17 @@ from collections.abc import Sequence, Set
 
 import duckdb
 
-from memlane.decide.erasure import (
-    ErasedChanges,
-    ErasedTurns,
-    Repeated,
-    by_assistant,
-    covers,
-    memories_of,
-)
-from memlane.decide.erasure_repeats import Repeats
+from memlane.decide.erasure import ErasedChanges, ErasedTurns, covers, unfolded
+from memlane.decide.erasure_repeats import Repeated, Repeats, by_assistant, wording
 from memlane.records import Record
 from memlane.screening import mark
 from memlane_ingest.database import Database
 from memlane_schemas.actions import CHAT_SOURCE, STANDING_SOURCE
+from memlane_schemas.memories import MemoryAsserted
 
 _ITS_OWN = f"source IN ('{CHAT_SOURCE}', '{STANDING_SOURCE}') AND (role != 'user' OR synthetic)"
 _SAID_BY_IT = f"SELECT thread, id, text, sequence FROM turn_versions WHERE space = ? AND {_ITS_OWN}"
-_THE_REST = f"""SELECT text FROM turn_versions WHERE space = ?
+_THE_REST = f"""SELECT concat(speaker, ' ', text) FROM turn_versions WHERE space = ?
     AND NOT ({_ITS_OWN} AND sequence > ?) AND key NOT IN (SELECT unnest(?::BIGINT[]))"""
 
 
@@ -38,17 +32,19 @@ async def find(
     own = (await database.query(_SAID_BY_IT, [space])).to_pylist()
     if order.of == "space" or not (own or any(map(by_assistant, commits))):
         return None
-    memories = [(commit, memory) for commit in commits for memory in memories_of(commit)]
+    written = [(c.sequence, change) for c in commits for change in unfolded(c.changes)]
     said, since = turns.said, turns.since
-    if taken := [(c.sequence, m.text) for c, m in memories if m.id == order.memory]:
-        since, said = taken[0][0], [taken[0][1]]
+    for sequence, change in written:
+        if not said and isinstance(change, MemoryAsserted) and change.memory.id == order.memory:
+            said, since = [change.memory.text], sequence
 
     def search(cursor: duckdb.DuckDBPyConnection) -> Repeated:
         words, found = Repeats(said), defaultdict[str, dict[str, str]](dict)
-        # Not later memories: they may have been drawn from a repeat.
-        words.discount(
-            m.text for c, m in memories if c.sequence < since and m.id not in changes.ids
-        )
+        # Not later changes: they may have been drawn from a repeat.
+        for sequence, change in written:
+            goes = isinstance(change, MemoryAsserted) and change.memory.id in changes.ids
+            if sequence < since and not goes:
+                words.discount(wording(change))
         cursor.execute(_THE_REST, [space, since, sorted(turns.keys)])
         while said and (rows := cursor.fetchmany(2048)):
             words.discount(text for (text,) in rows)

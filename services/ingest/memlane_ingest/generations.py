@@ -14,14 +14,12 @@ from memlane.home import write_private
 from memlane.records import Record
 from memlane_ingest.database import SHAPE, Database
 from memlane_schemas.erasure import ErasureFinished
-from memlane_schemas.events import ChangesCommitted
 
 logger = structlog.get_logger()
 
 
 def finished_erasure(record: Record) -> ErasureFinished | None:
-    changes = record.event.data.changes if isinstance(record.event, ChangesCommitted) else ()
-    return next((change for change in changes if isinstance(change, ErasureFinished)), None)
+    return next((change for change in record.changes if isinstance(change, ErasureFinished)), None)
 
 
 def predates(file: Path, position: int, clean: str) -> bool:

@@ -33,7 +33,6 @@ from memlane_ingest.vector_store import VectorStore
 from memlane_schemas import subjects
 from memlane_schemas.base import Change, Model, Outcome
 from memlane_schemas.erasure import ErasureOrdered
-from memlane_schemas.events import ChangesCommitted
 from memlane_schemas.memories import MemoryAsserted
 from memlane_schemas.overview import GetOverview, Overview
 from memlane_schemas.projections import ProjectionStatus, Rebuilt, Snapshot
@@ -181,8 +180,7 @@ class Shard:
         texts = [spoken(turn.speaker, turn.text) for turn in turns]
         if turns:
             self.mirror.chores.add(record.space)
-        elif isinstance(record.event, ChangesCommitted):
-            changes = record.event.data.changes
+        elif changes := record.changes:
             texts = list(_memory_texts(changes))
             if any(isinstance(change, TurnsCooled) for change in changes):
                 self.backlog.check(record.space)
@@ -195,7 +193,11 @@ class Shard:
 
     async def flush(self, call: Call) -> None:
         """Bring DuckDB up to the head of the log."""
-        await _reach(self.projector, await self.shared.log.head(), call)
+        head, cursor = await self.shared.log.head(), self.projector.cursor
+        while cursor.position < head:
+            call.progress("Replaying the log", cursor.position, head)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(cursor.reach(head), 0.2)
         await self.projector.flush()
 
     async def _flush_soon(self) -> int:
@@ -277,10 +279,3 @@ class Shard:
             if unused:
                 await unused.close()
             generations.remove(path)
-
-
-async def _reach(projector: Projector, position: int, call: Call) -> None:
-    while projector.cursor.position < position:
-        call.progress("Replaying the log", projector.cursor.position, position)
-        with suppress(TimeoutError):
-            await asyncio.wait_for(projector.cursor.reach(position), 0.2)

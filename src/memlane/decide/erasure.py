@@ -1,33 +1,29 @@
 """What an erasure takes: its target, and by provenance all that was derived from it."""
 
-import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from pydantic import BaseModel
 
 from memlane.decide.erasure_blocks import BlockCleaner
-from memlane.decide.erasure_repeats import Repeats
+from memlane.decide.erasure_repeats import Repeated, by_assistant, wording
 from memlane.hashing import digest, plain, turn_key
 from memlane.records import Record
 from memlane.screening import mark
 from memlane.terms import stems
-from memlane_schemas.actions import ASSISTANT
 from memlane_schemas.base import Change
-from memlane_schemas.blocks import BlockEdit, BlockWritten
+from memlane_schemas.blocks import BlockWritten
 from memlane_schemas.erasure import Erase, ErasureOrdered
 from memlane_schemas.events import ChangesCommitted, TurnsRecorded
-from memlane_schemas.jobs import JobAdded
 from memlane_schemas.links import MemoriesUsed
 from memlane_schemas.memories import (
     MemoriesArchived,
-    Memory,
     MemoryAsserted,
     MemorySuperseded,
     Source,
 )
-from memlane_schemas.proposals import Action, ProposalOpened
+from memlane_schemas.proposals import ProposalOpened
 from memlane_schemas.spaces import SpaceConfigured
 from memlane_schemas.turns import ThreadSummarised, TurnRef, TurnsCooled
 
@@ -83,7 +79,7 @@ class ErasedTurns:
             self._titles.add((said.thread, said.title))
         return bool(going)
 
-    def add_repeats(self, repeated: "Repeated") -> int:
+    def add_repeats(self, repeated: Repeated) -> int:
         """Returns how many there are. The assistant sends each turn in a message of its own."""
         for thread, texts in repeated.turns.items():
             self.marks.update(mark(thread, id, text) for id, text in texts.items())
@@ -100,11 +96,7 @@ class ErasedTurns:
         }
 
 
-def _changes(record: Record) -> tuple[Change, ...]:
-    return record.event.data.changes if isinstance(record.event, ChangesCommitted) else ()
-
-
-def _unfolded(changes: Iterable[Change]) -> Iterator[Change]:
+def unfolded(changes: Iterable[Change]) -> Iterator[Change]:
     for change in changes:
         yield change
         if isinstance(change, ProposalOpened):
@@ -118,41 +110,9 @@ def _said_the_same(memory_id: str, changes: Sequence[Change]) -> set[str]:
     same, before = {memory_id}, 0
     while len(same) > before:
         before, words = len(same), {wordings.get(each) for each in same}
-        same |= {other for other, wording in wordings.items() if wording in words}
+        same |= {other for other, text in wordings.items() if text in words}
         same.update(*(pair for pair in merged if pair & same))
     return same
-
-
-@dataclass(frozen=True)
-class Repeated:
-    """What the assistant may have repeated after `since`, and the turns in which it did."""
-
-    words: Repeats = field(default_factory=Repeats)
-    since: int = 0
-    turns: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    """Their texts, by thread and id."""
-
-
-def by_assistant(commit: Record) -> bool:
-    return isinstance(commit.event, ChangesCommitted) and commit.event.data.author == ASSISTANT
-
-
-def memories_of(commit: Record) -> Iterator[Memory]:
-    return (c.memory for c in _unfolded(_changes(commit)) if isinstance(c, MemoryAsserted))
-
-
-def _wording(change: Change) -> tuple[str, ...]:
-    """Its author's own words."""
-    match change:
-        case MemoryAsserted(memory=memory):
-            return memory.text, memory.rationale or ""
-        case ProposalOpened(action=Action(arguments=arguments)):
-            return (json.dumps(arguments, ensure_ascii=False),)
-        case BlockWritten(edit=BlockEdit(text=text)) | JobAdded(text=str(text)):
-            return (text,)
-        case ThreadSummarised():
-            return (change.text,)
-    return ()
 
 
 class ErasedChanges:
@@ -180,7 +140,7 @@ class ErasedChanges:
         self._repeated = repeated or Repeated()
         self._blocks: defaultdict[str, BlockCleaner] = defaultdict(BlockCleaner)
         if order.memory:
-            every = list(_unfolded(change for commit in commits for change in _changes(commit)))
+            every = list(unfolded(change for commit in commits for change in commit.changes))
             self.ids |= _said_the_same(order.memory, every)
         # A change can only name what came before it, so one pass finds all that is derived.
         for commit in commits:
@@ -217,7 +177,7 @@ class ErasedChanges:
         return kept
 
     def _what_remains(self, change: Change, proposed: bool) -> Change | None:
-        repeats = self._may_repeat and any(map(self._repeated.words.found_in, _wording(change)))
+        repeats = self._may_repeat and any(map(self._repeated.words.found_in, wording(change)))
         match change:
             case BlockWritten():
                 erased = self._wholly or repeats or self._names_erased(change.sources)

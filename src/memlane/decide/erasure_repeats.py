@@ -1,14 +1,29 @@
 """Finding where the assistant repeated erased words. What it writes names no source."""
 
+import json
 import re
+from calendar import day_name, month_name
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 
+from memlane.records import Record
 from memlane.terms import stems
+from memlane_schemas.actions import ASSISTANT
+from memlane_schemas.base import Change
+from memlane_schemas.blocks import BlockEdit, BlockWritten
+from memlane_schemas.events import ChangesCommitted
+from memlane_schemas.jobs import JobAdded
+from memlane_schemas.memories import MemoryAsserted
+from memlane_schemas.proposals import Action, ProposalOpened
+from memlane_schemas.turns import ThreadSummarised
 
 _SENTENCE_END = re.compile(r"[.!?]\s|[\n\u3002]|\\n")
 # Alone enough to give a text away: a code or number, a name within a sentence, a very long word.
 _UNUSUAL = re.compile(r"\b(?:(?=\w{0,30}\d)\w{4,}|(?<=[\w,:] )[A-Z]\w{2,}|\w{12,})")
+
+# The assistant is told the date, so it says these of its own accord.
+_DATES = frozenset(stems(" ".join([*day_name, *month_name, *map(str, range(1900, 2200))])))
 
 
 def _sentences(text: str) -> Iterator[tuple[str, frozenset[str]]]:
@@ -25,7 +40,7 @@ class Repeats:
         for text in erased:
             for sentence, words in _sentences(text):
                 self._unusual.update(stems(" ".join(_UNUSUAL.findall(sentence))))
-                for word in words:
+                for word in words - _DATES:
                     self._said_in[word].add(words)
 
     def discount(self, staying: Iterable[str]) -> None:
@@ -34,13 +49,41 @@ class Repeats:
                 del self._said_in[word]
 
     def found_in(self, text: str) -> bool:
-        """An everyday word is a coincidence, unless much of its sentence comes with it."""
-        return bool(self._said_in) and any(
-            word in self._unusual or any(_alike(words, said) for said in self._said_in[word])
-            for _, words in _sentences(text)
-            for word in self._said_in.keys() & words
+        return bool(self._said_in) and any(self._tells(words) for _, words in _sentences(text))
+
+    def _tells(self, words: frozenset[str]) -> bool:
+        """Everyday words are a coincidence, unless much of their sentence comes with them."""
+        telling = self._said_in.keys() & words
+        return not telling.isdisjoint(self._unusual) or any(
+            len(telling & said) > 1 and 2 * len(words & said) >= min(len(words), len(said))
+            for word in telling
+            for said in self._said_in[word]
         )
 
 
-def _alike(one: frozenset[str], other: frozenset[str]) -> bool:
-    return len(one & other) >= max(2, min(len(one), len(other)) / 2)
+@dataclass(frozen=True)
+class Repeated:
+    """What the assistant may have repeated after `since`, and the turns in which it did."""
+
+    words: Repeats = field(default_factory=Repeats)
+    since: int = 0
+    turns: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """Their texts, by thread and id."""
+
+
+def by_assistant(commit: Record) -> bool:
+    return isinstance(commit.event, ChangesCommitted) and commit.event.data.author == ASSISTANT
+
+
+def wording(change: Change) -> tuple[str, ...]:
+    """Its author's own words."""
+    match change:
+        case MemoryAsserted(memory=memory):
+            return memory.text, memory.rationale or ""
+        case ProposalOpened(action=Action(arguments=arguments)):
+            return (json.dumps(arguments, ensure_ascii=False),)
+        case BlockWritten(edit=BlockEdit(text=text)) | JobAdded(text=str(text)):
+            return (text,)
+        case ThreadSummarised():
+            return (change.text,)
+    return ()
