@@ -101,6 +101,7 @@ class Proposal(Model):
 class ListProposals(Paged):
     status: Verdict | Literal["all"] = "pending"
     id: Name | None = Field(default=None, description="Only this proposal or group.")
+    latest_first: bool = False
 
 
 class Proposals(Page):

@@ -302,3 +302,4 @@ async def test_the_proposals_of_one_commit_are_paged_through(owner):
     second = await owner.list_proposals(limit=2, cursor=first.next)
 
     assert (len({p.id for p in first.proposals + second.proposals}), second.next) == (3, None)
+    assert (await owner.list_proposals(limit=1, latest_first=True)).proposals == second.proposals

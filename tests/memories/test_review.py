@@ -83,8 +83,8 @@ def test_a_proposal_that_has_been_overtaken_is_refused_and_keeps_waiting(reviewe
     reviewed.owner("remember", text="v3", supersedes=old)
     reviewed.owner("edit_block", name="state", text="the owner's")
 
-    for proposal in (correction, rewrite):
-        with pytest.raises(Conflict):
+    for proposal, remedy in ((correction, "; reject"), (rewrite, "; edit or reject")):
+        with pytest.raises(Conflict, match=remedy):
             reviewed.owner("approve", id=proposal.id)
     assert len(reviewed.state.proposals.pending) == 2
 

@@ -37,7 +37,7 @@ def list_proposals(reading: Reading, asked: ListProposals, room: int) -> Proposa
         lambda case: proposal_view(state, case),
         asked,
         room,
-        descending=False,
+        descending=asked.latest_first,
     )
     return Proposals(proposals=proposals, next=cursor, total=len(cases), position=reading.position)
 

@@ -156,7 +156,9 @@ def approve(command: Approve, state: State, occasion: Occasion) -> Decision:
         try:
             carried_out = list(_carry_out(case, command, state, changes))
         except (Conflict, TooLarge) as error:
-            raise Conflict(f"{error}; edit or reject the proposal {case.opened.id}") from None
+            mendable = isinstance(case.opened.changes[0], BlockWritten)
+            remedy = "edit or reject" if mendable else "reject"
+            raise Conflict(f"{error}; {remedy} the proposal {case.opened.id}") from None
         changes += [ProposalApproved(id=case.opened.id, reason=command.reason), *carried_out]
     return Decision(tuple(changes), command.id)
 
