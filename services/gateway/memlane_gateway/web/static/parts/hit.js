@@ -10,7 +10,7 @@ const WORDS_MARKED = 30;
 const SIGNALS_SHOWN = 3;
 const COLOURS = {
   meaning: "teal",
-  word_meaning: "green",
+  close_words: "green",
   keywords: "amber",
   links: "violet",
   conversation: "violet",

@@ -7,6 +7,7 @@ import { badge, button, dialog, meta, table, toast } from "../lib/widgets.js";
 
 const BUILT_IN = ["sleep", "extract", "upkeep"];
 const ESSENTIAL = ["ingest", "recall", "consolidate", "scheduler"];
+const STATUS_OPERATIONS = { ingest: "status", consolidate: "sleep_status", scheduler: "list_jobs" };
 const OVERDUE_MILLISECONDS = 60_000;
 const TALLY = {
   turns: "turns sorted",
@@ -28,6 +29,8 @@ const TALLY = {
   parked: "parked",
   tokens: "tokens",
 };
+
+let down = new Set();
 
 const note = (text) => h("p.muted", text);
 const problem = (text) => h("p.notice.text", text);
@@ -59,16 +62,17 @@ function backlog(counts) {
 }
 
 export async function workers(view) {
+  // One that was down is not asked again until it is back: each try holds a connection for long.
+  const asked = Object.entries(STATUS_OPERATIONS).map(([name, operation]) => [
+    name,
+    !down.has(name) && view.ask(operation).catch(() => null),
+  ]);
   // A key for one space may not see the machine's workers.
   const found = !view.session.space && (await get("v1/workers", { signal: view.signal })).workers;
   const isUp = (name) => !found || found.some((worker) => worker.name === name);
-  // Asking a worker that is down would hold back the news of just that.
-  const ask = (name, operation) => isUp(name) && view.ask(operation).catch(() => null);
-  const [status, ...others] = await Promise.all([
-    ask("ingest", "status"),
-    ask("consolidate", "sleep_status"),
-    ask("scheduler", "list_jobs"),
-  ]);
+  // Waiting for a worker that is down would hold back the news of just that.
+  const [status, ...others] = await Promise.all(asked.map(([name, reply]) => isUp(name) && reply));
+  down = new Set(ESSENTIAL.filter((name) => !isUp(name)));
   const waiting = backlogs(status, ...others);
   const silent = () => badge("no answer", "red");
   function line(name) {

@@ -43,7 +43,12 @@ class Queue {
   constructor(view) {
     this.view = view;
     this.list = pagedSlot({
-      ask: (paging) => view.ask("list_proposals", { status: this.status, ...paging }),
+      ask: (paging) =>
+        view.ask("list_proposals", {
+          status: this.status,
+          latest_first: this.status !== "pending",
+          ...paging,
+        }),
       field: "proposals",
       row: (proposal) => this.#card(proposal),
       none: () => this.#none(),
