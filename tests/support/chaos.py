@@ -28,6 +28,9 @@ WORKERS = ("ingest", "recall", "scheduler")
 VICTIMS = ("ingest", roster.SERVER, *WORKERS)
 # Two on each of two shards.
 SPACES = ("ada", "bo", "cy", "flo")
+# Each fault can make an erasure start again, so faults wait for a call that is this old. A call
+# that hangs then fails the run, where the next kill would have freed it.
+_OVERDUE_SECONDS = 60
 _NAMES = {operation.summary: name for name, operation in OPERATIONS.items()}
 
 
@@ -42,6 +45,7 @@ class Chaos:
         self._turns = defaultdict(list)
         self._memories = defaultdict(list)
         self._lines = defaultdict(list)
+        self._unanswered = []
         self._going = True
 
     @property
@@ -71,16 +75,22 @@ class Chaos:
         """Only `Unavailable` may come of a fault, and not for long."""
         name = _NAMES.get(call.__doc__, call.__name__)
         started, tries, faults = time.monotonic(), 1, self.counts["faults"]
+        self._unanswered.append(started)
         async with asyncio.timeout(400):
             while True:
                 with suppress(Unavailable):
                     reply = await call(*values, **fields)
-                    wait = (time.monotonic() - started, tries, self.counts["faults"] - faults)
-                    self.waits[name] = max(wait, self.waits.get(name, wait))
-                    return reply
+                    break
                 tries += 1
-                self.counts["retries"] += 1
                 await asyncio.sleep(0.2)
+        self._unanswered.remove(started)
+        self.counts["retries"] += tries - 1
+        wait = (time.monotonic() - started, tries, self.counts["faults"] - faults)
+        self.waits[name] = max(wait, self.waits.get(name, wait))
+        return reply
+
+    def _is_overdue(self):
+        return bool(self._unanswered) and time.monotonic() - self._unanswered[0] > _OVERDUE_SECONDS
 
     async def _rounds(self, chance, seconds):
         for number in itertools.count():
@@ -144,6 +154,8 @@ class Chaos:
     async def _do_harm(self, chance, kills, tasks):
         while self.counts["kills"] < kills:
             await asyncio.sleep(chance.uniform(0.1, 1))
+            self.counts["lulls"] += self._is_overdue()
+            await eventually(lambda: not self._is_overdue(), 400)
             name, fault, which = chance.choice(self._victims), chance.random(), chance.randrange(6)
             name = "leader" if name == roster.SERVER and self._cluster else name
             serving = await eventually(partial(self._serving, name), 300)
