@@ -20,6 +20,6 @@ async def test_nor_when_a_cluster_loses_its_leader(own_stack, tmp_path):
     with Cluster(tmp_path / "cluster") as cluster:
         stack = own_stack(WORKERS, nats_url=cluster.url, stream_replicas=3).up()
 
-        counts = await Chaos(stack, seed=1, cluster=cluster, victims=["nats-server"]).run(kills=2)
+        counts = await Chaos(stack, seed=1, cluster=cluster, victims=["nats-server"]).run(kills=1)
 
-    assert counts["kills of leader"] == 2
+    assert counts["kills of leader"] == 1

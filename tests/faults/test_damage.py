@@ -9,6 +9,7 @@ from contextlib import suppress
 
 import pytest
 
+from memlane import requests
 from memlane.errors import Unavailable
 from memlane.log import Log
 from memlane.times import now
@@ -145,6 +146,14 @@ async def test_an_order_from_an_export_is_not_carried_out(stack, owner):
 
     await stack.settled()
     assert await stored(owner) == ["It stays."]
+
+
+async def test_a_silent_worker_is_not_waited_for_as_one_that_is_starting(owner, monkeypatch):
+    monkeypatch.setattr(requests, "_SILENCE", 0)
+    await owner.connection.subscribe(silent := owner.connection.new_inbox())
+
+    with pytest.raises(requests.Interrupted):
+        await requests.slow_request(owner.connection, silent, b"", None, patience=10**6)
 
 
 async def test_times_that_python_cannot_hold_come_as_text(owner):

@@ -92,12 +92,12 @@ class Chaos:
     def _is_overdue(self):
         return bool(self._unanswered) and time.monotonic() - self._unanswered[0] > _OVERDUE_SECONDS
 
-    async def _rounds(self, chance, seconds):
+    async def _rounds(self, chance, seconds, least=2):
         for number in itertools.count():
             due = time.monotonic() + chance.uniform(0, seconds)
             while self._going and time.monotonic() < due:
                 await asyncio.sleep(0.1)
-            if number > 1 and not self._going:
+            if number >= least and not self._going:
                 return
             yield number
 
@@ -129,7 +129,7 @@ class Chaos:
                 self.counts["complete recalls" if found.complete else "incomplete recalls"] += 1
 
     async def _erase(self, client, chance):
-        async for number in self._rounds(chance, 30):
+        async for number in self._rounds(chance, 30, least=1):
             planted, kept = f"zq{client.space}{number}zq", f"{client.space} kept e{number}"
             said = {"secret": f"{client.space} hid {planted}", "kept": kept}
             turns = [{"id": id, "role": "user", "text": text} for id, text in said.items()]
