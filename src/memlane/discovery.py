@@ -1,13 +1,15 @@
 """Which workers answer on NATS, wherever they run."""
 
-import asyncio
 import json
+import math
+import time
 from contextlib import suppress
 from typing import NamedTuple
 
 import nats.errors
 from nats.aio.client import Client
 
+_PING = "$SRV.PING"
 _LISTEN_SECONDS = 0.1
 
 
@@ -17,15 +19,27 @@ class Answering(NamedTuple):
     host: str
 
 
+async def _listeners(connection: Client) -> float:
+    """How many connections hear a ping. Infinite if that is unknown, as it is in a cluster."""
+    asked = json.dumps({"filter_subject": _PING}).encode()
+    with suppress(nats.errors.Error, ValueError, KeyError):
+        reply = await connection.request("$SYS.REQ.ACCOUNT.PING.CONNZ", asked, _LISTEN_SECONDS)
+        about = json.loads(reply.data)
+        if "cluster" not in about["server"]:
+            return int(about["data"]["num_connections"])
+    return math.inf
+
+
 async def answering(connection: Client) -> list[Answering]:
-    inbox = connection.new_inbox()
-    replies = await connection.subscribe(inbox)
-    await connection.publish("$SRV.PING", reply=inbox)
-    await asyncio.sleep(_LISTEN_SECONDS)
-    found = []
-    while replies.pending_msgs:
-        with suppress(nats.errors.Error, ValueError, KeyError):  # another program's service
-            about = json.loads((await replies.next_msg()).data)["metadata"]
+    """Returns as soon as all have answered."""
+    replies = await connection.subscribe(inbox := connection.new_inbox())
+    await connection.publish(_PING, reply=inbox)
+    deadline, found = time.monotonic() + _LISTEN_SECONDS, []
+    expected = await _listeners(connection)
+    while replies.pending_msgs or (len(found) < expected and time.monotonic() < deadline):
+        with suppress(TimeoutError, ValueError, KeyError):  # none, or another program's
+            reply = await replies.next_msg(max(deadline - time.monotonic(), 0.001))
+            about = json.loads(reply.data)["metadata"]
             found.append(Answering(about["worker"], int(about["pid"]), about["host"]))
     await replies.unsubscribe()
     return sorted(found)

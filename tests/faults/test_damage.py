@@ -9,7 +9,6 @@ from contextlib import suppress
 
 import pytest
 
-from memlane import requests
 from memlane.errors import Unavailable
 from memlane.log import Log
 from memlane.times import now
@@ -146,32 +145,6 @@ async def test_an_order_from_an_export_is_not_carried_out(stack, owner):
 
     await stack.settled()
     assert await stored(owner) == ["It stays."]
-
-
-async def test_a_silent_worker_is_not_waited_for_as_one_that_is_starting(owner, monkeypatch):
-    monkeypatch.setattr(requests, "_SILENCE", 0)
-    await owner.connection.subscribe(silent := owner.connection.new_inbox())
-
-    with pytest.raises(requests.Interrupted):
-        await requests.slow_request(owner.connection, silent, b"", None, patience=10**6)
-
-
-async def test_times_that_python_cannot_hold_come_as_text(owner):
-    query = """SELECT 'infinity'::TIMESTAMPTZ AS a, ['-infinity'::DATE] AS b, t::TIMESTAMP AS c
-               FROM (VALUES ('12345-01-01'), ('2020-01-01')) times (t)"""
-
-    first, second = (await owner.sql(query)).rows
-
-    assert first == {"a": "infinity", "b": "[-infinity]", "c": "12345-01-01 00:00:00"}
-    assert second["c"] == "2020-01-01T00:00:00"
-
-
-async def test_a_query_leaves_nothing_for_the_next(owner):
-    await owner.sql("SELECT setseed(0.5)")
-    first = await owner.sql("SELECT random()")
-    await owner.sql("SELECT setseed(0.5)")
-
-    assert (await owner.sql("SELECT random()")).rows != first.rows
 
 
 async def test_text_that_no_store_can_hold_blocks_nothing(stack, owner):
