@@ -34,7 +34,8 @@ async def answering(connection: Client) -> list[Answering]:
     """Returns as soon as all have answered."""
     replies = await connection.subscribe(inbox := connection.new_inbox())
     await connection.publish(_PING, reply=inbox)
-    deadline, found = time.monotonic() + _LISTEN_SECONDS, []
+    deadline = time.monotonic() + _LISTEN_SECONDS
+    found: list[Answering] = []
     expected = await _listeners(connection)
     while replies.pending_msgs or (len(found) < expected and time.monotonic() < deadline):
         with suppress(TimeoutError, ValueError, KeyError):  # none, or another program's
