@@ -3,6 +3,7 @@ import pytest
 
 from memlane import embedding
 from memlane.embedding.files import model_files
+from memlane.embedding.passages import gists
 from memlane.settings import Settings
 from tests.support.stack import eventually
 from tests.support.turns import ids, turns
@@ -21,6 +22,12 @@ def test_a_vector_does_not_depend_on_what_it_was_embedded_with(embedder):
 
         assert np.array_equal(alone.vectors, together.vectors)
         assert together.spans[-1][1] >= len(text.rstrip())
+
+
+def test_a_gist_has_only_the_words_that_a_passage_adds():
+    passages = ["The bees swarmed.", "A bee swarms in the hive, the HIVE.", "Bees and hives."]
+
+    assert gists(passages) == ["bees swarmed", "HIVE", ""]
 
 
 def test_a_model_in_a_folder_is_used_and_other_settings_give_another_key(embedder, tmp_path):

@@ -36,11 +36,12 @@ def key(settings: Settings) -> str:
     return local.key(settings)
 
 
-def load(settings: Settings) -> Embedder:
+def load(settings: Settings, threads: int = 1) -> Embedder:
+    """`threads` share the work on one text. For many texts, a thread each does better."""
     if settings.embedder.startswith(_REMOTE):
         from memlane.embedding.remote import RemoteEmbedder
 
         return RemoteEmbedder(settings.embedder.removeprefix(_REMOTE), settings)
     from memlane.embedding.local import LocalEmbedder
 
-    return LocalEmbedder(settings)
+    return LocalEmbedder(settings, threads)

@@ -8,7 +8,7 @@ from tokenizers import Encoding, Tokenizer
 
 from memlane.arrays import Floats, Ints
 from memlane.embedding.files import model_files
-from memlane.embedding.passages import gist, model_key, windows
+from memlane.embedding.passages import gists, model_key, windows
 from memlane.settings import Settings
 from memlane.vectors import Embedded, QueryVectors, quantise
 from memlane.words import BITS, MOST_WORDS, NO_CODES, word_codes
@@ -27,7 +27,7 @@ def key(settings: Settings) -> str:
     with model_files(settings.embedder)[0].open("rb") as file:
         weights = hashlib.file_digest(file, "sha256").hexdigest()
     reading = (settings.embedder_pooling, settings.embedder_passage_prefix)
-    cutting = (_WHOLE_TOKENS, _OPENING_TOKENS, _STRETCH_TOKENS, _OVERLAP_TOKENS)
+    cutting = (_WHOLE_TOKENS, _OPENING_TOKENS, _STRETCH_TOKENS, _OVERLAP_TOKENS, "new words")
     return model_key(settings.embedder, weights, *reading, *cutting, BITS, MOST_WORDS)
 
 
@@ -36,14 +36,15 @@ class LocalEmbedder:
     batch_size = 1
     in_process = True
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, threads: int) -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         import onnxruntime
 
         graph, vocabulary = model_files(settings.embedder)
         options = onnxruntime.SessionOptions()
-        # Callers bring their own threads; the runtime's would spin while idle.
-        options.intra_op_num_threads = 1
+        options.intra_op_num_threads = threads
+        # Or they would go on spinning after a run, and starve the other workers.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
         self._session = onnxruntime.InferenceSession(str(graph), options, ["CPUExecutionProvider"])
         self._inputs = {given.name for given in self._session.get_inputs()}
         self._tokenizer = Tokenizer.from_file(str(vocabulary))
@@ -100,16 +101,22 @@ class LocalEmbedder:
     def _passages(self, text: str) -> Embedded:
         """A long text's opening is read word for word, and the rest by the gist of each stretch."""
         encoding, frame = self._encode(text), self._passage_frame
-        ids, spans = encoding.ids, [(0, len(text))]
+        ids, spans, later = encoding.ids, [(0, len(text))], []
         if len(ids) > _WHOLE_TOKENS:
-            rest = _OPENING_TOKENS - _OVERLAP_TOKENS
-            later = windows(len(ids) - rest, _STRETCH_TOKENS, _OVERLAP_TOKENS)
-            cuts = [(0, _OPENING_TOKENS), *((rest + a, rest + b) for a, b in later)]
-            offsets, ids = encoding.offsets, ids[:_OPENING_TOKENS]
-            spans = [(offsets[a][0], offsets[b - 1][1]) for a, b in cuts]
-        opening = self._run(frame, ids)
-        gists = (self._encode(gist(text[a:b])).ids[:_STRETCH_TOKENS] for a, b in spans[1:])
-        pooled = [self._pooled(opening), *(self._pooled(self._run(frame, own)) for own in gists)]
+            ids, spans = ids[:_OPENING_TOKENS], _stretches(encoding)
+            later = gists(text[start:end] for start, end in spans)[1:]
+        pooled = [self._pooled(opening := self._run(frame, ids))]
+        for gist in later:
+            own = self._encode(gist).ids[:_STRETCH_TOKENS]
+            pooled.append(self._pooled(self._run(frame, own)) if own else pooled[-1])
         tokens, starts = self._tokens(frame, opening, encoding)
         words = word_codes(text[: spans[0][1]], tokens, starts) if len(tokens) else NO_CODES
         return Embedded(spans, quantise(np.stack(pooled)), words)
+
+
+def _stretches(encoding: Encoding) -> list[tuple[int, int]]:
+    """The opening and what follows it, as ranges of characters."""
+    offsets, rest = encoding.offsets, _OPENING_TOKENS - _OVERLAP_TOKENS
+    later = windows(len(offsets) - rest, _STRETCH_TOKENS, _OVERLAP_TOKENS)
+    cuts = [(0, _OPENING_TOKENS), *((rest + a, rest + b) for a, b in later)]
+    return [(offsets[a][0], offsets[b - 1][1]) for a, b in cuts]

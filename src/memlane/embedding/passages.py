@@ -3,6 +3,7 @@
 import hashlib
 import math
 import re
+from collections.abc import Iterable
 
 from memlane.terms import RUN, fold, terms_of
 
@@ -16,10 +17,15 @@ def windows(length: int, size: int, overlap: int) -> list[tuple[int, int]]:
     return [(n * step, min((n + 1) * step + overlap, length)) for n in range(count)]
 
 
-def gist(passage: str) -> str:
-    """Each word that carries meaning, once: a third as much for a model to read."""
-    words = {fold(word): word for word in RUN.findall(passage)}
-    return " ".join(word for folded, word in words.items() if terms_of(folded))
+def gists(passages: Iterable[str]) -> list[str]:
+    """Of each passage, the words that carry meaning and are new: a fifth as much to read."""
+    known: set[tuple[int, ...]] = {()}
+    found = []
+    for passage in passages:
+        words = {terms_of(fold(word)): word for word in dict.fromkeys(RUN.findall(passage))}
+        found.append(" ".join(word for terms, word in words.items() if terms not in known))
+        known.update(words)
+    return found
 
 
 def model_key(name: str, *what_shapes_vectors: object) -> str:
