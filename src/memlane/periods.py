@@ -24,6 +24,7 @@ _MONTH = (
     r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b\.?"
 )
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?\b"
+_ONE, _OTHER = r"(?P<one>\d\d?)", r"(?P<other>\d\d?)"
 _YEAR = r"(?P<year>(?:19|20)\d\d)\b"
 _OF_YEAR = rf"(?:(?:, ?| of | ){_YEAR})?"
 _STEP = f"(?P<step>{'|'.join(_STEPS)})"
@@ -36,12 +37,10 @@ _PART = re.compile(
     r"|(?P<week>first|second|third|fourth|last) week(?:end)?)(?: of| in)?[ -]$"
 )
 _SHIFT = re.compile(rf"\b(?:{_COUNT} )?(?:{_UNIT}s?|{_WEEKDAY}) (?P<way>before|after) (?:the )?$")
-# Most texts name no day, and this says so several times faster than the patterns do.
-_HINT = re.compile(
-    rf"\d|day|night|morrow|tmrw| ago|{'|'.join([*_STEPS, *_SEASONS, *_MONTHS])}".replace(
-        "|this|", "|this [mwyeasf]|"
-    )
-)
+# Parts of words, one of which a form needs. Looking for them is much quicker than its pattern.
+_DIGITS = tuple("0123456789")
+_YEARS = ("19", "20")
+_NEAR = ("yesterday", "night", "today", "morrow", "tmrw")
 
 
 class Period(NamedTuple):
@@ -168,32 +167,34 @@ def _weekday(found: re.Match[str], today: date) -> Iterator[Period]:
 
 # Of two that overlap, the one listed first counts.
 _FORMS = [
-    (re.compile(rf"(?<![\w./-]){pattern}(?![^\W_t]|[./-]\d)"), read)
-    for pattern, read in (
-        (rf"{_YEAR}[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)", _iso_date),
-        (r"(?P<one>\d\d?)[-/.](?P<other>\d\d?)[-/.](?P<year>(?:19|20)?\d\d)", _numeric_date),
-        (r"(?<=on )(?P<one>\d\d?)[/.](?P<other>\d\d?)(?P<year>)", _numeric_date),
-        (rf"{_DAY} (?:of )?{_MONTH}{_OF_YEAR}", _named_date),
-        (rf"{_MONTH} (?:the )?{_DAY}{_OF_YEAR}", _named_date),
-        (rf"{_MONTH},? (?:of )?{_YEAR}", _month_or_season),
-        (rf"{_SEASON},? (?:of )?{_YEAR}", _month_or_season),
-        (rf"{_STEP} (?:{_MONTH}|{_SEASON}\b)", _month_or_season),
+    (tuple(hints), re.compile(rf"(?<![\w./-]){pattern}(?![^\W_t]|[./-]\d)"), read)
+    for hints, pattern, read in (
+        (_YEARS, rf"{_YEAR}[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)", _iso_date),
+        (_DIGITS, rf"{_ONE}[-/.]{_OTHER}[-/.](?P<year>(?:19|20)?\d\d)", _numeric_date),
+        (_DIGITS, rf"(?<=on ){_ONE}[/.]{_OTHER}(?P<year>)", _numeric_date),
+        (_DIGITS, rf"{_DAY} (?:of )?{_MONTH}{_OF_YEAR}", _named_date),
+        (_DIGITS, rf"{_MONTH} (?:the )?{_DAY}{_OF_YEAR}", _named_date),
+        (_YEARS, rf"{_MONTH},? (?:of )?{_YEAR}", _month_or_season),
+        (_YEARS, rf"{_SEASON},? (?:of )?{_YEAR}", _month_or_season),
+        (_STEPS, rf"{_STEP} (?:{_MONTH}|{_SEASON}\b)", _month_or_season),
         # "May" and "march" are other words too, and "April" and "June" are people.
         (
+            [f" {month}" for month in _MONTHS],
             rf"(?:(?<=in )|(?<=during )|(?<=since )|(?<=early )|(?<=late )|(?<=mid )|(?<=end of )"
             rf"|(?<=week of )|(?<=ning of )|(?<=start of )|(?<=from )){_MONTH}",
             _month_or_season,
         ),
-        (rf"(?:in|during|over) (?:the )?{_SEASON}\b", _month_or_season),
-        (rf"(?:in|during|of|since|from|early|late) {_YEAR}", _year),
-        (r"(?:yesterday|last night|today|tonight|tomorrow|tmrw)\b", _near_day),
-        (r"this (?:morning|afternoon|evening)\b", _near_day),
-        (rf"{_COUNT} {_UNIT}s? ago\b", _ago),
-        (rf"the (?:last|past) (?:{_COUNT} )?{_UNIT}s?\b(?! of)", _up_to_now),
-        (rf"(?:this )?{_STEP} {_UNIT}\b(?! of)", _calendar_unit),
-        (rf"(?:{_STEP}|on) {_WEEKDAY}\b", _weekday),
+        (_SEASONS, rf"(?:in|during|over) (?:the )?{_SEASON}\b", _month_or_season),
+        (_YEARS, rf"(?:in|during|of|since|from|early|late) {_YEAR}", _year),
+        (_NEAR, r"(?:yesterday|last night|today|tonight|tomorrow|tmrw)\b", _near_day),
+        (["this "], r"this (?:morning|afternoon|evening)\b", _near_day),
+        ([" ago"], rf"{_COUNT} {_UNIT}s? ago\b", _ago),
+        (["ast "], rf"the (?:last|past) (?:{_COUNT} )?{_UNIT}s?\b(?! of)", _up_to_now),
+        (_STEPS, rf"(?:this )?{_STEP} {_UNIT}\b(?! of)", _calendar_unit),
+        (["day"], rf"(?:{_STEP}|on) {_WEEKDAY}\b", _weekday),
     )
 ]
+_HINTS = {hints for hints, _, _ in _FORMS}
 
 
 def _narrowed(period: Period, part: re.Match[str]) -> Period:
@@ -229,10 +230,9 @@ def _qualified(text: str, start: int, end: int, periods: list[Period]) -> Mentio
 def mentions(text: str, today: date) -> list[Mention]:
     """In the order of the text, which must be in lower case."""
     found: list[Mention] = []
-    if not _HINT.search(text):
-        return found
-    for pattern, read in _FORMS:
-        for match in pattern.finditer(text):
+    hinted = {hints for hints in _HINTS if any(map(text.__contains__, hints))}
+    for hints, pattern, read in _FORMS:
+        for match in pattern.finditer(text) if hints in hinted else ():
             start, end = match.span()
             if not any(start < other.end and other.start < end for other in found):
                 with suppress(ValueError, OverflowError):  # beyond the calendar
