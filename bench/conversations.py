@@ -1,7 +1,8 @@
 """Labelled conversations: JSON Lines of histories, or LoCoMo as its publisher gives it.
 
 A history is {id, turns: [{id, thread, role, speaker, at, text}], questions: [{text, kind, answer,
-evidence: [turn ids]}]}. Either form may be gzipped.
+evidence: [turn ids]}]}. It may have notes too: [{text, evidence}], statements drawn from its turns.
+Either form may be gzipped.
 """
 
 import gzip
@@ -37,8 +38,8 @@ def _from_locomo(sample):
     turns = list(_locomo_turns(sample["conversation"]))
     known = {turn["id"] for turn in turns}
 
-    def evidence(question):  # a few labels hold several ids
-        cited = re.findall(r"D(\d+):(\d+)", " ".join(question["evidence"]))
+    def evidence(labels):  # a few labels hold several ids
+        cited = re.findall(r"D(\d+):(\d+)", str(labels))
         return sorted({f"D{int(session)}:{int(turn)}" for session, turn in cited} & known)
 
     questions = [
@@ -46,12 +47,19 @@ def _from_locomo(sample):
             "text": question["question"],
             "kind": _LOCOMO_KINDS[question["category"]],
             "answer": str(question["answer"]),
-            "evidence": evidence(question),
+            "evidence": evidence(question["evidence"]),
         }
         for question in sample["qa"]
         if question["category"] in _LOCOMO_KINDS
     ]
-    return {"id": sample["sample_id"], "turns": turns, "questions": questions}
+    notes = [
+        {"text": text, "evidence": cited}
+        for session in sample.get("observation", {}).values()
+        for about_speaker in session.values()
+        for text, source in about_speaker
+        if (cited := evidence(source))
+    ]
+    return {"id": sample["sample_id"], "turns": turns, "questions": questions, "notes": notes}
 
 
 def read(path):

@@ -5,6 +5,7 @@ Each replica is held to one core of its own, so run this alone.
 
 import argparse
 import asyncio
+import json
 import os
 import random
 import time
@@ -40,13 +41,19 @@ async def ingest_rate(stack, replicas, turns):
 
 async def recall_rate(stack, seconds):
     chance, answered = random.Random(1), []
+    asked = [
+        (subjects.operation("owner", space, "recall"), json.dumps(query).encode())
+        for space in SPACES
+        for query in ({"query": sentence(chance, 8)} for _ in range(500))
+    ]
     pin(stack, "recall")
     async with await stack.connect() as memlane:
 
         async def ask(until):
             while time.monotonic() < until:
-                client = memlane.using(chance.choice(SPACES))
-                answered.append((await client.recall(sentence(chance, 8))).complete)
+                # Bare requests, since whatever the client takes is missing to the workers.
+                reply = await memlane.connection.request(*chance.choice(asked), timeout=30)
+                answered.append(reply.data.endswith(b'"complete":true}'))
 
         for lasting in (2, seconds):  # the first round loads the spaces
             answered.clear()
@@ -92,7 +99,7 @@ def main():
     parser.add_argument("--seconds", type=int, default=10)
     asked, results, ingested, recalled = parser.parse_args(), Results(), [], []
     for replicas in (1, 2):
-        with fresh_stack(CORE, shards=2, embedding_threads=1) as stack:
+        with fresh_stack(CORE, shards=2, embedding_threads=1, query_threads=1) as stack:
             stack.down()
             stack.up(ingest=replicas, recall=replicas)
             ingested.append(asyncio.run(ingest_rate(stack, replicas, asked.turns)))

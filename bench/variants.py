@@ -5,6 +5,7 @@ import re
 from datetime import datetime, timedelta
 
 from memlane.terms import terms
+from memlane.traits import FILLERS
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
 
@@ -17,11 +18,13 @@ def _messages(text, chance):
             messages.append(sentence)
         else:
             messages[-1] += f" {sentence}"
+    if chance.random() < 0.25:
+        messages.insert(chance.choice((0, 0, len(messages))), chance.choice(sorted(FILLERS)))
     return [each.lower().rstrip(".!") if chance.random() < 0.5 else each for each in messages]
 
 
 def texted(history):
-    """Each turn as a burst of short messages. None for a chat with an assistant.
+    """Each turn as a burst of short messages and fillers. None for a chat with an assistant.
 
     A turn's label passes to the message that shares most with the answer and the question, which
     is a guess: scores on this shape compare rankers, and say nothing of real text messages.
@@ -59,3 +62,11 @@ def few_turns(history, question, chance):
     kept = {chance.choice(question["evidence"])}
     others = [turn["id"] for turn in turns if turn["id"] not in question["evidence"]]
     return kept | set(chance.sample(others, min(chance.choice((2, 5, 12, 30)), len(others))))
+
+
+def half_remembered(history, chance):
+    """Queries that are statements: the start of each note, which leaves the rest to be found."""
+    for note in history.get("notes", ()):
+        words = note["text"].split()
+        kept = max(5, int(len(words) * chance.uniform(0.35, 0.7)))
+        yield note | {"text": " ".join(words[:kept])}

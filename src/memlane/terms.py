@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 Made = TypeVar("Made")
 
 # Part of the Lance tables' path: terms and traits of another version are never read.
-VERSION = 3
+VERSION = 4
 
 # A stored term's two lowest bits describe its sentence.
 PERSONAL = 1

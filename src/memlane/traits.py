@@ -3,7 +3,7 @@
 import re
 from enum import IntFlag, auto
 
-from memlane.terms import fold, term, terms
+from memlane.terms import RUN, fold, term, terms
 
 # A long turn shows what kind it is at its start.
 OPENING_CHARACTERS = 600
@@ -24,8 +24,14 @@ class Trait(IntFlag):
     NAMES = auto()
     NUMBER = auto()
     STANDING_ORDER = auto()
+    FILLER = auto()
+    """It has only words that answer nothing, as "hmm ok" has."""
 
 
+FILLERS = frozenset(
+    """ok okay k kk alright thanks thank thx ty cheers hi hey hello bye goodbye lol lmao haha hahaha
+    hehe hm hmm hmmm um umm uh oh ohh ooh ah ahh aw aww wow woah whoa omg ikr""".split()
+)
 _WORD = re.compile(r"[a-z]+")
 _ME = frozenset("i im ive me my we our".split())
 _YOU = frozenset("you your u ur".split())
@@ -79,6 +85,7 @@ def traits(text: str) -> int:
         (Trait.STANDING_ORDER, _STANDING_ORDER.search(opening)),
         (Trait.REACTION, words and words[0] in _REACTIONS),
         (Trait.NAMES, _NAME.search(text, 0, OPENING_CHARACTERS)),
+        (Trait.FILLER, len(opening) < 40 and FILLERS.issuperset(RUN.findall(opening))),
         (Trait.NUMBER, _DIGIT.search(opening)),
     )
     return found | sum(trait for trait, shows in shown if shows)

@@ -69,7 +69,7 @@ def from_bytes(data: bytes) -> pa.RecordBatch:
 
 
 def _inverse_norms(matrix: Vector) -> Floats:
-    squares = np.einsum("ij,ij->i", matrix, matrix, dtype=np.int32)
+    squares = np.asarray(numkong.dot(matrix, matrix))
     return np.asarray(1 / np.sqrt(np.maximum(squares, 1)), np.float32)
 
 
@@ -159,6 +159,13 @@ class VectorSet:
         cosines *= self.inverse_norms.values[rows]
         cosines *= _inverse_norms(queries)[:, None]
         return cosines
+
+    def mutual(self, rows: Ints) -> Floats:
+        """The likeness of each of a few passages to each."""
+        matrix, scale = self.matrix.values.take(rows, axis=0), self.inverse_norms.values[rows]
+        dots = np.empty((len(rows), len(rows)), np.float32)
+        numkong.cdist(matrix, matrix, metric="dot", out=dots)
+        return np.asarray(dots * scale * scale[:, None])
 
     def best_of_slots(self, cosines: Floats) -> Floats:
         """From a value for each passage to each slot's highest."""

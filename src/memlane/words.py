@@ -49,10 +49,15 @@ def word_codes(passage: str, tokens: Floats, starts: Ints) -> Codes:
     return codes(vectors)
 
 
-def closest(asked: Codes, held: Codes, starts: Ints) -> Floats:
-    """For each word asked and each text that starts there: from -1 to 1, its closest word's."""
-    differing = np.empty((len(asked), len(held)), np.uint32)
-    bits = (asked.view(np.uint8), held.view(np.uint8))
-    numkong.cdist(*bits, metric="hamming", dtype="uint1", out=differing)
-    fewest = np.minimum.reduceat(differing, starts, axis=1)
-    return np.asarray(1 - fewest.astype(np.float32) * np.float32(2 / BITS))
+class PackedWords:
+    """The codes of several texts, laid out for comparing. Each text's begin at its `starts`."""
+
+    def __init__(self, held: Codes, starts: Ints) -> None:
+        self._packed = numkong.hammings_pack(held.view(np.uint8))
+        self._starts = starts
+
+    def closest(self, asked: Codes) -> Floats:
+        """For each word asked and each text: from -1 to 1, its closest word's."""
+        differing = np.asarray(numkong.hammings_packed(asked.view(np.uint8), self._packed))
+        fewest = np.minimum.reduceat(differing, self._starts, axis=1)
+        return np.asarray(1 - fewest.astype(np.float32) * np.float32(2 / BITS))

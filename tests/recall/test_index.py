@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from bench.support import history
 from memlane import vectors, words
+from memlane.errors import MemlaneError
 from memlane.hashing import digest
 from memlane.records import Stored
 from memlane.terms import FLAGS, stored_terms, terms
@@ -115,6 +116,19 @@ def test_the_fast_measures_of_likeness_agree_with_plain_arithmetic():
 
     assert held.among(matrix[:3], np.arange(37)) == pytest.approx(units[:3] @ units.T, abs=1e-5)
     assert held.cosines(matrix[0]) == pytest.approx(units @ units[0], abs=1e-5)
-    assert words.closest(codes[:3], codes, np.array([0, 2])) == pytest.approx(
+    assert held.mutual(np.arange(37)) == pytest.approx(units @ units.T, abs=1e-5)
+    assert words.PackedWords(codes, np.array([0, 2])).closest(codes[:3]) == pytest.approx(
         np.column_stack([agreement[:, :2].max(axis=1), agreement[:, 2:].max(axis=1)])
     )
+
+
+@pytest.mark.parametrize("stored", ["", "[]", '{"direct": [1]}', "one measure fewer"])
+def test_weights_for_other_signals_are_refused_by_name(tmp_path, stored):
+    weights = json.loads(scorer.WEIGHTS.read_text())
+    weights["final"]["direct"].pop()
+    path = tmp_path / "own.json"
+    path.write_text(json.dumps(weights) if stored == "one measure fewer" else stored)
+
+    with pytest.raises(MemlaneError, match=r"own\.json .* fit them again"):
+        scorer.load(path)
+    assert scorer.load(scorer.WEIGHTS).final.bias.tolist() == SCORER.final.bias.tolist()

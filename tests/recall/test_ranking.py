@@ -186,7 +186,7 @@ async def test_an_answer_in_a_burst_is_found_by_the_question_before_it(memlane):
 
     found = await memlane.recall("What is Noor's favourite board game?", limit=2, **WAIT)
 
-    assert "t5" in ids(found)
+    assert "t5" in ids(found) and "t4" not in ids(found)
 
 
 async def test_a_memory_outranks_the_turn_that_it_came_from(memlane):

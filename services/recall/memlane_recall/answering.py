@@ -14,7 +14,7 @@ from memlane_recall.cache import Cache
 from memlane_recall.context import assemble
 from memlane_recall.hits import fitted
 from memlane_recall.question import pose
-from memlane_recall.ranking.scorer import Scorer
+from memlane_recall.ranking.scorer import Rounds
 from memlane_recall.reranking import RERANKED, Reranker
 from memlane_recall.search import search
 from memlane_schemas.recall import Context, GetContext, Recall, Recalled
@@ -28,13 +28,18 @@ _TURNS_TO_SEND = 3
 
 class Answers:
     def __init__(
-        self, log: Log, cache: Cache, embedder: Embedder, scorer: Scorer, reranker: Reranker | None
+        self, log: Log, cache: Cache, embedder: Embedder, rounds: Rounds, reranker: Reranker | None
     ) -> None:
         self._log = log
         self._cache = cache
         self._embedder = embedder
-        self._scorer = scorer
+        self._rounds = rounds
         self._reranker = reranker
+        self._unsent: asyncio.Task[int] | None = None
+
+    async def _ask_for_head(self) -> int:
+        self._unsent = None
+        return await self._log.head()
 
     def _embed(self, query: str) -> QueryVectors | None:
         """None if the embedder is away: keywords still answer, and the reply is incomplete."""
@@ -46,19 +51,17 @@ class Answers:
 
     async def _prepare(self, query: str) -> tuple[QueryVectors | None, int]:
         """The query's vectors, and the head of the log, which the server looks up meanwhile."""
-        asking = asyncio.create_task(self._log.head())
-        try:
-            if not query.strip():
-                vectors = None
-            elif self._embedder.in_process and len(query) <= _INLINE_CHARACTERS:
-                for _ in range(_TURNS_TO_SEND):
-                    await asyncio.sleep(0)
-                vectors = self._embed(query)
-            else:
-                vectors = await asyncio.to_thread(self._embed, query)
-            return vectors, await asking
-        finally:
-            asking.cancel()
+        # Requests may share a lookup only until it is sent, or one could miss a write.
+        asking = self._unsent = self._unsent or asyncio.create_task(self._ask_for_head())
+        if not query.strip():
+            vectors = None
+        elif self._embedder.in_process and len(query) <= _INLINE_CHARACTERS:
+            for _ in range(_TURNS_TO_SEND):
+                await asyncio.sleep(0)
+            vectors = self._embed(query)
+        else:
+            vectors = await asyncio.to_thread(self._embed, query)
+        return vectors, await asyncio.shield(asking)
 
     async def recall(self, call: Call, asked: Recall) -> Recalled:
         vector, head = await self._prepare(asked.query)
@@ -68,7 +71,7 @@ class Answers:
         async with self._cache.read(call.space, head, asked.wait, vectors=True) as reading:
             space = reading.space
             hits = await reading.compute(
-                lambda: search(space, wanted, pose(asked, vector, space, self._scorer))
+                lambda: search(space, wanted, pose(asked, vector, space, self._rounds))
             )
         complete = reading.complete and vector is not None
         if self._reranker:
@@ -82,7 +85,7 @@ class Answers:
         async with self._cache.read(call.space, head, asked.wait, vectors=searching) as reading:
             space = reading.space
             stable, text, hits = await reading.compute(
-                lambda: assemble(space, asked, pose(asked, vector, space, self._scorer))
+                lambda: assemble(space, asked, pose(asked, vector, space, self._rounds))
             )
         return Context(
             text=text,

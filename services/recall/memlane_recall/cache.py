@@ -12,11 +12,12 @@ from typing import TypeVar
 from nats.aio.msg import Msg
 
 from memlane import vectors
-from memlane.errors import Unavailable
+from memlane.errors import MemlaneError, Unavailable
 from memlane.log import Cursor, Log
 from memlane.records import Stored
 from memlane_recall.loading import Loader
 from memlane_recall.space import Space
+from memlane_schemas import subjects
 
 Result = TypeVar("Result")
 
@@ -83,6 +84,13 @@ class Cache:
                     if _outdates(stored):
                         self._drop(stored.space)
                 self._cursor.advance(stored.sequence)
+
+    async def load_latest_space(self) -> None:
+        """It is the likeliest to be asked for, and a large one takes seconds to load."""
+        with suppress(MemlaneError, TimeoutError):
+            if (last := await self._log.find(subjects.LOG)) and subjects.is_space(last.space):
+                held = await self._hold(last.space)
+                self._weigh(held, held.space.nbytes)
 
     async def hear_vectors(self, message: Msg) -> None:
         if held := self._held.get(message.subject.rpartition(".")[2]):

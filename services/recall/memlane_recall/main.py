@@ -19,11 +19,12 @@ from memlane_schemas.operations import Operations
 
 async def wire(recall: Worker[RecallSettings]) -> Handlers:
     settings, log = recall.settings, recall.log
-    embedder = await asyncio.to_thread(embedding.load, settings)
+    embedder = await asyncio.to_thread(embedding.load, settings, settings.query_threads)
     loader = Loader(log, *await open_tables(settings, recall.home, log.id, embedder.key))
     cache = Cache(log, loader, await log.head(), settings.recall_cache_mb << 20)
     recall.spawn(cache.follow())
     await recall.connection.subscribe(subjects.vectors(embedder.key, "*"), cb=cache.hear_vectors)
+    recall.spawn(cache.load_latest_space())
     reranker = await asyncio.to_thread(Reranker, settings) if settings.reranker else None
     answers = Answers(log, cache, embedder, scorer.load(settings.ranker_weights), reranker)
     return browsing.handlers(cache) | {

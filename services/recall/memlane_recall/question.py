@@ -10,7 +10,7 @@ import numpy as np
 from memlane import times
 from memlane.arrays import Floats
 from memlane.vectors import QueryVectors, Vector, quantise
-from memlane_recall.ranking.scorer import Scorer
+from memlane_recall.ranking.scorer import Rounds
 from memlane_recall.space import Space
 from memlane_recall.wording import Wording, read
 from memlane_schemas.recall import GetContext, Recall
@@ -51,7 +51,7 @@ class Question:
     valid_at: int
     known_at: int
     explain: bool
-    scorer: Scorer
+    rounds: Rounds
 
 
 def present(space: Space) -> int:
@@ -65,7 +65,7 @@ def _today(now: int, zone: ZoneInfo) -> date:
 
 
 def pose(
-    asked: Recall | GetContext, vectors: QueryVectors | None, space: Space, scorer: Scorer
+    asked: Recall | GetContext, vectors: QueryVectors | None, space: Space, rounds: Rounds
 ) -> Question:
     now = times.micros(asked.now) if asked.now else present(space)
     valid_at, known_at = (
@@ -90,5 +90,5 @@ def pose(
         valid_at=times.micros(valid_at) if valid_at else now,
         known_at=times.micros(known_at) if known_at else times.NEVER,
         explain=isinstance(asked, Recall) and asked.explain,
-        scorer=scorer,
+        rounds=rounds,
     )

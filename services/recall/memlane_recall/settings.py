@@ -1,5 +1,7 @@
 """The recall worker's own settings."""
 
+import os
+
 from pydantic import Field, FilePath
 
 from memlane.settings import Settings
@@ -8,6 +10,11 @@ from memlane.settings import Settings
 class RecallSettings(Settings):
     recall_cache_mb: int = Field(
         default=1024, ge=1, description="For indexes; the least recently used spaces leave first."
+    )
+    query_threads: int = Field(
+        default_factory=lambda: min(os.cpu_count() or 1, 2),
+        ge=1,
+        description="For embedding one query. Default: 2. Set 1 with a replica for each core.",
     )
     reranker: str | None = Field(
         default=None, description="A litellm rerank model, for a second opinion on `recall`."

@@ -21,9 +21,9 @@ from memlane_recall.ranking.timeline import Timeline
 from memlane_recall.turn_index import TurnIndex
 
 # Measured: what a byte of commits takes once it is folded into Python objects.
-_STATE_BYTES_A_BYTE = 8
+_STATE_BYTES_A_BYTE = 5
 _EMPTY_BYTES = 30_000
-_POOL_ROW_BYTES = 350
+_POOL_ROW_BYTES = 1000
 
 
 class Space:

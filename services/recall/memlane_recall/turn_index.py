@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
+from functools import cache
 from typing import cast, get_args
 
 import numpy as np
@@ -22,6 +23,11 @@ from memlane_schemas.turns import TurnRole, TurnView
 ROLES: tuple[TurnRole, ...] = get_args(TurnRole)
 # Its columns, and its part of the timeline that ranking keeps.
 _ROW_BYTES = 140
+
+
+@cache
+def _zone(minutes: int) -> timezone:
+    return timezone(timedelta(minutes=minutes))
 
 
 class Labels:
@@ -55,21 +61,25 @@ class Labels:
 
 
 class Strings:
-    """A column of strings, kept in the Arrow arrays in which they came."""
+    """A column of strings, read from the Arrow buffers in which they came: scalars are slow."""
 
     def __init__(self) -> None:
         self._starts = [0]
-        self._arrays: list[pa.Array] = []
+        self._parts: list[tuple[memoryview, memoryview]] = []
         self.nbytes = 0
 
     def __getitem__(self, row: int) -> str:
         place = bisect_right(self._starts, row) - 1
-        return str(self._arrays[place][row - self._starts[place]].as_py())
+        (offsets, data), own = self._parts[place], row - self._starts[place]
+        return str(data[offsets[own] : offsets[own + 1]], "utf-8")
 
     def extend(self, column: pa.Array) -> None:
-        self._arrays.append(column)
+        _, offsets, data = column.cast(pa.string()).buffers()
+        self._parts.append(
+            (memoryview(offsets).cast("i")[column.offset :], memoryview(data or b""))
+        )
         self._starts.append(self._starts[-1] + len(column))
-        self.nbytes += column.nbytes + 500
+        self.nbytes += column.nbytes + 1000
 
 
 @dataclass(frozen=True)
@@ -153,7 +163,7 @@ class TurnIndex:
 
     def time(self, row: int) -> datetime:
         """With the offset that it was given in."""
-        zone = timezone(timedelta(minutes=self.utc_offset.values.item(row)))
+        zone = _zone(self.utc_offset.values.item(row))
         return from_micros(self.said_at.values.item(row)).astimezone(zone)
 
     def view(self, row: int) -> TurnView:

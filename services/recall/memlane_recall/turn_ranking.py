@@ -6,7 +6,9 @@ from memlane.arrays import Floats, Ints, Mask, best
 from memlane_recall.question import KEYWORD_WEIGHT, MEANING_WEIGHT, Question, Ranked
 from memlane_recall.ranking.candidates import gather
 from memlane_recall.ranking.evidence import Evidence
-from memlane_recall.ranking.signals import meaning, measures, situation
+from memlane_recall.ranking.finalists import FINALISTS, Finalists, final_measures
+from memlane_recall.ranking.scorer import Scorer
+from memlane_recall.ranking.signals import Table, meaning, measures, situation
 from memlane_recall.space import Space
 from memlane_recall.wording import Ask
 
@@ -59,8 +61,7 @@ def _retellings(seen: Evidence, top: Ints) -> Mask:
     digests = turns.slots.digests.values[pool.rows[top]]
     same = digests[:, None] == digests
     if (passages := seen.meaning.passages) is not None:
-        vectors, warm = pool.timeline.vectors, pool.warm[top]
-        cosines = vectors.among(vectors.matrix.values[passages[top]], passages[top])
+        cosines, warm = pool.timeline.vectors.mutual(passages[top]), pool.warm[top]
         # Two that both have the query's words may differ in the very fact that it asks for.
         needed = np.where(seen.coverage[top] > _ON_TOPIC, _CORRECTED_COSINE, _RETOLD_COSINE)
         same |= (cosines >= needed) & warm & warm[:, None]
@@ -73,7 +74,7 @@ def _retellings(seen: Evidence, top: Ints) -> Mask:
 
 def _newer(seen: Evidence, points: Floats, top: Ints) -> Floats:
     """The points that put the latest telling of something ahead of the earlier ones."""
-    lifted = points[top]
+    lifted = points.copy()
     said_at = seen.pool.said_at[top]
     overtakes = _retellings(seen, top) & (said_at[:, None] < said_at)
     if seen.spans:
@@ -83,7 +84,7 @@ def _newer(seen: Evidence, points: Floats, top: Ints) -> Floats:
         for later in np.argsort(said_at, kind="stable"):
             earlier = lifted[overtakes[:, later]]
             lifted[later] = max(lifted[later], earlier.max(initial=-np.inf) + _RETOLD_LEAD)
-    return np.asarray(lifted - points[top])
+    return np.asarray(lifted - points)
 
 
 def _usual(names: list[str], table: Floats) -> Floats:
@@ -98,40 +99,55 @@ def _shares(names: list[str], parts: list[float], newer: float) -> dict[str, flo
     for name, part in zip(names, parts, strict=True):
         summed[name] += part
     summed |= {"newer": newer, "base": max(1 - newer - sum(parts), 0)}
-    whole = sum(summed.values())
-    return {name: part / whole for name, part in summed.items() if abs(part) > 1e-4}
+    shown = {name: part for name, part in summed.items() if abs(part) > 1e-4}
+    whole = sum(shown.values())
+    return {name: part / whole for name, part in shown.items()}
+
+
+def finalists(seen: Evidence, table: Table, first: Scorer, limit: int) -> Finalists | None:
+    pool = seen.pool
+    points = first.points(table.values) + _plain_meaning(seen)
+    if seen.meaning.passages is None:  # only words can tell, so a turn far from any is no hit
+        near = pool.beside(pool.within(seen.coverage_track, 1, 1)) + seen.during
+        points[near + seen.present.max(axis=0, initial=0) == 0] = -np.inf
+    columns = best(points, max(limit, FINALISTS), pool.said_at)
+    return Finalists(seen, points, columns) if len(columns) else None
+
+
+def _scores(seen: Evidence, top: Ints, points: Floats) -> tuple[Floats, Floats]:
+    """Each turn's relevance, and its score on that same scale."""
+    pool, relevance = seen.pool, _relevance(seen)
+    # A reply is as relevant as what it replies to.
+    replied_to = pool.beside(pool.within(pool.track(relevance[None]), 1, 0))[0]
+    relevance = np.maximum(relevance[top], replied_to[top])
+    anchor = max(float(relevance[:_ANCHORS].max()), _LEAST_ANCHOR)
+    return relevance, anchor * np.exp((points - points.max()) / _POINTS_SCALE)
 
 
 def rank_turns(space: Space, question: Question, allowed: Mask, limit: int) -> list[Ranked]:
     if not allowed.any():
         return []
     seen = gather(space, question, allowed, limit)
-    pool, (names, table) = seen.pool, measures(seen)
-    plain = _plain_meaning(seen)
-    points = question.scorer.points(table) + plain
-    if seen.meaning.passages is None:  # only words can tell, so a turn far from any is no hit
-        near = pool.beside(pool.within(seen.coverage_track, 1, 1)) + seen.during
-        points[near + seen.present.max(axis=0, initial=0) == 0] = -np.inf
-    if not len(top := best(points, max(limit, _COMPARED), pool.said_at)):
+    if not (field := finalists(seen, table := measures(seen), question.rounds.first, limit)):
         return []
+    names, values = final_measures(field, table)
+    plain = _plain_meaning(seen)
+    points = question.rounds.final.points(values) + plain[field.columns]
+    kept = best(points, max(limit, _COMPARED), seen.pool.said_at[field.columns])
+    top, points = field.columns[kept], points[kept]
     newer = np.zeros(len(top), np.float32)
-    newer[:_COMPARED] = _newer(seen, points, top[:_COMPARED])
-    order = np.argsort(-(lifted := points[top] + newer), kind="stable")
-    relevance = _relevance(seen)
-    # A reply is as relevant as what it replies to.
-    relevance = np.maximum(
-        relevance, pool.beside(pool.within(pool.track(relevance[None]), 1, 0))[0]
-    )
-    anchor = max(float(relevance[top[:_ANCHORS]].max()), _LEAST_ANCHOR)
-    scores = anchor * np.exp((lifted - lifted.max()) / _POINTS_SCALE)
+    newer[:_COMPARED] = _newer(seen, points[:_COMPARED], top[:_COMPARED])
+    relevance, scores = _scores(seen, top, points := points + newer)
 
     shares = [{"score": 1.0}] * len(top)
     if question.explain:
-        parts = question.scorer.contributions(table[:, top], _usual(names, table))
+        comparing = values[: -len(table.names)].mean(axis=1)
+        usual = np.append(comparing, _usual(*table))
+        parts = question.rounds.final.contributions(values[:, kept], usual)
         parts[names.index(meaning.__name__)] += plain[top] - plain.mean()
         shares = [_shares(names, *of) for of in zip(parts.T.tolist(), newer.tolist(), strict=True)]
-    rows, relevant, score = pool.rows[top].tolist(), relevance[top].tolist(), scores.tolist()
+    rows, relevant, score = seen.pool.rows[top].tolist(), relevance.tolist(), scores.tolist()
     return [
         Ranked(rows[n], relevant[n], {name: score[n] * part for name, part in shares[n].items()})
-        for n in order[:limit].tolist()
+        for n in np.argsort(-points, kind="stable")[:limit].tolist()
     ]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from memlane.periods import Period, mentions
 from memlane.terms import COMPOUND, RUN, fold, term, terms, terms_of
+from memlane.traits import FILLERS
 
 # Of a pasted document only the start is read as a question.
 _READ_CHARACTERS = 600
@@ -17,15 +18,16 @@ _FRAMING = frozenset(
     terms(
         """can could should will might about any some kind type many much mention ever there these
         those into during more most other also like please tell give help get being both all each
-        than then just only recently remember remind recall again am talk discuss chat say happen"""
+        than then just only recently remember remind recall again am talk discuss chat say happen
+        conversation summary summarize summarise overview recap different various several across
+        through throughout over"""
     )
 )
-_PLEASANTRIES = frozenset(
-    """ok okay k kk yes yeah yep yup no nope not sure fine thanks thank thx ty cheers hi hey
-    hello bye goodbye good great cool nice perfect awesome sounds right alright lol haha hmm
-    oh ah wow go ahead continue proceed keep going done got see very lot really well morning
-    night try works worked looks makes sense now later up welcome sorry agreed exactly
-    understood let lgtm""".split()
+_PLEASANTRIES = FILLERS | frozenset(
+    """yes yeah yep yup no nope not sure fine good great cool nice perfect awesome sounds right go
+    ahead continue proceed keep going done got see very lot really well morning night try works
+    worked looks makes sense now later up welcome sorry agreed exactly understood let
+    lgtm""".split()
 )
 _ASKING = re.compile(r"\b(?:what(?!.?s up)|where|when|who|which|why|did|have)\b")
 _IDENTIFIER = re.compile(r"\d.*[a-z]|[a-z].*\d|\d{5}|\d.*\W.*\d|[_/\\@:]|\w\w\.\w\w|-.*-")

@@ -6,7 +6,7 @@ import numpy as np
 
 from memlane.arrays import Floats, Ints, ranges
 from memlane.vectors import QueryVectors, quantise
-from memlane.words import closest, codes, word_vectors
+from memlane.words import codes, word_vectors
 from memlane_recall.question import Question
 from memlane_recall.ranking.pool import Pool
 from memlane_recall.wording import Word
@@ -39,11 +39,10 @@ def query_words(query: QueryVectors, words: list[Word]) -> Floats:
 def closest_words(pool: Pool, words: Floats, present: Floats) -> Floats:
     """For each word of the query, how close a turn's closest word is."""
     close = np.float32(_OTHER_WORD) + np.float32(_SAME_WORD - _OTHER_WORD) * present
-    turns, codes_at, starts = pool.words
-    if len(turns) and words.size:
-        held = pool.timeline.vectors.words.values.take(codes_at, axis=0)
+    if words.size and pool.words:
+        turns, held = pool.words
         # Only some of a long turn's words have codes.
-        close[:, turns] = np.maximum(closest(codes(words), held, starts), present[:, turns] / 2)
+        close[:, turns] = np.maximum(held.closest(codes(words)), present[:, turns] / 2)
     return close
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from memlane.arrays import Floats, Ints, changes, ranges
 from memlane.traits import Trait
+from memlane.words import PackedWords
 from memlane_recall.ranking.timeline import Timeline
 
 REACH = 4
@@ -14,6 +15,7 @@ REACH = 4
 
 _BURST_GAP = 10 * 60_000_000
 _BURST_TURNS = 5
+_LONG_SITTING = 100
 _TRAIT_BITS = np.array([trait.value for trait in Trait], np.uint16)[:, None]
 _TRAIT_ROW = {trait: row for row, trait in enumerate(Trait)}
 
@@ -39,10 +41,10 @@ class Pool:
         self.warm = self.slots >= 0
         self.traits = (turns.traits.values[self.rows] & _TRAIT_BITS > 0).astype(np.float32)
         self.log_length = np.log1p(turns.keywords.lengths.values[self.rows], dtype=np.float32)
-        self.into_sitting = (places - timeline.sitting_starts[self.sitting]).astype(np.float32)
         self.lateness = timeline.lateness(self.said_at)
         self.sitting_starts = np.flatnonzero(opens := changes(self.sitting))
         self.sitting_number = opens.cumsum() - 1
+        self.sitting_sizes = np.bincount(self.sitting_number)
 
         self._breaks = opens | changes(places - np.arange(len(places)))
         begins = self._breaks | changes(self.speaker, self.by_person)
@@ -50,6 +52,7 @@ class Pool:
         self.into_utterance = _since_start(begins) % _BURST_TURNS
         begins = self.into_utterance == 0
         self.spot = (begins + REACH * self._breaks).cumsum() - 1
+        self._spots = {offset: self.spot + offset for offset in range(-2, 3)}
         self._layers = [
             (own := np.flatnonzero(self.into_utterance == depth), self.spot[own])
             for depth in range(1, int(self.into_utterance.max()) + 1)
@@ -73,8 +76,8 @@ class Pool:
         return laid
 
     def beside(self, track: Floats, offset: int = 0) -> Floats:
-        """For each turn, the value of the utterance that many after its own."""
-        return np.asarray(track.take(self.spot + offset, axis=-1))
+        """For each turn, the value of the utterance that many after its own: two at most."""
+        return np.asarray(track.take(self._spots[offset], axis=-1))
 
     def within(self, track: Floats, before: int, after: int) -> Floats:
         """The track with the highest value from that many utterances before to that many after."""
@@ -87,6 +90,15 @@ class Pool:
         return highest
 
     @cached_property
+    def earliness(self) -> Floats:
+        """Rows that tell how far into its sitting a turn is: for the first few, and as a share."""
+        timeline = self.timeline
+        into = self.places - timeline.sitting_starts[self.sitting]
+        whole = np.diff(timeline.sitting_starts, append=len(timeline))[self.sitting]
+        steps = np.log1p(np.minimum(into, _LONG_SITTING))
+        return np.array([2 / (2 + into), steps, into / whole], np.float32)
+
+    @cached_property
     def after_question(self) -> Floats:
         return self.beside(self.track(self.has(Trait.ASKS)[None])[0], -1)
 
@@ -96,12 +108,17 @@ class Pool:
         return np.asarray(self.timeline.vectors.offsets.values[np.maximum(self.slots, 0)])
 
     @cached_property
-    def words(self) -> tuple[Ints, Ints, Ints]:
-        """The turns that have codes of words, where those are kept, and where each turn's start."""
-        offsets, warm = self.timeline.vectors.word_offsets.values, np.flatnonzero(self.warm)
+    def words(self) -> tuple[Ints | slice, PackedWords] | None:
+        """The turns that have codes of words, and those codes."""
+        vectors, warm = self.timeline.vectors, np.flatnonzero(self.warm)
+        offsets = vectors.word_offsets.values
         firsts = offsets[self.slots[warm]]
         counts = offsets[self.slots[warm] + 1] - firsts
-        return warm[counts > 0], *ranges(firsts[counts > 0], counts[counts > 0])
+        if not (coded := counts > 0).any():
+            return None
+        rows, starts = ranges(firsts[coded], counts[coded])
+        turns = slice(None) if len(starts) == len(self) else warm[coded]
+        return turns, PackedWords(vectors.words.values.take(rows, axis=0), starts)
 
     @cached_property
     def echo(self) -> Floats:

@@ -1,12 +1,15 @@
 """Turns measures into points: a weighted sum, and one small hidden layer for how they interact."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from memlane.arrays import Floats
+from memlane.errors import MemlaneError
 
 WEIGHTS = Path(__file__).with_name("weights.json")
 
@@ -35,6 +38,28 @@ class Scorer:
         return np.asarray(apart * (self.direct[:, None] + (self.hidden.T * self.outward) @ slope))
 
 
-def load(path: Path | None = None) -> Scorer:
-    stored = json.loads((path or WEIGHTS).read_bytes())
-    return Scorer(**{name: np.array(values, np.float32) for name, values in stored.items()})
+class Rounds(NamedTuple):
+    """A light scorer picks the finalists from a pool, and a wider one orders them."""
+
+    first: Scorer
+    final: Scorer
+
+
+def _read(path: Path) -> Rounds:
+    return Rounds(
+        **{
+            stage: Scorer(**{name: np.array(values, np.float32) for name, values in parts.items()})
+            for stage, parts in json.loads(path.read_bytes()).items()
+        }
+    )
+
+
+def load(own: Path | None = None) -> Rounds:
+    shipped = _read(WEIGHTS)
+    if own is None:
+        return shipped
+    with suppress(ValueError, TypeError, AttributeError):
+        rounds = _read(own)
+        if all(a.direct.shape == b.direct.shape for a, b in zip(rounds, shipped, strict=True)):
+            return rounds
+    raise MemlaneError(f"{own} holds no weights for this release's signals; fit them again.")

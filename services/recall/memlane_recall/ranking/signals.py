@@ -4,6 +4,7 @@ bench/fit_ranker.py fits how they combine, and must be run again when one change
 """
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,16 @@ from memlane_recall.wording import Ask
 
 Measures = Sequence[np.ndarray | float]
 _CLOSE_CEILING = 0.35
+_AROUND = np.full(2 * REACH + 1, 1 / (2 * REACH + 1), np.float32)
+# Unrelated words are about this close by chance.
+_CLOSE_FLOOR = 0.3
+
+
+class Table(NamedTuple):
+    """A row for each measure, and the name of the signal that each belongs to."""
+
+    names: list[str]
+    values: Floats
 
 
 def meaning(seen: Evidence) -> Measures:
@@ -36,6 +47,33 @@ def close_words(seen: Evidence) -> Measures:
         pool.beside(seen.weights @ track, -1) * pool.after_question,
         *(pool.beside(seen.weights @ pool.within(track, *reach)) for reach in ((1, 0), (2, 1))),
     )
+
+
+def stressed_words(seen: Evidence) -> Measures:
+    """Its close words match the ones that matter: the query's rarest, first, last or weightiest."""
+    close, rarity = seen.close, seen.lookup.rarity[seen.lookup.topic]
+    if not len(close):
+        return (0,) * 9
+    # A word that is rare itself may have many close ones in the space.
+    echoes = np.maximum(close - _CLOSE_FLOOR, 0).sum(axis=1) / _CLOSE_FLOOR
+    distinct = np.maximum(np.log(len(seen.pool) / (1 + echoes)), 0.1) * seen.stress
+    weightings = np.array([np.ones_like(rarity), rarity, seen.stress, distinct])
+    return (
+        *weightings @ close / weightings.sum(axis=1, keepdims=True),
+        close[0],
+        close[-1],
+        close[seen.weights.argmax()],
+        seen.weights @ (close * close),
+        seen.weights @ np.log(np.maximum(close, 0.02)),
+    )
+
+
+def rare_words(seen: Evidence) -> Measures:
+    """The query's words that it has are rare ones, however many it lacks."""
+    topic = seen.lookup.topic
+    present, rarity = seen.present[topic], seen.lookup.rarity[topic]
+    rarest = (present * rarity[:, None]).max(axis=0, initial=0)
+    return np.log1p((rarity * seen.stress) @ present), rarest, rarest == 0
 
 
 def keywords(seen: Evidence) -> Measures:
@@ -93,10 +131,13 @@ def neighbours(seen: Evidence) -> Measures:
 
 
 def surroundings(seen: Evidence) -> Measures:
-    """The query's words are all there in the exchange around it."""
+    """The exchange around it has all the query's words, and is on its topic."""
     pool, track = seen.pool, seen.contained_track
     reaches = ((2, 1), (REACH, REACH - 1))
-    return [pool.beside(seen.weights @ pool.within(track, *reach)) for reach in reaches]
+    return (
+        *(pool.beside(seen.weights @ pool.within(track, *reach)) for reach in reaches),
+        pool.beside(np.correlate(seen.topic_track, _AROUND, "same")),
+    )
 
 
 def conversation(seen: Evidence) -> Measures:
@@ -113,8 +154,9 @@ def conversation(seen: Evidence) -> Measures:
         to_best(weights @ saturated(times, timeline.sitting_damping[own])),
         seen.weights @ (times > 0),
         np.maximum.reduceat(seen.meaning.topic, pool.sitting_starts),
+        np.add.reduceat(seen.meaning.topic, pool.sitting_starts) / pool.sitting_sizes,
     )
-    return [values[pool.sitting_number] for values in by_sitting]
+    return [*np.array(by_sitting, np.float32).take(pool.sitting_number, axis=1)]
 
 
 def speaker(seen: Evidence) -> Measures:
@@ -161,7 +203,16 @@ def substance(seen: Evidence) -> Measures:
 def opening(seen: Evidence) -> Measures:
     """It comes early in its sitting, where news is told, or in a story that is asked for."""
     pool = seen.pool
-    return 2 / (2 + pool.into_sitting), pool.lateness if Ask.ORIGIN in seen.asks else 0
+    return *pool.earliness, pool.lateness if Ask.ORIGIN in seen.asks else 0
+
+
+def raising(seen: Evidence) -> Measures:
+    """It brings the query's words into its sitting, and does not just take them up."""
+    pool = seen.pool
+    said = seen.present[seen.lookup.topic] * (1 - seen.aside)
+    before = said.cumsum(axis=1) - said
+    known = before > before.take(pool.sitting_starts[pool.sitting_number], axis=1)
+    return seen.weights @ (said * ~known), seen.weights @ known
 
 
 def situation(seen: Evidence) -> Measures:
@@ -210,7 +261,9 @@ def recency(seen: Evidence) -> Floats | float:
 FITTED: tuple[Callable[[Evidence], Measures], ...] = (
     meaning,
     close_words,
+    stressed_words,
     keywords,
+    rare_words,
     phrase,
     utterance,
     reply,
@@ -222,17 +275,21 @@ FITTED: tuple[Callable[[Evidence], Measures], ...] = (
     answer_kind,
     substance,
     opening,
+    raising,
     situation,
 )
 # Labelled conversations hold too few such questions to fit these. They are in points of the score.
 RULES = (identifier, asked_of_assistant, said_then, recency)
 
 
-def measures(seen: Evidence) -> tuple[list[str], Floats]:
-    """A row for each measure, the rules last, and the name of the signal that each belongs to."""
-    given = [(signal.__name__, row) for signal in FITTED for row in signal(seen)]
-    given += [(rule.__name__, rule(seen)) for rule in RULES]
-    table = np.empty((len(given), len(seen.pool)), np.float32)
+def tabulate(given: list[tuple[str, np.ndarray | float]], turns: int) -> Table:
+    values = np.empty((len(given), turns), np.float32)
     for number, (_, row) in enumerate(given):
-        table[number] = row
-    return [name for name, _ in given], table
+        values[number] = row
+    return Table([name for name, _ in given], values)
+
+
+def measures(seen: Evidence) -> Table:
+    """The rules come last."""
+    given = [(signal.__name__, row) for signal in FITTED for row in signal(seen)]
+    return tabulate(given + [(rule.__name__, rule(seen)) for rule in RULES], len(seen.pool))

@@ -1,0 +1,65 @@
+"""The turns that lead after the first round, and the signals that compare them with each other."""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+
+from memlane.arrays import Floats, Ints, Mask
+from memlane_recall.ranking.evidence import Evidence
+from memlane_recall.ranking.signals import Measures, Table, tabulate
+
+FINALISTS = 56
+_ADJOINING = 2
+
+
+@lru_cache(maxsize=4)
+def _ahead(count: int) -> Mask:
+    return np.tri(count, k=-1, dtype=bool)
+
+
+class Finalists:
+    """Best first. `chances` is how the first round would share out one answer among them."""
+
+    def __init__(self, seen: Evidence, points: Floats, columns: Ints) -> None:
+        self.seen, self.columns = seen, columns
+        self.behind = points[columns] - points[columns[0]]
+        odds = np.exp(self.behind)
+        self.chances: Floats = odds / odds.sum()
+
+
+def novelty(field: Finalists) -> Measures:
+    """It matches a part of the query that those ahead of it leave open."""
+    close, weights = field.seen.close.take(field.columns, axis=1), field.seen.weights
+    added = np.zeros(len(field.columns), np.float32)
+    highest = np.maximum.accumulate(close, axis=1)
+    added[1:] = weights @ (highest[:, 1:] - highest[:, :-1])
+    return added, weights @ np.maximum(close - (close @ field.chances)[:, None], 0)
+
+
+def variety(field: Finalists) -> Measures:
+    """Its sitting has no better turn already, which counts for more if the answer is scattered."""
+    pool, chances, ahead = field.seen.pool, field.chances, _ahead(len(field.columns))
+    sitting, spot = pool.sitting_number[field.columns], pool.spot[field.columns]
+    together = sitting[:, None] == sitting
+    outdone = np.log1p((together & ahead).sum(axis=1), dtype=np.float32)
+    scatter = -float(chances @ np.log(chances + 1e-9))
+    return (
+        outdone,
+        outdone * scatter,
+        np.bincount(sitting, chances)[sitting] - chances,
+        field.behind - field.behind[together.argmax(axis=1)],
+        ((abs(spot[:, None] - spot) <= _ADJOINING) & ahead).any(axis=1),
+    )
+
+
+COMPARING: tuple[Callable[[Finalists], Measures], ...] = (novelty, variety)
+
+
+def final_measures(field: Finalists, first: Table) -> Table:
+    """The comparing measures, and then the finalists' own from the first round."""
+    given = [(signal.__name__, row) for signal in COMPARING for row in signal(field)]
+    names, values = tabulate(given, len(field.columns))
+    return Table(
+        names + first.names, np.concatenate([values, first.values.take(field.columns, axis=1)])
+    )
