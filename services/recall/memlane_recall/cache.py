@@ -12,7 +12,7 @@ from typing import TypeVar
 from nats.aio.msg import Msg
 
 from memlane import vectors
-from memlane.errors import MemlaneError, Unavailable
+from memlane.errors import Unavailable
 from memlane.log import Cursor, Log
 from memlane.records import Stored
 from memlane_recall.loading import Loader
@@ -87,7 +87,7 @@ class Cache:
 
     async def load_latest_space(self) -> None:
         """It is the likeliest to be asked for, and a large one takes seconds to load."""
-        with suppress(MemlaneError, TimeoutError):
+        with suppress(Exception):  # a request for it meets the failure again, and reports it
             if (last := await self._log.find(subjects.LOG)) and subjects.is_space(last.space):
                 held = await self._hold(last.space)
                 self._weigh(held, held.space.nbytes)

@@ -43,6 +43,8 @@ class Ask(Flag):
     ORIGIN = auto()
     """How something began or went on."""
     LATEST = auto()
+    SEVERAL = auto()
+    """A count or a list, which no one turn is likely to hold."""
 
 
 _ASKS = {
@@ -57,6 +59,9 @@ _ASKS = {
     Ask.OVERVIEW: r"\b(?:summar|overview|recap)",
     Ask.ORIGIN: r"\b(?:first|original|initial|earliest|chronolog|timeline|the order|in order\b"
     r"(?! to)|over time|progress|evolv|developed|summar|recap)",
+    Ask.SEVERAL: r"\bhow many (?!days|weeks|months|years|hours|minutes)"
+    r"|\b(?:all|both|list|different)\b"
+    r"|\b(?:what|which) (?:are|were|(?:\w+ ){0,2}\w\w+[^siu\W]s (?:ha[sd]|have|d[io]|are|were))",
     Ask.LATEST: r"\b(?:now|current(?:ly)?|latest|newest|these days|nowadays|most recent(?:ly)?"
     r"|still|last time)\b",
 }

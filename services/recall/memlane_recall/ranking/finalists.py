@@ -8,6 +8,7 @@ import numpy as np
 from memlane.arrays import Floats, Ints, Mask
 from memlane_recall.ranking.evidence import Evidence
 from memlane_recall.ranking.signals import Measures, Table, tabulate
+from memlane_recall.wording import Ask
 
 FINALISTS = 56
 _ADJOINING = 2
@@ -47,6 +48,7 @@ def variety(field: Finalists) -> Measures:
     return (
         outdone,
         outdone * scatter,
+        outdone if (Ask.SEVERAL | Ask.ORIGIN) & field.seen.asks else 0,
         np.bincount(sitting, chances)[sitting] - chances,
         field.behind - field.behind[together.argmax(axis=1)],
         ((abs(spot[:, None] - spot) <= _ADJOINING) & ahead).any(axis=1),

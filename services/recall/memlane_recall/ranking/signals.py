@@ -224,6 +224,7 @@ def situation(seen: Evidence) -> Measures:
         seen.pool.timeline.machine_share,
         len(seen.by_named) > 0,
         Ask.ORIGIN in seen.asks,
+        Ask.SEVERAL in seen.asks,
     )
 
 
@@ -253,6 +254,11 @@ def said_then(seen: Evidence) -> Floats | float:
     return 1.5 * seen.during if seen.spans else 0
 
 
+def filler(seen: Evidence) -> Floats:
+    """It only says "hmm" or "lol", and so answers nothing, whatever stands around it."""
+    return np.asarray(3 * (seen.coverage - 1) * seen.pool.has(Trait.FILLER))
+
+
 def recency(seen: Evidence) -> Floats | float:
     """It is recent, and the query asks how things stand now."""
     return 1.5 * seen.pool.lateness if Ask.LATEST in seen.asks else 0
@@ -279,7 +285,7 @@ FITTED: tuple[Callable[[Evidence], Measures], ...] = (
     situation,
 )
 # Labelled conversations hold too few such questions to fit these. They are in points of the score.
-RULES = (identifier, asked_of_assistant, said_then, recency)
+RULES = (identifier, asked_of_assistant, said_then, filler, recency)
 
 
 def tabulate(given: list[tuple[str, np.ndarray | float]], turns: int) -> Table:
