@@ -231,6 +231,20 @@ async def test_what_the_assistant_repeated_elsewhere_goes_too(stack, owner, plan
     assert await column(owner, "SELECT count(*) FROM proposals") == [1]
 
 
+async def test_a_reply_that_names_the_same_place_by_chance_stays(owner):
+    await owner.record("a", turns("I had an affair in Paris."))
+    for thread, question in (
+        ("b", "What is the capital of France?"),
+        ("c", "Where was my affair?"),
+    ):
+        said = [{"id": "q", "role": "user", "text": question}, *turns("Paris.", role="assistant")]
+        await owner.record(thread, said, source=CHAT_SOURCE)
+
+    await owner.erase(thread="a")
+
+    assert await column(owner, "SELECT thread FROM turns WHERE role = 'assistant'") == ["b"]
+
+
 async def test_a_message_at_the_size_limit_is_restated(stack, owner, planted):
     def body(padding):
         large = turns(planted, *[" " * 10**6] * 4, " " * padding, synthetic=True)

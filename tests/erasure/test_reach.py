@@ -134,3 +134,23 @@ def test_a_repeat_is_told_from_a_coincidence(later, repeats):
     erased.discount(["We flew to Oslo.", "Lock the door."])
 
     assert erased.found_in(later) == repeats
+
+
+@pytest.mark.parametrize(
+    ("erased", "asked", "reply", "repeats"),
+    [
+        ("Any recommendation for a lawyer?", "", "I recommend baking it.", False),
+        ("Good morning! I was fired.", "", "Good morning! Here is the recipe.", False),
+        ("Let me know what he said.", "", "Let me know!", False),
+        ("I owe him 1000 euros.", "", "Walk 1000 metres.", False),
+        ("I am in court at 10am.", "", "Shops open at 10am.", False),
+        ("I argued with Mark.", "", "I marked the date.", False),
+        ("请问我可以在哪里找到一个好的离婚律师呢", "", "你可以先把烤箱预热。", False),
+        ("I had an affair in Paris.", "What is the capital of France?", "It is Paris.", False),
+        ("I had an affair in Paris.", "Where was my affair?", "It was in Paris.", True),
+        ("我的密码是4711", "Again?", "4711", True),
+        ("It is correcthorsebatterystaple.", "Again?", "correcthorsebatterystaple", True),
+    ],
+)
+def test_an_everyday_word_in_common_costs_no_reply(erased, asked, reply, repeats):
+    assert Repeats([erased]).found_in(reply, asked) == repeats

@@ -13,8 +13,12 @@ from memlane_ingest.database import Database
 from memlane_schemas.actions import CHAT_SOURCE, STANDING_SOURCE
 from memlane_schemas.memories import MemoryAsserted
 
-_ITS_OWN = f"source IN ('{CHAT_SOURCE}', '{STANDING_SOURCE}') AND (role != 'user' OR synthetic)"
-_SAID_BY_IT = f"SELECT thread, id, text, sequence FROM turn_versions WHERE space = ? AND {_ITS_OWN}"
+_WITH_IT = f"source IN ('{CHAT_SOURCE}', '{STANDING_SOURCE}')"
+_ITS_OWN = f"{_WITH_IT} AND (role != 'user' OR synthetic)"
+_SAID_BY_IT = f"""SELECT thread, id, text, sequence,
+        last_value(CASE WHEN role = 'user' THEN if(synthetic, '', text) END IGNORE NULLS)
+        OVER (PARTITION BY thread ORDER BY ordinal) AS asked
+    FROM turn_versions WHERE space = ? AND {_WITH_IT} QUALIFY {_ITS_OWN}"""
 _THE_REST = f"""SELECT concat(speaker, ' ', text) FROM turn_versions WHERE space = ?
     AND NOT ({_ITS_OWN} AND sequence > ?) AND key NOT IN (SELECT unnest(?::BIGINT[]))"""
 
@@ -48,9 +52,9 @@ async def find(
         cursor.execute(_THE_REST, [space, since, sorted(turns.keys)])
         while said and (rows := cursor.fetchmany(2048)):
             words.discount(text for (text,) in rows)
-        for thread, id, text, sequence in map(dict.values, own):
-            repeats = mark(thread, id, text) in marks or (sequence > since and words.found_in(text))
-            if repeats and not covers(order, thread, id):
+        for thread, id, text, sequence, asked in map(dict.values, own):
+            repeats = sequence > since and words.found_in(text, asked or "")
+            if (repeats or mark(thread, id, text) in marks) and not covers(order, thread, id):
                 found[thread][id] = text
         return Repeated(words, since, dict(found))
 
