@@ -295,3 +295,15 @@ async def test_a_swipe_supersedes_the_answer_that_was_imported(owner, tmp_path):
         )
 
     assert await threads(owner) == [["I open the gate.", "It sings."]]
+
+
+async def test_swiping_a_repeated_answer_away_leaves_the_first(owner, tmp_path):
+    header, asked = read_lines(SAMPLES / "sillytavern.jsonl")[:2]
+    minute = {"send_date": "June 5, 2024 3:04pm"}
+    first = {"name": "Mirel", "is_user": False, "mes": "It creaks."} | minute
+    swipes = {"mes": "It sings.", "swipes": ["It creaks.", "It sings."], "swipe_info": [minute] * 2}
+    lines = [header, asked | minute, first, asked | minute | {"mes": "And?"}, first | swipes]
+
+    await import_path(owner, write_lines(tmp_path / "chat.jsonl", lines))
+
+    assert await threads(owner) == [["I open the gate.", "It creaks.", "And?", "It sings."]]

@@ -37,13 +37,16 @@ def _character(opening: list[Object]) -> str:
     return next((found for found in known if found not in ("", "unused")), "SillyTavern")
 
 
-def _swipes(thread: str, line: Object) -> list[Said]:
-    """The other answers that were generated in its place, each with its own time."""
+def _swipes(thread: str, line: Object, shown: set[int]) -> list[Said]:
+    """The other answers that were generated in its place, each with its own time.
+
+    Not one that repeats a message which is `shown`: within a minute, the two would have one id.
+    """
     swipes, times = texts_of(line.get("swipes")), objects(line.get("swipe_info"))
     return [
         Said(thread, "assistant", text.strip(), at=about.get("send_date"))
         for text, about in zip(swipes, times, strict=False)
-        if text != line["mes"]
+        if hash(text.strip()) not in shown
     ]
 
 
@@ -55,6 +58,7 @@ def _read(records: Iterator[Record], path: PurePosixPath) -> Iterator[Item]:
     # Not the file's name, which changes when the chat is renamed or downloaded twice.
     chat = name(fields(header.get("chat_metadata")).get("integrity") or header.get("create_date"))
     thread = f"sillytavern:{character}/{chat or started or path.stem}"
+    shown: set[int] = set()
     for line in chain(opening, lines):
         text, at = string(line.get("mes")).strip(), line.get("send_date")
         if "mes" not in line:
@@ -64,6 +68,7 @@ def _read(records: Iterator[Record], path: PurePosixPath) -> Iterator[Item]:
         elif not text:
             yield NO_TEXT
         else:
+            shown.add(hash(text))
             yield Said(
                 thread,
                 "user" if line.get("is_user") else "assistant",
@@ -74,7 +79,7 @@ def _read(records: Iterator[Record], path: PurePosixPath) -> Iterator[Item]:
                 title=path.stem,
                 began=header.get("create_date"),
                 original="" if at else None,
-                rivals=_swipes(thread, line),
+                rivals=_swipes(thread, line, shown),
             )
 
 
