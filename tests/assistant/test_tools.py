@@ -3,6 +3,8 @@
 import json
 import os
 import re
+import subprocess
+import sys
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -105,16 +107,34 @@ async def test_the_shell_has_no_keys_and_bounded_output(use, monkeypatch):
     assert len(result.text) < 20_000
 
 
+def gone(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+async def test_a_command_ends_with_a_killed_worker(folder):
+    script = """import asyncio
+from memlane_assistant.tools.shell import shell_tool
+asyncio.run(shell_tool(".").run({"command": "sleep 90 & echo $! > new; mv new pid; wait"}))"""
+    with subprocess.Popen([sys.executable, "-c", script], cwd=folder) as worker:
+        await eventually((folder / "pid").exists)
+        worker.kill()
+
+    await eventually(partial(gone, int((folder / "pid").read_text())))
+
+
+async def test_what_a_finished_command_left_running_goes_on(use, folder):
+    await use("run_shell", command="(sleep 0.2; touch done) >/dev/null 2>&1 &")
+
+    await eventually((folder / "done").exists)
+
+
 async def test_a_slow_command_is_ended_with_its_children(use, folder):
     command = "sleep 300 & echo $! > pid; wait"
 
     result = await use("run_shell", {"assistant_tool_seconds": 2}, command=command)
-
-    def gone(pid):
-        try:
-            return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return True
 
     assert "stopped after 2 seconds" in result.text
     await eventually(partial(gone, int((folder / "pid").read_text())))

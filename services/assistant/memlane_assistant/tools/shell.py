@@ -4,7 +4,8 @@ import asyncio
 import os
 import signal
 import subprocess
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -16,6 +17,10 @@ from memlane_schemas.base import Request
 # The worker's own environment holds keys.
 _INHERITED = ("PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TZ", "TMPDIR")
 _KEPT = RESULT_CHARACTERS // 2 - 200
+# Its input is a pipe from the worker. If that closes with no word, the worker has been killed.
+_GUARDED = """exec 3<&0 </dev/null
+( (read -r _ <&3 || kill -s KILL 0) >/dev/null 2>&1 & )
+exec /bin/sh -c "$1" 3<&-"""
 
 
 class Shell(Request):
@@ -35,12 +40,28 @@ async def _ends(stream: asyncio.StreamReader) -> str:
     return kept.decode(errors="replace")
 
 
+@contextmanager
+def _lifeline() -> Iterator[int]:
+    reading, writing = os.pipe()
+    try:
+        yield reading
+    finally:
+        os.write(writing, b"\n")
+        os.close(writing)
+        os.close(reading)
+
+
 async def _run(folder: Path, asked: Shell) -> str:
-    process = await asyncio.create_subprocess_shell(
-        asked.command,
+    with _lifeline() as lifeline:
+        return await _run_guarded(folder, asked.command, lifeline)
+
+
+async def _run_guarded(folder: Path, command: str, lifeline: int) -> str:
+    process = await asyncio.create_subprocess_exec(
+        *("/bin/sh", "-c", _GUARDED, "sh", command),
         cwd=folder,
         env={name: os.environ[name] for name in _INHERITED if name in os.environ},
-        stdin=subprocess.DEVNULL,
+        stdin=lifeline,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         start_new_session=True,
