@@ -158,6 +158,22 @@ async def test_an_edit_of_the_quoted_words_does_not_lose_the_fact(stack, owner, 
     assert [source.quote for source in memory.sources] == ["I am working at Acme"]
 
 
+@pytest.mark.parametrize(("verdict", "order"), [("same", 1), ("same", -1), ("new", 1)])
+async def test_nor_does_approving_its_retraction(stack, owner, model, verdict, order):
+    fact = {"text": AT_ACME[0]}
+    model.answer = Reader({"I work at Acme": fact, "I am working at Acme": fact}, verdict=verdict)
+    for text, policy in (("I work at Acme.", "auto"), ("I am working at Acme.", "review")):
+        await owner.configure(policy=policy)
+        await owner.record("a", turns(text))
+        await sleep_here(stack, owner, model, task="extract")
+
+    for proposal in (await owner.list_proposals()).proposals[::order]:
+        await owner.approve(proposal.id)
+
+    [memory] = await memories(owner, "fact")
+    assert [source.quote for source in memory.sources] == ["I am working at Acme"]
+
+
 async def test_a_failed_comparison_writes_none_of_its_batch(stack, owner, model):
     await owner.record("a", turns("I work at Acme.", "I work at Initech."))
     model.answer = Reader(JOBS, compare={"verdicts": []})

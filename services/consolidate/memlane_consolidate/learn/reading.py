@@ -12,6 +12,7 @@ from memlane_consolidate.learn import comparing, extraction, prompts
 from memlane_consolidate.learn.asking import Asker
 from memlane_consolidate.learn.comparing import Compared, Known, Ruling
 from memlane_consolidate.learn.extraction import Extracted, Statement
+from memlane_consolidate.plain import edits
 from memlane_consolidate.plain.entities import Directory, add_entity, link
 from memlane_consolidate.run.history import Said
 from memlane_consolidate.run.scribe import Scribe
@@ -62,9 +63,18 @@ async def _rulings(scribe: Scribe, asker: Asker, found: Sequence[Statement]) -> 
         )
     verdicts = comparing.judged(reply, related)
     return [
-        comparing.rule(statement, *verdict, known)
+        _past_misquotes(scribe, statement, comparing.rule(statement, *verdict, known))
         for statement, verdict, known in zip(found, verdicts, related, strict=True)
     ]
+
+
+def _past_misquotes(scribe: Scribe, statement: Statement, ruling: Ruling) -> Ruling:
+    """What only awaits its retraction must not pass for known, or approving that loses the fact."""
+    repeated = ruling.other.id if ruling.other and ruling.action == "skip" else None
+    for memory in edits.awaiting_withdrawal(scribe, statement.turn.key):
+        if memory.id == repeated or plain(memory.text) == plain(statement.assertion.text):
+            return Ruling("supersede", {}, Known(memory, memory.id))
+    return ruling
 
 
 async def _remember(

@@ -4,6 +4,7 @@ from memlane.arrays import Ints
 from memlane.books import SLEEP
 from memlane_consolidate.run.history import History
 from memlane_consolidate.run.scribe import Scribe
+from memlane_schemas.memories import Memory
 from memlane_schemas.operations import Operations
 
 
@@ -24,3 +25,12 @@ async def withdraw_misquotes(scribe: Scribe, history: History, rows: Ints) -> No
                 )
     if len(edits):
         await scribe.refresh()
+
+
+def awaiting_withdrawal(scribe: Scribe, turn_key: int) -> list[Memory]:
+    """Under review, they hold until the owner approves."""
+    return [
+        entry.memory
+        for entry in scribe.state.memories.by_source_turn.get(turn_key, ())
+        if entry.status == "active" and scribe.has_written(("misquote", entry.memory.id))
+    ]
