@@ -89,7 +89,9 @@ def test_stored_text_stays_text_in_every_view(page, visit, api, helper):
 
 def test_the_policy_refuses_markup_from_strings_and_other_origins(context, site):
     page = context.new_page()
-    policy = page.goto(site.url).headers["content-security-policy"]
+    headers = page.goto(site.url).headers
+    policy = headers["content-security-policy"]
+    assert headers["x-dns-prefetch-control"] == "off"
     refusal = page.evaluate("""() => {
         try { document.body.innerHTML = "<b>x</b>"; } catch (error) { return error.message; }
     }""")

@@ -22,6 +22,8 @@ _HEADERS = {
     "Content-Security-Policy": "; ".join(_POLICY),
     "Cross-Origin-Opener-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
+    # Or a browser may look up the host of a link in an answer, which can spell out what was read.
+    "X-DNS-Prefetch-Control": "off",
     "X-Content-Type-Options": "nosniff",
     # Checked by ETag on each load, so that an upgrade never mixes old and new modules.
     "Cache-Control": "no-cache",
