@@ -112,7 +112,8 @@ def settings_page():
     introduction = (
         "`MEMLANE_HOME` is the folder for all state; it defaults to your user data folder. Set the "
         "rest in the environment, or as `NAME=value` lines in `settings.env` in that folder. "
-        "Workers read them when they start."
+        "Workers read them when they start, and `up` refuses a name in that file that it does not "
+        "know."
     )
     stated = [(name, f"{value:,}") for name, value in vars(limits).items() if name.isupper()]
     sections = [

@@ -1,10 +1,14 @@
 """settings.env as people write it."""
 
+import subprocess
+import sys
+
 import pytest
 
 from memlane import InvalidRequest
 from memlane.home import Home
 from memlane.settings import Settings
+from memlane_cli.stack.setting_names import check_names
 
 
 @pytest.fixture
@@ -37,3 +41,26 @@ def test_a_line_that_would_be_ignored_is_named(load, line):
 def test_another_encoding_is_named(load, encoding):
     with pytest.raises(InvalidRequest, match="not UTF-8"):
         load("MEMLANE_MODEL=blå", encoding)
+
+
+def test_a_misspelt_name_is_named_with_the_likely_one(tmp_path):
+    home = Home(tmp_path)
+    check_names(home)
+    right = "memlane_auto_sleep=no\nMEMLANE_HTTP_PORT=1\nMEMLANE_HOME=.\nOTHER_KEY=a\n"
+    home.settings_file.write_text(right)
+    check_names(home)
+
+    home.settings_file.write_text(f"{right}MEMLANE_AUTOSLEEP=false")
+
+    with pytest.raises(InvalidRequest, match=r"MEMLANE_AUTOSLEEP\. Is it MEMLANE_AUTO_SLEEP\?"):
+        check_names(home)
+
+
+@pytest.mark.parametrize("command", [["mcp"], ["connect", "cursor"]])
+def test_an_unset_variable_does_not_mean_the_default_space(command, tmp_path, monkeypatch):
+    monkeypatch.setenv("MEMLANE_HOME", str(tmp_path))
+    called = [sys.executable, "-m", "memlane_cli", *command, "--space", ""]
+
+    ended = subprocess.run(called, input="", capture_output=True, text=True, check=False)
+
+    assert "space: must match" in ended.stderr

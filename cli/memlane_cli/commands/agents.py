@@ -20,7 +20,8 @@ def mcp(
     """Serve MCP over stdio, starting the stack if need be."""
     from memlane_cli.lean import import_nats
 
-    space = space and spaces.checked(space)
+    if space is not None:
+        spaces.checked(space)
     import_nats()
     import asyncio
     import os
@@ -54,7 +55,8 @@ def connect(
     """Print the configuration that connects a program, or install it."""
     from memlane_cli.connect import open_webui, setup
 
-    space = space and spaces.checked(space)
+    if space is not None:
+        spaces.checked(space)
     if install and undo:
         raise InvalidRequest("Give either --install or --undo.")
     mode: setup.Mode = "install" if install else "undo" if undo else "print"

@@ -22,6 +22,7 @@ from memlane.errors import Forbidden, MemlaneError, Unavailable
 from memlane.home import Home
 from memlane.settings import Settings
 from memlane_cli.stack import roster, server_binary, server_config, supervisor, workers
+from memlane_cli.stack.setting_names import check_names
 from memlane_schemas import subjects
 
 _FAILURES = 2
@@ -62,6 +63,7 @@ def launch(
 ) -> subprocess.Popen[bytes]:
     """Start the supervisor, without waiting for the workers."""
     settings = Settings.load(home)
+    check_names(home)
     server_config.prepare(home)
     plan = {
         "home": str(home.path),
