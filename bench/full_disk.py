@@ -26,7 +26,7 @@ def fill(ballast):
             pass
 
 
-async def run(stack, ballast, results):
+async def run(stack, ballast, kill, results):
     numbers, acknowledged, errors = itertools.count(), set(), {}
     async with await stack.connect() as memlane:
 
@@ -53,8 +53,8 @@ async def run(stack, ballast, results):
             errors.update(dict.fromkeys((await memlane.status()).problems))
         except MemlaneError as error:
             errors[str(error)] = None
-        for process in stack.processes(roster.SERVER):
-            process.kill()  # it must also come back while the disk is full
+        for process in stack.processes(roster.SERVER) if kill else ():
+            process.kill()
         await asyncio.sleep(5)
         ballast.unlink()
         freed = time.monotonic()
@@ -82,11 +82,13 @@ async def run(stack, ballast, results):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    folder = parser.parse_args().folder
+    parser.add_argument("--kill", action="store_true", help="the server, while the disk is full")
+    asked = parser.parse_args()
+    folder = asked.folder
     if shutil.disk_usage(folder).total > _LARGEST_DISK or any(folder.iterdir()):
         parser.error("the folder must be empty, on a file system of at most 1 GB")
     with Stack(folder / "home", CORE) as stack:
-        asyncio.run(run(stack, folder / "ballast", Results()))
+        asyncio.run(run(stack, folder / "ballast", asked.kill, Results()))
 
 
 if __name__ == "__main__":

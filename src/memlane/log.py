@@ -17,7 +17,7 @@ from nats.js.errors import APIError, NotFoundError
 from memlane.consumer import consume
 from memlane.errors import Conflict, MemlaneError, TooLarge, Unavailable
 from memlane.records import Stored, decode
-from memlane.requests import request, room
+from memlane.requests import Interrupted, request, room
 from memlane.times import micros
 from memlane_schemas import limits, subjects
 from memlane_schemas.events import Message
@@ -52,7 +52,10 @@ async def append_bytes(
     headers = {"Content-Type": "application/cloudevents+json"}
     if after is not None:
         headers[Header.EXPECTED_LAST_SUBJECT_SEQUENCE.value] = str(after)
-    reply = await request(connection, subject, body, headers=headers, timeout=10)
+    try:
+        reply = await request(connection, subject, body, headers=headers, timeout=10)
+    except Interrupted as error:
+        raise Interrupted(f"{error} The server may be down, or its disk full.") from None
     answer = json.loads(reply.data)
     if error := answer.get("error"):
         kind = Overtaken if error.get("err_code") in _WRONG_LAST_SEQUENCE else Unavailable

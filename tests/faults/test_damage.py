@@ -7,10 +7,11 @@ import secrets
 import sys
 from contextlib import suppress
 
+import psutil
 import pytest
 
 from memlane.errors import Unavailable
-from memlane.log import Log
+from memlane.log import Log, append_bytes
 from memlane.times import now
 from memlane_cli.stack import roster
 from memlane_schemas import subjects
@@ -18,7 +19,7 @@ from memlane_schemas.erasure import ErasureOrdered
 from memlane_schemas.events import ChangesCommitted, Commit, EventRestored, Original
 from tests.support.remains import assert_equal_to_replay, holding
 from tests.support.stack import CORE, Stack, eventually
-from tests.support.turns import texts, turns
+from tests.support.turns import event, texts, turns
 
 
 @pytest.fixture(scope="module")
@@ -97,13 +98,16 @@ async def test_a_disk_that_takes_no_more_is_named_and_loses_nothing(stack, owner
         with pytest.raises(Unavailable, match="File too large"):
             await owner.sql("SELECT 1")
         server.rlimit(resource.RLIMIT_FSIZE, (0, most))
-        with pytest.raises(Unavailable, match="file too large"):
-            await owner.record("v", turns("Refused."))
-        assert "Only in the log." in texts(await owner.recall("log"))
+        with pytest.raises(Unavailable, match=r"file too large|its disk full"):  # by its version
+            refused = event("v", turns("Refused."))
+            await append_bytes(owner.connection, subjects.turns(owner.space), refused)
+        assert "Only in the log." in texts(await once_it_works(owner.recall, "log"))
+        await eventually(lambda: not server.is_running())  # newer ones would never write again
     finally:
         for process in (ingest, server):
-            process.rlimit(resource.RLIMIT_FSIZE, (most, most))
-    await owner.record("w", turns("After."))
+            with suppress(psutil.NoSuchProcess):
+                process.rlimit(resource.RLIMIT_FSIZE, (most, most))
+    await once_it_works(owner.record, "w", turns("After."))
 
     assert await stored(owner) == ["Before.", "Only in the log.", "After."]
     await once_it_works(assert_equal_to_replay, owner)
@@ -136,8 +140,8 @@ async def test_an_erasure_that_a_crash_cuts_short_is_finished(stack, owner):
 async def test_an_order_from_an_export_is_not_carried_out(stack, owner):
     await owner.record("t", turns("It stays."))
     commit = Commit(author="owner", role="owner", changes=[ErasureOrdered(id="1", of="space")])
-    event = ChangesCommitted(id="1", source="tests", data=commit)
-    original = Original(position=None, recorded_at=now(), event=event)
+    committed = ChangesCommitted(id="1", source="tests", data=commit)
+    original = Original(position=None, recorded_at=now(), event=committed)
     restored = EventRestored(id="2", source="tests", data=original)
     await (await Log.open(owner.connection)).append(
         subjects.restored(owner.space, "changes"), restored
@@ -152,8 +156,8 @@ async def test_text_that_no_store_can_hold_blocks_nothing(stack, owner):
     for text in odd:
         turn = {"id": text, "role": "user", "text": text, "speaker": text}
         data = {"thread": text, "project": text, "title": text, "turns": [turn]}
-        event = {"id": text, "source": text, "type": "memlane.turns.recorded.v1", "data": data}
-        await owner.connection.request(subjects.turns(owner.space), json.dumps(event).encode(), 30)
+        sent = {"id": text, "source": text, "type": "memlane.turns.recorded.v1", "data": data}
+        await owner.connection.request(subjects.turns(owner.space), json.dumps(sent).encode(), 30)
     await owner.connection.request(subjects.turns(owner.space), b'{"thread": "\\ud800"}', 30)
 
     assert await stored(owner) == odd

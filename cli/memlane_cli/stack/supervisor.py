@@ -17,7 +17,7 @@ from filelock import FileLock, Timeout
 
 from memlane import diagnostics
 from memlane.home import Home
-from memlane_cli.stack import roster
+from memlane_cli.stack import roster, server_watch
 from memlane_cli.stack.roster import Member
 
 logger = structlog.get_logger()
@@ -44,7 +44,7 @@ class Child:
     due: float = 0
     failures: int = 0
 
-    def tend(self) -> bool:
+    def tend(self, home: Home) -> bool:
         """Returns whether anything changed."""
         now = time.monotonic()
         if self.process and (status := self.process.poll()) is not None:
@@ -57,8 +57,14 @@ class Child:
         if self.process or now < self.due:
             return False
         self.process = subprocess.Popen(
-            self.command, stdin=subprocess.DEVNULL, preexec_fn=end_with_parent, process_group=0
+            self.command,
+            stdin=subprocess.DEVNULL,
+            stderr=subprocess.PIPE if self.name == roster.SERVER else None,
+            preexec_fn=end_with_parent,
+            process_group=0,
         )
+        if self.process.stderr:
+            server_watch.watch(self.process, home.log)
         self.member, self.started = Member.of(self.name, self.process.pid, self.failures), now
         return True
 
@@ -95,7 +101,7 @@ def supervise(home: Home, children: list[Child]) -> None:
     own = Member.of(roster.SUPERVISOR, os.getpid())
     try:
         while not stopping:
-            if [child for child in children if child.tend()]:
+            if [child for child in children if child.tend(home)]:
                 with suppress(OSError):  # a full disk must not end the supervisor
                     roster.write(home, [own, *(child.member for child in children if child.member)])
             time.sleep(0.1)
