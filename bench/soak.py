@@ -1,4 +1,7 @@
-"""Steady work for ten minutes, with memory and file counts taken along the way."""
+"""Steady work for ten minutes, with memory and file counts taken along the way.
+
+Each space keeps only its last two threads, so whatever goes on growing is a leak.
+"""
 
 import argparse
 import asyncio
@@ -10,19 +13,20 @@ from bench.support import Results, fresh_stack, resident_mb, sentence
 from tests.support.chaos import SPACES
 
 _SAMPLES = 10
+_THREAD_TURNS = 100
 
 
 async def converse(client, chance):
     for number in itertools.count():
-        thread = f"t{number // 20}"
+        thread = f"t{number // _THREAD_TURNS}"
         await client.record(thread, [{"id": number, "role": "user", "text": sentence(chance)}])
         await client.context(sentence(chance, 8), thread=thread)
         if number % 10 == 9:
             await client.remember(sentence(chance), sources=[{"thread": thread, "id": number}])
         if number % 60 == 59:
             await client.sql("SELECT count(*) FROM turns")
-        if number % 200 == 199:
-            await client.erase(thread=thread)
+        if number % _THREAD_TURNS == 0 and number >= 2 * _THREAD_TURNS:
+            await client.erase(thread=f"t{number // _THREAD_TURNS - 2}")
         await asyncio.sleep(chance.uniform(0, 0.6))
 
 

@@ -23,6 +23,7 @@ from memlane_schemas.turns import TurnRole, TurnView
 ROLES: tuple[TurnRole, ...] = get_args(TurnRole)
 # Its columns, and its part of the timeline that ranking keeps.
 _ROW_BYTES = 140
+_PART_BYTES = 32 << 10
 
 
 @cache
@@ -66,6 +67,7 @@ class Strings:
     def __init__(self) -> None:
         self._starts = [0]
         self._parts: list[tuple[memoryview, memoryview]] = []
+        self._last = pa.array([], pa.string())
         self.nbytes = 0
 
     def __getitem__(self, row: int) -> str:
@@ -74,12 +76,18 @@ class Strings:
         return str(data[offsets[own] : offsets[own + 1]], "utf-8")
 
     def extend(self, column: pa.Array) -> None:
-        _, offsets, data = column.cast(pa.string()).buffers()
+        column = column.cast(pa.string())
+        self.nbytes += column.nbytes
+        # A part for each new turn would take several times what its text does.
+        if self._parts and self._last.nbytes + column.nbytes < _PART_BYTES:
+            column = pa.concat_arrays([self._last, column])
+            del self._parts[-1], self._starts[-1]
+        self._last = column
+        _, offsets, data = column.buffers()
         self._parts.append(
             (memoryview(offsets).cast("i")[column.offset :], memoryview(data or b""))
         )
         self._starts.append(self._starts[-1] + len(column))
-        self.nbytes += column.nbytes + 1000
 
 
 @dataclass(frozen=True)
