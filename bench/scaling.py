@@ -18,6 +18,9 @@ from tests.support.chaos import SPACES
 from tests.support.replicas import spread_over
 from tests.support.stack import CORE
 
+# Enough that no replica runs out of requests, which the server deals out at random.
+_IN_FLIGHT = 64
+
 
 def pin(stack, name):
     for core, process in enumerate(stack.processes(name)):
@@ -58,7 +61,7 @@ async def recall_rate(stack, seconds):
         for lasting in (2, seconds):  # the first round loads the spaces
             answered.clear()
             until = time.monotonic() + lasting
-            await asyncio.gather(*(ask(until) for _ in range(16)))
+            await asyncio.gather(*(ask(until) for _ in range(_IN_FLIGHT)))
     assert all(answered)
     return len(answered) / seconds
 

@@ -1,6 +1,7 @@
 """The spaces that this replica holds, kept current by following the log."""
 
 import asyncio
+import math
 import re
 import time
 from collections import OrderedDict
@@ -31,6 +32,7 @@ _FOLLOWER_SECONDS = 0.25
 _QUIET_SECONDS = 0.25
 _TEXTS_A_SECOND = 1500
 _CHECK_SECONDS = 30
+_TALKING_SECONDS = 600
 # Inside stored text these quotes would be escaped.
 _TAKES_AWAY = re.compile(rb'"type":"(?:turns\.cooled|erasure)\.')
 
@@ -56,6 +58,7 @@ class _Held:
     nbytes: int = 0
     heard: float = field(default_factory=time.monotonic)
     checked: float = field(default_factory=time.monotonic)
+    asked: float = -math.inf
 
 
 def _outdates(stored: Stored) -> bool:
@@ -98,6 +101,14 @@ class Cache:
             held.heard = time.monotonic()
             held.space.news.set()
             self._queued(held, batch.nbytes)
+            await self._get_ready(held)
+
+    async def _get_ready(self, held: _Held) -> None:
+        """In a conversation, fold the last exchange while the person reads, not when they ask."""
+        space, talking = held.space, time.monotonic() - held.asked < _TALKING_SECONDS
+        if talking and space.queued_bytes < _INLINE_BYTES and not space.lock.locked():
+            async with space.lock:
+                await self._absorb(held, self._cursor.position, math.inf)
 
     def _queued(self, held: _Held, size: int) -> None:
         held.space.queued_bytes += size
@@ -141,7 +152,8 @@ class Cache:
                 await asyncio.wait_for(self._cursor.reach(head), max(wait, _FOLLOWER_SECONDS))
         followed = self._cursor.position
         held = await self._hold(name)
-        space, deadline = held.space, time.monotonic() + wait
+        held.asked = time.monotonic()
+        space, deadline = held.space, held.asked + wait
         while True:
             async with space.lock:
                 position = await self._absorb(held, followed, deadline)

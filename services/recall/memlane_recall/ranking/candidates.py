@@ -14,7 +14,7 @@ from memlane_recall.space import Space
 from memlane_recall.wording import Ask
 
 _WHOLE_TURNS = 1200
-_SEEDS = 120
+_SEEDS = 80
 _AROUND_SEED = np.arange(-4, 4)
 # The rough score, in about the points of the full one.
 _COSINE_POINTS = 8
