@@ -17,6 +17,8 @@ ENVIRONMENT = {
     "MALLOC_ARENA_MAX": "2",
     "ARROW_DEFAULT_MEMORY_POOL": "system",
     "DUCKDB_JE_MALLOC_CONF": "narenas:1,tcache:false",
+    # Lance would read up to 2 GB ahead of what a worker has taken in.
+    "LANCE_DEFAULT_IO_BUFFER_SIZE": str(32 << 20),
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "LANCEDB_LOG": "error",
 }

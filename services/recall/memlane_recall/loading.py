@@ -18,6 +18,7 @@ from memlane_schemas import subjects
 logger = structlog.get_logger()
 _FOLD_BYTES = 4 << 20
 _SMALL_ROWS = 4096
+_LARGE_ROWS = 50_000
 
 
 class Loader:
@@ -30,8 +31,11 @@ class Loader:
         await self._fold(space, "changes", 0, until)
         if (rows := await self._stored_turns(space.name)) is not None:
             await asyncio.to_thread(_each, space.load_turns, rows)
+        del rows  # the index keeps only its text
+        await _give_back_memory(space)
         await self._fold(space, "turns", space.turns_through, until)
         await self.fetch_vectors(space)
+        await _give_back_memory(space)
 
     async def _fold(
         self, space: Space, lane: Literal["changes", "turns"], after: int, until: int
@@ -100,6 +104,12 @@ class Loader:
 
     async def ask_for_check(self, name: str) -> None:
         await self._log.connection.publish(subjects.check(name))
+
+
+async def _give_back_memory(space: Space) -> None:
+    """The allocator would keep the buffers that a large table was read through."""
+    if len(space.turns) > _LARGE_ROWS:
+        await asyncio.to_thread(pa.default_memory_pool().release_unused)
 
 
 def _each(take: Callable[[pa.RecordBatch], None], rows: pa.Table) -> None:
