@@ -57,9 +57,9 @@ async def append_bytes(
     except Interrupted as error:
         raise Interrupted(f"{error} The server may be down, or its disk full.") from None
     answer = json.loads(reply.data)
-    if error := answer.get("error"):
-        kind = Overtaken if error.get("err_code") in _WRONG_LAST_SEQUENCE else Unavailable
-        raise kind(f"The log refused the event: {error['description']}")
+    if refusal := answer.get("error"):
+        kind = Overtaken if refusal.get("err_code") in _WRONG_LAST_SEQUENCE else Unavailable
+        raise kind(f"The log refused the event: {refusal['description']}")
     return int(answer["seq"])
 
 
