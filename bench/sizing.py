@@ -58,10 +58,13 @@ def main():
     with fresh_stack(CORE) as stack:
         asyncio.run(run(stack, asked, results))
         stack.down()
+        # Without its note of progress, ingest checks every space and not only the latest.
+        for note in stack.home.path.glob("projections/*/lance/**/progress-*.json"):
+            note.unlink()
         ready = cpu_ms(stack.up())
         asyncio.run(stack.settled(seconds=3600))
         results.add(
-            "Checking Lance after a start",
+            "Checking every space's Lance tables",
             f"{(cpu_ms(stack) - ready) / asked.spaces:.0f} CPU ms a space",
         )
 
