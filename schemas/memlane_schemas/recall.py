@@ -2,7 +2,6 @@
 
 from datetime import datetime
 from typing import Annotated, Literal
-from unicodedata import normalize
 
 from pydantic import AfterValidator, Field
 
@@ -12,6 +11,7 @@ from memlane_schemas.memories import Kind, Travel
 from memlane_schemas.operation import Caller, Operation
 from memlane_schemas.timezones import TimeZone
 from memlane_schemas.turns import TurnRole
+from memlane_schemas.unicode import normalize
 
 HitType = Literal["turn", "memory"]
 QueryText = Annotated[

@@ -1,12 +1,13 @@
 """Stable 64-bit hashes. They are stored, so changing one changes the projections' format."""
 
-import unicodedata
 from hashlib import blake2b
+
+from memlane_schemas.unicode import normalize
 
 
 def plain(text: str) -> str:
     """Text without the differences that nobody means: case, spacing and a closing full stop."""
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split()).rstrip(".!")
+    return " ".join(normalize("NFC", text).casefold().split()).rstrip(".!")
 
 
 def digest(text: str) -> int:

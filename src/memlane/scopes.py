@@ -1,7 +1,8 @@
 """Which names mean one project, and what a project sees."""
 
 from functools import lru_cache
-from unicodedata import normalize
+
+from memlane_schemas.unicode import normalize
 
 
 @lru_cache(maxsize=4096)

@@ -9,13 +9,15 @@ from zlib import crc32
 
 import Stemmer
 
+from memlane.folding import fold as fold
+
 if TYPE_CHECKING:
     import pyarrow as pa
 
 Made = TypeVar("Made")
 
 # Part of the Lance tables' path: terms and traits of another version are never read.
-VERSION = 4
+VERSION = 5
 
 # A stored term's two lowest bits describe its sentence.
 PERSONAL = 1
@@ -24,13 +26,25 @@ FLAGS = PERSONAL | ASKED
 
 _LONGEST_WORD = 24
 _WORDS_KEPT = 60_000
-_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
+_UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17d3\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
+)
 _LETTER = f"[^\\W_{_UNSPACED}]"
-RUN = re.compile(f"[{_UNSPACED}]+|{_LETTER}+")
-COMPOUND = re.compile(rf"(?<!{_LETTER}){_LETTER}++(?:[-_./:@\\]{{1,3}}{_LETTER}++)++")
+
+
+def _marks(first: int, end: int) -> str:
+    found = (c for c in map(chr, range(first, end)) if unicodedata.category(c)[0] == "M")
+    return re.sub(f"[{_UNSPACED}]", "", "".join(found))
+
+
+# To `re` a vowel sign is no letter. It tests characters past U+FFFF one by one, so those wait
+# behind a look-ahead.
+_MARK = f"(?:[{_marks(0x300, 0x10000)}]|(?=[^\\x00-\uffff])[{_marks(0x10000, 0x1F000)}])"
+_WORD = f"{_LETTER}++(?:{_MARK}{_LETTER}*+)*+"
+RUN = re.compile(f"[{_UNSPACED}]+|{_WORD}")
+COMPOUND = re.compile(rf"(?<!{_LETTER})(?<!{_MARK}){_WORD}(?:[-_./:@\\]{{1,3}}{_WORD})++")
 _SENTENCE = re.compile("[^.!?\n\u3002]+[.!?\u3002]*")
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
-_ACCENT = re.compile("[\u0300-\u036f]")
 _DRAWN_OUT = re.compile(r"([a-z])\1{2,}$")
 _ORDINAL = re.compile(r"(\d+)(?:st|nd|rd|th)")
 _STOP = frozenset(
@@ -57,13 +71,6 @@ _USUAL_FORM = {
     for usual, _, forms in (entry.partition(":") for entry in _FORMS.split())
     for form in forms.split(",")
 }
-
-
-def fold(text: str) -> str:
-    if text.isascii():
-        return text.lower()
-    bare = _ACCENT.sub("", unicodedata.normalize("NFKD", text.casefold()))
-    return unicodedata.normalize("NFC", bare)
 
 
 class _Remembered(dict[str, Made]):

@@ -27,7 +27,7 @@ def key(settings: Settings) -> str:
     with model_files(settings.embedder)[0].open("rb") as file:
         weights = hashlib.file_digest(file, "sha256").hexdigest()
     reading = (settings.embedder_pooling, settings.embedder_passage_prefix)
-    cutting = (_WHOLE_TOKENS, _OPENING_TOKENS, _STRETCH_TOKENS, _OVERLAP_TOKENS, "new words")
+    cutting = (_WHOLE_TOKENS, _OPENING_TOKENS, _STRETCH_TOKENS, _OVERLAP_TOKENS, "whole words")
     return model_key(settings.embedder, weights, *reading, *cutting, BITS, MOST_WORDS)
 
 

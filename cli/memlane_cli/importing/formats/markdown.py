@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date
@@ -16,6 +15,7 @@ from memlane_cli.importing.files import File, readable
 from memlane_cli.importing.formats import claude_code
 from memlane_cli.importing.formats.shapes import Object, fields, first, names
 from memlane_cli.importing.items import Item, Linked, Noted, Skipped
+from memlane_schemas.unicode import normalize
 
 TITLE = "Markdown"
 NOTE_CHARACTERS = 8 << 20
@@ -66,7 +66,7 @@ def _day(written: object) -> object:
 
 def _folded(path: str) -> str:
     """macOS writes file names decomposed, and links ignore case."""
-    path = unicodedata.normalize("NFC", path.strip().rstrip("\\")).casefold()
+    path = normalize("NFC", path.strip().rstrip("\\")).casefold()
     return posixpath.splitext(path)[0] if path.endswith(_SUFFIXES) else path
 
 
@@ -117,7 +117,7 @@ class Vault:
         if folder := claude_code.notes_folder(file):
             place = str(PurePosixPath(file.on_disk or file.path).relative_to(folder.parent))
             project = self._project_in(folder)
-        place = unicodedata.normalize("NFC", place)
+        place = normalize("NFC", place)
         front = _FRONT_MATTER.match(text)
         head, body = (front[1], text[front.end() :]) if front else ("", text)
         properties, handle = _properties(head) if head else {}, _folded(place)

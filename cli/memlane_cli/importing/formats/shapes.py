@@ -1,6 +1,5 @@
 """The interface of a format, and ways of reading JSON whose shape nobody has promised."""
 
-import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -9,6 +8,7 @@ from typing import Any, Literal
 from memlane_cli.importing.items import Item, Said, Skipped
 from memlane_cli.importing.records import Record
 from memlane_schemas.turns import TurnRole
+from memlane_schemas.unicode import normalize
 
 Object = dict[str, Any]
 NOT_SAID = Skipped("tool calls, reasoning, hidden instructions or injected context")
@@ -65,7 +65,7 @@ def names(value: object) -> tuple[str, ...]:
 
 
 def role_of(written: object) -> TurnRole | None:
-    return _ROLES.get(unicodedata.normalize("NFKC", string(written)).strip(" .:\t").lower())
+    return _ROLES.get(normalize("NFKC", string(written)).strip(" .:\t").lower())
 
 
 def not_a_speaker(role: object) -> Skipped:
