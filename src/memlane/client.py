@@ -10,7 +10,7 @@ from typing import Any, Self
 from nats.aio.client import Client
 from pydantic import ValidationError
 
-from memlane import log, spaces
+from memlane import log, marker, spaces
 from memlane.connection import connect, owner_url, user_of
 from memlane.errors import Forbidden, InvalidRequest
 from memlane.home import Home
@@ -136,7 +136,7 @@ class Memlane(Operations):
                     source=source,
                     data=Turns(thread=thread, turns=packed, project=project, title=title),
                 )
-                for packed in _pack(map(_redacted_turn, turns))
+                for packed in _pack(filter(None, map(_screened_turn, turns)))
             ]
         except ValidationError as error:
             raise InvalidRequest(explain(error)) from None
@@ -199,9 +199,12 @@ def _redacted(asked: Request) -> Request:
         raise InvalidRequest(explain(error)) from None
 
 
-def _redacted_turn(given: Turn | Mapping[str, Any]) -> Turn:
+def _screened_turn(given: Turn | Mapping[str, Any]) -> Turn | None:
+    """Without credentials or recalled context. None if it held nothing but such context."""
     turn = Turn.model_validate(given)
-    text, speaker = redact(turn.text), turn.speaker and redact(turn.speaker)
+    text, speaker = redact(marker.strip(turn.text)), turn.speaker and redact(turn.speaker)
+    if turn.text and not text:
+        return None
     if (text, speaker) == (turn.text, turn.speaker):
         return turn
     return Turn.model_validate(dict(turn) | {"text": text, "speaker": speaker})

@@ -209,7 +209,7 @@ class Log:
                     if reach < stored.sequence:
                         return
                     if stored.form == "restated":
-                        yield stored._replace(data=b"")
+                        yield stored._replace(data=b"", replaces=decode(stored).sequence)
                     elif stored.sequence not in restated:
                         yield stored
 

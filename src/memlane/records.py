@@ -35,6 +35,8 @@ class Stored(NamedTuple):
     form: str
     nanoseconds: int
     data: bytes
+    replaces: int | None = None
+    """On the notice of a restatement, the sequence of the message that it replaces."""
 
     @classmethod
     def of(cls, sequence: int, subject: str, nanoseconds: int, data: bytes) -> Self:

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import sys
-import threading
 import time
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable
@@ -28,6 +27,7 @@ _LIVE_CHARACTERS = 12_000
 _LIVE_TEXTS = 256
 _STEP_CHARACTERS = 40_000
 _STEP_TEXTS = 512
+_BULK_NICENESS = 3
 
 # Replaced versions keep their vectors, for `known_at`; rejected ideas, to be recognised.
 _EMBEDDABLE = """(
@@ -45,10 +45,13 @@ _MEASURE = f"""SELECT
     (SELECT count(*) FROM hot_turns SEMI JOIN held USING (digest) WHERE space = $space)"""
 
 
-def _step_back() -> None:
-    # Linux gives each thread its own priority, so recall stays quick during an import.
+def _lower_priority() -> None:
+    """Lets recall go first during an import, yet keeps a third of a core beside a busy program.
+
+    Linux gives each thread its own priority. Each step of niceness costs a fifth of its weight.
+    """
     if sys.platform == "linux":
-        os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), 15)
+        os.nice(_BULK_NICENESS)
 
 
 class Threads:
@@ -58,7 +61,7 @@ class Threads:
         self.key = embedder.key
         self._embedder = embedder
         self._live = ThreadPoolExecutor(2)
-        self._bulk = ThreadPoolExecutor(count, initializer=_step_back)
+        self._bulk = ThreadPoolExecutor(count, initializer=_lower_priority)
 
     async def embed(self, texts: list[str], *, live: bool) -> list[Embedded]:
         size, run = self._embedder.batch_size, asyncio.get_running_loop().run_in_executor

@@ -33,9 +33,11 @@ def _for_recall(rows: pa.Table, known: pa.Table | None) -> pa.Table:
         return with_search_columns(rows)
     wanted = rows.select(_WORDING).append_column("row", pa.array(np.arange(len(rows))))
     held = known.select(_WORDING).append_column("held", pa.array(np.arange(len(known))))
-    pairs = wanted.join(held, _WORDING, join_type="inner")
+    # One of each wording is enough, and with repeats on both sides the join would be quadratic.
+    distinct = held.group_by(_WORDING).aggregate([("held", "min")])
+    pairs = wanted.join(distinct, _WORDING, join_type="inner")
     sources = np.full(len(rows), -1)
-    sources[pairs["row"].to_numpy()] = pairs["held"].to_numpy()
+    sources[pairs["row"].to_numpy()] = pairs["held_min"].to_numpy()
     new = np.flatnonzero(sources < 0)
     sources[new] = len(known) + np.arange(len(new))
     made = with_search_columns(rows.take(new)).drop_columns(TURN_ROWS.names)

@@ -4,6 +4,8 @@ import asyncio
 import math
 import re
 import time
+from array import array
+from bisect import bisect_left
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager, suppress
@@ -14,7 +16,7 @@ from nats.aio.msg import Msg
 
 from memlane import vectors
 from memlane.errors import Unavailable
-from memlane.log import Cursor, Log
+from memlane.log import Cursor, Log, is_notice
 from memlane.records import Stored
 from memlane_recall.loading import Loader
 from memlane_recall.space import Space
@@ -59,12 +61,20 @@ class _Held:
     heard: float = field(default_factory=time.monotonic)
     checked: float = field(default_factory=time.monotonic)
     asked: float = -math.inf
+    followed: "array[int]" = field(default_factory=lambda: array("q"))
+    """The sequences of the messages that have been queued since it was loaded."""
+
+    def has_seen(self, sequence: int) -> bool:
+        place = bisect_left(self.followed, sequence)
+        return sequence in self.followed[place : place + 1]
 
 
-def _outdates(stored: Stored) -> bool:
+def _outdates(stored: Stored, held: _Held) -> bool:
     """Erasure and cooling take things away, which an index does by loading again."""
-    if stored.form == "restated":
-        return True
+    if is_notice(stored):
+        # Turns are screened as they are folded, so a restatement of them says nothing new,
+        # unless the original was deleted before this replica could read it.
+        return stored.lane != "turns" or not held.has_seen(stored.replaces or 0)
     return stored.lane == "changes" and _TAKES_AWAY.search(stored.data) is not None
 
 
@@ -83,8 +93,9 @@ class Cache:
             async for stored in messages:
                 if held := self._held.get(stored.space):
                     held.space.unfolded.append(stored)
+                    held.followed.append(stored.sequence)
                     self._queued(held, len(stored.data))
-                    if _outdates(stored):
+                    if _outdates(stored, held):
                         self._drop(stored.space)
                 self._cursor.advance(stored.sequence)
 
