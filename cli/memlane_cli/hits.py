@@ -9,7 +9,8 @@ if TYPE_CHECKING:
 
 
 def _what(hit: "Hit") -> str:
-    lines = [f"{hit.kind or hit.speaker or hit.role}: {shorten(hit.excerpt or hit.text)}"]
+    label = shorten(hit.kind or hit.speaker or hit.role or "")
+    lines = [f"{label}: {shorten(hit.excerpt or hit.text)}"]
     if hit.rationale:
         lines.append(f"Why: {shorten(hit.rationale)}")
     if hit.outdated:

@@ -17,11 +17,12 @@ def main() -> None:
     # Pydantic would search every installed package for plug-ins, and show them what it validates.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     from memlane.errors import MemlaneError
+    from memlane.quoting import for_terminal
     from memlane_cli.commands import application
 
     try:
         application(*sys.argv[1:2])(prog_name="memlane")
     except MemlaneError as error:
-        sys.exit(f"memlane: {error}")
+        sys.exit(for_terminal(f"memlane: {error}"))
     finally:
         gc.freeze()  # spares the interpreter a last look at all of them

@@ -1,37 +1,36 @@
 """Printing results: tables for people, JSON for programs. Stored text is never markup."""
 
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from typing import TYPE_CHECKING, TypeVar
 
+from memlane.quoting import for_terminal, json_for_terminal
+
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
 Reply = TypeVar("Reply", bound="BaseModel")
 _ROWS = 500
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
-
-def printable(text: str) -> str:
-    """Without the characters by which stored text could drive the terminal."""
-    return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
 
 
 def say(text: str) -> None:
-    print(printable(text))
+    print(for_terminal(text))
+
+
+def say_json(document: str) -> None:
+    print(json_for_terminal(document), flush=True)
 
 
 def note(text: str) -> None:
     """For people only, so it goes to stderr."""
-    print(printable(text), file=sys.stderr)
+    print(for_terminal(text), file=sys.stderr)
 
 
 def show(reply: Reply, as_json: bool, for_people: Callable[[Reply], None]) -> None:
     if as_json:
-        print(reply.model_dump_json())
+        say_json(reply.model_dump_json())
     else:
         for_people(reply)
 
@@ -44,7 +43,7 @@ def shorten(text: str, length: int = 300) -> str:
 def _cell(value: object) -> str:
     if isinstance(value, datetime):
         return f"{value.astimezone():%Y-%m-%d %H:%M}"
-    return "" if value is None else printable(str(value))
+    return "" if value is None else for_terminal(str(value))
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]], empty: str = "") -> None:
@@ -55,13 +54,13 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]], empty: str 
 
     drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, show_header=any(headings))
     for heading in headings:
-        drawn.add_column(Text(printable(heading)), overflow="fold")
+        drawn.add_column(Text(for_terminal(heading)), overflow="fold")
     for row in rows:
         drawn.add_row(*(Text(_cell(value)) for value in row))
     if drawn.row_count or not empty:
         Console(width=None if sys.stdout.isatty() else 120).print(drawn)
     else:
-        print(empty)
+        say(empty)
 
 
 def more(cursor: str | None) -> None:
@@ -76,13 +75,15 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
         yield lambda *_: None
         return
     from rich.console import Console
+    from rich.markup import escape
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task("", visible=False)
 
         def report(step: str, done: int, total: int) -> None:
-            bar.update(task, description=step, completed=done, total=total or None, visible=True)
+            shown = escape(for_terminal(step))
+            bar.update(task, description=shown, completed=done, total=total or None, visible=True)
 
         yield report
 

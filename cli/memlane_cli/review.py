@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from memlane.errors import Conflict, InvalidRequest, TooLarge
 from memlane_cli import memories, session
-from memlane_cli.output import note, say, show, table
+from memlane_cli.output import note, say, shorten, show, table
 
 if TYPE_CHECKING:
     from memlane import Memlane
@@ -34,8 +34,8 @@ def show_queue(space: str | None, as_json: bool) -> None:
 
 def _present(proposal: "Proposal", number: int, total: int) -> None:
     group = f", in the group {proposal.group}" if proposal.group else ""
-    say(f"\n[{number}/{total}] {proposal.id} from {proposal.author}{group}")
-    say("\n".join(proposal.description))
+    say(f"\n[{number}/{total}] {shorten(f'{proposal.id} from {proposal.author}{group}')}")
+    say("\n".join(line.replace("\n", "\n  ") for line in proposal.description))
     for change in proposal.changes:
         if change.type == "memory.asserted.v1":
             details = memories.details(change.memory)

@@ -4,12 +4,18 @@ import re
 
 OPEN = "<memlane-context>"
 CLOSE = "</memlane-context>"
-_TAG = re.compile(r"<(/?memlane-context)>", re.IGNORECASE)
+# A model takes `< /Memlane_context >` for the tag too, so any spacing and case count.
+_GAP = r"(?:[^\w<\uff1c]|_)*+"
+_LIKE_A_TAG = rf"(?i)[<\uff1c](?={_GAP}{_GAP.join('memlanecontext')})"
+
+
+def escape(text: str) -> str:
+    """Disarm whatever could be read as one of the marker's tags."""
+    return re.sub(_LIKE_A_TAG, "&lt;", text)
 
 
 def wrap(text: str) -> str:
-    # Stored text could otherwise close the marker early.
-    return "\n".join([OPEN, _TAG.sub(r"[\1]", text), CLOSE])
+    return "\n".join([OPEN, escape(text), CLOSE])
 
 
 def strip(text: str) -> str:

@@ -6,6 +6,7 @@ import threading
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager, suppress
 
+from memlane.quoting import for_terminal
 from memlane_cli import output
 from memlane_schemas.actions import ChatPiece, ChatReply
 
@@ -49,12 +50,12 @@ class Screen:
     def piece(self, piece: ChatPiece) -> None:
         if piece.kind == "text" and not self.as_json:
             self._written += piece.text
-            print(output.printable(piece.text), end="", flush=True)
+            print(for_terminal(piece.text), end="", flush=True)
 
     def whole(self, reply: ChatReply) -> None:
         """Pieces can be lost on the way; the reply cannot."""
         if self.as_json:
-            print(reply.model_dump_json(), flush=True)
+            output.say_json(reply.model_dump_json())
         elif reply.text != self._written:
             lost = not reply.text.startswith(self._written)
             rest = f"\n{reply.text}" if lost else reply.text.removeprefix(self._written)

@@ -16,15 +16,15 @@ from rich.segment import SegmentLines
 from rich.spinner import Spinner
 from rich.text import Text
 
+from memlane.quoting import for_terminal
 from memlane_cli.chat.conversation import COMMANDS
 from memlane_cli.chat.screen import Screen
-from memlane_cli.output import printable
 from memlane_schemas.actions import ChatPiece, ChatReply
 
 
 def _markdown(text: str) -> Markdown:
     # Addresses are written out, so that a link cannot hide where it leads.
-    drawn = Markdown(printable(text), hyperlinks=False)
+    drawn = Markdown(for_terminal(text), hyperlinks=False)
     # rich leaves out whatever looks like HTML, such as the <T> of List<T>.
     for block in drawn.parsed:
         for token in (block, *(block.children or ())):
@@ -104,7 +104,7 @@ class Terminal(Screen):
             self._unprinted += piece.text
         else:
             self._print()
-            self._console.print(Text(printable(f"· {piece.text}"), style="dim"))
+            self._console.print(Text(for_terminal(f"· {piece.text}"), style="dim"))
 
     def whole(self, reply: ChatReply) -> None:
         if reply.text != self._heard:
@@ -114,4 +114,4 @@ class Terminal(Screen):
         self._console.print(_markdown(text), "")
 
     def note(self, text: str) -> None:
-        self._console.print(Text(printable(text), style="cyan"), soft_wrap=True)
+        self._console.print(Text(for_terminal(text), style="cyan"), soft_wrap=True)

@@ -81,4 +81,4 @@ def erase(
 
     done = session.run_slowly(space, carry_out)
     words = f"Erased {_in_words(done)}." if done.messages else "It was erased already."
-    output.show(done, as_json, lambda _: print(words))
+    output.show(done, as_json, lambda _: output.say(words))

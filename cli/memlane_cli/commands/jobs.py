@@ -106,7 +106,7 @@ def add(
         name=name,
     )
     added, when = session.run(space, partial(_add, fields))
-    output.show(added, as_json, lambda added: print(f"Added {added.id}: {when}."))
+    output.show(added, as_json, lambda added: output.say(f"Added {added.id}: {when}."))
 
 
 @job.command("list")

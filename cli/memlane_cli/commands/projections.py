@@ -24,7 +24,7 @@ def sql(
 
     found = session.run_slowly(space or ALL, lambda memlane: memlane.sql(query, seconds=seconds))
     if as_json:
-        print(json.dumps(found.rows, ensure_ascii=False))
+        output.say_json(json.dumps(found.rows, ensure_ascii=False))
     else:
         output.rows(found.columns, found.rows)
 

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from memlane_cli import output
 from memlane_cli.options import AnySpace, Json, Space
 from memlane_schemas.subjects import ALL
 
@@ -14,7 +15,7 @@ app = typer.Typer()
 def _print_json(result: object) -> None:
     import orjson
 
-    print(orjson.dumps(result).decode())
+    output.say_json(orjson.dumps(result).decode())
 
 
 @app.command("import")

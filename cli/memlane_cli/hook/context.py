@@ -1,6 +1,6 @@
 """What the hook tells the agent. It states facts, since orders can be taken for an injection."""
 
-from memlane import marker
+from memlane import marker, quoting
 from memlane_cli.hook.gateway import Gateway
 from memlane_cli.hook.session import Session
 from memlane_schemas import limits
@@ -27,10 +27,11 @@ def at_start(gateway: Gateway, project: str | None, lost_thread: str | None) -> 
     asked = {"query": "", "budget": _TOKENS, "thread": lost_thread, "project": project}
     standing = gateway.ask("context", **asked, wait=_INDEX_SECONDS)["text"]
     memories = gateway.ask("list_memories", project=project, limit=_LATEST)["memories"]
-    lines = [f"In Memlane, this folder's project is named {project}."] if project else []
+    named = project and quoting.name_for_prompt(project)
+    lines = [f"In Memlane, this folder's project is named {named}."] if named else []
     lines += ["Latest memories:"] if memories else []
     for memory in memories:
-        text = " ".join(memory["text"].split())
+        text = quoting.for_prompt(memory["text"])
         shown = text if len(text) <= _LINE_CHARACTERS else text[:_LINE_CHARACTERS] + "…"
         lines.append(f"- [{memory['kind']}, id {memory['id']}] {shown}")
     return [standing, marker.wrap("\n".join(lines)) if lines else ""]

@@ -12,6 +12,7 @@ from typing import Any, NoReturn, cast
 from memlane import spaces, spool
 from memlane.errors import InvalidRequest, MemlaneError, Unavailable
 from memlane.home import Home
+from memlane.quoting import for_terminal
 from memlane.turn_text import fitted
 from memlane_cli.hook import context, identity
 from memlane_cli.hook.gateway import Gateway
@@ -40,7 +41,7 @@ def _within(seconds: float) -> Iterator[None]:
     try:
         yield
     except MemlaneError as error:
-        print(f"memlane hook: {error}", file=sys.stderr)
+        print(for_terminal(f"memlane hook: {error}"), file=sys.stderr)
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
 
@@ -127,6 +128,6 @@ def run(options: Mapping[str, str | None]) -> NoReturn:
             Hook(event, options).serve()
         sys.stdout.flush()
     except Exception as error:  # noqa: BLE001  (nothing may stop the agent)
-        print(f"memlane hook: {type(error).__name__}: {error}", file=sys.stderr)
+        print(for_terminal(f"memlane hook: {type(error).__name__}: {error}"), file=sys.stderr)
     finally:
         os._exit(0)  # an ordinary exit fails if the agent has closed the pipe

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from memlane import marker
+from memlane.quoting import for_prompt
 from memlane.tools import INSTRUCTIONS
 
 _ROLE = f"""\
@@ -38,7 +39,8 @@ EARLIER = "(The conversation continues.)"
 
 def system(blocks: str, summary: str | None = None) -> str:
     """Holds no clock and nothing recalled, so that a provider's prompt cache keeps matching."""
-    earlier = summary and marker.wrap(f"Summary of this conversation's start:\n{summary}")
+    told = summary and for_prompt(summary, multiline=True)
+    earlier = told and marker.wrap(f"Summary of this conversation's start: {told}")
     return "\n\n".join(filter(None, (_ROLE, blocks, earlier)))
 
 
@@ -49,7 +51,7 @@ def latest(text: str, recalled: str, now: datetime) -> str:
 
 def wake_up(job: str | None) -> str:
     if job:
-        return f"A job of yours is due. {_ALONE}\n\nThe job: {job}"
+        return f"A job of yours is due. {_ALONE}\n\nThe job: {for_prompt(job, multiline=True)}"
     return (
         f"This is a scheduled wake-up. {_ALONE} You may reflect, write in your journal, tidy your "
         "standing notes, use tools or message the owner. Usually nothing needs doing: then just "
@@ -58,4 +60,5 @@ def wake_up(job: str | None) -> str:
 
 
 def reminder(text: str) -> str:
-    return f"A reminder for the owner is due. {_ALONE} Pass it on.\n\nIt says: {text}"
+    said = for_prompt(text, multiline=True)
+    return f"A reminder for the owner is due. {_ALONE} Pass it on.\n\nIt says: {said}"

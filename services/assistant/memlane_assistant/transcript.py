@@ -8,6 +8,7 @@ from pydantic import JsonValue, ValidationError
 from pydantic_core import to_json
 
 from memlane.hashing import digest
+from memlane.quoting import for_prompt
 from memlane.redaction import redact
 from memlane.terms import stems
 from memlane.tokens import cut_to_tokens
@@ -114,7 +115,8 @@ def as_text(turns: Sequence[TurnView], summary: str | None, tokens: int) -> str:
         f"{turn.at:%Y-%m-%d} {turn.role}: {cut_to_tokens(turn.text, min(_weight(turn), each))}"
         for turn in told
     ]
-    return "\n\n".join([f"Summary so far: {summary}", *lines] if summary else lines)
+    lines = [f"Summary so far: {summary}", *lines] if summary else lines
+    return "\n\n".join(for_prompt(line, multiline=True) for line in lines)
 
 
 def closest(text: str, turns: Iterable[Turn | TurnView]) -> Turn | TurnView | None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from memlane import marker
 from memlane.arrays import Mask
+from memlane.quoting import CONTINUATION, for_prompt
 from memlane.tokens import count_tokens, cut_to_tokens
 from memlane_recall.context_lines import memory_line, rejected_line, turn_line
 from memlane_recall.context_turns import Extract, who
@@ -59,7 +60,8 @@ def _blocks(space: Space, budget: int) -> str:
     """Depends on the blocks and the budget alone, so that a prompt cache keeps matching."""
     section = Section("Standing notes:", budget - _MARKER_TOKENS)
     for block in space.state.blocks.all():
-        if block.text and (line := cut_to_tokens(f"[{block.name}]\n{block.text}", section.left())):
+        entry = f"[{block.name}]\n{CONTINUATION}{for_prompt(block.text, multiline=True)}"
+        if block.text and (line := cut_to_tokens(entry, section.left())):
             section.add(line)
     return marker.wrap(section.text()) if section.lines else ""
 

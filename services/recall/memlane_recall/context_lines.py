@@ -3,6 +3,7 @@
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+from memlane.quoting import for_prompt, name_for_prompt
 from memlane.state.proposals import Case
 from memlane_schemas.memories import Memory
 from memlane_schemas.recall import Hit
@@ -12,15 +13,10 @@ def day(time: datetime, zone: ZoneInfo) -> str:
     return f"{time.astimezone(zone):%Y-%m-%d}"
 
 
-def _indented(text: str) -> str:
-    """So that a line of stored text cannot pass for another entry."""
-    return "\n  ".join(line for line in text.splitlines() if line.strip())
-
-
 def memory_line(memory: Memory, hit: Hit, zone: ZoneInfo) -> str:
     labels = [
         memory.kind,
-        memory.project and f"project {memory.project}",
+        memory.project and f"project {name_for_prompt(memory.project)}",
         f"since {day(hit.at, zone)}" if hit.at else None,
         f"until {day(hit.valid_to, zone)}" if hit.valid_to else None,
         "outdated: its source was edited" if hit.outdated else None,
@@ -34,14 +30,17 @@ def memory_line(memory: Memory, hit: Hit, zone: ZoneInfo) -> str:
         "Steps": " ".join(f"({number}) {step}" for number, step in enumerate(memory.steps, 1)),
         "Also called": ", ".join(memory.aliases),
     }
-    said = [memory.text, *(f"{name}: {text}" for name, text in details.items() if text)]
-    return _indented(f"- [{', '.join(filter(None, labels))}] " + "\n".join(said))
+    lines = [f"- [{', '.join(filter(None, labels))}] {for_prompt(memory.text, multiline=True)}"]
+    lines += [
+        f"  {name}: {for_prompt(text, multiline=True)}" for name, text in details.items() if text
+    ]
+    return "\n".join(lines)
 
 
 def rejected_line(case: Case, zone: ZoneInfo) -> str:
     assert case.memory and case.decided
     reason = f" Reason: {case.reason}" if case.reason else ""
-    return _indented(f"- Rejected on {day(case.decided.at, zone)}: “{case.memory.text}”{reason}")
+    return for_prompt(f"- Rejected on {day(case.decided.at, zone)}: “{case.memory.text}”{reason}")
 
 
 def turn_line(who: str, text: str, hit: Hit | None = None) -> str:
@@ -49,4 +48,4 @@ def turn_line(who: str, text: str, hit: Hit | None = None) -> str:
     if hit and hit.outdated:
         now = "; ".join(replacement.text for replacement in hit.replaced_by)
         note = f" [outdated; now: {now}]" if now else " [outdated]"
-    return _indented(f"{who}: {text}{note}")
+    return f"{name_for_prompt(who)}: {for_prompt(text + note, multiline=True)}"

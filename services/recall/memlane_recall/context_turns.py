@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from memlane.quoting import for_prompt
 from memlane.tokens import count_tokens, cut_to_tokens
 from memlane.traits import Trait
 from memlane_recall.context_lines import day, turn_line
@@ -74,7 +75,7 @@ class Extract:
         key = (int(turns.thread.codes.values[row]), day(hit.at, self._question.zone))
         heading, extra = self._headings.get(key), count_tokens(_GAP) + 1
         if heading is None:
-            title = cut_to_tokens(" ".join((turns.title[row] or "")[:200].split()), _TITLE_TOKENS)
+            title = cut_to_tokens(for_prompt((turns.title[row] or "")[:200]), _TITLE_TOKENS)
             heading = f"[{key[1]}] {title}".rstrip()
             extra = count_tokens(heading) + 1
         paid = self._lines[place][1] if place in self._lines else -extra

@@ -7,10 +7,11 @@ from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from memlane.claims import at_odds
+from memlane.quoting import for_prompt
 from memlane.scopes import scope
 from memlane.terms import stems
 from memlane_consolidate.learn.asking import Failed
-from memlane_consolidate.learn.extraction import Statement, one_line
+from memlane_consolidate.learn.extraction import Statement
 from memlane_consolidate.words import names
 from memlane_schemas.base import Model
 from memlane_schemas.memories import Assertion
@@ -53,7 +54,7 @@ def _label(place: int) -> str:
 
 
 def _dated(text: str, time: datetime | None) -> str:
-    return one_line(f"{text} (from {time:%Y-%m-%d})" if time else text)
+    return for_prompt(f"{text} (from {time:%Y-%m-%d})" if time else text)
 
 
 def material(found: Sequence[Statement], related: Related) -> str:

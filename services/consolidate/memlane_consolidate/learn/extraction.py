@@ -10,6 +10,7 @@ from typing import Annotated, Any, cast
 from pydantic import Field, ValidationError, WrapValidator
 
 from memlane.hashing import plain
+from memlane.quoting import for_prompt, name_for_prompt
 from memlane.scopes import scope
 from memlane.state import State
 from memlane.terms import fold, stems
@@ -87,11 +88,6 @@ def shown(turn: Said) -> str:
     return abridged(turn.text, _USER_CHARACTERS if turn.role == "user" else _CONTEXT_CHARACTERS)
 
 
-def one_line(text: str) -> str:
-    """So that no text can pose as another numbered line."""
-    return " ".join(text.split())
-
-
 def numbered(batch: Sequence[Said]) -> dict[int, Said]:
     return dict(enumerate((turn for turn in batch if turn.role == "user" and turn.text.strip()), 1))
 
@@ -103,11 +99,12 @@ def material(before: Sequence[Said], batch: Sequence[Said], state: State) -> str
     keys = [key for key in keys if _KEY.fullmatch(key)][-_KNOWN_KEYS:]
     lines = [f"Known keys: {', '.join(keys)}", ""] if keys else []
     for turn in (*before, *batch):
+        who = name_for_prompt(turn.who)
         if number := numbers.get(turn.key):
-            lines.append(f"[{number}] {turn.who}, {turn.at:%A %Y-%m-%d}: {shown(turn)}")
+            lines.append(f"[{number}] {who}, {turn.at:%A %Y-%m-%d}: {shown(turn)}")
         else:
-            lines.append(f"(context) {turn.who}: {abridged(turn.text, _CONTEXT_CHARACTERS)}")
-    return "\n".join(map(one_line, lines))
+            lines.append(f"(context) {who}: {abridged(turn.text, _CONTEXT_CHARACTERS)}")
+    return "\n".join(map(for_prompt, lines))
 
 
 def _key(drawn: Drawn, turn: Said) -> str | None:
@@ -132,14 +129,14 @@ def _period(drawn: Drawn, turn: Said, key: str | None) -> tuple[datetime, dateti
 
 
 def _assertion(drawn: Drawn, turn: Said, context: Sequence[str]) -> Assertion | None:
-    text, quote = one_line(drawn.text), find_quote(drawn.quote, turn.text)
+    text, quote = for_prompt(drawn.text), find_quote(drawn.quote, turn.text)
     if not quote or not 0 < len(text) <= _TEXT_CHARACTERS or text.endswith("?"):
         return None
     if not is_faithful(text, quote, turn.text, context):
         return None
-    rationale = one_line(drawn.rationale or "")[:_TEXT_CHARACTERS]
+    rationale = for_prompt(drawn.rationale or "")[:_TEXT_CHARACTERS]
     if not is_borne_out(rationale, turn.text, context, share=0):
-        rationale = f"{turn.who} said so on {turn.at:%Y-%m-%d}."
+        rationale = f"{name_for_prompt(turn.who)} said so on {turn.at:%Y-%m-%d}."
     key, kind = _key(drawn, turn), (drawn.kind or "").lower()
     valid_from, valid_to = _period(drawn, turn, key)
     return Assertion(
@@ -160,7 +157,7 @@ def _assertion(drawn: Drawn, turn: Said, context: Sequence[str]) -> Assertion | 
 def statements(reply: Extracted, before: Sequence[Said], batch: Sequence[Said]) -> list[Statement]:
     """Those that pass every check, in the order in which they were said."""
     turns, kept = numbered(batch), dict[str, Statement]()
-    context = [f"{turn.who} {shown(turn)}" for turn in (*before, *batch)]
+    context = [f"{name_for_prompt(turn.who)} {shown(turn)}" for turn in (*before, *batch)]
     counts: Counter[int] = Counter()
     for drawn in sorted(reply.memories, key=lambda drawn: drawn.turn):
         turn = turns.get(drawn.turn)

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from memlane import times
+from memlane.quoting import for_prompt
 from memlane.state import State
 from memlane.state.memories import Entry
 from memlane_consolidate.learn import prompts
 from memlane_consolidate.learn.asking import Asker
-from memlane_consolidate.learn.extraction import one_line
 from memlane_consolidate.run.scribe import Scribe
 from memlane_schemas.base import Model
 from memlane_schemas.operations import Operations
@@ -23,7 +23,7 @@ class Choice(Model):
 
 
 def _line(entry: Entry) -> str:
-    return f"- {one_line(entry.memory.text)}"
+    return "- " + " ".join(entry.memory.text.split())
 
 
 def _about_the_person(state: State) -> list[Entry]:
@@ -92,6 +92,6 @@ async def choose(scribe: Scribe, asker: Asker, since: int) -> None:
         return
     entries.sort(key=lambda e: (e.pinned, e.memory.importance + 0.2 * (e in fresh), e.order))
     shown = dict(enumerate(reversed(entries[-_SHOWN:]), 1))
-    material = "\n".join(f"[{n}] {one_line(entry.memory.text)}" for n, entry in shown.items())
+    material = "\n".join(f"[{n}] {for_prompt(entry.memory.text)}" for n, entry in shown.items())
     reply = await asker.ask("human", prompts.HUMAN, material, Choice)
     await revise(scribe, [shown[n] for n in dict.fromkeys(reply.keep) if n in shown][:_CHOSEN])

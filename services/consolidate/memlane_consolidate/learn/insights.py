@@ -4,12 +4,12 @@ from collections import defaultdict
 
 from memlane import times
 from memlane.claims import same_claim
+from memlane.quoting import for_prompt
 from memlane.scopes import scope
 from memlane.state import State
 from memlane.state.memories import ENTITY_KINDS
 from memlane_consolidate.learn import prompts
 from memlane_consolidate.learn.asking import Asker
-from memlane_consolidate.learn.extraction import one_line
 from memlane_consolidate.learn.grounding import is_borne_out
 from memlane_consolidate.run.scribe import Scribe
 from memlane_schemas.base import Model
@@ -64,7 +64,8 @@ def _rests_on(insight: Insight, shown: list[Memory], known: list[Memory]) -> lis
 async def _reflect(scribe: Scribe, asker: Asker, shown: list[Memory], known: list[Memory]) -> None:
     lines = [f"[{n}] {memory.text[:_CHARACTERS]}" for n, memory in enumerate(shown, 1)]
     lines += [f"Known insight: {memory.text}" for memory in known[-_KNOWN:]]
-    reply = await asker.ask("insights", prompts.INSIGHTS, "\n".join(map(one_line, lines)), Insights)
+    material = "\n".join(map(for_prompt, lines))
+    reply = await asker.ask("insights", prompts.INSIGHTS, material, Insights)
     for number, insight in enumerate(reply.insights[:_A_RUN]):
         if not (sources := _rests_on(insight, shown, known)):
             scribe.tally["dropped"] += 1
@@ -73,9 +74,9 @@ async def _reflect(scribe: Scribe, asker: Asker, shown: list[Memory], known: lis
             Operations.remember,
             ("insight", shown[-1].id, number),
             ("insights", insight.text),
-            text=one_line(insight.text),
+            text=" ".join(insight.text.split()),
             kind="insight",
-            rationale=one_line(insight.rationale or "")[:_CHARACTERS] or None,
+            rationale=" ".join((insight.rationale or "").split())[:_CHARACTERS] or None,
             project=sources[0].project,
             topics=list(dict.fromkeys(topic for memory in sources for topic in memory.topics))[:5],
             sources=[memory.id for memory in sources],

@@ -4,9 +4,10 @@ import numpy as np
 
 from memlane.arrays import Ints
 from memlane.hashing import turn_key
+from memlane.quoting import for_prompt, name_for_prompt
 from memlane_consolidate.learn import prompts
 from memlane_consolidate.learn.asking import Asker, Failed
-from memlane_consolidate.learn.extraction import abridged, one_line
+from memlane_consolidate.learn.extraction import abridged
 from memlane_consolidate.learn.grounding import is_borne_out
 from memlane_consolidate.run.history import History
 from memlane_consolidate.run.scribe import Scribe
@@ -40,8 +41,10 @@ async def _extend(scribe: Scribe, asker: Asker, history: History, rows: Ints) ->
     said = await history.said(rows)
     earlier = (await scribe.refresh()).threads.summaries.get(said[0].thread)
     lines = [f"Summary so far: {earlier.text if earlier else 'none'}"]
-    lines += [f"{t.who}, {t.at:%Y-%m-%d}: {abridged(t.text, _TURN_CHARACTERS)}" for t in said]
-    material = "\n".join(map(one_line, lines))
+    for turn in said:
+        who, text = name_for_prompt(turn.who), abridged(turn.text, _TURN_CHARACTERS)
+        lines.append(f"{who}, {turn.at:%Y-%m-%d}: {text}")
+    material = "\n".join(map(for_prompt, lines))
 
     def check(reply: Summary) -> None:
         if not reply.summary.strip():
