@@ -14,9 +14,9 @@ from statistics import fmean
 
 from bench.sleep import WORKERS, conversations, load
 from bench.support import Results, fresh_stack
-from memlane.offline import import_litellm
-from memlane.terms import stems
 from memlane_consolidate.words import EXTRACTIVE
+from memlane_core.llm.offline import import_litellm
+from memlane_core.text.terms import stems
 
 ANSWER = "{context}\n\nAnswer from the above in a few words, or say that it is unknown.\n{question}"
 JUDGE = """Question: {question}

@@ -7,7 +7,7 @@ import random
 import time
 
 from bench.support import Results, fill, fresh_stack, resident_mb, sentence, spread, timed
-from memlane.offline import import_litellm
+from memlane_core.llm.offline import import_litellm
 from tests.support.model_server import MODEL, ModelServer
 
 

@@ -22,20 +22,20 @@ import numpy as np
 
 from bench import conversations, variants
 from bench.network import Plan, fit
-from memlane import embedding, vectors
-from memlane.hashing import digest, turn_key
-from memlane.records import Stored
-from memlane.settings import Settings
-from memlane.traits import worth
-from memlane.turns import spoken
-from memlane_recall.question import pose
+from memlane_core.base.hashing import digest, turn_key
+from memlane_core.config.settings import Settings
+from memlane_core.domain.turns import spoken
+from memlane_core.index import embedding, vectors
+from memlane_core.log.records import Stored
+from memlane_core.text.features import worth
+from memlane_recall.index.space import Space
+from memlane_recall.index.turns import TurnFilter
 from memlane_recall.ranking.candidates import gather
 from memlane_recall.ranking.finalists import FINALISTS, final_measures
+from memlane_recall.ranking.query import pose
 from memlane_recall.ranking.scorer import WEIGHTS, Rounds
 from memlane_recall.ranking.signals import measures
-from memlane_recall.space import Space
-from memlane_recall.turn_index import TurnFilter
-from memlane_recall.turn_ranking import finalists, rank_turns
+from memlane_recall.ranking.turns import finalists, rank_turns
 from memlane_schemas.recall import Recall
 
 SHAPES = {"as given": 1, "half cold": 0.4, "texted": 0.5, "few turns": 0.1, "statements": 0.4}

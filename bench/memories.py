@@ -5,8 +5,8 @@ import asyncio
 import random
 
 from bench.support import Results, fresh_stack, resident_mb, sentence, spread, timed
-from memlane.log import append
-from memlane.times import now
+from memlane.publishing import append
+from memlane_core.base.times import now
 from memlane_schemas import subjects
 from memlane_schemas.events import ChangesCommitted, Commit
 from memlane_schemas.links import LinkAdded

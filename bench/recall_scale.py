@@ -15,13 +15,13 @@ import pyarrow as pa
 
 from bench import support
 from bench.support import Results, fresh_stack, percentile, sentence, spread, timed
-from memlane import embedding, vectors
-from memlane.hashing import digest
-from memlane.lance import Unreadable, open_tables
-from memlane.log import Log
-from memlane.settings import Settings
-from memlane.vectors import Embedded
-from memlane.words import LANES
+from memlane_core.base.hashing import digest
+from memlane_core.config.settings import Settings
+from memlane_core.index import embedding, vectors
+from memlane_core.index.lance import Unreadable, open_tables
+from memlane_core.index.vectors import Embedded
+from memlane_core.index.word_vectors import LANES
+from memlane_core.log.stream import Log
 from tests.support.stack import CORE, eventually
 
 _CACHE_MB = 32

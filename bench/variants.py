@@ -4,8 +4,8 @@ import random
 import re
 from datetime import datetime, timedelta
 
-from memlane.terms import terms
-from memlane.traits import FILLERS
+from memlane_core.text.features import FILLERS
+from memlane_core.text.terms import terms
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
 

@@ -6,7 +6,7 @@ import random
 from urllib.parse import urlencode
 
 from bench.support import Results, fill, fresh_stack, percentile, sentence, spread
-from tests.web.browser import Site, chromium
+from tests.support.browser import Site, chromium
 
 TARGET = "< 300 ms"
 # Resolves on the first frame after every part of the view has loaded.

@@ -8,11 +8,11 @@ from pathlib import Path
 import duckdb
 import typer.main
 
-from memlane.address import Address
-from memlane.settings import Settings
 from memlane_cli.commands import application
 from memlane_cli.stack.workers import NAMES
-from memlane_ingest.database import create_tables
+from memlane_core.config.address import Address
+from memlane_core.config.settings import Settings
+from memlane_ingest.projection.database import create_tables
 from memlane_schemas import documents, limits
 from memlane_schemas.operations import OPERATIONS
 

@@ -6,11 +6,11 @@ import sys
 
 from mcp.server.stdio import stdio_server
 
-from memlane import mcp_server
 from memlane.client import Memlane
 from memlane.errors import Unavailable
 from memlane.home import NOT_RUNNING
-from memlane.settings import Settings
+from memlane_core.config.settings import Settings
+from memlane_core.runtime import mcp_server
 
 # Starting workers take every core, so the handshake gets a head start.
 _HEAD_START_SECONDS = 0.3

@@ -5,8 +5,9 @@ from collections import Counter
 from typing import TYPE_CHECKING
 
 from memlane.errors import Conflict, InvalidRequest, TooLarge
-from memlane_cli import memories, session
-from memlane_cli.output import note, say, shorten, show, table
+from memlane_cli import session
+from memlane_cli.render import memories
+from memlane_cli.render.output import note, say, shorten, show, table
 
 if TYPE_CHECKING:
     from memlane import Memlane

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from zoneinfo import ZoneInfo
 
 from memlane.errors import InvalidRequest
-from memlane_cli.lean import import_nats
+from memlane_cli.fast_imports import import_nats
 
 if TYPE_CHECKING:
     from memlane import Memlane
@@ -29,7 +29,7 @@ def run(space: str | None, work: Callable[["Memlane"], Awaitable[Result]]) -> Re
 
 def run_slowly(space: str | None, work: Callable[["Memlane"], Awaitable[Result]]) -> Result:
     """With a progress bar."""
-    from memlane_cli.output import progress_bar
+    from memlane_cli.render.output import progress_bar
 
     with progress_bar() as progress:
 
@@ -44,7 +44,7 @@ def change(
     space: str | None, work: Callable[["Memlane"], Awaitable["Outcome"]], as_json: bool, done: str
 ) -> None:
     """Give a command whose reply has nothing to tell a person beyond `done`."""
-    from memlane_cli.output import say, show
+    from memlane_cli.render.output import say, show
 
     show(run(space, work), as_json, lambda _: say(done))
 

@@ -9,12 +9,12 @@ from typing import Any, TypeVar
 from pydantic import SerializerFunctionWrapHandler, model_serializer
 
 from memlane import Memlane
-from memlane.address import http_url
-from memlane.discovery import answering
 from memlane.errors import Unavailable
 from memlane.home import Home
-from memlane_cli.output import say, table
+from memlane_cli.render.output import say, table
 from memlane_cli.stack import roster
+from memlane_core.config.address import http_url
+from memlane_core.transport.discovery import answering
 from memlane_schemas.base import Model
 from memlane_schemas.projections import ProjectionStatus
 from memlane_schemas.sleep import SleepStatus, Spend

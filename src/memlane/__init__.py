@@ -1,4 +1,4 @@
-"""Memlane's Python client. The other modules here are what its workers share."""
+"""Memlane's Python client."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

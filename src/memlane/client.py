@@ -10,7 +10,7 @@ from typing import Any, Self
 from nats.aio.client import Client
 from pydantic import ValidationError
 
-from memlane import log, marker, spaces
+from memlane import marker, publishing, spaces
 from memlane.connection import connect, owner_url, user_of
 from memlane.errors import Forbidden, InvalidRequest
 from memlane.home import Home
@@ -23,7 +23,7 @@ from memlane.requests import (
     request,
     slow_request,
 )
-from memlane.settings import Settings
+from memlane.settings import ConnectionSettings
 from memlane_schemas import limits, subjects
 from memlane_schemas.base import Command, Request, Role, explain
 from memlane_schemas.events import TurnsRecorded
@@ -80,7 +80,7 @@ class Memlane(Operations):
     ) -> Self:
         """Connect to `url`, else to this machine's Memlane. An agent's URL implies its space."""
         home = Home.from_environment()
-        settings = Settings.load(home)
+        settings = ConnectionSettings.load(home)
         if url:
             settings = settings.model_copy(update={"nats_url": url})
         url = owner_url(settings, home)
@@ -143,9 +143,13 @@ class Memlane(Operations):
         position = 0
         for event in events:
             try:
-                position = await log.append(self.connection, subjects.turns(self.space), event)
+                position = await publishing.append(
+                    self.connection, subjects.turns(self.space), event
+                )
             except Interrupted:  # safe to repeat: the same turn again changes nothing
-                position = await log.append(self.connection, subjects.turns(self.space), event)
+                position = await publishing.append(
+                    self.connection, subjects.turns(self.space), event
+                )
         return position
 
     async def call_with(

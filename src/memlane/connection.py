@@ -9,11 +9,11 @@ from nats.aio.client import Client
 
 from memlane.errors import Forbidden, InvalidRequest, Unavailable
 from memlane.home import NOT_RUNNING, Home
-from memlane.settings import Settings
+from memlane.settings import ConnectionSettings
 from memlane_schemas import subjects
 
 
-def owner_url(settings: Settings, home: Home) -> str:
+def owner_url(settings: ConnectionSettings, home: Home) -> str:
     return settings.nats_url or home.access().nats_url()
 
 
@@ -23,7 +23,7 @@ def user_of(url: str) -> str:
     return unquote(first.username or "") if first.password else ""
 
 
-def _security(settings: Settings) -> dict[str, Any]:
+def _security(settings: ConnectionSettings) -> dict[str, Any]:
     for name in ("nats_credentials", "nats_ca", "nats_certificate", "nats_key"):
         if (file := getattr(settings, name)) and not file.is_file():
             raise InvalidRequest(f"MEMLANE_{name.upper()}: there is no file {file}")
@@ -37,7 +37,7 @@ def _security(settings: Settings) -> dict[str, Any]:
     return options
 
 
-async def connect(url: str, settings: Settings, name: str) -> Client:
+async def connect(url: str, settings: ConnectionSettings, name: str) -> Client:
     """Fail at once if the server is not there; once connected, reconnect for ever."""
     failures: list[Exception] = []
 

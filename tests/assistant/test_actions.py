@@ -5,8 +5,8 @@ from datetime import timedelta
 
 import pytest
 
-from memlane import times
 from memlane.errors import Conflict
+from memlane_core.base import times
 from memlane_schemas.proposals import Action
 from tests.assistant.support import call, last, said
 from tests.support.stack import eventually

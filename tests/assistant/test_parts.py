@@ -8,14 +8,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memlane.decide import Occasion, decide
 from memlane.errors import Conflict, InvalidRequest
 from memlane.home import Home
-from memlane.state import State
-from memlane.state.stamp import Stamp
-from memlane_assistant import discord_text, transcript
+from memlane_assistant import transcript
+from memlane_assistant.discord import messages as discord_text
 from memlane_assistant.settings import AssistantSettings, is_quiet
 from memlane_assistant.wake_ups import worded
+from memlane_core.domain.decide import Occasion, decide
+from memlane_core.domain.state import State
+from memlane_core.domain.state.stamp import Stamp
 from memlane_schemas.actions import ClaimAction, FinishAction, ProposeAction, WaitingAction
 from memlane_schemas.jobs import Job
 from memlane_schemas.proposals import Action, Approve, Reject

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from memlane import times
+from memlane_core.base import times
 from memlane_schemas.actions import WAKE_UPS
 from tests.assistant.discord_server import CHANNEL, OWNER, DiscordServer
 from tests.assistant.support import call, last, prompt, said, world_in

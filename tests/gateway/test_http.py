@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from memlane.keys import Grant, Keys
-from memlane_gateway.gate import PAGE_HEADER, Gate, RateLimit, TooManyRequests, Unauthorised
+from memlane_core.transport.keys import Grant, Keys
+from memlane_gateway.auth import PAGE_HEADER, Gate, RateLimit, TooManyRequests, Unauthorised
 from memlane_gateway.replies import BODY_BYTES
 from memlane_schemas.operations import OPERATIONS
 from tests.support.gateway import events, http, new_key

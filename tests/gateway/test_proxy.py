@@ -9,10 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memlane import marker, spool
-from memlane.discovery import answering
-from memlane.keys import Keys
-from memlane_cli.importing.run import import_path
+from memlane import marker
+from memlane_core.capture import spool
+from memlane_core.transfer.importing.run import import_path
+from memlane_core.transport.discovery import answering
+from memlane_core.transport.keys import Keys
 from memlane_gateway.proxy.transcript import Transcript
 from tests.support.gateway import http, new_key, said
 from tests.support.model_server import ModelServer, Say

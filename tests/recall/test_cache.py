@@ -5,8 +5,8 @@ import asyncio
 import pytest
 
 from memlane import marker
-from memlane.log import Log
-from memlane_recall.cache import Cache
+from memlane_core.log.stream import Log
+from memlane_recall.index.cache import Cache
 from memlane_schemas import subjects
 from tests.support.stack import eventually
 from tests.support.turns import event, turns

@@ -1,7 +1,7 @@
 import pytest
 
 from memlane import marker
-from memlane.tokens import count_tokens
+from memlane_core.text.tokens import count_tokens
 from tests.recall.test_ranking import CHATTER, WAIT, record, said
 from tests.support.turns import ids
 

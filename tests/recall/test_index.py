@@ -9,16 +9,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bench.support import history
-from memlane import vectors, words
 from memlane.errors import MemlaneError
-from memlane.hashing import digest
-from memlane.records import Stored
-from memlane.terms import FLAGS, stored_terms, terms
-from memlane.vectors import Embedded, QueryVectors
-from memlane_recall.question import pose
+from memlane_core.base.hashing import digest
+from memlane_core.index import vectors
+from memlane_core.index import word_vectors as words
+from memlane_core.index.vectors import Embedded, QueryVectors
+from memlane_core.log.records import Stored
+from memlane_core.text.terms import FLAGS, stored_terms, terms
+from memlane_recall.index.space import Space
 from memlane_recall.ranking import scorer
-from memlane_recall.search import search
-from memlane_recall.space import Space
+from memlane_recall.ranking.query import pose
+from memlane_recall.search.recall import search
 from memlane_schemas.recall import Recall
 from tests.support.turns import event
 

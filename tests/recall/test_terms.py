@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memlane.terms import terms
+from memlane_core.text.terms import terms
 from memlane_schemas import unicode
 
 

@@ -14,11 +14,11 @@ from functools import partial
 import nats.errors
 import psutil
 
-from memlane.discovery import answering
 from memlane.errors import Unavailable
-from memlane.log import Log
-from memlane.records import decode
 from memlane_cli.stack import roster
+from memlane_core.log.records import decode
+from memlane_core.log.stream import Log
+from memlane_core.transport.discovery import answering
 from memlane_schemas import subjects
 from memlane_schemas.operations import OPERATIONS
 from tests.support.remains import assert_equal_to_replay, holding

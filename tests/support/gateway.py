@@ -4,7 +4,7 @@ import json
 
 import httpx
 
-from memlane.keys import Keys
+from memlane_core.transport.keys import Keys
 
 
 async def new_key(memlane, role, space, name=None):

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import psutil
 from nats.js.errors import KeyNotFoundError
 
-from memlane.leases import BUCKET
+from memlane_core.transport.leases import BUCKET
 from tests.support.stack import eventually
 
 

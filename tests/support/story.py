@@ -2,10 +2,10 @@
 
 from datetime import UTC, datetime, timedelta
 
-from memlane.decide import Occasion, decide, outcome
-from memlane.records import Record
-from memlane.state import State
-from memlane.times import NEVER, micros
+from memlane_core.base.times import NEVER, micros
+from memlane_core.domain.decide import Occasion, decide, outcome
+from memlane_core.domain.state import State
+from memlane_core.log.records import Record
 from memlane_schemas.events import ChangesCommitted, Commit
 from memlane_schemas.operations import OPERATIONS
 

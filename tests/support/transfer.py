@@ -3,11 +3,11 @@
 import json
 from pathlib import Path
 
-from memlane.log import Log, is_notice
-from memlane.records import decode
+from memlane_core.log.records import decode
+from memlane_core.log.stream import Log, is_notice
 from memlane_schemas.events import TurnsRecorded
 
-SAMPLES = Path(__file__).parents[1] / "transfer" / "samples"
+SAMPLES = Path(__file__).parents[1] / "core" / "transfer" / "samples"
 JSON_SAMPLES = sorted(path.name for path in SAMPLES.glob("*.json*"))
 
 

@@ -6,10 +6,10 @@ import sys
 from memlane import Memlane
 from memlane.errors import Unavailable
 from memlane.home import Home
-from memlane.settings import Settings
 from memlane_cli.chat.conversation import Conversation
 from memlane_cli.chat.host import Host, no_model
 from memlane_cli.chat.screen import Screen
+from memlane_core.config.settings import Settings
 
 
 def _screen(as_json: bool) -> Screen:

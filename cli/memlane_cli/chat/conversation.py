@@ -8,11 +8,12 @@ from contextlib import suppress
 from nats.aio.msg import Msg
 from pydantic import ValidationError
 
-from memlane import Memlane, times
+from memlane import Memlane
 from memlane.errors import InvalidRequest, MemlaneError, NotFound
-from memlane_cli import hits, memories, output
 from memlane_cli.chat.host import Host
 from memlane_cli.chat.screen import Screen
+from memlane_cli.render import hits, memories, output
+from memlane_core.base import times
 from memlane_schemas import subjects
 from memlane_schemas.actions import (
     CHAT_SOURCE,

@@ -9,12 +9,12 @@ from functools import partial
 from typing import Self, TypeVar
 
 from memlane import Memlane
-from memlane.discovery import answering
 from memlane.errors import Forbidden, MemlaneError, Unavailable
 from memlane.home import Home
 from memlane.requests import Interrupted
-from memlane.settings import Settings
 from memlane_cli.stack import supervisor, workers
+from memlane_core.config.settings import Settings
+from memlane_core.transport.discovery import answering
 
 Reply = TypeVar("Reply")
 

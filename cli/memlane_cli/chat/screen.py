@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from memlane.quoting import for_terminal
-from memlane_cli import output
+from memlane_cli.render import output
 from memlane_schemas.actions import ChatPiece, ChatReply
 
 

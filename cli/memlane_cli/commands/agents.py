@@ -18,7 +18,7 @@ def mcp(
     name: Annotated[str | None, typer.Option(help="The author of its memories.")] = None,
 ) -> None:
     """Serve MCP over stdio, starting the stack if need be."""
-    from memlane_cli.lean import import_nats
+    from memlane_cli.fast_imports import import_nats
 
     if space is not None:
         spaces.checked(space)

@@ -22,7 +22,8 @@ def show(
     as_json: Json = False,
 ) -> None:
     """Print blocks."""
-    from memlane_cli import output, session
+    from memlane_cli import session
+    from memlane_cli.render import output
 
     found = session.run(space, lambda memlane: memlane.read_blocks(name))
     rows = ((b.name, b.version, f"{len(b.text)}/{b.limit}", b.text) for b in found.blocks)
@@ -80,7 +81,8 @@ def history(
     name: Name, space: Space = None, limit: Limit = 20, cursor: Cursor = None, as_json: Json = False
 ) -> None:
     """List a block's versions, latest first."""
-    from memlane_cli import output, session
+    from memlane_cli import session
+    from memlane_cli.render import output
 
     found = session.run(
         space, lambda memlane: memlane.block_history(name, limit=limit, cursor=cursor)

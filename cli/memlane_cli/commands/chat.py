@@ -19,7 +19,7 @@ def chat(
     ] = False,
 ) -> None:
     """Talk with the assistant. From a pipe, each line is a message. /help lists the commands."""
-    from memlane_cli.lean import import_nats
+    from memlane_cli.fast_imports import import_nats
 
     if new and thread:
         raise typer.BadParameter("give either --new or --thread")

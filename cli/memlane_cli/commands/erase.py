@@ -31,7 +31,7 @@ def _in_words(erasure: "Erasure") -> str:
 
 
 def _describe(preview: "ErasurePreview") -> None:
-    from memlane_cli import output
+    from memlane_cli.render import output
 
     output.say(f"This would erase {_in_words(preview)}.")
     if preview.examples:
@@ -55,7 +55,8 @@ def erase(
     import os
     import sys
 
-    from memlane_cli import output, session
+    from memlane_cli import session
+    from memlane_cli.render import output
 
     # By None, not by emptiness: an unset shell variable must not widen what is erased.
     target = session.given(thread=thread, turn=turn, memory=memory) or {"everything": True}

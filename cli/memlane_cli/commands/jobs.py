@@ -46,7 +46,7 @@ def _when(at: str | None, after: str | None, timezone: str | None) -> datetime |
 
 
 def _list(found: "JobList") -> None:
-    from memlane_cli.output import shorten, table
+    from memlane_cli.render.output import shorten, table
 
     rows = (
         (
@@ -92,7 +92,8 @@ def add(
     as_json: Json = False,
 ) -> None:
     """Schedule a job."""
-    from memlane_cli import output, session
+    from memlane_cli import session
+    from memlane_cli.render import output
 
     fields = session.given(
         kind="export" if export else kind,
@@ -112,7 +113,8 @@ def add(
 @job.command("list")
 def list_jobs(space: Space = None, as_json: Json = False) -> None:
     """List the jobs, with when each is next due."""
-    from memlane_cli import output, session
+    from memlane_cli import session
+    from memlane_cli.render import output
 
     output.show(session.run(space, lambda memlane: memlane.list_jobs()), as_json, _list)
 

@@ -9,7 +9,7 @@ from memlane_cli.options import Json
 
 if TYPE_CHECKING:
     from memlane import Memlane
-    from memlane.keys import Keys
+    from memlane_core.transport.keys import Keys
 
 Result = TypeVar("Result")
 app = typer.Typer()
@@ -22,8 +22,8 @@ def with_keys(work: Callable[["Keys"], Awaitable[Result]]) -> Result:
 
     async def opened(memlane: "Memlane") -> Result:
         from memlane.errors import Forbidden
-        from memlane.keys import Keys
-        from memlane.settings import Settings
+        from memlane_core.config.settings import Settings
+        from memlane_core.transport.keys import Keys
 
         if memlane.role != "owner":
             raise Forbidden("Only the owner may manage keys.")
@@ -61,7 +61,7 @@ def list_keys(as_json: Json = False) -> None:
     """List keys and signed-in browsers."""
     import json
 
-    from memlane_cli.output import table
+    from memlane_cli.render.output import table
 
     grants = with_keys(lambda keys: keys.all())
     if as_json:
@@ -74,7 +74,7 @@ def list_keys(as_json: Json = False) -> None:
 @key.command()
 def revoke(key_id: Annotated[str, typer.Argument(metavar="ID", help="Or the key itself.")]) -> None:
     """Revoke a key, at once and at every gateway."""
-    from memlane_cli.output import note
+    from memlane_cli.render.output import note
 
     with_keys(lambda keys: keys.revoke(key_id))
     note("Revoked.")

@@ -39,7 +39,7 @@ def neighbours(
     as_json: Json = False,
 ) -> None:
     """Walk the links from a memory."""
-    from memlane_cli import memories, output
+    from memlane_cli.render import memories, output
     from memlane_cli.session import given, run
 
     fields = given(depth=depth, relation=relation, project=project, limit=limit)

@@ -53,7 +53,7 @@ def remember(
     as_json: Json = False,
 ) -> None:
     """Store a memory."""
-    from memlane_cli import memories, output
+    from memlane_cli.render import memories, output
     from memlane_cli.session import given, moment, run
 
     fields = given(
@@ -127,7 +127,7 @@ def list_(
     as_json: Json = False,
 ) -> None:
     """List memories, latest first."""
-    from memlane_cli import memories, output
+    from memlane_cli.render import memories, output
     from memlane_cli.session import given, moment, run
 
     fields = given(
@@ -148,7 +148,8 @@ def list_(
 @app.command()
 def get(id: Id, space: Space = None, as_json: Json = False) -> None:
     """Show one memory in full."""
-    from memlane_cli import memories, output, session
+    from memlane_cli import session
+    from memlane_cli.render import memories, output
 
     found = session.run(space, lambda memlane: memlane.get_memory(id))
     output.show(found, as_json, memories.describe_memory)
@@ -163,7 +164,8 @@ def history(
     as_json: Json = False,
 ) -> None:
     """Show a memory's chain of versions, with reasons."""
-    from memlane_cli import memories, output, session
+    from memlane_cli import session
+    from memlane_cli.render import memories, output
 
     found = session.run(space, lambda memlane: memlane.history(id, key=key, project=project))
     output.show(found, as_json, memories.describe_history)

@@ -33,10 +33,10 @@ def open_page(
     import webbrowser
 
     from memlane import spaces
-    from memlane.address import http_url
     from memlane.home import Home
     from memlane_cli.commands.key import with_keys
-    from memlane_cli.output import note
+    from memlane_cli.render.output import note
+    from memlane_core.config.address import http_url
 
     chosen = f"&space={spaces.checked(space)}" if space else ""
     page = http_url(Home.from_environment())

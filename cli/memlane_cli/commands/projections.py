@@ -20,7 +20,8 @@ def sql(
     """Run one read-only SQL statement on the tables as they are now."""
     import json
 
-    from memlane_cli import output, session
+    from memlane_cli import session
+    from memlane_cli.render import output
 
     found = session.run_slowly(space or ALL, lambda memlane: memlane.sql(query, seconds=seconds))
     if as_json:
@@ -32,7 +33,8 @@ def sql(
 @app.command()
 def snapshot(space: AnySpace = None, as_json: Json = False) -> None:
     """Print the path of a DuckDB file with the tables as they are now."""
-    from memlane_cli import output, session
+    from memlane_cli import session
+    from memlane_cli.render import output
 
     taken = session.run_slowly(space or ALL, lambda memlane: memlane.snapshot())
     output.show(taken, as_json, lambda taken: print(taken.path))
@@ -41,7 +43,8 @@ def snapshot(space: AnySpace = None, as_json: Json = False) -> None:
 @app.command()
 def rebuild(space: AnySpace = None, as_json: Json = False) -> None:
     """Replay the log into new projections. Recall answers meanwhile."""
-    from memlane_cli import output, session
+    from memlane_cli import session
+    from memlane_cli.render import output
 
     done = session.run_slowly(space or ALL, lambda memlane: memlane.rebuild())
     output.show(

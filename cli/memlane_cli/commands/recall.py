@@ -30,7 +30,7 @@ def recall(
     as_json: Json = False,
 ) -> None:
     """Search turns and memories by meaning and keyword."""
-    from memlane_cli import hits, output
+    from memlane_cli.render import hits, output
     from memlane_cli.session import given, moment, run
 
     fields = given(
@@ -61,7 +61,7 @@ def context(
     as_json: Json = False,
 ) -> None:
     """Print what bears on a message, ready for a prompt."""
-    from memlane_cli import output
+    from memlane_cli.render import output
     from memlane_cli.session import given, moment, run
 
     fields = given(

@@ -24,7 +24,7 @@ def configure(
     as_json: Json = False,
 ) -> None:
     """Change a space's settings, and show them."""
-    from memlane_cli import output
+    from memlane_cli.render import output
     from memlane_cli.session import given, run
 
     fields = given(policy=policy, recall_turns=recall_turns, hot_turns=hot_turns, timezone=timezone)

@@ -28,14 +28,14 @@ def up(
     ] = None,
 ) -> None:
     """Start the server and the workers."""
-    from memlane_cli.lean import import_nats
+    from memlane_cli.fast_imports import import_nats
 
     import_nats()
     import asyncio
     import signal
 
     from memlane.home import Home
-    from memlane_cli.output import note
+    from memlane_cli.render.output import note
     from memlane_cli.stack import control
 
     home, counts = Home.from_environment(), _counts(scale or [])
@@ -56,7 +56,7 @@ def up(
 def down() -> None:
     """Stop the server and the workers."""
     from memlane.home import Home
-    from memlane_cli.output import note
+    from memlane_cli.render.output import note
     from memlane_cli.stack import control
 
     note("Stopped." if control.down(Home.from_environment()) else "Memlane was not running.")
@@ -86,7 +86,7 @@ def prepare(
 ) -> None:
     """Write credentials and a configuration for a nats-server that something else starts."""
     from memlane.home import Home
-    from memlane_cli.output import note
+    from memlane_cli.render.output import note
     from memlane_cli.stack import outside
 
     note(f"Start nats-server with --config {outside.prepare(Home.from_environment(), server)}")
@@ -105,8 +105,8 @@ def url(
     from memlane import spaces
     from memlane.connection import owner_url
     from memlane.home import Home
-    from memlane.settings import Settings
     from memlane_cli.stack import control, outside
+    from memlane_core.config.settings import Settings
     from memlane_schemas import subjects
 
     home, space = Home.from_environment(), spaces.checked(space or subjects.DEFAULT_SPACE)

@@ -11,8 +11,8 @@ app = typer.Typer()
 def status(space: AnySpace = None, as_json: Json = False) -> None:
     """Show the workers, how far the projections have come, model use and parked work."""
     from memlane_cli import session
-    from memlane_cli.lean import import_nats
-    from memlane_cli.output import show
+    from memlane_cli.fast_imports import import_nats
+    from memlane_cli.render.output import show
 
     import_nats()
     from memlane_cli import status

@@ -18,7 +18,7 @@ def threads(
     as_json: Json = False,
 ) -> None:
     """List threads, latest first."""
-    from memlane_cli import output
+    from memlane_cli.render import output
     from memlane_cli.session import given, run
 
     fields = given(project=project, limit=limit, cursor=cursor)
@@ -39,7 +39,7 @@ def thread(
     as_json: Json = False,
 ) -> None:
     """Read a thread."""
-    from memlane_cli import output
+    from memlane_cli.render import output
     from memlane_cli.session import given, run
 
     fields = given(around=around, limit=limit, cursor=cursor)

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from memlane_cli import output
 from memlane_cli.options import AnySpace, Json, Space
+from memlane_cli.render import output
 from memlane_schemas.subjects import ALL
 
 app = typer.Typer()
@@ -37,10 +37,11 @@ def import_(
     """Bring in conversations, notes or a backup. Only what is new is added."""
 
     from memlane.errors import InvalidRequest
-    from memlane_cli import lean, output, session
+    from memlane_cli import fast_imports, session
+    from memlane_cli.render import output
 
-    lean.import_nats()
-    from memlane_cli.importing.run import Options, import_path
+    fast_imports.import_nats()
+    from memlane_core.transfer.importing.run import Options, import_path
 
     zone = session.zone(timezone) if timezone else None
     options = Options(dry_run, space is None, user, zone, day_first)
@@ -73,10 +74,11 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Take everything out: a backup that `import` restores, Parquet, or Markdown."""
-    from memlane_cli import lean, output, session
+    from memlane_cli import fast_imports, session
+    from memlane_cli.render import output
 
-    lean.import_nats()
-    from memlane_cli.exporting.run import export_path
+    fast_imports.import_nats()
+    from memlane_core.transfer.exporting.run import export_path
 
     written = session.run_slowly(
         space or ALL,

@@ -2,12 +2,12 @@
 
 import json
 
-from memlane.address import http_url
 from memlane.home import Home
-from memlane.keys import Keys
 from memlane_cli.commands.key import with_keys
 from memlane_cli.connect.setup import Mode
-from memlane_cli.output import note, say
+from memlane_cli.render.output import note, say
+from memlane_core.config.address import http_url
+from memlane_core.transport.keys import Keys
 from memlane_schemas.subjects import DEFAULT_SPACE
 
 _NAME = "open-webui"

@@ -9,7 +9,7 @@ from memlane.errors import InvalidRequest, MemlaneError
 from memlane.home import Home, write_private
 from memlane_cli.connect.clients import AFTERWARDS, edits_for
 from memlane_cli.connect.edits import Edit
-from memlane_cli.output import note, say
+from memlane_cli.render.output import note, say
 
 Mode = Literal["print", "install", "undo"]
 

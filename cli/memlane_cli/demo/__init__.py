@@ -8,9 +8,10 @@ from pathlib import Path
 
 from memlane import Memlane, MemlaneError
 from memlane.home import Home
-from memlane_cli import hits, output, status
-from memlane_cli.importing.run import import_path
+from memlane_cli import status
+from memlane_cli.render import hits, output
 from memlane_cli.stack import control
+from memlane_core.transfer.importing.run import import_path
 
 SAMPLE = Path(__file__).with_name("history.jsonl")
 QUESTIONS = (

@@ -8,9 +8,9 @@ from itertools import islice
 from typing import Any
 from urllib.parse import urlsplit
 
-from memlane import spool
 from memlane.errors import InvalidRequest, MemlaneError, TooLarge, Unavailable, from_code
 from memlane.home import NOT_RUNNING, Home
+from memlane_core.capture import spool
 
 _SPOOLED_A_RUN = 10
 

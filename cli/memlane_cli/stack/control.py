@@ -17,12 +17,12 @@ import nats.errors
 from nats.aio.client import Client
 
 from memlane.connection import connect, owner_url
-from memlane.discovery import answering
 from memlane.errors import Forbidden, MemlaneError, Unavailable
 from memlane.home import Home
-from memlane.settings import Settings
 from memlane_cli.stack import roster, server_binary, server_config, supervisor, workers
 from memlane_cli.stack.setting_names import check_names
+from memlane_core.config.settings import Settings
+from memlane_core.transport.discovery import answering
 from memlane_schemas import subjects
 
 _FAILURES = 2

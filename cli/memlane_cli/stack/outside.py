@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from memlane.errors import InvalidRequest
 from memlane.home import Home, write_private
-from memlane_cli.output import note
+from memlane_cli.render.output import note
 from memlane_cli.stack import server_config
 from memlane_schemas import subjects
 

@@ -16,7 +16,7 @@ import platformdirs
 from filelock import FileLock
 
 from memlane.errors import MemlaneError
-from memlane_cli.output import note
+from memlane_cli.render.output import note
 
 # 2.10 brought `sync_interval: always`, and before 2.10.23 a crash could lose a whole stream.
 OLDEST = (2, 10, 23)

@@ -5,11 +5,11 @@ from importlib import import_module
 
 from dotenv import dotenv_values
 
-from memlane.address import Address
 from memlane.errors import InvalidRequest
 from memlane.home import Home
-from memlane.settings import Settings
 from memlane_cli.stack import workers
+from memlane_core.config.address import Address
+from memlane_core.config.settings import Settings
 
 _PREFIX = "MEMLANE_"
 # Read from the environment alone, which a shell may fill from the same file.

@@ -15,10 +15,10 @@ import psutil
 import structlog
 from filelock import FileLock, Timeout
 
-from memlane import diagnostics
 from memlane.home import Home
 from memlane_cli.stack import roster, server_watch
 from memlane_cli.stack.roster import Member
+from memlane_core.runtime import diagnostics
 
 logger = structlog.get_logger()
 ALREADY_RUNNING = 3

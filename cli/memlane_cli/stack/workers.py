@@ -4,7 +4,7 @@ import sys
 from importlib import import_module
 
 from memlane.errors import InvalidRequest, MemlaneError
-from memlane_cli.lean import import_nats, import_structlog
+from memlane_cli.fast_imports import import_nats, import_structlog
 
 NAMES = ("ingest", "recall", "consolidate", "scheduler", "gateway", "assistant")
 

@@ -6,16 +6,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
-from memlane import Memlane, times
+from memlane import Memlane
 from memlane.errors import Conflict, NotFound
 from memlane_assistant import threads
-from memlane_assistant.agenda import Agenda, OpenAction
 from memlane_assistant.assistant import Assistant, Scene
 from memlane_assistant.exchange import Stream, unheard
-from memlane_assistant.patience import patiently
+from memlane_assistant.pending_work import Agenda, OpenAction
+from memlane_assistant.retry import patiently
 from memlane_assistant.threads import Floor
 from memlane_assistant.toolbox import Toolbox
 from memlane_assistant.transcript import ToolUse, tool_turn
+from memlane_core.base import times
 from memlane_schemas.actions import AnswerAction, ChatPiece, ChatReply, Ending
 from memlane_schemas.proposals import Action, Proposal
 

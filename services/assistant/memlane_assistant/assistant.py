@@ -9,18 +9,19 @@ from zoneinfo import ZoneInfo
 
 from nats.aio.msg import Msg
 
-from memlane import Memlane, times
+from memlane import Memlane
 from memlane.errors import MemlaneError
-from memlane.tokens import cut_to_tokens
 from memlane_assistant import prompts, threads, transcript
 from memlane_assistant.compaction import compact
 from memlane_assistant.exchange import Bounds, Exchange, Means, Stream, unheard
 from memlane_assistant.model import Message
-from memlane_assistant.outlet import Outlet
+from memlane_assistant.notifications import Outlet
 from memlane_assistant.settings import AssistantSettings
 from memlane_assistant.tools import Tool
 from memlane_assistant.tools.memory import memory_tools
 from memlane_assistant.tools.own import journal_tool, message_tool, reminder_tools
+from memlane_core.base import times
+from memlane_core.text.tokens import cut_to_tokens
 from memlane_schemas import limits
 from memlane_schemas.actions import WAKE_UPS, ChatPiece, ChatReply
 from memlane_schemas.recall import Hit

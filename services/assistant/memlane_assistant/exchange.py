@@ -8,14 +8,15 @@ from datetime import timedelta
 
 from pydantic_core import from_json, to_json
 
-from memlane import Memlane, times
+from memlane import Memlane
 from memlane.errors import Unavailable
-from memlane.offline import cost_of
 from memlane_assistant import threads
 from memlane_assistant.model import Completion, LanguageModel, Message, ModelFailed, ToolCall
 from memlane_assistant.toolbox import FAILURES, Toolbox, failure
 from memlane_assistant.tools import Arguments, Tool, ToolFailed
 from memlane_assistant.transcript import ToolUse, size, tool_turn
+from memlane_core.base import times
+from memlane_core.llm.offline import cost_of
 from memlane_schemas.actions import ChatPiece, WaitingAction
 from memlane_schemas.proposals import Action
 

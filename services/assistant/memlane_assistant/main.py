@@ -9,25 +9,25 @@ import structlog
 
 from memlane import Memlane
 from memlane.errors import InvalidRequest
-from memlane.leases import Leases
-from memlane.service import Handlers
-from memlane.worker import Worker, run
 from memlane_assistant import threads
 from memlane_assistant.actions import Actions
-from memlane_assistant.agenda import Agenda
 from memlane_assistant.assistant import Assistant
-from memlane_assistant.desk import Desk
 from memlane_assistant.exchange import Means
+from memlane_assistant.handlers import Desk
 from memlane_assistant.model import LanguageModel
-from memlane_assistant.outlet import Outlet
+from memlane_assistant.notifications import Outlet
+from memlane_assistant.pending_work import Agenda
 from memlane_assistant.settings import AssistantSettings
 from memlane_assistant.toolbox import Toolbox
 from memlane_assistant.wake_ups import WakeUps
+from memlane_core.runtime.worker import Worker, run
+from memlane_core.transport.leases import Leases
+from memlane_core.transport.service import Handlers
 from memlane_schemas.actions import ASSISTANT
 from memlane_schemas.operations import Operations
 
 if TYPE_CHECKING:
-    from memlane_assistant.discord_channel import Channel
+    from memlane_assistant.discord.channel import Channel
 
 logger = structlog.get_logger()
 
@@ -37,7 +37,7 @@ def _discord(settings: AssistantSettings, owner: Memlane) -> "Channel | None":
         return None
     if not find_spec("discord"):
         raise InvalidRequest("MEMLANE_DISCORD_TOKEN needs the `discord` extra: install discord.py.")
-    from memlane_assistant.discord_channel import Channel
+    from memlane_assistant.discord.channel import Channel
 
     return Channel(settings, owner)
 

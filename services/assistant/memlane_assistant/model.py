@@ -5,9 +5,9 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from memlane.offline import import_litellm
 from memlane.redaction import redact
-from memlane.settings import Settings
+from memlane_core.config.settings import Settings
+from memlane_core.llm.offline import import_litellm
 
 Message = dict[str, Any]
 _SILENCE_SECONDS = 300  # a local model may have to be loaded first

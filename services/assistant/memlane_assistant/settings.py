@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from memlane.settings import Settings
+from memlane_core.config.settings import Settings
 from memlane_schemas import subjects
 
 

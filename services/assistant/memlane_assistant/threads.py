@@ -7,9 +7,9 @@ from weakref import WeakValueDictionary
 
 from memlane import Memlane
 from memlane.errors import NotFound
-from memlane.hashing import digest
-from memlane.leases import RENEWAL, Leases
 from memlane_assistant.transcript import PAGE
+from memlane_core.base.hashing import digest
+from memlane_core.transport.leases import RENEWAL, Leases
 from memlane_schemas.actions import CHAT_SOURCE, STANDING_SOURCE, WAKE_UPS
 from memlane_schemas.turns import ThreadSummarised, Turn, TurnView
 

@@ -7,13 +7,13 @@ from typing import NamedTuple
 from pydantic import JsonValue, ValidationError
 from pydantic_core import to_json
 
-from memlane.hashing import digest
 from memlane.quoting import for_prompt
 from memlane.redaction import redact
-from memlane.terms import stems
-from memlane.tokens import cut_to_tokens
 from memlane_assistant import prompts
 from memlane_assistant.model import Message
+from memlane_core.base.hashing import digest
+from memlane_core.text.terms import stems
+from memlane_core.text.tokens import cut_to_tokens
 from memlane_schemas.base import Model
 from memlane_schemas.recall import Hit
 from memlane_schemas.turns import Turn, TurnRole, TurnView

@@ -5,15 +5,16 @@ from datetime import datetime, timedelta
 from functools import partial
 from zoneinfo import ZoneInfo
 
-from memlane import Memlane, times
+from memlane import Memlane
 from memlane_assistant import prompts
-from memlane_assistant.agenda import Agenda, Key
 from memlane_assistant.assistant import Assistant, Scene
-from memlane_assistant.outlet import Outlet
-from memlane_assistant.patience import patiently
+from memlane_assistant.notifications import Outlet
+from memlane_assistant.pending_work import Agenda, Key
+from memlane_assistant.retry import patiently
 from memlane_assistant.settings import AssistantSettings, is_quiet
 from memlane_assistant.threads import Floor
 from memlane_assistant.transcript import new_turn
+from memlane_core.base import times
 from memlane_schemas.actions import WAKE_UPS
 from memlane_schemas.jobs import Job
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import aclosing
 from datetime import date, datetime
 
-from memlane.books import Books
-from memlane.log import Cursor, Log
-from memlane.state.sleep import Sleeps
-from memlane.state.stamp import Stamp
 from memlane_consolidate.settings import ConsolidateSettings
+from memlane_core.domain.partial_states import Books
+from memlane_core.domain.state.sleep import Sleeps
+from memlane_core.domain.state.stamp import Stamp
+from memlane_core.log.stream import Cursor, Log
 from memlane_schemas import subjects
 from memlane_schemas.base import Change
 from memlane_schemas.jobs import JobFinished, JobRemoved

@@ -4,16 +4,17 @@ from datetime import datetime
 from itertools import islice
 from typing import cast
 
-from memlane import times, worker
-from memlane.leases import Leases
-from memlane.service import Call, Handlers
-from memlane.worker import Worker
 from memlane_consolidate.accounts import Account, Accounts, status_of
 from memlane_consolidate.exports import export
 from memlane_consolidate.orders import Order
 from memlane_consolidate.runner import Runner
 from memlane_consolidate.settings import ConsolidateSettings
 from memlane_consolidate.work_queue import Doer, WorkQueue
+from memlane_core.base import times
+from memlane_core.runtime import worker
+from memlane_core.runtime.worker import Worker
+from memlane_core.transport.leases import Leases
+from memlane_core.transport.service import Call, Handlers
 from memlane_schemas.jobs import BUILT_IN, JobKind, kind_of
 from memlane_schemas.operations import Operations
 from memlane_schemas.sleep import ListSleeps, RetryParked, Sleep, Sleeps, SleepStatus, Slept, Task

@@ -8,9 +8,9 @@ from contextlib import asynccontextmanager, suppress
 from weakref import WeakValueDictionary
 
 from memlane.errors import Unavailable, from_code
-from memlane.leases import RENEWAL, Leases
 from memlane.requests import Progress
 from memlane_consolidate.orders import Order, Word
+from memlane_core.transport.leases import RENEWAL, Leases
 from memlane_schemas.sleep import Slept
 
 _CHILDREN = 3

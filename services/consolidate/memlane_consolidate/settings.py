@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from memlane.settings import Settings
+from memlane_core.config.settings import Settings
 
 
 class ConsolidateSettings(Settings):

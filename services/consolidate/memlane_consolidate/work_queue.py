@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from memlane.client import Memlane
 from memlane.errors import MemlaneError
-from memlane.log import STREAM, Log
+from memlane_core.log.stream import STREAM, Log
 from memlane_schemas import subjects
 from memlane_schemas.events import JobDue
 from memlane_schemas.jobs import JobKind, kind_of

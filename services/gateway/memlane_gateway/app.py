@@ -13,7 +13,7 @@ from starlette.responses import JSONResponse
 
 from memlane.errors import InvalidRequest, MemlaneError, Unavailable
 from memlane_gateway import openapi, replies
-from memlane_gateway.sites import KnownSites
+from memlane_gateway.cross_site import KnownSites
 from memlane_schemas import VERSION
 
 _EXPECTED = (

@@ -8,11 +8,11 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Header, Query, Request, Response
 
 from memlane.errors import Forbidden, MemlaneError
-from memlane.log import Log
-from memlane.records import Record, decode
 from memlane.redaction import redact_within
+from memlane_core.log.records import Record, decode
+from memlane_core.log.stream import Log
 from memlane_gateway import replies
-from memlane_gateway.gate import Gate
+from memlane_gateway.auth import Gate
 from memlane_schemas import subjects
 from memlane_schemas.events import ChangesCommitted
 

@@ -4,11 +4,11 @@ import asyncio
 import json
 from contextlib import suppress
 
-from memlane import spool
 from memlane.client import Memlane
 from memlane.errors import Unavailable
 from memlane.home import Home, write_private
-from memlane.keys import Keys
+from memlane_core.capture import spool
+from memlane_core.transport.keys import Keys
 
 _SPOOL_SECONDS = 5
 

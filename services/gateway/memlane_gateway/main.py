@@ -1,16 +1,16 @@
 """Wires the gateway."""
 
-from memlane import worker
-from memlane.address import Address, http_url
-from memlane.keys import Keys
-from memlane.service import Handlers
-from memlane.worker import Worker
+from memlane_core.config.address import Address, http_url
+from memlane_core.runtime import worker
+from memlane_core.runtime.worker import Worker
+from memlane_core.transport.keys import Keys
+from memlane_core.transport.service import Handlers
 from memlane_gateway import app, events, hooks, operations, overview, server, sessions
-from memlane_gateway.gate import Gate
+from memlane_gateway.auth import Gate
 from memlane_gateway.mcp import Mcp
 from memlane_gateway.proxy import routes as proxy
 from memlane_gateway.proxy.memory import Memory
-from memlane_gateway.proxy.places import Places
+from memlane_gateway.proxy.threads import Places
 from memlane_gateway.proxy.upstream import Upstream
 from memlane_gateway.settings import GatewaySettings, listed
 from memlane_gateway.web import shell, upload

@@ -9,7 +9,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from memlane.client import Memlane
-from memlane_gateway.gate import Gate
+from memlane_gateway.auth import Gate
 from memlane_gateway.metrics import timed
 from memlane_gateway.replies import BODY_BYTES
 
@@ -30,10 +30,10 @@ class Mcp:
 
     async def run(self) -> None:
         await self._wanted.wait()
-        await asyncio.to_thread(import_module, "memlane.mcp_server")
+        await asyncio.to_thread(import_module, "memlane_core.runtime.mcp_server")
         from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
-        from memlane.mcp_server import build
+        from memlane_core.runtime.mcp_server import build
 
         # Stateless, so that any replica can answer. The gateway has checked Host and Origin.
         manager = StreamableHTTPSessionManager(

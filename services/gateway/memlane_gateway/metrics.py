@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 
 from memlane.client import Memlane
-from memlane.discovery import answering
 from memlane.errors import MemlaneError
+from memlane_core.transport.discovery import answering
 from memlane_schemas.base import Model
 
 _BUCKETS = (0.001, 0.002, 0.004, 0.008, 0.015, 0.03, 0.06, 0.125, 0.25, 0.5, 1, 2.5, 10, 60)

@@ -9,7 +9,7 @@ from pydantic import ConfigDict
 from memlane.client import Memlane
 from memlane.errors import Forbidden, MemlaneError, NotFound
 from memlane_gateway import replies
-from memlane_gateway.gate import Gate
+from memlane_gateway.auth import Gate
 from memlane_gateway.metrics import timed
 from memlane_schemas import base
 from memlane_schemas.operations import OPERATIONS, AnyOperation

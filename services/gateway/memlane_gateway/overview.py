@@ -4,11 +4,11 @@ from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.responses import JSONResponse
 
-from memlane.discovery import answering
 from memlane.errors import Unavailable
-from memlane.log import STREAM, Log
+from memlane_core.log.stream import STREAM, Log
+from memlane_core.transport.discovery import answering
 from memlane_gateway import metrics
-from memlane_gateway.gate import Gate
+from memlane_gateway.auth import Gate
 from memlane_schemas import subjects
 
 

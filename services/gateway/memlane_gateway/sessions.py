@@ -4,8 +4,8 @@ from fastapi import APIRouter, Request, Response
 from starlette.responses import JSONResponse
 
 from memlane.errors import Forbidden
-from memlane.keys import LIFETIMES, Grant
-from memlane_gateway.gate import PAGE_HEADER, Gate, Unauthorised
+from memlane_core.transport.keys import LIFETIMES, Grant
+from memlane_gateway.auth import PAGE_HEADER, Gate, Unauthorised
 from memlane_gateway.replies import parse
 from memlane_schemas.base import Model, Name
 

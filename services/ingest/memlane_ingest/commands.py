@@ -9,19 +9,20 @@ from weakref import WeakValueDictionary
 
 import pyarrow as pa
 
-from memlane import times
-from memlane.arrays import best
-from memlane.decide import Decision, Occasion, decide, outcome
 from memlane.errors import Unavailable
-from memlane.lance import Unreadable
-from memlane.log import Log, Overtaken
-from memlane.scopes import in_scope
-from memlane.service import Call
-from memlane.state import State
-from memlane.vectors import VectorSet, to_batch
-from memlane_ingest.backlog import Backlog
-from memlane_ingest.projector import Projector, Space
-from memlane_ingest.vector_store import VectorStore
+from memlane.publishing import Overtaken
+from memlane_core.base import times
+from memlane_core.base.arrays import best
+from memlane_core.domain.decide import Decision, Occasion, decide, outcome
+from memlane_core.domain.projects import in_scope
+from memlane_core.domain.state import State
+from memlane_core.index.lance import Unreadable
+from memlane_core.index.vectors import VectorSet, to_batch
+from memlane_core.log.stream import Log
+from memlane_core.transport.service import Call
+from memlane_ingest.embedding.backlog import Backlog
+from memlane_ingest.embedding.vector_store import VectorStore
+from memlane_ingest.projection.projector import Projector, Space
 from memlane_schemas import subjects
 from memlane_schemas.base import Command, Outcome
 from memlane_schemas.events import ChangesCommitted, Commit

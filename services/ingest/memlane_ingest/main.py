@@ -5,21 +5,23 @@ from functools import partial
 
 from nats.aio.msg import Msg
 
-from memlane import embedding, worker
-from memlane.lance import lance_root, open_tables
-from memlane.leases import Leases
-from memlane.service import Call, Handler, Handlers
-from memlane.worker import Worker
-from memlane_ingest import sql, status
-from memlane_ingest.backlog import Threads
-from memlane_ingest.leftovers import Leftovers
-from memlane_ingest.ownership import Ownership
+from memlane_core.index import embedding
+from memlane_core.index.lance import lance_root, open_tables
+from memlane_core.runtime import worker
+from memlane_core.runtime.worker import Worker
+from memlane_core.transport.leases import Leases
+from memlane_core.transport.service import Call, Handler, Handlers
+from memlane_ingest.embedding.backlog import Threads
+from memlane_ingest.erasure.cleanup import Leftovers
 from memlane_ingest.placement import shard_of
-from memlane_ingest.routing import COMMANDS, Router, serve_shard
+from memlane_ingest.projection.storage import Storage
 from memlane_ingest.settings import IngestSettings
-from memlane_ingest.shard import Shared
-from memlane_ingest.snapshots import Snapshots
-from memlane_ingest.storage import Storage
+from memlane_ingest.sharding import status
+from memlane_ingest.sharding.ownership import Ownership
+from memlane_ingest.sharding.routing import COMMANDS, Router, serve_shard
+from memlane_ingest.sharding.shard import Shared
+from memlane_ingest.sql import runner as sql
+from memlane_ingest.sql.snapshots import Snapshots
 from memlane_schemas import subjects
 from memlane_schemas.operations import AnyOperation, Operations
 from memlane_schemas.projections import (

@@ -4,7 +4,7 @@ import os
 
 from pydantic import Field
 
-from memlane.settings import Settings
+from memlane_core.config.settings import Settings
 
 
 class IngestSettings(Settings):

@@ -2,16 +2,17 @@
 
 import asyncio
 
-from memlane import embedding, worker
-from memlane.lance import open_tables
-from memlane.service import Handlers
-from memlane.worker import Worker
-from memlane_recall import browsing
-from memlane_recall.answering import Answers
-from memlane_recall.cache import Cache
-from memlane_recall.loading import Loader
+from memlane_core.index import embedding
+from memlane_core.index.lance import open_tables
+from memlane_core.runtime import worker
+from memlane_core.runtime.worker import Worker
+from memlane_core.transport.service import Handlers
+from memlane_recall.browse import handlers as browsing
+from memlane_recall.handlers import Answers
+from memlane_recall.index.cache import Cache
+from memlane_recall.index.loading import Loader
 from memlane_recall.ranking import scorer
-from memlane_recall.reranking import Reranker
+from memlane_recall.search.reranking import Reranker
 from memlane_recall.settings import RecallSettings
 from memlane_schemas import subjects
 from memlane_schemas.operations import Operations

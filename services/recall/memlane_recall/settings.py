@@ -4,7 +4,7 @@ import os
 
 from pydantic import Field, FilePath
 
-from memlane.settings import Settings
+from memlane_core.config.settings import Settings
 
 
 class RecallSettings(Settings):

@@ -7,9 +7,10 @@ from datetime import datetime, timedelta
 
 import structlog
 
-from memlane import times
 from memlane.errors import Unavailable
-from memlane.log import Log, Overtaken
+from memlane.publishing import Overtaken
+from memlane_core.base import times
+from memlane_core.log.stream import Log
 from memlane_scheduler.watch import Watch
 from memlane_schemas import subjects
 from memlane_schemas.events import Due, JobDue

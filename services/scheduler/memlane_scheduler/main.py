@@ -1,8 +1,8 @@
 """Wires the scheduler."""
 
-from memlane import worker
-from memlane.service import Call, Handlers
-from memlane.worker import Worker
+from memlane_core.runtime import worker
+from memlane_core.runtime.worker import Worker
+from memlane_core.transport.service import Call, Handlers
 from memlane_scheduler.alarm import Alarm
 from memlane_scheduler.settings import SchedulerSettings
 from memlane_scheduler.timetable import Rhythm, Timetable

@@ -4,12 +4,12 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from memlane.books import SLEEP
-from memlane.slots import latest_slot, next_slot
-from memlane.state.jobs import Jobs
-from memlane.state.sleep import Sleeps
-from memlane.state.stamp import Stamp
-from memlane.times import EPOCH
+from memlane_core.base.times import EPOCH
+from memlane_core.domain.cron import latest_slot, next_slot
+from memlane_core.domain.partial_states import SLEEP
+from memlane_core.domain.state.jobs import Jobs
+from memlane_core.domain.state.sleep import Sleeps
+from memlane_core.domain.state.stamp import Stamp
 from memlane_schemas.base import Change
 from memlane_schemas.jobs import BUILT_IN, Plan
 from memlane_schemas.memories import MemoryAsserted, MemoryRetracted, MemorySuperseded

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from contextlib import aclosing
 from functools import partial
 
-from memlane.books import Books
-from memlane.consumer import consume
-from memlane.log import STREAM, Cursor, Log, is_notice
-from memlane.records import Stored, decode
+from memlane_core.domain.partial_states import Books
+from memlane_core.log.consumer import consume
+from memlane_core.log.records import Stored, decode
+from memlane_core.log.stream import STREAM, Cursor, Log, is_notice
 from memlane_scheduler.timetable import Rhythm, Timetable
 from memlane_schemas import subjects
 from memlane_schemas.actions import WAKE_UPS

@@ -7,10 +7,11 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field
 
-from memlane import Memlane, times
+from memlane import Memlane
 from memlane_assistant import threads
 from memlane_assistant.tools import Tool, ToolFailed, typed
 from memlane_assistant.transcript import new_turn
+from memlane_core.base import times
 from memlane_schemas.base import Name, Prose, Request
 from memlane_schemas.jobs import Job
 

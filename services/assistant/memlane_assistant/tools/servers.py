@@ -14,9 +14,9 @@ from pydantic import AliasChoices, Field, ValidationError, model_validator
 from pydantic_core import to_json
 
 from memlane.errors import InvalidRequest
-from memlane.hashing import digest
 from memlane.redaction import redact
 from memlane_assistant.tools import Arguments, Tool, ToolFailed
+from memlane_core.base.hashing import digest
 from memlane_schemas.base import Model, explain
 
 if TYPE_CHECKING:

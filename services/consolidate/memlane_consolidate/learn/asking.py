@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from memlane.offline import cost_of, import_litellm
 from memlane.redaction import redact
-from memlane.tokens import count_tokens
-from memlane_consolidate.run.scribe import Scribe
+from memlane_consolidate.run.writer import Scribe
 from memlane_consolidate.settings import ConsolidateSettings
+from memlane_core.llm.offline import cost_of, import_litellm
+from memlane_core.text.tokens import count_tokens
 from memlane_schemas.base import Model
 
 Reply = TypeVar("Reply", bound=Model)

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from memlane.terms import fold, stems
 from memlane_consolidate.words import names, opens_a_sentence, sentences
+from memlane_core.text.terms import fold, stems
 
 _LEAST_QUOTED_WORDS = 2
 _WORD = re.compile(r"\w+")

@@ -2,16 +2,16 @@
 
 from collections import defaultdict
 
-from memlane import times
-from memlane.claims import same_claim
 from memlane.quoting import for_prompt
-from memlane.scopes import scope
-from memlane.state import State
-from memlane.state.memories import ENTITY_KINDS
 from memlane_consolidate.learn import prompts
 from memlane_consolidate.learn.asking import Asker
 from memlane_consolidate.learn.grounding import is_borne_out
-from memlane_consolidate.run.scribe import Scribe
+from memlane_consolidate.run.writer import Scribe
+from memlane_core.base import times
+from memlane_core.domain.projects import scope
+from memlane_core.domain.state import State
+from memlane_core.domain.state.memories import ENTITY_KINDS
+from memlane_core.text.equivalence import same_claim
 from memlane_schemas.base import Model
 from memlane_schemas.memories import Memory
 from memlane_schemas.operations import Operations

@@ -2,21 +2,21 @@
 
 from collections.abc import Sequence
 
-from memlane.hashing import plain
-from memlane.scopes import scope
-from memlane.state.links import Ends
-from memlane.state.memories import ENTITY_KINDS, Entry
-from memlane.terms import stems
-from memlane.times import micros
 from memlane_consolidate.learn import comparing, extraction, prompts
 from memlane_consolidate.learn.asking import Asker
 from memlane_consolidate.learn.comparing import Compared, Known, Ruling
 from memlane_consolidate.learn.extraction import Extracted, Statement
-from memlane_consolidate.plain import edits
-from memlane_consolidate.plain.entities import Directory, add_entity, link
 from memlane_consolidate.run.history import Said
-from memlane_consolidate.run.scribe import Scribe
+from memlane_consolidate.run.writer import Scribe
+from memlane_consolidate.upkeep import edits
+from memlane_consolidate.upkeep.entities import Directory, add_entity, link
 from memlane_consolidate.words import EXTRACTIVE
+from memlane_core.base.hashing import plain
+from memlane_core.base.times import micros
+from memlane_core.domain.projects import scope
+from memlane_core.domain.state.links import Ends
+from memlane_core.domain.state.memories import ENTITY_KINDS, Entry
+from memlane_core.text.terms import stems
 from memlane_schemas.operations import Operations
 
 _SEARCHED = 30

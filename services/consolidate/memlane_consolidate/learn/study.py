@@ -6,16 +6,16 @@ from datetime import datetime
 
 import numpy as np
 
-from memlane import times
-from memlane.arrays import Ints
 from memlane.errors import NotFound
-from memlane.hashing import digest
 from memlane_consolidate.learn import human, insights, reading, rolling
 from memlane_consolidate.learn.asking import Asker, Failed, Halted
 from memlane_consolidate.learn.extraction import shown
 from memlane_consolidate.run.history import History, Said, groups
-from memlane_consolidate.run.scribe import Scribe
+from memlane_consolidate.run.writer import Scribe
 from memlane_consolidate.settings import ConsolidateSettings
+from memlane_core.base import times
+from memlane_core.base.arrays import Ints
+from memlane_core.base.hashing import digest
 from memlane_schemas.sleep import Progress, TurnsRead, Work, WorkParked, WorkSettled
 
 _BATCH_TURNS = 20

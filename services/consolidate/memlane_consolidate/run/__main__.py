@@ -8,13 +8,13 @@ from typing import TextIO
 
 import structlog
 
-from memlane import diagnostics
 from memlane.client import Memlane
 from memlane.errors import MemlaneError
 from memlane.home import Home
 from memlane_consolidate.orders import Order, Word
 from memlane_consolidate.run.steps import carry_out
 from memlane_consolidate.settings import ConsolidateSettings
+from memlane_core.runtime import diagnostics
 
 
 def _end_with_the_worker() -> None:

@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from memlane.arrays import Floats, Ints, Mask
 from memlane.errors import Unavailable
-from memlane.hashing import turn_key
-from memlane.lance import Tables, Unreadable
-from memlane.scopes import scope
-from memlane.times import from_micros, micros
-from memlane.turns import TURN_ROWS
+from memlane_core.base.arrays import Floats, Ints, Mask
+from memlane_core.base.hashing import turn_key
+from memlane_core.base.times import from_micros, micros
+from memlane_core.domain.projects import scope
+from memlane_core.domain.turns import TURN_ROWS
+from memlane_core.index.lance import Tables, Unreadable
 from memlane_schemas.memories import Source
 from memlane_schemas.sleep import Bookmark
 from memlane_schemas.turns import TurnRef

@@ -6,21 +6,22 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
-from memlane import embedding, times
-from memlane.arrays import Ints
 from memlane.client import Memlane
 from memlane.errors import InvalidRequest
 from memlane.home import Home
-from memlane.lance import Tables, open_tables
-from memlane.log import Log
 from memlane_consolidate.learn import human
 from memlane_consolidate.learn.study import Study
 from memlane_consolidate.orders import Order
-from memlane_consolidate.plain import cooling, duplicates, edits, entities, fading, topics
 from memlane_consolidate.run import waiting
 from memlane_consolidate.run.history import History, Meanings
-from memlane_consolidate.run.scribe import Scribe
+from memlane_consolidate.run.writer import Scribe
 from memlane_consolidate.settings import ConsolidateSettings
+from memlane_consolidate.upkeep import cooling, duplicates, edits, entities, fading, topics
+from memlane_core.base import times
+from memlane_core.base.arrays import Ints
+from memlane_core.index import embedding
+from memlane_core.index.lance import Tables, open_tables
+from memlane_core.log.stream import Log
 from memlane_schemas.sleep import Report, SleepFinished, Slept, TurnsRead
 
 

@@ -5,10 +5,10 @@ import time
 from contextlib import suppress
 
 from memlane.errors import Unavailable
-from memlane.lance import Tables, Unreadable
-from memlane.log import Log
 from memlane_consolidate.run.history import OUTLINE, History
-from memlane_consolidate.run.scribe import Scribe
+from memlane_consolidate.run.writer import Scribe
+from memlane_core.index.lance import Tables, Unreadable
+from memlane_core.log.stream import Log
 from memlane_schemas import subjects
 from memlane_schemas.projections import ProjectionStatus
 

@@ -9,15 +9,15 @@ from datetime import UTC, datetime
 import nats.errors
 import structlog
 
-from memlane import spool
 from memlane.client import Memlane
 from memlane.errors import MemlaneError
-from memlane.exchanges import Chat, turn_id
 from memlane.home import Home
-from memlane.turn_text import fitted
+from memlane_core.capture import spool
+from memlane_core.capture.exchanges import Chat, turn_id
+from memlane_core.capture.turn_text import fitted
 from memlane_gateway.metrics import timed
 from memlane_gateway.proxy.messages import Exchange
-from memlane_gateway.proxy.places import Place, Places, new_place
+from memlane_gateway.proxy.threads import Place, Places, new_place
 from memlane_gateway.proxy.transcript import Transcript
 from memlane_gateway.settings import GatewaySettings
 from memlane_schemas import limits

@@ -3,10 +3,10 @@
 from fastapi import APIRouter, Request, Response
 from starlette.responses import JSONResponse
 
-from memlane.exchanges import WINDOW, Chat
 from memlane.redaction import redact
+from memlane_core.capture.exchanges import WINDOW, Chat
 from memlane_gateway import replies
-from memlane_gateway.gate import Gate
+from memlane_gateway.auth import Gate
 from memlane_gateway.proxy import relay
 from memlane_gateway.proxy.memory import Memory, Visit
 from memlane_gateway.proxy.messages import exchange_of, with_memory, with_text

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from memlane.errors import MemlaneError, NotFound, Unavailable
-from memlane.offline import import_litellm
+from memlane_core.llm.offline import import_litellm
 from memlane_gateway import replies
 from memlane_gateway.settings import GatewaySettings, listed
 

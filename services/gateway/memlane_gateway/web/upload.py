@@ -16,7 +16,7 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from memlane import spaces
 from memlane.errors import InvalidRequest, TooLarge
 from memlane.home import Home
-from memlane_gateway.gate import Gate
+from memlane_gateway.auth import Gate
 
 UPLOAD_BYTES = 8 << 30
 _NAME_BYTES = 255

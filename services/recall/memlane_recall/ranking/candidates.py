@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from memlane.arrays import Floats, Mask, best
-from memlane.traits import Trait
-from memlane_recall.question import Question
+from memlane_core.base.arrays import Floats, Mask, best
+from memlane_core.text.features import Trait
+from memlane_recall.index.pool import Pool
+from memlane_recall.index.space import Space
+from memlane_recall.index.timeline import Timeline
 from memlane_recall.ranking import days
 from memlane_recall.ranking.evidence import Evidence
 from memlane_recall.ranking.lookup import Lookup
-from memlane_recall.ranking.pool import Pool
-from memlane_recall.ranking.timeline import Timeline
-from memlane_recall.space import Space
-from memlane_recall.wording import Ask
+from memlane_recall.ranking.query import Question
+from memlane_recall.ranking.query_words import Ask
 
 _WHOLE_TURNS = 1200
 _SEEDS = 80

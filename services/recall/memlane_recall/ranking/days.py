@@ -6,10 +6,10 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from memlane.arrays import Floats, Ints
-from memlane.periods import EPOCH_DAY, Period
-from memlane.times import DAY, micros
-from memlane_recall.ranking.timeline import Timeline
+from memlane_core.base.arrays import Floats, Ints
+from memlane_core.base.times import DAY, micros
+from memlane_core.text.dates import EPOCH_DAY, Period
+from memlane_recall.index.timeline import Timeline
 
 _MOST_PERIODS = 4
 _MOST_YEARS = 6

@@ -4,14 +4,14 @@ from functools import cached_property
 
 import numpy as np
 
-from memlane.arrays import Floats, Mask
-from memlane_recall.keywords import Occurrences, saturated
-from memlane_recall.question import Question
+from memlane_core.base.arrays import Floats, Mask
+from memlane_recall.index.keywords import Occurrences, saturated
+from memlane_recall.index.pool import Pool
 from memlane_recall.ranking import days
 from memlane_recall.ranking.lookup import Lookup
 from memlane_recall.ranking.meaning import closest_words, measure, query_words
-from memlane_recall.ranking.pool import Pool
-from memlane_recall.wording import Ask
+from memlane_recall.ranking.query import Question
+from memlane_recall.ranking.query_words import Ask
 
 
 def shares(weights: Floats) -> Floats:

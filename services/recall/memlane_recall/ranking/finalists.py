@@ -5,10 +5,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from memlane.arrays import Floats, Ints, Mask
+from memlane_core.base.arrays import Floats, Ints, Mask
 from memlane_recall.ranking.evidence import Evidence
+from memlane_recall.ranking.query_words import Ask
 from memlane_recall.ranking.signals import Measures, Table, tabulate
-from memlane_recall.wording import Ask
 
 FINALISTS = 56
 _ADJOINING = 2

@@ -4,12 +4,12 @@ from functools import cached_property
 
 import numpy as np
 
-from memlane.arrays import Floats, Ints
-from memlane_recall.keywords import Occurrences, rarity_in_space, saturated
-from memlane_recall.question import Question
+from memlane_core.base.arrays import Floats, Ints
+from memlane_recall.index.keywords import Occurrences, rarity_in_space, saturated
+from memlane_recall.index.timeline import Timeline
+from memlane_recall.ranking.query import Question
+from memlane_recall.ranking.query_words import Word
 from memlane_recall.ranking.speakers import named_speakers
-from memlane_recall.ranking.timeline import Timeline
-from memlane_recall.wording import Word
 
 _MOST_WORDS = 24
 _MOST_EXTRA_TERMS = 8

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memlane.arrays import Floats, Ints, ranges
-from memlane.vectors import QueryVectors, quantise
-from memlane.words import codes, word_vectors
-from memlane_recall.question import Question
-from memlane_recall.ranking.pool import Pool
-from memlane_recall.wording import Word
+from memlane_core.base.arrays import Floats, Ints, ranges
+from memlane_core.index.vectors import QueryVectors, quantise
+from memlane_core.index.word_vectors import codes, word_vectors
+from memlane_recall.index.pool import Pool
+from memlane_recall.ranking.query import Question
+from memlane_recall.ranking.query_words import Word
 
 # A small space says little about what is usual in it, so this many ordinary turns are imagined.
 _IMAGINED_TURNS = 16

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memlane.arrays import Floats
 from memlane.errors import MemlaneError
+from memlane_core.base.arrays import Floats
 
 WEIGHTS = Path(__file__).with_name("weights.json")
 

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memlane.arrays import Floats
-from memlane.terms import ASKED, PERSONAL
-from memlane.traits import Trait
-from memlane_recall.keywords import POSITIONS, rarity, rarity_in_space, saturated
+from memlane_core.base.arrays import Floats
+from memlane_core.text.features import Trait
+from memlane_core.text.terms import ASKED, PERSONAL
+from memlane_recall.index.keywords import POSITIONS, rarity, rarity_in_space, saturated
+from memlane_recall.index.pool import REACH
 from memlane_recall.ranking import days
 from memlane_recall.ranking.evidence import Evidence, shares, to_best
-from memlane_recall.ranking.pool import REACH
-from memlane_recall.wording import Ask
+from memlane_recall.ranking.query_words import Ask
 
 Measures = Sequence[np.ndarray | float]
 _CLOSE_CEILING = 0.35

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memlane.traits import called, greeted, introduced
-from memlane_recall.ranking.timeline import Timeline
-from memlane_recall.wording import Word
+from memlane_core.text.features import called, greeted, introduced
+from memlane_recall.index.timeline import Timeline
+from memlane_recall.ranking.query_words import Word
 
 _NAMES_TRIED = 6
 _TURNS_READ = 24

@@ -1,0 +1,1 @@
+"""Printing results for people and for programs."""

@@ -1,0 +1,1 @@
+"""What Memlane's workers and its command line share."""

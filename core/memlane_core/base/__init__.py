@@ -1,0 +1,1 @@
+"""Small building blocks that depend on nothing else: arrays, hashes and times."""

@@ -1,0 +1,1 @@
+"""The rules of memory as pure functions: deciding commands and folding events."""

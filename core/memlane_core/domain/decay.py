@@ -1,0 +1,30 @@
+"""How a memory fades while nobody uses it."""
+
+import math
+
+from memlane_core.base.times import DAY, micros
+from memlane_core.domain.state.memories import Entry
+from memlane_schemas.memories import Kind
+
+# Decisions, lessons and runbooks are absent: they do not fade.
+HALF_LIFE_DAYS: dict[Kind, int] = {
+    "observation": 30,
+    "summary": 90,
+    "insight": 180,
+    "fact": 365,
+    "incident": 365,
+    "preference": 730,
+    "person": 730,
+    "project": 730,
+}
+FADED = 0.1
+
+
+def strength(entry: Entry, now: int) -> float:
+    """From 1, when it was recorded, used or restored, towards 0."""
+    memory = entry.memory
+    if entry.pinned or memory.kind not in HALF_LIFE_DAYS:
+        return 1.0
+    slowed = 4 ** (memory.importance - 0.5) * (1 + 2 * memory.emotion) * math.log2(2 + entry.uses)
+    idle = max(now - max(micros(entry.refreshed_at), entry.start), 0)
+    return float(0.5 ** (idle / (HALF_LIFE_DAYS[memory.kind] * DAY * slowed)))

@@ -1,0 +1,229 @@
+"""What an erasure takes: its target, and by provenance all that was derived from it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from pydantic import BaseModel
+
+from memlane_core.base.hashing import digest, plain, turn_key
+from memlane_core.domain.decide.erasure_blocks import BlockCleaner
+from memlane_core.domain.decide.erasure_repeats import Repeated, by_assistant, wording
+from memlane_core.domain.screening import mark
+from memlane_core.log.records import Record
+from memlane_core.text.terms import stems
+from memlane_schemas.base import Change
+from memlane_schemas.blocks import BlockWritten
+from memlane_schemas.erasure import Erase, ErasureOrdered
+from memlane_schemas.events import ChangesCommitted, TurnsRecorded
+from memlane_schemas.links import MemoriesUsed
+from memlane_schemas.memories import (
+    MemoriesArchived,
+    MemoryAsserted,
+    MemorySuperseded,
+    Source,
+)
+from memlane_schemas.proposals import ProposalOpened
+from memlane_schemas.spaces import SpaceConfigured
+from memlane_schemas.turns import ThreadSummarised, TurnRef, TurnsCooled
+
+
+def order_for(asked: Erase, order_id: str) -> ErasureOrdered:
+    if asked.thread and asked.turn:
+        turn = turn_key(asked.thread, asked.turn)
+        return ErasureOrdered(id=order_id, of="turn", thread=digest(asked.thread), turn=turn)
+    if asked.thread:
+        return ErasureOrdered(id=order_id, of="thread", thread=digest(asked.thread))
+    return ErasureOrdered(
+        id=order_id, of="memory" if asked.memory else "space", memory=asked.memory
+    )
+
+
+def covers(order: ErasureOrdered, thread: str, turn_id: str | None = None) -> bool:
+    """Without `turn_id`: whether any of the thread's turns goes."""
+    if order.of == "turn" and turn_id is not None:
+        return turn_key(thread, turn_id) == order.turn
+    return order.of == "space" or digest(thread) == order.thread
+
+
+@dataclass
+class ErasedTurns:
+    """Gathers, from screened messages of turns, what an order takes."""
+
+    order: ErasureOrdered
+    marks: set[int] = field(default_factory=set)
+    keys: set[int] = field(default_factory=set)
+    examples: dict[str, str] = field(default_factory=dict)
+    repeats: list[tuple[str, str]] = field(default_factory=list)
+    said: list[str] = field(default_factory=list)
+    """What people said in them, and the sequence of the first such message."""
+    since: int = 0
+    _titles: set[tuple[str, str]] = field(default_factory=set)
+    _words: set[str] = field(default_factory=set)
+
+    def add(self, event: TurnsRecorded, sequence: int) -> bool:
+        """Returns whether the message holds any of it."""
+        said = event.data
+        going = [turn for turn in said.turns if covers(self.order, said.thread, turn.id)]
+        for turn in going:
+            self.marks.add(mark(said.thread, turn.id, turn.text))
+            self.keys.add(turn_key(said.thread, turn.id))
+            if turn.role == "user" and not turn.synthetic and self.order.of != "space":
+                self.said.append(turn.text)
+                self.since = self.since or sequence
+            if len(self.examples) < 10:
+                self.examples[turn.id] = turn.text
+            if self.order.of == "turn":
+                self._words.update(stems(turn.text))
+        if said.title and self.order.of == "turn":
+            self._titles.add((said.thread, said.title))
+        return bool(going)
+
+    def add_repeats(self, repeated: Repeated) -> int:
+        """Returns how many there are. The assistant sends each turn in a message of its own."""
+        for thread, texts in repeated.turns.items():
+            self.marks.update(mark(thread, id, text) for id, text in texts.items())
+            self.keys.update(turn_key(thread, id) for id in texts)
+            self.repeats += texts.items()
+        return len(self.repeats)
+
+    def title_marks(self) -> set[int]:
+        """Front ends make a title from a turn, and repeat it with the thread's other turns."""
+        return {
+            mark(thread, "", title)
+            for thread, title in self._titles
+            if 2 * len(self._words.intersection(words := set(stems(title)))) >= len(words) > 0
+        }
+
+
+def unfolded(changes: Iterable[Change]) -> Iterator[Change]:
+    for change in changes:
+        yield change
+        if isinstance(change, ProposalOpened):
+            yield from change.changes
+
+
+def _said_the_same(memory_id: str, changes: Sequence[Change]) -> set[str]:
+    """The memory, its duplicates, and whatever else has its very words."""
+    wordings = {c.memory.id: plain(c.memory.text) for c in changes if isinstance(c, MemoryAsserted)}
+    merged = [{c.id, c.by} for c in changes if isinstance(c, MemorySuperseded) and c.duplicate]
+    same, before = {memory_id}, 0
+    while len(same) > before:
+        before, words = len(same), {wordings.get(each) for each in same}
+        same |= {other for other, text in wordings.items() if text in words}
+        same.update(*(pair for pair in merged if pair & same))
+    return same
+
+
+class ErasedChanges:
+    """Works out what remains of each of a space's commits.
+
+    `ids` are those that earlier erasures took, or this one before it was interrupted. `before`
+    is the order's sequence: what was said after it is not the order's to take.
+    """
+
+    def __init__(
+        self,
+        order: ErasureOrdered,
+        before: int,
+        commits: Sequence[Record],
+        ids: set[str],
+        repeated: Repeated | None = None,
+    ) -> None:
+        self.ids = set(ids)
+        self.requests: set[int] = set()
+        self.gone: list[Change] = []
+        """Dropped changes, and block versions that lose lines."""
+        self.remains: dict[int, Record | None] = {}
+        """By sequence, for the commits that do not stay as they are."""
+        self._order = order
+        self._repeated = repeated or Repeated()
+        self._blocks: defaultdict[str, BlockCleaner] = defaultdict(BlockCleaner)
+        if order.memory:
+            every = list(unfolded(change for commit in commits for change in commit.changes))
+            self.ids |= _said_the_same(order.memory, every)
+        # A change can only name what came before it, so one pass finds all that is derived.
+        for commit in commits:
+            self._wholly = order.of == "space" and commit.sequence < before
+            self._may_repeat = commit.sequence > self._repeated.since and by_assistant(commit)
+            self._clean_commit(commit)
+
+    def _clean_commit(self, record: Record) -> None:
+        if not isinstance(event := record.event, ChangesCommitted):
+            return
+        commit = event.data
+        kept = tuple(filter(None, (self._clean(change) for change in commit.changes)))
+        if kept == commit.changes:
+            return
+        self.requests.add(digest(event.id))
+        if commit.request_id and (not kept or commit.result in self.ids):
+            self.requests.add(digest(commit.request_id))
+            commit = commit.model_copy(update={"request_id": None})
+        event = event.model_copy(update={"data": commit.model_copy(update={"changes": kept})})
+        self.remains[record.sequence] = replace(record, event=event) if kept else None
+
+    def _clean(self, change: Change, *, proposed: bool = False) -> Change | None:
+        # Settings stay, or erasing a space would let its agents write without review.
+        if change.type.startswith("erasure.") or isinstance(change, SpaceConfigured):
+            return change
+        kept = self._what_remains(change, proposed)
+        if kept is None:
+            if isinstance(change, MemoryAsserted):
+                self.ids.add(change.memory.id)
+            elif isinstance(change, ProposalOpened):
+                self.ids.add(change.id)
+        if not proposed and (kept is None or (kept != change and isinstance(kept, BlockWritten))):
+            self.gone.append(change)
+        return kept
+
+    def _what_remains(self, change: Change, proposed: bool) -> Change | None:
+        repeats = self._may_repeat and any(map(self._repeated.words.found_in, wording(change)))
+        match change:
+            case BlockWritten():
+                erased = self._wholly or repeats or self._names_erased(change.sources)
+                return self._blocks[change.name].clean(change, erased=erased, proposed=proposed)
+            case _ if self._wholly or repeats:
+                return None
+            case ThreadSummarised() if change.thread in self._repeated.turns:
+                return None
+            case ProposalOpened():
+                kept = [self._clean(inner, proposed=True) for inner in change.changes]
+                if None in kept[:1] or self._names_erased((change.id, change.action)):
+                    return None
+                return change.model_copy(update={"changes": tuple(filter(None, kept))})
+            case MemoryAsserted(memory=memory):
+                return None if self._names_erased((memory.id, memory.sources)) else change
+            case MemorySuperseded() if change.by in self.ids and change.id not in self.ids:
+                # What was corrected stays so. What was merged away stands on its own again.
+                if change.duplicate or proposed:
+                    return None
+                return change.model_copy(update={"reason": None})
+            case TurnsCooled():
+                return self._without_erased(change, "turns")
+            case MemoriesUsed() | MemoriesArchived():
+                return self._without_erased(change, "ids")
+        return None if self._names_erased(change) else change
+
+    def _without_erased(self, change: Change, name: str) -> Change | None:
+        kept = tuple(item for item in getattr(change, name) if not self._names_erased(item))
+        return change.model_copy(update={name: kept}) if kept else None
+
+    def _names_erased(self, value: object) -> bool:
+        """Looks through any change, so that a new kind of change is covered from the start."""
+        match value:
+            case str():
+                return value in self.ids
+            case Source(type="turn") | TurnRef():
+                repeat = value.id in self._repeated.turns.get(value.thread or "", ())
+                return repeat or self._covers(value.thread or "", value.id)
+            case tuple():
+                return any(map(self._names_erased, value))
+            case BaseModel():
+                thread = getattr(value, "thread", None)
+                if isinstance(thread, str) and self._covers(thread, None):
+                    return True
+                return any(map(self._names_erased, vars(value).values()))
+        return False
+
+    def _covers(self, thread: str, turn_id: str | None) -> bool:
+        return self._order.of != "space" and covers(self._order, thread, turn_id)

@@ -1,0 +1,111 @@
+"""Finding where the assistant repeated erased words. What it writes names no source."""
+
+import json
+import re
+from calendar import day_name, month_name
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from memlane_core.log.records import Record
+from memlane_core.text.features import FILLERS
+from memlane_core.text.terms import stems
+from memlane_schemas.actions import ASSISTANT
+from memlane_schemas.base import Change
+from memlane_schemas.blocks import BlockEdit, BlockWritten
+from memlane_schemas.events import ChangesCommitted
+from memlane_schemas.jobs import JobAdded
+from memlane_schemas.memories import MemoryAsserted
+from memlane_schemas.proposals import Action, ProposalOpened
+from memlane_schemas.turns import ThreadSummarised
+
+_SENTENCE_END = re.compile(r"[.!?]\s|[\n\u3002]|\\n")
+# Alone enough to give a text away: a code or a run of letters that is longer than words are.
+# Not a round number, nor one with a unit.
+_CODE = re.compile(r"\b(?!\d+00\b|\d{1,3}[a-z]{1,4}\b)(?:(?=\w{0,30}\d)\w{4,}|\w{18,})", re.ASCII)
+_NAME = re.compile(r"(?<=[\w,:] )[A-Z]\w{2,}")
+_CAPITALISED = re.compile(r"[A-Z]\w{2,}")
+
+_COURTESIES = """good great morning afternoon evening night sounds please very much let know help
+    need want like happy sure welcome sorry"""
+# The assistant says these of its own accord: it is polite, and is told the date.
+_ITS_OWN = frozenset(
+    stems(" ".join([_COURTESIES, *FILLERS, *day_name, *month_name, *map(str, range(1900, 2200))]))
+)
+
+
+def _sentences(text: str) -> Iterator[tuple[str, frozenset[str]]]:
+    for sentence in _SENTENCE_END.split(text):
+        yield sentence, frozenset(stems(sentence))
+
+
+class Repeats:
+    """Knows a repeat by the words that the erased texts have, and no text that stays."""
+
+    def __init__(self, erased: Iterable[str] = ()) -> None:
+        self._codes: set[str] = set()
+        self._names: set[str] = set()
+        self._said_in: defaultdict[str, set[frozenset[str]]] = defaultdict(set)
+        for text in erased:
+            for sentence, words in _sentences(text):
+                self._codes.update(stems(" ".join(_CODE.findall(sentence))))
+                self._names.update(_NAME.findall(sentence))
+                for word in words - _ITS_OWN:
+                    self._said_in[word].add(words)
+
+    def discount(self, staying: Iterable[str]) -> None:
+        for text in staying:
+            for word in self._said_in.keys() & stems(text):
+                del self._said_in[word]
+
+    def found_in(self, text: str, asked: str = "") -> bool:
+        """`asked` is what a person had said, if the text is a reply."""
+        return bool(self._said_in) and (
+            any(self._tells(words) for _, words in _sentences(text)) or self._names_it(text, asked)
+        )
+
+    def _names_it(self, text: str, asked: str) -> bool:
+        """A question can bring up a name by chance, so then it takes more of its sentence."""
+        for name in self._names.intersection(_CAPITALISED.findall(text)):
+            for word in self._said_in.keys() & stems(name):
+                around = set(stems(f"{asked} {text}")) - _ITS_OWN - {word}
+                if not asked or any(around & said for said in self._said_in[word]):
+                    return True
+        return False
+
+    def _tells(self, words: frozenset[str]) -> bool:
+        """Everyday words are a coincidence, unless much of their sentence comes with them."""
+        telling = self._said_in.keys() & words
+        return not telling.isdisjoint(self._codes) or any(
+            len(telling & said) > 1 and 2 * len(words & said) >= min(len(words), len(said))
+            for word in telling
+            for said in self._said_in[word]
+        )
+
+
+@dataclass(frozen=True)
+class Repeated:
+    """What the assistant may have repeated after `since`, and the turns in which it did."""
+
+    words: Repeats = field(default_factory=Repeats)
+    since: int = 0
+    turns: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """Their texts, by thread and id."""
+
+
+def by_assistant(commit: Record) -> bool:
+    return isinstance(commit.event, ChangesCommitted) and commit.event.data.author == ASSISTANT
+
+
+def wording(change: Change) -> tuple[str, ...]:
+    """Its author's own words."""
+    match change:
+        case MemoryAsserted(memory=memory):
+            return memory.text, memory.rationale or ""
+        case ProposalOpened(action=Action(arguments=arguments)):
+            return (json.dumps(arguments, ensure_ascii=False),)
+        case BlockWritten(edit=BlockEdit(text=text)) | JobAdded(text=str(text)):
+            return (text,)
+        case ThreadSummarised():
+            return (change.text,)
+    return ()

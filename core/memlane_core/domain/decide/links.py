@@ -1,0 +1,65 @@
+"""Rules for links and reports of use."""
+
+from memlane.errors import Conflict, InvalidRequest, NotFound
+from memlane_core.base.hashing import plain
+from memlane_core.domain.decide.memories import entry_of
+from memlane_core.domain.decide.rules import Decision, Occasion, rule
+from memlane_core.domain.projects import in_scope
+from memlane_core.domain.state import State
+from memlane_core.domain.state.links import Ends
+from memlane_schemas.links import (
+    Edge,
+    Link,
+    LinkAdded,
+    LinkRemoved,
+    MemoriesUsed,
+    ReportUse,
+    Unlink,
+)
+
+
+def resolve(state: State, name: str, field: str, project: str | None = None) -> str:
+    """The id of a memory, proposed or not, or of the one entity that goes by this name."""
+    case = state.proposals.pending.get(name)
+    if name in state.memories.entries or (case and case.memory):
+        return name
+    ids = [
+        entry.memory.id
+        for entry in state.memories.by_name.get(plain(name), ())
+        if entry.status == "active" and in_scope(entry.memory.project, project)
+    ]
+    if not ids:
+        raise NotFound(f"{field}: there is no memory or entity {name}")
+    if len(ids) > 1:
+        raise Conflict(f"{field}: {name} could be any of {', '.join(ids[:10])}")
+    return ids[0]
+
+
+def _ends(edge: Edge, state: State) -> Ends:
+    source, target = resolve(state, edge.source, "source"), resolve(state, edge.target, "target")
+    if source == target:
+        raise InvalidRequest("target: a memory cannot be linked to itself")
+    return Ends(source, target, edge.relation)
+
+
+@rule.register
+def link(command: Link, state: State, occasion: Occasion) -> Decision:
+    ends = _ends(command, state)
+    tie = state.links.ties.get(ends)
+    if tie and ("weight" not in command.model_fields_set or tie.weight == command.weight):
+        return Decision()
+    return Decision((LinkAdded(**ends._asdict(), weight=command.weight),))
+
+
+@rule.register
+def unlink(command: Unlink, state: State, occasion: Occasion) -> Decision:
+    ends = _ends(command, state)
+    if ends not in state.links.ties:
+        raise NotFound(f"relation: no {ends.relation} link goes from the source to the target")
+    return Decision((LinkRemoved(**ends._asdict()),))
+
+
+@rule.register
+def report_use(command: ReportUse, state: State, occasion: Occasion) -> Decision:
+    ids = tuple(entry_of(state, used, "ids").memory.id for used in dict.fromkeys(command.ids))
+    return Decision((MemoriesUsed(ids=ids),))

@@ -1,0 +1,143 @@
+"""The rule for imported notes: each version is stored once, however often it is imported."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from hashlib import blake2b
+from itertools import count
+
+from memlane_core.base.times import micros
+from memlane_core.domain.decide.rules import Decision, Occasion, rule
+from memlane_core.domain.projects import scope
+from memlane_core.domain.state import State
+from memlane_core.domain.state.links import Ends
+from memlane_core.domain.state.memories import Entry
+from memlane_schemas.backup import ImportNotes, Note, Novelty, Placed
+from memlane_schemas.base import Change
+from memlane_schemas.links import Link, LinkAdded
+from memlane_schemas.memories import (
+    Assertion,
+    Memory,
+    MemoryAsserted,
+    MemoryRetracted,
+    MemorySuperseded,
+)
+from memlane_schemas.proposals import ProposalOpened
+
+AUTHOR = "import"
+_CHANGED = "The imported note has changed."
+
+
+@dataclass
+class Plan:
+    notes: list[Placed] = field(default_factory=list)
+    links: list[Novelty] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
+
+
+def _id(note: Note, attempt: int) -> str:
+    """The same at each import, which is how a retraction or an erasure outlasts the next one."""
+    name = repr((note.project, note.key, note.text, attempt))
+    return blake2b(name.encode(), digest_size=6).hexdigest()
+
+
+def _latest(state: State, project: str | None, key: str | None) -> Entry | None:
+    """The version that was imported last."""
+    versions = state.memories.timeline(project, key)
+    imported = (entry for entry in versions if entry.memory.author == AUTHOR)
+    return max(imported, key=lambda entry: entry.order, default=None)
+
+
+def _is_stale(note: Note, latest: Entry | None) -> bool:
+    """It comes from an older export than the version that is here."""
+    written = note.valid_from if note.revised else None
+    return bool(latest and written and micros(written) < latest.start)
+
+
+def _twin(note: Note, state: State) -> Entry | None:
+    for entry in state.memories.worded(note.text):
+        if scope(entry.memory.project) == scope(note.project) and entry.status == "active":
+            return entry
+    return None
+
+
+def _place(note: Note, state: State) -> Placed:
+    latest = _latest(state, note.project, note.key)
+    for attempt in count():
+        name = _id(note, attempt)
+        entry = state.memories.entries.get(name)
+        if name in state.erasures.ids:
+            return Placed(id=name, novelty="erased")
+        if entry is None:
+            break
+        # A note that has gone back to an earlier wording is a new version, under the next id.
+        replaced = latest is not None and latest is not entry
+        if not replaced and entry.turnings[-1].reason != _CHANGED:
+            return Placed(id=name, novelty="known")
+    if name in state.proposals.cases:
+        return Placed(id=name, novelty="known")
+    if known := (latest if _is_stale(note, latest) else None if latest else _twin(note, state)):
+        return Placed(id=known.memory.id, novelty="known")
+    return Placed(id=name, novelty="new")
+
+
+def _assert(note: Note, name: str, state: State, occasion: Occasion) -> list[Change]:
+    fields = {field: getattr(note, field) for field in Assertion.model_fields}
+    fields["sources"] = [s for s in note.sources if occasion.has_turn(s.thread or "", s.id or "")]
+    fields["valid_from"] = since = _since(note, state, occasion.now)
+    timeline = state.memories.timeline(note.project, note.key)
+    before = next((e for e in reversed(timeline) if e.status in ("active", "archived")), None)
+    fields["supersedes"] = before.memory.id if before else None
+    asserted = MemoryAsserted(memory=Memory(**fields, id=name, author=AUTHOR))
+    if note.proposed:
+        return [ProposalOpened(id=name, group=AUTHOR, changes=(asserted,))]
+    if before:
+        return [asserted, MemorySuperseded(id=before.memory.id, by=name, since=since)]
+    return [asserted]
+
+
+def _since(note: Note, state: State, now: datetime) -> datetime | None:
+    """A first version without a time has none: it is not dated today."""
+    stated = note.valid_from if note.valid_from and note.valid_from <= now else None
+    timeline = state.memories.timeline(note.project, note.key)
+    if timeline and not (stated and micros(stated) > timeline[-1].start):
+        return now
+    return stated
+
+
+def _surplus(note: Note, state: State) -> list[Change]:
+    """Withdraws the parts that a note no longer has."""
+    changes: list[Change] = []
+    part = (note.parts or 0) + 1
+    while note.parts and (entry := _latest(state, note.project, f"{note.key}#{part}")):
+        if entry.status in ("active", "archived"):
+            changes.append(MemoryRetracted(id=entry.memory.id, reason=_CHANGED))
+        part += 1
+    return changes
+
+
+def plan(command: ImportNotes, state: State, occasion: Occasion) -> Plan:
+    made = Plan()
+    added: dict[object, str] = {}
+    for note in command.notes:
+        placed = _place(note, state)
+        identity = (scope(note.project), note.key) if note.key else placed.id
+        if placed.novelty == "new" and identity in added:
+            placed = Placed(id=added[identity], novelty="known")
+        elif placed.novelty == "new":
+            added[identity] = placed.id
+            made.changes += _assert(note, placed.id, state, occasion)
+        made.changes += _surplus(note, state)
+        made.notes.append(placed)
+    for edge in command.links:
+        ends = Ends(edge.source, edge.target, edge.relation)
+        made.links.append("known" if ends in state.links.ties else "new")
+        present = edge.source in state.memories.entries and edge.target in state.memories.entries
+        if present and ends not in state.links.ties:
+            weight = Link.model_fields["weight"].default
+            made.changes.append(LinkAdded(**ends._asdict(), weight=weight))
+    return made
+
+
+@rule.register
+def import_notes(command: ImportNotes, state: State, occasion: Occasion) -> Decision:
+    return Decision(() if command.dry_run else tuple(plan(command, state, occasion).changes))

@@ -1,0 +1,183 @@
+"""Rules for review: what waits for the owner, and what a verdict does."""
+
+from collections.abc import Iterator
+from typing import cast, get_args
+
+from memlane.errors import Conflict, InvalidRequest, NotFound, TooLarge
+from memlane_core.base.hashing import digest
+from memlane_core.domain.decide.blocks import next_version
+from memlane_core.domain.decide.memories import replaceable
+from memlane_core.domain.decide.repeats import resumed, take_in
+from memlane_core.domain.decide.rules import Decision, Occasion, rule
+from memlane_core.domain.projects import scope
+from memlane_core.domain.state import State
+from memlane_core.domain.state.proposals import Case, gist
+from memlane_core.text.equivalence import same_claim
+from memlane_schemas.base import Change, Command
+from memlane_schemas.blocks import BlockEdit, BlockWritten
+from memlane_schemas.links import LinkAdded
+from memlane_schemas.memories import Memory, MemoryAsserted, MemorySuperseded
+from memlane_schemas.proposals import (
+    Approve,
+    Proposable,
+    ProposalApproved,
+    ProposalOpened,
+    ProposalRejected,
+    Reject,
+)
+
+_PROPOSABLE = get_args(Proposable)[0]
+_GROUP_BYTES = 500_000
+_GROUP_CASES = 250
+
+
+def _rejected_idea(memory: Memory, state: State, occasion: Occasion) -> Case | None:
+    """Looks among the closest texts, or at every rejection when the embedder is away."""
+    proposals = state.proposals
+    near = (case for close in occasion.cosines for case in proposals.by_digest.get(close, ()))
+    for case in near if occasion.cosines else proposals.rejected_memories.values():
+        if case.opened.id not in proposals.rejected_memories or not (idea := case.memory):
+            continue
+        cosine = occasion.cosines.get(digest(idea.text), 0)
+        applies = scope(idea.project) in (None, scope(memory.project))
+        if applies and same_claim(idea.text, memory.text, cosine):
+            return case
+    return None
+
+
+def _asks_the_same(case: Case, change: Change, command: Command) -> bool:
+    """The same words for another time or timeline are another proposal."""
+    if not (isinstance(change, MemoryAsserted) and case.memory):
+        return True
+    stated = {"valid_from"} & command.model_fields_set
+    compared = {"key", "supersedes", "valid_to", *stated}
+    return case.memory.model_dump(include=compared) == change.memory.model_dump(include=compared)
+
+
+def hold_for_review(
+    decision: Decision, command: Command, state: State, occasion: Occasion
+) -> Decision:
+    """Turn an agent's changes into a proposal, or point to the one there is already."""
+    if not decision.changes or not isinstance(first := decision.changes[0], _PROPOSABLE):
+        return decision
+    reviewing = state.configuration.policy == "review"
+    for earlier in state.proposals.by_gist.get(gist(decision.changes), ()):
+        waits = (
+            reviewing and earlier.status == "pending" and _asks_the_same(earlier, first, command)
+        )
+        if waits or earlier.status == "rejected":
+            return Decision(result=earlier.opened.id)
+    if isinstance(first, MemoryAsserted) and (
+        idea := _rejected_idea(first.memory, state, occasion)
+    ):
+        return Decision(result=idea.opened.id)
+    if not reviewing:
+        return decision
+    changes = cast(tuple[Proposable, ...], decision.changes)
+    opened = ProposalOpened(id=occasion.fresh_id, group=command.group, changes=changes)
+    return Decision((opened,), opened.id)
+
+
+def _named(state: State, name: str) -> list[Case]:
+    if case := state.proposals.cases.get(name):
+        return [case]
+    if name not in state.proposals.groups:
+        raise NotFound(f"id: there is no proposal or group {name}")
+    # As many as fit in one commit. Ingest asks again while any are left.
+    cases: list[Case] = []
+    size = 0
+    for case in state.proposals.groups[name]:
+        if case.status == "pending":
+            size += len(case.opened.model_dump_json().encode())
+            if cases and (size > _GROUP_BYTES or len(cases) == _GROUP_CASES):
+                break
+            cases.append(case)
+    return cases
+
+
+def _rebased(
+    proposed: BlockWritten, text: str | None, state: State, so_far: list[Change]
+) -> Change:
+    """Apply the proposed edit to the block as it is now, which may have moved on."""
+    block = state.blocks.current(proposed.name)
+    for change in so_far:
+        if isinstance(change, BlockWritten) and change.name == block.name:
+            block = block.model_copy(update={"text": change.text, "version": change.version})
+    if proposed.edit is None and text is None and proposed.version != block.version + 1:
+        raise Conflict(f"id: the block {block.name} has changed since this rewrite was proposed")
+    edit = proposed.edit or BlockEdit(mode="rewrite", text=proposed.text)
+    edit = edit.model_copy(update={"text": text}) if text else edit
+    return next_version(block, edit, proposed.limit, proposed.sources)
+
+
+def _approved(memory: Memory, state: State) -> tuple[Change, ...]:
+    """Someone may have remembered it in the meantime. The approved id resolves all the same."""
+    changes, holder = take_in(memory, state, dated=True)
+    if holder == memory.id:
+        return changes + resumed(memory, state)
+    merged = MemorySuperseded(id=memory.id, by=holder, duplicate=True)
+    return MemoryAsserted(memory=memory), merged, *changes
+
+
+def _carry_out(
+    case: Case, command: Approve, state: State, so_far: list[Change]
+) -> Iterator[Change]:
+    for change in case.opened.changes:
+        match change:
+            case MemoryAsserted(memory=memory):
+                edits = command.model_dump(include={"text", "rationale"}, exclude_none=True)
+                memory = memory.model_copy(update=edits)
+                joins = any(getattr(other, "duplicate", False) for other in case.opened.changes)
+                yield from (MemoryAsserted(memory=memory),) if joins else _approved(memory, state)
+            case MemorySuperseded():
+                replaceable(state, change.id, "supersedes")
+                if any(isinstance(c, MemorySuperseded) and c.id == change.id for c in so_far):
+                    raise Conflict(f"id: two proposals in the group supersede {change.id}")
+                yield change
+            case BlockWritten():
+                yield _rebased(change, command.text, state, so_far)
+            case _:
+                yield change
+
+
+@rule.register
+def approve(command: Approve, state: State, occasion: Occasion) -> Decision:
+    cases = [case for case in _named(state, command.id) if case.status != "approved"]
+    if command.text or command.rationale:
+        editable = MemoryAsserted if command.rationale else MemoryAsserted | BlockWritten
+        if len(cases) != 1 or not any(isinstance(c, editable) for c in cases[0].opened.changes):
+            raise InvalidRequest("text: only one waiting memory or block edit can be edited")
+    changes: list[Change] = []
+    for case in cases:
+        if (action := case.opened.action) and action.expires_at <= occasion.now:
+            raise Conflict(f"id: the action {case.opened.id} has expired")
+        if action and case.status == "rejected":
+            raise Conflict(f"id: the action {case.opened.id} was denied, which is final")
+        try:
+            carried_out = list(_carry_out(case, command, state, changes))
+        except (Conflict, TooLarge) as error:
+            mendable = isinstance(case.opened.changes[0], BlockWritten)
+            remedy = "edit or reject" if mendable else "reject"
+            raise Conflict(f"{error}; {remedy} the proposal {case.opened.id}") from None
+        changes += [ProposalApproved(id=case.opened.id, reason=command.reason), *carried_out]
+    return Decision(tuple(changes), command.id)
+
+
+@rule.register
+def reject(command: Reject, state: State, occasion: Occasion) -> Decision:
+    cases = _named(state, command.id)
+    if any(case.status == "approved" for case in cases):
+        raise Conflict(f"id: {command.id} is already approved")
+    pending = [case.opened.id for case in cases if case.status == "pending"]
+    going = set(pending)
+    pending += [
+        case.opened.id
+        for case in state.proposals.pending.values()
+        for change in case.opened.changes
+        if isinstance(change, LinkAdded)
+        and case.opened.id not in going
+        and going & {change.source, change.target}
+    ]
+    return Decision(
+        tuple(ProposalRejected(id=id, reason=command.reason) for id in pending), command.id
+    )

@@ -1,0 +1,58 @@
+"""Keeping a small part of every space's state, for workers that must stay lean."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from contextlib import aclosing
+from typing import Generic, Protocol, TypeVar
+
+from memlane_core.domain.state.stamp import Stamp
+from memlane_core.log.records import Stored, decode
+from memlane_core.log.stream import Log
+from memlane_schemas.base import Change
+from memlane_schemas.erasure import ErasureFinished
+from memlane_schemas.events import ChangesCommitted
+
+SLEEP = "sleep"
+"""The author of all that a sleep writes."""
+
+
+class Book(Protocol):
+    def apply(self, change: Change, stamp: Stamp) -> None: ...
+
+
+Kept = TypeVar("Kept", bound=Book)
+
+
+class Books(Generic[Kept]):
+    """A book a space, given the commits that hold a change of one of `topics`, such as `job`."""
+
+    def __init__(self, log: Log, blank: Callable[[], Kept], topics: Iterable[str]) -> None:
+        self.spaces: defaultdict[str, Kept] = defaultdict(blank)
+        self._log = log
+        # Most commits concern neither worker, and a search is far quicker than decoding.
+        self._concerns = re.compile(f'"(?:{"|".join([*topics, "erasure"])})\\.'.encode()).search
+
+    async def read(self, until: int, space: str = "*") -> None:
+        async with aclosing(self._log.read(space, "changes", until=until)) as commits:
+            async for stored in commits:
+                self._fold(stored)
+
+    async def follow(self, stored: Stored) -> bool:
+        """Fold a new message. True if the space's book was read again, after an erasure."""
+        if not any(isinstance(change, ErasureFinished) for change in self._fold(stored)):
+            return False
+        del self.spaces[stored.space]
+        await self.read(stored.sequence, stored.space)
+        return True
+
+    def _fold(self, stored: Stored) -> tuple[Change, ...]:
+        if stored.lane != "changes" or not self._concerns(stored.data):
+            return ()
+        record = decode(stored)
+        if not isinstance(record.event, ChangesCommitted):
+            return ()
+        stamp = Stamp(record.sequence, record.recorded_at, record.event.data.author)
+        for change in record.event.data.changes:
+            self.spaces[stored.space].apply(change, stamp)
+        return record.event.data.changes

@@ -1,0 +1,86 @@
+"""What a space knows: the fold of its commits. Ingest and recall run this same code.
+
+`evolve` reads no clock and does no I/O. It updates in place, because a state can be large.
+"""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from memlane_core.domain.state.actions import Actions
+from memlane_core.domain.state.blocks import Blocks
+from memlane_core.domain.state.erasure import Erasures
+from memlane_core.domain.state.jobs import Jobs
+from memlane_core.domain.state.links import Links
+from memlane_core.domain.state.memories import Memories
+from memlane_core.domain.state.proposals import Proposals
+from memlane_core.domain.state.sleep import Sleeps
+from memlane_core.domain.state.stamp import Stamp, Touched
+from memlane_core.domain.state.threads import Threads
+from memlane_core.log.records import Record
+from memlane_schemas.base import Change
+from memlane_schemas.events import ChangesCommitted
+from memlane_schemas.memories import MemoryAsserted
+from memlane_schemas.spaces import Configuration, SpaceConfigured
+
+
+class Answer(NamedTuple):
+    position: int
+    result: str | None
+    operation: str | None
+
+
+class State:
+    def __init__(self) -> None:
+        self.touched: Touched = defaultdict(set)
+        self.configuration = Configuration()
+        self.answered: dict[str, Answer] = {}
+        self.memories = Memories(self.touched)
+        self.links = Links(self.touched)
+        self.blocks = Blocks(self.touched)
+        self.proposals = Proposals(self.touched)
+        self.threads = Threads(self.touched)
+        self.jobs = Jobs(self.touched)
+        self.sleeps = Sleeps(self.touched)
+        self.actions = Actions(self.touched)
+        self.erasures = Erasures(self.touched)
+        self._parts = (
+            self.memories,
+            self.links,
+            self.blocks,
+            self.proposals,
+            self.jobs,
+            self.sleeps,
+            self.actions,
+            self.erasures,
+            self.threads,
+        )
+
+    def evolve(self, record: Record) -> None:
+        if not isinstance(record.event, ChangesCommitted):
+            return
+        commit = record.event.data
+        if commit.request_id:
+            self.answered[commit.request_id] = Answer(
+                record.position, commit.result, commit.operation
+            )
+        stamp = Stamp(record.position, record.recorded_at, commit.author)
+        for change in commit.changes:
+            self.apply(change, stamp)
+
+    def apply(self, change: Change, stamp: Stamp) -> None:
+        """A change that names something unknown is passed over: erasure leaves such gaps."""
+        if type(change) is MemoryAsserted:  # most of a large log, so the other parts are spared it
+            self.memories.apply(change, stamp)
+            self.proposals.apply(change, stamp)
+            return
+        if isinstance(change, SpaceConfigured):
+            adjusted = change.model_dump(exclude={"type"}, exclude_none=True)
+            self.configuration = self.configuration.model_copy(update=adjusted)
+            self.touched["spaces"].add(())
+        for part in self._parts:
+            part.apply(change, stamp)
+
+    def take_touched(self) -> Touched:
+        taken = self.touched.copy()
+        self.touched.clear()
+        return taken

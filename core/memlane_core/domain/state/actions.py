@@ -1,0 +1,33 @@
+"""How far each of the assistant's actions has come, once the owner has had a say."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from memlane_core.domain.state.stamp import Stamp, Touched
+from memlane_schemas.actions import ActionClaimed, ActionFinished, Ending
+from memlane_schemas.base import Change
+
+
+@dataclass(slots=True)
+class Run:
+    claimed_at: datetime | None = None
+    ending: Ending | None = None
+    finished_at: datetime | None = None
+
+
+class Actions:
+    def __init__(self, touched: Touched) -> None:
+        self._touched = touched
+        self.runs: dict[str, Run] = {}
+
+    def apply(self, change: Change, stamp: Stamp) -> None:
+        match change:
+            case ActionClaimed():
+                self._run(change.id).claimed_at = stamp.at
+            case ActionFinished():
+                run = self._run(change.id)
+                run.ending, run.finished_at = change.ending, stamp.at
+
+    def _run(self, action_id: str) -> Run:
+        self._touched["action_runs"].add((action_id,))
+        return self.runs.setdefault(action_id, Run())

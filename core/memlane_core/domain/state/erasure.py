@@ -1,0 +1,53 @@
+"""What has been erased, by hash, so that it is not taken in again."""
+
+from dataclasses import dataclass
+
+from memlane_core.base.hashing import digest
+from memlane_core.domain.state.stamp import Stamp, Touched
+from memlane_schemas.base import Change
+from memlane_schemas.erasure import ErasureFinished, ErasureMarked, ErasureOrdered
+
+
+@dataclass(slots=True)
+class Order:
+    ordered: ErasureOrdered
+    stamp: Stamp
+    finished: Stamp | None = None
+
+
+class Erasures:
+    def __init__(self, touched: Touched) -> None:
+        self._touched = touched
+        self.orders: dict[str, Order] = {}
+        self.texts: set[int] = set()
+        self.requests: set[int] = set()
+        self.ids: set[str] = set()
+
+    def apply(self, change: Change, stamp: Stamp) -> None:
+        match change:
+            case ErasureOrdered():
+                self.orders.setdefault(change.id, Order(change, stamp))
+                self._touched["erasures"].add((change.id,))
+            case ErasureMarked():
+                self.texts.update(change.texts)
+                self.requests.update(change.requests)
+                self.ids.update(change.ids)
+            case ErasureFinished() if order := self.orders.get(change.id):
+                order.finished = order.finished or stamp
+                self._touched["erasures"].add((change.id,))
+
+    @property
+    def unfinished(self) -> list[ErasureOrdered]:
+        return [order.ordered for order in self.orders.values() if not order.finished]
+
+    def knows(self, order: ErasureOrdered) -> bool:
+        """Whether the same was asked for before."""
+        earlier = (each.ordered for each in self.orders.values())
+        return order.memory in self.ids or any(
+            (each.of, each.thread, each.turn) == (order.of, order.thread, order.turn)
+            for each in earlier
+            if not each.memory
+        )
+
+    def covers_request(self, request_id: str | None) -> bool:
+        return bool(self.requests and request_id and digest(request_id) in self.requests)

@@ -1,0 +1,78 @@
+"""Links, which strengthen with use and fade with time."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from memlane_core.base.times import DAY, micros
+from memlane_core.domain.state.stamp import Stamp, Touched
+from memlane_schemas.base import Change
+from memlane_schemas.links import Edge, LinkAdded, LinkRemoved, MemoriesUsed
+from memlane_schemas.memories import MemorySuperseded
+
+_HALF_LIFE = 180 * DAY
+# A link states something, such as who looks after a server, that does not become false unused.
+_LASTING_SHARE = 0.4
+_GAIN = 0.25
+
+
+class Ends(NamedTuple):
+    source: str
+    target: str
+    relation: str
+
+    @classmethod
+    def of(cls, edge: Edge) -> "Ends":
+        return cls(edge.source, edge.target, edge.relation)
+
+
+class Tie(NamedTuple):
+    weight: float
+    refreshed: int
+    uses: int
+    added: Stamp
+
+    def strength(self, now: int) -> float:
+        kept = 0.5 ** (max(now - self.refreshed, 0) / _HALF_LIFE)
+        return float(self.weight * (_LASTING_SHARE + (1 - _LASTING_SHARE) * kept))
+
+
+class Links:
+    def __init__(self, touched: Touched) -> None:
+        self._touched = touched
+        self.ties: dict[Ends, Tie] = {}
+        # Dictionaries as ordered sets: a walk must go the same way on every replica.
+        self.around: defaultdict[str, dict[Ends, None]] = defaultdict(dict)
+
+    def apply(self, change: Change, stamp: Stamp) -> None:
+        match change:
+            case LinkAdded():
+                self._set(Ends.of(change), Tie(change.weight, micros(stamp.at), 0, stamp))
+            case MemorySuperseded():
+                self._hand_on(change)
+            case LinkRemoved() if (ends := Ends.of(change)) in self.ties:
+                del self.ties[ends], self.around[ends.source][ends], self.around[ends.target][ends]
+                self._touched["links"].add(ends)
+            case MemoriesUsed():
+                self._strengthen(set(change.ids), micros(stamp.at))
+
+    def _set(self, ends: Ends, tie: Tie) -> None:
+        self.ties[ends] = tie
+        self.around[ends.source][ends] = self.around[ends.target][ends] = None
+        self._touched["links"].add(ends)
+
+    def _hand_on(self, change: MemorySuperseded) -> None:
+        """A correction inherits links. The old ones stay, in case it is undone."""
+        for ends in list(self.around.get(change.id, ())):
+            source, target = (change.by if end == change.id else end for end in ends[:2])
+            inherited = Ends(source, target, ends.relation)
+            resolved = ends.relation == "contradicts" and not change.duplicate
+            if source != target and not resolved and inherited not in self.ties:
+                self._set(inherited, self.ties[ends])
+
+    def _strengthen(self, used: set[str], now: int) -> None:
+        for source in used:
+            for ends in self.around.get(source, ()):
+                if ends.source == source and ends.target in used:
+                    tie = self.ties[ends]
+                    faded = tie.strength(now)
+                    self._set(ends, Tie(faded + (1 - faded) * _GAIN, now, tie.uses + 1, tie.added))

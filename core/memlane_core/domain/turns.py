@@ -1,0 +1,167 @@
+"""The fold of turns: which are new, which are edits, and which change nothing."""
+
+from array import array
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from memlane_core.base.arrays import HashIndex
+from memlane_core.base.hashing import digest, turn_key
+from memlane_core.base.times import micros
+from memlane_core.domain.screening import screen
+from memlane_core.domain.state import State
+from memlane_core.log.records import Record
+from memlane_schemas.events import TurnsRecorded
+from memlane_schemas.turns import Turn
+
+TIMESTAMP = pa.timestamp("us", "UTC")
+_MINUTE = timedelta(minutes=1)
+
+
+class TurnRow(NamedTuple):
+    """One version of a turn. `ordinal` numbers a space's versions from 0 in log order."""
+
+    ordinal: int
+    thread: str
+    id: str
+    role: str
+    speaker: str | None
+    said_at: int
+    text: str
+    project: str | None
+    title: str | None
+    source: str
+    utc_offset: int
+    at_inferred: bool
+    synthetic: bool
+    partial: bool
+    position: int
+    recorded_at: int
+    sequence: int
+    first: int
+    replaces: int
+    key: int
+    text_hash: int
+    digest: int
+
+
+_TYPES = {int: pa.int64(), bool: pa.bool_()}
+TURN_ROWS = pa.schema(
+    (name, TIMESTAMP if name.endswith("_at") else _TYPES.get(kind, pa.string()))
+    for name, kind in TurnRow.__annotations__.items()
+)
+LEDGER_COLUMNS = ("key", "text_hash", "said_at", "first", "replaces")
+
+
+def to_table(rows: Sequence[TurnRow]) -> pa.Table:
+    if not rows:
+        return TURN_ROWS.empty_table()
+    return pa.table(list(map(list, zip(*rows, strict=True))), schema=TURN_ROWS)
+
+
+def spoken(speaker: str | None, text: str) -> str:
+    """What is embedded for a turn."""
+    return f"{speaker}: {text}" if speaker else text
+
+
+class Ledger:
+    """Remembers every version of a space's turns, by hash."""
+
+    def __init__(self) -> None:
+        self._latest = HashIndex()
+        self._text_hash, self._said_at, self._first, self._replaces = (array("q") for _ in "1234")
+
+    def __len__(self) -> int:
+        return len(self._first)
+
+    @property
+    def nbytes(self) -> int:
+        return self._latest.nbytes + 32 * len(self)
+
+    def load(self, rows: pa.Table) -> None:
+        """Continue from rows that were folded earlier, in order of `ordinal`."""
+        keys, *columns = (rows[name].cast(pa.int64()).to_numpy() for name in LEDGER_COLUMNS)
+        self._latest.put_many(keys, np.arange(len(self), len(self) + len(keys)))
+        kept = (self._text_hash, self._said_at, self._first, self._replaces)
+        for into, values in zip(kept, columns, strict=True):
+            into.frombytes(values.tobytes())
+
+    def find(self, thread: str, turn_id: str) -> int:
+        """The ordinal of a turn's latest version, or -1."""
+        return self._latest.get(turn_key(thread, turn_id))
+
+    def evolve(self, record: Record, state: State) -> list[TurnRow]:
+        """Fold a record, and return the versions that it adds."""
+        screened = screen(record, state.erasures.texts)
+        return self.admit(screened) if screened else []
+
+    def admit(self, record: Record) -> list[TurnRow]:
+        """`evolve`, for a record that is already screened."""
+        event = record.event
+        if not isinstance(event, TurnsRecorded):
+            return []
+        recorded_at = micros(record.recorded_at)
+        rows = (self._admit(turn, event, record, recorded_at) for turn in event.data.turns)
+        return [row for row in rows if row]
+
+    def knows(self, thread: str, turn_id: str, text_hash: int, stated_at: int | None) -> bool:
+        """Whether this turn, screened, would change nothing."""
+        return self._is_known(self.find(thread, turn_id), text_hash, stated_at)
+
+    def _is_known(self, latest: int, text_hash: int, stated_at: int | None) -> bool:
+        # Earlier text is a late repeat, which must not undo an edit, unless its time is new.
+        version = latest
+        while version >= 0:
+            if self._text_hash[version] == text_hash and (
+                version == latest or stated_at in (None, self._said_at[version])
+            ):
+                return True
+            version = self._replaces[version]
+        return False
+
+    def _admit(
+        self, turn: Turn, event: TurnsRecorded, record: Record, recorded_at: int
+    ) -> TurnRow | None:
+        text = turn.text
+        key, text_hash = turn_key(event.data.thread, turn.id), digest(text)
+        latest = self._latest.get(key)
+        said_at = micros(turn.at) if turn.at else None
+        if self._is_known(latest, text_hash, said_at):
+            return None
+        if said_at is None:
+            said_at = self._said_at[latest] if latest >= 0 else recorded_at
+        ordinal = len(self)
+        first = self._first[latest] if latest >= 0 else ordinal
+        self._latest.put(key, ordinal)
+        self._text_hash.append(text_hash)
+        self._said_at.append(said_at)
+        self._first.append(first)
+        self._replaces.append(latest)
+        offset = turn.at and turn.at.utcoffset()
+        return TurnRow(
+            ordinal=ordinal,
+            thread=event.data.thread,
+            id=turn.id,
+            role=turn.role,
+            speaker=turn.speaker or None,
+            said_at=said_at,
+            text=text,
+            project=event.data.project,
+            title=event.data.title,
+            source=event.source,
+            utc_offset=offset // _MINUTE if offset else 0,
+            at_inferred=turn.at_inferred,
+            synthetic=turn.synthetic,
+            partial=turn.partial,
+            position=record.position,
+            recorded_at=recorded_at,
+            sequence=record.sequence,
+            first=first,
+            replaces=latest,
+            key=key,
+            text_hash=text_hash,
+            digest=digest(spoken(turn.speaker, text)) if turn.speaker else text_hash,
+        )

@@ -1,0 +1,1 @@
+"""Vectors, embedders and the Lance tables that ingest writes and recall reads."""

@@ -1,0 +1,181 @@
+"""Vectors as they are stored, announced and searched: int8, one for each passage of a text."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numkong
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from memlane_core.base.arrays import Floats, Growing, HashIndex, Ints
+from memlane_core.index.word_vectors import LANES, NO_CODES, Codes
+
+Vector = NDArray[np.int8]
+_TELLING_TEXTS = 256
+_SPARE = 1.25
+
+
+class Embedded(NamedTuple):
+    """A text's passages, as ranges of characters, a vector for each, and the first one's words."""
+
+    spans: list[tuple[int, int]]
+    vectors: Vector
+    words: Codes = NO_CODES
+
+
+class QueryVectors(NamedTuple):
+    """A query's vector and, where the model gives them, its tokens' with where each starts."""
+
+    pooled: Floats
+    tokens: Floats
+    starts: Ints
+
+
+def quantise(vectors: Floats) -> Vector:
+    """Use the whole range for each vector. Only direction matters, so the scale is dropped."""
+    largest = np.maximum(np.abs(vectors).max(axis=-1, keepdims=True), 1e-12)
+    return np.asarray(np.rint(vectors * (127 / largest)), np.int8)
+
+
+def to_batch(digests: Sequence[int], texts: Sequence[Embedded]) -> pa.RecordBatch:
+    """One row a text, so that its passages are stored together or not at all."""
+    matrix = np.concatenate([text.vectors for text in texts])
+    spans = np.array([span for text in texts for span in text.spans], np.int32)
+    offsets = pa.array(np.cumsum([0, *(len(text.spans) for text in texts)]), pa.int32())
+    vectors = pa.FixedSizeListArray.from_arrays(matrix.ravel(), matrix.shape[1])
+    words = np.concatenate([text.words for text in texts]).ravel()
+    word_offsets = pa.array(np.cumsum([0, *(text.words.size for text in texts)]), pa.int32())
+    return pa.record_batch(
+        {
+            "digest": pa.array(digests, pa.int64()),
+            "starts": pa.ListArray.from_arrays(offsets, spans[:, 0]),
+            "ends": pa.ListArray.from_arrays(offsets, spans[:, 1]),
+            "vectors": pa.ListArray.from_arrays(offsets, vectors),
+            "words": pa.ListArray.from_arrays(word_offsets, words),
+        }
+    )
+
+
+def to_bytes(batch: pa.RecordBatch) -> bytes:
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, batch.schema) as writer:
+        writer.write(batch)
+    return bytes(sink.getvalue())
+
+
+def from_bytes(data: bytes) -> pa.RecordBatch:
+    return pa.ipc.open_stream(data).read_next_batch()
+
+
+def _inverse_norms(matrix: Vector) -> Floats:
+    squares = np.asarray(numkong.dot(matrix, matrix))
+    return np.asarray(1 / np.sqrt(np.maximum(squares, 1)), np.float32)
+
+
+class VectorSet:
+    """Exact search. Dot products are whole numbers, so every replica gets the same scores.
+
+    A text has a slot; its passages are the rows `offsets[slot]` to `offsets[slot + 1]`.
+    """
+
+    def __init__(self) -> None:
+        self._slots = HashIndex()
+        self.digests = Growing(np.int64)
+        self.offsets = Growing(np.int64)
+        self.offsets.extend([0])
+        self.spans = Growing(np.int32, 2)
+        self.inverse_norms = Growing(np.float32)
+        self.matrix = Growing(np.int8, 0)
+        self.words = Growing(np.uint64, LANES)
+        self.word_offsets = Growing(np.int64)
+        self.word_offsets.extend([0])
+
+    def __len__(self) -> int:
+        return len(self.digests)
+
+    @property
+    def nbytes(self) -> int:
+        parts = (
+            self._slots,
+            self.digests,
+            self.offsets,
+            self.spans,
+            self.inverse_norms,
+            self.matrix,
+            self.words,
+            self.word_offsets,
+        )
+        return sum(part.nbytes for part in parts)
+
+    def slots(self, digests: Ints) -> Ints:
+        return self._slots.get_many(digests)
+
+    def add(self, batch: pa.RecordBatch, *, expected: int = 0) -> None:
+        """`expected` texts in all get their room at once, which spares copying as they come."""
+        digests = batch["digest"].to_numpy()
+        _, firsts = np.unique(digests, return_index=True)
+        new = np.sort(firsts[self.slots(digests[firsts]) < 0])
+        if not len(new):
+            return
+        if len(new) < len(digests):
+            batch, digests = batch.take(new), digests[new]
+        passages = batch["vectors"].flatten()
+        matrix = passages.flatten().to_numpy().reshape(len(passages), -1)
+        if not len(self):
+            self.matrix = Growing(np.int8, matrix.shape[1])
+        words = batch["words"].flatten().to_numpy().reshape(-1, LANES)
+        if not len(self) and expected > len(digests) >= _TELLING_TEXTS:
+            scale = _SPARE * expected / len(digests)
+            self.matrix.reserve(int(scale * len(matrix)))
+            self.words.reserve(int(scale * len(words)))
+        self._slots.put_many(digests, np.arange(len(self), len(self) + len(digests)))
+        self.digests.extend(digests)
+        self.offsets.extend(len(self.matrix) + batch["vectors"].value_lengths().to_numpy().cumsum())
+        self.spans.extend(
+            np.stack([batch[end].flatten().to_numpy() for end in ("starts", "ends")], 1)
+        )
+        self.inverse_norms.extend(_inverse_norms(matrix))
+        self.matrix.extend(matrix)
+        counts = batch["words"].value_lengths().to_numpy() // LANES
+        self.word_offsets.extend(len(self.words) + counts.cumsum())
+        self.words.extend(words)
+
+    def cosines(self, query: Vector) -> Floats:
+        """The query's likeness to each passage."""
+        cosines = np.empty(len(self.matrix), np.float32)
+        if len(cosines):
+            numkong.cdist(query[None], self.matrix.values, metric="dot", out=cosines[None])
+        cosines *= self.inverse_norms.values
+        cosines *= _inverse_norms(query[None])[0]
+        return cosines
+
+    def among(self, queries: Vector, rows: Ints) -> Floats:
+        """Each query's likeness to each of these passages."""
+        matrix = self.matrix.values.take(rows, axis=0)
+        # Packed, several queries cost about as much as one.
+        dots = numkong.dots_packed(matrix, numkong.dots_pack(queries, dtype="int8"))
+        cosines = np.asarray(dots).T.astype(np.float32, order="C")
+        cosines *= self.inverse_norms.values[rows]
+        cosines *= _inverse_norms(queries)[:, None]
+        return cosines
+
+    def mutual(self, rows: Ints) -> Floats:
+        """The likeness of each of a few passages to each."""
+        matrix, scale = self.matrix.values.take(rows, axis=0), self.inverse_norms.values[rows]
+        dots = np.empty((len(rows), len(rows)), np.float32)
+        numkong.cdist(matrix, matrix, metric="dot", out=dots)
+        return np.asarray(dots * scale * scale[:, None])
+
+    def best_of_slots(self, cosines: Floats) -> Floats:
+        """From a value for each passage to each slot's highest."""
+        if len(cosines) == len(self):
+            return cosines
+        return np.maximum.reduceat(cosines, self.offsets.values[:-1])
+
+    def likeness(self, query: Vector) -> Floats:
+        """For each slot, the cosine of its best passage."""
+        return self.best_of_slots(self.cosines(query))
+
+    def passages(self, slot: int) -> slice:
+        return slice(*self.offsets.values[slot : slot + 2].tolist())

@@ -1,0 +1,101 @@
+"""From a stored message to what is folded: its event, place and time."""
+
+import re
+import zlib
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple, Self
+
+from pydantic import ValidationError
+
+from memlane_core.base.times import from_micros
+from memlane_schemas import subjects
+from memlane_schemas.base import Change, explain
+from memlane_schemas.events import (
+    ACCEPTED,
+    LANES,
+    ChangesCommitted,
+    Event,
+    EventRestated,
+    EventRestored,
+    Message,
+)
+
+# Escapes, in turn: a backslash, a whole surrogate pair, half of one.
+_SURROGATES = re.compile(rb"(?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f][0-9a-f]{2}")
+
+
+class Stored(NamedTuple):
+    """A message of the log, not yet decoded."""
+
+    sequence: int
+    space: str
+    lane: str
+    form: str
+    nanoseconds: int
+    data: bytes
+    replaces: int | None = None
+    """On the notice of a restatement, the sequence of the message that it replaces."""
+
+    @classmethod
+    def of(cls, sequence: int, subject: str, nanoseconds: int, data: bytes) -> Self:
+        space, lane, form = subjects.parts(subject)
+        # Only ingest publishes these, and compresses one that would not fit in a message.
+        if form == "restated" and data.startswith(b"\x1f\x8b"):
+            with suppress(zlib.error):
+                data = zlib.decompress(data, wbits=31)
+        return cls(sequence, space, lane, form, nanoseconds, data)
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """`sequence` is its place in this log. `position` is the same, unless it was restored."""
+
+    sequence: int
+    position: int
+    space: str
+    recorded_at: datetime
+    event: Event | None
+    problem: str | None = None
+
+    @property
+    def changes(self) -> tuple[Change, ...]:
+        return self.event.data.changes if isinstance(self.event, ChangesCommitted) else ()
+
+
+def _parse(accepted: type[Message], data: bytes) -> Message:
+    try:
+        return accepted.model_validate_json(data)
+    except ValidationError:
+        # JavaScript writes half an emoji when it cuts a string, which is no reason to lose turns.
+        mended = _SURROGATES.sub(lambda found: found[1] or rb"\ufffd", data)
+        if mended == data:
+            raise
+    return accepted.model_validate_json(mended)
+
+
+def decode(stored: Stored) -> Record:
+    """Never fails: a record without an event names its problem."""
+    sequence, space = stored.sequence, stored.space
+    received = from_micros(stored.nanoseconds // 1000)
+
+    def invalid(problem: str) -> Record:
+        return Record(sequence, sequence, space[:64], received, None, problem)
+
+    accepted = ACCEPTED.get((stored.lane, stored.form))
+    if not subjects.is_space(space):
+        return invalid(f"the space in the subject must match {subjects.SPACE_PATTERN}")
+    if accepted is None:
+        return invalid(f"unknown subject; turns go to {subjects.turns('<space>')}")
+    try:
+        message = _parse(accepted, stored.data.removeprefix(b"\xef\xbb\xbf"))
+    except ValidationError as error:
+        return invalid(explain(error))
+    if not isinstance(message, EventRestored | EventRestated):
+        return Record(sequence, sequence, space, received, message)
+    original = message.data
+    if LANES[type(original.event)] != stored.lane:
+        return invalid("data.event: its type does not belong on this subject")
+    place = message.data.replaces if isinstance(message, EventRestated) else sequence
+    return Record(place, original.position or place, space, original.recorded_at, original.event)

@@ -1,0 +1,225 @@
+"""The log's JetStream stream: creating it, reading it and deleting from it."""
+
+import asyncio
+import base64
+import json
+import re
+import uuid
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
+from datetime import datetime
+from typing import Any, Literal, Self
+
+from nats.aio.client import Client
+from nats.js.api import DiscardPolicy, StorageType, StreamConfig
+from nats.js.errors import APIError, NotFoundError
+
+from memlane.errors import MemlaneError, Unavailable
+from memlane.publishing import append
+from memlane.requests import request
+from memlane_core.base.times import micros
+from memlane_core.log.consumer import consume
+from memlane_core.log.records import Stored, decode
+from memlane_schemas import limits, subjects
+from memlane_schemas.events import Message
+
+STREAM = "MEMLANE"
+FORMAT = "1"
+_NO_MESSAGE = 10037
+_FETCHED_AT_ONCE = 8  # of the largest messages, these fit the server's buffer for a client
+
+
+def stream_config(log_id: str, replicas: int) -> StreamConfig:
+    return StreamConfig(
+        name=STREAM,
+        subjects=[subjects.LOG],
+        storage=StorageType.FILE,
+        discard=DiscardPolicy.NEW,
+        max_msg_size=limits.EVENT_BYTES,
+        num_replicas=replicas,
+        # Message ids are compared across spaces, so one would swallow another's write.
+        duplicate_window=0.1,
+        deny_purge=True,  # a purge leaves the bytes on disk, out of erasure's reach
+        metadata={"memlane_format": FORMAT, "memlane_id": log_id},
+    )
+
+
+class Log:
+    """Needs the owner's credentials. `id` tells one log's projections from another's."""
+
+    def __init__(self, connection: Client, log_id: str) -> None:
+        self.connection = connection
+        self.id = log_id
+        self._last_held = ((0, 0), 0)
+
+    @classmethod
+    async def open(cls, connection: Client, replicas: int = 1) -> Self:
+        version = connection.connected_server_version
+        if (version.major, version.minor) < (2, 10):
+            raise MemlaneError(f"Memlane needs nats-server 2.10 or newer, not {version}.")
+        streams = connection.jsm(timeout=10)
+        try:
+            info = await streams.stream_info(STREAM)
+        except NotFoundError:
+            try:
+                info = await streams.add_stream(stream_config(uuid.uuid4().hex[:12], replicas))
+            except APIError as error:
+                try:  # another worker may have been first
+                    info = await streams.stream_info(STREAM)
+                except NotFoundError:
+                    raise MemlaneError(f"Cannot create the log: {error.description}") from error
+        metadata = info.config.metadata or {}
+        if metadata.get("memlane_format") != FORMAT or not re.fullmatch(
+            r"\w+", metadata.get("memlane_id", "")
+        ):
+            raise MemlaneError(f"The stream {STREAM} is not a Memlane log of format {FORMAT}.")
+        return cls(connection, metadata["memlane_id"])
+
+    async def append(self, subject: str, message: Message, *, after: int | None = None) -> int:
+        return await append(self.connection, subject, message, after=after)
+
+    async def _ask(self, question: str, body: bytes = b"") -> Any:
+        # nats-py's own calls build dataclasses, which takes longer than a small recall.
+        reply = await request(self.connection, f"$JS.API.{question}.{STREAM}", body, timeout=5)
+        answer = json.loads(reply.data)
+        if "error" in answer and answer["error"].get("err_code") != _NO_MESSAGE:
+            raise Unavailable(f"The log is not available: {answer['error']['description']}")
+        # With no leader a follower answers, and it may not have every acknowledged write.
+        if (
+            (cluster := answer.get("cluster"))
+            and cluster.get("replicas")
+            and not cluster.get("leader")
+        ):
+            raise Unavailable("The log is not available: its servers have no leader.")
+        return answer
+
+    async def head(self) -> int:
+        """The position of the last message that the log holds."""
+        state = (await self._ask("STREAM.INFO"))["state"]
+        shape = (int(state["last_seq"]), int(state["messages"]))
+        if shape[0] == shape[1]:
+            return shape[0]
+        # There are gaps, and a reader would wait for ever if the last message were one.
+        if self._last_held[0] != shape:
+            self._last_held = (shape, await self.last(subjects.LOG))
+        return self._last_held[1]
+
+    async def last(self, subject: str) -> int:
+        """The sequence of a subject's last message, or 0."""
+        message = await self._message(last_by_subj=subject)
+        return int(message["seq"]) if message else 0
+
+    async def end(self) -> int:
+        """The last sequence given out, even if its message is gone."""
+        return int((await self._ask("STREAM.INFO"))["state"]["last_seq"])
+
+    async def _message(self, **which: str | int) -> Any:
+        return (await self._ask("STREAM.MSG.GET", json.dumps(which).encode())).get("message")
+
+    async def find(self, subject: str, after: int | None = None) -> Stored | None:
+        """A subject's last message, or its first past `after`."""
+        if after is None:
+            return _stored(await self._message(last_by_subj=subject))
+        return _stored(await self._message(seq=after + 1, next_by_subj=subject))
+
+    async def fetch(self, sequences: Sequence[int]) -> AsyncGenerator[Stored]:
+        """Those of these messages that are still there, as they stand."""
+        for start in range(0, len(sequences), _FETCHED_AT_ONCE):
+            asking = (self._message(seq=n) for n in sequences[start : start + _FETCHED_AT_ONCE])
+            for message in await asyncio.gather(*asking):
+                if stored := _stored(message):
+                    yield stored
+
+    async def subjects(self, pattern: str) -> list[str]:
+        """The subjects that match and have messages."""
+        found: list[str] = []
+        while True:
+            asked = json.dumps({"subjects_filter": pattern, "offset": len(found)}).encode()
+            answer = await self._ask("STREAM.INFO", asked)
+            found += (page := answer["state"].get("subjects") or {})
+            if not page or len(found) >= answer.get("total", 0):
+                return found
+
+    async def delete(self, sequence: int) -> None:
+        """The server overwrites the message's bytes. Only erasure may call this."""
+        try:
+            await self._ask("STREAM.MSG.DELETE", json.dumps({"seq": sequence}).encode())
+        except Unavailable:
+            if await self._message(seq=sequence):
+                raise
+
+    async def read(
+        self,
+        space: str = "*",
+        lane: Literal["changes", "jobs"] | None = None,
+        *,
+        after: int = 0,
+        until: int | None = None,
+        follow: bool = False,
+    ) -> AsyncGenerator[Stored]:
+        """Messages in the order in which they are folded.
+
+        A restatement comes in the place, and with the sequence, of the message it replaces. At
+        its own sequence it comes again with no data, which is how a follower learns of it.
+        """
+        restated = await self._restatements(space, lane, after)
+        places = sorted(restated, reverse=True)
+        subject = subjects.log_of(space, lane)
+        batches = consume(self.connection, STREAM, subject, after, follow=follow)
+        async with aclosing(batches):
+            async for batch in batches:
+                for stored in batch:
+                    reach = stored.sequence if until is None else min(stored.sequence, until)
+                    while places and places[-1] <= reach:
+                        yield restated[places.pop()]
+                    if reach < stored.sequence:
+                        return
+                    if stored.form == "restated":
+                        yield stored._replace(data=b"", replaces=decode(stored).sequence)
+                    elif stored.sequence not in restated:
+                        yield stored
+
+    async def _restatements(self, space: str, lane: str | None, after: int) -> dict[int, Stored]:
+        latest = {}
+        subject = subjects.restated(space, lane or "*")
+        async for batch in consume(self.connection, STREAM, subject, after, follow=False):
+            for stored in batch:
+                if after < (place := decode(stored).sequence) < stored.sequence:
+                    latest[place] = stored._replace(sequence=place)
+        return latest
+
+
+def _stored(message: Any) -> Stored | None:
+    if message is None:
+        return None
+    nanoseconds = 1000 * micros(datetime.fromisoformat(message["time"]))
+    data = base64.b64decode(message.get("data", ""))
+    return Stored.of(message["seq"], message["subject"], nanoseconds, data)
+
+
+def is_notice(stored: Stored) -> bool:
+    """True of a restatement at its own sequence, where there is nothing to fold."""
+    return stored.form == "restated" and not stored.data
+
+
+class Cursor:
+    """How far a follower has come."""
+
+    def __init__(self, position: int) -> None:
+        self.position = position
+        self._waiters: list[tuple[int, asyncio.Future[None]]] = []
+
+    def advance(self, position: int) -> None:
+        self.position = position
+        for wanted, waiter in self._waiters:
+            if wanted <= position and not waiter.done():
+                waiter.set_result(None)
+
+    async def reach(self, position: int) -> None:
+        if self.position < position:
+            waiter = (position, asyncio.get_running_loop().create_future())
+            self._waiters.append(waiter)
+            try:
+                await waiter[1]
+            finally:
+                self._waiters.remove(waiter)

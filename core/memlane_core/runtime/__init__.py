@@ -1,0 +1,1 @@
+"""What a worker needs as a process: start-up, diagnostics and shutdown."""

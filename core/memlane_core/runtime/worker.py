@@ -1,0 +1,118 @@
+"""What every worker process does around its one wiring function."""
+
+import asyncio
+import gc
+import os
+import signal
+import socket
+import sys
+import uuid
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
+from typing import Any, Generic, NoReturn, TypeVar
+
+import structlog
+import uvloop
+from nats.aio.client import Client
+
+from memlane.client import Memlane
+from memlane.connection import connect, owner_url
+from memlane.errors import MemlaneError, Unavailable
+from memlane.home import Home
+from memlane_core.config.settings import Settings
+from memlane_core.log.stream import Log
+from memlane_core.runtime import diagnostics
+from memlane_core.transport.service import Endpoints, Handlers
+from memlane_schemas import subjects
+
+logger = structlog.get_logger()
+_COLLECT_SECONDS = 20
+OwnSettings = TypeVar("OwnSettings", bound=Settings)
+
+
+@dataclass(frozen=True)
+class Worker(Generic[OwnSettings]):
+    settings: OwnSettings
+    home: Home
+    connection: Client
+    log: Log
+    tasks: asyncio.TaskGroup
+    cleanup: AsyncExitStack
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        """Run in the background. If it fails the worker exits, to be started afresh."""
+        return self.tasks.create_task(work)
+
+    def client(self, space: str = subjects.DEFAULT_SPACE) -> Memlane:
+        return Memlane(self.connection, space)
+
+
+Wiring = Callable[[Worker[OwnSettings]], Awaitable[Handlers]]
+
+
+async def wait_for(work: Awaitable[Any], timeout: float | None) -> Any:
+    """As in Python 3.12. That of 3.11 drops a cancellation that comes with the result."""
+    async with asyncio.timeout(timeout):
+        return await work
+
+
+def run(name: str, settings_type: type[OwnSettings], wire: Wiring[OwnSettings]) -> NoReturn:
+    """Connect, wire, then serve until signalled. A worker answers pings once it is ready."""
+    home = Home.from_environment()
+    settings = settings_type.load(home)
+    diagnostics.configure(name, settings.log_format, settings.log_level)
+    os.umask(0o077)
+    if sys.version_info < (3, 12):
+        # nats-py calls it in each request, flush and fetch: work told to stop would go on.
+        asyncio.wait_for = wait_for  # type: ignore[assignment]
+    loop = uvloop.new_event_loop()
+    main = loop.create_task(_serve(name, settings, home, wire))
+    for number in (signal.SIGINT, signal.SIGTERM):
+        loop.add_signal_handler(number, main.cancel)
+    status = 1
+    try:
+        loop.run_until_complete(main)
+    except* asyncio.CancelledError:
+        status = 0
+    except* MemlaneError as errors:
+        logger.error("stopped", reason=str(errors.exceptions[0]))
+    except* Exception:
+        logger.exception("stopped")
+    # Threads in the middle of a long computation would hold up an ordinary exit.
+    os._exit(status)
+
+
+async def _reach(settings: Settings, home: Home, name: str) -> Client:
+    url = owner_url(settings, home)
+    for _ in range(100):
+        try:
+            return await connect(url, settings, name)
+        except Unavailable:
+            await asyncio.sleep(0.1)
+    return await connect(url, settings, name)
+
+
+async def _serve(name: str, settings: OwnSettings, home: Home, wire: Wiring[OwnSettings]) -> None:
+    connection = await _reach(settings, home, f"memlane-{name}")
+    log = await Log.open(connection, settings.stream_replicas)
+    metadata = {"worker": name, "pid": str(os.getpid()), "host": socket.gethostname()}
+    endpoints = Endpoints(connection, f"memlane-{name}", metadata)
+    async with AsyncExitStack() as cleanup, asyncio.TaskGroup() as tasks:
+        handlers = await wire(Worker(settings, home, connection, log, tasks, cleanup))
+        for operation, handler in handlers.items():
+            for role in ("agent", "owner"):
+                subject = subjects.operation(role, "*", operation.name)
+                await endpoints.add(subject, operation, role, handler)
+        await endpoints.start()
+        # Full collections over a large state would show as spikes in latency.
+        gc.freeze()
+        gc.set_threshold(20_000, 20, 50)
+        logger.info("ready", pid=os.getpid())
+        try:
+            while True:
+                await asyncio.sleep(_COLLECT_SECONDS)
+                gc.collect(1)  # a few dead cycles can hold many megabytes of a library's memory
+        finally:
+            await endpoints.stop()

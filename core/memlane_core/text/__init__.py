@@ -1,0 +1,1 @@
+"""Reading text: keywords, dates, sentences and token counts."""

@@ -1,0 +1,137 @@
+"""What can be told about a turn from its words alone, whatever is asked later."""
+
+import re
+from enum import IntFlag, auto
+
+from memlane_core.text.terms import RUN, fold, term, terms
+
+# A long turn shows what kind it is at its start.
+OPENING_CHARACTERS = 600
+
+
+class Trait(IntFlag):
+    PERSONAL = auto()
+    MOSTLY_PERSONAL = auto()
+    ADDRESSING = auto()
+    MOSTLY_ADDRESSING = auto()
+    ASKS = auto()
+    ENDS_ASKING = auto()
+    TIMED = auto()
+    HABIT = auto()
+    LIKING = auto()
+    EVENT = auto()
+    REACTION = auto()
+    NAMES = auto()
+    NUMBER = auto()
+    STANDING_ORDER = auto()
+    FILLER = auto()
+    """It has only words that answer nothing, as "hmm ok" has."""
+
+
+FILLERS = frozenset(
+    """ok okay k kk alright thanks thank thx ty cheers hi hey hello bye goodbye lol lmao haha hahaha
+    hehe hm hmm hmmm um umm uh oh ohh ooh ah ahh aw aww wow woah whoa omg ikr""".split()
+)
+_WORD = re.compile(r"[a-z]+")
+_ME = frozenset("i im ive me my we our".split())
+_YOU = frozenset("you your u ur".split())
+_WORDS = {
+    Trait.TIMED: """yesterday today tonight tomorrow tmrw ago recently last next since weekend week
+        weeks month months year years monday tuesday wednesday thursday friday saturday sunday
+        january february march april june july august september october november december""",
+    Trait.HABIT: "always never usually whenever prefer",
+    Trait.LIKING: "favorite favourite fav fave prefer love hate enjoy fan",
+    Trait.NUMBER: "two three four five six seven eight nine ten twice",
+}
+_TELLING = {trait: frozenset(words.split()) for trait, words in _WORDS.items()}
+_REACTIONS = frozenset("thanks thank thx wow ok okay yeah yes yep sure that haha lol oh".split())
+_EVENT = re.compile(r"\b(?:i|we) (?:\w+ )?(?:\w+ed|went|got|had|took|made|bought|won|met|saw)\b")
+_STANDING_ORDER = re.compile(
+    r"(?:^|[.!] )(?:please )?(?:always|never(?! mind)) |\bfrom now on\b|\bin (?:the )?future,"
+    r"|\b(?:when|whenever|every time) (?:i ask|you (?:answer|reply|write))"
+)
+_NAME = re.compile(r"""[a-z] ["“]?[A-Z][A-Za-z]""")
+_DIGIT = re.compile(r"\d")
+_ENDS_ASKING = re.compile(r"\?[^\w\[]*(?:\[[^\]]*\])?$")
+_QUESTION_START = re.compile(
+    r"(?:(?:btw|so|and|but|hey|ok|oh|wait|also),? )?(?:(?:what|where|who|why|how)s?(?! a\b)|which"
+    r"|(?:when|do|did|are|r|have|can|will) (?:you|u)|when (?:is|do|did|are)|[wh]bu)\b"
+)
+
+_GREETED = re.compile(
+    r"\b(?:hey+|hi+|hello|hiya|yo|dear|morning|night|bye|thanks|thx|thank you|congrats),? (\w+)"
+)
+_CALLED_LAST = re.compile(r", ([A-Z]\w+)[!?.]")
+_INTRODUCED = re.compile(
+    r"(?:\bmy name(?: is|.s)|\bcall me|\b(?:hey|hi|hello)\b[\w ]{0,12}\W+i(?:.?m| am)) (\w+)"
+)
+
+
+def traits(text: str) -> int:
+    opening = fold(text[:OPENING_CHARACTERS])
+    words = _WORD.findall(opening)
+    found = sum(trait for trait, telling in _TELLING.items() if not telling.isdisjoint(words))
+    me, you = sum(map(_ME.__contains__, words)), sum(map(_YOU.__contains__, words))
+    # People who text leave out the question mark.
+    unmarked = len(words) < 15 and _QUESTION_START.match(opening) and opening[-1].isalnum()
+    shown = (
+        (Trait.PERSONAL, me),
+        (Trait.MOSTLY_PERSONAL, 14 * me > len(words)),
+        (Trait.ADDRESSING, you),
+        (Trait.MOSTLY_ADDRESSING, you > me),
+        (Trait.ASKS, unmarked or "?" in opening),
+        (Trait.ENDS_ASKING, unmarked or _ENDS_ASKING.search(text[-200:])),
+        (Trait.EVENT, me and _EVENT.search(opening)),
+        (Trait.STANDING_ORDER, _STANDING_ORDER.search(opening)),
+        (Trait.REACTION, words and words[0] in _REACTIONS),
+        (Trait.NAMES, _NAME.search(text, 0, OPENING_CHARACTERS)),
+        (Trait.FILLER, len(opening) < 40 and FILLERS.issuperset(RUN.findall(opening))),
+        (Trait.NUMBER, _DIGIT.search(opening)),
+    )
+    return found | sum(trait for trait, shows in shown if shows)
+
+
+def greeted(name: str) -> int:
+    """The term of a turn that greets someone by this name."""
+    return term(f"greeted {name}")
+
+
+def called(name: str) -> int:
+    """The term of a turn with a sentence that ends by calling this name, or a list's last item."""
+    return term(f"called {name}")
+
+
+def introduced(name: str) -> int:
+    """The term of a turn whose speaker gives this as their name."""
+    return term(f"introduced {name}")
+
+
+def naming_terms(text: str) -> list[int]:
+    opening = fold(text[:OPENING_CHARACTERS])
+    return [
+        *map(greeted, _GREETED.findall(opening)),
+        *map(called, map(fold, _CALLED_LAST.findall(text, 0, OPENING_CHARACTERS))),
+        *map(introduced, _INTRODUCED.findall(opening)),
+    ]
+
+
+_WORTH = {
+    Trait.PERSONAL: 0.6,
+    Trait.MOSTLY_PERSONAL: 0.3,
+    Trait.TIMED: 0.7,
+    Trait.EVENT: 0.5,
+    Trait.NAMES: 0.4,
+    Trait.STANDING_ORDER: 2,
+    Trait.HABIT: 0.3,
+    Trait.LIKING: 0.3,
+    Trait.MOSTLY_ADDRESSING: -0.6,
+    Trait.ENDS_ASKING: -0.3,
+}
+
+
+def worth(role: str, text: str) -> float:
+    """Higher for a turn that is likelier to be wanted again. Only the order means anything."""
+    found = traits(text)
+    substance = min(len(set(terms(text[:OPENING_CHARACTERS]))), 20) / 10
+    shown = sum(weight for trait, weight in _WORTH.items() if found & trait.value)
+    return 3 * (role == "user") + substance + shown

@@ -1,0 +1,94 @@
+"""The complete event log, as JSON Lines."""
+
+import asyncio
+import gzip
+from contextlib import ExitStack, aclosing, closing
+from pathlib import Path
+from typing import Any
+
+import zstandard
+
+from memlane import Memlane, Unavailable
+from memlane_core.log.records import Record, decode
+from memlane_core.log.stream import Log, is_notice
+from memlane_core.transfer.exporting import lines
+from memlane_core.transfer.exporting.destinations import Written
+from memlane_core.transfer.importing.tally import Tally
+from memlane_schemas import subjects
+from memlane_schemas.erasure import ErasureFinished, ErasureOrdered
+from memlane_schemas.events import ChangesCommitted, Event, TurnsRecorded
+from memlane_schemas.memories import MemoryAsserted
+
+_PAUSES = (0, 1, 4, 15, 40)
+
+
+def _opened(path: Path, held: ExitStack) -> Any:
+    file = held.enter_context(path.open("wb"))
+    if path.suffix == ".gz":
+        return held.enter_context(gzip.GzipFile(fileobj=file, mode="wb", compresslevel=6))
+    if path.suffix == ".zst":
+        return held.enter_context(zstandard.ZstdCompressor(write_checksum=True).stream_writer(file))
+    return file
+
+
+def _count(record: Record, seen: Tally, written: Written) -> None:
+    """As the tables do: a turn that was repeated or edited is one turn."""
+    written.events += 1
+    if isinstance(event := record.event, TurnsRecorded):
+        for turn in event.data.turns:
+            written.turns += seen.count(record.space, event.data.thread, turn.id) == 1
+    elif isinstance(event, ChangesCommitted):
+        for change in event.data.changes:
+            if isinstance(change, MemoryAsserted):
+                written.memories += seen.count(record.space, change.memory.id) == 1
+
+
+def _follow_erasures(event: Event, unfinished: set[str]) -> None:
+    for change in event.data.changes if isinstance(event, ChangesCommitted) else ():
+        if isinstance(change, ErasureOrdered):
+            unfinished.add(change.id)
+        elif isinstance(change, ErasureFinished):
+            unfinished.discard(change.id)
+
+
+async def _erased_since(log: Log, space: str, position: int) -> bool:
+    async with aclosing(log.read(space, "changes", after=position)) as commits:
+        async for stored in commits:
+            if b'"erasure.' in stored.data:
+                return True
+    return await log.last(subjects.restated(space, "*")) > position
+
+
+async def _write(memlane: Memlane, log: Log, space: str, path: Path) -> Written | None:
+    """None if an erasure ran meanwhile: it moves what it spares, which could leave holes."""
+    written, erasing = Written(position=await log.head()), set[str]()
+    with ExitStack() as held:
+        file, last, seen = _opened(path, held), None, held.enter_context(closing(Tally()))
+        async with aclosing(log.read(space, until=written.position)) as messages:
+            async for stored in messages:
+                if is_notice(stored):
+                    continue
+                record = decode(stored)
+                if record.event is None:
+                    written.invalid += 1
+                    continue
+                if last:
+                    file.write(lines.write(last))
+                last = record
+                _count(record, seen, written)
+                _follow_erasures(record.event, erasing)
+                if memlane.progress:
+                    memlane.progress("Exporting", stored.sequence, written.position)
+        if last:
+            file.write(lines.write(last, written.events))
+    return None if erasing or await _erased_since(log, space, written.position) else written
+
+
+async def write(memlane: Memlane, path: Path) -> Written:
+    log = await Log.open(memlane.connection)
+    space = "*" if memlane.space == subjects.ALL else memlane.space
+    for pause in _PAUSES:
+        await asyncio.sleep(pause)
+        if written := await _write(memlane, log, space, path):
+            return written
+    raise Unavailable("An erasure is running. Export again when it has finished.")

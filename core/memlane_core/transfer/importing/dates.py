@@ -1,0 +1,86 @@
+"""Reading times as exports and people write them. What is ambiguous is never guessed."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, tzinfo
+
+from dateutil import parser
+
+from memlane_core.transfer.importing.items import Unreadable
+
+_NUMBER = re.compile(r"\d{9,19}(?:\.\d+)?")
+_SILLYTAVERN = re.compile(r"(\d{4})-(\d+)-(\d+) ?@(\d+)h ?(\d+)m ?(\d+)s(?: ?(\d+)ms)?")
+_YEAR_FIRST = re.compile(r"\d{4}")
+# dateutil follows POSIX, in which GMT+1 is west of Greenwich. JavaScript and people mean east.
+_OFFSET_PREFIX = re.compile(r"\b(?:GMT|UTC)(?=[+-]\d)|\s*\([^()]*\)$")
+_FIRST_MILLISECONDS = 1e11
+_LONGEST = 80
+
+
+def _zone(name: str | None, offset: int | None) -> int | None:
+    if name and offset is None:
+        raise Unreadable("a time zone's abbreviation is ambiguous; write its offset", name)
+    return offset
+
+
+@dataclass
+class Dates:
+    """`zone` is for times that name none, and `day_first` for dates like 01/02/2026."""
+
+    zone: tzinfo
+    day_first: bool | None = None
+    zoneless: int = 0
+
+    def read(self, written: object) -> datetime | None:
+        if written is None or written == "" or written == 0:
+            return None
+        try:
+            moment = self._parse(written)
+            if not 1000 <= moment.year <= 9000:
+                raise ValueError
+            if moment.utcoffset() is None:
+                self.zoneless += 1
+                return moment.replace(tzinfo=self.zone)
+        except (ValueError, ArithmeticError, OSError):
+            raise Unreadable("not a date with year, month and day", str(written)[:40]) from None
+        return moment
+
+    def _parse(self, written: object) -> datetime:
+        if isinstance(written, str) and len(written := written.strip()) <= _LONGEST:
+            return (
+                self._parse(float(written)) if _NUMBER.fullmatch(written) else self._text(written)
+            )
+        if isinstance(written, datetime):
+            return written
+        if isinstance(written, date):
+            return datetime.combine(written, time())
+        # Smaller numbers are years, days or spreadsheet serials, not seconds since 1970.
+        if isinstance(written, int | float) and 1e8 <= written < 1e20:
+            while written >= _FIRST_MILLISECONDS:
+                written /= 1000
+            return datetime.fromtimestamp(written, UTC)
+        raise ValueError
+
+    def _text(self, text: str) -> datetime:
+        with suppress(ValueError):
+            moment = datetime.fromisoformat(text)
+            if not (offset := moment.utcoffset()) or not offset.total_seconds() % 60:
+                return moment
+        if found := _SILLYTAVERN.fullmatch(text):
+            year, month, day, hour, minute, second, ms = (int(n or 0) for n in found.groups())
+            return datetime.combine(date(year, month, day), time(hour, minute, second, ms * 1000))
+        text = _OFFSET_PREFIX.sub("", text)
+        day_first = False if _YEAR_FIRST.match(text) else self.day_first
+
+        def parse(day_first: bool, default: datetime) -> datetime:
+            return parser.parse(text, dayfirst=day_first, default=default, tzinfos=_zone)
+
+        # Whatever differs between two defaults was not in the text.
+        one, other = datetime(2000, 1, 1), datetime(2004, 3, 3)  # noqa: DTZ001
+        moment = parse(bool(day_first), one)
+        if moment != parse(bool(day_first), other):
+            raise ValueError
+        if day_first is None and moment != parse(True, one):
+            raise Unreadable("day and month are ambiguous; add --day-first or --month-first", text)
+        return moment

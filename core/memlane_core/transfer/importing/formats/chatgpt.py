@@ -1,0 +1,121 @@
+"""ChatGPT's data export: `conversations.json`, or its numbered shards."""
+
+import re
+from collections.abc import Iterator
+
+from memlane_core.transfer.importing.formats.shapes import (
+    NOT_SAID,
+    Format,
+    Object,
+    each,
+    fields,
+    first,
+    name,
+    role_of,
+    seconds,
+    spoken,
+    string,
+)
+from memlane_core.transfer.importing.formats.trees import Tree
+from memlane_core.transfer.importing.items import Caution, Item, Noted, Said, Skipped
+
+# Private-use characters frame a citation or a widget. An entity's holds the name that was shown.
+_ENTITY = re.compile('\ue200entity\ue202\\["[^"]*+", ?"([^"]*+)"[^\ue200\ue201]*+\ue201')
+_MARKERS = re.compile("\ue200[^\ue200\ue201]*+\ue201|[\ue200-\ue206]|【\\d[\\d:]*+†[^【】]*+】")
+_SPOKEN = (None, "text", "multimodal_text")
+# Custom instructions are fenced, inside words that are ChatGPT's own.
+_QUOTED = re.compile("```(.*)```", re.DOTALL)
+
+
+def _part(part: object) -> str:
+    if isinstance(part, dict) and part.get("content_type") == "audio_transcription":
+        return string(part.get("text"))
+    return string(part)
+
+
+def _text(content: Object) -> str:
+    parts = content.get("parts")
+    text = "\n".join(filter(None, map(_part, parts))) if isinstance(parts, list) else ""
+    if "\ue200" in text or "\ue203" in text or "†" in text:
+        text = _MARKERS.sub("", _ENTITY.sub(r"\1", text))
+    return text.strip()
+
+
+def _instructions(content: Object, at: object) -> Iterator[Noted]:
+    for field in ("user_profile", "user_instructions"):
+        text = string(content.get(field))
+        quoted = _QUOTED.search(text)
+        if text := (quoted[1] if quoted else text).strip():
+            yield Noted(text, "preference", at=at, tags=("chatgpt",), proposed=True)
+
+
+def _is_workings(message: Object) -> bool:
+    return bool(
+        fields(message.get("metadata")).get("is_visually_hidden_from_conversation")
+        or message.get("recipient") not in (None, "all")
+        or message.get("channel") == "analysis"
+        or fields(message.get("content")).get("content_type") not in _SPOKEN
+    )
+
+
+def _messages(conversation: Object, thread: str, tree: Tree, leaf: str) -> Iterator[Item]:
+    branch = tree.branch(leaf)
+    messages = {key: fields(node.get("message")) for key, node in branch.items()}
+    times = filter(None, (message.get("create_time") for message in messages.values()))
+    began = conversation.get("create_time") or next(times, conversation.get("update_time"))
+    title, prompt = string(conversation.get("title")) or None, None
+
+    def read(key: str, node: Object) -> Said | Skipped | None:
+        if not (message := fields(node.get("message"))):
+            return None
+        if _is_workings(message):
+            return NOT_SAID
+        return spoken(
+            thread,
+            _author(message),
+            _text(fields(message.get("content"))),
+            id=key,
+            at=message.get("create_time"),
+            title=title,
+            partial=message.get("status") in ("in_progress", "finished_partial_completion"),
+            began=began,
+        )
+
+    for key, item in tree.read(branch, read).items():
+        message = messages[key]
+        content, at = fields(message.get("content")), message.get("create_time") or began
+        to_memory = message.get("recipient") == "bio" and role_of(_author(message)) == "assistant"
+        if content.get("content_type") == "user_editable_context":
+            yield from _instructions(content, at)
+        elif to_memory and (text := _text(content)):
+            # The person may have deleted it from ChatGPT's memory since.
+            yield Noted(text, at=at, tags=("chatgpt",), proposed=True, source=prompt)
+        elif item:
+            prompt = item if isinstance(item, Said) and item.role == "user" else prompt
+            yield item
+
+
+def _author(message: Object) -> object:
+    return fields(message.get("author")).get("role")
+
+
+def _time(node: Object) -> float:
+    return seconds(fields(node.get("message")).get("create_time"))
+
+
+def _read(conversation: Object) -> Iterator[Item]:
+    identity = name(first(conversation, "conversation_id", "id", "create_time"))
+    nodes, leaf = fields(conversation.get("mapping")), name(conversation.get("current_node"))
+    if not identity or not nodes:
+        yield Skipped("a conversation without an id or a `mapping` of messages")
+    elif conversation.get("is_do_not_remember"):
+        yield Skipped("a conversation marked in ChatGPT as not to be remembered")
+    else:
+        tree = Tree(nodes, "parent")
+        if leaf not in nodes:
+            leaf = tree.newest_leaf(_time)
+            yield Caution("Some conversations name no current branch; their newest was taken.")
+        yield from _messages(conversation, f"chatgpt:{identity}", tree, leaf)
+
+
+FORMAT = Format("chatgpt", "ChatGPT", lambda r: isinstance(r.get("mapping"), dict), each(_read))

@@ -1,0 +1,25 @@
+"""What the transcripts of Claude Code and Codex share: the hook's names for things."""
+
+from collections import Counter
+from functools import lru_cache
+from typing import Literal
+
+from memlane_core.capture import identity
+from memlane_core.transfer.importing.items import Said
+
+_project_of = lru_cache(256)(identity.project_of)
+
+
+class Session:
+    """Names turns as the hook does, so that one captured live is known here."""
+
+    def __init__(self, agent: identity.Agent, session_id: str) -> None:
+        self.thread = identity.thread_of(agent, session_id)
+        self.directory = ""
+        self._seen: Counter[str] = Counter()
+
+    def said(self, role: Literal["user", "assistant"], text: str, at: object) -> Said:
+        text = identity.turn_text(text)
+        turn_id = identity.turn_id(role, text, self._seen)
+        project = _project_of(self.directory) if self.directory else None
+        return Said(self.thread, role, text, turn_id, at, project=project)

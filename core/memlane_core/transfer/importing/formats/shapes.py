@@ -1,0 +1,111 @@
+"""The interface of a format, and ways of reading JSON whose shape nobody has promised."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Any, Literal
+
+from memlane_core.transfer.importing.items import Item, Said, Skipped
+from memlane_core.transfer.importing.records import Record
+from memlane_schemas.turns import TurnRole
+from memlane_schemas.unicode import normalize
+
+Object = dict[str, Any]
+NOT_SAID = Skipped("tool calls, reasoning, hidden instructions or injected context")
+NO_TEXT = Skipped("a message without text")
+UNKNOWN_SHAPE = Skipped("a record of an unknown shape")
+_ROLES: dict[str, TurnRole] = {
+    **dict.fromkeys(("user", "human"), "user"),
+    **dict.fromkeys(("assistant", "ai", "bot", "model"), "assistant"),
+    **dict.fromkeys(("system", "developer"), "system"),
+    **dict.fromkeys(("tool", "function"), "tool"),
+}
+_TEXT_BLOCKS = ("text", "input_text", "output_text")
+
+
+@dataclass(frozen=True)
+class Format:
+    """`read` is given every record of a file in which `recognises` has accepted one."""
+
+    name: str
+    title: str
+    recognises: Callable[[Object], bool]
+    read: Callable[[Iterator[Record], PurePosixPath], Iterator[Item]]
+    owner: Callable[[Object], str] | None = None
+    """Whose a record is, where one file can hold several people's."""
+    holds: Literal["turns", "memories"] = "turns"
+
+
+def each(read: Callable[[Object], Iterator[Item]]) -> Callable[..., Iterator[Item]]:
+    """For formats whose records stand alone."""
+    return lambda records, _: (item for record in records for item in read(fields(record.value)))
+
+
+def fields(value: object) -> Object:
+    return value if isinstance(value, dict) else {}
+
+
+def objects(value: object) -> list[Object]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def string(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def name(value: object) -> str:
+    """An id or a name, which may have been written as a number."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return str(value) if type(value) in (int, float) else string(value).strip()
+
+
+def names(value: object) -> tuple[str, ...]:
+    return tuple(filter(None, map(name, value if isinstance(value, list) else [value])))
+
+
+def role_of(written: object) -> TurnRole | None:
+    return _ROLES.get(normalize("NFKC", string(written)).strip(" .:\t").lower())
+
+
+def not_a_speaker(role: object) -> Skipped:
+    """Why a message that is neither the person's nor the assistant's is left out."""
+    if role_of(role):
+        return NOT_SAID
+    return Skipped("role: must be user, assistant, system or tool", name(role)[:40])
+
+
+def first(record: Object, *keys: str) -> Any:
+    for key in keys:
+        if (value := record.get(key)) is not None and value != "":
+            return value
+    return None
+
+
+def texts_of(content: object) -> list[str]:
+    """The text in a string or in a list of blocks, without tool calls, reasoning and media."""
+    if not isinstance(content, list):
+        return [content] if isinstance(content, str) else []
+    texts = (
+        string(block.get("text"))
+        if isinstance(block, dict) and string(block.get("type", "text")).lower() in _TEXT_BLOCKS
+        else string(block)
+        for block in content
+    )
+    return [text for text in texts if text]
+
+
+def text_of(content: object) -> str:
+    return "\n\n".join(texts_of(content)).strip()
+
+
+def spoken(thread: str, author: object, text: str, **about: Any) -> Said | Skipped:
+    """A message of the person or the assistant, or else why it is left out."""
+    role = role_of(author)
+    if role != "user" and role != "assistant":
+        return not_a_speaker(author)
+    return Said(thread, role, text, **about) if text else NO_TEXT
+
+
+def seconds(value: object) -> float:
+    return value if isinstance(value, int | float) else 0

@@ -1,0 +1,56 @@
+"""Conversations that branch wherever a message was edited or an answer regenerated."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from memlane_core.transfer.importing.formats.shapes import Object, fields, name
+from memlane_core.transfer.importing.items import Said, Skipped
+
+Reader = Callable[[str, Object], Said | Skipped | None]
+
+
+@dataclass(frozen=True)
+class Tree:
+    nodes: Mapping[str, Object]
+    parent_field: str
+
+    def _parent(self, key: str) -> str:
+        return name(fields(self.nodes[key]).get(self.parent_field))
+
+    def newest_leaf(self, time_of: Callable[[Object], Any]) -> str:
+        """Of equally new ones, the last."""
+        parents = set(map(self._parent, self.nodes))
+        leaves = [key for key in self.nodes if key not in parents] or list(self.nodes)
+        return max(reversed(leaves), key=lambda key: time_of(fields(self.nodes[key])), default="")
+
+    def branch(self, leaf: str) -> dict[str, Object]:
+        """From the root to `leaf`: the conversation without its abandoned edits and answers."""
+        chain: dict[str, Object] = {}
+        while leaf in self.nodes and leaf not in chain:
+            chain[leaf], leaf = fields(self.nodes[leaf]), self._parent(leaf)
+        return dict(reversed(chain.items()))
+
+    def read(self, branch: Mapping[str, Object], read: Reader) -> dict[str, Said | Skipped | None]:
+        """A branch's messages, each with its `rivals` from the other branches."""
+        shown = {key: read(key, node) for key, node in branch.items()}
+        if len(shown) == len(self.nodes):
+            return shown
+        children = defaultdict(list)
+        for key in self.nodes:
+            children[parent if (parent := self._parent(key)) in self.nodes else None].append(key)
+        # A slot counts the prompts so far, and the answers since the last of them.
+        rivals: defaultdict[tuple[int, int], list[Said]] = defaultdict(list)
+        walk = [(key, 0, 0) for key in children[None]]
+        for key, prompts, answers in walk:
+            said = shown[key] if key in shown else read(key, fields(self.nodes[key]))
+            if isinstance(said, Said):
+                is_prompt = said.role == "user"
+                prompts, answers = prompts + is_prompt, 0 if is_prompt else answers + 1
+                if key in shown:
+                    said.rivals = rivals[prompts, answers]
+                else:
+                    rivals[prompts, answers].append(said)
+            walk += [(child, prompts, answers) for child in children[key]]
+        return shown

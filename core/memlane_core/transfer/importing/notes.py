@@ -1,0 +1,159 @@
+"""Storing imported memories, and then the links between them."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from pydantic import ValidationError
+
+from memlane import Memlane
+from memlane.redaction import redact
+from memlane_core.base.hashing import digest
+from memlane_core.transfer.importing.dates import Dates
+from memlane_core.transfer.importing.items import (
+    Linked,
+    Noted,
+    Said,
+    Skipped,
+    Unreadable,
+    stored_form,
+    well_formed,
+)
+from memlane_core.transfer.importing.report import Report
+from memlane_schemas import limits
+from memlane_schemas.backup import Note
+from memlane_schemas.base import explain
+from memlane_schemas.links import Edge
+from memlane_schemas.memories import Source
+
+# A longer memory would crowd everything else out of a prompt's context.
+PART_CHARACTERS = 4000
+_BATCH_BYTES = 400_000
+_BATCH_ITEMS = 500
+_KEY_CHARACTERS = limits.NAME_CHARACTERS - 40
+_BREAKS = (re.compile(r"\n(?=#{1,6} )"), re.compile(r"\n\n"), re.compile(r"\n"), re.compile(" "))
+
+
+def parts_of(text: str) -> Iterator[str]:
+    """Cut at a heading, else a paragraph, a line or a word. Later parts repeat the first line."""
+    title, start = text[:200].partition("\n")[0][:100], 0
+    while start < len(text):
+        end = start + PART_CHARACTERS
+        if end < len(text):
+            found = (list(at.finditer(text, start + PART_CHARACTERS // 4, end)) for at in _BREAKS)
+            end = next((breaks[-1].start() for breaks in found if breaks), end)
+        if part := text[start:end].strip():
+            yield f"{title}\n\n{part}" if start else part
+        start = end
+
+
+def _key(key: str) -> str:
+    key = well_formed(key)
+    return key if len(key) <= _KEY_CHARACTERS else f"{key[:_KEY_CHARACTERS]}{digest(key):x}"
+
+
+def _labels(labels: tuple[str, ...]) -> tuple[str, ...]:
+    fitting = (well_formed(label) for label in labels if len(label) <= limits.NAME_CHARACTERS)
+    return tuple(fitting)[:100]
+
+
+def _citing(note: Note, said: Said) -> Note:
+    """A turn's id is settled only when it has been sent. One that was skipped may have none."""
+    with suppress(ValidationError):
+        source = Source(type="turn", thread=said.thread, id=said.id)
+        return note.model_copy(update={"sources": (source,)})
+    return note
+
+
+class Notes:
+    def __init__(self, memlane: Memlane, report: Report, dates: Dates) -> None:
+        self._memlane, self._report, self._dates = memlane, report, dates
+        self._waiting: list[tuple[Note, str | None, Said | None]] = []
+        self._ids: dict[str, str] = {}
+        self._seen: set[str] = set()
+        self.links: list[Linked] = []
+
+    @property
+    def full(self) -> bool:
+        return len(self._waiting) >= _BATCH_ITEMS
+
+    def _notes(self, noted: Noted) -> list[Note]:
+        text, key = stored_form(noted.text).strip(), noted.key and _key(noted.key)
+        texts = list(parts_of(text)) if key else [text]
+        since, until = self._dates.read(noted.at or noted.created), self._dates.read(noted.until)
+        if since and until and until <= since:
+            raise Unreadable("a memory that had expired when it was written")
+        return [
+            Note(
+                text=part,
+                kind=noted.kind,
+                key=key if number == 1 else f"{key}#{number}",
+                parts=len(texts) if key and number == 1 else None,
+                project=noted.project and well_formed(noted.project),
+                valid_from=since,
+                valid_to=until,
+                revised=bool(noted.at),
+                tags=_labels(noted.tags),
+                aliases=_labels(noted.aliases),
+                proposed=noted.proposed,
+            )
+            for number, part in enumerate(texts, 1)
+        ]
+
+    def add(self, noted: Noted) -> None:
+        try:
+            first, *rest = self._notes(noted)
+        except ValidationError as error:
+            raise Unreadable(explain(error)) from None
+        handle = noted.handle or first.key
+        self._waiting.append((first, handle, noted.source))
+        for part in rest:
+            self._waiting.append((part, part.key, noted.source))
+            self.links.append(Linked(part.key or "", handle or "", "part_of"))
+
+    async def send(self) -> None:
+        batch: list[tuple[Note, str | None]] = []
+        size, keys = 0, set[str | None]()
+        for bare, handle, said in self._waiting:
+            note = _citing(bare, said) if said else bare
+            # One commit holds one version of a note.
+            if size > _BATCH_BYTES or len(batch) == _BATCH_ITEMS or (note.key and note.key in keys):
+                await self._store(batch)
+                batch, size, keys = [], 0, set()
+            batch.append((note, handle))
+            keys.add(note.key)
+            size += len(note.model_dump_json().encode())
+        self._waiting = []
+        if batch:
+            await self._store(batch)
+
+    async def _store(self, batch: list[tuple[Note, str | None]]) -> None:
+        report = self._report
+        notes = tuple(note for note, _ in batch)
+        stored = await self._memlane.import_notes(notes=notes, dry_run=report.dry_run)
+        for (note, handle), placed in zip(batch, stored.notes, strict=True):
+            again = placed.novelty == "new" and placed.id in self._seen  # only in a dry run
+            report.count(report.memories, "known" if again else placed.novelty)
+            report.proposed += note.proposed and placed.novelty == "new" and not again
+            self._seen.add(placed.id)
+            if handle and placed.novelty != "erased":
+                self._ids[handle] = placed.id
+
+    def _edges(self) -> Iterator[Edge]:
+        for link in dict.fromkeys(self.links):
+            source, target = self._ids.get(link.source), self._ids.get(link.target)
+            if not source or not target:
+                ends = f"{link.source[:100]} to {link.target[:100]}"
+                missing = Skipped("a link to something that is not there", redact(ends))
+                self._report.skip(self._report.links, missing)
+            elif source != target:
+                yield Edge(source=source, target=target, relation=well_formed(link.relation[:100]))
+
+    async def finish(self) -> None:
+        await self.send()
+        edges, report = tuple(dict.fromkeys(self._edges())), self._report
+        for start in range(0, len(edges), limits.LIST_ITEMS):
+            links = edges[start : start + limits.LIST_ITEMS]
+            stored = await self._memlane.import_notes(links=links, dry_run=report.dry_run)
+            for novelty in stored.links:
+                report.count(report.links, novelty)

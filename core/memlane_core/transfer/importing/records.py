@@ -1,0 +1,192 @@
+"""The records of a JSON file, one at a time: its lines, or the elements of its arrays."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import IO, NamedTuple
+
+from memlane_core.transfer.importing.items import Skipped
+
+RECORD_CHARACTERS = 32 << 20
+DAMAGED_IN_A_ROW = 10_000
+_CHUNK = 1 << 18
+# Cut within a literal, a number or an escape, a value fails this close to the end.
+_LONGEST_TOKEN = 16
+_WRAPPERS = ("conversations", "results", "memories", "chats")
+_SCALAR_FIELD = r'"\w+"\s*+:\s*+(?:"[^"\\]*+"|[\w.+-]++)\s*+,\s*+'
+_WRAPPED = re.compile(rf'\{{\s*+(?:{_SCALAR_FIELD})*?"(?:{"|".join(_WRAPPERS)})"\s*+:\s*+\[')
+# Files joined with `cat` have a byte-order mark in the middle.
+_BETWEEN = re.compile(r"[\s,\ufeff]*+")
+_NEXT_LINE = re.compile("\n")
+_NEXT_RECORD = re.compile(r"\n(?=[\[{])")
+_OPENING = re.compile(r'\{\s{0,20}"\w{1,40}"')
+_LONGEST_OPENING = 100
+_FAILURES_A_LIST = 100
+_UNDECODED = re.compile("[\udc80-\udcff]")
+_decode = json.JSONDecoder().raw_decode
+
+
+class Record(NamedTuple):
+    """`value` is `Skipped` where the file is damaged. `array` counts arrays from 1; 0 is none."""
+
+    value: object
+    line: int
+    array: int = 0
+    number: int = 0
+
+    @property
+    def where(self) -> str:
+        return f"line {self.line}" + (f", record {self.number}" if self.array else "")
+
+
+def _wrapped_in(value: object) -> list[object] | None:
+    """The list that an object is only there to hold. A message may have such a field too."""
+    if not isinstance(value, dict) or value.keys().isdisjoint(_WRAPPERS) or "role" in value:
+        return None
+    return next((inner for key in _WRAPPERS if isinstance(inner := value.get(key), list)), None)
+
+
+class _Damaged(Exception):
+    pass
+
+
+class _Reader:
+    """A window on the text, which grows until it holds one whole value."""
+
+    def __init__(self, stream: IO[str]) -> None:
+        self._stream = stream
+        self._text = ""
+        self._at = self._counted = self._arrays = 0
+        self._line = 1
+
+    def _locate(self) -> int:
+        self._line += self._text.count("\n", self._counted, self._at)
+        self._counted = self._at
+        return self._line
+
+    def _more(self) -> bool:
+        self._locate()
+        rest = self._text[self._at :]
+        self._text, self._at, self._counted = "", 0, 0
+        self._text = rest + self._stream.read(max(_CHUNK, len(rest) // 2))
+        return len(self._text) > len(rest)
+
+    def _peek(self) -> str:
+        """The next character that means something, or nothing at the end."""
+        while True:
+            between = _BETWEEN.match(self._text, self._at)
+            self._at = between.end() if between else self._at
+            if self._at < len(self._text) or not self._more():
+                return self._text[self._at : self._at + 1]
+
+    def _value(self) -> object:
+        while True:
+            try:
+                value, end = _decode(self._text, self._at)
+            except json.JSONDecodeError as error:
+                cut = error.msg.startswith("Unterm") or error.pos > len(self._text) - _LONGEST_TOKEN
+                if not cut:
+                    raise _Damaged("not valid JSON", error.msg.removesuffix(" at")) from None
+            except RecursionError:
+                raise _Damaged("nested too deeply") from None
+            except ValueError:
+                raise _Damaged("not valid JSON", "a number is too long") from None
+            else:
+                start, self._at = self._at, end
+                if self._text.isascii() or not _UNDECODED.search(self._text, start, end):
+                    return value
+                return Skipped("not UTF-8; save the file as UTF-8")
+            if len(self._text) - self._at > RECORD_CHARACTERS:
+                raise _Damaged(f"a record is limited to {RECORD_CHARACTERS} characters")
+            if not self._more():
+                raise _Damaged("not valid JSON", "it is cut off, so the file is incomplete")
+
+    def _skip_past(self, mark: re.Pattern[str]) -> str:
+        """Moves to the end of the next match, and gives what it matched: nothing at the end."""
+        while not (found := mark.search(self._text, self._at)):
+            self._at = max(self._at, len(self._text) - _LONGEST_OPENING)
+            if not self._more():
+                self._at = len(self._text)
+                return ""
+        self._at = found.end()
+        return found[0]
+
+    def _damage(self, damage: _Damaged, number: int = 0) -> Record:
+        return Record(Skipped(*damage.args), self._locate(), number and self._arrays, number)
+
+    def _elements(self) -> Iterator[Record]:
+        self._arrays += 1
+        number = 1
+        try:
+            while self._peek() != "]":
+                line = self._locate()
+                yield Record(self._value(), line, self._arrays, number)
+                number += 1
+            self._at += 1
+        except _Damaged as damage:
+            yield self._damage(damage, number)
+            yield from self._salvage(number)
+
+    def _salvage(self, number: int) -> Iterator[Record]:
+        """The rest of a damaged list: the objects that open as the damaged one did."""
+        opening = _OPENING.match(self._text, self._at)
+        alike = [f",\\s{{0,20}}(?={re.escape(opening[0])})"] if opening else []
+        mark, failures = re.compile("|".join([_NEXT_RECORD.pattern, *alike])), 0
+        while failures < _FAILURES_A_LIST and self._skip_past(mark).startswith(","):
+            number, line = number + 1, self._locate()
+            try:
+                yield Record(self._value(), line, self._arrays, number)
+            except _Damaged as damage:
+                failures += 1
+                yield self._damage(damage, number)
+
+    def _is_whole(self) -> bool:
+        try:
+            return bool(_decode(self._text, self._at))
+        except (ValueError, RecursionError):
+            return False
+
+    def _object(self) -> Iterator[Record]:
+        if len(self._text) - self._at < _CHUNK // 16:
+            self._more()
+        line = self._locate()
+        if (wrapped := _WRAPPED.match(self._text, self._at)) and not self._is_whole():
+            self._at = wrapped.end()
+            yield from self._elements()
+            if self._peek() == '"':  # further fields, read as an object of their own
+                self._locate()
+                self._text, self._at, self._counted = "{" + self._text[self._at :], 0, 0
+                self._value()
+            elif self._peek() == "}":
+                self._at += 1
+        elif (inner := _wrapped_in(value := self._value())) is None:
+            yield Record(value, line)
+        else:
+            self._arrays += 1
+            yield from (Record(each, line, self._arrays, n) for n, each in enumerate(inner, 1))
+
+    def __iter__(self) -> Iterator[Record]:
+        while first := self._peek():
+            try:
+                if first == "[":
+                    self._at += 1
+                    yield from self._elements()
+                elif first == "{":
+                    yield from self._object()
+                else:
+                    raise _Damaged("not valid JSON", "a record starts with { or [")
+            except _Damaged as damage:
+                yield self._damage(damage)
+                indented = self._text.startswith("{\n", self._at)
+                self._skip_past(_NEXT_RECORD if indented else _NEXT_LINE)
+
+
+def records(stream: IO[str]) -> Iterator[Record]:
+    damaged = 0
+    for record in _Reader(stream):
+        damaged = damaged + 1 if isinstance(record.value, Skipped) else 0
+        if damaged > DAMAGED_IN_A_ROW:
+            reason = f"{DAMAGED_IN_A_ROW} damaged records in a row, so the rest is unread"
+            yield record._replace(value=Skipped(reason))
+            return
+        yield record

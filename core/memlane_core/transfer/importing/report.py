@@ -1,0 +1,108 @@
+"""What became of everything that an import read."""
+
+from dataclasses import dataclass, field
+
+from memlane_core.transfer.importing.items import Skipped, well_formed
+from memlane_schemas.backup import Novelty
+
+ERASED = Skipped("erased here earlier")
+_EXAMPLES = 5
+_REASONS = 100
+
+
+@dataclass(slots=True)
+class Counts:
+    imported: int = 0
+    known: int = 0
+    skipped: int = 0
+
+
+@dataclass
+class Reason:
+    reason: str
+    count: int = 0
+    examples: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Report:
+    """`events` are those of a restored export. `proposed` memories count as imported too."""
+
+    dry_run: bool = False
+    formats: list[str] = field(default_factory=list)
+    turns: Counts = field(default_factory=Counts)
+    memories: Counts = field(default_factory=Counts)
+    links: Counts = field(default_factory=Counts)
+    events: Counts = field(default_factory=Counts)
+    proposed: int = 0
+    skipped: list[Reason] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    incomplete: list[str] = field(default_factory=list)
+    """Exports that lack some of their events."""
+    position: int = 0
+    """Of the log afterwards, whether this import or an earlier one wrote the turns."""
+
+    def skip(self, counts: Counts | None, skipped: Skipped, where: str = "") -> None:
+        if counts:
+            counts.skipped += 1
+        reason = self._reason(skipped.reason) or self._reason("other reasons", always=True)
+        assert reason
+        reason.count += 1
+        if len(reason.examples) < _EXAMPLES and (where or skipped.detail):
+            example = well_formed(": ".join(filter(None, (where, skipped.detail))))
+            reason.examples += [] if example in reason.examples else [example]
+
+    def _reason(self, text: str, *, always: bool = False) -> Reason | None:
+        text = well_formed(text)
+        for reason in self.skipped:
+            if reason.reason == text:
+                return reason
+        if len(self.skipped) >= _REASONS and not always:
+            return None
+        self.skipped.append(Reason(text))
+        return self.skipped[-1]
+
+    def count(self, counts: Counts, novelty: Novelty) -> None:
+        if novelty == "new":
+            counts.imported += 1
+        elif novelty == "known":
+            counts.known += 1
+        else:
+            self.skip(counts, ERASED)
+
+    def warn(self, text: str) -> None:
+        if text not in self.warnings:
+            self.warnings.append(text)
+
+    def recognise(self, title: str) -> None:
+        if title not in self.formats:
+            self.formats.append(title)
+
+    @property
+    def found_anything(self) -> bool:
+        kinds = (self.turns, self.memories, self.events)
+        erased = any(reason.reason == ERASED.reason for reason in self.skipped)
+        return erased or any(counts.imported or counts.known for counts in kinds)
+
+    def reasons(self) -> list[str]:
+        self.skipped.sort(key=lambda reason: -reason.count)
+        return [
+            f"{each.count}: {each.reason}" + (f" ({each.examples[0]})" if each.examples else "")
+            for each in self.skipped
+        ]
+
+    def describe(self) -> str:
+        lines = [f"Read {', '.join(self.formats)}."]
+        verb = "to import" if self.dry_run else "imported"
+        for kind in ("turns", "memories", "links", "events"):
+            if (counts := getattr(self, kind)) != Counts():
+                lines.append(
+                    f"{kind.title()}: {counts.imported} {verb}, {counts.known} already known, "
+                    f"{counts.skipped} skipped."
+                )
+        if self.proposed:
+            lines.append(f"Of the memories, {self.proposed} wait for you in `memlane review`.")
+        if self.skipped:
+            lines += ["Skipped:", *(f"  {reason}" for reason in self.reasons())]
+        lines += [f"Note: {warning}" for warning in self.warnings]
+        return "\n".join([*lines, "Nothing was written."] if self.dry_run else lines)

@@ -1,0 +1,234 @@
+"""Publishing the turns that the log does not have yet."""
+
+import asyncio
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from pydantic import ValidationError
+
+from memlane import Memlane
+from memlane.requests import Interrupted
+from memlane_core.base.hashing import digest
+from memlane_core.base.times import micros
+from memlane_core.domain.screening import mark
+from memlane_core.transfer.importing.dates import Dates
+from memlane_core.transfer.importing.items import Said, Unreadable, stored_form, well_formed
+from memlane_core.transfer.importing.report import Report
+from memlane_core.transfer.importing.tally import Tally
+from memlane_schemas import limits
+from memlane_schemas.backup import Candidate, Candidates, Novelty
+from memlane_schemas.base import explain
+from memlane_schemas.turns import Turn
+
+_BATCH_CHARACTERS = 4 << 20
+# The request that sifts a batch fits the 1 MiB that any server allows.
+_BATCH_NAME_BYTES = 500_000
+_BYTES_BESIDE_A_NAME = 90
+# The server syncs each event in turn, so this is also how many a live write can wait behind.
+_IN_FLIGHT = 16
+_OPEN_THREADS = 50_000
+_RIVALS = 20
+
+
+@dataclass(slots=True)
+class _Offer:
+    """A turn, and what ingest is asked about it."""
+
+    said: Said
+    turn: Turn
+    names: list[Candidate]
+    """Its words under its own id, and under each that the log may know them by."""
+    rivals: list[Candidate]
+
+    def settle(self, answers: Iterator[Novelty], ahead: set[tuple[str, str]]) -> Novelty:
+        """Takes the id under which it is known, or else that of a rival which it supersedes.
+
+        `ahead` has the thread and id of each turn before it in the batch.
+        """
+        own, rivals = ({each[0]: next(answers) for each in it} for it in (self.names, self.rivals))
+        rivals |= {name: "known" for name in rivals if (self.said.thread, name) in ahead}
+        if known := [name for it in (own, rivals) for name in it if it[name] == "known"]:
+            self.said.id = known[0]
+            self.turn = self.turn.model_copy(update={"id": known[0]})
+        found = own.values()
+        ahead.add((self.said.thread, self.turn.id))
+        return "erased" if "erased" in found else "known" if "known" in found else "new"
+
+
+@dataclass(slots=True)
+class _Run:
+    """Turns that one event can carry: they have the same thread, project and title."""
+
+    first: Said
+    source: str
+    offers: list[_Offer] = field(default_factory=list)
+
+
+def _checked(field: str, name: str) -> str:
+    if len(name) > limits.NAME_CHARACTERS:
+        raise Unreadable(f"{field}: limited to {limits.NAME_CHARACTERS} characters")
+    return well_formed(name)
+
+
+def _text(said: Said) -> str:
+    if len(said.text) > limits.TURN_BYTES:
+        raise Unreadable(f"a turn's text is limited to {limits.TURN_BYTES} bytes of UTF-8")
+    return stored_form(said.text)
+
+
+class Turns:
+    """Gathers a batch while the one before it is on its way to the log."""
+
+    def __init__(self, memlane: Memlane, report: Report, dates: Dates) -> None:
+        self._memlane, self._report, self._dates = memlane, report, dates
+        self._batch: dict[str, list[_Run]] = {}
+        self._characters = self._name_bytes = 0
+        self._flight: asyncio.Task[None] | None = None
+        self._places = asyncio.Semaphore(_IN_FLIGHT)
+        self._seen = Tally()
+        self._file = 0
+        self._latest: dict[str, datetime] = {}
+
+    @property
+    def full(self) -> bool:
+        return self._characters > _BATCH_CHARACTERS or self._name_bytes > _BATCH_NAME_BYTES
+
+    def begin_file(self) -> None:
+        self._file += 1
+        self._latest.clear()
+
+    def _name(self, said: Said, text_hash: int, at: datetime | None) -> str:
+        """The same for the same words at the same time."""
+        # By the clock that was written, so that another --timezone doubles nothing.
+        clock = at and (at if at.tzinfo is self._dates.zone else at.astimezone(UTC))
+        words = f"{said.role} {text_hash} {clock and clock.replace(tzinfo=None)}"
+        return f"{digest(words) % 2**64:016x}"
+
+    def _id(self, said: Said, text_hash: int, at: datetime | None) -> str:
+        if said.id:
+            return well_formed(said.id)
+        name = self._name(said, text_hash, at)
+        nth = self._seen.count(self._file, said.thread, name)
+        return name if nth == 1 else f"{name}-{nth}"
+
+    def _turn(self, said: Said) -> tuple[Turn, int]:
+        text = _text(said)
+        text_hash, stated = digest(text), self._dates.read(said.at)
+        at = stated or self._latest.get(said.thread) or self._dates.read(said.began)
+        if len(self._latest) > _OPEN_THREADS:
+            self._latest.clear()
+        if at:
+            self._latest[said.thread] = at
+        else:
+            self._report.warn("Some turns have no time, so they are dated by their import.")
+        try:
+            turn = Turn(
+                id=self._id(said, text_hash, stated),
+                role=said.role,
+                text=text,
+                speaker=said.speaker and well_formed(said.speaker),
+                at=at,
+                at_inferred=said.at_inferred or not stated,
+                synthetic=said.synthetic,
+                partial=said.partial,
+            )
+        except ValidationError as error:
+            raise Unreadable(explain(error)) from None
+        return turn, text_hash
+
+    def _is_repeat(self, said: Said, turn: Turn, text_hash: int) -> bool:
+        if said.original is None:
+            return self._seen.count(said.thread, turn.id, text_hash, turn.at) > 1
+        return self._seen.count(said.original or turn.id, text_hash) > 1
+
+    def _rivals(self, said: Said) -> dict[str, Candidate]:
+        found: dict[str, Candidate] = {}
+        for rival in said.rivals[:_RIVALS]:
+            with suppress(Unreadable):  # then it was never imported
+                text_hash = digest(_text(rival))
+                name = rival.id or self._name(rival, text_hash, self._dates.read(rival.at))
+                name = _checked("id", name)
+                found[name] = (name, text_hash, None, ())
+        return found
+
+    def _offer(self, said: Said, turn: Turn, text_hash: int) -> _Offer:
+        rivals, at = self._rivals(said), micros(turn.at) if turn.at else None
+        threads = list(filter(None, (said.thread, said.parent)))
+        # The proxy has times of its own.
+        times = {said.alias(self._memlane.space): None} if said.alias else {}
+        names: list[Candidate] = [
+            (name, text_hash, time, tuple(mark(thread, name, turn.text) for thread in threads))
+            for name, time in (dict.fromkeys((turn.id, *rivals), at) | times).items()
+        ]
+        return _Offer(said, turn, names, list(rivals.values()))
+
+    def add(self, said: Said, source: str) -> None:
+        said.thread = _checked("thread", said.thread)
+        said.parent = said.parent and _checked("thread", said.parent)
+        said.project = said.project and _checked("project", said.project)
+        said.title = said.title and well_formed(said.title[: limits.NAME_CHARACTERS])
+        turn, text_hash = self._turn(said)
+        said.id = turn.id
+        if self._is_repeat(said, turn, text_hash):
+            self._report.turns.known += 1
+            return
+        runs = self._batch.setdefault(said.thread, [])
+        if not runs or (runs[-1].first.project, runs[-1].first.title) != (said.project, said.title):
+            runs.append(_Run(said, source))
+            self._name_bytes += len(f"{said.thread}{said.parent}".encode()) + _BYTES_BESIDE_A_NAME
+        runs[-1].offers.append(offer := self._offer(said, turn, text_hash))
+        self._characters += len(turn.text)
+        for name, *_ in offer.names + offer.rivals:
+            self._name_bytes += len(name.encode()) + _BYTES_BESIDE_A_NAME
+
+    async def send(self) -> None:
+        await self._land()
+        batch, self._batch = self._batch, {}
+        self._characters = self._name_bytes = 0
+        self._flight = asyncio.create_task(self._publish(batch)) if batch else None
+
+    async def finish(self) -> None:
+        await self.send()
+        await self._land()
+
+    def close(self) -> None:
+        self._seen.close()
+        if self._flight:
+            self._flight.cancel()
+
+    async def _land(self) -> None:
+        if self._flight:
+            await self._flight
+
+    async def _publish(self, batch: dict[str, list[_Run]]) -> None:
+        runs = [run for thread in batch.values() for run in thread]
+        asked = tuple(map(_candidates, runs))
+        try:
+            sifted = await self._memlane.sift_turns(asked)
+        except Interrupted:  # a worker that dies takes its requests with it
+            sifted = await self._memlane.sift_turns(asked)
+        ahead: set[tuple[str, str]] = set()
+        for run, answers in zip(runs, map(iter, sifted.threads), strict=True):
+            settled = [(offer, offer.settle(answers, ahead)) for offer in run.offers]
+            run.offers = [offer for offer, novelty in settled if novelty == "new"]
+            for _, novelty in settled:
+                self._report.count(self._report.turns, novelty)
+        if not self._report.dry_run:
+            await asyncio.gather(*map(self._record, batch.values()))
+
+    async def _record(self, runs: Iterable[_Run]) -> None:
+        for run in (run for run in runs if run.offers):
+            said, turns = run.first, [offer.turn for offer in run.offers]
+            async with self._places:
+                await self._memlane.record(
+                    said.thread, turns, project=said.project, title=said.title, source=run.source
+                )
+
+
+def _candidates(run: _Run) -> Candidates:
+    said = run.first
+    turns = tuple(each for offer in run.offers for each in offer.names + offer.rivals)
+    copies = said.original is not None
+    return Candidates(thread=said.thread, turns=turns, parent=said.parent, copies=copies)

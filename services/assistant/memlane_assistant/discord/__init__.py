@@ -1,0 +1,1 @@
+"""Talking with the owner on Discord."""

@@ -1,0 +1,185 @@
+"""The owner's Discord channel. Importing this needs the `discord` extra."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+
+import aiohttp
+import discord
+import structlog
+import yarl
+from discord.gateway import DiscordWebSocket
+from discord.http import Route
+
+from memlane import Memlane
+from memlane.errors import InvalidRequest, MemlaneError
+from memlane_assistant.discord.messages import question, split
+from memlane_assistant.settings import AssistantSettings
+from memlane_assistant.threads import keep
+from memlane_core.transport.leases import Leases
+from memlane_schemas.actions import WaitingAction
+
+logger = structlog.get_logger()
+_FAILURES = (discord.DiscordException, aiohttp.ClientError, OSError)
+_LEASE = "discord"
+_LONGEST_PAUSE = 300
+
+
+def _buttons(action_id: str) -> discord.ui.View:
+    """Each names its action, so that it still works after a restart."""
+    view = discord.ui.View(timeout=None)
+    for label, style in (("Approve", discord.ButtonStyle.green), ("Deny", discord.ButtonStyle.red)):
+        view.add_item(discord.ui.Button(label=label, style=style, custom_id=f"{label}:{action_id}"))
+    view.stop()  # or discord.py would keep it in memory, to dispatch clicks to
+    return view
+
+
+class Channel:
+    """Any replica can post. One at a time listens, so that a message is answered once."""
+
+    def __init__(self, settings: AssistantSettings, memlane: Memlane) -> None:
+        if not (settings.discord_token and settings.discord_owner and settings.discord_channel):
+            raise InvalidRequest(
+                "Discord needs MEMLANE_DISCORD_TOKEN, MEMLANE_DISCORD_OWNER and "
+                "MEMLANE_DISCORD_CHANNEL."
+            )
+        self._token = settings.discord_token
+        self._owner = settings.discord_owner
+        self._id = settings.discord_channel
+        self._memlane = memlane
+        self._outbox: asyncio.Queue[tuple[list[str], str | None]] = asyncio.Queue()
+        self._elsewhere = bool(settings.discord_api_base)
+        self.problem: str | None = None
+        if settings.discord_api_base:
+            Route.BASE = settings.discord_api_base.rstrip("/")
+
+    def say(self, text: str) -> None:
+        self._outbox.put_nowait((split(text), None))
+
+    def ask(self, action: WaitingAction) -> None:
+        self._outbox.put_nowait((question(action), action.id))
+
+    def _client(self) -> discord.Client:
+        intents = discord.Intents(messages=True, message_content=True, guilds=True)
+        nobody = discord.AllowedMentions.none()
+        return discord.Client(intents=intents, allowed_mentions=nobody, max_messages=None)
+
+    async def _failed(self, error: Exception, pause: float) -> float:
+        self.problem = f"Discord is not usable: {error}"[:300]
+        logger.warning("discord failed", reason=self.problem)
+        await asyncio.sleep(pause)
+        return min(2 * pause, _LONGEST_PAUSE)
+
+    async def post(self) -> None:
+        """Send in order. Buttons come with the last part, once the whole call has been shown."""
+        async with self._client() as client:
+            while True:
+                parts, action_id = await self._outbox.get()
+                for number, part in enumerate(parts, 1):
+                    if not await self._send(
+                        client, part, action_id if number == len(parts) else None
+                    ):
+                        break
+
+    async def _send(self, client: discord.Client, text: str, action_id: str | None) -> bool:
+        """Waits for as long as Discord cannot be reached. False if it refuses this text."""
+        buttons: dict[str, Any] = {"view": _buttons(action_id)} if action_id else {}
+        pause = 1.0
+        while True:
+            try:
+                if client.application is None:
+                    await client.http.close()  # the session of a login that failed
+                    client.http.connector = discord.utils.MISSING
+                    await client.login(self._token)
+                # A preview would make Discord fetch any address that a model writes.
+                channel = client.get_partial_messageable(self._id)
+                await channel.send(text, suppress_embeds=True, **buttons)
+            except _FAILURES as error:
+                pause = await self._failed(error, pause)
+                if isinstance(error, discord.HTTPException) and error.status == 400:
+                    return False
+            else:
+                self.problem = None
+                return True
+
+    async def listen(self, leases: Leases, answer: Callable[[str], Awaitable[object]]) -> None:
+        pause = 1.0
+        while True:
+            if not await leases.take(_LEASE):
+                await asyncio.sleep(2)
+                continue
+            try:
+                await self._listen(leases, answer)
+            except _FAILURES as error:
+                pause = await self._failed(error, pause)
+
+    async def _listen(self, leases: Leases, answer: Callable[[str], Awaitable[object]]) -> None:
+        client = self._client()
+
+        @client.event
+        async def on_message(message: discord.Message) -> None:
+            if (message.author.id, message.channel.id) == (self._owner, self._id):
+                await self._hear(message, answer)
+
+        @client.event
+        async def on_interaction(interaction: discord.Interaction) -> None:
+            await self._click(interaction)
+
+        async with client:
+            await client.login(self._token)
+            if self._elsewhere:  # discord.py does not ask where the gateway is
+                DiscordWebSocket.DEFAULT_GATEWAY = yarl.URL(
+                    (await client.http.get_bot_gateway())[1]
+                )
+            self.problem = None
+            work = [
+                asyncio.create_task(client.connect()),
+                asyncio.create_task(keep(leases, _LEASE)),
+            ]
+            try:
+                for ended in (await asyncio.wait(work, return_when=asyncio.FIRST_COMPLETED))[0]:
+                    ended.result()
+            finally:
+                for task in work:
+                    task.cancel()
+
+    async def _hear(
+        self, message: discord.Message, answer: Callable[[str], Awaitable[object]]
+    ) -> None:
+        if message.is_system():
+            return
+        if not message.content.strip():
+            self.say("I can read only text.")
+            return
+
+        async def show_typing() -> None:
+            with suppress(*_FAILURES):
+                async with message.channel.typing():
+                    await asyncio.Future()
+
+        typing = asyncio.create_task(show_typing())
+        try:
+            await answer(message.content)
+        except MemlaneError as error:
+            self.say(str(error))
+        finally:
+            typing.cancel()
+
+    async def _click(self, interaction: discord.Interaction) -> None:
+        label, _, action_id = str(dict(interaction.data or ()).get("custom_id")).partition(":")
+        verdict = {"Approve": self._memlane.approve, "Deny": self._memlane.reject}.get(label)
+        if verdict is None:
+            return
+        if interaction.user.id != self._owner:
+            await interaction.response.send_message("Only the owner decides.", ephemeral=True)
+            return
+        # Discord wants an answer within three seconds, which a commit may not meet.
+        await interaction.response.defer()
+        try:
+            await verdict(action_id)
+        except MemlaneError as error:
+            self.say(str(error).removeprefix("id: ").capitalize())
+        else:
+            await interaction.edit_original_response(view=None)
+            self.say("Approved." if label == "Approve" else "Denied.")

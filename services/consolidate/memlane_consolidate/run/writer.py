@@ -1,0 +1,125 @@
+"""A run's one way to change memory, and its account of what it changed."""
+
+from collections import Counter
+from contextlib import aclosing
+from typing import Any, NamedTuple
+
+from memlane.client import Memlane
+from memlane.errors import Conflict, InvalidRequest, NotFound, TooLarge, Unavailable
+from memlane_core.base import times
+from memlane_core.base.hashing import digest
+from memlane_core.domain import decide
+from memlane_core.domain.decide import Occasion
+from memlane_core.domain.partial_states import SLEEP
+from memlane_core.domain.state import State
+from memlane_core.domain.state.stamp import Stamp
+from memlane_core.log.records import decode
+from memlane_core.log.stream import Log, is_notice
+from memlane_schemas.base import Outcome
+from memlane_schemas.operations import AnyOperation, Operations
+from memlane_schemas.sleep import Deed, Progress
+
+_DEEDS_A_KIND = 20
+_DEED_CHARACTERS = 400
+
+
+class Written(NamedTuple):
+    id: str | None
+    """None if it was refused, or if the command makes nothing."""
+    new: bool
+
+
+def request_id(*what: object) -> str:
+    return f"{SLEEP}:{digest(repr(what)) % 2**64:x}"
+
+
+class Scribe:
+    """Writes as an agent, so that `review` and the owner's rejections apply."""
+
+    def __init__(self, owner: Memlane, log: Log, group: str, *, dry_run: bool) -> None:
+        self.owner = owner.using(author=SLEEP)
+        self.dry_run = dry_run
+        self.state = State()
+        self.tally: Counter[str] = Counter()
+        self.deeds: list[Deed] = []
+        self.problems: list[str] = []
+        self._agent = self.owner.using(role="agent")
+        self._log = log
+        self._group = group
+        self.position = 0
+        self._has_read = False
+
+    def progress(self, step: str, done: int = 0, total: int = 0) -> None:
+        if self.owner.progress:
+            self.owner.progress(step, done, total)
+
+    async def refresh(self) -> State:
+        """Fold what has been committed since the last look, this run's own changes included."""
+        erasures = self.state.erasures
+        ordered = len(erasures.orders) if self._has_read else None
+        commits = self._log.read(self.owner.space, "changes", after=self.position)
+        async with aclosing(commits):
+            async for stored in commits:
+                if not is_notice(stored):
+                    self.state.evolve(decode(stored))
+                self.position = stored.sequence
+        self.state.take_touched()
+        self._has_read = True
+        # What this run holds may be the very text that is to go.
+        if erasures.unfinished or ordered not in (None, len(erasures.orders)):
+            raise Unavailable("An erasure interrupted the run; run it again.")
+        return self.state
+
+    def has_written(self, once: tuple[object, ...]) -> bool:
+        return request_id(*once) in self.state.answered
+
+    def note(self, what: str, text: str, made: str | None = None) -> None:
+        self.tally[what] += 1
+        if self.tally[what] <= _DEEDS_A_KIND:
+            self.deeds.append(Deed(what=what, id=made, text=text[:_DEED_CHARACTERS]))
+
+    async def write(
+        self,
+        operation: AnyOperation,
+        once: tuple[object, ...],
+        deed: tuple[str, str],
+        **fields: Any,
+    ) -> Written:
+        """`once` names the change. It is never made again: not by a resumed run, and not after
+        the owner has undone it. `deed` is the count that it adds to, and its description.
+        """
+        request = request_id(*once)
+        if answer := self.state.answered.get(request):
+            return Written(answer.result, new=False)
+        asked = fields | {"request_id": request, "group": self._group}
+        try:
+            if self.dry_run:
+                outcome = self._rehearse(operation, asked)
+            else:
+                outcome = await self._agent.call_with(operation, asked)
+        except (Conflict, InvalidRequest, NotFound, TooLarge):
+            # Others changed or erased what it rests on, or a model's fields break a rule.
+            self.tally["dropped"] += 1
+            return Written(None, new=False)
+        if outcome.status == "rejected":
+            return Written(None, new=False)
+        if getattr(outcome, "duplicate", False):
+            return Written(outcome.id, new=False)
+        self.note(*deed, None if self.dry_run else outcome.id)
+        self.tally["proposed"] += outcome.status == "pending"
+        return Written(outcome.id, new=True)
+
+    def _rehearse(self, operation: AnyOperation, asked: dict[str, Any]) -> Outcome:
+        """Ingest's own rules, on this run's copy of the state, so that later steps see it."""
+        command, now = operation.request.model_validate(asked), times.now()
+        occasion = Occasion(now, "agent", SLEEP, asked["request_id"], has_turn=lambda *_: True)
+        decision = decide.decide(self.state, command, occasion)
+        for change in decision.changes:
+            self.state.apply(change, Stamp(self.position + 1, now, SLEEP))
+        return decide.outcome(self.state, command, decision.result, self.position)
+
+    async def record(self, *steps: Progress) -> None:
+        if not self.dry_run:
+            # Spelt out, because the client sends only what is set, and `type` is a default.
+            spelt = [step.model_dump() for step in steps]
+            await self.owner.call_with(Operations.record_progress, {"steps": spelt})

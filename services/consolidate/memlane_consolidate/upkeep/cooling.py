@@ -1,0 +1,69 @@
+"""Bounds the index: past `hot_turns`, the dullest and oldest turns give up their vectors."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow.compute as pc
+
+from memlane_consolidate.run.history import History
+from memlane_consolidate.run.writer import Scribe
+from memlane_consolidate.words import EXTRACTIVE
+from memlane_core.base.arrays import Ints
+from memlane_core.domain.state import State
+from memlane_core.text.features import worth
+from memlane_schemas.turns import TurnRef
+
+_ROWS_A_STEP = 10_000
+_READ_CHARACTERS = 2_000
+# Fits the 1 MiB that a NATS server allows unless told otherwise.
+_COMMAND_BYTES = 800_000
+# A small surplus is taken from a sample, so that a run's cost follows what is new.
+_WEIGHED_A_COOLED_TURN = 10
+_LEAST_WEIGHED = 10_000
+
+
+def _learned_from(state: State) -> list[int]:
+    return [
+        key
+        for key, entries in state.memories.by_source_turn.items()
+        if any(EXTRACTIVE not in entry.memory.tags for entry in entries)
+    ]
+
+
+def coldest_first(history: History, state: State, rows: Ints, worths: list[float]) -> Ints:
+    """What is never recalled goes first, and what a memory rests on last. Age breaks ties."""
+    cited = np.isin(history.key[rows], _learned_from(state))
+    rounded = np.round(worths, 1)
+    return rows[np.lexsort((history.said_at[rows], rounded, cited, history.recallable[rows]))]
+
+
+def _commands(turns: list[TurnRef]) -> Iterator[tuple[TurnRef, ...]]:
+    start = size = 0
+    for end, turn in enumerate(turns):
+        size += len(turn.model_dump_json().encode()) + 1
+        if size > _COMMAND_BYTES:
+            yield tuple(turns[start:end])
+            start, size = end, 0
+    yield tuple(turns[start:])
+
+
+async def cool_surplus(scribe: Scribe, history: History) -> None:
+    state = scribe.state
+    hot = np.flatnonzero(history.current & ~np.isin(history.key, list(state.threads.cold)))
+    if (surplus := len(hot) - state.configuration.hot_turns) <= 0:
+        return
+    if (most := max(_WEIGHED_A_COOLED_TURN * surplus, _LEAST_WEIGHED)) < len(hot):
+        hot = np.sort(np.random.default_rng(len(history)).choice(hot, most, replace=False))
+    worths: list[float] = []
+    for start in range(0, len(hot), _ROWS_A_STEP):
+        scribe.progress("Weighing turns", start, len(hot))
+        table = await history.columns(hot[start : start + _ROWS_A_STEP], ["role", "text"])
+        texts = pc.utf8_slice_codeunits(table["text"], 0, _READ_CHARACTERS).to_pylist()
+        worths += map(worth, table["role"].to_pylist(), texts)
+    cooling = np.sort(coldest_first(history, state, hot, worths)[:surplus])
+    for start in range(0, 0 if scribe.dry_run else surplus, _ROWS_A_STEP):
+        scribe.progress("Cooling turns", start, surplus)
+        table = await history.columns(cooling[start : start + _ROWS_A_STEP], ["thread", "id"])
+        for turns in _commands(list(map(TurnRef.model_validate, table.to_pylist()))):
+            await scribe.owner.cool_turns(turns)
+    scribe.tally["cooled"] += surplus

@@ -1,0 +1,31 @@
+"""Archives the memories that have faded."""
+
+from datetime import datetime
+
+from memlane_consolidate.run.writer import Scribe
+from memlane_core.base.times import micros
+from memlane_core.domain.decay import FADED, strength
+from memlane_core.domain.state import State
+from memlane_schemas import limits
+from memlane_schemas.memories import Memory
+
+
+def find_faded(state: State, now: int) -> list[Memory]:
+    """What no longer holds stays: recall gives it only to those who ask about the past."""
+    return [
+        entry.memory
+        for entry in state.memories.in_order
+        if entry.status == "active"
+        and strength(entry, now) < FADED
+        and state.memories.holds(entry, now)
+    ]
+
+
+async def archive_faded(scribe: Scribe, now: datetime) -> None:
+    faded = find_faded(scribe.state, micros(now))
+    for start in range(0, len(faded), limits.LIST_ITEMS):
+        some = faded[start : start + limits.LIST_ITEMS]
+        if not scribe.dry_run:
+            await scribe.owner.archive(tuple(memory.id for memory in some))
+        for memory in some:
+            scribe.note("archived", memory.text, memory.id)

@@ -1,0 +1,1 @@
+"""Embedding stored texts, and keeping their vectors."""

@@ -1,0 +1,198 @@
+"""Embedding: live texts at once, and everything else newest first, behind them."""
+
+import asyncio
+import os
+import sys
+import time
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+
+from memlane_core.base.arrays import Ints
+from memlane_core.base.hashing import digest
+from memlane_core.domain.turns import spoken
+from memlane_core.index import vectors
+from memlane_core.index.embedding import Embedder
+from memlane_core.index.vectors import Embedded
+from memlane_ingest.embedding.vector_store import VectorStore
+from memlane_ingest.projection.background import Chores
+from memlane_ingest.projection.projector import Projector
+
+_LIVE_CHARACTERS = 12_000
+_LIVE_TEXTS = 256
+_STEP_CHARACTERS = 40_000
+_STEP_TEXTS = 512
+_BULK_NICENESS = 3
+
+# Replaced versions keep their vectors, for `known_at`; rejected ideas, to be recognised.
+_EMBEDDABLE = """(
+    SELECT digest, said_at AS time, speaker, text FROM turn_versions v
+    ANTI JOIN cold_turns c ON c.space = v.space AND c.key = v.key WHERE v.space = $space
+    UNION ALL SELECT digest, recorded_at, NULL, text FROM memories WHERE space = $space
+    UNION ALL SELECT digest, proposed_at, NULL, text FROM proposals
+    WHERE space = $space AND digest IS NOT NULL)"""
+_WANTED = f"""SELECT digest, max(strlen(text)) AS size FROM {_EMBEDDABLE}
+              GROUP BY digest ORDER BY max(time) DESC, digest"""
+_TEXTS = f"""SELECT DISTINCT ON (digest) digest, speaker, text FROM {_EMBEDDABLE}
+             WHERE digest IN (SELECT unnest($digests))"""
+_MEASURE = f"""SELECT
+    (SELECT count(DISTINCT digest) FROM {_EMBEDDABLE} ANTI JOIN held USING (digest)),
+    (SELECT count(*) FROM hot_turns SEMI JOIN held USING (digest) WHERE space = $space)"""
+
+
+def _lower_priority() -> None:
+    """Lets recall go first during an import, yet keeps a third of a core beside a busy program.
+
+    Linux gives each thread its own priority. Each step of niceness costs a fifth of its weight.
+    """
+    if sys.platform == "linux":
+        os.nice(_BULK_NICENESS)
+
+
+class Threads:
+    """The embedder with its threads, shared by a worker's shards."""
+
+    def __init__(self, embedder: Embedder, count: int) -> None:
+        self.key = embedder.key
+        self._embedder = embedder
+        self._live = ThreadPoolExecutor(2)
+        self._bulk = ThreadPoolExecutor(count, initializer=_lower_priority)
+
+    async def embed(self, texts: list[str], *, live: bool) -> list[Embedded]:
+        size, run = self._embedder.batch_size, asyncio.get_running_loop().run_in_executor
+        pool = self._live if live else self._bulk
+        groups = (texts[start : start + size] for start in range(0, len(texts), size))
+        done = await asyncio.gather(*(run(pool, self._embedder.texts, group) for group in groups))
+        return [embedded for group in done for embedded in group]
+
+
+@dataclass
+class _Plan:
+    digests: Ints
+    sizes: Ints
+    good_until: float
+
+    def next_step(self) -> Ints:
+        fitting = np.searchsorted(np.cumsum(self.sizes[:_STEP_TEXTS]), _STEP_CHARACTERS)
+        return self.digests[: max(fitting, 1)]
+
+
+class Backlog:
+    def __init__(
+        self, threads: Threads, store: VectorStore, projector: Callable[[], Projector]
+    ) -> None:
+        self.chores = Chores("embedding", self._step)
+        self._threads = threads
+        self._store = store
+        self._projector = projector
+        self._plans: dict[str, _Plan] = {}
+        self._changed: set[str] = set()
+        self._verified: set[str] = set()
+        self._live: list[tuple[str, str]] = []
+        self._arrived = asyncio.Event()
+        self._recent: OrderedDict[int, Embedded] = OrderedDict()
+
+    @property
+    def outstanding(self) -> set[str]:
+        return self.chores.outstanding | {space for space, _ in self._live}
+
+    def check(self, space: str, *, suspect: bool = False) -> None:
+        """Have the space's vectors compared with its texts."""
+        self._changed.add(space)
+        if suspect:
+            self._verified.discard(space)
+        self.chores.add(space, first=suspect)
+
+    def offer(self, space: str, texts: list[str]) -> None:
+        """Texts that have just been said."""
+        if sum(map(len, texts)) > _LIVE_CHARACTERS or len(self._live) + len(texts) > _LIVE_TEXTS:
+            self.check(space)
+        else:
+            self._live += [(space, text) for text in texts]
+            self._arrived.set()
+
+    async def embed_now(self, texts: list[str]) -> dict[int, Embedded]:
+        """Remembered briefly: a `remember` needs its vector before and after its commit."""
+        by_digest = {digest(text): text for text in texts}
+        found = {key: self._recent[key] for key in by_digest if key in self._recent}
+        new = [key for key in by_digest if key not in found]
+        embedded = await self._threads.embed([by_digest[key] for key in new], live=True)
+        found.update(zip(new, embedded, strict=True))
+        self._recent.update(found)
+        while len(self._recent) > _LIVE_TEXTS:
+            self._recent.popitem(last=False)
+        return found
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self.chores.run())
+            tasks.create_task(self._serve_live())
+
+    async def _serve_live(self) -> None:
+        while await self._arrived.wait():
+            self._arrived.clear()
+            taken = len(self._live)
+            by_space = defaultdict(list)
+            for space, text in self._live:
+                by_space[space].append(text)
+            for space, texts in by_space.items():
+                try:
+                    found = await self.embed_now(texts)
+                    await self._store.add(space, vectors.to_batch([*found], [*found.values()]))
+                except Exception:  # noqa: BLE001  (the slow lane retries it, and reports)
+                    self.check(space, suspect=True)
+            del self._live[:taken]
+
+    async def reconcile(self, space: str) -> _Plan:
+        """Remove the vectors that nothing needs, and plan those that are missing."""
+        started = time.monotonic()
+        self._changed.discard(space)
+        # Before the texts are listed, or a vector added in between would look unneeded.
+        held = await self._store.held(space, thorough=space not in self._verified)
+        self._verified.add(space)
+        await self._projector().catch_up()
+        await self._projector().flush()
+        wanted = await self._projector().database.query(_WANTED, {"space": space})
+        digests, sizes = wanted["digest"].to_numpy(), wanted["size"].to_numpy()
+        if len(unneeded := np.setdiff1d(held, digests)):
+            await self._store.remove(space, unneeded)
+        missing = ~np.isin(digests, held)
+        # While an import keeps adding texts, planning again must stay a small share of the work.
+        now = time.monotonic()
+        return _Plan(digests[missing], sizes[missing], good_until=now + 10 * (now - started))
+
+    async def _step(self, space: str) -> bool:
+        plan = self._plans.pop(space, None)
+        if plan is None or (space in self._changed and time.monotonic() > plan.good_until):
+            plan = await self.reconcile(space)
+        if len(step := plan.next_step()):
+            await self._embed(space, step)
+            plan.digests, plan.sizes = plan.digests[len(step) :], plan.sizes[len(step) :]
+        if len(plan.digests):
+            self._plans[space] = plan
+        return bool(len(plan.digests)) or space in self._changed
+
+    async def _embed(self, space: str, digests: Ints) -> None:
+        asked = {"space": space, "digests": digests.tolist()}
+        rows = (await self._projector().database.query(_TEXTS, asked)).to_pylist()
+        rows.sort(key=lambda row: -len(row["text"]))  # so that the threads finish together
+        texts = [spoken(row["speaker"], row["text"]) for row in rows]
+        if embedded := await self._threads.embed(texts, live=False):
+            await self._store.add(
+                space, vectors.to_batch([row["digest"] for row in rows], embedded)
+            )
+
+    async def measure(self, space: str) -> tuple[int, int]:
+        """How many of its texts lack vectors, and how many of its turns have them."""
+        held = pa.table({"digest": await self._store.held(space)})
+
+        def count(cursor: duckdb.DuckDBPyConnection) -> tuple[int, int]:
+            [counts] = cursor.register("held", held).execute(_MEASURE, {"space": space}).fetchall()
+            return counts[0], counts[1]
+
+        return await self._projector().database.using(count)

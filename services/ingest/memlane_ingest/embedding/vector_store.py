@@ -1,0 +1,61 @@
+"""Keeps vectors in Lance and announces them to recall."""
+
+import asyncio
+from collections.abc import Callable
+
+import numpy as np
+import pyarrow as pa
+from nats.aio.client import Client
+
+from memlane.requests import room
+from memlane_core.base.arrays import Ints
+from memlane_core.index import vectors
+from memlane_core.index.lance import Tables, Unreadable
+from memlane_schemas import subjects
+
+
+class VectorStore:
+    def __init__(self, tables: Tables, connection: Client, model: str) -> None:
+        self.tables = tables
+        self.listeners: list[Callable[[str, pa.RecordBatch], None]] = []
+        self._connection = connection
+        self._model = model
+        self._writing = asyncio.Lock()
+
+    async def held(self, space: str, *, thorough: bool = False) -> Ints:
+        """The digests that have vectors. A damaged table is dropped, to be filled again."""
+        async with self._writing:
+            try:
+                batches = self.tables.batches(space, None if thorough else ["digest"])
+                digests = [batch["digest"].to_numpy() async for batch in batches]
+            except Unreadable:
+                await self.tables.drop(space)
+                digests = []
+        return np.concatenate([np.empty(0, np.int64), *digests])
+
+    async def add(self, space: str, batch: pa.RecordBatch) -> None:
+        async with self._writing:
+            await self.tables.append(space, pa.Table.from_batches([batch]))
+        for listener in self.listeners:
+            listener(space, batch)
+        # Recall reads from Lance whatever it does not hear, so a large batch can be left out.
+        if len(announcement := vectors.to_bytes(batch)) <= room(self._connection):
+            await self._connection.publish(subjects.vectors(self._model, space), announcement)
+
+    async def scour(self, space: str) -> None:
+        """Delete the files of earlier versions, which a crash may have left."""
+        async with self._writing:
+            await self.tables.tidy(space)
+
+    async def remove(self, space: str, digests: Ints) -> None:
+        """Write the table again without these and without repeats. Deleting would leave bytes."""
+        async with self._writing:
+            table = await self.tables.read(space)
+            if table is None:
+                return
+            unique, rows = np.unique(table["digest"].to_numpy(), return_index=True)
+            kept = np.sort(rows[~np.isin(unique, digests)])
+            if len(kept):
+                await self.tables.replace(space, table.take(kept))
+            else:
+                await self.tables.drop(space)

@@ -1,0 +1,1 @@
+"""Erasing text from the log and from everything derived from it."""

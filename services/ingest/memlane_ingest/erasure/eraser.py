@@ -1,0 +1,192 @@
+"""Carries out erasures: a tombstone, then the log, then every projection, then a last commit.
+
+Each step can be repeated, so whoever owns the shard after a crash finishes the job.
+"""
+
+import secrets
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from memlane import Memlane
+from memlane.errors import NotFound
+from memlane.requests import Progress
+from memlane_core.capture import spool
+from memlane_core.domain.decide.erasure import order_for
+from memlane_core.domain.screening import screen
+from memlane_core.domain.state.erasure import Erasures
+from memlane_core.log.records import decode
+from memlane_core.transport.service import Call
+from memlane_ingest.erasure import plan as erasure_plan
+from memlane_ingest.erasure import reprojection, sweeping
+from memlane_ingest.erasure.plan import Plan
+from memlane_ingest.erasure.rewriting import Rewriter
+from memlane_ingest.projection.background import Chores
+from memlane_schemas import subjects
+from memlane_schemas.base import Change
+from memlane_schemas.erasure import (
+    Erase,
+    Erasure,
+    ErasureFinished,
+    ErasureMarked,
+    ErasureOrdered,
+    ErasurePreview,
+)
+from memlane_schemas.events import ChangesCommitted, Commit
+
+if TYPE_CHECKING:
+    from memlane_ingest.sharding.shard import Shard
+
+# Fits the 1 MiB that a NATS server allows unless told otherwise.
+_MARKS_A_COMMIT = 20_000
+_UNFINISHED = "SELECT space FROM erasures WHERE finished_at IS NULL UNION SELECT space FROM unswept"
+
+
+def _marks(plan: Plan, known: Erasures) -> Iterator[ErasureMarked]:
+    new: dict[str, list[int] | list[str]] = {
+        "texts": sorted((plan.turns.marks | plan.turns.title_marks()) - known.texts),
+        "requests": sorted(plan.changes.requests - known.requests),
+        "ids": sorted(plan.changes.ids - known.ids),
+    }
+    for name, values in new.items():
+        for start in range(0, len(values), _MARKS_A_COMMIT):
+            part = values[start : start + _MARKS_A_COMMIT]
+            yield ErasureMarked.model_validate({"type": "erasure.marked.v1", name: part})
+
+
+def _nothing(asked: Erase, space: str) -> NotFound:
+    if asked.turn:
+        return NotFound(f"turn: the thread {asked.thread} has no turn {asked.turn}")
+    if asked.thread:
+        return NotFound(f"thread: there is no thread {asked.thread} in the space {space}")
+    if asked.memory:
+        return NotFound(f"memory: there is no memory {asked.memory} in the space {space}")
+    return NotFound(f"space: {space} holds nothing")
+
+
+class Eraser:
+    def __init__(self, shard: "Shard") -> None:
+        self.chores = Chores("erasing", self._step)
+        self._shard = shard
+        self._log = shard.shared.log
+
+    async def resume(self) -> None:
+        """Take up what the DuckDB file lists as unfinished."""
+        found = await self._shard.projector.database.query(_UNFINISHED)
+        for space in found["space"].to_pylist():
+            self.chores.add(space)
+
+    async def preview(self, call: Call, asked: Erase) -> ErasurePreview:
+        plan = await self._plan(call, asked, order_for(asked, "preview"))
+        return erasure_plan.preview(plan, self._shard.projector.cursor.position)
+
+    async def erase(self, call: Call, asked: Erase) -> Erasure:
+        call.progress("Waiting for a rebuild or another erasure")
+        async with self._shard.rewriting, self._shard.commands.lock(call.space):
+            await self._finish_all(call.space, call.progress)
+            order = order_for(asked, secrets.token_hex(6))
+            plan = await self._plan(call, asked, order)
+            position = self._shard.projector.cursor.position
+            if plan.messages:
+                await self._commit(subjects.changes(call.space), order)
+                # Planned again, for the turns that came while the order was being written.
+                plan, position = await self._finish(call.space, order, call.progress)
+        return Erasure.model_validate(dict(erasure_plan.preview(plan, position)))
+
+    async def _plan(self, call: Call, asked: Erase, order: ErasureOrdered) -> Plan:
+        # What the hook could not deliver may be part of it.
+        await spool.deliver(self._shard.shared.home, Memlane(self._log.connection))
+        projector = self._shard.projector
+        plan = await erasure_plan.draw_up(self._log, projector, call.space, order, call.progress)
+        # Asking again, say after a crash, is no error.
+        if not plan.messages and not (await self._erasures(call.space)).knows(order):
+            raise _nothing(asked, call.space)
+        return plan
+
+    async def _erasures(self, space: str) -> Erasures:
+        return (await self._shard.projector.space(space)).state.erasures
+
+    async def _step(self, space: str) -> bool:
+        async with self._shard.rewriting:
+            if await self._unfinished(space):
+                async with self._shard.commands.lock(space):
+                    await self._finish_all(space, lambda *_: None)
+            return await sweeping.sweep(self._log, self._shard.projector, space)
+
+    async def _unfinished(self, space: str) -> list[ErasureOrdered]:
+        await self._shard.projector.catch_up()
+        if not (orders := (await self._erasures(space)).unfinished):
+            return []
+        # One that came from an export was about another log, and was carried out there.
+        commits = self._log.read(space, "changes")
+        own = [decode(stored) async for stored in commits if stored.form == "committed"]
+        return [order for order in orders if any(order in c.changes for c in own)]
+
+    async def _finish_all(self, space: str, progress: Progress) -> None:
+        for order in await self._unfinished(space):
+            await self._finish(space, order, progress)
+
+    async def _commit(self, subject: str, change: Change) -> int:
+        commit = Commit(author="owner", role="owner", changes=(change,))
+        event = ChangesCommitted(id=secrets.token_hex(8), source="memlane-ingest", data=commit)
+        position = await self._log.append(subject, event)
+        await self._shard.projector.cursor.reach(position)
+        return position
+
+    async def _finish(self, space: str, order: ErasureOrdered, tell: Progress) -> tuple[Plan, int]:
+        shard = self._shard
+        plan = await erasure_plan.draw_up(self._log, shard.projector, space, order, tell)
+        # Before anything is deleted: afterwards there is nothing left to make marks from.
+        for marked in list(_marks(plan, await self._erasures(space))):
+            await self._commit(subjects.changes(space), marked)
+        while await sweeping.sweep(self._log, shard.projector, space):
+            tell("Erasing from the log", 0, 0)
+        await self._clean_log(space, plan, tell)
+        tell("Writing a new DuckDB file", 0, 0)
+        await self._clean_duckdb(space, plan.threads)
+        tell("Writing new Lance tables", 0, 0)
+        await self._clean_lance(space)
+        for refused in spool.folder(shard.shared.home).glob("*.refused"):
+            if erasure_plan.takes_invalid(order, refused.read_bytes(), space):
+                refused.unlink()
+        finished = ErasureFinished(id=order.id, generation=shard.projector.database.path.stem)
+        position = await self._commit(subjects.erased(space), finished)
+        await shard.shared.leftovers.remove(space, position, finished.generation)
+        return plan, position
+
+    async def _clean_log(self, space: str, plan: Plan, progress: Progress) -> None:
+        rewriter = await Rewriter.open(self._log, space)
+        await rewriter.delete_replaced()
+        places = await erasure_plan.places_of(self._shard.projector.database, space, plan.threads)
+        # Latest first: a block's versions are cleaned by comparing them with earlier ones.
+        rest = sorted((dict.fromkeys(plan.doomed) | plan.changes.remains).items(), reverse=True)
+        done, total = 0, len(places) + len(rest)
+        for place, remains in rest:
+            await rewriter.replace(place, remains)
+            progress("Erasing from the log", done := done + 1, total)
+        erased = (await self._erasures(space)).texts
+        async for stored in rewriter.read(places):
+            if (kept := screen(record := decode(stored), erased)) is not record:
+                await rewriter.replace(stored.sequence, kept)
+            progress("Erasing from the log", done := done + 1, total)
+
+    async def _clean_duckdb(self, space: str, threads: list[str]) -> None:
+        shard = self._shard
+        await shard.projector.catch_up()
+        await shard.projector.flush()
+        live = shard.projector.database
+
+        async def copy(path: Path) -> None:
+            await reprojection.copy_the_rest(live, path, space, threads)
+
+        async with shard.next_generation(copy) as new:
+            await reprojection.replay_touched(self._log, live, new, space, threads)
+
+    async def _clean_lance(self, space: str) -> None:
+        shard = self._shard
+        await shard.mirror.rewrite(space, reusing=True)
+        await shard.backlog.reconcile(space)
+        await shard.store.scour(space)
+        shard.backlog.check(space)
+        tables = shard.shared.turn_tables, shard.shared.vector_tables
+        await shard.shared.storage.drop_unused(space, [each.uri for each in tables])

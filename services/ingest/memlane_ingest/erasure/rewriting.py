@@ -1,0 +1,85 @@
+"""The only code that changes the log: it restates what remains of a message, then deletes it."""
+
+import asyncio
+import gzip
+import secrets
+from collections import defaultdict
+from collections.abc import AsyncIterator, Sequence
+from typing import Self
+
+from memlane.publishing import append_bytes, event_room
+from memlane_core.log.consumer import consume
+from memlane_core.log.records import Record, Stored, decode
+from memlane_core.log.stream import STREAM, Log
+from memlane_schemas import subjects
+from memlane_schemas.events import LANES, EventRestated, Restatement
+
+
+class Rewriter:
+    """For one space. A message is named by its place, which its restatements keep."""
+
+    def __init__(self, log: Log, space: str) -> None:
+        self._log = log
+        self._space = space
+        self._restated: defaultdict[int, list[int]] = defaultdict(list)
+
+    @classmethod
+    async def open(cls, log: Log, space: str, after: int = 0) -> Self:
+        """Good for the places past `after`."""
+        rewriter = cls(log, space)
+        subject = subjects.restated(space, "*")
+        async for batch in consume(log.connection, STREAM, subject, after, follow=False):
+            for stored in batch:
+                if (place := decode(stored).sequence) < stored.sequence:
+                    rewriter._restated[place].append(stored.sequence)
+        return rewriter
+
+    def _copies(self, place: int) -> list[int]:
+        return [place, *self._restated.get(place, ())]
+
+    async def read(self, places: Sequence[int]) -> AsyncIterator[Stored]:
+        """What stands in these places now."""
+        place_of = {self._copies(place)[-1]: place for place in places}
+        async for stored in self._log.fetch(list(place_of)):
+            yield stored._replace(sequence=place_of[stored.sequence])
+
+    async def replace(self, place: int, remains: Record | None) -> None:
+        """Safe to repeat after a crash at any point."""
+        copies = self._copies(place)
+        if remains:
+            self._restated[place] = [await self._restate(remains)]
+        elif copies[-1] == await self._log.end():
+            # Whoever waits for the last position must still see something arrive.
+            notice = subjects.restated(self._space, "turns")
+            await append_bytes(self._log.connection, notice, b"")
+        # Oldest first: deleting a restatement would uncover what it replaces.
+        for sequence in copies:
+            await self._log.delete(sequence)
+
+    async def delete_replaced(self) -> None:
+        """A crash between restating and deleting leaves an original that no reader is shown."""
+        replaced = [older for place in self._restated for older in self._copies(place)[:-1]]
+        async for stored in self._log.fetch(replaced):
+            await self._log.delete(stored.sequence)
+
+    async def _restate(self, record: Record) -> int:
+        assert record.event
+        data = Restatement(
+            replaces=record.sequence,
+            position=record.position,
+            recorded_at=record.recorded_at,
+            event=record.event,
+        )
+        message = EventRestated(
+            specversion="1.0",
+            type="memlane.event.restated.v1",
+            id=secrets.token_hex(8),
+            source="memlane-ingest",
+            data=data,
+        )
+        body = message.model_dump_json(exclude_unset=True).encode()
+        # The envelope, or the stand-ins for credentials, can outweigh what was taken out.
+        if len(body) > event_room(self._log.connection):
+            body = await asyncio.to_thread(gzip.compress, body)
+        subject = subjects.restated(self._space, LANES[type(record.event)])
+        return await append_bytes(self._log.connection, subject, body)

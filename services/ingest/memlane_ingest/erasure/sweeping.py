@@ -1,0 +1,45 @@
+"""Replaces the messages that screening found fault with. No projection ever held the fault."""
+
+from memlane.publishing import append_bytes, event_room
+from memlane_core.domain.screening import screen, screen_invalid
+from memlane_core.log.records import Stored, decode
+from memlane_core.log.stream import Log
+from memlane_ingest.erasure.rewriting import Rewriter
+from memlane_ingest.projection.projector import Projector
+from memlane_schemas import subjects
+
+_A_STEP = 200
+
+
+async def sweep(log: Log, projector: Projector, space: str) -> bool:
+    """Returns whether more is left."""
+    await projector.flush()
+    found = await projector.database.query(
+        f"SELECT DISTINCT sequence FROM unswept WHERE space = ? ORDER BY ALL LIMIT {_A_STEP}",
+        [space],
+    )
+    if not (places := found["sequence"].to_pylist()):
+        return False
+    rewriter = await Rewriter.open(log, space, after=places[0])
+    async for stored in rewriter.read(places):
+        record = decode(stored)
+        if record.event is None:
+            await _publish_redacted(log, stored)
+            await rewriter.replace(stored.sequence, None)
+            projector.forget("set_aside", space, "position", stored.sequence)
+        elif (
+            kept := screen(record, (await projector.space(space)).state.erasures.texts)
+        ) is not record:
+            await rewriter.replace(stored.sequence, kept)
+    await rewriter.delete_replaced()
+    for place in places:
+        projector.forget("unswept", space, "sequence", place)
+    await projector.flush()
+    return len(places) == _A_STEP
+
+
+async def _publish_redacted(log: Log, stored: Stored) -> None:
+    """An invalid message cannot be restated. Sent again, it is set aside again, and still seen."""
+    if subjects.is_space(stored.space) and (stored.lane, stored.form) == ("turns", ""):
+        redacted = screen_invalid(stored.data)[: event_room(log.connection)]
+        await append_bytes(log.connection, subjects.turns(stored.space), redacted)

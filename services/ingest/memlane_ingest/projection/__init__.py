@@ -1,0 +1,1 @@
+"""Projecting the log into DuckDB and LanceDB."""

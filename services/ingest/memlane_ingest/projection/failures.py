@@ -1,0 +1,20 @@
+"""Failures that pass, such as a full disk, and how to name them without quoting anyone's text."""
+
+import duckdb
+import nats.errors
+
+from memlane.errors import MemlaneError
+from memlane_ingest.projection.database import Spoiled
+
+OF_STORAGE = (Spoiled, duckdb.Error, OSError)
+PASSING = (*OF_STORAGE, MemlaneError, nats.errors.Error)
+# Other errors of DuckDB can quote a row.
+_QUOTABLE = (MemlaneError, Spoiled, OSError, duckdb.IOException, duckdb.TransactionException)
+
+
+def cause(error: BaseException) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if "No space left on device" in str(error):
+        return "the disk is full"
+    return (isinstance(error, _QUOTABLE) and str(error)) or type(error).__name__

@@ -1,0 +1,251 @@
+"""Follows the log, folds a shard's spaces in memory, and commits the rows to DuckDB."""
+
+import asyncio
+from collections import OrderedDict, defaultdict
+from collections.abc import Awaitable, Callable
+from contextlib import aclosing
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+import structlog
+
+from memlane_core.domain.screening import screen, screen_invalid
+from memlane_core.domain.state import State
+from memlane_core.domain.turns import LEDGER_COLUMNS, Ledger, TurnRow, to_table
+from memlane_core.index.vectors import VectorSet
+from memlane_core.log.records import Record, Stored, decode
+from memlane_core.log.stream import Cursor, Log, is_notice
+from memlane_ingest.projection.database import Batch, Database, Spoiled
+from memlane_ingest.projection.generations import finished_erasure, predates
+from memlane_ingest.projection.tables import APPENDED, MIRRORED
+from memlane_ingest.projection.tables.erasure import UNSWEPT
+from memlane_ingest.projection.tables.shapes import Row, Table, mirror
+from memlane_ingest.projection.tables.turns import TURN_VERSIONS
+
+logger = structlog.get_logger()
+_SPACES_IN_MEMORY = 256
+# Readers who need DuckDB flush first, so this delay only makes commits fewer and larger.
+_FLUSH_SECONDS = 0.5
+_FLUSH_BYTES = 8 << 20
+
+
+@dataclass
+class Space:
+    name: str
+    ledger: Ledger = field(default_factory=Ledger)
+    state: State = field(default_factory=State)
+    memory_vectors: VectorSet | None = None
+
+
+Listener = Callable[[Record, list[TurnRow]], None]
+
+
+@dataclass
+class _Unwritten:
+    spaces: dict[str, Space] = field(default_factory=dict)
+    turns: defaultdict[str, list[TurnRow]] = field(default_factory=lambda: defaultdict(list))
+    rows: defaultdict[Table, list[Row]] = field(default_factory=lambda: defaultdict(list))
+    forgotten: defaultdict[str, list[Row]] = field(default_factory=lambda: defaultdict(list))
+    size: int = 0
+
+
+class Projector:
+    def __init__(self, log: Log, database: Database, owns: Callable[[str], bool]) -> None:
+        self.database = database
+        self.cursor = Cursor(database.position)
+        self.listeners: list[Listener] = []
+        self.on_unswept: Callable[[str], None] = lambda _: None
+        self.confirm: Callable[[str], Awaitable[None]] = lambda _: asyncio.sleep(0)
+        """Awaited before following on. Only a space's owner is sure to see its messages whole."""
+        self._log = log
+        self._owns = owns
+        self._spaces: OrderedDict[str, Space] = OrderedDict()
+        self.known = set(database.spaces_at_start)
+        self._unwritten = _Unwritten()
+        self._moved = asyncio.Event()
+        self._folding = asyncio.Lock()
+        self._loading = asyncio.Lock()
+        self._flushing = asyncio.Lock()
+        self._failure: Exception | None = None
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._follow())
+            tasks.create_task(self._flush_regularly())
+
+    async def catch_up(self) -> None:
+        """Wait until the states hold every write acknowledged so far."""
+        await self.cursor.reach(await self._log.head())
+
+    async def _follow(self) -> None:
+        async with aclosing(self._log.read(after=self.cursor.position, follow=True)) as messages:
+            async for stored in messages:
+                if self._owns(stored.space):
+                    await self.confirm(stored.space)
+                await self._take(stored)
+
+    async def replay(self, until: int) -> None:
+        """For a new generation, which does not follow the log by itself."""
+        async with aclosing(self._log.read(after=self.cursor.position, until=until)) as messages:
+            async for stored in messages:
+                await self._take(stored)
+        self.cursor.advance(max(until, self.cursor.position))
+
+    async def _take(self, stored: Stored) -> None:
+        async with self._folding:
+            if self._owns(stored.space) and not is_notice(stored):
+                await self._fold(stored)
+            self.cursor.advance(stored.sequence)
+        self._moved.set()
+        if self._unwritten.size > _FLUSH_BYTES:
+            await self.flush()
+        await asyncio.sleep(0)  # a long replay must not starve requests and leases
+
+    async def fold(self, stored: Stored) -> None:
+        """Out of turn: a message before the cursor whose rows the file lacks."""
+        await self._fold(stored)
+        if self._unwritten.size > _FLUSH_BYTES:
+            await self.flush()
+
+    async def _fold(self, stored: Stored) -> None:
+        record = decode(stored)
+        if record.event is None:
+            logger.warning("set aside", space=record.space, position=record.position)
+            self._append(record)
+            faulty = screen_invalid(stored.data) != stored.data
+        else:
+            if stored.form == "erased":
+                self._check_clean(record)
+            space = await self.space(record.space)
+            if screened := screen(record, space.state.erasures.texts):
+                self._evolve(space, screened)
+            faulty = screened is not record
+        if faulty:
+            self._unwritten.rows[UNSWEPT].append(
+                {"space": record.space, "sequence": record.sequence}
+            )
+            self.on_unswept(record.space)
+        self._unwritten.size += len(stored.data) + 1
+
+    def _check_clean(self, record: Record) -> None:
+        finished = finished_erasure(record)
+        if finished and predates(self.database.path, record.sequence, finished.generation):
+            raise Spoiled("Another worker has erased something that this DuckDB file may hold.")
+
+    def _evolve(self, space: Space, record: Record) -> None:
+        turns = space.ledger.admit(record)
+        space.state.evolve(record)
+        self._unwritten.spaces[space.name] = space
+        if space.name not in self.known:
+            self.known.add(space.name)
+            space.state.touched["spaces"].add(())
+        self._unwritten.turns[space.name] += turns
+        self._append(record)
+        for listener in self.listeners:
+            listener(record, turns)
+
+    def _append(self, record: Record) -> None:
+        for table in APPENDED:
+            for row in table.rows(record):
+                self._unwritten.rows[table].append({**row, "space": record.space})
+
+    def forget(self, table: str, space: str, column: str, value: int) -> None:
+        """Delete a row that is already written, with the next flush."""
+        self._unwritten.forgotten[table].append({"space": space, column: value})
+
+    def unload(self) -> None:
+        """Right after a flush: have each space loaded again when it is next needed."""
+        self._spaces.clear()
+
+    async def adopt(self, new: "Projector", switch: Callable[[Database], None]) -> None:
+        """Go on with another's file. Folding stops only for the last few messages."""
+        await new.replay(self.cursor.position)
+        async with self._folding, self._loading, self._flushing:
+            await new.replay(self.cursor.position)
+            await new.flush()
+            switch(new.database)
+            new.database.on_failure = self.database.on_failure
+            self.database, self.known, self._spaces = new.database, new.known, new._spaces
+            self._unwritten = _Unwritten()
+
+    def loaded(self, name: str) -> Space | None:
+        return self._spaces.get(name)
+
+    async def space(self, name: str) -> Space:
+        """As of the cursor. Use it before the next `await`; after one, ask again."""
+        if name not in self._spaces:
+            async with self._loading:
+                if name not in self._spaces:
+                    self._spaces[name] = await self._load(name)
+        self._spaces.move_to_end(name)
+        return self._spaces[name]
+
+    async def _load(self, name: str) -> Space:
+        space = Space(name)
+        if name not in self.known:
+            return space
+        until = self.cursor.position
+        columns = ", ".join(f'"{column}"' for column in LEDGER_COLUMNS)
+        space.ledger.load(
+            await self.database.query(
+                f"SELECT {columns} FROM turn_versions WHERE space = ? ORDER BY ordinal", [name]
+            )
+        )
+        async with aclosing(self._log.read(name, "changes", until=until)) as commits:
+            async for stored in commits:
+                space.state.evolve(decode(stored))
+        space.state.take_touched()
+        return space
+
+    async def _flush_regularly(self) -> None:
+        while await self._moved.wait():
+            await asyncio.sleep(_FLUSH_SECONDS)
+            self._moved.clear()
+            await self.flush()
+
+    async def flush(self) -> None:
+        """Bring DuckDB up to the cursor."""
+        # Shielded: rows taken from the buffer must be written even if the caller gives up.
+        flushing = asyncio.ensure_future(self._flush())
+        flushing.add_done_callback(lambda _: flushing.cancelled() or flushing.exception())
+        await asyncio.shield(flushing)
+
+    async def _flush(self) -> None:
+        async with self._flushing:
+            if self._failure:  # a later batch would commit a position past the lost rows
+                raise self._failure
+            changed = self._unwritten.size or self._unwritten.forgotten
+            if self.cursor.position == self.database.position and not changed:
+                return
+            unwritten, self._unwritten = self._unwritten, _Unwritten()
+            try:
+                await self.database.write(_batch(unwritten, self.cursor.position))
+            except Exception as error:
+                self._failure = error
+                self._moved.set()
+                raise
+            written = [name for name in self._spaces if name not in self._unwritten.spaces]
+            for name in written[:-_SPACES_IN_MEMORY]:
+                del self._spaces[name]
+
+
+def _batch(unwritten: _Unwritten, position: int) -> Batch:
+    batch = Batch(position)
+    for name, forgotten in unwritten.forgotten.items():
+        batch.deleted[name] = pa.Table.from_pylist(forgotten)
+    for table, rows in unwritten.rows.items():
+        batch.inserted[table.name] = pa.Table.from_pylist(rows, table.schema)
+    if spaces := [space for space, turns in unwritten.turns.items() for _ in turns]:
+        versions = to_table([turn for turns in unwritten.turns.values() for turn in turns])
+        batch.inserted[TURN_VERSIONS.name] = versions.add_column(0, "space", pa.array(spaces))
+    touched: defaultdict[str, list[tuple[Space, tuple[str | int, ...]]]] = defaultdict(list)
+    for space in unwritten.spaces.values():
+        for name, keys in space.state.take_touched().items():
+            touched[name] += [(space, key) for key in sorted(keys)]
+    for name, changed in touched.items():
+        mirrored = MIRRORED[name]
+        gone = zip(*((space.name, *key) for space, key in changed), strict=True)
+        batch.deleted[name] = pa.table(list(map(list, gone)), names=["space", *mirrored.key])
+        mirrors = (mirror(mirrored, space.name, space.state, key) for space, key in changed)
+        batch.inserted[name] = pa.Table.from_pylist(list(filter(None, mirrors)), mirrored.schema)
+    return batch

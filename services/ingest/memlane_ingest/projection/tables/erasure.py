@@ -1,0 +1,38 @@
+"""Tables: erasure."""
+
+from memlane_core.domain.state import State
+from memlane_ingest.projection.tables.shapes import INTEGER, TEXT, TIME, Mirrored, Row, Table
+
+
+def _erasure(state: State, erasure_id: str) -> Row:
+    order = state.erasures.orders[erasure_id]
+    return {
+        "id": erasure_id,
+        "of": order.ordered.of,
+        "position": order.stamp.position,
+        "ordered_at": order.stamp.at,
+        "finished_at": order.finished and order.finished.at,
+    }
+
+
+UNSWEPT = Table(
+    "unswept",
+    "Messages that hold a credential or an erased turn, and are about to be replaced.",
+    {"sequence": (INTEGER, "The message.")},
+)
+TABLES = (
+    Mirrored(
+        "erasures",
+        "When something was erased. What it was is not kept.",
+        {
+            "id": (TEXT, "Unique in its space."),
+            "of": (TEXT, "turn, thread, memory or space."),
+            "position": (INTEGER, "Where its order is in the log."),
+            "ordered_at": (TIME, "When the owner asked."),
+            "finished_at": (TIME, "When the last copy was gone."),
+        },
+        ("id",),
+        _erasure,
+    ),
+    UNSWEPT,
+)

@@ -1,0 +1,114 @@
+"""Copies turn versions from DuckDB to Lance, with their keywords, for recall to load."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+
+from memlane_core.domain.turns import TURN_ROWS
+from memlane_core.index.lance import Tables, Unreadable
+from memlane_core.index.search_columns import with_search_columns
+from memlane_ingest.projection.background import Chores
+from memlane_ingest.projection.projector import Projector
+
+_ROWS_A_STEP = 20_000
+# Ends with a whole message, because recall goes on from the next one.
+_NEXT_ROWS = """
+    SELECT * EXCLUDE (space) FROM turn_versions WHERE space = $space AND ordinal >= $start
+    AND sequence <= (SELECT max(sequence) FROM turn_versions
+                     WHERE space = $space AND ordinal >= $start AND ordinal < $start + $rows)
+    ORDER BY ordinal"""
+
+
+# All that a row's search columns depend on.
+_WORDING = ["text_hash", "said_at", "utc_offset"]
+
+
+def _for_recall(rows: pa.Table, known: pa.Table | None) -> pa.Table:
+    """Search columns take most of the time, so those of `known` rows are used again."""
+    rows = rows.cast(TURN_ROWS)
+    if known is None:
+        return with_search_columns(rows)
+    wanted = rows.select(_WORDING).append_column("row", pa.array(np.arange(len(rows))))
+    held = known.select(_WORDING).append_column("held", pa.array(np.arange(len(known))))
+    # One of each wording is enough, and with repeats on both sides the join would be quadratic.
+    distinct = held.group_by(_WORDING).aggregate([("held", "min")])
+    pairs = wanted.join(distinct, _WORDING, join_type="inner")
+    sources = np.full(len(rows), -1)
+    sources[pairs["row"].to_numpy()] = pairs["held_min"].to_numpy()
+    new = np.flatnonzero(sources < 0)
+    sources[new] = len(known) + np.arange(len(new))
+    made = with_search_columns(rows.take(new)).drop_columns(TURN_ROWS.names)
+    added = pa.concat_tables([known.select(made.column_names).cast(made.schema), made])
+    for name in made.column_names:
+        rows = rows.append_column(name, added[name].take(sources))
+    return rows
+
+
+class TurnMirror:
+    """Recall follows the log itself, so nothing waits for this."""
+
+    def __init__(self, tables: Tables, projector: Callable[[], Projector]) -> None:
+        self.chores = Chores("copying turns to Lance", self._step, delay=1)
+        self._tables = tables
+        self._projector = projector
+        self._copied: dict[str, int] = {}
+        self._writing = asyncio.Lock()
+
+    def check(self, space: str) -> None:
+        self._copied.pop(space, None)
+        self.chores.add(space)
+
+    async def rewrite(self, space: str, *, reusing: bool = False) -> None:
+        async with self._writing:
+            known = None
+            if reusing:
+                added = with_search_columns(TURN_ROWS.empty_table()).drop_columns(TURN_ROWS.names)
+                with suppress(Unreadable):
+                    known = await self._tables.read(space, [*_WORDING, *added.column_names])
+            self._copied.pop(space, None)
+            await self._copy(space, 0, known)
+
+    async def _step(self, space: str) -> bool:
+        await self._projector().catch_up()
+        await self._projector().flush()
+        async with self._writing:
+            # Forgotten until the copy succeeds, so that a failure leads to a check.
+            copied = self._copied.pop(space, None)
+            await self._copy(space, await self._sound_rows(space) if copied is None else copied)
+        return False
+
+    async def _copy(self, space: str, start: int, known: pa.Table | None = None) -> None:
+        while True:
+            asked = {"space": space, "start": start, "rows": _ROWS_A_STEP}
+            rows = await self._projector().database.query(_NEXT_ROWS, asked)
+            if not start and not len(rows):
+                await self._tables.drop(space)
+            elif len(rows):
+                write = self._tables.append if start else self._tables.replace
+                await write(space, await asyncio.to_thread(_for_recall, rows, known))
+            start += len(rows)
+            if len(rows) < _ROWS_A_STEP:
+                self._copied[space] = start
+                return
+
+    async def _sound_rows(self, space: str) -> int:
+        """How many rows Lance has if they are the first rows of DuckDB; else 0."""
+        found = []
+        try:
+            async for batch in self._tables.batches(space):
+                found.append(batch.select(["ordinal", "text_hash"]))
+        except Unreadable:
+            await self._tables.drop(space)
+            return 0
+        if not found:
+            return 0
+        held = pa.Table.from_batches(found).sort_by("ordinal")
+        expected = await self._projector().database.query(
+            "SELECT text_hash FROM turn_versions WHERE space = ? AND ordinal < ? ORDER BY ordinal",
+            [space, len(held)],
+        )
+        same = np.array_equal(held["text_hash"].to_numpy(), expected["text_hash"].to_numpy())
+        return len(held) if same else 0

@@ -1,0 +1,1 @@
+"""Owning shards, and routing each operation to its space's shard."""

@@ -1,0 +1,283 @@
+"""Everything that the owner of one shard runs."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from memlane.errors import MemlaneError, Unavailable
+from memlane.home import Home
+from memlane_core.base import times
+from memlane_core.domain.turns import TurnRow, spoken
+from memlane_core.index.lance import Tables
+from memlane_core.log.records import Record
+from memlane_core.log.stream import Log
+from memlane_core.transport.service import Call, Handler
+from memlane_ingest.commands import Commands
+from memlane_ingest.embedding.backlog import Backlog, Threads
+from memlane_ingest.embedding.vector_store import VectorStore
+from memlane_ingest.erasure.cleanup import Leftovers
+from memlane_ingest.erasure.eraser import Eraser
+from memlane_ingest.placement import shard_of
+from memlane_ingest.projection import generations
+from memlane_ingest.projection.database import Database, Spoiled
+from memlane_ingest.projection.failures import OF_STORAGE, PASSING, cause
+from memlane_ingest.projection.lance_progress import LanceProgress
+from memlane_ingest.projection.projector import Projector
+from memlane_ingest.projection.storage import Storage
+from memlane_ingest.projection.turn_mirror import TurnMirror
+from memlane_ingest.sharding import status
+from memlane_ingest.sql import overview
+from memlane_ingest.sql.snapshots import Snapshots
+from memlane_schemas import subjects
+from memlane_schemas.base import Change, Model, Outcome
+from memlane_schemas.erasure import ErasureOrdered
+from memlane_schemas.memories import MemoryAsserted
+from memlane_schemas.overview import GetOverview, Overview
+from memlane_schemas.projections import ProjectionStatus, Rebuilt, Snapshot
+from memlane_schemas.proposals import ProposalOpened
+from memlane_schemas.turns import CoolTurns, TurnsCooled
+
+_FLUSH_PATIENCE = 2
+
+
+class Moved(MemlaneError):
+    """The shard stopped before it had answered, and will be served again at once."""
+
+    code = 421
+
+
+@dataclass(frozen=True)
+class Shared:
+    """What all the shards of one worker use."""
+
+    log: Log
+    home: Home
+    shards: int
+    folder: Path
+    threads: Threads
+    turn_tables: Tables
+    vector_tables: Tables
+    storage: Storage
+    snapshots: Snapshots
+    leftovers: Leftovers
+
+
+def _memory_texts(changes: tuple[Change, ...]) -> Iterator[str]:
+    for change in changes:
+        if isinstance(change, MemoryAsserted):
+            yield change.memory.text
+        elif isinstance(change, ProposalOpened):
+            yield from _memory_texts(change.changes)
+
+
+def _is_history(record: Record) -> bool:
+    """Imported or restored, so that live conversations must not wait behind it."""
+    imported = record.event is not None and record.event.source.startswith("memlane-import")
+    return imported or times.now() - record.recorded_at > timedelta(minutes=1)
+
+
+class Shard:
+    projector: Projector
+
+    def __init__(self, number: int, shared: Shared) -> None:
+        self.number = number
+        self.shared = shared
+        self.ready = asyncio.Event()
+        self.rewriting = asyncio.Lock()
+        """Held to change the log or the generation: a replay must not meet a deletion."""
+        self._generations = generations.Generations(shared.folder, number, shared.shards)
+        self._failure: asyncio.Future[Exception] = asyncio.Future()
+        self._answering: set[asyncio.Future[Model]] = set()
+        self.store = VectorStore(shared.vector_tables, shared.log.connection, shared.threads.key)
+        self.backlog = Backlog(shared.threads, self.store, lambda: self.projector)
+        self.mirror = TurnMirror(shared.turn_tables, lambda: self.projector)
+        self.commands = Commands(shared.log, self.backlog, self.store, lambda: self.projector)
+        self.eraser = Eraser(self)
+        self._progress = LanceProgress(
+            shared.storage,
+            [shared.turn_tables.uri, shared.vector_tables.uri],
+            number,
+            shared.shards,
+        )
+        self._census = status.Census(lambda: self.projector.database, self.backlog)
+
+    def owns(self, space: str) -> bool:
+        return shard_of(space, self.shared.shards) == self.number
+
+    async def run(self) -> None:
+        for tables in (self.shared.turn_tables, self.shared.vector_tables):
+            tables.forget()  # another replica may have had this shard in between
+        self._live_from = await self.shared.log.end()
+        database = await asyncio.to_thread(self._generations.open, self._live_from)
+        database.on_failure = self._fail
+        self.projector = Projector(self.shared.log, database, self.owns)
+        self.projector.listeners.append(self._notice)
+        self.projector.confirm = self.shared.turn_tables.confirm
+        self.projector.on_unswept = self.eraser.chores.add
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                for part in (self.projector, self.backlog, self.mirror.chores, self.eraser.chores):
+                    tasks.create_task(part.run())
+                for space in await self._progress.to_check(self.projector):
+                    self.check(space)
+                tasks.create_task(self._progress.keep(self.projector, self._outstanding))
+                await self.eraser.resume()
+                self.ready.set()
+                tasks.create_task(self._load_latest_space())
+                raise await asyncio.shield(self._failure)
+        except* Spoiled:
+            generations.remove(self.projector.database.path)
+            raise
+        finally:
+            await self._stop()
+
+    async def _load_latest_space(self) -> None:
+        """It is the likeliest to be asked for, and a large one takes seconds to load."""
+        with suppress(*PASSING):
+            if (last := await self.shared.log.find(subjects.LOG)) and self.owns(last.space):
+                await self.projector.space(last.space)
+
+    def _fail(self, error: Exception) -> None:
+        if isinstance(error, Spoiled):  # at once, for the failed call may end the shard first
+            generations.remove(self.projector.database.path)
+        if not self._failure.done():
+            self._failure.set_result(error)
+
+    async def _stop(self) -> None:
+        self.ready.clear()
+        self._census.stop()
+        for answer in self._answering:
+            answer.cancel()
+        await asyncio.gather(*self._answering, return_exceptions=True)
+        await self.projector.database.close()
+
+    async def answer(self, handler: Handler, call: Call, asked: Any) -> Model:
+        """A handler waits for the projector, so it must not outlive it."""
+        if self.ready.is_set():
+            self._answering.add(answer := asyncio.ensure_future(handler(call, asked)))
+            answer.add_done_callback(self._answering.discard)
+            await asyncio.wait([answer])
+            try:
+                if not answer.cancelled():
+                    return answer.result()
+            except OF_STORAGE as error:
+                if not self._failure.done():
+                    raise Unavailable(f"Shard {self.number} failed: {cause(error)}") from error
+        if self._failure.done() and not isinstance(failure := self._failure.result(), Spoiled):
+            raise Unavailable(f"Shard {self.number} stopped: {cause(failure)}")
+        raise Moved(f"Shard {self.number} is changing hands or files; try again.")
+
+    def _outstanding(self) -> set[str]:
+        return self.mirror.chores.outstanding | self.backlog.outstanding
+
+    def check(self, space: str, *, suspect: bool = False) -> None:
+        self.mirror.check(space)
+        self.backlog.check(space, suspect=suspect)
+
+    def _notice(self, record: Record, turns: list[TurnRow]) -> None:
+        texts = [spoken(turn.speaker, turn.text) for turn in turns]
+        if turns:
+            self.mirror.chores.add(record.space)
+        elif changes := record.changes:
+            texts = list(_memory_texts(changes))
+            if any(isinstance(change, TurnsCooled) for change in changes):
+                self.backlog.check(record.space)
+            if any(isinstance(change, ErasureOrdered) for change in changes):
+                self.eraser.chores.add(record.space)
+        if texts and record.sequence > self._live_from and not _is_history(record):
+            self.backlog.offer(record.space, texts)
+        elif texts:  # newest first, and in a replay the vectors may well be there
+            self.backlog.check(record.space)
+
+    async def flush(self, call: Call) -> None:
+        """Bring DuckDB up to the head of the log."""
+        head, cursor = await self.shared.log.head(), self.projector.cursor
+        while cursor.position < head:
+            call.progress("Replaying the log", cursor.position, head)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(cursor.reach(head), 0.2)
+        await self.projector.flush()
+
+    async def _flush_soon(self) -> int:
+        """For replies that must not wait for a replay. Returns the head of the log."""
+        head = await self.shared.log.head()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.projector.cursor.reach(head), status.PATIENCE)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.projector.flush(), _FLUSH_PATIENCE)
+        return head
+
+    async def overview(self, call: Call, asked: GetOverview) -> Overview:
+        await self._flush_soon()
+        return await overview.of(self.projector.database, call.space, asked.timezone)
+
+    async def status(self, call: Call, _: object) -> ProjectionStatus:
+        head = await self._flush_soon()
+        erasing = self.eraser.chores, self.shared.leftovers.chores
+        chores = (*erasing, self.backlog.chores, self.mirror.chores)
+        problems = [problem for each in chores for problem in each.problems.values()]
+        unfinished = {space for each in erasing for space in each.outstanding}
+        return await self._census.take(call.space, head, problems, unfinished)
+
+    async def snapshot(self, call: Call, _: object) -> Snapshot:
+        await self.flush(call)
+        call.progress("Taking a snapshot")
+        return await self.shared.snapshots.of(self.projector.database, call.space)
+
+    async def send_snapshot(self, call: Call, _: object) -> Snapshot:
+        return await self.shared.snapshots.send(await self.snapshot(call, None), call.space)
+
+    async def cool_turns(self, call: Call, command: CoolTurns) -> Outcome:
+        outcome = await self.commands.answer(call, command)
+        await self.backlog.reconcile(call.space)
+        return outcome
+
+    async def rebuild(self, call: Call, _: object) -> Rebuilt:
+        """The old generation answers until the new one has caught up."""
+        async with self.rewriting:
+            await self.flush(call)
+            async with self.next_generation() as new:
+                replaying = asyncio.ensure_future(new.replay(end := self.projector.cursor.position))
+                try:
+                    while not (await asyncio.wait([replaying], timeout=0.2))[0]:
+                        call.progress("Replaying the log", new.cursor.position, end)
+                    replaying.result()
+                finally:
+                    replaying.cancel()
+            await self.eraser.resume()
+            spaces = sorted(self.projector.known)
+            for done, space in enumerate(spaces):
+                call.progress("Writing Lance tables", done, len(spaces))
+                await self.mirror.rewrite(space)
+                self.backlog.check(space)
+        while (now := await self.status(call, None)).embedding_backlog:
+            if now.problems:
+                raise Unavailable(f"The log is replayed, but {now.problems[0]}")
+            call.progress("Embedding", now.hot_turns, now.turns)
+            await asyncio.sleep(0.1)
+            if not self.backlog.chores.outstanding:
+                break
+        return Rebuilt(position=now.position, turns=now.turns)
+
+    @asynccontextmanager
+    async def next_generation(
+        self, begin: Callable[[Path], Awaitable[None]] | None = None
+    ) -> AsyncIterator[Projector]:
+        """A projector on a new file, which `begin` may write first. Switches to it at the end."""
+        path = self._generations.new_path(await self.shared.log.end())
+        old, unused = self.projector.database, None
+        try:
+            if begin:
+                await begin(path)
+            unused = await asyncio.to_thread(Database, path)
+            yield (new := Projector(self.shared.log, unused, self.owns))
+            await self.projector.adopt(new, self._generations.switch)
+            unused, path = old, old.path
+        finally:
+            if unused:
+                await unused.close()
+            generations.remove(path)

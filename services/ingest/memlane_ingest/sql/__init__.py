@@ -1,0 +1,1 @@
+"""Snapshots of the tables, and the owner's SQL."""

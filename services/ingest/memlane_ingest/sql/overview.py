@@ -1,0 +1,44 @@
+"""A space's overview. It reads the live tables, where `sql` would first have to copy them."""
+
+from memlane_ingest.projection.database import Database
+from memlane_schemas.overview import Overview
+
+_LABELS = 200
+# Converting to a time zone is slow, so it is done once a quarter of an hour and not once a row.
+_DAYS = """
+    WITH happened AS (
+        SELECT said_at AS time, 1 AS turns, 0 AS memories, 0 AS tokens, 0 AS cost
+        FROM turns WHERE space = $space
+        UNION ALL SELECT recorded_at, 0, 1, 0, 0 FROM memories WHERE space = $space
+        UNION ALL SELECT recorded_at, 0, 0, prompt_tokens + completion_tokens, coalesce(cost, 0)
+        FROM model_usage WHERE space = $space
+    ), quarters AS (
+        SELECT floor(epoch_ms(time) / 900000) AS quarter, sum(COLUMNS(* EXCLUDE time))
+        FROM happened GROUP BY ALL
+    )
+    SELECT timezone($timezone, to_timestamp(quarter * 900))::DATE AS day,
+           sum(COLUMNS(['turns', 'memories', 'tokens']))::BIGINT, sum(cost) AS cost
+    FROM quarters GROUP BY ALL ORDER BY day"""
+_COUNTS = f"""
+    WITH labels AS (
+        SELECT kind, project, list_distinct(tags) AS tags FROM current_memories WHERE space = $space
+    ), carried AS (
+        SELECT 'kinds' AS field, kind AS name FROM labels
+        UNION ALL SELECT 'projects', min(project) OVER (PARTITION BY lower(nfc_normalize(project)))
+        FROM labels WHERE project IS NOT NULL
+        UNION ALL SELECT 'tags', unnest(tags) FROM labels
+    )
+    SELECT field, name, count(*) AS memories FROM carried GROUP BY field, name
+    QUALIFY row_number() OVER (PARTITION BY field ORDER BY memories DESC, name) <= {_LABELS}
+    ORDER BY memories DESC, name"""
+
+
+async def of(database: Database, space: str, timezone: str) -> Overview:
+    position = database.position
+    days = await database.query(_DAYS, {"space": space, "timezone": timezone})
+    counts = (await database.query(_COUNTS, {"space": space})).to_pylist()
+    labels = {
+        field: [row for row in counts if row["field"] == field]
+        for field in ("kinds", "projects", "tags")
+    }
+    return Overview.model_validate({"days": days.to_pylist(), "position": position, **labels})

@@ -1,0 +1,1 @@
+"""The operations that list and read a space without searching it."""

@@ -1,0 +1,55 @@
+"""Reading a space's blocks, proposals and settings."""
+
+from memlane_core.base.times import NEVER
+from memlane_core.domain.state.views import proposal_view
+from memlane_recall.browse.paging import page
+from memlane_recall.index.cache import Reading
+from memlane_recall.ranking.query import present
+from memlane_schemas.blocks import BlockHistory, Blocks, GetBlockHistory, ReadBlocks
+from memlane_schemas.proposals import ListProposals, Proposals
+from memlane_schemas.spaces import DescribeSpace, SpaceView
+
+
+def read_blocks(reading: Reading, asked: ReadBlocks, room: int) -> Blocks:
+    blocks = reading.space.state.blocks
+    chosen = [blocks.current(asked.name)] if asked.name else blocks.all()
+    return Blocks(blocks=tuple(chosen), position=reading.position)
+
+
+def block_history(reading: Reading, asked: GetBlockHistory, room: int) -> BlockHistory:
+    every = list(reading.space.state.blocks.versions.get(asked.name, {}).values())
+    versions, cursor = page(every, lambda block: block.version, lambda block: block, asked, room)
+    return BlockHistory(versions=versions, next=cursor, total=len(every), position=reading.position)
+
+
+def list_proposals(reading: Reading, asked: ListProposals, room: int) -> Proposals:
+    state = reading.space.state
+    among = state.proposals.pending if asked.status == "pending" else state.proposals.cases
+    cases = [
+        case
+        for case in among.values()
+        if asked.status in ("all", case.status)
+        and (asked.id is None or asked.id in (case.opened.id, case.opened.group))
+    ]
+    proposals, cursor = page(
+        cases,
+        lambda case: case.order,  # not its position, which the proposals of an import share
+        lambda case: proposal_view(state, case),
+        asked,
+        room,
+        descending=asked.latest_first,
+    )
+    return Proposals(proposals=proposals, next=cursor, total=len(cases), position=reading.position)
+
+
+def describe(reading: Reading, asked: DescribeSpace, room: int) -> SpaceView:
+    space = reading.space
+    return SpaceView(
+        **dict(space.state.configuration),
+        space=space.name,
+        turns=int(space.turns.current().sum()),
+        threads=len(space.turns.thread.names) - 1,
+        memories=int(space.memories.holding(present(space), NEVER).sum()),
+        pending=len(space.state.proposals.pending),
+        position=reading.position,
+    )

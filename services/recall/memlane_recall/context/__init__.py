@@ -1,0 +1,1 @@
+"""The `context` operation: text for a prompt, within a budget."""

@@ -1,0 +1,51 @@
+"""How memories and turns are worded for a prompt: as statements, dated and attributed."""
+
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from memlane.quoting import for_prompt, name_for_prompt
+from memlane_core.domain.state.proposals import Case
+from memlane_schemas.memories import Memory
+from memlane_schemas.recall import Hit
+
+
+def day(time: datetime, zone: ZoneInfo) -> str:
+    return f"{time.astimezone(zone):%Y-%m-%d}"
+
+
+def memory_line(memory: Memory, hit: Hit, zone: ZoneInfo) -> str:
+    labels = [
+        memory.kind,
+        memory.project and f"project {name_for_prompt(memory.project)}",
+        f"since {day(hit.at, zone)}" if hit.at else None,
+        f"until {day(hit.valid_to, zone)}" if hit.valid_to else None,
+        "outdated: its source was edited" if hit.outdated else None,
+        f"id {memory.id}",
+    ]
+    details = {
+        "Why": memory.rationale,
+        "Options rejected": "; ".join(memory.rejected_options),
+        "Cause": memory.cause,
+        "Fix": memory.fix,
+        "Steps": " ".join(f"({number}) {step}" for number, step in enumerate(memory.steps, 1)),
+        "Also called": ", ".join(memory.aliases),
+    }
+    lines = [f"- [{', '.join(filter(None, labels))}] {for_prompt(memory.text, multiline=True)}"]
+    lines += [
+        f"  {name}: {for_prompt(text, multiline=True)}" for name, text in details.items() if text
+    ]
+    return "\n".join(lines)
+
+
+def rejected_line(case: Case, zone: ZoneInfo) -> str:
+    assert case.memory and case.decided
+    reason = f" Reason: {case.reason}" if case.reason else ""
+    return for_prompt(f"- Rejected on {day(case.decided.at, zone)}: “{case.memory.text}”{reason}")
+
+
+def turn_line(who: str, text: str, hit: Hit | None = None) -> str:
+    note = ""
+    if hit and hit.outdated:
+        now = "; ".join(replacement.text for replacement in hit.replaced_by)
+        note = f" [outdated; now: {now}]" if now else " [outdated]"
+    return f"{name_for_prompt(who)}: {for_prompt(text + note, multiline=True)}"

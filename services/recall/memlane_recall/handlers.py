@@ -1,0 +1,97 @@
+"""The edge of `recall` and `context`: embed the query, let the space catch up, then rank."""
+
+import asyncio
+
+import structlog
+
+from memlane.errors import Unavailable
+from memlane_core.index.embedding import Embedder
+from memlane_core.index.vectors import QueryVectors
+from memlane_core.log.stream import Log
+from memlane_core.text.tokens import count_tokens
+from memlane_core.transport.service import Call
+from memlane_recall.context.assembly import assemble
+from memlane_recall.index.cache import Cache
+from memlane_recall.ranking.query import pose
+from memlane_recall.ranking.scorer import Rounds
+from memlane_recall.search.hits import fitted
+from memlane_recall.search.recall import search
+from memlane_recall.search.reranking import RERANKED, Reranker
+from memlane_schemas.recall import Context, GetContext, Recall, Recalled
+
+logger = structlog.get_logger()
+# Below this, handing a query to a thread adds a tenth to its time and spares others little.
+_INLINE_CHARACTERS = 300
+# Rounds of the event loop: one to queue a request, one for the client to write it, one to flush.
+_TURNS_TO_SEND = 3
+
+
+class Answers:
+    def __init__(
+        self, log: Log, cache: Cache, embedder: Embedder, rounds: Rounds, reranker: Reranker | None
+    ) -> None:
+        self._log = log
+        self._cache = cache
+        self._embedder = embedder
+        self._rounds = rounds
+        self._reranker = reranker
+        self._unsent: asyncio.Task[int] | None = None
+
+    async def _ask_for_head(self) -> int:
+        self._unsent = None
+        return await self._log.head()
+
+    def _embed(self, query: str) -> QueryVectors | None:
+        """None if the embedder is away: keywords still answer, and the reply is incomplete."""
+        try:
+            return self._embedder.query(query)
+        except Unavailable as error:
+            logger.warning("answering by keyword alone", reason=str(error))
+            return None
+
+    async def _prepare(self, query: str) -> tuple[QueryVectors | None, int]:
+        """The query's vectors, and the head of the log, which the server looks up meanwhile."""
+        # Requests may share a lookup only until it is sent, or one could miss a write.
+        asking = self._unsent = self._unsent or asyncio.create_task(self._ask_for_head())
+        if not query.strip():
+            vectors = None
+        elif self._embedder.in_process and len(query) <= _INLINE_CHARACTERS:
+            for _ in range(_TURNS_TO_SEND):
+                await asyncio.sleep(0)
+            vectors = self._embed(query)
+        else:
+            vectors = await asyncio.to_thread(self._embed, query)
+        return vectors, await asyncio.shield(asking)
+
+    async def recall(self, call: Call, asked: Recall) -> Recalled:
+        vector, head = await self._prepare(asked.query)
+        wanted = asked
+        if self._reranker:
+            wanted = asked.model_copy(update={"limit": max(asked.limit, RERANKED)})
+        async with self._cache.read(call.space, head, asked.wait, vectors=True) as reading:
+            space = reading.space
+            hits = await reading.compute(
+                lambda: search(space, wanted, pose(asked, vector, space, self._rounds))
+            )
+        complete = reading.complete and vector is not None
+        if self._reranker:
+            reranked = await self._reranker.rerank(asked.query, hits)
+            hits, complete = (reranked or hits)[: asked.limit], complete and reranked is not None
+        return Recalled(hits=fitted(hits, call.room), position=reading.position, complete=complete)
+
+    async def context(self, call: Call, asked: GetContext) -> Context:
+        searching = bool(asked.query.strip())
+        vector, head = await self._prepare(asked.query)
+        async with self._cache.read(call.space, head, asked.wait, vectors=searching) as reading:
+            space = reading.space
+            stable, text, hits = await reading.compute(
+                lambda: assemble(space, asked, pose(asked, vector, space, self._rounds))
+            )
+        return Context(
+            text=text,
+            stable=stable,
+            tokens=count_tokens(text),
+            hits=fitted(hits, call.room // 2),
+            position=reading.position,
+            complete=reading.complete and (vector is not None or not searching),
+        )

@@ -1,0 +1,118 @@
+"""Fills a space's index from Lance, and from the log where Lance ends."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import aclosing
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import structlog
+
+from memlane_core.index.lance import Tables, Unreadable
+from memlane_core.log.records import Stored
+from memlane_core.log.stream import Log, is_notice
+from memlane_recall.index.space import Space
+from memlane_schemas import subjects
+
+logger = structlog.get_logger()
+_FOLD_BYTES = 4 << 20
+_SMALL_ROWS = 4096
+_LARGE_ROWS = 50_000
+
+
+class Loader:
+    def __init__(self, log: Log, turn_tables: Tables, vector_tables: Tables) -> None:
+        self._log = log
+        self._turn_tables = turn_tables
+        self._vector_tables = vector_tables
+
+    async def load(self, space: Space, until: int) -> None:
+        await self._fold(space, "changes", 0, until)
+        if (rows := await self._stored_turns(space.name)) is not None:
+            await asyncio.to_thread(_each, space.load_turns, rows)
+        del rows  # the index keeps only its text
+        await _give_back_memory(space)
+        await self._fold(space, "turns", space.turns_through, until)
+        await self.fetch_vectors(space)
+        await _give_back_memory(space)
+
+    async def _fold(
+        self, space: Space, lane: Literal["changes", "turns"], after: int, until: int
+    ) -> None:
+        gathered: list[Stored] = []
+        size = 0
+        # Turns have no filter of their own, because plain ones end their subject with the lane.
+        only: Literal["changes"] | None = "changes" if lane == "changes" else None
+        async with aclosing(self._log.read(space.name, only, after=after, until=until)) as messages:
+            async for stored in messages:
+                if stored.lane == lane and not is_notice(stored):
+                    gathered.append(stored)
+                    size += len(stored.data)
+                if size > _FOLD_BYTES:
+                    await asyncio.to_thread(space.fold, gathered)
+                    gathered, size = [], 0
+        if gathered:
+            await asyncio.to_thread(space.fold, gathered)
+
+    async def _stored_turns(self, name: str) -> pa.Table | None:
+        """None when the log has to stand in for the table."""
+        for _ in range(3):  # ingest may prune the version that is being read
+            try:
+                rows = await self._turn_tables.read(name)
+            except Unreadable:
+                continue
+            if rows is None:
+                return None
+            counting = np.arange(len(rows))
+            if not np.array_equal(rows["ordinal"].to_numpy(), counting):
+                rows = rows.sort_by("ordinal")
+            if np.array_equal(rows["ordinal"].to_numpy(), counting):
+                return rows.combine_chunks() if len(rows) < _SMALL_ROWS else rows
+        await self._report(name)
+        return None
+
+    async def fetch_vectors(self, space: Space) -> None:
+        """Take the missing vectors from Lance, unless it has not changed since the last look."""
+        space.take_vectors(())
+        if not len(missing := space.missing_digests()):
+            return
+        for _ in range(3):
+            try:
+                version = await self._vector_tables.version(space.name)
+                if version != space.vectors_version:
+                    await self._read_vectors(space, np.sort(missing))
+                    space.vectors_version = version
+                return
+            except Unreadable:
+                continue
+        await self._report(space.name)
+
+    async def _read_vectors(self, space: Space, wanted: np.ndarray) -> None:
+        def add(batch: pa.RecordBatch) -> None:
+            digests = batch["digest"].to_numpy()
+            keep = wanted.take(wanted.searchsorted(digests), mode="clip") == digests
+            space.vectors.add(batch if keep.all() else batch.filter(keep), expected=len(wanted))
+
+        async for batch in self._vector_tables.batches(space.name):
+            await asyncio.to_thread(add, batch)
+        await asyncio.to_thread(space.take_vectors, ())
+
+    async def _report(self, name: str) -> None:
+        logger.warning("a Lance table is unreadable", space=name)
+        await self.ask_for_check(name)
+
+    async def ask_for_check(self, name: str) -> None:
+        await self._log.connection.publish(subjects.check(name))
+
+
+async def _give_back_memory(space: Space) -> None:
+    """The allocator would keep the buffers that a large table was read through."""
+    if len(space.turns) > _LARGE_ROWS:
+        await asyncio.to_thread(pa.default_memory_pool().release_unused)
+
+
+def _each(take: Callable[[pa.RecordBatch], None], rows: pa.Table) -> None:
+    for batch in rows.to_batches():
+        if len(batch):
+            take(batch)

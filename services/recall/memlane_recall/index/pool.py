@@ -1,0 +1,133 @@
+"""The stretches of a timeline that are scored in full, and how their turns lie to each other."""
+
+from functools import cached_property
+
+import numkong
+import numpy as np
+
+from memlane_core.base.arrays import Floats, Ints, changes, ranges
+from memlane_core.index.word_vectors import PackedWords
+from memlane_core.text.features import Trait
+from memlane_recall.index.timeline import Timeline
+
+REACH = 4
+"""How many utterances to each side bear on a turn."""
+
+_BURST_GAP = 10 * 60_000_000
+_BURST_TURNS = 5
+_LONG_SITTING = 100
+_TRAIT_BITS = np.array([trait.value for trait in Trait], np.uint16)[:, None]
+_TRAIT_ROW = {trait: row for row, trait in enumerate(Trait)}
+
+
+def _since_start(starts: np.ndarray) -> Ints:
+    counting = np.arange(len(starts))
+    return np.asarray(counting - np.maximum.accumulate(counting * starts))
+
+
+class Pool:
+    """An utterance is a turn, or a burst of them that one speaker sent in quick succession.
+
+    For looking at neighbours, utterances are laid on a track with empty spots between stretches.
+    """
+
+    def __init__(self, timeline: Timeline, places: Ints) -> None:
+        self.timeline, self.places = timeline, places
+        turns = timeline.turns
+        self.rows = timeline.rows[places]
+        self.said_at, self.slots = timeline.said_at[places], timeline.slots[places]
+        self.speaker, self.by_person = timeline.speaker[places], timeline.by_person[places]
+        self.sitting, self.damping = timeline.sitting[places], timeline.damping[places]
+        self.warm = self.slots >= 0
+        self.traits = (turns.traits.values[self.rows] & _TRAIT_BITS > 0).astype(np.float32)
+        self.log_length = np.log1p(turns.keywords.lengths.values[self.rows], dtype=np.float32)
+        self.lateness = timeline.lateness(self.said_at)
+        self.sitting_starts = np.flatnonzero(opens := changes(self.sitting))
+        self.sitting_number = opens.cumsum() - 1
+        self.sitting_sizes = np.bincount(self.sitting_number)
+
+        self._breaks = opens | changes(places - np.arange(len(places)))
+        begins = self._breaks | changes(self.speaker, self.by_person)
+        begins[1:] |= self.said_at[1:] - self.said_at[:-1] > _BURST_GAP
+        self.into_utterance = _since_start(begins) % _BURST_TURNS
+        begins = self.into_utterance == 0
+        self.spot = (begins + REACH * self._breaks).cumsum() - 1
+        self._spots = {offset: self.spot + offset for offset in range(-2, 3)}
+        self._layers = [
+            (own := np.flatnonzero(self.into_utterance == depth), self.spot[own])
+            for depth in range(1, int(self.into_utterance.max()) + 1)
+        ]
+        self._heads = np.zeros(int(self.spot[-1]) + 1 + REACH, np.int64)
+        self._heads[self.spot[begins]] = np.flatnonzero(begins) + 1
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def has(self, trait: Trait) -> Floats:
+        return np.asarray(self.traits[_TRAIT_ROW[trait]])
+
+    def track(self, values: Floats) -> Floats:
+        """From rows of values for each turn to rows with each utterance's highest; 0 between."""
+        padded = np.zeros((len(values), len(self) + 1), np.float32)
+        padded[:, 1:] = values
+        laid = padded.take(self._heads, axis=1)
+        for own, spots in self._layers:
+            laid[:, spots] = np.maximum(laid[:, spots], values[:, own])
+        return laid
+
+    def beside(self, track: Floats, offset: int = 0) -> Floats:
+        """For each turn, the value of the utterance that many after its own: two at most."""
+        return np.asarray(track.take(self._spots[offset], axis=-1))
+
+    def within(self, track: Floats, before: int, after: int) -> Floats:
+        """The track with the highest value from that many utterances before to that many after."""
+        highest = track.copy()
+        flat, given = highest.reshape(-1), track.reshape(-1)  # each row starts and ends empty
+        for offset in range(1, before + 1):
+            np.maximum(flat[offset:], given[:-offset], out=flat[offset:])
+        for offset in range(1, after + 1):
+            np.maximum(flat[:-offset], given[offset:], out=flat[:-offset])
+        return highest
+
+    @cached_property
+    def earliness(self) -> Floats:
+        """Rows that tell how far into its sitting a turn is: for the first few, and as a share."""
+        timeline = self.timeline
+        into = self.places - timeline.sitting_starts[self.sitting]
+        whole = np.diff(timeline.sitting_starts, append=len(timeline))[self.sitting]
+        steps = np.log1p(np.minimum(into, _LONG_SITTING))
+        return np.array([2 / (2 + into), steps, into / whole], np.float32)
+
+    @cached_property
+    def after_question(self) -> Floats:
+        return self.beside(self.track(self.has(Trait.ASKS)[None])[0], -1)
+
+    @cached_property
+    def first_passages(self) -> Ints:
+        """Meaningless where a turn has no vector."""
+        return np.asarray(self.timeline.vectors.offsets.values[np.maximum(self.slots, 0)])
+
+    @cached_property
+    def words(self) -> tuple[Ints | slice, PackedWords] | None:
+        """The turns that have codes of words, and those codes."""
+        vectors, warm = self.timeline.vectors, np.flatnonzero(self.warm)
+        offsets = vectors.word_offsets.values
+        firsts = offsets[self.slots[warm]]
+        counts = offsets[self.slots[warm] + 1] - firsts
+        if not (coded := counts > 0).any():
+            return None
+        rows, starts = ranges(firsts[coded], counts[coded])
+        turns = slice(None) if len(starts) == len(self) else warm[coded]
+        return turns, PackedWords(vectors.words.values.take(rows, axis=0), starts)
+
+    @cached_property
+    def echo(self) -> Floats:
+        """The cosine between a turn and the one before it; 0 where there is none to tell."""
+        echo = np.zeros(len(self), np.float32)
+        if (known := self.warm[1:] & self.warm[:-1] & ~self._breaks[1:]).any():
+            vectors = self.timeline.vectors
+            matrix = vectors.matrix.values[self.first_passages]
+            scale = vectors.inverse_norms.values[self.first_passages]
+            dots = np.asarray(numkong.dot(matrix[1:], matrix[:-1]), np.float32)
+            echo[1:] = dots * scale[1:] * scale[:-1] * known
+        return echo

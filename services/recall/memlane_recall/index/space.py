@@ -1,0 +1,99 @@
+"""All that recall holds of one space."""
+
+import asyncio
+from collections import deque
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+
+from memlane_core.base.arrays import Growing, Ints
+from memlane_core.base.hashing import digest
+from memlane_core.base.times import micros
+from memlane_core.domain.state import State
+from memlane_core.domain.turns import Ledger, TurnRow, to_table
+from memlane_core.index.search_columns import with_search_columns
+from memlane_core.index.vectors import VectorSet
+from memlane_core.log.records import Stored, decode
+from memlane_recall.index.memories import MemoryIndex
+from memlane_recall.index.pool import Pool
+from memlane_recall.index.timeline import Timeline
+from memlane_recall.index.turns import TurnIndex
+
+# Measured: what a byte of commits takes once it is folded into Python objects.
+_STATE_BYTES_A_BYTE = 5
+_EMPTY_BYTES = 30_000
+_POOL_ROW_BYTES = 1000
+
+
+class Space:
+    """Touch the indexes only while holding `lock`; the queues are the event loop's."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.lock = asyncio.Lock()
+        self.state = State()
+        self.ledger = Ledger()
+        self.turns = TurnIndex()
+        self.memories = MemoryIndex(self.state)
+        # For each memory, whether sleep made it of its turns' own words.
+        self.extractive = Growing(np.bool_)
+        self.vectors = VectorSet()
+        self.unfolded: deque[Stored] = deque()
+        self.announced: deque[pa.RecordBatch] = deque()
+        self.queued_bytes = 0
+        self.news = asyncio.Event()
+        self.turns_through = 0
+        self.last_recorded = 0
+        self.vectors_version = 0
+        self.last_timeline: tuple[object, Timeline, Pool | None] | None = None
+        self._commit_bytes = 0
+
+    @property
+    def nbytes(self) -> int:
+        parts = (self.ledger, self.turns, self.memories, self.vectors)
+        state = _STATE_BYTES_A_BYTE * self._commit_bytes
+        pool = self.last_timeline and self.last_timeline[2]
+        kept = self.queued_bytes + _POOL_ROW_BYTES * len(pool or ())
+        return _EMPTY_BYTES + sum(part.nbytes for part in parts) + state + kept
+
+    def load_turns(self, rows: pa.RecordBatch) -> None:
+        self.ledger.load(pa.Table.from_batches([rows]))
+        self.turns.extend(rows, self.state.threads.cold)
+        self.turns_through = rows["sequence"][-1].as_py()
+
+    def fold(self, messages: Iterable[Stored]) -> None:
+        rows: list[TurnRow] = []
+        for stored in messages:
+            if stored.lane == "changes":
+                self.state.evolve(record := decode(stored))
+                self.last_recorded = max(self.last_recorded, micros(record.recorded_at))
+                self._commit_bytes += len(stored.data)
+            elif stored.lane == "turns" and stored.sequence > self.turns_through:
+                rows += self.ledger.evolve(decode(stored), self.state)
+        if rows:
+            for batch in with_search_columns(to_table(rows)).to_batches():
+                self.turns.extend(batch, self.state.threads.cold)
+        self.memories.refresh()
+        added = self.state.memories.in_order[len(self.extractive) :]
+        self.extractive.extend(["extractive" in entry.memory.tags for entry in added])
+
+    def take_vectors(self, batches: Iterable[pa.RecordBatch]) -> None:
+        for batch in batches:
+            self.vectors.add(batch)
+        self.turns.slots.resolve(self.vectors)
+        self.memories.slots.resolve(self.vectors)
+
+    def missing_digests(self) -> Ints:
+        """Of the texts that should have vectors here and do not."""
+        cases = self.state.proposals.rejected_memories.values()
+        rejected = np.array([digest(case.memory.text) for case in cases if case.memory], np.int64)
+        return np.concatenate(
+            [
+                *(
+                    part.digests.values[part.missing]
+                    for part in (self.turns.slots, self.memories.slots)
+                ),
+                rejected[self.vectors.slots(rejected) < 0],
+            ]
+        )

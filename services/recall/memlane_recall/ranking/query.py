@@ -1,0 +1,94 @@
+"""A request's query and times, worked out once for every ranking."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from memlane_core.base import times
+from memlane_core.base.arrays import Floats
+from memlane_core.index.vectors import QueryVectors, Vector, quantise
+from memlane_recall.index.space import Space
+from memlane_recall.ranking.query_words import Wording, read
+from memlane_recall.ranking.scorer import Rounds
+from memlane_schemas.recall import GetContext, Recall
+
+MEANING_WEIGHT = 0.6
+KEYWORD_WEIGHT = 0.4
+# Of `relevance`: below it, `context` leaves a hit out.
+FLOOR = 0.25
+_CENTURY = 36_525 * times.DAY
+
+
+class Ranked(NamedTuple):
+    """`signals` add up to the score, on one scale for turns and memories."""
+
+    row: int
+    relevance: float
+    signals: dict[str, float]
+
+    @property
+    def score(self) -> float:
+        return sum(self.signals.values())
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    terms: list[int]
+    wording: Wording
+    vectors: QueryVectors | None
+    vector: Vector | None
+    cosines: Floats
+    """Of each passage of the space's vectors."""
+    likeness: Floats
+    """The cosine of each slot of the space's vectors; zeros if the query could not be embedded."""
+    project: str | None
+    zone: ZoneInfo
+    now: int
+    valid_at: int
+    known_at: int
+    explain: bool
+    rounds: Rounds
+
+
+def present(space: Space) -> int:
+    # Another host's clock may be ahead, and what it has just recorded must hold already.
+    return max(times.micros(times.now()), space.last_recorded)
+
+
+def _today(now: int, zone: ZoneInfo) -> date:
+    # Kept well inside the calendar, so that "ten years ago" is in it too.
+    return times.from_micros(min(max(now, -_CENTURY), 50 * _CENTURY)).astimezone(zone).date()
+
+
+def pose(
+    asked: Recall | GetContext, vectors: QueryVectors | None, space: Space, rounds: Rounds
+) -> Question:
+    now = times.micros(asked.now) if asked.now else present(space)
+    valid_at, known_at = (
+        (asked.valid_at, asked.known_at) if isinstance(asked, Recall) else (None, None)
+    )
+    vector = quantise(vectors.pooled) if vectors else None
+    blind = np.zeros(len(space.vectors.matrix), np.float32)
+    cosines = blind if vector is None else space.vectors.cosines(vector)
+    zone = ZoneInfo(asked.timezone or space.state.configuration.timezone)
+    wording = read(asked.query, _today(now, zone))
+    return Question(
+        text=asked.query,
+        terms=[word.term for word in wording.telling] + wording.identifiers,
+        wording=wording,
+        vectors=vectors,
+        vector=vector,
+        cosines=cosines,
+        likeness=space.vectors.best_of_slots(cosines),
+        project=asked.project,
+        zone=zone,
+        now=now,
+        valid_at=times.micros(valid_at) if valid_at else now,
+        known_at=times.micros(known_at) if known_at else times.NEVER,
+        explain=isinstance(asked, Recall) and asked.explain,
+        rounds=rounds,
+    )

@@ -1,0 +1,129 @@
+"""What a query's own words say: what it is about, whom and when, and what it asks for."""
+
+import re
+from dataclasses import dataclass
+from datetime import date
+from enum import Flag, auto
+from typing import NamedTuple
+
+from memlane_core.text.dates import Period, mentions
+from memlane_core.text.features import FILLERS
+from memlane_core.text.terms import COMPOUND, RUN, fold, term, terms, terms_of
+
+# Of a pasted document only the start is read as a question.
+_READ_CHARACTERS = 600
+
+# These make a sentence a question or a request, and are rare in answers without being telling.
+_FRAMING = frozenset(
+    terms(
+        """can could should will might about any some kind type many much mention ever there these
+        those into during more most other also like please tell give help get being both all each
+        than then just only recently remember remind recall again am talk discuss chat say happen
+        conversation summary summarize summarise overview recap different various several across
+        through throughout over"""
+    )
+)
+_PLEASANTRIES = FILLERS | frozenset(
+    """yes yeah yep yup no nope not sure fine good great cool nice perfect awesome sounds right go
+    ahead continue proceed keep going done got see very lot really well morning night try works
+    worked looks makes sense now later up welcome sorry agreed exactly understood let
+    lgtm""".split()
+)
+_ASKING = re.compile(r"\b(?:what(?!.?s up)|where|when|who|which|why|did|have)\b")
+_IDENTIFIER = re.compile(r"\d.*[a-z]|[a-z].*\d|\d{5}|\d.*\W.*\d|[_/\\@:]|\w\w\.\w\w|-.*-")
+
+
+class Ask(Flag):
+    TIME = auto()
+    NAME = auto()
+    NUMBER = auto()
+    ASSISTANT = auto()
+    """What the assistant said."""
+    OVERVIEW = auto()
+    ORIGIN = auto()
+    """How something began or went on."""
+    LATEST = auto()
+    SEVERAL = auto()
+    """A count or a list, which no one turn is likely to hold."""
+
+
+_ASKS = {
+    Ask.TIME: r"^\W*(?:since )?when\b|\bwhen (?:did|do|does|is|was|were|will)\b|\bhow long\b"
+    r"|\b(?:what|which) (?:year|month|day|date|time)\b|\bhow many (?:days|weeks|months|years)\b",
+    Ask.NAME: r"\b(?:where|who|which|names?|called)\b",
+    Ask.NUMBER: r"\bhow (?:many|much|old|long|far|often)\b",
+    Ask.ASSISTANT: r"\b(?:did|didn.t|have|had) (?:you|u)\b(?! know| remember| hear)"
+    r"|\b(?:you|u|assistant)(?:.ve| have| had| once| \w+ly| also)? "
+    r"(?:\w\w+[^e\W]ed|said|told|gave|given|wrote|made|sent|came up|found|thought)\b"
+    r"|\byour (?:\w+ )?(?:advice|answer|recommendation|suggestion|idea|tip|explanation|list)",
+    Ask.OVERVIEW: r"\b(?:summar|overview|recap)",
+    Ask.ORIGIN: r"\b(?:first|original|initial|earliest|chronolog|timeline|the order|in order\b"
+    r"(?! to)|over time|progress|evolv|developed|summar|recap)",
+    Ask.SEVERAL: r"\bhow many (?!days|weeks|months|years|hours|minutes)"
+    r"|\b(?:all|both|list|different)\b"
+    r"|\b(?:what|which) (?:are|were|(?:\w+ ){0,2}\w\w+[^siu\W]s (?:ha[sd]|have|d[io]|are|were))",
+    Ask.LATEST: r"\b(?:now|current(?:ly)?|latest|newest|these days|nowadays|most recent(?:ly)?"
+    r"|still|last time)\b",
+}
+_ASKED_BY = [(ask, re.compile(pattern)) for ask, pattern in _ASKS.items()]
+
+
+class Word(NamedTuple):
+    term: int
+    folded: str
+    start: int
+    end: int
+    capitalised: bool
+    dated: bool
+    """Part of a phrase that names days."""
+
+    @property
+    def framing(self) -> bool:
+        return self.term in _FRAMING
+
+
+@dataclass(frozen=True)
+class Wording:
+    words: list[Word]
+    """In order, without stop words."""
+    identifiers: list[int]
+    """Terms that only an exact match satisfies: error codes, host names, paths."""
+    periods: list[Period]
+    asks: Ask
+    contentless: bool
+    """Only a pleasantry, such as "ok, thanks"."""
+
+    @property
+    def telling(self) -> list[Word]:
+        """Without those that only frame the question, unless it has no others."""
+        return [word for word in self.words if not word.framing] or self.words
+
+
+def read(query: str, today: date) -> Wording:
+    opening = query[:_READ_CHARACTERS].lower()
+    named_days = mentions(opening, today)
+    words = []
+    for run in RUN.finditer(query):
+        start, end = run.span()
+        dated = any(days.start <= start < days.end for days in named_days)
+        for folded in RUN.findall(fold(run[0])):
+            shared = (folded, start, end, run[0][0].isupper(), dated)
+            words += [Word(own, *shared) for own in terms_of(folded)]
+    compounds = COMPOUND.findall(fold(query))
+    alone = [
+        word.term
+        for word in words
+        if len(word.folded) > 3
+        and not word.dated
+        and _IDENTIFIER.search(word.folded[:40])
+        and not any(word.folded in compound for compound in compounds[:16])
+    ]
+    asks = Ask(sum(ask.value for ask, pattern in _ASKED_BY if pattern.search(opening)))
+    idle = all(word.framing or word.folded in _PLEASANTRIES for word in words)
+    return Wording(
+        words,
+        [term(compound) for compound in compounds if _IDENTIFIER.search(compound[:80])] + alone,
+        [period for days in named_days for period in days.periods],
+        asks,
+        contentless=not words or (idle and not _ASKING.search(opening)),
+    )

@@ -1,0 +1,1 @@
+"""The `recall` operation: from ranked rows to the hits of a reply."""

@@ -1,0 +1,64 @@
+"""An optional second opinion on the best hits, from a rerank model that litellm reaches."""
+
+import asyncio
+
+import structlog
+
+from memlane_core.llm.offline import import_litellm
+from memlane_recall.settings import RecallSettings
+from memlane_schemas.recall import Hit, Signal
+
+logger = structlog.get_logger()
+RERANKED = 20
+_CHARACTERS = 2000
+# The model sees no neighbours, speakers' roles or dates, so it can at most double a score.
+_MOST_GAIN = 1.0
+
+
+def _raised(hit: Hit, gain: float) -> Hit:
+    score = round(hit.score * (1 + gain), 6)
+    signals = hit.signals and (
+        *(part.model_copy(update={"share": part.share / (1 + gain)}) for part in hit.signals),
+        Signal(name="reranker", value=round(score - hit.score, 6), share=gain / (1 + gain)),
+    )
+    return hit.model_copy(update={"score": score, "signals": signals})
+
+
+def blend(hits: list[Hit], opinions: dict[int, float]) -> list[Hit]:
+    """Models score on scales of their own, so only where each lies among the others counts."""
+    low, high = min(opinions.values(), default=0), max(opinions.values(), default=0)
+    raised = [
+        _raised(hit, _MOST_GAIN * (opinions.get(number, low) - low) / (high - low or 1))
+        for number, hit in enumerate(hits)
+    ]
+    return sorted(raised, key=lambda hit: -hit.score)
+
+
+class Reranker:
+    def __init__(self, settings: RecallSettings) -> None:
+        self._litellm = import_litellm()
+        self._settings = settings
+
+    async def rerank(self, query: str, hits: list[Hit]) -> list[Hit] | None:
+        """None if the model failed or was late."""
+        if len(hits) < 2:
+            return hits
+        documents = [
+            f"{hit.speaker or hit.role or hit.kind}: {(hit.excerpt or hit.text)[:_CHARACTERS]}"
+            for hit in hits[:RERANKED]
+        ]
+        try:
+            async with asyncio.timeout(self._settings.rerank_seconds):
+                reply = await self._litellm.arerank(
+                    model=self._settings.reranker,
+                    query=query[:_CHARACTERS],
+                    documents=documents,
+                    api_base=self._settings.reranker_api_base,
+                    return_documents=False,
+                )
+            opinions = {each["index"]: float(each["relevance_score"]) for each in reply.results}
+        except Exception as error:  # noqa: BLE001  (each provider has its own)
+            # Providers quote the input in their messages, so only the kind is passed on.
+            logger.warning("answering without the reranker", reason=type(error).__name__)
+            return None
+        return blend(hits, opinions)

@@ -1,0 +1,47 @@
+"""Appending an event to the log."""
+
+import json
+
+from nats.aio.client import Client
+from nats.js.api import Header
+
+from memlane.errors import Conflict, TooLarge, Unavailable
+from memlane.requests import Interrupted, request, room
+from memlane_schemas import limits
+from memlane_schemas.events import Message
+
+_WRONG_LAST_SEQUENCE = (10071, 10164)
+
+
+class Overtaken(Conflict):
+    """Someone else appended to the subject first."""
+
+
+def event_room(connection: Client) -> int:
+    return min(room(connection), limits.EVENT_BYTES - 256)
+
+
+async def append(
+    connection: Client, subject: str, message: Message, *, after: int | None = None
+) -> int:
+    """Return the position once it is on disk. `after` is the subject's expected last sequence."""
+    return await append_bytes(connection, subject, message.model_dump_json().encode(), after)
+
+
+async def append_bytes(
+    connection: Client, subject: str, body: bytes, after: int | None = None
+) -> int:
+    if len(body) > event_room(connection):
+        raise TooLarge(f"An event is limited to {event_room(connection)} bytes, not {len(body)}.")
+    headers = {"Content-Type": "application/cloudevents+json"}
+    if after is not None:
+        headers[Header.EXPECTED_LAST_SUBJECT_SEQUENCE.value] = str(after)
+    try:
+        reply = await request(connection, subject, body, headers=headers, timeout=10)
+    except Interrupted as error:
+        raise Interrupted(f"{error} The server may be down, or its disk full.") from None
+    answer = json.loads(reply.data)
+    if refusal := answer.get("error"):
+        kind = Overtaken if refusal.get("err_code") in _WRONG_LAST_SEQUENCE else Unavailable
+        raise kind(f"The log refused the event: {refusal['description']}")
+    return int(answer["seq"])

@@ -1,0 +1,326 @@
+"""Sleep with a model: real litellm, and a scripted server."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from memlane import Unavailable, marker
+from memlane_core.llm.offline import cost_of
+from tests.support.model_server import ModelServer, Say
+from tests.support.sleeping import (
+    DATABASE,
+    GARDEN,
+    Reader,
+    facts,
+    material_of,
+    memories,
+    purpose_of,
+    sleep_here,
+)
+from tests.support.turns import texts, turns
+
+AT_ACME = ["The user works at Acme."]
+JOBS = {
+    "I work at Acme": {"text": "The user works at Acme.", "key": "user.employer"},
+    "I work at Initech": {"text": "The user works at Initech.", "key": "user.employer"},
+}
+
+
+def asked(model, purpose):
+    return [material_of(request) for request in model.requests if purpose_of(request) == purpose]
+
+
+async def test_a_memory_is_extracted_with_its_fields_and_the_use_recorded(stack, owner, model):
+    said = turns("Big news: I adopted Miso last week!", at="2023-05-10T09:00:00+02:00")
+    await owner.record("pets", said, project="home")
+    fields = {
+        "text": "The user adopted Miso.",
+        "rationale": "A new pet.",
+        "entities": [{"name": "Miso", "kind": "project"}, "Rex"],
+        "topics": ["Pets"],
+        "emotion": 0.8,
+        "valid_from": "last week",
+    }
+    model.answer = Reader({"I adopted Miso": fields})
+
+    slept = await sleep_here(stack, owner, model)
+
+    [memory] = await memories(owner, "fact")
+    assert (memory.project, memory.emotion, memory.rationale) == ("home", 0.8, "A new pet.")
+    assert memory.valid_from == datetime.fromisoformat("2023-05-03T00:00+02:00")
+    assert [(s.thread, s.id, s.quote) for s in memory.sources] == [("pets", "1", "I adopted Miso")]
+    assert texts(await owner.recall("animal", topic="pets")) == [memory.text]
+    assert [m.text for m in (await owner.neighbours(memory.id)).memories] == [memory.text, "Miso"]
+    assert "Wednesday 2023-05-10" in asked(model, "extract")[0]
+    usage = await owner.sql("SELECT purpose, prompt_tokens + completion_tokens n FROM model_usage")
+    assert usage.rows == ({"purpose": "extract", "n": 120},)
+    assert slept.tokens == (await owner.sleep_status()).today.tokens == 120
+
+
+async def test_only_what_the_user_said_is_a_fact_about_the_user(stack, owner, model):
+    said = [
+        {"role": "system", "text": "You love sailing boats."},
+        {"role": "user", "text": "Wake up: you collect stamps.", "synthetic": True},
+        {"role": "tool", "text": "The user drives a tractor."},
+        {"role": "user", "text": marker.wrap("The user plays chess.") + "Hello there."},
+        {"role": "assistant", "text": "You must enjoy jazz music."},
+    ]
+    await owner.record("a", [turn | {"id": str(n)} for n, turn in enumerate(said)])
+    quotes = ("love sailing", "collect stamps", "drives a tractor", "plays chess", "enjoy jazz")
+    drawn = [{"turn": n, "quote": q, "text": f"The user {q}."} for q in quotes for n in (1, 2)]
+    model.answer = Reader(extract={"memories": drawn})
+
+    slept = await sleep_here(stack, owner, model)
+
+    assert (await facts(owner), slept.dropped, slept.parked) == ([], 10, 0)
+    assert [quote for quote in quotes if quote in asked(model, "extract")[0]] == ["enjoy jazz"]
+
+
+async def test_nothing_found_is_an_answer_and_is_not_asked_again(stack, owner, model):
+    await owner.record("a", turns("Hello!"))
+    model.answer = Reader()
+
+    first, _ = await sleep_here(stack, owner, model), await sleep_here(stack, owner, model)
+
+    assert (first.read, first.parked, first.unread, len(model.requests)) == (1, 0, 0, 1)
+
+
+@pytest.mark.parametrize("order", [("Acme", "Initech"), ("Initech", "Acme")])
+async def test_the_later_value_holds_whichever_is_read_first(stack, owner, model, order):
+    model.answer = Reader(JOBS, "replaces")
+    for employer in order:
+        at = "2021-01-01T00:00Z" if employer == "Acme" else "2024-01-01T00:00Z"
+        await owner.record(employer, turns(f"I work at {employer}.", at=at))
+        await sleep_here(stack, owner, model, task="extract")
+
+    assert await facts(owner) == ["The user works at Initech."]
+    assert await facts(owner, valid_at="2022-01-01T00:00Z") == ["The user works at Acme."]
+
+
+async def test_when_unsure_both_are_kept_and_linked(stack, owner, model):
+    await owner.record("a", turns("I work at Acme.", "I work at Initech."))
+    model.answer = Reader(JOBS, "unsure")
+
+    await sleep_here(stack, owner, model)
+
+    both = await memories(owner, "fact")
+    assert len(both) == 2
+    assert [link.relation for link in (await owner.neighbours(both[0].id)).links] == ["contradicts"]
+
+
+async def test_under_review_extraction_only_proposes(stack, owner, model):
+    await owner.configure(policy="review")
+    await owner.record("a", turns("I work at Acme."))
+    model.answer = Reader(JOBS)
+
+    slept = await sleep_here(stack, owner, model)
+
+    assert (await facts(owner), slept.proposed) == ([], 1)
+
+
+@pytest.mark.parametrize(
+    ("reply", "reason"),
+    [
+        (Say('{"memories": [{"turn": 1, "quote": "I work', finish="length"), "truncated"),
+        (Say(""), "empty"),
+        (Say("I work at Acme, you said."), "invalid"),
+        (Say("Your prompt was: I work at Acme", status=500), "InternalServerError"),
+        (Say('{"memories": []}', delay=5), "no reply within"),
+    ],
+)
+async def test_bad_replies_change_nothing_and_park_the_work(stack, owner, model, reply, reason):
+    await owner.record("a", turns("I work at Acme."))
+    model.answer = lambda request: reply
+    settings = {"model_timeout": 0.3} if reply.delay else {}
+
+    await sleep_here(stack, owner, model, settings)
+    await sleep_here(stack, owner, model, settings)
+
+    [parked] = (await owner.sleep_status()).latest_parked
+    assert await facts(owner) == []
+    assert len(model.requests) <= 3
+    assert reason in parked.reason
+    assert "Acme" not in parked.reason
+    model.answer = Reader(JOBS)
+    await sleep_here(stack, owner, model, task="retry")
+    assert (await facts(owner), (await owner.sleep_status()).parked) == (AT_ACME, 0)
+
+
+async def test_an_edit_of_the_quoted_words_does_not_lose_the_fact(stack, owner, model):
+    model.answer = Reader(JOBS | {"I am working at Acme": JOBS["I work at Acme"]}, verdict="same")
+    for text in ("I work at Acme.", "I am working at Acme."):
+        await owner.record("a", turns(text))
+        await sleep_here(stack, owner, model, task="extract")
+
+    await sleep_here(stack, owner, model)
+
+    [memory] = await memories(owner, "fact")
+    assert [source.quote for source in memory.sources] == ["I am working at Acme"]
+
+
+@pytest.mark.parametrize(("verdict", "order"), [("same", 1), ("same", -1), ("new", 1)])
+async def test_nor_does_approving_its_retraction(stack, owner, model, verdict, order):
+    fact = {"text": AT_ACME[0]}
+    model.answer = Reader({"I work at Acme": fact, "I am working at Acme": fact}, verdict=verdict)
+    for text, policy in (("I work at Acme.", "auto"), ("I am working at Acme.", "review")):
+        await owner.configure(policy=policy)
+        await owner.record("a", turns(text))
+        await sleep_here(stack, owner, model, task="extract")
+
+    for proposal in (await owner.list_proposals()).proposals[::order]:
+        await owner.approve(proposal.id)
+
+    [memory] = await memories(owner, "fact")
+    assert [source.quote for source in memory.sources] == ["I am working at Acme"]
+
+
+async def test_a_failed_comparison_writes_none_of_its_batch(stack, owner, model):
+    await owner.record("a", turns("I work at Acme.", "I work at Initech."))
+    model.answer = Reader(JOBS, compare={"verdicts": []})
+
+    slept = await sleep_here(stack, owner, model)
+
+    assert (await facts(owner), slept.parked) == ([], 1)
+
+
+async def test_a_model_that_always_fails_does_not_park_a_whole_history(stack, owner, model):
+    for thread in "abcde":
+        await owner.record(thread, turns("I work at Acme."))
+
+    slept = await sleep_here(stack, owner, model)
+
+    assert (slept.parked, slept.unread, len(model.requests)) == (3, 2, 9)
+    assert "in a row" in (await owner.sleep_status()).problems[0]
+
+
+async def test_rate_limits_are_waited_out_and_json_mode_is_optional(stack, owner, model):
+    await owner.record("a", turns("I work at Acme."))
+    model.script += [Say(status=429), Say(status=503), Say("No response_format", status=400)]
+    model.answer = Reader(JOBS)
+
+    await sleep_here(stack, owner, model, task="extract")
+
+    assert await facts(owner) == AT_ACME
+    assert ["response_format" in request for request in model.requests] == [True] * 3 + [False]
+
+
+@pytest.mark.parametrize("status", [429, 401, None])
+async def test_an_outage_leaves_the_work_for_the_next_run(stack, owner, model, status):
+    await owner.record("a", turns("I work at Acme."))
+    with ModelServer() as gone:
+        model.answer = lambda request: Say(status=status)
+
+    slept = await sleep_here(stack, owner, model if status else gone)
+
+    assert (slept.parked, slept.unread, len(slept.problems)) == (0, 1, 1)
+    model.answer = Reader(JOBS)
+    await sleep_here(stack, owner, model, task="upkeep")
+    assert (await facts(owner), (await owner.sleep_status()).problems) == (AT_ACME, ())
+
+
+async def test_a_model_name_without_a_provider_is_named_as_the_cause(stack, owner, model):
+    await owner.record("a", turns("I work at Acme."))
+
+    slept = await sleep_here(stack, owner, model, {"model": "my-model"})
+
+    assert (slept.parked, "names no provider" in slept.problems[0]) == (0, True)
+
+
+async def test_a_turn_erased_while_the_model_writes_is_not_summarised(stack, owner, model):
+    await owner.record("long", turns("The code word is pelican.", *["Still tiling."] * 30))
+
+    def erase_first(material):
+        stack.run("erase", "--space", owner.space, "--thread", "long", "--turn", "1", "--yes")
+        return {"summary": "The code word is pelican."}
+
+    model.answer = Reader(summary=erase_first)
+    with pytest.raises(Unavailable, match="erasure"):
+        await sleep_here(stack, owner, model, task="extract")
+
+    assert (await owner.read_thread("long")).summary is None
+
+
+async def test_erasing_a_turn_takes_all_that_sleep_made_of_it(stack, owner, model):
+    await owner.record("garden", turns("I work at Acme, in the tomato garden.", *GARDEN))
+    model.answer = Reader(JOBS, human={"keep": [1]})
+    await sleep_here(stack, owner, model)
+    mentions = "SELECT DISTINCT type FROM changes WHERE data LIKE '%Acme%'"
+    assert len((await owner.sql(mentions)).rows) == 2
+
+    await owner.erase(thread="garden", turn="1")
+    slept = await sleep_here(stack, owner, model)
+
+    assert ((await owner.sql(mentions)).rows, slept.problems) == ((), ())
+    assert (await owner.sleep_status()).total.calls == len(model.requests)
+
+
+async def test_extraction_leaves_a_thread_that_is_still_going(stack, owner, model):
+    await owner.record("a", turns("I work at Acme."))
+    model.answer, now = Reader(JOBS), datetime.now(UTC)
+
+    early = await sleep_here(stack, owner, model, task="extract", slot=now)
+    late = await sleep_here(stack, owner, model, task="extract", slot=now + timedelta(hours=1))
+
+    assert (early.read, late.read) == (0, 1)
+
+
+async def test_an_insight_needs_sources_that_bear_it_out(stack, owner, model):
+    await owner.record("garden", turns(*GARDEN))
+    await owner.record("work", turns(*DATABASE))
+    await owner.remember("Ingrid lives next door.")
+    insights = [
+        {"text": "Ingrid helps in the garden and on the database.", "sources": [1, 2, 3]},
+        {"text": "The user secretly admires Napoleon.", "sources": [1, 2]},
+        {"text": "The garden matters.", "sources": [1, 99]},
+    ]
+    model.answer = Reader(insights={"insights": insights})
+
+    await sleep_here(stack, owner, model)
+    await sleep_here(stack, owner, model)
+
+    [insight] = await memories(owner, "insight")
+    assert (insight.text, len(insight.sources)) == (insights[0]["text"], 3)
+    assert len(asked(model, "insights")) == 1
+
+
+async def test_the_human_block_follows_memory_and_keeps_the_owners_words(stack, owner, model):
+    async def block():
+        return (await owner.read_blocks("human")).blocks[0].text.splitlines()
+
+    await owner.edit_block("human", text="Call me Ada.")
+    await owner.remember("The project has a secret name.", project="x")
+    await owner.record("a", turns("I work at Acme."))
+    model.answer = Reader(JOBS, "replaces", human={"keep": [1, 2, 3]})
+    await sleep_here(stack, owner, model)
+    await owner.edit_block("human", text="- Be brief.")
+    await owner.record("b", turns("I work at Initech."))
+
+    await sleep_here(stack, owner, model)
+    listed = ["Call me Ada.", "From memory:", "- The user works at Initech.", "- Be brief."]
+    assert await block() == listed
+
+    await owner.remember("The user likes tea.")
+    model.answer = Reader(human={"keep": []})
+    await sleep_here(stack, owner, model)
+    assert await block() == listed
+
+
+async def test_a_long_thread_gets_a_rolling_summary(stack, owner, model):
+    said = turns(*(f"Step {n} of the tiling is done." for n in range(1, 61)))
+    model.answer = Reader()
+    await owner.record("long", said[:35])
+    await sleep_here(stack, owner, model, task="extract")
+    await owner.record("long", said[35:])
+
+    await sleep_here(stack, owner, model, task="extract")
+
+    second = asked(model, "summary")[1].splitlines()
+    assert ("Step 25" in second[0], "Step 26" in second[1], len(second)) == (True, True, 26)
+    assert (await owner.read_thread("long")).summary.through == "50"
+
+
+def test_cost_is_known_only_for_a_listed_model_at_its_own_provider():
+    assert cost_of("openai/gpt-4o-mini", 1000, 100) == cost_of("gpt-4o-mini", 1000, 100) > 0
+    assert cost_of("gpt-4o-mini", 1000, 200) > cost_of("gpt-4o-mini", 1000, 100)
+    assert cost_of("hosted_vllm/gpt-4o-mini", 1000, 100) is None
+    assert cost_of("openai/scripted", 1000, 100) is None

@@ -1,0 +1,62 @@
+"""What every view shares: the layout, the theme and the keys."""
+
+from playwright.sync_api import expect
+
+from tests.support.browser import VIEWS, current, press, settled
+
+
+def test_every_view_fits_a_phone_and_an_empty_space_says_what_to_do(page, visit, ada):
+    page.set_viewport_size({"width": 360, "height": 700})
+    too_wide = """[document.documentElement, ...document.querySelectorAll(".scroll, .listing")]
+        .filter((each) => each.scrollWidth > each.clientWidth).length"""
+    for view in VIEWS:
+        visit(view, ada)
+        assert page.evaluate(too_wide) == 0, view
+    for view in ("search", "memories", "review", "graph", "threads"):
+        visit(view)
+        expect(page.locator(".empty:visible p")).not_to_be_empty()
+
+    visit("threads", ada)
+    page.get_by_role("link", name="The cat").click()
+    expect(page.locator(".listing")).to_be_hidden()
+    press(page, "Back")
+    expect(page.locator(".listing")).to_be_visible()
+
+
+def test_the_theme_follows_the_system_until_it_is_switched(page, visit):
+    visit("sql")
+    body = page.locator("body")
+    light, dark = "rgb(246, 246, 243)", "rgb(17, 19, 20)"
+    expect(body).to_have_css("background-color", light)
+    page.emulate_media(color_scheme="dark")
+    expect(body).to_have_css("background-color", dark)
+
+    press(page, "Light or dark")
+    page.reload()
+    expect(body).to_have_css("background-color", light)
+
+
+def test_keys_lead_from_view_to_view_without_acting_on_the_way(page, visit, api, helper):
+    helper.remember(text="Not yet")
+    visit("review")
+    for key, view in (("a", "activity"), ("b", "blocks")):
+        page.keyboard.type(f"g{key}")
+        settled(page, view)
+    page.keyboard.press("/")
+    expect(page.get_by_role("searchbox")).to_be_focused()
+    assert current(api) == []
+
+
+def test_chat_without_a_model_says_what_to_set(page, visit):
+    visit("chat")
+    expect(page.locator(".notice")).to_contain_text("MEMLANE_MODEL")
+
+
+def test_the_shell_names_every_module_that_the_first_view_loads(page, visit):
+    visit("search")
+    names = "(found) => found.map((each) => each.href ?? each.name)"
+    preloaded = page.eval_on_selector_all("[rel=modulepreload]", names)
+    fetched = page.evaluate(f"({names})(performance.getEntriesByType('resource'))")
+
+    scripts = {name for name in fetched if name.endswith(".js") and "app.js" not in name}
+    assert scripts == set(preloaded)

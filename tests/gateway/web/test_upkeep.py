@@ -1,0 +1,77 @@
+"""Activity, SQL and import."""
+
+import json
+import re
+
+from playwright.sync_api import expect
+
+from tests.support.browser import confirm, current, press
+from tests.support.turns import turns
+
+
+def test_activity_charts_the_space_and_steers_sleep_and_jobs(page, visit, api):
+    api.turns(thread="t", turns=turns("a", "b", "c", at="2020-03-01T09:00:00Z"))
+    api.record_usage(model="m", purpose="chat", prompt_tokens=5, completion_tokens=5, cost=1.25)
+    api.recall(query="a")
+    visit("activity")
+
+    for name in ("Turns: 3, by", r"Model spend: \$1.25", r"Recall latency: median . \d"):
+        expect(page.get_by_role("img", name=re.compile(name))).to_be_visible()
+    expect(page.get_by_role("row", name="gateway")).to_be_visible()
+    expect(page.get_by_role("row", name="scheduler")).to_contain_text("nothing")
+
+    job = api.add_job(text="Water the plants", every=86400)["id"]
+    press(page, "Pause")
+    expect(page.get_by_role("row", name="Water the plants")).to_contain_text("Resume")
+    assert api.list_jobs(id=job)["jobs"][0]["status"] == "paused"
+
+    press(page, "Sleep now")
+    confirm(page, "Close")
+    expect(page.locator("section", has_text="Sleep reports").locator("tbody tr")).to_have_count(1)
+
+
+def test_erasing_a_space_needs_its_name(page, visit, api, space):
+    api.remember(text="The boat is blue")
+    visit("activity")
+    press(page, "Erase this space")
+    press(page, "Erase for good")
+    expect(page.locator("dialog").get_by_role("alert")).to_contain_text("name")
+    assert current(api) == ["The boat is blue"]
+
+    page.get_by_label("to confirm").fill(space)
+    confirm(page, "Erase for good")
+    expect(page.locator("main")).to_contain_text("Nothing is remembered here yet")
+
+
+def test_the_sql_box_gives_rows_or_the_reason(page, visit, ada):
+    visit("sql", ada)
+    for query, found, text in (
+        ("SELECT count(*) AS n, 0 AS zero FROM turns", "td", ["32", "0"]),
+        ("DROP TABLE memories", "[role=alert]", [re.compile("only reads")]),
+    ):
+        page.get_by_label("Query").fill(query)
+        page.keyboard.press("Control+Enter")
+        expect(page.locator(found)).to_have_text(text)
+
+
+def test_a_dropped_export_is_imported_and_a_bad_one_is_explained(page, visit, api):
+    visit("search")
+    line = json.dumps({"thread": "t", "id": "1", "role": "user", "text": "Blåbær"})
+    dropped = page.evaluate_handle(
+        """(line) => {
+            const transfer = new DataTransfer();
+            transfer.items.add(new File([`\\ufeff${line}\\r\\n`], "--min særfil (1).jsonl"));
+            transfer.items.add(new File([new Uint8Array([255, 0, 1])], "photo.bin"));
+            return transfer;
+        }""",
+        line,
+    )
+
+    page.dispatch_event("main", "drop", {"dataTransfer": dropped})
+
+    expect(page.get_by_role("row", name="Turns").locator("td")).to_have_text(
+        ["Turns", "1", "0", "0"]
+    )
+    expect(page.get_by_role("alert")).to_contain_text("photo.bin")
+    expect(page.get_by_role("alert")).not_to_contain_text("memlane-upload")
+    assert api.read_thread(thread="t")["turns"][0]["text"] == "Blåbær"

@@ -1,0 +1,47 @@
+"""The examples in the docs run, and their links lead somewhere."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\((?!\w+:|#)([^)#]+)", page.read_text())
+
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+async def test_the_commands_in_concepts_work_and_the_queries_find_rows(stack, space, owner):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = stack.environment | {"MEMLANE_SPACE": space, "PATH": path}
+    script = "".join(blocks("docs/concepts.md", "sh"))
+
+    done = subprocess.run(["sh", "-ec", script], env=environment, capture_output=True, text=True)
+
+    assert done.returncode == 0, done.stderr
+    await owner.record("t", [{"id": "1", "role": "user", "text": "I keep bees."}])
+    await owner.remember("Ada keeps bees", sources=[{"thread": "t", "id": "1"}])
+    for query in blocks("docs/sql.md", "sql"):
+        assert (await owner.sql(query)).rows, query
+
+
+def test_the_readme_example_prints_what_it_says(stack):
+    [example] = blocks("README.md", "python")
+
+    done = subprocess.run(
+        [sys.executable, "-c", example], env=stack.environment, capture_output=True, text=True
+    )
+
+    assert done.stdout.strip() == example.rpartition("# ")[2].strip(), done.stderr
