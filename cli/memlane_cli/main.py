@@ -17,8 +17,8 @@ def main() -> None:
     # Pydantic would search every installed package for plug-ins, and show them what it validates.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     from memlane.errors import MemlaneError
-    from memlane.quoting import for_terminal
     from memlane_cli.commands import application
+    from memlane_core.text.quoting import for_terminal
 
     try:
         application(*sys.argv[1:2])(prog_name="memlane")

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memlane import marker
-from memlane.quoting import (
+from memlane_core.text.quoting import (
     CONTINUATION,
     for_prompt,
     for_terminal,

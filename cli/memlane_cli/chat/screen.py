@@ -6,8 +6,8 @@ import threading
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from memlane.quoting import for_terminal
 from memlane_cli.render import output
+from memlane_core.text.quoting import for_terminal
 from memlane_schemas.actions import ChatPiece, ChatReply
 
 

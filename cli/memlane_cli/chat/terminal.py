@@ -16,9 +16,9 @@ from rich.segment import SegmentLines
 from rich.spinner import Spinner
 from rich.text import Text
 
-from memlane.quoting import for_terminal
 from memlane_cli.chat.conversation import COMMANDS
 from memlane_cli.chat.screen import Screen
+from memlane_core.text.quoting import for_terminal
 from memlane_schemas.actions import ChatPiece, ChatReply
 
 

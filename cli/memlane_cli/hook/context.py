@@ -1,8 +1,9 @@
 """What the hook tells the agent. It states facts, since orders can be taken for an injection."""
 
-from memlane import marker, quoting
+from memlane import marker
 from memlane_cli.hook.gateway import Gateway
 from memlane_cli.hook.session import Session
+from memlane_core.text import quoting
 from memlane_schemas import limits
 
 NUDGE_EVERY = 10

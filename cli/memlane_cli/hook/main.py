@@ -12,13 +12,13 @@ from typing import Any, NoReturn, cast
 from memlane import spaces
 from memlane.errors import InvalidRequest, MemlaneError, Unavailable
 from memlane.home import Home
-from memlane.quoting import for_terminal
 from memlane_cli.hook import context
 from memlane_cli.hook.gateway import Gateway
 from memlane_cli.hook.session import Session
 from memlane_core.capture import identity, spool
 from memlane_core.capture.prompts import own_words
 from memlane_core.capture.turn_text import fitted
+from memlane_core.text.quoting import for_terminal
 from memlane_schemas import limits, subjects
 
 _OPTIONS = ("--space", "--project", "--agent")

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from typing import TYPE_CHECKING, TypeVar
 
-from memlane.quoting import for_terminal, json_for_terminal
+from memlane_core.text.quoting import for_terminal, json_for_terminal
 
 if TYPE_CHECKING:
     from pydantic import BaseModel

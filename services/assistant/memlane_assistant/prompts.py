@@ -3,8 +3,8 @@
 from datetime import datetime
 
 from memlane import marker
-from memlane.quoting import for_prompt
 from memlane.tools import INSTRUCTIONS
+from memlane_core.text.quoting import for_prompt
 
 _ROLE = f"""\
 You are your owner's personal assistant, and you live on Memlane. Your standing notes follow, if \

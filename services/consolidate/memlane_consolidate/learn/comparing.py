@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
-from memlane.quoting import for_prompt
 from memlane_consolidate.learn.asking import Failed
 from memlane_consolidate.learn.extraction import Statement
 from memlane_consolidate.words import names
 from memlane_core.domain.projects import scope
 from memlane_core.text.equivalence import at_odds
+from memlane_core.text.quoting import for_prompt
 from memlane_core.text.terms import stems
 from memlane_schemas.base import Model
 from memlane_schemas.memories import Assertion

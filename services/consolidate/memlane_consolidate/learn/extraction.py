@@ -9,13 +9,13 @@ from typing import Annotated, Any, cast
 
 from pydantic import Field, ValidationError, WrapValidator
 
-from memlane.quoting import for_prompt, name_for_prompt
 from memlane_consolidate.learn import dates
 from memlane_consolidate.learn.grounding import find_quote, is_borne_out, is_faithful
 from memlane_consolidate.run.history import Said
 from memlane_core.base.hashing import plain
 from memlane_core.domain.projects import scope
 from memlane_core.domain.state import State
+from memlane_core.text.quoting import for_prompt, name_for_prompt
 from memlane_core.text.terms import fold, stems
 from memlane_schemas.base import Model, Name, Share
 from memlane_schemas.memories import Assertion, Kind

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from memlane.quoting import for_prompt
 from memlane_consolidate.learn import prompts
 from memlane_consolidate.learn.asking import Asker
 from memlane_consolidate.run.writer import Scribe
 from memlane_core.base import times
 from memlane_core.domain.state import State
 from memlane_core.domain.state.memories import Entry
+from memlane_core.text.quoting import for_prompt
 from memlane_schemas.base import Model
 from memlane_schemas.operations import Operations
 

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 
-from memlane.quoting import for_prompt
 from memlane_consolidate.learn import prompts
 from memlane_consolidate.learn.asking import Asker
 from memlane_consolidate.learn.grounding import is_borne_out
@@ -12,6 +11,7 @@ from memlane_core.domain.projects import scope
 from memlane_core.domain.state import State
 from memlane_core.domain.state.memories import ENTITY_KINDS
 from memlane_core.text.equivalence import same_claim
+from memlane_core.text.quoting import for_prompt
 from memlane_schemas.base import Model
 from memlane_schemas.memories import Memory
 from memlane_schemas.operations import Operations

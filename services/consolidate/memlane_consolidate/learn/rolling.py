@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from memlane.quoting import for_prompt, name_for_prompt
 from memlane_consolidate.learn import prompts
 from memlane_consolidate.learn.asking import Asker, Failed
 from memlane_consolidate.learn.extraction import abridged
@@ -11,6 +10,7 @@ from memlane_consolidate.run.history import History
 from memlane_consolidate.run.writer import Scribe
 from memlane_core.base.arrays import Ints
 from memlane_core.base.hashing import turn_key
+from memlane_core.text.quoting import for_prompt, name_for_prompt
 from memlane_schemas.base import Model
 from memlane_schemas.operations import Operations
 

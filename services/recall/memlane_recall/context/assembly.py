@@ -3,11 +3,13 @@
 from dataclasses import dataclass, field
 
 from memlane import marker
-from memlane.quoting import CONTINUATION, for_prompt
 from memlane_core.base.arrays import Mask
+from memlane_core.text.quoting import CONTINUATION, for_prompt
 from memlane_core.text.tokens import count_tokens, cut_to_tokens
 from memlane_recall.context.lines import memory_line, rejected_line, turn_line
 from memlane_recall.context.passages import Extract, who
+from memlane_recall.index.space import Space
+from memlane_recall.index.turns import TurnFilter
 from memlane_recall.ranking.candidates import timeline_of
 from memlane_recall.ranking.memories import rejected_ideas
 from memlane_recall.ranking.query import FLOOR, Question, Ranked

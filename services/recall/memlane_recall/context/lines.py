@@ -3,8 +3,8 @@
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from memlane.quoting import for_prompt, name_for_prompt
 from memlane_core.domain.state.proposals import Case
+from memlane_core.text.quoting import for_prompt, name_for_prompt
 from memlane_schemas.memories import Memory
 from memlane_schemas.recall import Hit
 

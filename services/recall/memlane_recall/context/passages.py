@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from memlane.quoting import for_prompt
 from memlane_core.text.features import Trait
+from memlane_core.text.quoting import for_prompt
 from memlane_core.text.tokens import count_tokens, cut_to_tokens
 from memlane_recall.context.lines import day, turn_line
 from memlane_recall.index.space import Space
