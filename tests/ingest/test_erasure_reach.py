@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 
 from memlane_core.base.times import now
 from memlane_core.domain.decide.blocks import next_version
-from memlane_core.domain.decide.erasure import ErasedChanges, order_for
-from memlane_core.domain.decide.erasure_repeats import Repeats
 from memlane_core.domain.state import State
 from memlane_core.log.records import Record
+from memlane_ingest.erasure.reach import ErasedChanges, order_for
+from memlane_ingest.erasure.repeats import Repeats
 from memlane_schemas.blocks import BlockEdit
 from memlane_schemas.erasure import Erase
 from memlane_schemas.events import ChangesCommitted, Commit

@@ -5,7 +5,6 @@ from memlane.errors import Conflict
 from memlane_core.domain.decide import (  # noqa: F401  (importing registers their rules)
     actions,
     blocks,
-    erasure,
     jobs,
     links,
     memories,

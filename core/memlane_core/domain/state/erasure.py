@@ -2,10 +2,17 @@
 
 from dataclasses import dataclass
 
-from memlane_core.base.hashing import digest
+from memlane_core.base.hashing import digest, turn_key
 from memlane_core.domain.state.stamp import Stamp, Touched
 from memlane_schemas.base import Change
 from memlane_schemas.erasure import ErasureFinished, ErasureMarked, ErasureOrdered
+
+
+def covers(order: ErasureOrdered, thread: str, turn_id: str | None = None) -> bool:
+    """Whether the order takes this turn or, without `turn_id`, any turn of the thread."""
+    if order.of == "turn" and turn_id is not None:
+        return turn_key(thread, turn_id) == order.turn
+    return order.of == "space" or digest(thread) == order.thread
 
 
 @dataclass(slots=True)

@@ -3,25 +3,32 @@
 Each step can be repeated, so whoever owns the shard after a crash finishes the job.
 """
 
+import asyncio
 import secrets
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import AbstractAsyncContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from memlane import Memlane
 from memlane.errors import NotFound
+from memlane.home import Home
 from memlane.requests import Progress
 from memlane_core.capture import spool
-from memlane_core.domain.decide.erasure import order_for
 from memlane_core.domain.screening import screen
 from memlane_core.domain.state.erasure import Erasures
 from memlane_core.log.records import decode
+from memlane_core.log.stream import Log
 from memlane_core.transport.service import Call
+from memlane_ingest.commands import Commands
 from memlane_ingest.erasure import plan as erasure_plan
 from memlane_ingest.erasure import reprojection, sweeping
+from memlane_ingest.erasure.cleanup import Leftovers
 from memlane_ingest.erasure.plan import Plan
+from memlane_ingest.erasure.reach import order_for
 from memlane_ingest.erasure.rewriting import Rewriter
 from memlane_ingest.projection.background import Chores
+from memlane_ingest.projection.projector import Projector
 from memlane_schemas import subjects
 from memlane_schemas.base import Change
 from memlane_schemas.erasure import (
@@ -33,9 +40,6 @@ from memlane_schemas.erasure import (
     ErasurePreview,
 )
 from memlane_schemas.events import ChangesCommitted, Commit
-
-if TYPE_CHECKING:
-    from memlane_ingest.sharding.shard import Shard
 
 # Fits the 1 MiB that a NATS server allows unless told otherwise.
 _MARKS_A_COMMIT = 20_000
@@ -64,11 +68,27 @@ def _nothing(asked: Erase, space: str) -> NotFound:
     return NotFound(f"space: {space} holds nothing")
 
 
+class ErasableShard(Protocol):
+    """What an erasure needs of the shard that it runs in."""
+
+    projector: Projector
+    commands: Commands
+    rewriting: asyncio.Lock
+
+    def next_generation(
+        self, begin: Callable[[Path], Awaitable[None]]
+    ) -> AbstractAsyncContextManager[Projector]: ...
+
+    async def rewrite_lance(self, space: str) -> None: ...
+
+
 class Eraser:
-    def __init__(self, shard: "Shard") -> None:
+    def __init__(self, shard: ErasableShard, log: Log, home: Home, leftovers: Leftovers) -> None:
         self.chores = Chores("erasing", self._step)
         self._shard = shard
-        self._log = shard.shared.log
+        self._log = log
+        self._home = home
+        self._leftovers = leftovers
 
     async def resume(self) -> None:
         """Take up what the DuckDB file lists as unfinished."""
@@ -95,7 +115,7 @@ class Eraser:
 
     async def _plan(self, call: Call, asked: Erase, order: ErasureOrdered) -> Plan:
         # What the hook could not deliver may be part of it.
-        await spool.deliver(self._shard.shared.home, Memlane(self._log.connection))
+        await spool.deliver(self._home, Memlane(self._log.connection))
         projector = self._shard.projector
         plan = await erasure_plan.draw_up(self._log, projector, call.space, order, call.progress)
         # Asking again, say after a crash, is no error.
@@ -145,13 +165,13 @@ class Eraser:
         tell("Writing a new DuckDB file", 0, 0)
         await self._clean_duckdb(space, plan.threads)
         tell("Writing new Lance tables", 0, 0)
-        await self._clean_lance(space)
-        for refused in spool.folder(shard.shared.home).glob("*.refused"):
+        await shard.rewrite_lance(space)
+        for refused in spool.folder(self._home).glob("*.refused"):
             if erasure_plan.takes_invalid(order, refused.read_bytes(), space):
                 refused.unlink()
         finished = ErasureFinished(id=order.id, generation=shard.projector.database.path.stem)
         position = await self._commit(subjects.erased(space), finished)
-        await shard.shared.leftovers.remove(space, position, finished.generation)
+        await self._leftovers.remove(space, position, finished.generation)
         return plan, position
 
     async def _clean_log(self, space: str, plan: Plan, progress: Progress) -> None:
@@ -181,12 +201,3 @@ class Eraser:
 
         async with shard.next_generation(copy) as new:
             await reprojection.replay_touched(self._log, live, new, space, threads)
-
-    async def _clean_lance(self, space: str) -> None:
-        shard = self._shard
-        await shard.mirror.rewrite(space, reusing=True)
-        await shard.backlog.reconcile(space)
-        await shard.store.scour(space)
-        shard.backlog.check(space)
-        tables = shard.shared.turn_tables, shard.shared.vector_tables
-        await shard.shared.storage.drop_unused(space, [each.uri for each in tables])

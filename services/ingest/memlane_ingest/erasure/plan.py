@@ -9,12 +9,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from memlane.requests import Progress
-from memlane_core.domain.decide.erasure import ErasedChanges, ErasedTurns, covers
 from memlane_core.domain.screening import screen
+from memlane_core.domain.state.erasure import covers
 from memlane_core.domain.state.links import Ends
 from memlane_core.log.records import decode
 from memlane_core.log.stream import Log, is_notice
 from memlane_ingest.erasure import repeat_search
+from memlane_ingest.erasure.reach import ErasedChanges, ErasedTurns
 from memlane_ingest.erasure.rewriting import Rewriter
 from memlane_ingest.projection.database import Database
 from memlane_ingest.projection.projector import Projector

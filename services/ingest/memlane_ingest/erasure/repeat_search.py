@@ -5,10 +5,11 @@ from collections.abc import Sequence, Set
 
 import duckdb
 
-from memlane_core.domain.decide.erasure import ErasedChanges, ErasedTurns, covers, unfolded
-from memlane_core.domain.decide.erasure_repeats import Repeated, Repeats, by_assistant, wording
 from memlane_core.domain.screening import mark
+from memlane_core.domain.state.erasure import covers
 from memlane_core.log.records import Record
+from memlane_ingest.erasure.reach import ErasedChanges, ErasedTurns, unfolded
+from memlane_ingest.erasure.repeats import Repeated, Repeats, by_assistant, wording
 from memlane_ingest.projection.database import Database
 from memlane_schemas.actions import CHAT_SOURCE, STANDING_SOURCE
 from memlane_schemas.memories import MemoryAsserted

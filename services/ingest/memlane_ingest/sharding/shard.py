@@ -96,7 +96,7 @@ class Shard:
         self.backlog = Backlog(shared.threads, self.store, lambda: self.projector)
         self.mirror = TurnMirror(shared.turn_tables, lambda: self.projector)
         self.commands = Commands(shared.log, self.backlog, self.store, lambda: self.projector)
-        self.eraser = Eraser(self)
+        self.eraser = Eraser(self, shared.log, shared.home, shared.leftovers)
         self._progress = LanceProgress(
             shared.storage,
             [shared.turn_tables.uri, shared.vector_tables.uri],
@@ -262,6 +262,15 @@ class Shard:
             if not self.backlog.chores.outstanding:
                 break
         return Rebuilt(position=now.position, turns=now.turns)
+
+    async def rewrite_lance(self, space: str) -> None:
+        """Write a space's Lance tables again, so that no file keeps what was erased."""
+        await self.mirror.rewrite(space, reusing=True)
+        await self.backlog.reconcile(space)
+        await self.store.scour(space)
+        self.backlog.check(space)
+        tables = self.shared.turn_tables, self.shared.vector_tables
+        await self.shared.storage.drop_unused(space, [each.uri for each in tables])
 
     @asynccontextmanager
     async def next_generation(

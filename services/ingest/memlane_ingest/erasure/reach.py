@@ -7,11 +7,12 @@ from dataclasses import dataclass, field, replace
 from pydantic import BaseModel
 
 from memlane_core.base.hashing import digest, plain, turn_key
-from memlane_core.domain.decide.erasure_blocks import BlockCleaner
-from memlane_core.domain.decide.erasure_repeats import Repeated, by_assistant, wording
 from memlane_core.domain.screening import mark
+from memlane_core.domain.state.erasure import covers
 from memlane_core.log.records import Record
 from memlane_core.text.terms import stems
+from memlane_ingest.erasure.blocks import BlockCleaner
+from memlane_ingest.erasure.repeats import Repeated, by_assistant, wording
 from memlane_schemas.base import Change
 from memlane_schemas.blocks import BlockWritten
 from memlane_schemas.erasure import Erase, ErasureOrdered
@@ -37,13 +38,6 @@ def order_for(asked: Erase, order_id: str) -> ErasureOrdered:
     return ErasureOrdered(
         id=order_id, of="memory" if asked.memory else "space", memory=asked.memory
     )
-
-
-def covers(order: ErasureOrdered, thread: str, turn_id: str | None = None) -> bool:
-    """Without `turn_id`: whether any of the thread's turns goes."""
-    if order.of == "turn" and turn_id is not None:
-        return turn_key(thread, turn_id) == order.turn
-    return order.of == "space" or digest(thread) == order.thread
 
 
 @dataclass
