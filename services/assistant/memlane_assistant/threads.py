@@ -1,12 +1,14 @@
 """The threads that the assistant speaks in, and taking turns in them."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
+from contextvars import ContextVar
 from weakref import WeakValueDictionary
 
 from memlane import Memlane
-from memlane.errors import NotFound
+from memlane.errors import NotFound, Unavailable
 from memlane_assistant.transcript import PAGE
 from memlane_core.base.hashing import digest
 from memlane_core.transport.leases import RENEWAL, Leases
@@ -16,9 +18,12 @@ from memlane_schemas.turns import ThreadSummarised, Turn, TurnView
 JOURNAL = "assistant-journal"
 DISCORD = "assistant-discord"
 _TITLES = {WAKE_UPS: "Wake-ups", JOURNAL: "Journal", DISCORD: "Discord"}
+_TAKEN_OVER = "Another assistant worker has taken over the thread; try again."
 
 
 async def record(memlane: Memlane, thread: str, *turns: Turn, title: str | None = None) -> int:
+    if lease := _held.get():
+        await lease.confirm()
     source = STANDING_SOURCE if thread in _TITLES else CHAT_SOURCE
     return await memlane.record(thread, turns, source=source, title=_TITLES.get(thread, title))
 
@@ -49,8 +54,33 @@ async def keep(leases: Leases, name: str) -> None:
             return
 
 
+class _Lease:
+    def __init__(self, leases: Leases, name: str) -> None:
+        self._leases = leases
+        self._name = name
+        self._renewed = time.time()  # unlike the monotonic clock, it runs while a machine sleeps
+
+    async def confirm(self) -> None:
+        """Renew it if that is due. A replica that was paused or cut off finds out here."""
+        if (now := time.time()) - self._renewed >= RENEWAL:
+            if (taken := await self._leases.take(self._name)) is False:
+                raise Unavailable(_TAKEN_OVER)
+            self._renewed = now if taken else self._renewed
+
+    async def keep(self, work: asyncio.Timeout) -> None:
+        """Ends the work once another replica has the lease."""
+        with suppress(Unavailable):
+            while True:
+                await asyncio.sleep(RENEWAL)
+                await self.confirm()
+        work.reschedule(0)
+
+
+_held: ContextVar[_Lease | None] = ContextVar("held", default=None)
+
+
 class Floor:
-    """Lets one piece of work at a time hold a name, across all replicas."""
+    """Lets one piece of work at a time speak in a thread, across all replicas."""
 
     def __init__(self, leases: Leases) -> None:
         self._leases = leases
@@ -58,13 +88,21 @@ class Floor:
 
     @asynccontextmanager
     async def hold(self, space: str, thread: str) -> AsyncIterator[None]:
+        """Stops the work, and raises `Unavailable`, if the lease is lost."""
         name = f"thread.{token(space, thread)}"
         async with self._locks.setdefault(name, asyncio.Lock()):
             while not await self._leases.take(name):  # noqa: ASYNC110  (another replica has it)
                 await asyncio.sleep(0.25)
-            renewing = asyncio.create_task(keep(self._leases, name))
+            work, lease = asyncio.timeout(None), _Lease(self._leases, name)
+            renewing, before = asyncio.create_task(lease.keep(work)), _held.set(lease)
             try:
-                yield
+                async with work:
+                    yield
+            except TimeoutError:
+                if work.expired():
+                    raise Unavailable(_TAKEN_OVER) from None
+                raise
             finally:
                 renewing.cancel()
+                _held.reset(before)
                 await self._leases.release(name)

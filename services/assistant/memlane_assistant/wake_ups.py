@@ -5,12 +5,15 @@ from datetime import datetime, timedelta
 from functools import partial
 from zoneinfo import ZoneInfo
 
+import structlog
+
 from memlane import Memlane
+from memlane.errors import Unavailable
 from memlane_assistant import prompts
 from memlane_assistant.assistant import Assistant, Scene
 from memlane_assistant.notifications import Outlet
 from memlane_assistant.pending_work import Agenda, Key
-from memlane_assistant.retry import patiently
+from memlane_assistant.retry import patiently, persistently
 from memlane_assistant.settings import AssistantSettings, is_quiet
 from memlane_assistant.threads import Floor
 from memlane_assistant.transcript import new_turn
@@ -18,6 +21,7 @@ from memlane_core.base import times
 from memlane_schemas.actions import WAKE_UPS
 from memlane_schemas.jobs import Job
 
+logger = structlog.get_logger()
 _REGULAR = "wake-ups"
 _LATE = timedelta(minutes=15)
 
@@ -45,10 +49,12 @@ class WakeUps:
 
     async def deal_with(self, memlane: Memlane, job_id: str) -> None:
         """Slots that were missed count as one. A slot is finished last, so none is lost."""
-        key = (memlane.space, job_id)
-        if key in self._queued:
-            return
+        if (key := (memlane.space, job_id)) not in self._queued:
+            await persistently(partial(self._attempt, memlane, key))
+
+    async def _attempt(self, memlane: Memlane, key: Key) -> None:
         self._queued.add(key)
+        job_id = key[1]
         async with self.floor.hold(memlane.space, WAKE_UPS):
             self._queued.discard(key)
             await patiently(partial(self.agenda.catch_up, memlane.space))
@@ -90,6 +96,12 @@ class WakeUps:
         if self.agenda.wake_tokens_today() >= self.settings.assistant_wake_daily_tokens:
             return "Wake-ups have used today's tokens (MEMLANE_ASSISTANT_WAKE_DAILY_TOKENS).", False
         scene = Scene(memlane, WAKE_UPS, new_turn("user", prompt, synthetic=True))
-        reply = await self.assistant.answer(scene, query=job.text or "")
+        try:
+            reply = await self.assistant.answer(scene, query=job.text or "")
+        except Unavailable:
+            raise
+        except Exception as error:  # a reminder then goes out in its own words
+            logger.exception("a wake-up failed")
+            return f"The wake-up failed with {type(error).__name__}.", bool(scene.sent)
         # A provider's own words, after the colon, may quote the prompt.
         return reply.cut_short and reply.cut_short.partition(": ")[0], bool(scene.sent)

@@ -1,0 +1,50 @@
+"""Losing a thread to another replica, and reminders that fail."""
+
+import asyncio
+import time
+from datetime import UTC, datetime
+from types import SimpleNamespace
+from unittest.mock import AsyncMock, Mock
+
+import pytest
+
+from memlane.errors import Unavailable
+from memlane_assistant import threads
+from memlane_assistant.settings import AssistantSettings
+from memlane_assistant.wake_ups import WakeUps
+
+
+def lost_lease(monkeypatch):
+    monkeypatch.setattr(threads, "RENEWAL", 0.01)
+    return threads.Floor(AsyncMock(take=AsyncMock(side_effect=[True, False, False])))
+
+
+async def test_an_answer_stops_when_its_lease_is_lost(monkeypatch):
+    with pytest.raises(Unavailable, match="taken over"):
+        async with lost_lease(monkeypatch).hold("s", "t"):
+            await asyncio.sleep(100)
+
+
+async def test_a_replica_that_was_paused_records_nothing(monkeypatch):
+    memlane = AsyncMock()
+
+    with pytest.raises(Unavailable, match="taken over"):
+        async with lost_lease(monkeypatch).hold("s", "t"):
+            time.sleep(0.02)
+            await threads.record(memlane, "t")
+
+    memlane.record.assert_not_called()
+
+
+async def test_a_reminder_is_delivered_although_the_model_and_the_first_try_fail():
+    job = SimpleNamespace(kind="reminder", role="owner", text="Tea", last_due=datetime.now(UTC))
+    memlane = AsyncMock(space="s", list_jobs=AsyncMock(return_value=Mock(jobs=[job])))
+    agenda = Mock(catch_up=AsyncMock(), wake_tokens_today=lambda: 0)
+    assistant = Mock(answer=AsyncMock(side_effect=KeyError))
+    outlet = Mock(tell=AsyncMock(side_effect=[OSError, None]))
+    wake_ups = WakeUps(AssistantSettings(), agenda, threads.Floor(AsyncMock()), assistant, outlet)
+
+    await wake_ups.deal_with(memlane, "reminder-1")
+
+    assert [call.args[1] for call in outlet.tell.call_args_list] == ["Reminder: Tea"] * 2
+    memlane.finish_job.assert_called_once()
