@@ -26,6 +26,8 @@ from memlane_core.transport.discovery import answering
 from memlane_schemas import subjects
 
 _FAILURES = 2
+# An event that kills a worker is set aside after four deaths at most, so `up` waits for those.
+_DEATHS = 5
 _START_SECONDS = 900  # a first start downloads the embedding model
 _DIAGNOSTICS_BYTES = 10 << 20
 
@@ -113,11 +115,14 @@ async def wait_until_ready(home: Home, started: subprocess.Popen[bytes] | None =
             started = None
         if not members and (started is None or started.poll() is not None):
             raise _failure(home, "Memlane stopped while starting")
-        failing = [member.name for member in members if member.failures >= _FAILURES]
+        failing = [m for m in members if m.failures >= (_DEATHS if m.killed else _FAILURES)]
         if failing or time.monotonic() > deadline:
             if started:
                 down(home)
-            raise _failure(home, f"{failing[0] if failing else 'Memlane'} cannot start")
+            what = f"{failing[0].name if failing else 'Memlane'} cannot start"
+            if failing and failing[0].killed:
+                what += ": a signal keeps ending it, as happens when memory runs out"
+            raise _failure(home, what)
         with suppress(Forbidden):  # another server has the port; ours is about to say so
             if members and await _all_answer(home, settings, members):
                 return

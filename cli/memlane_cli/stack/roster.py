@@ -18,10 +18,12 @@ class Member(NamedTuple):
     born: float
     failures: int = 0
     """How often in a row it has exited soon after starting."""
+    killed: bool = False
+    """Whether a signal ended it the last time."""
 
     @classmethod
-    def of(cls, name: str, pid: int, failures: int = 0) -> "Member":
-        return cls(name, pid, _born(psutil.Process(pid)), failures)
+    def of(cls, name: str, pid: int, failures: int = 0, killed: bool = False) -> "Member":
+        return cls(name, pid, _born(psutil.Process(pid)), failures, killed)
 
     def process(self) -> psutil.Process | None:
         """None once it has ended, even if another process now has its pid."""

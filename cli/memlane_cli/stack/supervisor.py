@@ -25,6 +25,7 @@ ALREADY_RUNNING = 3
 _PR_SET_PDEATHSIG = 1
 _STEADY_SECONDS = 20
 _LONGEST_BACKOFF = 5
+_LONGEST_BACKOFF_AFTER_SIGNAL = 2
 _STOP_SECONDS = 8
 
 
@@ -43,15 +44,16 @@ class Child:
     started: float = 0
     due: float = 0
     failures: int = 0
+    killed: bool = False
 
     def tend(self, home: Home) -> bool:
         """Returns whether anything changed."""
         now = time.monotonic()
         if self.process and (status := self.process.poll()) is not None:
-            # One that was killed is not failing, and comes straight back.
-            failed = status >= 0 and now - self.started < _STEADY_SECONDS
-            self.failures = self.failures + 1 if failed else 0
-            self.due = now + min(0.1 * 2 ** min(self.failures, 10), _LONGEST_BACKOFF)
+            self.failures = self.failures + 1 if now - self.started < _STEADY_SECONDS else 0
+            self.killed = status < 0
+            longest = _LONGEST_BACKOFF_AFTER_SIGNAL if self.killed else _LONGEST_BACKOFF
+            self.due = now + min(0.1 * 2 ** min(self.failures, 10), longest)
             self.process = None
             logger.warning("exited", name=self.name, status=status)
         if self.process or now < self.due:
@@ -65,7 +67,8 @@ class Child:
         )
         if self.process.stderr:
             server_watch.watch(self.process, home.log)
-        self.member, self.started = Member.of(self.name, self.process.pid, self.failures), now
+        self.member = Member.of(self.name, self.process.pid, self.failures, self.killed)
+        self.started = now
         return True
 
 
