@@ -78,6 +78,8 @@ Names = Annotated[tuple[Name, ...], Field(max_length=limits.LIST_ITEMS)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Role = Literal["agent", "owner"]
 Status = Literal["active", "pending", "rejected"]
+GENERATED_ID = "generated:"
+"""Starts a request id that a client made up for its own retries. It is kept for an hour."""
 
 
 class Command(Request):

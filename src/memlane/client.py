@@ -25,7 +25,7 @@ from memlane.requests import (
 )
 from memlane.settings import ConnectionSettings
 from memlane_schemas import limits, subjects
-from memlane_schemas.base import Command, Request, Role, explain
+from memlane_schemas.base import GENERATED_ID, Command, Request, Role, explain
 from memlane_schemas.events import TurnsRecorded
 from memlane_schemas.operation import Operation, Reply
 from memlane_schemas.operations import Operations
@@ -165,7 +165,7 @@ class Memlane(Operations):
         if self.role not in operation.roles:
             raise Forbidden(f"Only the owner may call {operation.name}.")
         if isinstance(asked, Command):
-            request_id = asked.request_id or uuid.uuid4().hex
+            request_id = asked.request_id or GENERATED_ID + uuid.uuid4().hex
             asked = asked.model_copy(
                 update={"request_id": request_id, "author": asked.author or self.author}
             )

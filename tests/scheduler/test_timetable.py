@@ -1,4 +1,4 @@
-from collections import defaultdict
+from collections import Counter, defaultdict
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -14,6 +14,7 @@ from memlane_scheduler.timetable import Rhythm, Timetable
 from memlane_schemas.jobs import JobAdded, JobPaused, Plan
 from memlane_schemas.memories import MemoryRetracted
 from memlane_schemas.sleep import SleepFinished
+from memlane_schemas.spaces import SpaceConfigured
 
 HOUR = timedelta(hours=1)
 NOON = datetime(2026, 6, 1, 12, 10, tzinfo=UTC)
@@ -98,7 +99,7 @@ def test_spans_are_read_as_people_type_them():
 
 
 def with_job(**when):
-    timetable = Timetable(Rhythm(None, None, None))
+    timetable = Timetable(Rhythm(None, None, None), "ada")
     added = JobAdded(id="reminder-1", role="owner", text="x", **when)
     timetable.apply(added, Stamp(1, NOON, "owner"))
     return timetable
@@ -127,24 +128,65 @@ def test_slots_that_pass_during_a_pause_are_not_made_up():
 
 
 def test_sleep_comes_only_when_there_is_something_new():
-    timetable, evening = Timetable(Rhythm(6 * 3600, None, 86_400)), NOON.replace(hour=18, minute=0)
+    timetable = Timetable(Rhythm(6 * 3600, None, 86_400), "ada")
     assert timetable.earliest() is None
 
     timetable.heard("a", 1, NOON)
-    assert timetable.next_due("sleep") == evening
-    timetable.came_due("sleep", evening, 2)
+    slot = timetable.next_due("sleep")
+    assert NOON < slot <= NOON + 6 * HOUR
+    timetable.came_due("sleep", slot, 2)
     assert timetable.next_due("sleep") is None
-    assert timetable.next_due("upkeep") == evening + 6 * HOUR
 
-    timetable.heard("a", 3, evening + 13 * HOUR)
-    assert timetable.next_due("sleep") == evening + 18 * HOUR
-    by_hand = SleepFinished(task="sleep", started_at=evening, seconds=1, through=3)
-    timetable.apply(by_hand, Stamp(4, evening + 14 * HOUR, "sleep"))
+    timetable.heard("a", 3, slot + 13 * HOUR)
+    assert timetable.next_due("sleep") == slot + 18 * HOUR
+    by_hand = SleepFinished(task="sleep", started_at=slot, seconds=1, through=3)
+    timetable.apply(by_hand, Stamp(4, slot + 14 * HOUR, "sleep"))
     assert timetable.next_due("sleep") is None
+
+
+def after_a_run(quiet=None, **report):
+    timetable = Timetable(Rhythm(6 * 3600, quiet, 86_400), "ada")
+    timetable.heard("a", 1, NOON)
+    finished = SleepFinished(task="sleep", started_at=NOON, seconds=1, through=1, **report)
+    timetable.apply(finished, Stamp(2, NOON, "sleep"))
+    return timetable
+
+
+def test_an_idle_space_has_no_upkeep_until_something_fades():
+    assert (after_a_run(idle_days=365).next_due("upkeep") - NOON).days == 365
+
+
+@pytest.mark.parametrize(
+    "change", [None, MemoryRetracted(id="m"), SpaceConfigured(hot_turns=1)], ids=str
+)
+def test_upkeep_comes_within_a_day_of_any_change(change):
+    timetable, later = after_a_run(idle_days=365), NOON + 1000 * HOUR
+
+    if change:
+        timetable.apply(change, Stamp(3, later, "owner"))
+    else:
+        timetable.heard("a", 3, later)
+
+    assert (timetable.next_due("upkeep") - later).days == 0
+
+
+def test_upkeep_goes_on_while_work_is_left_or_a_new_model_has_history_to_read():
+    for timetable in (after_a_run(idle_days=None), after_a_run(quiet=120, idle_days=365)):
+        assert (timetable.next_due("upkeep") - NOON).days == 0
+
+
+def test_the_runs_of_many_spaces_are_spread_over_the_day():
+    hours = Counter()
+    for number in range(2400):
+        timetable = Timetable(Rhythm(86_400, None, 86_400), f"user-{number}")
+        timetable.heard("a", 1, NOON)
+        hours.update(timetable.next_due(job).hour for job in ("sleep", "upkeep"))
+
+    assert len(hours) == 24 and max(hours.values()) < 260
 
 
 def test_a_busy_thread_does_not_hold_up_the_extraction_of_a_quiet_one():
-    timetable, fired = Timetable(Rhythm(None, 120, None)), defaultdict(int)
+    timetable, fired = Timetable(Rhythm(None, 120, None), "ada"), defaultdict(int)
     timetable.heard("quiet", 1, NOON)
     for minute in range(20):
         now = NOON + timedelta(minutes=minute)
@@ -159,7 +201,7 @@ def test_a_busy_thread_does_not_hold_up_the_extraction_of_a_quiet_one():
 
 @pytest.mark.parametrize(("author", "runs"), [("owner", True), ("sleep", False)])
 def test_a_retraction_soon_brings_a_run_that_revises_the_human_block(author, runs):
-    timetable = Timetable(Rhythm(6 * 3600, 120, None))
+    timetable = Timetable(Rhythm(6 * 3600, 120, None), "ada")
 
     timetable.apply(MemoryRetracted(id="m"), Stamp(1, NOON, author))
 

@@ -1,7 +1,6 @@
 """Keeping a small part of every space's state, for workers that must stay lean."""
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import aclosing
 from typing import Generic, Protocol, TypeVar
@@ -24,11 +23,19 @@ class Book(Protocol):
 Kept = TypeVar("Kept", bound=Book)
 
 
+class _BySpace(dict[str, Kept]):
+    def __init__(self, blank: Callable[[str], Kept]) -> None:
+        self._blank = blank
+
+    def __missing__(self, space: str) -> Kept:
+        return self.setdefault(space, self._blank(space))
+
+
 class Books(Generic[Kept]):
     """A book a space, given the commits that hold a change of one of `topics`, such as `job`."""
 
-    def __init__(self, log: Log, blank: Callable[[], Kept], topics: Iterable[str]) -> None:
-        self.spaces: defaultdict[str, Kept] = defaultdict(blank)
+    def __init__(self, log: Log, blank: Callable[[str], Kept], topics: Iterable[str]) -> None:
+        self.spaces = _BySpace(blank)
         self._log = log
         # Most commits concern neither worker, and a search is far quicker than decoding.
         self._concerns = re.compile(f'"(?:{"|".join([*topics, "erasure"])})\\.'.encode()).search

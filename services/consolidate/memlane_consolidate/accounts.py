@@ -64,7 +64,7 @@ class Account:
 class Accounts:
     def __init__(self, log: Log) -> None:
         self._log = log
-        self._books = Books(log, Account, ("job", "sleep", "work", "model"))
+        self._books = Books(log, lambda _: Account(), ("job", "sleep", "work", "model"))
         self._cursor = Cursor(0)
 
     async def run(self) -> None:

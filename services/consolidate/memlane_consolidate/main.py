@@ -9,13 +9,13 @@ from memlane_consolidate.exports import export
 from memlane_consolidate.orders import Order
 from memlane_consolidate.runner import Runner
 from memlane_consolidate.settings import ConsolidateSettings
-from memlane_consolidate.work_queue import Doer, WorkQueue
+from memlane_consolidate.work_queue import WorkQueue
 from memlane_core.base import times
 from memlane_core.runtime import worker
 from memlane_core.runtime.worker import Worker
 from memlane_core.transport.leases import Leases
 from memlane_core.transport.service import Call, Handlers
-from memlane_schemas.jobs import BUILT_IN, JobKind, kind_of
+from memlane_schemas.jobs import BUILT_IN, kind_of
 from memlane_schemas.operations import Operations
 from memlane_schemas.sleep import ListSleeps, RetryParked, Sleep, Sleeps, SleepStatus, Slept, Task
 
@@ -23,26 +23,27 @@ from memlane_schemas.sleep import ListSleeps, RetryParked, Sleep, Sleeps, SleepS
 _JOBS_AT_ONCE = 2
 
 
-def _doers(consolidate: Worker[ConsolidateSettings], runner: Runner) -> dict[JobKind, Doer]:
+def _serve_jobs(consolidate: Worker[ConsolidateSettings], runner: Runner) -> None:
     async def run(space: str, job_id: str, slot: datetime) -> None:
         order = Order(space=space, task=cast(Task, kind_of(job_id)), slot=slot)
         await runner.run(order, lambda *_: None)
 
-    async def run_export(space: str, job_id: str, _: datetime) -> None:
-        await export(consolidate.client(space), job_id)
+    async def run_export(space: str, job_id: str, slot: datetime) -> None:
+        await export(consolidate.client(space), job_id, slot)
 
-    doers: dict[JobKind, Doer] = dict.fromkeys(BUILT_IN, run)
-    return doers | {"export": run_export}
+    runs = WorkQueue(consolidate.log, "consolidate", dict.fromkeys(BUILT_IN, run))
+    # Exports have a queue to themselves, so that a backup never waits behind other spaces' sleep.
+    exports = WorkQueue(consolidate.log, "exports", {"export": run_export})
+    for queue in (*[runs] * _JOBS_AT_ONCE, exports):
+        consolidate.spawn(queue.serve())
 
 
 async def wire(consolidate: Worker[ConsolidateSettings]) -> Handlers:
     settings = consolidate.settings
     leases = await Leases.open(consolidate.connection, consolidate.id, settings.stream_replicas)
     runner, accounts = Runner(leases), Accounts(consolidate.log)
-    queue = WorkQueue(consolidate.log, _doers(consolidate, runner))
     consolidate.spawn(accounts.run())
-    for _ in range(_JOBS_AT_ONCE):
-        consolidate.spawn(queue.serve())
+    _serve_jobs(consolidate, runner)
 
     async def sleep(call: Call, asked: Sleep) -> Slept:
         return await runner.run(Order(space=call.space, **dict(asked)), call.progress)

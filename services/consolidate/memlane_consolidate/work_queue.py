@@ -19,7 +19,6 @@ from memlane_schemas.events import JobDue
 from memlane_schemas.jobs import JobKind, kind_of
 
 logger = structlog.get_logger()
-_DURABLE = "consolidate"
 # A killed worker's job goes to another after this many seconds without a sign of life.
 _ACK_WAIT = 10
 _ATTEMPTS = 5
@@ -37,7 +36,9 @@ async def _give_signs(message: Msg) -> None:
 
 
 class WorkQueue:
-    def __init__(self, log: Log, doers: dict[JobKind, Doer]) -> None:
+    def __init__(self, log: Log, name: str, doers: dict[JobKind, Doer]) -> None:
+        """Each name is a queue of its own, which passes over the kinds that it has no doer for."""
+        self._name = name
         self._log = log
         self._doers = doers
 
@@ -53,7 +54,7 @@ class WorkQueue:
     async def _pull(self) -> None:
         config = ConsumerConfig(ack_policy=AckPolicy.EXPLICIT, ack_wait=_ACK_WAIT)
         queue = await self._log.connection.jetstream().pull_subscribe(
-            subjects.job("*", "*"), _DURABLE, STREAM, config
+            subjects.job("*", "*"), self._name, STREAM, config
         )
         try:
             while True:

@@ -1,6 +1,7 @@
 """Waits for the next slot and appends its due event."""
 
 import asyncio
+import heapq
 import secrets
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -28,6 +29,8 @@ class Alarm:
         self._log = log
         self._watch = watch
         self._next: dict[str, datetime] = {}
+        self._queue: list[tuple[datetime, str]] = []
+        """A heap of `_next`, with earlier plans left in it until their time comes."""
         self._held_until: dict[str, datetime] = {}
         self._changed: set[str] = set()
         self._stirred = asyncio.Event()
@@ -44,9 +47,12 @@ class Alarm:
             while self._changed:
                 self._plan(self._changed.pop())
             now = times.now()
-            for space in [space for space, at in self._next.items() if at <= now]:
-                await self._ring(space)
-            soonest = min(self._next.values(), default=None)
+            while self._queue and self._queue[0][0] <= now:
+                at, space = heapq.heappop(self._queue)
+                if self._next.get(space) == at:
+                    del self._next[space]
+                    await self._ring(space)
+            soonest = self._queue[0][0] if self._queue else None
             wait = min((soonest - times.now()).total_seconds(), _LONGEST_WAIT) if soonest else None
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._stirred.wait(), wait)
@@ -55,7 +61,10 @@ class Alarm:
     def _plan(self, space: str) -> None:
         timetable = self._watch.timetables.get(space)
         if earliest := timetable.earliest() if timetable else None:
-            self._next[space] = max(earliest, self._held_until.get(space, earliest))
+            at = max(earliest, self._held_until.get(space, earliest))
+            if self._next.get(space) != at:
+                self._next[space] = at
+                heapq.heappush(self._queue, (at, space))
         else:
             self._next.pop(space, None)
 

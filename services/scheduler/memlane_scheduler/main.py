@@ -28,7 +28,7 @@ async def wire(scheduler: Worker[SchedulerSettings]) -> Handlers:
 
     async def list_jobs(call: Call, asked: ListJobs) -> JobList:
         position = await watch.catch_up()
-        timetable = watch.timetables.get(call.space) or Timetable(rhythm)
+        timetable = watch.timetables.get(call.space) or Timetable(rhythm, call.space)
         jobs = (
             job_view(timetable, job_id)
             for job_id in timetable.ids

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from memlane_core.base.hashing import digest
 from memlane_core.base.times import EPOCH
 from memlane_core.domain.cron import latest_slot, next_slot
 from memlane_core.domain.partial_states import SLEEP
@@ -13,6 +14,7 @@ from memlane_core.domain.state.stamp import Stamp
 from memlane_schemas.base import Change
 from memlane_schemas.jobs import BUILT_IN, Plan
 from memlane_schemas.memories import MemoryAsserted, MemoryRetracted, MemorySuperseded
+from memlane_schemas.sleep import SleepFinished
 
 _Withdrawal = MemoryRetracted | MemorySuperseded
 # Threads that fall quiet close together share a slot.
@@ -32,15 +34,19 @@ class Rhythm:
 
 
 class Timetable:
-    def __init__(self, rhythm: Rhythm) -> None:
+    def __init__(self, rhythm: Rhythm, space: str) -> None:
+        self._space = space
         self.rhythm = rhythm
         self.jobs = Jobs(defaultdict(set))
         self.last_due: dict[str, datetime] = {}
         self._sleeps = Sleeps(defaultdict(set))
         self._sleep_due_at = 0
         self._latest_news = 0
+        self._latest_change = 0
+        self._changed_since: datetime | None = None
+        self._idle: tuple[int, datetime] | None = None
+        """The position that upkeep has dealt with, and how long it can then wait."""
         self._news_since: datetime | None = None
-        self._inhabited_since: datetime | None = None
         self._quiet_at: dict[str | None, datetime] = {}
 
     @property
@@ -49,10 +55,14 @@ class Timetable:
 
     @property
     def inhabited(self) -> bool:
-        return self._inhabited_since is not None
+        return self._latest_news > 0
 
     def apply(self, change: Change, stamp: Stamp) -> None:
         self.jobs.apply(change, stamp)
+        if change.type.startswith(("memory.", "space.")) and stamp.author != SLEEP:
+            self._note_change(stamp.position, stamp.at)
+        if isinstance(change, SleepFinished) and change.task in ("sleep", "upkeep"):
+            self._note_upkeep(change, stamp)
         if change.type.startswith("sleep."):
             self._sleeps.apply(change, stamp)
         elif isinstance(change, MemoryAsserted | _Withdrawal) and stamp.author != SLEEP:
@@ -60,6 +70,14 @@ class Timetable:
             # A memory may have stopped holding, and any run takes its line off the human block.
             if not isinstance(change, MemoryAsserted) or change.memory.key:
                 self._await_quiet(None, stamp.at)
+
+    def _note_upkeep(self, report: SleepFinished, stamp: Stamp) -> None:
+        # A model that has been set since the run has the whole history to read.
+        if report.idle_days is None or (self.rhythm.extract and not report.with_model):
+            self._idle = None
+        else:
+            until = report.started_at + timedelta(days=report.idle_days)
+            self._idle = (min(report.through, stamp.position), until)
 
     def heard(self, thread: str, position: int, at: datetime) -> None:
         """Turns were recorded."""
@@ -87,13 +105,25 @@ class Timetable:
         if not self._has_news():
             self._news_since = at
         self._latest_news = max(self._latest_news, position)
-        self._inhabited_since = min(at, self._inhabited_since or at)
+        self._note_change(position, at)
+
+    def _is_idle(self) -> bool:
+        return self._idle is not None and self._idle[0] >= self._latest_change
+
+    def _note_change(self, position: int, at: datetime) -> None:
+        """Of anything that could give upkeep work."""
+        if self._changed_since is None or self._is_idle():
+            self._changed_since = at
+        self._latest_change = max(self._latest_change, position)
 
     def _plan(self, job_id: str) -> tuple[Plan, datetime]:
         """With the time from which its intervals count."""
         if job := self.jobs.added.get(job_id):
             return job.plan, job.added.at
-        return Plan(kind="sleep", every=self.rhythm.of(job_id)), EPOCH
+        # Each space has its own slots, so that thousands do not come due at once.
+        every = self.rhythm.of(job_id) or 1
+        offset = timedelta(seconds=digest(f"{job_id} {self._space}") % every)
+        return Plan(kind="sleep", every=every), EPOCH - offset
 
     def _waiting_since(self, job_id: str) -> datetime | None:
         if job := self.jobs.added.get(job_id):
@@ -102,7 +132,9 @@ class Timetable:
             return None
         if job_id == "sleep":
             return self._news_since if self._has_news() else None
-        return self.last_due.get(job_id, self._inhabited_since) if self.inhabited else None
+        if self._idle and self._is_idle():
+            return self._idle[1]
+        return self._changed_since if self.inhabited else None
 
     def next_due(self, job_id: str) -> datetime | None:
         """In the past when the job is overdue."""

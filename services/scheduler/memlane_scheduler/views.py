@@ -10,7 +10,7 @@ _UNITS = {"day": 86_400, "hour": 3_600, "minute": 60, "second": 1}
 _BUILT_IN = {
     "sleep": "every {}, if there is something new",
     "extract": "{} after a thread goes quiet",
-    "upkeep": "every {}",
+    "upkeep": "every {}, if there is something to do",
 }
 
 

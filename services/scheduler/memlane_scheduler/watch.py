@@ -23,7 +23,7 @@ class Watch:
     def __init__(self, log: Log, rhythm: Rhythm) -> None:
         self._log = log
         self._rhythm = rhythm
-        self._books = Books(log, partial(Timetable, rhythm), ("job", "sleep", "memory"))
+        self._books = Books(log, partial(Timetable, rhythm), ("job", "sleep", "memory", "space"))
         self._cursor = Cursor(-1)
         self.timetables = self._books.spaces
 
@@ -58,7 +58,7 @@ class Watch:
 
     async def _look_back(self, space: str) -> None:
         """Only the last message of each subject matters, so the turns are never replayed."""
-        known = self.timetables.get(space) or Timetable(self._rhythm)
+        known = self.timetables.get(space) or Timetable(self._rhythm, space)
         for subject in (*(subjects.job(space, job) for job in known.ids), subjects.turns(space)):
             if stored := await self._log.find(subject):
                 self._take(stored)

@@ -3,7 +3,8 @@
 `evolve` reads no clock and does no I/O. It updates in place, because a state can be large.
 """
 
-from collections import defaultdict
+from collections import defaultdict, deque
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from memlane_core.domain.state.actions import Actions
@@ -17,10 +18,13 @@ from memlane_core.domain.state.sleep import Sleeps
 from memlane_core.domain.state.stamp import Stamp, Touched
 from memlane_core.domain.state.threads import Threads
 from memlane_core.log.records import Record
-from memlane_schemas.base import Change
+from memlane_schemas.base import GENERATED_ID, Change
 from memlane_schemas.events import ChangesCommitted
 from memlane_schemas.memories import MemoryAsserted
 from memlane_schemas.spaces import Configuration, SpaceConfigured
+
+# Far longer than any client goes on retrying.
+_RETRY_WINDOW = timedelta(hours=1)
 
 
 class Answer(NamedTuple):
@@ -34,6 +38,7 @@ class State:
         self.touched: Touched = defaultdict(set)
         self.configuration = Configuration()
         self.answered: dict[str, Answer] = {}
+        self._generated_ids: deque[tuple[datetime, str]] = deque()
         self.memories = Memories(self.touched)
         self.links = Links(self.touched)
         self.blocks = Blocks(self.touched)
@@ -63,9 +68,17 @@ class State:
             self.answered[commit.request_id] = Answer(
                 record.position, commit.result, commit.operation
             )
+            if commit.request_id.startswith(GENERATED_ID):
+                self._expire_generated_ids(record.recorded_at, commit.request_id)
         stamp = Stamp(record.position, record.recorded_at, commit.author)
         for change in commit.changes:
             self.apply(change, stamp)
+
+    def _expire_generated_ids(self, now: datetime, latest: str) -> None:
+        """An id that a caller chose is kept for good, since it may come again at any time."""
+        self._generated_ids.append((now, latest))
+        while self._generated_ids[0][0] < now - _RETRY_WINDOW:
+            self.answered.pop(self._generated_ids.popleft()[1], None)
 
     def apply(self, change: Change, stamp: Stamp) -> None:
         """A change that names something unknown is passed over: erasure leaves such gaps."""

@@ -14,6 +14,7 @@ from memlane_consolidate.learn.study import Study
 from memlane_consolidate.orders import Order
 from memlane_consolidate.run import waiting
 from memlane_consolidate.run.history import History, Meanings
+from memlane_consolidate.run.idle import idle_days
 from memlane_consolidate.run.writer import Scribe
 from memlane_consolidate.settings import ConsolidateSettings
 from memlane_consolidate.upkeep import cooling, duplicates, edits, entities, fading, topics
@@ -120,7 +121,11 @@ async def carry_out(
         **scribe.tally,
     )
     if inhabited:
-        await scribe.record(SleepFinished(**dict(report)))
+        finished = SleepFinished(**dict(report), with_model=bool(settings.model))
+        if order.task in ("sleep", "upkeep") and not (unread or report.problems):
+            days = idle_days(await scribe.refresh(), times.micros(started_at))
+            finished = finished.model_copy(update={"idle_days": days})
+        await scribe.record(finished)
     return Slept(
         **dict(report),
         space=order.space,

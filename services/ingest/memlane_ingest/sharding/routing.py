@@ -15,7 +15,7 @@ from memlane_ingest.sharding import import_handlers
 from memlane_ingest.sharding.ownership import Ownership
 from memlane_ingest.sharding.shard import Moved, Shard
 from memlane_schemas import subjects
-from memlane_schemas.base import Command, Request
+from memlane_schemas.base import GENERATED_ID, Command, Request
 from memlane_schemas.operations import OPERATIONS, AnyOperation, Operations
 
 # A shard whose owner has stalled is taken over within this.
@@ -94,7 +94,7 @@ class Router:
     async def _ask(self, number: int, call: Call, asked: Request) -> Any:
         """Follows a shard that moves. Whatever is asked here takes effect once."""
         if isinstance(asked, Command) and not asked.request_id:
-            asked = asked.model_copy(update={"request_id": secrets.token_hex(8)})
+            asked = asked.model_copy(update={"request_id": GENERATED_ID + secrets.token_hex(8)})
         for seconds in _TRIES:
             try:
                 return await self._ask_once(number, call, asked, seconds)
