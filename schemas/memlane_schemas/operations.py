@@ -10,6 +10,7 @@ from memlane_schemas.jobs import JobOperations
 from memlane_schemas.links import LinkOperations
 from memlane_schemas.memories import MemoryOperations
 from memlane_schemas.operation import Operation
+from memlane_schemas.profile import ProfileOperations
 from memlane_schemas.projections import ProjectionOperations
 from memlane_schemas.proposals import ProposalOperations
 from memlane_schemas.recall import RecallOperations
@@ -20,6 +21,7 @@ from memlane_schemas.turns import TurnOperations
 
 class Operations(
     RecallOperations,
+    ProfileOperations,
     MemoryOperations,
     LinkOperations,
     BlockOperations,

@@ -91,12 +91,25 @@ class GetContext(Asking):
     thread: Name | None = Field(default=None, description="Add its summary and recent turns.")
     blocks: bool = Field(default=True, description="Start with the blocks.")
     exclude_thread: Name | None = Field(default=None, description="A thread already in the prompt.")
+    explain: bool = Field(default=False, description="Say why each line is there, or is not.")
+
+
+class Reason(Model):
+    """Why something is in a context, or was considered and left out."""
+
+    text: str
+    included: bool
+    why: str = Field(description="A sentence for people.")
+    type: HitType
+    id: str
+    thread: str | None
 
 
 class Context(Recalled):
     text: str = Field(description="Ready for a prompt: `stable`, then what was recalled.")
     stable: str = Field(description="The start of `text`, which changes only with the blocks.")
     tokens: int
+    reasons: tuple[Reason, ...] | None = Field(default=None, description="With `explain`.")
 
 
 class RecallOperations(Caller):

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from memlane_schemas import limits
 from memlane_schemas.base import Change, Command, Model, Outcome, Request
 from memlane_schemas.operation import Caller, Operation
 from memlane_schemas.timezones import TimeZone
@@ -16,6 +17,7 @@ class Configuration(Model):
     recall_turns: bool = True
     hot_turns: int = 200_000
     timezone: str = "UTC"
+    owner_name: str = ""
 
 
 class Adjustments(Model):
@@ -28,6 +30,11 @@ class Adjustments(Model):
     )
     timezone: TimeZone | None = Field(
         default=None, description="For dates in queries and in context."
+    )
+    owner_name: str | None = Field(
+        default=None,
+        max_length=limits.NAME_CHARACTERS,
+        description="The `speaker` who is the owner in chats between people. Empty: none is.",
     )
 
 

@@ -116,6 +116,7 @@ class Thread(Page):
     turns: tuple[TurnView, ...]
     previous: str | None = Field(description="The `cursor` of the page before, if there is one.")
     summary: ThreadSummarised | None
+    fiction: bool | None = Field(default=None, description="As the owner has marked it.")
 
 
 class TurnOperations(Caller):

@@ -21,13 +21,22 @@ def configure(
     ] = None,
     hot_turns: Annotated[int | None, typer.Option(help="How many turns keep vectors.")] = None,
     timezone: Annotated[str | None, typer.Option(help="Such as Europe/Oslo.")] = None,
+    owner_name: Annotated[
+        str | None, typer.Option(help="Your name as a speaker in chats between people.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Change a space's settings, and show them."""
     from memlane_cli.render import output
     from memlane_cli.session import given, run
 
-    fields = given(policy=policy, recall_turns=recall_turns, hot_turns=hot_turns, timezone=timezone)
+    fields = given(
+        policy=policy,
+        recall_turns=recall_turns,
+        hot_turns=hot_turns,
+        timezone=timezone,
+        owner_name=owner_name,
+    )
     if fields:
         run(space, lambda memlane: memlane.configure(**fields))
     now = run(space, lambda memlane: memlane.describe())

@@ -78,6 +78,7 @@ def read_thread(reading: Reading, asked: ReadThread, room: int) -> Thread:
     return Thread(
         thread=_thread_view(turns, np.flatnonzero(turns.thread.equals(asked.thread))),
         turns=shown,
+        fiction=space.state.threads.fiction.get(asked.thread),
         summary=space.state.threads.summaries.get(asked.thread),
         previous=str(max(start - asked.limit, 0)) if start else None,
         next=cursor,

@@ -136,6 +136,7 @@ SPACES = Mirrored(
         "recall_turns": (FLAG, "Whether recall gives turns."),
         "hot_turns": (INTEGER, "How many turns keep their vectors."),
         "timezone": (TEXT, "For dates in queries and in context."),
+        "owner_name": (TEXT, "The speaker who is the owner in chats between people."),
     },
     (),
     lambda state: state.configuration.model_dump(),
