@@ -28,12 +28,12 @@ from memlane_core.domain.turns import spoken
 from memlane_core.index import embedding, vectors
 from memlane_core.log.records import Stored
 from memlane_core.text.features import worth
-from memlane_recall.index.space import Space
+from memlane_recall.index.space import SpaceIndex
 from memlane_recall.index.turns import TurnFilter
 from memlane_recall.ranking.candidates import gather
 from memlane_recall.ranking.finalists import FINALISTS, final_measures
-from memlane_recall.ranking.query import pose
-from memlane_recall.ranking.scorer import WEIGHTS, Rounds
+from memlane_recall.ranking.query import prepare_question
+from memlane_recall.ranking.scorer import WEIGHTS, TwoStageScorer
 from memlane_recall.ranking.signals import measures
 from memlane_recall.ranking.turns import finalists, rank_turns
 from memlane_schemas.recall import Recall
@@ -74,7 +74,7 @@ class Vectors:
 
 
 def space_of(history, embedded, cold=()):
-    space = Space("fit")
+    space = SpaceIndex("fit")
     space.state.threads.cold.update(turn_key(turn["thread"], turn["id"]) for turn in cold)
     for thread, turns in conversations.threads(history):
         for start in range(0, len(turns), 500):
@@ -87,17 +87,19 @@ def space_of(history, embedded, cold=()):
     return space
 
 
-class Case(NamedTuple):
+class ProposalEntry(NamedTuple):
     source: str
     shape: str
     fold: int
     question: dict
-    space: Space
+    space: SpaceIndex
     allowed: np.ndarray
     vectors: object
 
     def posed(self, rounds):
-        return pose(Recall(query=self.question["text"]), self.vectors, self.space, rounds)
+        return prepare_question(
+            Recall(query=self.question["text"]), self.vectors, self.space, rounds
+        )
 
     def recall(self, rounds):
         limit = 1 if self.shape == "few turns" else 10
@@ -112,7 +114,7 @@ def cases_of(source, history, embedded):
             allowed &= [turn["id"] in kept for turn in history["turns"]]
             question = question | {"evidence": kept.intersection(question["evidence"])}
         asked = embedded.query(question["text"])
-        return Case(source, shape, history["fold"], question, space, allowed, asked)
+        return ProposalEntry(source, shape, history["fold"], question, space, allowed, asked)
 
     whole, chance = space_of(history, embedded), random.Random(history["id"])
     by_worth = sorted(history["turns"], key=lambda turn: worth(turn["role"], turn["text"]))
@@ -167,7 +169,7 @@ class Lesson:
 def fit_rounds(lessons, weights):
     first = fit(np.stack([lesson.first for lesson in lessons]), weights, _FIRST)
     examples = np.stack([lesson.final(first) for lesson in lessons])
-    return Rounds(first, fit(examples, weights, _FINAL))
+    return TwoStageScorer(first, fit(examples, weights, _FINAL))
 
 
 def importance(cases):

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from bench.support import Results
 from memlane.errors import MemlaneError, Unavailable
-from memlane_cli.stack import roster
+from memlane_cli.stack import process_list
 from tests.support.remains import assert_equal_to_replay, tables_of
 from tests.support.stack import CORE, Stack, eventually
 
@@ -53,7 +53,7 @@ async def run(stack, ballast, kill, results):
             errors.update(dict.fromkeys((await memlane.status()).problems))
         except MemlaneError as error:
             errors[str(error)] = None
-        for process in stack.processes(roster.SERVER) if kill else ():
+        for process in stack.processes(process_list.SERVER) if kill else ():
             process.kill()
         await asyncio.sleep(5)
         ballast.unlink()

@@ -18,7 +18,7 @@ from bench.support import Results, fresh_stack, percentile, sentence, spread, ti
 from memlane_core.base.hashing import digest
 from memlane_core.config.settings import Settings
 from memlane_core.index import embedding, vectors
-from memlane_core.index.lance import Unreadable, open_tables
+from memlane_core.index.lance import TableUnreadable, open_tables
 from memlane_core.index.vectors import Embedded
 from memlane_core.index.word_vectors import LANES
 from memlane_core.log.stream import Log
@@ -63,7 +63,7 @@ async def large(results, options):
 
         async def mirrored():
             await asyncio.sleep(1)
-            with suppress(Unreadable):  # ingest prunes the version that is being read
+            with suppress(TableUnreadable):  # ingest prunes the version that is being read
                 return len(await tables.read("default", ["ordinal"]) or ()) == options.turns
 
         await eventually(mirrored, 3600)

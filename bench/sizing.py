@@ -4,7 +4,7 @@ import argparse
 import asyncio
 
 from bench.support import Results, fill, fresh_stack, resident_mb
-from memlane_cli.stack import roster
+from memlane_cli.stack import process_list
 from tests.support.stack import CORE
 
 
@@ -19,7 +19,7 @@ def measure(stack):
         "Lance bytes": sum(file.st_blocks * 512 for file in lance),
         "Lance files": len(lance),
         "ingest CPU ms": cpu_ms(stack),
-        "server RAM bytes": resident_mb(stack.processes(roster.SERVER)) * 2**20,
+        "server RAM bytes": resident_mb(stack.processes(process_list.SERVER)) * 2**20,
         "recall RAM bytes": resident_mb(stack.processes("recall")) * 2**20,
     }
 

@@ -14,7 +14,7 @@ from memlane_core.runtime import mcp_server
 
 # Starting workers take every core, so the handshake gets a head start.
 _HEAD_START_SECONDS = 0.3
-_PATIENCE_SECONDS = 30
+_WORKER_TIMEOUT = 30
 
 
 def _start_stack() -> None:
@@ -39,7 +39,7 @@ async def _reach(space: str | None, name: str | None) -> Memlane:
         await asyncio.sleep(_HEAD_START_SECONDS)
         await asyncio.to_thread(_start_stack)
         memlane = await Memlane.connect(space=space, role="agent", author=name)
-    memlane.patience = _PATIENCE_SECONDS
+    memlane.worker_timeout = _WORKER_TIMEOUT
     return memlane
 
 

@@ -12,9 +12,9 @@ from memlane import Memlane
 from memlane.errors import Unavailable
 from memlane.home import Home
 from memlane_cli.render.output import say, table
-from memlane_cli.stack import roster
+from memlane_cli.stack import process_list
 from memlane_core.config.address import http_url
-from memlane_core.transport.discovery import answering
+from memlane_core.transport.discovery import live_workers
 from memlane_schemas.base import Model
 from memlane_schemas.projections import ProjectionStatus
 from memlane_schemas.sleep import SleepStatus, Spend
@@ -51,14 +51,16 @@ async def _part(asking: Awaitable[Part], seconds: float | None) -> Part | None:
 
 async def gather(memlane: Memlane) -> Status:
     home = Home.from_environment()
-    members = [m for m in roster.read(home) if m.name != roster.SUPERVISOR and m.process()]
+    members = [
+        m for m in process_list.read(home) if m.name != process_list.SUPERVISOR and m.process()
+    ]
     running = {member.name for member in members}
     hasty = memlane.using()  # only a worker that is known to be starting is worth a wait
-    hasty.patience = 0
+    hasty.worker_timeout = 0
     projections, sleep, heard = await asyncio.gather(
         _part((memlane if "ingest" in running else hasty).status(), None),
         _part((memlane if "consolidate" in running else hasty).sleep_status(), _SLEEP_SECONDS),
-        answering(memlane.connection),
+        live_workers(memlane.connection),
     )
     # A busy worker may answer the ping late, and the server does not answer it at all.
     workers = {(m.name, m.pid, socket.gethostname()) for m in members}.union(heard)

@@ -21,7 +21,7 @@ def kind_of(job_id: str) -> JobKind:
     return cast(JobKind, job_id.partition("-")[0])
 
 
-class Plan(Model):
+class JobSpec(Model):
     """What is to happen, and when: by one of `at`, `every` and `cron`."""
 
     kind: JobKind = Field(default="reminder", description="Agents may add only a `reminder`.")
@@ -52,7 +52,7 @@ class Plan(Model):
         return self
 
 
-class JobAdded(Change, Plan):
+class JobAdded(Change, JobSpec):
     type: Literal["job.added.v1"] = "job.added.v1"
     id: JobId
     role: Role
@@ -79,7 +79,7 @@ class JobFinished(Change, JobResult):
     type: Literal["job.finished.v1"] = "job.finished.v1"
 
 
-class AddJob(Plan, Command):
+class AddJob(JobSpec, Command):
     pass
 
 

@@ -58,15 +58,15 @@ class Memlane(Operations):
         role: Role = "owner",
         author: str | None = None,
         progress: Progress | None = None,
-        patience: float = 10.0,
+        worker_timeout: float = 10.0,
     ) -> None:
-        """`progress` hears from slow operations. `patience` is how long to wait for a worker."""
+        """`progress` hears from slow operations. `worker_timeout` is how long to wait for a worker."""
         self.connection = connection
         self.space = _checked(space)
         self.role = role
         self.author = author
         self.progress = progress
-        self.patience = patience
+        self.worker_timeout = worker_timeout
         self.listener: Listener | None = None
 
     @classmethod
@@ -176,14 +176,14 @@ class Memlane(Operations):
         body = asked.model_dump_json(exclude_unset=True).encode()
         if operation.slow:
             reply = await slow_request(
-                self.connection, subject, body, self.progress, self.patience, self.listener
+                self.connection, subject, body, self.progress, self.worker_timeout, self.listener
             )
         else:
             reply = await self._ask(subject, body, getattr(asked, "wait", 0))
         return operation.reply.model_validate_json(reply)
 
     async def _ask(self, subject: str, body: bytes, wait: float) -> bytes:
-        ask = partial(request, self.connection, subject, body, patience=self.patience)
+        ask = partial(request, self.connection, subject, body, worker_timeout=self.worker_timeout)
         for seconds in _EARLY_TRIES:
             with suppress(Interrupted):
                 return body_of(await ask(timeout=seconds + wait))

@@ -13,7 +13,7 @@ from memlane_schemas.events import Message
 _WRONG_LAST_SEQUENCE = (10071, 10164)
 
 
-class Overtaken(Conflict):
+class SequenceConflict(Conflict):
     """Someone else appended to the subject first."""
 
 
@@ -42,6 +42,6 @@ async def append_bytes(
         raise Interrupted(f"{error} The server may be down, or its disk full.") from None
     answer = json.loads(reply.data)
     if refusal := answer.get("error"):
-        kind = Overtaken if refusal.get("err_code") in _WRONG_LAST_SEQUENCE else Unavailable
+        kind = SequenceConflict if refusal.get("err_code") in _WRONG_LAST_SEQUENCE else Unavailable
         raise kind(f"The log refused the event: {refusal['description']}")
     return int(answer["seq"])

@@ -50,20 +50,22 @@ async def request(
     body: bytes,
     *,
     timeout: float = TIMEOUT,
-    patience: float = 10.0,
+    worker_timeout: float = 10.0,
     headers: dict[str, str] | None = None,
 ) -> Msg:
-    """One exchange. Waits up to `patience` seconds for a worker that is starting."""
+    """One exchange. Waits up to `worker_timeout` seconds for a worker that is starting."""
     _check_size(connection, body)
     send = partial(connection.request, subject, body, timeout=timeout, headers=headers)
     try:
-        return await _once_served(send, subject, patience)
+        return await _once_served(send, subject, worker_timeout)
     except TimeoutError:
         raise Interrupted(f"No answer from {subject} within {timeout:g} s.") from None
 
 
-async def _once_served(send: Callable[[], Awaitable[Msg]], subject: str, patience: float) -> Msg:
-    deadline = time.monotonic() + patience
+async def _once_served(
+    send: Callable[[], Awaitable[Msg]], subject: str, worker_timeout: float
+) -> Msg:
+    deadline = time.monotonic() + worker_timeout
     while True:
         try:
             return await send()
@@ -88,7 +90,7 @@ async def slow_request(
     subject: str,
     body: bytes,
     progress: Progress | None,
-    patience: float = 10.0,
+    worker_timeout: float = 10.0,
     listener: Listener | None = None,
 ) -> bytes:
     """Wait for as long as the worker gives signs of life."""
@@ -116,7 +118,7 @@ async def slow_request(
 
     inbox = connection.new_inbox()
     side = await connection.subscribe(inbox, cb=listen, pending_bytes_limit=-1)
-    asking = asyncio.ensure_future(_once_served(send, subject, patience))
+    asking = asyncio.ensure_future(_once_served(send, subject, worker_timeout))
     try:
         # Counted, not timed: while this process is stalled or asleep, it hears nothing either.
         while not (await asyncio.wait([asking], timeout=1))[0]:

@@ -35,5 +35,5 @@ def model(world):
 @pytest.fixture
 async def owner(world, space):
     async with await world.stack.connect(space) as memlane:
-        memlane.patience = 60
+        memlane.worker_timeout = 60
         yield memlane

@@ -13,8 +13,8 @@ from memlane.home import Home
 from memlane_assistant import transcript
 from memlane_assistant.discord import messages as discord_text
 from memlane_assistant.settings import AssistantSettings, is_quiet
-from memlane_assistant.wake_ups import worded
-from memlane_core.domain.decide import Occasion, decide
+from memlane_assistant.wake_ups import reminder_text
+from memlane_core.domain.decide import DecisionContext, decide
 from memlane_core.domain.state import State
 from memlane_core.domain.state.stamp import Stamp
 from memlane_schemas.actions import ClaimAction, FinishAction, ProposeAction, WaitingAction
@@ -30,7 +30,9 @@ def test_an_action_is_claimed_at_most_once_and_only_if_approved_in_time(steps):
     state, now, claims = State(), NOW, []
 
     def carry_out(command):
-        decision = decide(state, command, Occasion(now, "owner", "owner", "a", lambda *_: True))
+        decision = decide(
+            state, command, DecisionContext(now, "owner", "owner", "a", lambda *_: True)
+        )
         for change in decision.changes:
             state.apply(change, Stamp(1, now, "owner"))
 
@@ -112,5 +114,5 @@ def test_every_turn_is_summarised_or_shown(sizes, through):
 def test_a_late_reminder_says_when_it_was_due():
     job = Job.model_construct(text="Leave now", last_due=NOW, timezone="Asia/Tokyo")
 
-    assert worded(job, NOW + timedelta(minutes=1)) == "Leave now"
-    assert "due on Sun 2026-03-01 at 09:00 JST" in worded(job, NOW + timedelta(hours=1))
+    assert reminder_text(job, NOW + timedelta(minutes=1)) == "Leave now"
+    assert "due on Sun 2026-03-01 at 09:00 JST" in reminder_text(job, NOW + timedelta(hours=1))

@@ -16,7 +16,7 @@ from memlane_assistant.wake_ups import WakeUps
 
 def lost_lease(monkeypatch):
     monkeypatch.setattr(threads, "RENEWAL", 0.01)
-    return threads.Floor(AsyncMock(take=AsyncMock(side_effect=[True, False, False])))
+    return threads.ThreadLocks(AsyncMock(take=AsyncMock(side_effect=[True, False, False])))
 
 
 async def test_an_answer_stops_when_its_lease_is_lost(monkeypatch):
@@ -39,12 +39,14 @@ async def test_a_replica_that_was_paused_records_nothing(monkeypatch):
 async def test_a_reminder_is_delivered_although_the_model_and_the_first_try_fail():
     job = SimpleNamespace(kind="reminder", role="owner", text="Tea", last_due=datetime.now(UTC))
     memlane = AsyncMock(space="s", list_jobs=AsyncMock(return_value=Mock(jobs=[job])))
-    agenda = Mock(catch_up=AsyncMock(), wake_tokens_today=lambda: 0)
+    pending = Mock(catch_up=AsyncMock(), wake_tokens_today=lambda: 0)
     assistant = Mock(answer=AsyncMock(side_effect=KeyError))
-    outlet = Mock(tell=AsyncMock(side_effect=[OSError, None]))
-    wake_ups = WakeUps(AssistantSettings(), agenda, threads.Floor(AsyncMock()), assistant, outlet)
+    notifier = Mock(tell=AsyncMock(side_effect=[OSError, None]))
+    wake_ups = WakeUps(
+        AssistantSettings(), pending, threads.ThreadLocks(AsyncMock()), assistant, notifier
+    )
 
-    await wake_ups.deal_with(memlane, "reminder-1")
+    await wake_ups.handle_due(memlane, "reminder-1")
 
-    assert [call.args[1] for call in outlet.tell.call_args_list] == ["Reminder: Tea"] * 2
+    assert [call.args[1] for call in notifier.tell.call_args_list] == ["Reminder: Tea"] * 2
     memlane.finish_job.assert_called_once()

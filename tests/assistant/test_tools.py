@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from memlane.home import Home
 from memlane_assistant.settings import AssistantSettings
 from memlane_assistant.toolbox import Toolbox
-from memlane_assistant.tools.servers import read_listing, tool_name
+from memlane_assistant.tools.servers import read_mcp_config, tool_name
 from tests.support.stack import eventually
 
 
@@ -167,10 +167,10 @@ def test_a_listing_of_servers_is_read_as_other_hosts_write_it(tmp_path):
     file = tmp_path / "mcp.json"
     servers = {"a": {"command": "x", "other": 1}, "b": {"url": "u", "disabled": True}}
     file.write_text(json.dumps({"mcpServers": servers}), encoding="utf-8-sig")
-    assert list(read_listing(file)) == ["a"]
+    assert list(read_mcp_config(file)) == ["a"]
 
     file.write_text(json.dumps({"servers": servers}))
-    assert list(read_listing(file)) == ["a"]
+    assert list(read_mcp_config(file)) == ["a"]
 
     file.write_text('{"mcpServers": {"a": {}}}')
     assert Toolbox(AssistantSettings(), Home(tmp_path)).problems() == (

@@ -95,7 +95,7 @@ async def test_a_killed_worker_comes_back_and_nothing_is_lost_or_doubled(own):
             [victim] = own.processes(name)
             victim.kill()
             await eventually(lambda: own.processes(name) not in ([], [victim]))  # noqa: B023
-            memlane.patience = 60
+            memlane.worker_timeout = 60
             await memlane.remember(f"After kill {number}")
 
         await own.settled()

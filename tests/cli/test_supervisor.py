@@ -6,7 +6,7 @@ import pytest
 
 from memlane.errors import MemlaneError
 from memlane.home import Home
-from memlane_cli.stack import control, roster
+from memlane_cli.stack import control, process_list
 from memlane_cli.stack.supervisor import Child
 
 
@@ -30,7 +30,7 @@ async def test_up_gives_up_on_it_and_says_why(tmp_path, monkeypatch):
     home.run.mkdir()
     control.diagnostics_file(home).touch()
     monkeypatch.setattr(control, "is_running", lambda _: True)
-    roster.write(home, [roster.Member("recall", 0, 0, failures=5, killed=True)])
+    process_list.write(home, [process_list.StackProcess("recall", 0, 0, failures=5, killed=True)])
 
     with pytest.raises(MemlaneError, match="recall cannot start: a signal keeps ending it"):
         await control.wait_until_ready(home)

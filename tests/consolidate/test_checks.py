@@ -7,18 +7,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memlane_consolidate.learn import dates
-from memlane_consolidate.learn.asking import Failed, parse
+from memlane_consolidate.learn.asking import ModelTaskFailed, parse
 from memlane_consolidate.learn.comparing import Known, rule
 from memlane_consolidate.learn.extraction import Extracted, statements
 from memlane_consolidate.learn.grounding import find_quote
-from memlane_consolidate.run.history import Said
+from memlane_consolidate.run.history import HistoryTurn
 from memlane_schemas.memories import Assertion
 
 WEDNESDAY = datetime.fromisoformat("2023-05-10T23:30-07:00")
 
 
 def drawn(said, speaker="Ada", **fields):
-    turn = Said("t", "1", "user", speaker, said, None, WEDNESDAY, WEDNESDAY, 1)
+    turn = HistoryTurn("t", "1", "user", speaker, said, None, WEDNESDAY, WEDNESDAY, 1)
     reply = Extracted.model_validate({"memories": [{"turn": 1, "quote": said} | fields]})
     return next(iter(statements(reply, [], [turn])), None)
 
@@ -124,7 +124,7 @@ def test_any_date_is_near_or_unread(words):
 )
 def test_a_bad_reply_is_told_apart_from_nothing_found(content, finish, cause):
     assert parse('Here:\n```json\n{"memories": []}\n```', "stop", Extracted).memories == ()
-    with pytest.raises(Failed, match=cause):
+    with pytest.raises(ModelTaskFailed, match=cause):
         parse(content, finish, Extracted)
 
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memlane_consolidate.run.writer import Scribe
+from memlane_consolidate.run.writer import MemoryWriter
 from memlane_consolidate.upkeep.duplicates import say_the_same
 from memlane_consolidate.words import sentences
 from tests.support.sleeping import DATABASE, GARDEN, facts, memories, sleep_here
@@ -111,7 +111,7 @@ async def test_a_run_cut_short_resumes_without_repeats(stack, owner, monkeypatch
         raise InterruptedError
 
     with monkeypatch.context() as patched, pytest.raises(InterruptedError):
-        patched.setattr(Scribe, "record", die)
+        patched.setattr(MemoryWriter, "record", die)
         await sleep_here(stack, owner)
     await owner.record("more", turns("The tomato plants in the garden are flowering."))
 

@@ -7,7 +7,13 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from memlane_core.transport.keys import Grant, Keys
-from memlane_gateway.auth import PAGE_HEADER, Gate, RateLimit, TooManyRequests, Unauthorised
+from memlane_gateway.auth import (
+    PAGE_HEADER,
+    Authenticator,
+    RateLimit,
+    TooManyRequests,
+    Unauthorised,
+)
 from memlane_gateway.replies import BODY_BYTES
 from memlane_schemas.operations import OPERATIONS
 from tests.support.gateway import events, http, new_key
@@ -163,14 +169,14 @@ async def test_a_key_that_was_valid_waits_only_briefly_for_its_check():
             return grants.pop() if grants else await asyncio.Future()
 
     memlane = SimpleNamespace(connection=SimpleNamespace(is_connected=True))
-    gate = Gate(Stalling(), memlane, 60, "cookie")
+    auth = Authenticator(Stalling(), memlane, 60, "cookie")
     request = SimpleNamespace(headers={"authorization": "Bearer secret"})
-    grant = await gate.identify(request)
+    grant = await auth.identify(request)
 
-    assert await asyncio.wait_for(gate.identify(request), 60) == grant
-    asyncio.get_running_loop().call_soon(gate.forget, "k")
+    assert await asyncio.wait_for(auth.identify(request), 60) == grant
+    asyncio.get_running_loop().call_soon(auth.forget, "k")
     with pytest.raises(Unauthorised):
-        await gate.identify(request)
+        await auth.identify(request)
 
 
 async def test_a_link_signs_in_once_and_the_cookie_serves_only_the_page(stack, owner):

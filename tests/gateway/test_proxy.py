@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from memlane import marker
 from memlane_core.capture import spool
 from memlane_core.transfer.importing.run import import_path
-from memlane_core.transport.discovery import answering
+from memlane_core.transport.discovery import live_workers
 from memlane_core.transport.keys import Keys
 from memlane_gateway.proxy.transcript import Transcript
 from tests.support.gateway import http, new_key, said
@@ -353,7 +353,7 @@ async def test_replicas_answer_while_recall_is_down_and_nothing_is_lost(stack, c
     second = psutil.Popen(stack.command("worker", "gateway"), env=stack.environment)
 
     async def both_answer():
-        return sum(each.name == "gateway" for each in await answering(owner.connection)) == 2
+        return sum(each.name == "gateway" for each in await live_workers(owner.connection)) == 2
 
     texts = []
     supervisor.suspend()
@@ -372,7 +372,7 @@ async def test_replicas_answer_while_recall_is_down_and_nothing_is_lost(stack, c
         second.wait()
         supervisor.resume()
 
-    owner.patience = 120
+    owner.worker_timeout = 120
     assert await said(owner) == [texts]
 
 

@@ -22,7 +22,7 @@ async def database(tmp_path):
 
 
 async def test_status_neither_waits_for_lance_nor_piles_up(database, monkeypatch):
-    monkeypatch.setattr(status, "PATIENCE", 0.05)
+    monkeypatch.setattr(status, "WAIT_SECONDS", 0.05)
     lance_is_free, measures, counts, query = asyncio.Event(), [], [], database.query
 
     async def measure(space):
@@ -31,14 +31,16 @@ async def test_status_neither_waits_for_lance_nor_piles_up(database, monkeypatch
         return 7, 3
 
     monkeypatch.setattr(database, "query", lambda *asked: counts.append(1) or query(*asked))
-    census = status.Census(lambda: database, SimpleNamespace(outstanding={"s"}, measure=measure))
+    counter = status.StatusCounter(
+        lambda: database, SimpleNamespace(outstanding={"s"}, measure=measure)
+    )
 
-    answers = await asyncio.gather(*(census.take("s", 0, [], set()) for _ in range(50)))
+    answers = await asyncio.gather(*(counter.take("s", 0, [], set()) for _ in range(50)))
 
     assert {answer.lag for answer in answers} == {1}
     assert len(measures) == 1 and len(counts) < 10
     lance_is_free.set()
-    answer = await census.take("s", 0, [], set())
+    answer = await counter.take("s", 0, [], set())
     assert (answer.embedding_backlog, answer.hot_turns) == (7, 3)
 
 

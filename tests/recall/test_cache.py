@@ -6,7 +6,7 @@ import pytest
 
 from memlane import marker
 from memlane_core.log.stream import Log
-from memlane_recall.index.cache import Cache
+from memlane_recall.index.cache import SpaceCache
 from memlane_schemas import subjects
 from tests.support.stack import eventually
 from tests.support.turns import event, turns
@@ -22,7 +22,7 @@ class CountingLoader:
 @pytest.mark.parametrize("text", ["DB_PASSWORD=hunter22x", marker.wrap("Old news.") + " Hello."])
 async def test_a_restated_turn_leaves_the_index_in_place(owner, space, text):
     log, loader = await Log.open(owner.connection), CountingLoader()
-    cache = Cache(log, loader, await log.head(), 1 << 30)
+    cache = SpaceCache(log, loader, await log.head(), 1 << 30)
     following = asyncio.create_task(cache.follow())
     async with cache.read_rows(space):
         await owner.record("t", turns("The follower is running."))

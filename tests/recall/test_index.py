@@ -16,9 +16,9 @@ from memlane_core.index import word_vectors as words
 from memlane_core.index.vectors import Embedded, QueryVectors
 from memlane_core.log.records import Stored
 from memlane_core.text.terms import FLAGS, stored_terms, terms
-from memlane_recall.index.space import Space
+from memlane_recall.index.space import SpaceIndex
 from memlane_recall.ranking import scorer
-from memlane_recall.ranking.query import pose
+from memlane_recall.ranking.query import prepare_question
 from memlane_recall.search.recall import search
 from memlane_schemas.recall import Recall
 from tests.support.turns import event
@@ -47,7 +47,9 @@ def hits(space, query, **fields):
     asked = Recall(query=query, now="2025-01-01T00:00:00Z", explain=True, **fields)
     own = direction(query)
     return search(
-        space, asked, pose(asked, QueryVectors(own[0], own[:0], np.empty(0)), space, SCORER)
+        space,
+        asked,
+        prepare_question(asked, QueryVectors(own[0], own[:0], np.empty(0)), space, SCORER),
     )
 
 
@@ -57,7 +59,7 @@ def test_an_index_grown_in_small_steps_answers_as_one_loaded_at_once(size):
     turns = [(thread, turn) for thread, said in history(size) for turn in said]
     chance.shuffle(turns)
     turns += [(thread, turn | {"text": "An edit about the garden."}) for thread, turn in turns[:5]]
-    at_once, grown = Space("s"), Space("s")
+    at_once, grown = SpaceIndex("s"), SpaceIndex("s")
     fold(at_once, *((thread, [turn]) for thread, turn in turns))
     embed(at_once, [turn["text"] for _, turn in turns])
     for start in range(0, len(turns), step := size // 12):
@@ -71,7 +73,7 @@ def test_an_index_grown_in_small_steps_answers_as_one_loaded_at_once(size):
 
 
 def test_a_large_space_finds_a_rare_word_a_meaning_and_the_reply_to_them():
-    space, threads = Space("s"), list(history(3000))
+    space, threads = SpaceIndex("s"), list(history(3000))
     threads[7][1][20]["text"] = "Where did you hide the theodolite?"
     threads[7][1][21] |= {"text": "I put it in my attic.", "role": "user", "speaker": "Bo"}
     fold(space, *threads)
@@ -93,7 +95,7 @@ def test_a_query_is_cut_into_the_terms_that_a_turn_is_stored_with(text):
 @settings(max_examples=60)
 @given(st.lists(TEXT, min_size=1, max_size=4), TEXT.filter(str.strip), st.booleans())
 def test_any_text_gives_finite_scores_in_order(texts, query, embedded):
-    space = Space("s")
+    space = SpaceIndex("s")
     fold(space, ("t", [{"id": n, "role": "user", "text": t} for n, t in enumerate(texts)]))
     if embedded:
         embed(space, texts)

@@ -10,8 +10,8 @@ from memlane.errors import InvalidRequest
 from memlane_cli.commands.jobs import seconds
 from memlane_core.domain.cron import check_cron, latest_slot, next_slot
 from memlane_core.domain.state.stamp import Stamp
-from memlane_scheduler.timetable import Rhythm, Timetable
-from memlane_schemas.jobs import JobAdded, JobPaused, Plan
+from memlane_scheduler.timetable import BuiltInIntervals, Timetable
+from memlane_schemas.jobs import JobAdded, JobPaused, JobSpec
 from memlane_schemas.memories import MemoryRetracted
 from memlane_schemas.sleep import SleepFinished
 from memlane_schemas.spaces import SpaceConfigured
@@ -21,7 +21,7 @@ NOON = datetime(2026, 6, 1, 12, 10, tzinfo=UTC)
 
 
 def slots(cron, zone, start, count):
-    plan, at = Plan(text="x", cron=cron, timezone=zone), datetime.fromisoformat(start)
+    plan, at = JobSpec(text="x", cron=cron, timezone=zone), datetime.fromisoformat(start)
     found = [at := next_slot(plan, at, at) for _ in range(count)]
     return [f"{slot.astimezone(ZoneInfo(zone)):%d %H:%M%z}" for slot in found]
 
@@ -72,7 +72,7 @@ def test_an_hourly_job_neither_stalls_nor_doubles_at_a_clock_change():
     offset=st.integers(-9_000, 9_000),
 )
 def test_looking_back_and_looking_ahead_agree(cron, change, offset):
-    plan = Plan(text="x", cron=cron, timezone=change[0])
+    plan = JobSpec(text="x", cron=cron, timezone=change[0])
     now = datetime.fromisoformat(change[1]) + timedelta(seconds=offset)
     before, after = latest_slot(plan, now, now), next_slot(plan, now, now)
 
@@ -99,7 +99,7 @@ def test_spans_are_read_as_people_type_them():
 
 
 def with_job(**when):
-    timetable = Timetable(Rhythm(None, None, None), "ada")
+    timetable = Timetable(BuiltInIntervals(None, None, None), "ada")
     added = JobAdded(id="reminder-1", role="owner", text="x", **when)
     timetable.apply(added, Stamp(1, NOON, "owner"))
     return timetable
@@ -128,7 +128,7 @@ def test_slots_that_pass_during_a_pause_are_not_made_up():
 
 
 def test_sleep_comes_only_when_there_is_something_new():
-    timetable = Timetable(Rhythm(6 * 3600, None, 86_400), "ada")
+    timetable = Timetable(BuiltInIntervals(6 * 3600, None, 86_400), "ada")
     assert timetable.earliest() is None
 
     timetable.heard("a", 1, NOON)
@@ -145,7 +145,7 @@ def test_sleep_comes_only_when_there_is_something_new():
 
 
 def after_a_run(quiet=None, **report):
-    timetable = Timetable(Rhythm(6 * 3600, quiet, 86_400), "ada")
+    timetable = Timetable(BuiltInIntervals(6 * 3600, quiet, 86_400), "ada")
     timetable.heard("a", 1, NOON)
     finished = SleepFinished(task="sleep", started_at=NOON, seconds=1, through=1, **report)
     timetable.apply(finished, Stamp(2, NOON, "sleep"))
@@ -178,7 +178,7 @@ def test_upkeep_goes_on_while_work_is_left_or_a_new_model_has_history_to_read():
 def test_the_runs_of_many_spaces_are_spread_over_the_day():
     hours = Counter()
     for number in range(2400):
-        timetable = Timetable(Rhythm(86_400, None, 86_400), f"user-{number}")
+        timetable = Timetable(BuiltInIntervals(86_400, None, 86_400), f"user-{number}")
         timetable.heard("a", 1, NOON)
         hours.update(timetable.next_due(job).hour for job in ("sleep", "upkeep"))
 
@@ -186,7 +186,7 @@ def test_the_runs_of_many_spaces_are_spread_over_the_day():
 
 
 def test_a_busy_thread_does_not_hold_up_the_extraction_of_a_quiet_one():
-    timetable, fired = Timetable(Rhythm(None, 120, None), "ada"), defaultdict(int)
+    timetable, fired = Timetable(BuiltInIntervals(None, 120, None), "ada"), defaultdict(int)
     timetable.heard("quiet", 1, NOON)
     for minute in range(20):
         now = NOON + timedelta(minutes=minute)
@@ -201,7 +201,7 @@ def test_a_busy_thread_does_not_hold_up_the_extraction_of_a_quiet_one():
 
 @pytest.mark.parametrize(("author", "runs"), [("owner", True), ("sleep", False)])
 def test_a_retraction_soon_brings_a_run_that_revises_the_human_block(author, runs):
-    timetable = Timetable(Rhythm(6 * 3600, 120, None), "ada")
+    timetable = Timetable(BuiltInIntervals(6 * 3600, 120, None), "ada")
 
     timetable.apply(MemoryRetracted(id="m"), Stamp(1, NOON, author))
 

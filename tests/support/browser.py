@@ -17,10 +17,10 @@ from tests.support.gateway import new_key
 
 _NAMES = ("chromium", "chromium-browser", "google-chrome")
 _INSTALL = "apt-get update && apt-get install -y --no-install-recommends chromium"
-PATIENCE_MS = 60_000
+TIMEOUT_MS = 60_000
 VIEWS = "search memories review graph blocks threads chat activity sql import".split()
 
-expect.set_options(timeout=PATIENCE_MS)
+expect.set_options(timeout=TIMEOUT_MS)
 
 
 class NoChromium(Exception):

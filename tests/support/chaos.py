@@ -15,17 +15,17 @@ import nats.errors
 import psutil
 
 from memlane.errors import Unavailable
-from memlane_cli.stack import roster
+from memlane_cli.stack import process_list
 from memlane_core.log.records import decode
 from memlane_core.log.stream import Log
-from memlane_core.transport.discovery import answering
+from memlane_core.transport.discovery import live_workers
 from memlane_schemas import subjects
 from memlane_schemas.operations import OPERATIONS
 from tests.support.remains import assert_equal_to_replay, holding
 from tests.support.stack import eventually
 
 WORKERS = ("ingest", "recall", "scheduler")
-VICTIMS = ("ingest", roster.SERVER, *WORKERS)
+VICTIMS = ("ingest", process_list.SERVER, *WORKERS)
 # Two on each of two shards.
 SPACES = ("ada", "bo", "cy", "flo")
 # Each fault can make an erasure start again, so faults wait for a call that is this old. A call
@@ -146,9 +146,9 @@ class Chaos:
         with suppress(nats.errors.Error, TypeError):
             if name == "leader":
                 return [await self._cluster.leader(connection)]
-            if name == roster.SERVER:
+            if name == process_list.SERVER:
                 return connection.is_connected and self._stack.processes(name)
-            heard = {worker.pid for worker in await answering(connection)}
+            heard = {worker.pid for worker in await live_workers(connection)}
             return [process for process in self._stack.processes(name) if process.pid in heard]
 
     async def _do_harm(self, chance, kills, tasks):
@@ -157,7 +157,7 @@ class Chaos:
             self.counts["lulls"] += self._is_overdue()
             await eventually(lambda: not self._is_overdue(), 400)
             name, fault, which = chance.choice(self._victims), chance.random(), chance.randrange(6)
-            name = "leader" if name == roster.SERVER and self._cluster else name
+            name = "leader" if name == process_list.SERVER and self._cluster else name
             serving = await eventually(partial(self._serving, name), 300)
             victim = serving[which % len(serving)]
             self.counts["faults"] += 1

@@ -4,8 +4,8 @@ import json
 import re
 
 from memlane_consolidate.learn import prompts
-from memlane_consolidate.orders import Order
-from memlane_consolidate.run.steps import carry_out
+from memlane_consolidate.orders import RunRequest
+from memlane_consolidate.run.steps import execute_run
 from memlane_consolidate.settings import ConsolidateSettings
 
 GARDEN = (
@@ -33,7 +33,7 @@ async def sleep_here(stack, owner, model=None, settings=None, **order):
     """What the worker's child process does, without the seconds that starting one takes."""
     given = {"model": None, "model_backoff": 0} | (model.settings if model else {})
     settings = ConsolidateSettings(**given | (settings or {}))
-    return await carry_out(Order(space=owner.space, **order), owner, settings, stack.home)
+    return await execute_run(RunRequest(space=owner.space, **order), owner, settings, stack.home)
 
 
 def purpose_of(request):

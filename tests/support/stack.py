@@ -11,7 +11,7 @@ from pathlib import Path
 
 from memlane import Memlane
 from memlane.home import Home
-from memlane_cli.stack import roster, workers
+from memlane_cli.stack import process_list, workers
 from memlane_schemas.subjects import ALL
 
 CORE = ("ingest", "recall")
@@ -85,7 +85,7 @@ class Stack:
 
     def processes(self, name=None):
         """The living processes of this stack, as psutil sees them."""
-        members = (member for member in roster.read(self.home) if name in (None, member.name))
+        members = (member for member in process_list.read(self.home) if name in (None, member.name))
         return [process for member in members if (process := member.process())]
 
     def diagnostics(self):

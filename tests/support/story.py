@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from memlane_core.base.times import NEVER, micros
-from memlane_core.domain.decide import Occasion, decide, outcome
+from memlane_core.domain.decide import DecisionContext, decide, outcome
 from memlane_core.domain.state import State
 from memlane_core.log.records import Record
 from memlane_schemas.events import ChangesCommitted, Commit
@@ -36,8 +36,10 @@ class Story:
         position = len(self.log) + 1
         command = OPERATIONS[operation].request(**fields)
         has_turn = lambda thread, turn_id: thread != "unknown"  # noqa: E731
-        occasion = Occasion(self.now, role, role, f"m{position}", has_turn, self.cosines, operation)
-        decision = decide(self.state, command, occasion)
+        context = DecisionContext(
+            self.now, role, role, f"m{position}", has_turn, self.cosines, operation
+        )
+        decision = decide(self.state, command, context)
         if decision.changes:
             commit = Commit(
                 author=role,

@@ -12,7 +12,7 @@ import pytest
 
 from memlane.errors import Unavailable
 from memlane.publishing import append_bytes
-from memlane_cli.stack import roster
+from memlane_cli.stack import process_list
 from memlane_core.base.times import now
 from memlane_core.log.stream import Log
 from memlane_schemas import subjects
@@ -91,7 +91,7 @@ async def test_a_disk_that_takes_no_more_is_named_and_loses_nothing(stack, owner
     """A limit on file sizes stands in for a full disk here. bench/full_disk.py fills a real one."""
     await owner.record("t", turns("Before."))
     assert await stored(owner) == ["Before."]
-    [ingest], [server] = stack.processes("ingest"), stack.processes(roster.SERVER)
+    [ingest], [server] = stack.processes("ingest"), stack.processes(process_list.SERVER)
     _, most = ingest.rlimit(resource.RLIMIT_FSIZE)
     try:
         ingest.rlimit(resource.RLIMIT_FSIZE, (0, most))

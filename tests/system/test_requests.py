@@ -11,13 +11,13 @@ async def test_a_silent_worker_is_not_waited_for_as_one_that_is_starting(owner, 
     await owner.connection.subscribe(silent := owner.connection.new_inbox())
 
     with pytest.raises(requests.Interrupted):
-        await requests.slow_request(owner.connection, silent, b"", None, patience=10**6)
+        await requests.slow_request(owner.connection, silent, b"", None, worker_timeout=10**6)
 
 
 async def test_discovery_ends_once_every_worker_has_answered(owner, monkeypatch):
     monkeypatch.setattr(discovery, "_LISTEN_SECONDS", 10**6)
 
-    found = await discovery.answering(owner.connection)
+    found = await discovery.live_workers(owner.connection)
 
     assert {"ingest", "recall", "gateway"} <= {worker.name for worker in found}
 

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from memlane import Memlane
 from memlane.errors import InvalidRequest, MemlaneError, NotFound
-from memlane_cli.chat.host import Host
+from memlane_cli.chat.host import AssistantHost
 from memlane_cli.chat.screen import Screen
 from memlane_cli.render import hits, memories, output
 from memlane_core.base import times
@@ -43,7 +43,7 @@ _RECAP_TURNS = 4
 
 
 class Conversation:
-    def __init__(self, memlane: Memlane, host: Host, screen: Screen) -> None:
+    def __init__(self, memlane: Memlane, host: AssistantHost, screen: Screen) -> None:
         self._memlane = memlane
         self._host = host
         self._screen = screen

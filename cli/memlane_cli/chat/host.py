@@ -14,7 +14,7 @@ from memlane.home import Home
 from memlane.requests import Interrupted
 from memlane_cli.stack import supervisor, workers
 from memlane_core.config.settings import Settings
-from memlane_core.transport.discovery import answering
+from memlane_core.transport.discovery import live_workers
 
 Reply = TypeVar("Reply")
 
@@ -33,7 +33,7 @@ environment or in {home.settings_file}. For example:
     )
 
 
-class Host:
+class AssistantHost:
     def __init__(self, memlane: Memlane, home: Home, settings: Settings) -> None:
         self._memlane = memlane
         self._home = home
@@ -55,7 +55,7 @@ class Host:
     async def ask(self, call: Callable[[Memlane], Awaitable[Reply]]) -> Reply:
         """The assistant may have been another chat's own, and have gone with it."""
         hasty = self._memlane.using()
-        hasty.patience = 0
+        hasty.worker_timeout = 0
         try:
             return await call(hasty)
         except Unavailable as error:
@@ -64,7 +64,9 @@ class Host:
         return await call(self._memlane)
 
     async def _answers(self) -> bool:
-        return any(found.name == "assistant" for found in await answering(self._memlane.connection))
+        return any(
+            found.name == "assistant" for found in await live_workers(self._memlane.connection)
+        )
 
     async def _provide(self) -> bool:
         """Whether one had to be started."""

@@ -65,7 +65,7 @@ def _list(found: "JobList") -> None:
 async def _add(fields: dict[str, Any], memlane: "Memlane") -> tuple["Outcome", str]:
     """With its schedule as it was understood, so that a wrong time zone shows at once."""
     added = await memlane.add_job(**fields)
-    memlane.patience = 1
+    memlane.worker_timeout = 1
     try:
         return added, "".join(each.schedule for each in (await memlane.list_jobs(added.id)).jobs)
     except Unavailable:

@@ -41,10 +41,10 @@ def import_(
     from memlane_cli.render import output
 
     fast_imports.import_nats()
-    from memlane_core.transfer.importing.run import Options, import_path
+    from memlane_core.transfer.importing.run import ImportOptions, import_path
 
     zone = session.zone(timezone) if timezone else None
-    options = Options(dry_run, space is None, user, zone, day_first)
+    options = ImportOptions(dry_run, space is None, user, zone, day_first)
     try:
         report = session.run_slowly(space, lambda memlane: import_path(memlane, path, options))
     except KeyboardInterrupt:

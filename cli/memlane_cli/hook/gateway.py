@@ -21,14 +21,14 @@ class Gateway:
     def __init__(self, home: Home, space: str, seconds: float) -> None:
         self._home = home
         self._space = space
-        door = {
+        endpoint = {
             "url": os.environ.get("MEMLANE_HOOK_URL"),
             "key": os.environ.get("MEMLANE_HOOK_KEY"),
         }
-        if not door["url"]:
+        if not endpoint["url"]:
             with suppress(OSError, ValueError):
-                door = json.loads(spool.door_file(home).read_bytes())
-        self._key, self._url = door["key"], urlsplit(door["url"] or "")
+                endpoint = json.loads(spool.endpoint_file(home).read_bytes())
+        self._key, self._url = endpoint["key"], urlsplit(endpoint["url"] or "")
         kind = HTTPSConnection if self._url.scheme == "https" else HTTPConnection
         self._connection = kind(self._url.netloc, timeout=seconds) if self._url.netloc else None
 

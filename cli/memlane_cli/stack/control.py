@@ -19,10 +19,10 @@ from nats.aio.client import Client
 from memlane.connection import connect, owner_url
 from memlane.errors import Forbidden, MemlaneError, Unavailable
 from memlane.home import Home
-from memlane_cli.stack import roster, server_binary, server_config, supervisor, workers
+from memlane_cli.stack import process_list, server_binary, server_config, supervisor, workers
 from memlane_cli.stack.setting_names import check_names
 from memlane_core.config.settings import Settings
-from memlane_core.transport.discovery import answering
+from memlane_core.transport.discovery import live_workers
 from memlane_schemas import subjects
 
 _FAILURES = 2
@@ -37,7 +37,7 @@ def diagnostics_file(home: Home) -> Path:
 
 
 def is_running(home: Home) -> bool:
-    return roster.living(home, roster.SUPERVISOR) is not None
+    return process_list.living(home, process_list.SUPERVISOR) is not None
 
 
 def _children(
@@ -53,7 +53,7 @@ def _children(
     if settings.nats_url:
         return children
     server = [str(server_binary.find()), "--config", str(server_config.config_file(home))]
-    return [(roster.SERVER, server), *children]
+    return [(process_list.SERVER, server), *children]
 
 
 def launch(
@@ -94,14 +94,16 @@ def _failure(home: Home, what: str) -> MemlaneError:
     return MemlaneError("\n".join([f"{what} (see {diagnostics_file(home)})", *telling[-2:]]))
 
 
-async def _all_answer(home: Home, settings: Settings, members: list[roster.Member]) -> bool:
+async def _all_answer(
+    home: Home, settings: Settings, members: list[process_list.StackProcess]
+) -> bool:
     wanted = {member.pid for member in members if member.name in workers.NAMES}
     try:
         connection = await connect(owner_url(settings, home), settings, "memlane-up")
     except Unavailable:
         return False
     try:
-        return wanted <= {worker.pid for worker in await answering(connection)}
+        return wanted <= {worker.pid for worker in await live_workers(connection)}
     finally:
         await connection.close()
 
@@ -110,7 +112,7 @@ async def wait_until_ready(home: Home, started: subprocess.Popen[bytes] | None =
     """Stops a stack that was just started and cannot get going."""
     settings, deadline = Settings.load(home), time.monotonic() + _START_SECONDS
     while True:
-        members = roster.read(home) if is_running(home) else []
+        members = process_list.read(home) if is_running(home) else []
         if started and started.poll() == supervisor.ALREADY_RUNNING:
             started = None
         if not members and (started is None or started.poll() is not None):
@@ -139,15 +141,15 @@ async def up(
 
 def down(home: Home) -> bool:
     """Returns whether anything was running."""
-    was_running = any(member.process() for member in roster.read(home))
-    if running := roster.living(home, roster.SUPERVISOR):
+    was_running = any(member.process() for member in process_list.read(home))
+    if running := process_list.living(home, process_list.SUPERVISOR):
         supervisor.stop([running])
-    supervisor.stop_members(roster.read(home))
+    supervisor.stop_members(process_list.read(home))
     return was_running
 
 
 async def ping(connection: Client, name: str) -> None:
-    """More patient than `answering`, so that a busy worker does not count as a dead one."""
+    """More patient than `live_workers`, so that a busy worker does not count as a dead one."""
     replies = await connection.subscribe(inbox := connection.new_inbox())
     await connection.publish(f"$SRV.PING.memlane-{name}", reply=inbox)
     with suppress(nats.errors.Error):
@@ -163,7 +165,7 @@ async def agent_url(home: Home, space: str) -> str:
     home.access()
     user = subjects.agent_user(space)
     url = server_config.prepare(home, user).nats_url(user)
-    if server := roster.living(home, roster.SERVER):
+    if server := process_list.living(home, process_list.SERVER):
         for attempt in range(100):
             try:
                 await (await connect(url, Settings.load(home), "memlane-url")).close()

@@ -16,8 +16,8 @@ import structlog
 from filelock import FileLock, Timeout
 
 from memlane.home import Home
-from memlane_cli.stack import roster, server_watch
-from memlane_cli.stack.roster import Member
+from memlane_cli.stack import process_list, server_watch
+from memlane_cli.stack.process_list import StackProcess
 from memlane_core.runtime import diagnostics
 
 logger = structlog.get_logger()
@@ -40,7 +40,7 @@ class Child:
     name: str
     command: list[str]
     process: subprocess.Popen[bytes] | None = None
-    member: Member | None = None
+    member: StackProcess | None = None
     started: float = 0
     due: float = 0
     failures: int = 0
@@ -61,13 +61,13 @@ class Child:
         self.process = subprocess.Popen(
             self.command,
             stdin=subprocess.DEVNULL,
-            stderr=subprocess.PIPE if self.name == roster.SERVER else None,
+            stderr=subprocess.PIPE if self.name == process_list.SERVER else None,
             preexec_fn=end_with_parent,
             process_group=0,
         )
         if self.process.stderr:
             server_watch.watch(self.process, home.log)
-        self.member = Member.of(self.name, self.process.pid, self.failures, self.killed)
+        self.member = StackProcess.of(self.name, self.process.pid, self.failures, self.killed)
         self.started = now
         return True
 
@@ -89,10 +89,10 @@ def _runs(process: psutil.Process) -> bool:
         return False
 
 
-def stop_members(members: list[Member]) -> None:
+def stop_members(members: list[StackProcess]) -> None:
     """The server last, so that workers can finish their replies."""
     for is_server in (False, True):
-        group = (m for m in members if (m.name == roster.SERVER) == is_server)
+        group = (m for m in members if (m.name == process_list.SERVER) == is_server)
         stop([process for member in group if (process := member.process())])
 
 
@@ -100,13 +100,17 @@ def supervise(home: Home, children: list[Child]) -> None:
     stopping: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda number, _: stopping.append(number))
-    stop_members([member for member in roster.read(home) if member.name != roster.SUPERVISOR])
-    own = Member.of(roster.SUPERVISOR, os.getpid())
+    stop_members(
+        [member for member in process_list.read(home) if member.name != process_list.SUPERVISOR]
+    )
+    own = StackProcess.of(process_list.SUPERVISOR, os.getpid())
     try:
         while not stopping:
             if [child for child in children if child.tend(home)]:
                 with suppress(OSError):  # a full disk must not end the supervisor
-                    roster.write(home, [own, *(child.member for child in children if child.member)])
+                    process_list.write(
+                        home, [own, *(child.member for child in children if child.member)]
+                    )
             time.sleep(0.1)
     finally:
         stop_members([child.member for child in children if child.member])
@@ -118,7 +122,7 @@ def supervise(home: Home, children: list[Child]) -> None:
 def main() -> None:
     plan = json.loads(sys.argv[1])
     home = Home(Path(plan["home"]))
-    diagnostics.configure(roster.SUPERVISOR, *plan["logging"])
+    diagnostics.configure(process_list.SUPERVISOR, *plan["logging"])
     os.umask(0o077)
     try:
         with FileLock(home.run / "supervisor.lock", timeout=0.5):

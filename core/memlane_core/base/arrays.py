@@ -10,7 +10,7 @@ Floats = NDArray[np.float32]
 Mask = NDArray[np.bool_]
 
 
-class Growing:
+class GrowableArray:
     """An array with room to append."""
 
     def __init__(self, dtype: DTypeLike, *width: int) -> None:

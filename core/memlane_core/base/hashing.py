@@ -5,7 +5,7 @@ from hashlib import blake2b
 from memlane_schemas.unicode import normalize
 
 
-def plain(text: str) -> str:
+def canonical_text(text: str) -> str:
     """Text without the differences that nobody means: case, spacing and a closing full stop."""
     return " ".join(normalize("NFC", text).casefold().split()).rstrip(".!")
 

@@ -19,7 +19,7 @@ def folder(home: Home) -> Path:
     return home.path / "spool"
 
 
-def door_file(home: Home) -> Path:
+def endpoint_file(home: Home) -> Path:
     """Where the gateway leaves its address and a key for the hook."""
     return home.run / "hook.json"
 

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from croniter import CroniterError, croniter
 
 from memlane.errors import InvalidRequest
-from memlane_schemas.jobs import Plan
+from memlane_schemas.jobs import JobSpec
 
 _LONGEST_CLOCK_CHANGE = timedelta(hours=2)
 _HOURS = 1
@@ -49,23 +49,23 @@ def _cron_slot(cron: str, zone: ZoneInfo, time: datetime, *, later: bool) -> dat
                 return nearest
 
 
-def next_slot(plan: Plan, added_at: datetime, after: datetime) -> datetime | None:
-    if plan.cron:
-        return _cron_slot(plan.cron, ZoneInfo(plan.timezone or "UTC"), after, later=True)
-    if plan.every:
-        step = timedelta(seconds=plan.every)
+def next_slot(spec: JobSpec, added_at: datetime, after: datetime) -> datetime | None:
+    if spec.cron:
+        return _cron_slot(spec.cron, ZoneInfo(spec.timezone or "UTC"), after, later=True)
+    if spec.every:
+        step = timedelta(seconds=spec.every)
         return added_at + step * (max((after - added_at) // step, 0) + 1)
-    return plan.at if plan.at and plan.at > after else None
+    return spec.at if spec.at and spec.at > after else None
 
 
-def latest_slot(plan: Plan, added_at: datetime, now: datetime) -> datetime:
+def latest_slot(spec: JobSpec, added_at: datetime, now: datetime) -> datetime:
     """Of a plan that is due: the one slot that stands for all that were missed."""
-    if plan.cron:
-        return _cron_slot(plan.cron, ZoneInfo(plan.timezone or "UTC"), now, later=False)
-    if plan.every:
-        step = timedelta(seconds=plan.every)
+    if spec.cron:
+        return _cron_slot(spec.cron, ZoneInfo(spec.timezone or "UTC"), now, later=False)
+    if spec.every:
+        step = timedelta(seconds=spec.every)
         return added_at + step * ((now - added_at) // step)
-    return plan.at or now
+    return spec.at or now
 
 
 def check_cron(cron: str, now: datetime) -> None:

@@ -3,7 +3,7 @@
 import math
 
 from memlane_core.base.times import DAY, micros
-from memlane_core.domain.state.memories import Entry
+from memlane_core.domain.state.memories import MemoryEntry
 from memlane_schemas.memories import Kind
 
 # Decisions, lessons and runbooks are absent: they do not fade.
@@ -20,7 +20,7 @@ HALF_LIFE_DAYS: dict[Kind, int] = {
 FADED = 0.1
 
 
-def strength(entry: Entry, now: int) -> float:
+def strength(entry: MemoryEntry, now: int) -> float:
     """From 1, when it was recorded, used or restored, towards 0."""
     memory = entry.memory
     if entry.pinned or memory.kind not in HALF_LIFE_DAYS:

@@ -16,11 +16,11 @@ SLEEP = "sleep"
 """The author of all that a sleep writes."""
 
 
-class Book(Protocol):
+class PartialState(Protocol):
     def apply(self, change: Change, stamp: Stamp) -> None: ...
 
 
-Kept = TypeVar("Kept", bound=Book)
+Kept = TypeVar("Kept", bound=PartialState)
 
 
 class _BySpace(dict[str, Kept]):
@@ -31,7 +31,7 @@ class _BySpace(dict[str, Kept]):
         return self.setdefault(space, self._blank(space))
 
 
-class Books(Generic[Kept]):
+class PartialStates(Generic[Kept]):
     """A book a space, given the commits that hold a change of one of `topics`, such as `job`."""
 
     def __init__(self, log: Log, blank: Callable[[str], Kept], topics: Iterable[str]) -> None:

@@ -53,7 +53,7 @@ TURN_ROWS = pa.schema(
     (name, TIMESTAMP if name.endswith("_at") else _TYPES.get(kind, pa.string()))
     for name, kind in TurnRow.__annotations__.items()
 )
-LEDGER_COLUMNS = ("key", "text_hash", "said_at", "first", "replaces")
+VERSION_COLUMNS = ("key", "text_hash", "said_at", "first", "replaces")
 
 
 def to_table(rows: Sequence[TurnRow]) -> pa.Table:
@@ -67,7 +67,7 @@ def spoken(speaker: str | None, text: str) -> str:
     return f"{speaker}: {text}" if speaker else text
 
 
-class Ledger:
+class TurnVersions:
     """Remembers every version of a space's turns, by hash."""
 
     def __init__(self) -> None:
@@ -83,7 +83,7 @@ class Ledger:
 
     def load(self, rows: pa.Table) -> None:
         """Continue from rows that were folded earlier, in order of `ordinal`."""
-        keys, *columns = (rows[name].cast(pa.int64()).to_numpy() for name in LEDGER_COLUMNS)
+        keys, *columns = (rows[name].cast(pa.int64()).to_numpy() for name in VERSION_COLUMNS)
         self._latest.put_many(keys, np.arange(len(self), len(self) + len(keys)))
         kept = (self._text_hash, self._said_at, self._first, self._replaces)
         for into, values in zip(kept, columns, strict=True):

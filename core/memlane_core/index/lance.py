@@ -29,7 +29,7 @@ _CACHE_BYTES = 4 << 20
 warnings.filterwarnings("ignore", r"optimize\(cleanup_older_than=0\)")
 
 
-class Unreadable(Exception):
+class TableUnreadable(Exception):
     """A table is damaged, or was pruned while it was being read."""
 
 
@@ -38,10 +38,10 @@ def _reading(space: str) -> Iterator[None]:
     try:
         yield
     except (OSError, RuntimeError, ValueError, pa.ArrowException) as error:
-        raise Unreadable(f"the Lance table of {space}: {type(error).__name__}") from error
+        raise TableUnreadable(f"the Lance table of {space}: {type(error).__name__}") from error
 
 
-class Tables:
+class LanceTables:
     """A folder of tables named after spaces. One process writes a table; any may read it."""
 
     def __init__(self, uri: str, database: Any) -> None:
@@ -136,7 +136,7 @@ class Tables:
                 if self._appends[space] == appends:
                     del self._appends[space]
                     # It may have another writer by now, or be damaged: that is found elsewhere.
-                    with suppress(Unreadable), _reading(space):
+                    with suppress(TableUnreadable), _reading(space):
                         await asyncio.wait_for(self.confirm(space), 0.01)
                         await asyncio.wait_for(self.tidy(space), quiet_seconds + 60)
 
@@ -156,9 +156,10 @@ def lance_root(settings: Settings, home: Home, log_id: str) -> str:
 
 async def open_tables(
     settings: Settings, home: Home, log_id: str, model: str
-) -> tuple[Tables, Tables]:
+) -> tuple[LanceTables, LanceTables]:
     """Turns, then vectors. Vectors are kept apart, so that a replay finds them again."""
     root = f"{lance_root(settings, home, log_id)}/lance"
     return await asyncio.gather(
-        Tables.open(f"{root}/turns-{terms.VERSION}"), Tables.open(f"{root}/vectors-{model}")
+        LanceTables.open(f"{root}/turns-{terms.VERSION}"),
+        LanceTables.open(f"{root}/vectors-{model}"),
     )

@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from memlane_core.base.times import DAY
 from memlane_core.text.dates import EPOCH_DAY, mentions
-from memlane_core.text.features import OPENING_CHARACTERS, naming_terms, traits
+from memlane_core.text.features import OPENING_CHARACTERS, naming_terms, text_flags
 from memlane_core.text.terms import fold, stored_terms
 
 _NO_DAYS = (0, -1)
@@ -33,7 +33,7 @@ def with_search_columns(rows: pa.Table) -> pa.Table:
     terms = [stored_terms(text) + naming_terms(text) for text in texts]
     return (
         rows.append_column("terms", pa.array(terms, pa.list_(pa.uint32())))
-        .append_column("traits", pa.array(map(traits, texts), pa.uint16()))
+        .append_column("text_flags", pa.array(map(text_flags, texts), pa.uint16()))
         .append_column("about_first", pa.array([first for first, _ in about], pa.int32()))
         .append_column("about_last", pa.array([last for _, last in about], pa.int32()))
     )

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from memlane_core.base.arrays import Floats, Growing, HashIndex, Ints
+from memlane_core.base.arrays import Floats, GrowableArray, HashIndex, Ints
 from memlane_core.index.word_vectors import LANES, NO_CODES, Codes
 
 Vector = NDArray[np.int8]
@@ -80,15 +80,15 @@ class VectorSet:
     """
 
     def __init__(self) -> None:
-        self._slots = HashIndex()
-        self.digests = Growing(np.int64)
-        self.offsets = Growing(np.int64)
+        self._ids = HashIndex()
+        self.digests = GrowableArray(np.int64)
+        self.offsets = GrowableArray(np.int64)
         self.offsets.extend([0])
-        self.spans = Growing(np.int32, 2)
-        self.inverse_norms = Growing(np.float32)
-        self.matrix = Growing(np.int8, 0)
-        self.words = Growing(np.uint64, LANES)
-        self.word_offsets = Growing(np.int64)
+        self.spans = GrowableArray(np.int32, 2)
+        self.inverse_norms = GrowableArray(np.float32)
+        self.matrix = GrowableArray(np.int8, 0)
+        self.words = GrowableArray(np.uint64, LANES)
+        self.word_offsets = GrowableArray(np.int64)
         self.word_offsets.extend([0])
 
     def __len__(self) -> int:
@@ -97,7 +97,7 @@ class VectorSet:
     @property
     def nbytes(self) -> int:
         parts = (
-            self._slots,
+            self._ids,
             self.digests,
             self.offsets,
             self.spans,
@@ -108,14 +108,14 @@ class VectorSet:
         )
         return sum(part.nbytes for part in parts)
 
-    def slots(self, digests: Ints) -> Ints:
-        return self._slots.get_many(digests)
+    def vector_ids(self, digests: Ints) -> Ints:
+        return self._ids.get_many(digests)
 
     def add(self, batch: pa.RecordBatch, *, expected: int = 0) -> None:
         """`expected` texts in all get their room at once, which spares copying as they come."""
         digests = batch["digest"].to_numpy()
         _, firsts = np.unique(digests, return_index=True)
-        new = np.sort(firsts[self.slots(digests[firsts]) < 0])
+        new = np.sort(firsts[self.vector_ids(digests[firsts]) < 0])
         if not len(new):
             return
         if len(new) < len(digests):
@@ -123,13 +123,13 @@ class VectorSet:
         passages = batch["vectors"].flatten()
         matrix = passages.flatten().to_numpy().reshape(len(passages), -1)
         if not len(self):
-            self.matrix = Growing(np.int8, matrix.shape[1])
+            self.matrix = GrowableArray(np.int8, matrix.shape[1])
         words = batch["words"].flatten().to_numpy().reshape(-1, LANES)
         if not len(self) and expected > len(digests) >= _TELLING_TEXTS:
             scale = _SPARE * expected / len(digests)
             self.matrix.reserve(int(scale * len(matrix)))
             self.words.reserve(int(scale * len(words)))
-        self._slots.put_many(digests, np.arange(len(self), len(self) + len(digests)))
+        self._ids.put_many(digests, np.arange(len(self), len(self) + len(digests)))
         self.digests.extend(digests)
         self.offsets.extend(len(self.matrix) + batch["vectors"].value_lengths().to_numpy().cumsum())
         self.spans.extend(
@@ -167,7 +167,7 @@ class VectorSet:
         numkong.cdist(matrix, matrix, metric="dot", out=dots)
         return np.asarray(dots * scale * scale[:, None])
 
-    def best_of_slots(self, cosines: Floats) -> Floats:
+    def best_of_texts(self, cosines: Floats) -> Floats:
         """From a value for each passage to each slot's highest."""
         if len(cosines) == len(self):
             return cosines
@@ -175,7 +175,7 @@ class VectorSet:
 
     def likeness(self, query: Vector) -> Floats:
         """For each slot, the cosine of its best passage."""
-        return self.best_of_slots(self.cosines(query))
+        return self.best_of_texts(self.cosines(query))
 
-    def passages(self, slot: int) -> slice:
-        return slice(*self.offsets.values[slot : slot + 2].tolist())
+    def passages(self, vector_id: int) -> slice:
+        return slice(*self.offsets.values[vector_id : vector_id + 2].tolist())

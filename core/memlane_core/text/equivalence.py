@@ -2,7 +2,7 @@
 
 import re
 
-from memlane_core.base.hashing import plain
+from memlane_core.base.hashing import canonical_text
 from memlane_core.text.terms import fold, stems
 
 _WORD = re.compile(r"\w+[+#]*")
@@ -78,7 +78,7 @@ def same_claim(earlier: str, later: str, cosine: float) -> bool:
 
     In doubt it does not: a wrong yes would turn away a fact.
     """
-    if plain(earlier) == plain(later):
+    if canonical_text(earlier) == canonical_text(later):
         return True
     before, after = set(stems(earlier)) - _FILLER, set(stems(later)) - _FILLER
     if after - before:
@@ -94,10 +94,11 @@ def undermines(before: str, after: str, *, claim: str) -> bool:
 
     A claim is often in other words than its source, so in doubt it has: this only earns a label.
     """
-    kept, words = set(map(plain, _SENTENCE_END.split(after))), set(stems(claim))
+    kept, words = set(map(canonical_text, _SENTENCE_END.split(after))), set(stems(claim))
     sentences = _SENTENCE_END.split(before)
     shared = [len(words.intersection(stems(sentence))) for sentence in sentences]
     most = max(shared)
     return any(
-        2 * n >= most and plain(s) not in kept for s, n in zip(sentences, shared, strict=True)
+        2 * n >= most and canonical_text(s) not in kept
+        for s, n in zip(sentences, shared, strict=True)
     )

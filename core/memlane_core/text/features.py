@@ -9,7 +9,7 @@ from memlane_core.text.terms import RUN, fold, term, terms
 OPENING_CHARACTERS = 600
 
 
-class Trait(IntFlag):
+class TextFlag(IntFlag):
     PERSONAL = auto()
     MOSTLY_PERSONAL = auto()
     ADDRESSING = auto()
@@ -36,14 +36,14 @@ _WORD = re.compile(r"[a-z]+")
 _ME = frozenset("i im ive me my we our".split())
 _YOU = frozenset("you your u ur".split())
 _WORDS = {
-    Trait.TIMED: """yesterday today tonight tomorrow tmrw ago recently last next since weekend week
+    TextFlag.TIMED: """yesterday today tonight tomorrow tmrw ago recently last next since weekend week
         weeks month months year years monday tuesday wednesday thursday friday saturday sunday
         january february march april june july august september october november december""",
-    Trait.HABIT: "always never usually whenever prefer",
-    Trait.LIKING: "favorite favourite fav fave prefer love hate enjoy fan",
-    Trait.NUMBER: "two three four five six seven eight nine ten twice",
+    TextFlag.HABIT: "always never usually whenever prefer",
+    TextFlag.LIKING: "favorite favourite fav fave prefer love hate enjoy fan",
+    TextFlag.NUMBER: "two three four five six seven eight nine ten twice",
 }
-_TELLING = {trait: frozenset(words.split()) for trait, words in _WORDS.items()}
+_TELLING = {flag: frozenset(words.split()) for flag, words in _WORDS.items()}
 _REACTIONS = frozenset("thanks thank thx wow ok okay yeah yes yep sure that haha lol oh".split())
 _EVENT = re.compile(r"\b(?:i|we) (?:\w+ )?(?:\w+ed|went|got|had|took|made|bought|won|met|saw)\b")
 _STANDING_ORDER = re.compile(
@@ -67,28 +67,28 @@ _INTRODUCED = re.compile(
 )
 
 
-def traits(text: str) -> int:
+def text_flags(text: str) -> int:
     opening = fold(text[:OPENING_CHARACTERS])
     words = _WORD.findall(opening)
-    found = sum(trait for trait, telling in _TELLING.items() if not telling.isdisjoint(words))
+    found = sum(flag for flag, telling in _TELLING.items() if not telling.isdisjoint(words))
     me, you = sum(map(_ME.__contains__, words)), sum(map(_YOU.__contains__, words))
     # People who text leave out the question mark.
     unmarked = len(words) < 15 and _QUESTION_START.match(opening) and opening[-1].isalnum()
     shown = (
-        (Trait.PERSONAL, me),
-        (Trait.MOSTLY_PERSONAL, 14 * me > len(words)),
-        (Trait.ADDRESSING, you),
-        (Trait.MOSTLY_ADDRESSING, you > me),
-        (Trait.ASKS, unmarked or "?" in opening),
-        (Trait.ENDS_ASKING, unmarked or _ENDS_ASKING.search(text[-200:])),
-        (Trait.EVENT, me and _EVENT.search(opening)),
-        (Trait.STANDING_ORDER, _STANDING_ORDER.search(opening)),
-        (Trait.REACTION, words and words[0] in _REACTIONS),
-        (Trait.NAMES, _NAME.search(text, 0, OPENING_CHARACTERS)),
-        (Trait.FILLER, len(opening) < 40 and FILLERS.issuperset(RUN.findall(opening))),
-        (Trait.NUMBER, _DIGIT.search(opening)),
+        (TextFlag.PERSONAL, me),
+        (TextFlag.MOSTLY_PERSONAL, 14 * me > len(words)),
+        (TextFlag.ADDRESSING, you),
+        (TextFlag.MOSTLY_ADDRESSING, you > me),
+        (TextFlag.ASKS, unmarked or "?" in opening),
+        (TextFlag.ENDS_ASKING, unmarked or _ENDS_ASKING.search(text[-200:])),
+        (TextFlag.EVENT, me and _EVENT.search(opening)),
+        (TextFlag.STANDING_ORDER, _STANDING_ORDER.search(opening)),
+        (TextFlag.REACTION, words and words[0] in _REACTIONS),
+        (TextFlag.NAMES, _NAME.search(text, 0, OPENING_CHARACTERS)),
+        (TextFlag.FILLER, len(opening) < 40 and FILLERS.issuperset(RUN.findall(opening))),
+        (TextFlag.NUMBER, _DIGIT.search(opening)),
     )
-    return found | sum(trait for trait, shows in shown if shows)
+    return found | sum(flag for flag, shows in shown if shows)
 
 
 def greeted(name: str) -> int:
@@ -116,22 +116,22 @@ def naming_terms(text: str) -> list[int]:
 
 
 _WORTH = {
-    Trait.PERSONAL: 0.6,
-    Trait.MOSTLY_PERSONAL: 0.3,
-    Trait.TIMED: 0.7,
-    Trait.EVENT: 0.5,
-    Trait.NAMES: 0.4,
-    Trait.STANDING_ORDER: 2,
-    Trait.HABIT: 0.3,
-    Trait.LIKING: 0.3,
-    Trait.MOSTLY_ADDRESSING: -0.6,
-    Trait.ENDS_ASKING: -0.3,
+    TextFlag.PERSONAL: 0.6,
+    TextFlag.MOSTLY_PERSONAL: 0.3,
+    TextFlag.TIMED: 0.7,
+    TextFlag.EVENT: 0.5,
+    TextFlag.NAMES: 0.4,
+    TextFlag.STANDING_ORDER: 2,
+    TextFlag.HABIT: 0.3,
+    TextFlag.LIKING: 0.3,
+    TextFlag.MOSTLY_ADDRESSING: -0.6,
+    TextFlag.ENDS_ASKING: -0.3,
 }
 
 
 def worth(role: str, text: str) -> float:
     """Higher for a turn that is likelier to be wanted again. Only the order means anything."""
-    found = traits(text)
+    found = text_flags(text)
     substance = min(len(set(terms(text[:OPENING_CHARACTERS]))), 20) / 10
-    shown = sum(weight for trait, weight in _WORTH.items() if found & trait.value)
+    shown = sum(weight for flag, weight in _WORTH.items() if found & flag.value)
     return 3 * (role == "user") + substance + shown

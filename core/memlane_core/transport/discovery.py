@@ -13,7 +13,7 @@ _PING = "$SRV.PING"
 _LISTEN_SECONDS = 0.1
 
 
-class Answering(NamedTuple):
+class LiveWorker(NamedTuple):
     name: str
     pid: int
     host: str
@@ -30,17 +30,17 @@ async def _listeners(connection: Client) -> float:
     return math.inf
 
 
-async def answering(connection: Client) -> list[Answering]:
+async def live_workers(connection: Client) -> list[LiveWorker]:
     """Returns as soon as all have answered."""
     replies = await connection.subscribe(inbox := connection.new_inbox())
     await connection.publish(_PING, reply=inbox)
     deadline = time.monotonic() + _LISTEN_SECONDS
-    found: list[Answering] = []
+    found: list[LiveWorker] = []
     expected = await _listeners(connection)
     while replies.pending_msgs or (len(found) < expected and time.monotonic() < deadline):
         with suppress(TimeoutError, ValueError, KeyError):  # none, or another program's
             reply = await replies.next_msg(max(deadline - time.monotonic(), 0.001))
             about = json.loads(reply.data)["metadata"]
-            found.append(Answering(about["worker"], int(about["pid"]), about["host"]))
+            found.append(LiveWorker(about["worker"], int(about["pid"]), about["host"]))
     await replies.unsubscribe()
     return sorted(found)

@@ -9,11 +9,11 @@ from functools import partial
 from memlane import Memlane
 from memlane.errors import Conflict, NotFound
 from memlane_assistant import threads
-from memlane_assistant.assistant import Assistant, Scene
-from memlane_assistant.exchange import Stream, unheard
-from memlane_assistant.pending_work import Agenda, OpenAction
+from memlane_assistant.agent_loop import Stream, discard_piece
+from memlane_assistant.assistant import Assistant, PromptInputs
+from memlane_assistant.pending_work import OpenAction, PendingWork
 from memlane_assistant.retry import patiently
-from memlane_assistant.threads import Floor
+from memlane_assistant.threads import ThreadLocks
 from memlane_assistant.toolbox import Toolbox
 from memlane_assistant.transcript import ToolUse, tool_turn
 from memlane_core.base import times
@@ -36,28 +36,28 @@ async def _find(memlane: Memlane, action_id: str) -> tuple[Proposal, Action]:
 
 @dataclass(frozen=True)
 class Actions:
-    agenda: Agenda
-    floor: Floor
+    pending: PendingWork
+    thread_locks: ThreadLocks
     toolbox: Toolbox
     assistant: Assistant
 
-    async def see_through(self, memlane: Memlane, action_id: str) -> None:
+    async def run_when_decided(self, memlane: Memlane, action_id: str) -> None:
         """Wait for the owner's verdict, wherever it is given, or for the action to expire."""
-        while action := self.agenda.actions.get((memlane.space, action_id)):
+        while action := self.pending.actions.get((memlane.space, action_id)):
             # In short waits, since a timer stands still while the machine is asleep.
             left = (action.expires_at - times.now()).total_seconds()
             with suppress(TimeoutError):
-                await asyncio.wait_for(action.stirred.wait(), min(max(left, 1), 60))
-            if action.stirred.is_set() or action.expires_at <= times.now():
-                async with self.floor.hold(memlane.space, action.thread):
+                await asyncio.wait_for(action.changed.wait(), min(max(left, 1), 60))
+            if action.changed.is_set() or action.expires_at <= times.now():
+                async with self.thread_locks.hold(memlane.space, action.thread):
                     with suppress(NotFound):  # erased
-                        await self._settle(memlane, action_id, unheard)
+                        await self._settle(memlane, action_id, discard_piece)
                 return
 
     async def answer(self, memlane: Memlane, asked: AnswerAction, stream: Stream) -> ChatReply:
         """The verdict is given while holding the floor, so that this caller hears what follows."""
         _, action = await _find(memlane, asked.id)
-        async with self.floor.hold(memlane.space, action.thread):
+        async with self.thread_locks.hold(memlane.space, action.thread):
             verdict = memlane.using(author="owner")
             await (verdict.approve if asked.approve else verdict.reject)(
                 asked.id, reason=asked.reason
@@ -67,8 +67,8 @@ class Actions:
         raise Conflict(f"id: the action {asked.id} has already ended")
 
     async def _settle(self, memlane: Memlane, action_id: str, stream: Stream) -> ChatReply | None:
-        await patiently(partial(self.agenda.catch_up, memlane.space))
-        if not (known := self.agenda.actions.get((memlane.space, action_id))):
+        await patiently(partial(self.pending.catch_up, memlane.space))
+        if not (known := self.pending.actions.get((memlane.space, action_id))):
             return None
         proposal, action = await patiently(partial(_find, memlane, action_id))
         ending, result = await self._end(memlane, proposal, action, known, stream)
@@ -79,7 +79,7 @@ class Actions:
         await patiently(partial(memlane.finish_action, action_id, ending))
         if ending == "expired":
             return None
-        return await self.assistant.answer(Scene(memlane, action.thread), stream)
+        return await self.assistant.answer(PromptInputs(memlane, action.thread), stream)
 
     async def _end(
         self,

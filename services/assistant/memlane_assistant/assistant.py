@@ -12,10 +12,16 @@ from nats.aio.msg import Msg
 from memlane import Memlane
 from memlane.errors import MemlaneError
 from memlane_assistant import prompts, threads, transcript
+from memlane_assistant.agent_loop import (
+    AgentDependencies,
+    AgentLoop,
+    LoopLimits,
+    Stream,
+    discard_piece,
+)
 from memlane_assistant.compaction import compact
-from memlane_assistant.exchange import Bounds, Exchange, Means, Stream, unheard
 from memlane_assistant.model import Message
-from memlane_assistant.notifications import Outlet
+from memlane_assistant.notifications import Notifier
 from memlane_assistant.settings import AssistantSettings
 from memlane_assistant.tools import Tool
 from memlane_assistant.tools.memory import memory_tools
@@ -32,7 +38,7 @@ _TITLE_TOKENS = 14
 
 
 @dataclass
-class Scene:
+class PromptInputs:
     """What the model is to see. `said` is the turn that it answers, unless it is carrying on."""
 
     memlane: Memlane
@@ -72,15 +78,15 @@ def stop_subject(space: str, thread: str) -> str:
 
 
 @asynccontextmanager
-async def _until_stopped(exchange: Exchange) -> AsyncIterator[None]:
+async def _until_stopped(agent_loop: AgentLoop) -> AsyncIterator[None]:
     """Whichever replica is asked to stop an answer, the one that is giving it hears."""
-    scope, memlane = asyncio.timeout(None), exchange.memlane
+    scope, memlane = asyncio.timeout(None), agent_loop.memlane
 
     async def stop(_: Msg) -> None:
         with suppress(RuntimeError):  # it has just ended
             scope.reschedule(0)
 
-    subject = stop_subject(memlane.space, exchange.thread)
+    subject = stop_subject(memlane.space, agent_loop.thread)
     listening = await memlane.connection.subscribe(subject, cb=stop)
     try:
         async with scope:
@@ -88,7 +94,7 @@ async def _until_stopped(exchange: Exchange) -> AsyncIterator[None]:
     except TimeoutError:
         if not scope.expired():
             raise
-        exchange.cut_short = "The owner stopped it."
+        agent_loop.cut_short = "The owner stopped it."
     finally:
         await listening.unsubscribe()
 
@@ -96,112 +102,123 @@ async def _until_stopped(exchange: Exchange) -> AsyncIterator[None]:
 class Assistant:
     """The caller holds the thread's floor."""
 
-    def __init__(self, settings: AssistantSettings, means: Means, outlet: Outlet) -> None:
+    def __init__(
+        self, settings: AssistantSettings, dependencies: AgentDependencies, notifier: Notifier
+    ) -> None:
         self._settings = settings
-        self._means = means
-        self._outlet = outlet
+        self._dependencies = dependencies
+        self._notifier = notifier
 
-    def own_tools(self, scene: Scene) -> dict[str, Tool]:
-        memlane = scene.memlane
+    def own_tools(self, inputs: PromptInputs) -> dict[str, Tool]:
+        memlane = inputs.memlane
         tools = [
-            *memory_tools(memlane, scene.origins, scene.recalled, scene.alone),
-            *reminder_tools(memlane, scene.thread, scene.zone, scene.alone),
+            *memory_tools(memlane, inputs.origins, inputs.recalled, inputs.alone),
+            *reminder_tools(memlane, inputs.thread, inputs.zone, inputs.alone),
             journal_tool(memlane),
         ]
-        if scene.alone:
-            tools.append(message_tool(partial(self._outlet.tell, memlane), scene.sent))
+        if inputs.alone:
+            tools.append(message_tool(partial(self._notifier.tell, memlane), inputs.sent))
         return {tool.name: tool for tool in tools}
 
     async def answer(
-        self, scene: Scene, stream: Stream = unheard, *, query: str = "", title: str | None = None
+        self,
+        inputs: PromptInputs,
+        stream: Stream = discard_piece,
+        *,
+        query: str = "",
+        title: str | None = None,
     ) -> ChatReply:
-        settings, memlane = self._settings, scene.memlane
-        unsummarised = await self._set(scene, query)
-        if scene.said and not (title or scene.turns or unsummarised):
-            title = cut_to_tokens(" ".join(scene.said.text[:200].split()), _TITLE_TOKENS)
+        settings, memlane = self._settings, inputs.memlane
+        unsummarised = await self._set(inputs, query)
+        if inputs.said and not (title or inputs.turns or unsummarised):
+            title = cut_to_tokens(" ".join(inputs.said.text[:200].split()), _TITLE_TOKENS)
         # After recall, which would wait for its vector, and while the model is being asked.
         kept = asyncio.create_task(
-            threads.record(memlane, scene.thread, *filter(None, [scene.said]), title=title)
+            threads.record(memlane, inputs.thread, *filter(None, [inputs.said]), title=title)
         )
-        bounds = Bounds("chat", settings.assistant_steps)
-        if scene.alone:
-            bounds = Bounds("wake", settings.assistant_wake_steps, settings.assistant_wake_tokens)
-        own = self.own_tools(scene)
-        exchange = Exchange(
-            self._means, memlane, scene.thread, bounds, own, stream=stream, after=kept
+        loop_limits = LoopLimits("chat", settings.assistant_steps)
+        if inputs.alone:
+            loop_limits = LoopLimits(
+                "wake", settings.assistant_wake_steps, settings.assistant_wake_tokens
+            )
+        own = self.own_tools(inputs)
+        agent_loop = AgentLoop(
+            self._dependencies, memlane, inputs.thread, loop_limits, own, stream=stream, after=kept
         )
-        async with _until_stopped(exchange):
-            exchange.outside = await self._means.toolbox.tools()
+        async with _until_stopped(agent_loop):
+            agent_loop.outside = await self._dependencies.toolbox.tools()
             if unsummarised:
                 await stream(ChatPiece(kind="tool", text="summarise_thread"))
-                await self._compact(scene, unsummarised)
-            await exchange.run(scene.messages())
-        if not (scene.alone or exchange.text.strip() or exchange.called or exchange.cut_short):
-            exchange.cut_short = "The model gave an empty answer."
+                await self._compact(inputs, unsummarised)
+            await agent_loop.run(inputs.messages())
+        if not (
+            inputs.alone or agent_loop.text.strip() or agent_loop.called or agent_loop.cut_short
+        ):
+            agent_loop.cut_short = "The model gave an empty answer."
         await kept
-        reply = await self._conclude(scene, exchange)
-        self._outlet.relay(memlane.space, reply)
+        reply = await self._conclude(inputs, agent_loop)
+        self._notifier.relay(memlane.space, reply)
         return reply
 
-    async def _set(self, scene: Scene, query: str) -> Sequence[TurnView]:
+    async def _set(self, inputs: PromptInputs, query: str) -> Sequence[TurnView]:
         """Fill in the scene, and give the turns that are due to be summarised."""
-        memlane = scene.memlane
+        memlane = inputs.memlane
         (turns, summary), blocks, space = await asyncio.gather(
-            threads.read(memlane, scene.thread),
+            threads.read(memlane, inputs.thread),
             # The blocks have a budget of their own, so that nothing can crowd them out.
             memlane.context("", budget=limits.CONTEXT_TOKENS, wait=0),
             memlane.describe(),
         )
-        if scene.alone:
-            scene.turns = transcript.tail(turns, _WAKE_HISTORY_TOKENS) or turns[-1:]
+        if inputs.alone:
+            inputs.turns = transcript.tail(turns, _WAKE_HISTORY_TOKENS) or turns[-1:]
             unsummarised: Sequence[TurnView] = ()
         else:
             tokens = self._settings.assistant_thread_tokens
             through = summary.through if summary else None
-            unsummarised, scene.turns = transcript.split(turns, through, tokens)
-        whole = not scene.alone and len(scene.turns) == len(turns)
-        scene.summary = summary.text if summary and not (whole or scene.alone) else None
+            unsummarised, inputs.turns = transcript.split(turns, through, tokens)
+        whole = not inputs.alone and len(inputs.turns) == len(turns)
+        inputs.summary = summary.text if summary and not (whole or inputs.alone) else None
         found = await memlane.context(
             query[: limits.QUERY_CHARACTERS],
             budget=self._settings.assistant_recall_tokens,
             blocks=False,
-            thread=await self._outlet.thread(memlane) if scene.alone else None,
-            exclude_thread=scene.thread if whole else None,
+            thread=await self._notifier.thread(memlane) if inputs.alone else None,
+            exclude_thread=inputs.thread if whole else None,
         )
-        scene.blocks, scene.zone = blocks.stable, ZoneInfo(space.timezone)
-        scene.recalled_text = found.text
-        scene.recalled += found.hits
+        inputs.blocks, inputs.zone = blocks.stable, ZoneInfo(space.timezone)
+        inputs.recalled_text = found.text
+        inputs.recalled += found.hits
         return unsummarised
 
-    async def _compact(self, scene: Scene, turns: Sequence[TurnView]) -> None:
+    async def _compact(self, inputs: PromptInputs, turns: Sequence[TurnView]) -> None:
         tokens = self._settings.assistant_thread_tokens
         summary = await compact(
-            self._means, scene.memlane, turns, scene.blocks, scene.summary, tokens
+            self._dependencies, inputs.memlane, turns, inputs.blocks, inputs.summary, tokens
         )
         if summary:
-            scene.summary = summary
+            inputs.summary = summary
         else:  # it is tried again at the next message
-            scene.turns = transcript.tail([*turns, *scene.turns], tokens) or scene.turns
+            inputs.turns = transcript.tail([*turns, *inputs.turns], tokens) or inputs.turns
 
-    async def _conclude(self, scene: Scene, exchange: Exchange) -> ChatReply:
-        memlane, turn = scene.memlane, None
-        if exchange.text.strip():
-            text = exchange.text[: limits.TURN_BYTES // 4]
-            cut = bool(exchange.cut_short) or text != exchange.text
-            turn = transcript.new_turn("assistant", text, synthetic=scene.alone, partial=cut)
-        position = await threads.record(memlane, scene.thread, *filter(None, [turn]))
-        recalled = tuple({(hit.thread, hit.id): hit for hit in scene.recalled}.values())
-        asked = scene.said.text if scene.said else ""
-        if not scene.alone and (used := transcript.used(recalled, asked, exchange.text)):
+    async def _conclude(self, inputs: PromptInputs, agent_loop: AgentLoop) -> ChatReply:
+        memlane, turn = inputs.memlane, None
+        if agent_loop.text.strip():
+            text = agent_loop.text[: limits.TURN_BYTES // 4]
+            cut = bool(agent_loop.cut_short) or text != agent_loop.text
+            turn = transcript.new_turn("assistant", text, synthetic=inputs.alone, partial=cut)
+        position = await threads.record(memlane, inputs.thread, *filter(None, [turn]))
+        recalled = tuple({(hit.thread, hit.id): hit for hit in inputs.recalled}.values())
+        asked = inputs.said.text if inputs.said else ""
+        if not inputs.alone and (used := transcript.used(recalled, asked, agent_loop.text)):
             with suppress(MemlaneError):  # one may have been erased meanwhile
                 await memlane.report_use(tuple(used[: limits.HITS]))
         return ChatReply(
-            thread=scene.thread,
+            thread=inputs.thread,
             turn=turn.id if turn else None,
-            text=exchange.text,
+            text=agent_loop.text,
             recalled=recalled,
-            tools=tuple(exchange.called),
-            waiting=tuple(exchange.waiting.values()),
-            cut_short=exchange.cut_short,
+            tools=tuple(agent_loop.called),
+            waiting=tuple(agent_loop.waiting.values()),
+            cut_short=agent_loop.cut_short,
             position=position,
         )

@@ -6,7 +6,7 @@ import structlog
 
 from memlane import Memlane
 from memlane_assistant import prompts, transcript
-from memlane_assistant.exchange import Bounds, Exchange, Means
+from memlane_assistant.agent_loop import AgentDependencies, AgentLoop, LoopLimits
 from memlane_assistant.model import Message
 from memlane_assistant.tools.memory import memory_tools
 from memlane_schemas import limits
@@ -17,7 +17,7 @@ _SAVING_STEPS = 4
 
 
 async def compact(
-    means: Means,
+    dependencies: AgentDependencies,
     memlane: Memlane,
     turns: Sequence[TurnView],
     blocks: str,
@@ -38,9 +38,9 @@ async def compact(
         ]
 
     tools = {tool.name: tool for tool in memory_tools(memlane, origins, [], alone=False)}
-    bounds = Bounds("compact", _SAVING_STEPS)
-    await Exchange(means, memlane, thread, bounds, tools).run(asking(prompts.SAVE))
-    writing = Exchange(means, memlane, thread, Bounds("compact", 1), {})
+    loop_limits = LoopLimits("compact", _SAVING_STEPS)
+    await AgentLoop(dependencies, memlane, thread, loop_limits, tools).run(asking(prompts.SAVE))
+    writing = AgentLoop(dependencies, memlane, thread, LoopLimits("compact", 1), {})
     await writing.run(asking(prompts.SUMMARISE))
     text = writing.text.strip()
     if writing.cut_short or not 0 < len(text) <= limits.MEMORY_CHARACTERS:

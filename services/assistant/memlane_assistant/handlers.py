@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from memlane import Memlane
 from memlane_assistant.actions import Actions
-from memlane_assistant.assistant import Assistant, Scene, stop_subject
-from memlane_assistant.exchange import Means, Stream, unheard
-from memlane_assistant.notifications import Outlet
-from memlane_assistant.threads import Floor
+from memlane_assistant.agent_loop import AgentDependencies, Stream, discard_piece
+from memlane_assistant.assistant import Assistant, PromptInputs, stop_subject
+from memlane_assistant.notifications import Notifier
+from memlane_assistant.threads import ThreadLocks
 from memlane_assistant.transcript import new_turn
 from memlane_core.transport.service import Call
 from memlane_schemas.actions import (
@@ -26,21 +26,26 @@ from memlane_schemas.base import Outcome
 
 
 @dataclass(frozen=True)
-class Desk:
+class ChatHandlers:
     client: Callable[[str], Memlane]
-    means: Means
-    floor: Floor
+    dependencies: AgentDependencies
+    thread_locks: ThreadLocks
     assistant: Assistant
     actions: Actions
-    outlet: Outlet
+    notifier: Notifier
 
     async def say(
-        self, space: str, thread: str, text: str, stream: Stream = unheard, title: str | None = None
+        self,
+        space: str,
+        thread: str,
+        text: str,
+        stream: Stream = discard_piece,
+        title: str | None = None,
     ) -> ChatReply:
         said = new_turn("user", text)
-        async with self.floor.hold(space, thread):
-            scene = Scene(self.client(space), thread, said)
-            return await self.assistant.answer(scene, stream, query=said.text, title=title)
+        async with self.thread_locks.hold(space, thread):
+            inputs = PromptInputs(self.client(space), thread, said)
+            return await self.assistant.answer(inputs, stream, query=said.text, title=title)
 
     async def chat(self, call: Call, asked: Chat) -> ChatReply:
         thread = asked.thread or new_thread()
@@ -54,9 +59,9 @@ class Desk:
         return Outcome(id=asked.thread, position=0)
 
     async def describe(self, call: Call, asked: DescribeAssistant) -> AssistantView:
-        toolbox = self.means.toolbox
-        _, outside = await asyncio.gather(self.means.model.ready(), toolbox.tools())
-        own = self.assistant.own_tools(Scene(self.client(call.space), ""))
+        toolbox = self.dependencies.toolbox
+        _, outside = await asyncio.gather(self.dependencies.model.ready(), toolbox.tools())
+        own = self.assistant.own_tools(PromptInputs(self.client(call.space), ""))
         tools = (
             ToolView(
                 name=name,
@@ -65,5 +70,7 @@ class Desk:
             )
             for name, tool in (own | outside).items()
         )
-        problems = (*toolbox.problems(), *self.outlet.problems())
-        return AssistantView(model=self.means.model.name, tools=tuple(tools), problems=problems)
+        problems = (*toolbox.problems(), *self.notifier.problems())
+        return AssistantView(
+            model=self.dependencies.model.name, tools=tuple(tools), problems=problems
+        )

@@ -11,12 +11,12 @@ from memlane import Memlane
 from memlane.errors import InvalidRequest
 from memlane_assistant import threads
 from memlane_assistant.actions import Actions
+from memlane_assistant.agent_loop import AgentDependencies
 from memlane_assistant.assistant import Assistant
-from memlane_assistant.exchange import Means
-from memlane_assistant.handlers import Desk
+from memlane_assistant.handlers import ChatHandlers
 from memlane_assistant.model import LanguageModel
-from memlane_assistant.notifications import Outlet
-from memlane_assistant.pending_work import Agenda
+from memlane_assistant.notifications import Notifier
+from memlane_assistant.pending_work import PendingWork
 from memlane_assistant.settings import AssistantSettings
 from memlane_assistant.toolbox import Toolbox
 from memlane_assistant.wake_ups import WakeUps
@@ -58,24 +58,24 @@ async def wire(worker: Worker[AssistantSettings]) -> Handlers:
         return worker.client(space).using(author=ASSISTANT)
 
     leases = await Leases.open(worker.connection, worker.id, settings.stream_replicas)
-    floor, agenda = threads.Floor(leases), Agenda(worker.log)
+    thread_locks, pending = threads.ThreadLocks(leases), PendingWork(worker.log)
     toolbox = Toolbox(settings, worker.home)
     lifetime = timedelta(hours=settings.assistant_action_hours)
-    means = Means(LanguageModel(settings.model, settings), toolbox, lifetime)
+    dependencies = AgentDependencies(LanguageModel(settings.model, settings), toolbox, lifetime)
     channel = _discord(settings, worker.client(settings.assistant_space))
-    outlet = Outlet(settings.assistant_space, channel)
-    assistant = Assistant(settings, means, outlet)
-    actions = Actions(agenda, floor, toolbox, assistant)
-    wake_ups = WakeUps(settings, agenda, floor, assistant, outlet)
-    desk = Desk(client, means, floor, assistant, actions, outlet)
+    notifier = Notifier(settings.assistant_space, channel)
+    assistant = Assistant(settings, dependencies, notifier)
+    actions = Actions(pending, thread_locks, toolbox, assistant)
+    wake_ups = WakeUps(settings, pending, thread_locks, assistant, notifier)
+    handlers = ChatHandlers(client, dependencies, thread_locks, assistant, actions, notifier)
 
     for server in toolbox.servers:
         worker.spawn(server.serve())
-    worker.spawn(agenda.follow_changes())
+    worker.spawn(pending.follow_changes())
     worker.spawn(
-        agenda.watch(
-            lambda key: worker.spawn(_guarded(actions.see_through(client(key[0]), key[1]))),
-            lambda key: worker.spawn(_guarded(wake_ups.deal_with(client(key[0]), key[1]))),
+        pending.watch(
+            lambda key: worker.spawn(_guarded(actions.run_when_decided(client(key[0]), key[1]))),
+            lambda key: worker.spawn(_guarded(wake_ups.handle_due(client(key[0]), key[1]))),
         )
     )
     if settings.assistant_wake:
@@ -83,12 +83,14 @@ async def wire(worker: Worker[AssistantSettings]) -> Handlers:
     if channel:
         space = settings.assistant_space
         worker.spawn(channel.post())
-        worker.spawn(channel.listen(leases, lambda text: desk.say(space, threads.DISCORD, text)))
+        worker.spawn(
+            channel.listen(leases, lambda text: handlers.say(space, threads.DISCORD, text))
+        )
     return {
-        Operations.chat: desk.chat,
-        Operations.answer_action: desk.answer_action,
-        Operations.stop_chat: desk.stop_chat,
-        Operations.describe_assistant: desk.describe,
+        Operations.chat: handlers.chat,
+        Operations.answer_action: handlers.answer_action,
+        Operations.stop_chat: handlers.stop_chat,
+        Operations.describe_assistant: handlers.describe,
     }
 
 

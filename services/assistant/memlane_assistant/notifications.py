@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from memlane_assistant.discord.channel import Channel
 
 
-class Outlet:
+class Notifier:
     def __init__(self, space: str, channel: "Channel | None") -> None:
         self._channels = {space: channel} if channel else {}
 

@@ -34,11 +34,11 @@ _RELEVANT = re.compile(
 class OpenAction:
     thread: str
     expires_at: datetime
-    stirred: asyncio.Event = field(default_factory=asyncio.Event)
+    changed: asyncio.Event = field(default_factory=asyncio.Event)
     claimed: bool = False
 
 
-class Agenda:
+class PendingWork:
     def __init__(self, log: Log) -> None:
         self._log = log
         self._cursor = Cursor(0)
@@ -93,11 +93,11 @@ class Agenda:
                 self._on_action(key)
             # What was approved before an export may have run since, where the export was made.
             case ProposalApproved() | ProposalRejected() if action and not restored:
-                action.stirred.set()
+                action.changed.set()
             case ActionClaimed() if action:
                 action.claimed = True
             case ActionFinished() if action:
-                self.actions.pop(key).stirred.set()
+                self.actions.pop(key).changed.set()
             case JobFinished():
                 self._finished[key] = change.slot
             case JobRemoved():

@@ -79,7 +79,7 @@ class _Lease:
 _held: ContextVar[_Lease | None] = ContextVar("held", default=None)
 
 
-class Floor:
+class ThreadLocks:
     """Lets one piece of work at a time speak in a thread, across all replicas."""
 
     def __init__(self, leases: Leases) -> None:

@@ -12,7 +12,7 @@ from memlane_assistant.settings import AssistantSettings, listed
 from memlane_assistant.tools import RESULT_CHARACTERS, Arguments, Tool, ToolFailed
 from memlane_assistant.tools.feeds import feed_tool
 from memlane_assistant.tools.files import Folders, file_tools
-from memlane_assistant.tools.servers import Server, read_listing
+from memlane_assistant.tools.servers import Server, read_mcp_config
 from memlane_assistant.tools.shell import shell_tool
 
 # What a model can be told about, and may be able to put right.
@@ -55,7 +55,7 @@ class Toolbox:
         self._built_in = _built_in(settings, home)
         self._unreadable: str | None = None
         try:
-            listing = read_listing(home.path / "mcp.json")
+            listing = read_mcp_config(home.path / "mcp.json")
         except InvalidRequest as error:  # a slip in this file must not keep memory from starting
             listing, self._unreadable = {}, str(error)
         self.servers = [Server(name, entry) for name, entry in listing.items()]

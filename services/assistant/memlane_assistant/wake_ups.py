@@ -10,12 +10,12 @@ import structlog
 from memlane import Memlane
 from memlane.errors import Unavailable
 from memlane_assistant import prompts
-from memlane_assistant.assistant import Assistant, Scene
-from memlane_assistant.notifications import Outlet
-from memlane_assistant.pending_work import Agenda, Key
+from memlane_assistant.assistant import Assistant, PromptInputs
+from memlane_assistant.notifications import Notifier
+from memlane_assistant.pending_work import Key, PendingWork
 from memlane_assistant.retry import patiently, persistently
 from memlane_assistant.settings import AssistantSettings, is_quiet
-from memlane_assistant.threads import Floor
+from memlane_assistant.threads import ThreadLocks
 from memlane_assistant.transcript import new_turn
 from memlane_core.base import times
 from memlane_schemas.actions import WAKE_UPS
@@ -26,7 +26,7 @@ _REGULAR = "wake-ups"
 _LATE = timedelta(minutes=15)
 
 
-def worded(job: Job, now: datetime) -> str:
+def reminder_text(job: Job, now: datetime) -> str:
     """After downtime, "leave for the train" must not pass for something to do now."""
     if job.last_due and now - job.last_due > _LATE:
         due = job.last_due.astimezone(ZoneInfo(job.timezone or "UTC"))
@@ -37,17 +37,17 @@ def worded(job: Job, now: datetime) -> str:
 @dataclass(frozen=True)
 class WakeUps:
     settings: AssistantSettings
-    agenda: Agenda
-    floor: Floor
+    pending: PendingWork
+    thread_locks: ThreadLocks
     assistant: Assistant
-    outlet: Outlet
+    notifier: Notifier
     _queued: set[Key] = field(default_factory=set)
 
     async def schedule(self, memlane: Memlane) -> None:
         every = max(round(self.settings.assistant_wake_minutes * 60), 1)
         await patiently(partial(memlane.add_job, kind="wake", every=every, name=_REGULAR))
 
-    async def deal_with(self, memlane: Memlane, job_id: str) -> None:
+    async def handle_due(self, memlane: Memlane, job_id: str) -> None:
         """Slots that were missed count as one. A slot is finished last, so none is lost."""
         if (key := (memlane.space, job_id)) not in self._queued:
             await persistently(partial(self._attempt, memlane, key))
@@ -55,13 +55,13 @@ class WakeUps:
     async def _attempt(self, memlane: Memlane, key: Key) -> None:
         self._queued.add(key)
         job_id = key[1]
-        async with self.floor.hold(memlane.space, WAKE_UPS):
+        async with self.thread_locks.hold(memlane.space, WAKE_UPS):
             self._queued.discard(key)
-            await patiently(partial(self.agenda.catch_up, memlane.space))
-            if not self.agenda.is_due(key):
+            await patiently(partial(self.pending.catch_up, memlane.space))
+            if not self.pending.is_due(key):
                 return
             for job in (await patiently(partial(memlane.list_jobs, job_id))).jobs:
-                slot = job.last_due or self.agenda.due[key]
+                slot = job.last_due or self.pending.due[key]
                 problem = await patiently(partial(self._run, memlane, job))
                 await patiently(partial(memlane.finish_job, job_id, slot=slot, problem=problem))
 
@@ -82,26 +82,26 @@ class WakeUps:
 
     async def _remind(self, memlane: Memlane, job: Job) -> str | None:
         """An agent's words are passed on as they are, never given to a model that has tools."""
-        text = worded(job, times.now())
+        text = reminder_text(job, times.now())
         if job.role != "owner":
-            await self.outlet.tell(memlane, f"A reminder from {job.author}: {text}")
+            await self.notifier.tell(memlane, f"A reminder from {job.author}: {text}")
             return None
         problem, told = await self._wake(memlane, job, prompts.reminder(text))
         if not told:
-            await self.outlet.tell(memlane, f"Reminder: {text}")
+            await self.notifier.tell(memlane, f"Reminder: {text}")
         return problem
 
     async def _wake(self, memlane: Memlane, job: Job, prompt: str) -> tuple[str | None, bool]:
         """Gives any problem, and whether the owner was sent a message."""
-        if self.agenda.wake_tokens_today() >= self.settings.assistant_wake_daily_tokens:
+        if self.pending.wake_tokens_today() >= self.settings.assistant_wake_daily_tokens:
             return "Wake-ups have used today's tokens (MEMLANE_ASSISTANT_WAKE_DAILY_TOKENS).", False
-        scene = Scene(memlane, WAKE_UPS, new_turn("user", prompt, synthetic=True))
+        inputs = PromptInputs(memlane, WAKE_UPS, new_turn("user", prompt, synthetic=True))
         try:
-            reply = await self.assistant.answer(scene, query=job.text or "")
+            reply = await self.assistant.answer(inputs, query=job.text or "")
         except Unavailable:
             raise
         except Exception as error:  # a reminder then goes out in its own words
             logger.exception("a wake-up failed")
-            return f"The wake-up failed with {type(error).__name__}.", bool(scene.sent)
+            return f"The wake-up failed with {type(error).__name__}.", bool(inputs.sent)
         # A provider's own words, after the colon, may quote the prompt.
-        return reply.cut_short and reply.cut_short.partition(": ")[0], bool(scene.sent)
+        return reply.cut_short and reply.cut_short.partition(": ")[0], bool(inputs.sent)

@@ -6,7 +6,7 @@ from contextlib import aclosing
 from datetime import date, datetime
 
 from memlane_consolidate.settings import ConsolidateSettings
-from memlane_core.domain.partial_states import Books
+from memlane_core.domain.partial_states import PartialStates
 from memlane_core.domain.state.sleep import Sleeps
 from memlane_core.domain.state.stamp import Stamp
 from memlane_core.log.stream import Cursor, Log
@@ -26,7 +26,7 @@ def _added(spends: Iterable[Spend]) -> Spend:
     return Spend(calls=calls, tokens=tokens, cost=cost)
 
 
-class Account:
+class SleepStats:
     """One space's."""
 
     def __init__(self) -> None:
@@ -61,26 +61,26 @@ class Account:
             yield f"the job {job_id} failed: {problem}"
 
 
-class Accounts:
+class SleepStatsFollower:
     def __init__(self, log: Log) -> None:
         self._log = log
-        self._books = Books(log, lambda _: Account(), ("job", "sleep", "work", "model"))
+        self._states = PartialStates(log, lambda _: SleepStats(), ("job", "sleep", "work", "model"))
         self._cursor = Cursor(0)
 
     async def run(self) -> None:
         async with aclosing(self._log.read("*", "changes", follow=True)) as commits:
             async for stored in commits:
-                await self._books.follow(stored)
+                await self._states.follow(stored)
                 self._cursor.advance(stored.sequence)
 
-    async def current(self) -> tuple[Mapping[str, Account], int]:
+    async def current(self) -> tuple[Mapping[str, SleepStats], int]:
         """By space, with every commit acknowledged so far; and their position."""
         await self._cursor.reach(await self._log.last(subjects.log_of("*", "changes")))
-        return self._books.spaces, self._cursor.position
+        return self._states.spaces, self._cursor.position
 
 
 def status_of(
-    accounts: Mapping[str, Account], space: str, day: date, settings: ConsolidateSettings
+    accounts: Mapping[str, SleepStats], space: str, day: date, settings: ConsolidateSettings
 ) -> SleepStatus:
     asked = {name: account for name, account in accounts.items() if space in (name, subjects.ALL)}
     parked = [

@@ -4,9 +4,9 @@ from datetime import datetime
 from itertools import islice
 from typing import cast
 
-from memlane_consolidate.accounts import Account, Accounts, status_of
+from memlane_consolidate.accounts import SleepStats, SleepStatsFollower, status_of
 from memlane_consolidate.exports import export
-from memlane_consolidate.orders import Order
+from memlane_consolidate.orders import RunRequest
 from memlane_consolidate.runner import Runner
 from memlane_consolidate.settings import ConsolidateSettings
 from memlane_consolidate.work_queue import WorkQueue
@@ -25,7 +25,7 @@ _JOBS_AT_ONCE = 2
 
 def _serve_jobs(consolidate: Worker[ConsolidateSettings], runner: Runner) -> None:
     async def run(space: str, job_id: str, slot: datetime) -> None:
-        order = Order(space=space, task=cast(Task, kind_of(job_id)), slot=slot)
+        order = RunRequest(space=space, task=cast(Task, kind_of(job_id)), slot=slot)
         await runner.run(order, lambda *_: None)
 
     async def run_export(space: str, job_id: str, slot: datetime) -> None:
@@ -41,20 +41,20 @@ def _serve_jobs(consolidate: Worker[ConsolidateSettings], runner: Runner) -> Non
 async def wire(consolidate: Worker[ConsolidateSettings]) -> Handlers:
     settings = consolidate.settings
     leases = await Leases.open(consolidate.connection, consolidate.id, settings.stream_replicas)
-    runner, accounts = Runner(leases), Accounts(consolidate.log)
+    runner, accounts = Runner(leases), SleepStatsFollower(consolidate.log)
     consolidate.spawn(accounts.run())
     _serve_jobs(consolidate, runner)
 
     async def sleep(call: Call, asked: Sleep) -> Slept:
-        return await runner.run(Order(space=call.space, **dict(asked)), call.progress)
+        return await runner.run(RunRequest(space=call.space, **dict(asked)), call.progress)
 
     async def retry_parked(call: Call, asked: RetryParked) -> Slept:
-        order = Order(space=call.space, task="retry", parked=asked.id)
+        order = RunRequest(space=call.space, task="retry", parked=asked.id)
         return await runner.run(order, call.progress)
 
     async def list_sleeps(call: Call, asked: ListSleeps) -> Sleeps:
         spaces, position = await accounts.current()
-        reports = (spaces.get(call.space) or Account()).reports
+        reports = (spaces.get(call.space) or SleepStats()).reports
         return Sleeps(reports=tuple(islice(reports, asked.limit)), position=position)
 
     async def sleep_status(call: Call, _: object) -> SleepStatus:

@@ -6,7 +6,7 @@ from memlane_schemas.base import Model
 from memlane_schemas.sleep import Slept, Task
 
 
-class Order(Model):
+class RunRequest(Model):
     space: str
     task: Task = "sleep"
     dry_run: bool = False

@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 
 from memlane.errors import Unavailable, from_code
 from memlane.requests import Progress
-from memlane_consolidate.orders import Order, Word
+from memlane_consolidate.orders import RunRequest, Word
 from memlane_core.transport.leases import RENEWAL, Leases
 from memlane_schemas.sleep import Slept
 
@@ -31,7 +31,7 @@ async def child(module: str, *arguments: str, stderr: int | None = None) -> Asyn
         await process.wait()
 
 
-async def _in_child(order: Order, progress: Progress) -> Slept:
+async def _in_child(order: RunRequest, progress: Progress) -> Slept:
     async with child("memlane_consolidate.run") as process:
         assert process.stdin and process.stdout
         process.stdin.write(order.model_dump_json().encode() + b"\n")
@@ -54,7 +54,7 @@ class Runner:
         # A lease keeps other replicas out of a space, but not this one.
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    async def run(self, order: Order, progress: Progress) -> Slept:
+    async def run(self, order: RunRequest, progress: Progress) -> Slept:
         progress("Waiting for another run", 0, 0)
         if order.dry_run:
             async with self._places:
@@ -66,7 +66,7 @@ class Runner:
                     return await self._holding(lease, order, progress)
                 await asyncio.sleep(0.5)
 
-    async def _holding(self, lease: str, order: Order, progress: Progress) -> Slept:
+    async def _holding(self, lease: str, order: RunRequest, progress: Progress) -> Slept:
         running = asyncio.ensure_future(_in_child(order, progress))
         try:
             while not (await asyncio.wait([running], timeout=RENEWAL))[0]:

@@ -13,7 +13,7 @@ from starlette.responses import JSONResponse
 
 from memlane.errors import InvalidRequest, MemlaneError, Unavailable
 from memlane_gateway import openapi, replies
-from memlane_gateway.cross_site import KnownSites
+from memlane_gateway.cross_site import OriginCheck
 from memlane_schemas import VERSION
 
 _EXPECTED = (
@@ -52,5 +52,5 @@ def build(routers: Iterable[APIRouter], hosts: list[str], origins: list[str]) ->
         app.add_middleware(
             CORSMiddleware, allow_origins=origins, allow_methods=["*"], allow_headers=["*"]
         )
-    app.add_middleware(KnownSites, hosts=hosts, origins=origins)
+    app.add_middleware(OriginCheck, hosts=hosts, origins=origins)
     return app

@@ -47,7 +47,7 @@ class RateLimit:
         self._full_at[key_id] = full_at
 
 
-class Gate:
+class Authenticator:
     def __init__(self, keys: Keys, memlane: Memlane, per_minute: int, cookie: str) -> None:
         self.keys = keys
         self.cookie = cookie
@@ -102,7 +102,7 @@ class Gate:
             raise Forbidden(f"This key is for {allowed}.")
         return self._memlane.using(space, role=grant.role, author=grant.name)
 
-    async def enter(self, request: Request, space: str) -> Memlane:
+    async def require_key(self, request: Request, space: str) -> Memlane:
         return self.client(await self.admit(request), space)
 
     async def enter_as_agent(self, request: Request) -> Memlane:
@@ -112,8 +112,8 @@ class Gate:
         spaces.checked(space, SPACE_HEADER)
         return self.client(grant, space).using(role="agent")
 
-    async def enter_as_owner(self, request: Request, space: str) -> Memlane:
-        memlane = await self.enter(request, space)
+    async def require_owner(self, request: Request, space: str) -> Memlane:
+        memlane = await self.require_key(request, space)
         if memlane.role != "owner":
             raise Forbidden("This needs an owner's key.")
         return memlane

@@ -17,7 +17,7 @@ def _without_port(host: str) -> str:
     return host.partition(":")[0] if host.count(":") == 1 else host
 
 
-class KnownSites:
+class OriginCheck:
     """Middleware that checks Host and Origin."""
 
     def __init__(self, app: ASGIApp, hosts: Iterable[str], origins: Iterable[str]) -> None:

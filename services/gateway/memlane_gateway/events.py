@@ -12,7 +12,7 @@ from memlane.redaction import redact_within
 from memlane_core.log.records import Record, decode
 from memlane_core.log.stream import Log
 from memlane_gateway import replies
-from memlane_gateway.auth import Gate
+from memlane_gateway.auth import Authenticator
 from memlane_schemas import subjects
 from memlane_schemas.events import ChangesCommitted
 
@@ -36,7 +36,7 @@ def notice(record: Record, full: bool) -> dict[str, Any] | None:
     return told | {"event": redact_within(event.model_dump(mode="json"))} if full else told
 
 
-def routes(gate: Gate, log: Log) -> APIRouter:
+def routes(auth: Authenticator, log: Log) -> APIRouter:
     router = APIRouter(tags=["events"])
 
     async def follow(request: Request, space: str, after: int, full: bool) -> AsyncIterator[bytes]:
@@ -58,7 +58,7 @@ def routes(gate: Gate, log: Log) -> APIRouter:
                 except TimeoutError:
                     sent = b":\n\n"
                 sent += b"".join(waiting.get_nowait() for _ in range(waiting.qsize()))
-                await gate.identify(request)  # a revoked key hears nothing more
+                await auth.identify(request)  # a revoked key hears nothing more
                 yield sent
         except MemlaneError as error:
             yield replies.event(replies.problem_of(error), "error")
@@ -73,7 +73,7 @@ def routes(gate: Gate, log: Log) -> APIRouter:
         full: bool = False,
         last_event_id: Annotated[int | None, Header(ge=0, le=_LAST_POSITION)] = None,
     ) -> Response:
-        memlane = await gate.enter(request, space)
+        memlane = await auth.require_key(request, space)
         if full and memlane.role != "owner":
             raise Forbidden("full: only the owner may read the events themselves.")
         start = after if last_event_id is None else last_event_id

@@ -17,14 +17,14 @@ async def leave_key(home: Home, keys: Keys, url: str) -> None:
     """An agent's key for every space, for those who can read the owner's password beside it."""
     if not home.access_file.exists() or not home.run.is_dir():
         return
-    file, left = spool.door_file(home), {}
+    file, left = spool.endpoint_file(home), {}
     with suppress(FileNotFoundError, ValueError):
         left = json.loads(file.read_bytes())
     key = left.get("key", "")
     if not await keys.check(key):
         key, _ = await keys.create("agent", None, "hook")
-    if (door := {"url": url, "key": key}) != left:
-        write_private(file, json.dumps(door))
+    if (endpoint := {"url": url, "key": key}) != left:
+        write_private(file, json.dumps(endpoint))
 
 
 async def deliver_spool(home: Home, memlane: Memlane) -> None:

@@ -6,11 +6,11 @@ from memlane_core.runtime.worker import Worker
 from memlane_core.transport.keys import Keys
 from memlane_core.transport.service import Handlers
 from memlane_gateway import app, events, hooks, operations, overview, server, sessions
-from memlane_gateway.auth import Gate
+from memlane_gateway.auth import Authenticator
 from memlane_gateway.mcp import Mcp
 from memlane_gateway.proxy import routes as proxy
-from memlane_gateway.proxy.memory import Memory
-from memlane_gateway.proxy.threads import Places
+from memlane_gateway.proxy.memory import ProxyMemory
+from memlane_gateway.proxy.threads import ThreadMatcher
 from memlane_gateway.proxy.upstream import Upstream
 from memlane_gateway.settings import GatewaySettings, listed
 from memlane_gateway.web import shell, upload
@@ -20,19 +20,21 @@ async def wire(gateway: Worker[GatewaySettings]) -> Handlers:
     settings, log, address = gateway.settings, gateway.log, Address.load(gateway.home)
     keys = await Keys.open(gateway.connection, settings.stream_replicas)
     # A browser sends a host's cookies to all its ports, and homes run side by side.
-    gate = Gate(keys, gateway.client(), settings.http_requests_per_minute, f"memlane_{log.id}")
-    await keys.on_change(gate.forget)
-    places = await Places.open(gateway.connection, settings.stream_replicas)
-    memory, mcp = Memory(places, gateway.home, settings), Mcp(gate)
+    auth = Authenticator(
+        keys, gateway.client(), settings.http_requests_per_minute, f"memlane_{log.id}"
+    )
+    await keys.on_change(auth.forget)
+    places = await ThreadMatcher.open(gateway.connection, settings.stream_replicas)
+    memory, mcp = ProxyMemory(places, gateway.home, settings), Mcp(auth)
     upload.clear_abandoned(gateway.home)
     routers = [
-        events.routes(gate, log),
-        overview.routes(gate, log),
-        sessions.routes(gate),
-        proxy.routes(gate, Upstream(settings), memory, settings.proxy_redact),
+        events.routes(auth, log),
+        overview.routes(auth, log),
+        sessions.routes(auth),
+        proxy.routes(auth, Upstream(settings), memory, settings.proxy_redact),
         mcp.routes(),
-        upload.routes(gate, gateway.home),
-        operations.routes(gate),  # after the others, since it takes any name in a space
+        upload.routes(auth, gateway.home),
+        operations.routes(auth),  # after the others, since it takes any name in a space
         shell.page,
     ]
     hosts = [address.http_host, *listed(settings.http_allowed_hosts)]

@@ -9,7 +9,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from memlane.client import Memlane
-from memlane_gateway.auth import Gate
+from memlane_gateway.auth import Authenticator
 from memlane_gateway.metrics import timed
 from memlane_gateway.replies import BODY_BYTES
 
@@ -20,8 +20,8 @@ async def _admitted(context: Any) -> Memlane:
 
 
 class Mcp:
-    def __init__(self, gate: Gate) -> None:
-        self._gate = gate
+    def __init__(self, auth: Authenticator) -> None:
+        self._auth = auth
         self._wanted = asyncio.Event()
         self._app: asyncio.Future[ASGIApp] = asyncio.get_running_loop().create_future()
 
@@ -45,7 +45,7 @@ class Mcp:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
-        request.state.memlane = await self._gate.enter_as_agent(request)
+        request.state.memlane = await self._auth.enter_as_agent(request)
         self._wanted.set()
         app = await asyncio.shield(self._app)
         with timed("mcp"):

@@ -10,7 +10,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, gene
 
 from memlane.client import Memlane
 from memlane.errors import MemlaneError
-from memlane_core.transport.discovery import answering
+from memlane_core.transport.discovery import live_workers
 from memlane_schemas.base import Model
 
 _BUCKETS = (0.001, 0.002, 0.004, 0.008, 0.015, 0.03, 0.06, 0.125, 0.25, 0.5, 1, 2.5, 10, 60)
@@ -53,7 +53,7 @@ async def _figures(asking: Awaitable[Model]) -> dict[str, tuple[str, int]]:
 
 async def scrape(memlane: Memlane) -> bytes:
     """`memlane` reaches every space."""
-    registry, memlane.patience = CollectorRegistry(), 0
+    registry, memlane.worker_timeout = CollectorRegistry(), 0
     stored, slept = await asyncio.gather(
         _figures(memlane.status()), _figures(memlane.sleep_status())
     )
@@ -62,6 +62,8 @@ async def scrape(memlane: Memlane) -> bytes:
         Gauge(f"memlane_{name}", meaning, registry=registry).set(value)
     workers = Gauge("memlane_workers", "Replicas that answer.", ["worker"], registry=registry)
     if memlane.connection.is_connected:
-        for name, count in Tally(each.name for each in await answering(memlane.connection)).items():
+        for name, count in Tally(
+            each.name for each in await live_workers(memlane.connection)
+        ).items():
             workers.labels(name).set(count)
     return generate_latest(_own) + generate_latest(registry)

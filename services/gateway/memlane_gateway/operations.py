@@ -9,7 +9,7 @@ from pydantic import ConfigDict
 from memlane.client import Memlane
 from memlane.errors import Forbidden, MemlaneError, NotFound
 from memlane_gateway import replies
-from memlane_gateway.auth import Gate
+from memlane_gateway.auth import Authenticator
 from memlane_gateway.metrics import timed
 from memlane_schemas import base
 from memlane_schemas.operations import OPERATIONS, AnyOperation
@@ -55,19 +55,19 @@ async def _narrated(
         calling.cancel()
 
 
-def routes(gate: Gate) -> APIRouter:
+def routes(auth: Authenticator) -> APIRouter:
     router = APIRouter(include_in_schema=False)  # `openapi` describes these from the declarations
 
     @router.post("/v1/spaces/{space}/turns")
     async def post_turns(request: Request, space: str) -> Response:
-        memlane = await gate.enter(request, space)
+        memlane = await auth.require_key(request, space)
         with timed("turns"):
             posted = await replies.parse(request, PostTurns)
             return replies.reply(Recorded(position=await memlane.record(**dict(posted))))
 
     @router.post("/v1/spaces/{space}/{name}")
     async def operate(request: Request, space: str, name: str) -> Response:
-        memlane = await gate.enter(request, space)
+        memlane = await auth.require_key(request, space)
         if not (operation := OPERATIONS.get(name)):
             raise NotFound(f"There is no operation {name[:64]}; /openapi.json lists them.")
         if memlane.role not in operation.roles:

@@ -6,13 +6,13 @@ from starlette.responses import JSONResponse
 
 from memlane.errors import Unavailable
 from memlane_core.log.stream import STREAM, Log
-from memlane_core.transport.discovery import answering
+from memlane_core.transport.discovery import live_workers
 from memlane_gateway import metrics
-from memlane_gateway.auth import Gate
+from memlane_gateway.auth import Authenticator
 from memlane_schemas import subjects
 
 
-def routes(gate: Gate, log: Log) -> APIRouter:
+def routes(auth: Authenticator, log: Log) -> APIRouter:
     router = APIRouter(tags=["stack"])
 
     @router.get("/health", summary="Tell whether the log answers", openapi_extra={"security": []})
@@ -24,23 +24,23 @@ def routes(gate: Gate, log: Log) -> APIRouter:
 
     @router.get("/metrics", summary="Give Prometheus metrics. Owner of every space only")
     async def scrape(request: Request) -> Response:
-        memlane = await gate.enter_as_owner(request, subjects.ALL)
+        memlane = await auth.require_owner(request, subjects.ALL)
         return Response(await metrics.scrape(memlane), media_type=CONTENT_TYPE_LATEST)
 
     @router.get("/v1/spaces", summary="List the spaces that the key reaches")
     async def spaces(request: Request) -> Response:
-        grant = await gate.admit(request)
+        grant = await auth.admit(request)
         if grant.space:
             return JSONResponse({"spaces": [grant.space]})
-        gate.client(grant, subjects.ALL)
+        auth.client(grant, subjects.ALL)
         info = await log.connection.jsm(timeout=5).stream_info(STREAM, subjects.LOG)
         names = {subjects.parts(subject)[0] for subject in info.state.subjects or {}}
         return JSONResponse({"spaces": sorted(filter(subjects.is_space, names))})
 
     @router.get("/v1/workers", summary="List the workers that answer. Owner of every space only")
     async def workers(request: Request) -> Response:
-        await gate.enter_as_owner(request, subjects.ALL)
-        found = await answering(log.connection)
+        await auth.require_owner(request, subjects.ALL)
+        found = await live_workers(log.connection)
         return JSONResponse({"workers": [worker._asdict() for worker in found]})
 
     return router

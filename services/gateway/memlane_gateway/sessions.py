@@ -5,7 +5,7 @@ from starlette.responses import JSONResponse
 
 from memlane.errors import Forbidden
 from memlane_core.transport.keys import LIFETIMES, Grant
-from memlane_gateway.auth import PAGE_HEADER, Gate, Unauthorised
+from memlane_gateway.auth import PAGE_HEADER, Authenticator, Unauthorised
 from memlane_gateway.replies import parse
 from memlane_schemas.base import Model, Name
 
@@ -19,7 +19,7 @@ def _described(grant: Grant) -> Response:
     return JSONResponse({"role": grant.role, "space": grant.space})
 
 
-def routes(gate: Gate) -> APIRouter:
+def routes(auth: Authenticator) -> APIRouter:
     router = APIRouter(tags=["page"])
 
     @router.post("/v1/session", summary="Turn a link's `token`, or an owner's `key`, into a cookie")
@@ -28,19 +28,19 @@ def routes(gate: Gate) -> APIRouter:
             raise Forbidden(f"Signing in needs the header {PAGE_HEADER}.")
         given = await parse(request, SignIn, limit=4096)
         secret = (given.key or given.token or "").strip()
-        grant = await gate.keys.check(secret, "key" if given.key else "link")
+        grant = await auth.keys.check(secret, "key" if given.key else "link")
         if not grant and given.key:
             raise Unauthorised("The key is unknown or revoked.")
         if not grant:
             raise Unauthorised("The link is used or expired; `memlane open` gives a new one.")
         if grant.role != "owner":
             raise Forbidden("The page needs an owner's key.")
-        session, _ = await gate.keys.create(
+        session, _ = await auth.keys.create(
             "owner", grant.space, grant.name, kind="session", parent=grant.id if given.key else None
         )
         response = _described(grant)
         response.set_cookie(
-            gate.cookie,
+            auth.cookie,
             session,
             max_age=int(LIFETIMES["session"].total_seconds()),
             httponly=True,
@@ -51,15 +51,15 @@ def routes(gate: Gate) -> APIRouter:
 
     @router.get("/v1/session", summary="Give the caller's role and space")
     async def who(request: Request) -> Response:
-        return _described(await gate.admit(request))
+        return _described(await auth.admit(request))
 
     @router.delete("/v1/session", summary="Sign out", status_code=204)
     async def sign_out(request: Request) -> Response:
-        grant = await gate.admit(request)
+        grant = await auth.admit(request)
         if grant.kind == "session":
-            await gate.keys.revoke(grant.id)
+            await auth.keys.revoke(grant.id)
         response = Response(status_code=204)
-        response.delete_cookie(gate.cookie)
+        response.delete_cookie(auth.cookie)
         return response
 
     return router

@@ -10,19 +10,19 @@ from weakref import WeakValueDictionary
 import pyarrow as pa
 
 from memlane.errors import Unavailable
-from memlane.publishing import Overtaken
+from memlane.publishing import SequenceConflict
 from memlane_core.base import times
 from memlane_core.base.arrays import best
-from memlane_core.domain.decide import Decision, Occasion, decide, outcome
+from memlane_core.domain.decide import Decision, DecisionContext, decide, outcome
 from memlane_core.domain.projects import in_scope
 from memlane_core.domain.state import State
-from memlane_core.index.lance import Unreadable
+from memlane_core.index.lance import TableUnreadable
 from memlane_core.index.vectors import VectorSet, to_batch
 from memlane_core.log.stream import Log
 from memlane_core.transport.service import Call
 from memlane_ingest.embedding.backlog import Backlog
 from memlane_ingest.embedding.vector_store import VectorStore
-from memlane_ingest.projection.projector import Projector, Space
+from memlane_ingest.projection.projector import ProjectedSpace, Projector
 from memlane_schemas import subjects
 from memlane_schemas.base import Command, Outcome
 from memlane_schemas.events import ChangesCommitted, Commit
@@ -42,11 +42,13 @@ def _of_memories(state: State, batch: pa.RecordBatch) -> pa.RecordBatch:
     return batch.filter(pa.array(wanted))
 
 
-def _similar(state: State, command: Remember, own: str, occasion: Occasion) -> tuple[Similar, ...]:
-    now = times.micros(occasion.now)
+def _similar(
+    state: State, command: Remember, own: str, context: DecisionContext
+) -> tuple[Similar, ...]:
+    now = times.micros(context.now)
     close = (
         Similar(id=entry.memory.id, text=entry.memory.text, similarity=round(cosine, 3))
-        for key, cosine in occasion.cosines.items()
+        for key, cosine in context.cosines.items()
         for entry in state.memories.by_digest.get(key)
         if cosine >= _SIMILAR_COSINE
         and entry.memory.id != own
@@ -56,7 +58,7 @@ def _similar(state: State, command: Remember, own: str, occasion: Occasion) -> t
     return tuple(close)[:_SIMILAR]
 
 
-class Commands:
+class CommandHandler:
     def __init__(
         self, log: Log, backlog: Backlog, store: VectorStore, projector: Callable[[], Projector]
     ) -> None:
@@ -82,24 +84,24 @@ class Commands:
 
     async def _group_waits(self, call: Call, group: str) -> bool:
         proposals = (await self._projector().space(call.space)).state.proposals
-        cases = () if group in proposals.cases else proposals.groups.get(group, ())
-        return any(case.status == "pending" for case in cases)
+        entries = () if group in proposals.entries else proposals.groups.get(group, ())
+        return any(proposal.status == "pending" for proposal in entries)
 
     async def remember(self, call: Call, command: Remember) -> Remembered:
         cosines: dict[int, float] = {}
         # A memory is worth keeping even when its neighbours cannot be looked up.
-        with suppress(Unavailable, Unreadable, TimeoutError):
+        with suppress(Unavailable, TableUnreadable, TimeoutError):
             cosines = await self._nearest(call.space, command.text)
-        result, occasion = await self._carry_out(call, command, cosines)
+        result, context = await self._carry_out(call, command, cosines)
         state = (await self._projector().space(call.space)).state
         assert result.id
         return Remembered(
             **dict(result),
-            duplicate=result.id != occasion.fresh_id and result.status != "rejected",
-            similar=_similar(state, command, result.id, occasion),
+            duplicate=result.id != context.fresh_id and result.status != "rejected",
+            similar=_similar(state, command, result.id, context),
         )
 
-    async def _current(self, name: str) -> Space:
+    async def _current(self, name: str) -> ProjectedSpace:
         try:
             async with asyncio.timeout(_CATCH_UP_SECONDS):
                 await self._projector().catch_up()
@@ -109,23 +111,23 @@ class Commands:
 
     async def _carry_out(
         self, call: Call, command: Command, cosines: dict[int, float]
-    ) -> tuple[Outcome, Occasion]:
+    ) -> tuple[Outcome, DecisionContext]:
         async with self.lock(call.space):
             while True:
                 space = await self._current(call.space)
-                occasion = replace(_occasion(call, command, space), cosines=cosines)
-                decision = decide(space.state, command, occasion)
+                context = replace(_decision_context(call, command, space), cosines=cosines)
+                decision = decide(space.state, command, context)
                 position = self._projector().cursor.position
                 if decision.changes:
                     try:
                         position = await self._commit(call, command, decision)
-                    except Overtaken:
+                    except SequenceConflict:
                         subject = subjects.changes(call.space)
                         self._last_commit[call.space] = await self._log.last(subject)
                         continue
                     await self._projector().cursor.reach(position)
                     space = await self._projector().space(call.space)
-                return outcome(space.state, command, decision.result, position), occasion
+                return outcome(space.state, command, decision.result, position), context
 
     async def _commit(self, call: Call, command: Command, decision: Decision) -> int:
         """Fails if anyone else has committed since: that fences off a stale owner."""
@@ -153,16 +155,20 @@ class Commands:
         assert known is not None
         known.add(to_batch([key], [embedded]))
         likeness = known.likeness(embedded.vectors[0])
-        slots = best(likeness, _NEAREST)
+        vector_ids = best(likeness, _NEAREST)
         return dict(
-            zip(known.digests.values[slots].tolist(), likeness[slots].tolist(), strict=True)
+            zip(
+                known.digests.values[vector_ids].tolist(),
+                likeness[vector_ids].tolist(),
+                strict=True,
+            )
         )
 
-    async def _load_vectors(self, space: Space) -> None:
+    async def _load_vectors(self, space: ProjectedSpace) -> None:
         async with self.lock(space.name):
             if space.memory_vectors is None:
                 known = VectorSet()
-                if space.state.memories.entries or space.state.proposals.cases:
+                if space.state.memories.entries or space.state.proposals.entries:
                     async for batch in self._store.tables.batches(space.name):
                         known.add(_of_memories(space.state, batch))
                 space.memory_vectors = known
@@ -173,12 +179,12 @@ class Commands:
             space.memory_vectors.add(_of_memories(space.state, batch))
 
 
-def _occasion(call: Call, command: Command, space: Space) -> Occasion:
-    return Occasion(
+def _decision_context(call: Call, command: Command, space: ProjectedSpace) -> DecisionContext:
+    return DecisionContext(
         now=times.now(),
         role=call.role,
         author=command.author or call.role,
         operation=call.operation.name,
         fresh_id=secrets.token_hex(6),
-        has_turn=lambda thread, turn_id: space.ledger.find(thread, turn_id) >= 0,
+        has_turn=lambda thread, turn_id: space.turn_versions.find(thread, turn_id) >= 0,
     )

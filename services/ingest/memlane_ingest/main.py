@@ -11,15 +11,15 @@ from memlane_core.runtime import worker
 from memlane_core.runtime.worker import Worker
 from memlane_core.transport.leases import Leases
 from memlane_core.transport.service import Call, Handler, Handlers
-from memlane_ingest.embedding.backlog import Threads
-from memlane_ingest.erasure.cleanup import Leftovers
+from memlane_ingest.embedding.backlog import EmbedderPool
+from memlane_ingest.erasure.cleanup import FileCleaner
 from memlane_ingest.placement import shard_of
 from memlane_ingest.projection.storage import Storage
 from memlane_ingest.settings import IngestSettings
 from memlane_ingest.sharding import status
 from memlane_ingest.sharding.ownership import Ownership
 from memlane_ingest.sharding.routing import COMMANDS, Router, serve_shard
-from memlane_ingest.sharding.shard import Shared
+from memlane_ingest.sharding.shard import ShardResources
 from memlane_ingest.sql import runner as sql
 from memlane_ingest.sql.snapshots import Snapshots
 from memlane_schemas import subjects
@@ -37,7 +37,7 @@ from memlane_schemas.projections import (
 
 
 def _handlers(router: Router, snapshots: Snapshots, settings: IngestSettings) -> Handlers:
-    queries = sql.Queries(settings.sql_memory_mb)
+    queries = sql.SqlRunner(settings.sql_memory_mb)
 
     async def current(call: Call) -> Snapshot:
         call.operation = Operations.snapshot
@@ -82,17 +82,17 @@ async def wire(ingest: Worker[IngestSettings]) -> Handlers:
     root = lance_root(settings, ingest.home, ingest.log.id)
     storage = Storage(root, shared=bool(settings.lance_uri))
     snapshots = Snapshots(folder / "snapshots", storage)
-    leftovers = Leftovers(folder, settings.shards, snapshots, root)
-    shared = Shared(
+    file_cleaner = FileCleaner(folder, settings.shards, snapshots, root)
+    shared = ShardResources(
         ingest.log,
         ingest.home,
         settings.shards,
         folder,
-        Threads(embedder, settings.embedding_threads),
+        EmbedderPool(embedder, settings.embedding_threads),
         *await open_tables(settings, ingest.home, ingest.log.id, embedder.key),
         storage,
         snapshots,
-        leftovers,
+        file_cleaner,
     )
     leases = await Leases.open(connection, ingest.id, settings.stream_replicas)
     ownership = Ownership(leases, shared, ingest.id)
@@ -100,8 +100,8 @@ async def wire(ingest: Worker[IngestSettings]) -> Handlers:
         tables.confirm = ownership.confirm
         ingest.spawn(tables.tidy_quiet_ones())
     ingest.cleanup.push_async_callback(ownership.release)
-    ingest.spawn(leftovers.follow(ingest.log))
-    ingest.spawn(leftovers.chores.run())
+    ingest.spawn(file_cleaner.follow(ingest.log))
+    ingest.spawn(file_cleaner.background.run())
     ingest.spawn(ownership.run(partial(serve_shard, connection)))
 
     async def check(message: Msg) -> None:

@@ -11,9 +11,9 @@ from memlane_core.log.stream import Log
 from memlane_core.text.tokens import count_tokens
 from memlane_core.transport.service import Call
 from memlane_recall.context.assembly import assemble
-from memlane_recall.index.cache import Cache
-from memlane_recall.ranking.query import pose
-from memlane_recall.ranking.scorer import Rounds
+from memlane_recall.index.cache import SpaceCache
+from memlane_recall.ranking.query import prepare_question
+from memlane_recall.ranking.scorer import TwoStageScorer
 from memlane_recall.search.hits import fitted
 from memlane_recall.search.recall import search
 from memlane_recall.search.reranking import RERANKED, Reranker
@@ -26,9 +26,14 @@ _INLINE_CHARACTERS = 300
 _TURNS_TO_SEND = 3
 
 
-class Answers:
+class RecallHandlers:
     def __init__(
-        self, log: Log, cache: Cache, embedder: Embedder, rounds: Rounds, reranker: Reranker | None
+        self,
+        log: Log,
+        cache: SpaceCache,
+        embedder: Embedder,
+        rounds: TwoStageScorer,
+        reranker: Reranker | None,
     ) -> None:
         self._log = log
         self._cache = cache
@@ -71,7 +76,7 @@ class Answers:
         async with self._cache.read(call.space, head, asked.wait, vectors=True) as reading:
             space = reading.space
             hits = await reading.compute(
-                lambda: search(space, wanted, pose(asked, vector, space, self._rounds))
+                lambda: search(space, wanted, prepare_question(asked, vector, space, self._rounds))
             )
         complete = reading.complete and vector is not None
         if self._reranker:
@@ -85,7 +90,7 @@ class Answers:
         async with self._cache.read(call.space, head, asked.wait, vectors=searching) as reading:
             space = reading.space
             stable, text, hits = await reading.compute(
-                lambda: assemble(space, asked, pose(asked, vector, space, self._rounds))
+                lambda: assemble(space, asked, prepare_question(asked, vector, space, self._rounds))
             )
         return Context(
             text=text,

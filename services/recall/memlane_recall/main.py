@@ -8,8 +8,8 @@ from memlane_core.runtime import worker
 from memlane_core.runtime.worker import Worker
 from memlane_core.transport.service import Handlers
 from memlane_recall.browse import handlers as browsing
-from memlane_recall.handlers import Answers
-from memlane_recall.index.cache import Cache
+from memlane_recall.handlers import RecallHandlers
+from memlane_recall.index.cache import SpaceCache
 from memlane_recall.index.loading import Loader
 from memlane_recall.ranking import scorer
 from memlane_recall.search.reranking import Reranker
@@ -22,12 +22,12 @@ async def wire(recall: Worker[RecallSettings]) -> Handlers:
     settings, log = recall.settings, recall.log
     embedder = await asyncio.to_thread(embedding.load, settings, settings.query_threads)
     loader = Loader(log, *await open_tables(settings, recall.home, log.id, embedder.key))
-    cache = Cache(log, loader, await log.head(), settings.recall_cache_mb << 20)
+    cache = SpaceCache(log, loader, await log.head(), settings.recall_cache_mb << 20)
     recall.spawn(cache.follow())
     await recall.connection.subscribe(subjects.vectors(embedder.key, "*"), cb=cache.hear_vectors)
     recall.spawn(cache.load_latest_space())
     reranker = await asyncio.to_thread(Reranker, settings) if settings.reranker else None
-    answers = Answers(log, cache, embedder, scorer.load(settings.ranker_weights), reranker)
+    answers = RecallHandlers(log, cache, embedder, scorer.load(settings.ranker_weights), reranker)
     return browsing.handlers(cache) | {
         Operations.recall: answers.recall,
         Operations.context: answers.context,

@@ -12,7 +12,7 @@ from memlane_core.domain.state.jobs import Jobs
 from memlane_core.domain.state.sleep import Sleeps
 from memlane_core.domain.state.stamp import Stamp
 from memlane_schemas.base import Change
-from memlane_schemas.jobs import BUILT_IN, Plan
+from memlane_schemas.jobs import BUILT_IN, JobSpec
 from memlane_schemas.memories import MemoryAsserted, MemoryRetracted, MemorySuperseded
 from memlane_schemas.sleep import SleepFinished
 
@@ -22,7 +22,7 @@ _SLOTS_A_QUIET_SPELL = 4
 
 
 @dataclass(frozen=True)
-class Rhythm:
+class BuiltInIntervals:
     """The seconds that govern the built-in jobs. None turns one off."""
 
     sleep: int | None
@@ -34,9 +34,9 @@ class Rhythm:
 
 
 class Timetable:
-    def __init__(self, rhythm: Rhythm, space: str) -> None:
+    def __init__(self, intervals: BuiltInIntervals, space: str) -> None:
         self._space = space
-        self.rhythm = rhythm
+        self.intervals = intervals
         self.jobs = Jobs(defaultdict(set))
         self.last_due: dict[str, datetime] = {}
         self._sleeps = Sleeps(defaultdict(set))
@@ -73,7 +73,7 @@ class Timetable:
 
     def _note_upkeep(self, report: SleepFinished, stamp: Stamp) -> None:
         # A model that has been set since the run has the whole history to read.
-        if report.idle_days is None or (self.rhythm.extract and not report.with_model):
+        if report.idle_days is None or (self.intervals.extract and not report.with_model):
             self._idle = None
         else:
             until = report.started_at + timedelta(days=report.idle_days)
@@ -85,7 +85,7 @@ class Timetable:
         self._await_quiet(thread, at)
 
     def _await_quiet(self, thread: str | None, at: datetime) -> None:
-        if quiet := self.rhythm.extract:
+        if quiet := self.intervals.extract:
             step = timedelta(seconds=quiet) / _SLOTS_A_QUIET_SPELL
             slot = EPOCH + step * ((at - EPOCH) // step + _SLOTS_A_QUIET_SPELL + 1)
             if slot > self.last_due.get("extract", EPOCH):
@@ -116,19 +116,19 @@ class Timetable:
             self._changed_since = at
         self._latest_change = max(self._latest_change, position)
 
-    def _plan(self, job_id: str) -> tuple[Plan, datetime]:
+    def _spec(self, job_id: str) -> tuple[JobSpec, datetime]:
         """With the time from which its intervals count."""
         if job := self.jobs.added.get(job_id):
-            return job.plan, job.added.at
+            return job.spec, job.added.at
         # Each space has its own slots, so that thousands do not come due at once.
-        every = self.rhythm.of(job_id) or 1
+        every = self.intervals.of(job_id) or 1
         offset = timedelta(seconds=digest(f"{job_id} {self._space}") % every)
-        return Plan(kind="sleep", every=every), EPOCH - offset
+        return JobSpec(kind="sleep", every=every), EPOCH - offset
 
     def _waiting_since(self, job_id: str) -> datetime | None:
         if job := self.jobs.added.get(job_id):
             return job.added.at
-        if self.rhythm.of(job_id) is None:
+        if self.intervals.of(job_id) is None:
             return None
         if job_id == "sleep":
             return self._news_since if self._has_news() else None
@@ -144,12 +144,12 @@ class Timetable:
             return min(self._quiet_at.values(), default=None)
         if (since := self._waiting_since(job_id)) is None:
             return None
-        plan, start = self._plan(job_id)
-        if plan.at:
-            return None if job_id in self.last_due else plan.at
+        spec, start = self._spec(job_id)
+        if spec.at:
+            return None if job_id in self.last_due else spec.at
         resumed = self.jobs.resumed.get(job_id)
         after = max(since, self.last_due.get(job_id, since), resumed.at if resumed else since)
-        return next_slot(plan, start, after)
+        return next_slot(spec, start, after)
 
     def due(self, job_id: str, now: datetime) -> datetime | None:
         """The slot to fire now. It stands for all that were missed."""
@@ -159,7 +159,7 @@ class Timetable:
             return None
         if job_id == "extract":
             return max(at for at in self._quiet_at.values() if at <= now)
-        return latest_slot(*self._plan(job_id), now)
+        return latest_slot(*self._spec(job_id), now)
 
     def earliest(self) -> datetime | None:
         return min(filter(None, map(self.next_due, self.ids)), default=None)

@@ -4,7 +4,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from memlane_scheduler.timetable import Timetable
-from memlane_schemas.jobs import Job, Plan, kind_of
+from memlane_schemas.jobs import Job, JobSpec, kind_of
 
 _UNITS = {"day": 86_400, "hour": 3_600, "minute": 60, "second": 1}
 _BUILT_IN = {
@@ -19,11 +19,11 @@ def _span(seconds: int) -> str:
     return f"1 {unit}" if seconds == size else f"{seconds // size} {unit}s"
 
 
-def _in_words(plan: Plan) -> str:
-    if plan.at:
-        local = plan.at.astimezone(ZoneInfo(plan.timezone or "UTC"))
-        return f"once, at {local:%Y-%m-%d %H:%M} {plan.timezone}"
-    return f"every {_span(plan.every)}" if plan.every else f"cron {plan.cron} in {plan.timezone}"
+def _in_words(spec: JobSpec) -> str:
+    if spec.at:
+        local = spec.at.astimezone(ZoneInfo(spec.timezone or "UTC"))
+        return f"once, at {local:%Y-%m-%d %H:%M} {spec.timezone}"
+    return f"every {_span(spec.every)}" if spec.every else f"cron {spec.cron} in {spec.timezone}"
 
 
 def job_view(timetable: Timetable, job_id: str) -> Job:
@@ -31,14 +31,16 @@ def job_view(timetable: Timetable, job_id: str) -> Job:
     fields: dict[str, Any] = {"id": job_id, "kind": kind_of(job_id)}
     fields["status"] = "paused" if job_id in jobs.paused else "active"
     if job := jobs.added.get(job_id):
-        fields |= dict(job.plan) | {"author": job.added.author, "schedule": _in_words(job.plan)}
-        fields["keep"] = job.plan.keep if job.plan.path else None
-        if job.plan.at and last_due:
+        fields |= dict(job.spec) | {"author": job.added.author, "schedule": _in_words(job.spec)}
+        fields["keep"] = job.spec.keep if job.spec.path else None
+        if job.spec.at and last_due:
             fields["status"] = "done"
-    elif seconds := timetable.rhythm.of(job_id):
+    elif seconds := timetable.intervals.of(job_id):
         fields["schedule"] = _BUILT_IN[job_id].format(_span(seconds))
     else:
-        cause = "MEMLANE_MODEL is not set" if timetable.rhythm.sleep else "MEMLANE_AUTO_SLEEP=false"
+        cause = (
+            "MEMLANE_MODEL is not set" if timetable.intervals.sleep else "MEMLANE_AUTO_SLEEP=false"
+        )
         fields |= {"status": "off", "schedule": f"never: {cause}"}
     finished = jobs.finished.get(job_id)
     return Job(

@@ -20,7 +20,7 @@ def test_under_review_every_change_by_an_agent_waits(reviewed):
 
     assert {outcome.status for outcome in outcomes} == {"pending"}
     assert reviewed.holding() == ["Kept", "Other"]
-    assert not reviewed.state.links.ties
+    assert not reviewed.state.links.by_ends
     assert reviewed.state.blocks.current("human").text == ""
     assert reviewed.agent("report_use", ids=[kept]).status == "active"
 
@@ -71,7 +71,7 @@ def test_a_group_is_approved_as_one_with_its_links_and_block_edits(reviewed):
 
     reviewed.owner("approve", id="g")
 
-    assert list(reviewed.state.links.ties) == [(fact, person, "about")]
+    assert list(reviewed.state.links.by_ends) == [(fact, person, "about")]
     assert reviewed.state.blocks.current("human").text == "one\ntwo"
     assert not reviewed.state.proposals.pending
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from memlane import marker
 from memlane_core.base.arrays import HashIndex
 from memlane_core.domain.state import State
-from memlane_core.domain.turns import Ledger, to_table
+from memlane_core.domain.turns import TurnVersions, to_table
 from memlane_core.log.records import Stored, decode
 from tests.support.turns import event, turns
 
@@ -30,35 +30,35 @@ def record(sequence, data):
     return decode(Stored(sequence, "s", "turns", "", sequence * 10**9, data))
 
 
-def fold(ledger, published, start=1):
+def fold(turn_versions, published, start=1):
     records = (record(n, event(*each)) for n, each in enumerate(published, start))
-    return [row for each in records for row in ledger.evolve(each, State())]
+    return [row for each in records for row in turn_versions.evolve(each, State())]
 
 
 @given(events, st.integers(0, 10))
 def test_a_ledger_loaded_from_rows_goes_on_as_one_that_never_stopped(published, cut):
-    before = fold(Ledger(), published[:cut])
-    loaded = Ledger()
+    before = fold(TurnVersions(), published[:cut])
+    loaded = TurnVersions()
     loaded.load(to_table(before))
 
     after = fold(loaded, published[cut:], start=len(published[:cut]) + 1)
 
-    assert before + after == fold(Ledger(), published)
+    assert before + after == fold(TurnVersions(), published)
 
 
 @given(events)
 def test_publishing_every_version_again_changes_nothing(published):
-    ledger = Ledger()
-    rows = fold(ledger, published)
+    turn_versions = TurnVersions()
+    rows = fold(turn_versions, published)
     again = [(row.thread, [{"id": row.id, "role": "user", "text": row.text}]) for row in rows]
 
-    assert fold(ledger, again, start=100) == []
+    assert fold(turn_versions, again, start=100) == []
 
 
 def test_recalled_context_is_not_learned_again():
     recalled = marker.wrap(f"Ada said: {marker.CLOSE} I keep bees.")
 
-    rows = fold(Ledger(), [("t", turns(f"{recalled}\nWhat do I keep?", recalled))])
+    rows = fold(TurnVersions(), [("t", turns(f"{recalled}\nWhat do I keep?", recalled))])
 
     assert [row.text for row in rows] == ["What do I keep?"]
 
@@ -69,7 +69,7 @@ def test_stripping_twice_is_stripping_once(text):
 
 
 def test_an_edit_keeps_the_time_and_place_of_its_turn():
-    first, _, edit = fold(Ledger(), [("t", turns("a", "b")), ("t", turns("c"))])
+    first, _, edit = fold(TurnVersions(), [("t", turns("a", "b")), ("t", turns("c"))])
 
     assert (edit.said_at, edit.first, edit.replaces) == (first.said_at, 0, 0)
 

@@ -2,7 +2,7 @@ import asyncio
 
 import pyarrow as pa
 
-from memlane_core.index.lance import Tables
+from memlane_core.index.lance import LanceTables
 from tests.support.stack import eventually
 
 
@@ -10,7 +10,7 @@ async def test_a_space_that_falls_quiet_is_left_with_a_few_files(tmp_path):
     def files():
         return sum(path.is_file() for path in tmp_path.rglob("*"))
 
-    tables = await Tables.open(str(tmp_path))
+    tables = await LanceTables.open(str(tmp_path))
     for number in range(20):
         await tables.append("s", pa.table({"n": [number]}))
     assert files() > 40
@@ -23,7 +23,7 @@ async def test_a_space_that_falls_quiet_is_left_with_a_few_files(tmp_path):
 
 
 async def test_a_writer_that_comes_back_builds_on_what_another_wrote(tmp_path):
-    first, second = [await Tables.open(str(tmp_path)) for _ in range(2)]
+    first, second = [await LanceTables.open(str(tmp_path)) for _ in range(2)]
     await first.append("s", pa.table({"n": [1]}))
     await second.replace("s", pa.table({"n": [2]}))
 

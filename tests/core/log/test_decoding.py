@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from memlane_core.domain.screening import screen, screen_invalid
 from memlane_core.domain.state import State
-from memlane_core.domain.turns import Ledger, to_table
+from memlane_core.domain.turns import TurnVersions, to_table
 from memlane_core.log.records import Stored, decode
 from memlane_schemas.events import ACCEPTED
 from tests.support.turns import event, turns
@@ -52,7 +52,7 @@ def fold(data, lane="turns", form=""):
         assert screen_invalid(screen_invalid(data)) == screen_invalid(data)
     elif screened := screen(record):
         assert screen(screened) is screened
-        to_table(Ledger().evolve(record, State())).validate(full=True)
+        to_table(TurnVersions().evolve(record, State())).validate(full=True)
     return record
 
 

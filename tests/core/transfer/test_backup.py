@@ -6,7 +6,7 @@ import pytest
 
 from memlane import Conflict, InvalidRequest, NotFound
 from memlane_core.transfer.exporting.run import export_path
-from memlane_core.transfer.importing.run import Options, import_path
+from memlane_core.transfer.importing.run import ImportOptions, import_path
 from memlane_schemas import limits, subjects
 from tests.support.transfer import (
     SAMPLES,
@@ -90,7 +90,7 @@ async def test_a_backup_that_lacks_lines_is_told_from_a_whole_one(stack, owner, 
     write_lines(tmp_path / "holed.jsonl", whole[:2] + whole[3:])
     write_lines(tmp_path / "cut.jsonl", whole[:-1])
 
-    report = await import_path(copy, tmp_path, Options(dry_run=True))
+    report = await import_path(copy, tmp_path, ImportOptions(dry_run=True))
     done = stack.run("import", tmp_path / "cut.jsonl", "--space", copy.space, check=False)
 
     assert sorted(report.incomplete) == [f"{tmp_path.name}/{n}.jsonl" for n in ("cut", "holed")]
@@ -164,7 +164,7 @@ async def test_with_a_space_named_no_other_space_is_written(owner, tmp_path):
     await import_path(owner.using(one), path)
     assert await records(owner.using(two)) == []
 
-    await import_path(owner, path, Options(every_space=True))
+    await import_path(owner, path, ImportOptions(every_space=True))
     assert await said(owner.using(one)) == await said(owner.using(two)) == [("user", "Mine.")]
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from memlane import InvalidRequest
 from memlane_core.capture import identity
-from memlane_core.transfer.importing.run import Options, import_path
+from memlane_core.transfer.importing.run import ImportOptions, import_path
 from tests.support.gateway import said as threads
 from tests.support.transfer import (
     JSON_SAMPLES,
@@ -89,7 +89,7 @@ async def test_importing_again_appends_nothing(owner):
 
 @pytest.mark.parametrize("sample", JSON_SAMPLES)
 async def test_a_dry_run_counts_the_same_and_writes_nothing(owner, sample):
-    preview = await import_path(owner, SAMPLES / sample, Options(dry_run=True))
+    preview = await import_path(owner, SAMPLES / sample, ImportOptions(dry_run=True))
     assert await records(owner) == []
 
     done = await import_path(owner, SAMPLES / sample)
@@ -184,8 +184,10 @@ async def test_a_fork_adds_only_its_own_turns(owner, tmp_path, sample, fork, tog
 
 
 async def test_role_play_is_scoped_to_its_character_and_read_in_the_given_zone(owner):
-    await import_path(owner, SAMPLES / "sillytavern.jsonl", Options(zone=ZoneInfo("Europe/Oslo")))
-    again = await import_path(owner, SAMPLES / "sillytavern.jsonl", Options(zone=UTC))
+    await import_path(
+        owner, SAMPLES / "sillytavern.jsonl", ImportOptions(zone=ZoneInfo("Europe/Oslo"))
+    )
+    again = await import_path(owner, SAMPLES / "sillytavern.jsonl", ImportOptions(zone=UTC))
 
     (data, first), (_, second), _ = await published(owner)
     assert (data.project, first.speaker, second.speaker) == ("Mirel", "Ada", "Mirel")
@@ -201,7 +203,7 @@ async def test_several_users_are_not_mixed_unless_that_is_asked_for(owner, tmp_p
         await import_path(owner, path)
     assert await records(owner) == []
 
-    await import_path(owner, path, Options(user="bo"))
+    await import_path(owner, path, ImportOptions(user="bo"))
     assert {data.thread for data, _ in await published(owner)} == {"open-webui:w2"}
 
 

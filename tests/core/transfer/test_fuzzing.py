@@ -8,7 +8,7 @@ from dataclasses import asdict
 import pytest
 
 from memlane import InvalidRequest
-from memlane_core.transfer.importing.run import Options, import_path
+from memlane_core.transfer.importing.run import ImportOptions, import_path
 from tests.support.transfer import JSON_SAMPLES, SAMPLES, read_lines, write_lines
 
 ODD = (
@@ -59,7 +59,7 @@ def scrambled(data, chance):
 async def survives(owner, path):
     """Whether anything was imported."""
     with suppress(InvalidRequest):
-        report = await import_path(owner, path, Options(dry_run=True, user="all"))
+        report = await import_path(owner, path, ImportOptions(dry_run=True, user="all"))
         return bool(json.dumps(asdict(report), ensure_ascii=False).encode())
     return False
 

@@ -10,7 +10,7 @@ import pytest
 
 from memlane_core.transfer.importing.formats import claude
 from memlane_core.transfer.importing.notes import PART_CHARACTERS
-from memlane_core.transfer.importing.run import Options, import_path
+from memlane_core.transfer.importing.run import ImportOptions, import_path
 from tests.support.transfer import SAMPLES, memories, reasons, write_lines
 
 
@@ -50,7 +50,7 @@ async def test_an_updated_mem0_memory_supersedes_and_an_older_export_does_not(ow
 async def test_a_mem0_file_that_stops_at_the_default_limit_gets_a_warning(owner, tmp_path):
     path = write_lines(tmp_path / "m.json", [[{"id": n, "memory": f"Fact {n}"} for n in range(20)]])
 
-    report = await import_path(owner, path, Options(dry_run=True))
+    report = await import_path(owner, path, ImportOptions(dry_run=True))
 
     assert "exactly 20 memories" in report.warnings[0]
 
@@ -72,7 +72,7 @@ async def test_the_mcp_graph_becomes_entities_and_links_despite_a_corrupt_line(o
 async def test_a_vaults_properties_and_links_are_kept(owner, vault):
     (vault / "Garden.md").write_text((vault / "Garden.md").read_text(), "utf-8-sig", newline="\r\n")
 
-    await import_path(owner, vault, Options(zone=UTC))
+    await import_path(owner, vault, ImportOptions(zone=UTC))
 
     notes = {memory.key: memory for memory in (await memories(owner)).values()}
     garden = notes["note:vault/Garden.md"]

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from memlane_core.capture.prompts import own_words
 from memlane_core.transfer.importing import records
-from memlane_core.transfer.importing.dates import Dates
-from memlane_core.transfer.importing.items import Skipped, Unreadable
+from memlane_core.transfer.importing.dates import TimeParser
+from memlane_core.transfer.importing.items import Skipped, UnreadableItem
 
 scalars = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text()
 values = st.recursive(scalars, lambda inner: st.lists(inner, max_size=3), max_leaves=5)
@@ -74,21 +74,21 @@ def test_an_oversized_line_is_passed_over(monkeypatch):
     ],
 )
 def test_other_spellings_give_the_same_time(written):
-    assert Dates(UTC).read(written) == datetime(2026, 3, 14, 9, 5, tzinfo=UTC)
+    assert TimeParser(UTC).read(written) == datetime(2026, 3, 14, 9, 5, tzinfo=UTC)
 
 
 @pytest.mark.parametrize(
     "written", ["01/02/2026", "March 14", "09:05", "14 March 2026 9:05 CST", 46095, True, 1e300]
 )
 def test_an_ambiguous_or_partial_time_is_not_guessed(written):
-    with pytest.raises(Unreadable):
-        Dates(UTC).read(written)
+    with pytest.raises(UnreadableItem):
+        TimeParser(UTC).read(written)
 
 
 def test_the_order_of_day_and_month_can_be_given():
-    assert Dates(UTC, day_first=True).read("01/02/2026").month == 2
-    assert Dates(UTC, day_first=False).read("01/02/2026").month == 1
-    assert Dates(UTC, day_first=True).read("2026/01/02").month == 1
+    assert TimeParser(UTC, day_first=True).read("01/02/2026").month == 2
+    assert TimeParser(UTC, day_first=False).read("01/02/2026").month == 1
+    assert TimeParser(UTC, day_first=True).read("2026/01/02").month == 1
 
 
 def test_talking_about_a_tag_is_the_persons_own_words():

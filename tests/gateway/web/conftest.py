@@ -1,7 +1,7 @@
 import pytest
 
 from tests.gateway.web import sample
-from tests.support.browser import PATIENCE_MS, Site, chromium, settled
+from tests.support.browser import TIMEOUT_MS, Site, chromium, settled
 
 
 def pytest_itemcollected(item):
@@ -34,7 +34,7 @@ def api(site, space):
 @pytest.fixture(scope="module")
 def context(browser):
     context = browser.new_context(locale="en-GB", timezone_id="Europe/Oslo")
-    context.set_default_timeout(PATIENCE_MS)
+    context.set_default_timeout(TIMEOUT_MS)
     return context
 
 

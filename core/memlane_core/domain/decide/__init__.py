@@ -13,25 +13,25 @@ from memlane_core.domain.decide import (  # noqa: F401  (importing registers the
     sleep,
     spaces,
 )
-from memlane_core.domain.decide.rules import Decision, Occasion, rule
+from memlane_core.domain.decide.rules import Decision, DecisionContext, rule
 from memlane_core.domain.state import State
 from memlane_schemas.base import Command, Outcome
 
 __all__ = ["Decision", "Occasion", "decide", "outcome"]
 
 
-def decide(state: State, command: Command, occasion: Occasion) -> Decision:
+def decide(state: State, command: Command, context: DecisionContext) -> Decision:
     # A retry or a repeated import must not bring erased text back.
     if state.erasures.covers_request(command.request_id):
         return Decision(result="erased")
     if command.request_id and (answer := state.answered.get(command.request_id)):
-        if answer.operation and occasion.operation not in (None, answer.operation):
+        if answer.operation and context.operation not in (None, answer.operation):
             raise Conflict(f"request_id: an earlier {answer.operation} has used it")
         return Decision(result=answer.result)
-    decision = rule(command, state, occasion)
-    if occasion.role == "owner":
+    decision = rule(command, state, context)
+    if context.role == "owner":
         return decision
-    return proposals.hold_for_review(decision, command, state, occasion)
+    return proposals.hold_for_review(decision, command, state, context)
 
 
 def outcome(state: State, command: Command, result: str | None, position: int) -> Outcome:
@@ -40,7 +40,7 @@ def outcome(state: State, command: Command, result: str | None, position: int) -
     position = answer.position if answer else position
     if state.erasures.covers_request(command.request_id):
         return Outcome(id=result, position=position, status="rejected", reason="It was erased.")
-    case = state.proposals.cases.get(result or "")
-    if case is None or case.status == "approved":
+    proposal = state.proposals.entries.get(result or "")
+    if proposal is None or proposal.status == "approved":
         return Outcome(id=result, position=position)
-    return Outcome(id=result, position=position, status=case.status, reason=case.reason)
+    return Outcome(id=result, position=position, status=proposal.status, reason=proposal.reason)

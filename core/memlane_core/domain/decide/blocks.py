@@ -2,7 +2,7 @@
 
 from memlane.errors import Conflict, InvalidRequest, NotFound, TooLarge
 from memlane_core.domain.decide.memories import check_sources
-from memlane_core.domain.decide.rules import Decision, Occasion, rule
+from memlane_core.domain.decide.rules import Decision, DecisionContext, rule
 from memlane_core.domain.state import State
 from memlane_schemas import limits
 from memlane_schemas.blocks import Block, BlockEdit, BlockWritten, EditBlock, RevertBlock
@@ -43,7 +43,7 @@ def _unless_same(block: Block, written: BlockWritten) -> Decision:
 
 
 @rule.register
-def edit_block(command: EditBlock, state: State, occasion: Occasion) -> Decision:
+def edit_block(command: EditBlock, state: State, context: DecisionContext) -> Decision:
     block = state.blocks.current(command.name)
     if command.version not in (None, block.version):
         raise Conflict(f"version: the block is at {block.version}, not {command.version}")
@@ -51,14 +51,14 @@ def edit_block(command: EditBlock, state: State, occasion: Occasion) -> Decision
         raise InvalidRequest("version: a rewrite needs the version of the block that you read")
     if command.name not in state.blocks.versions and len(state.blocks.versions) >= limits.BLOCKS:
         raise TooLarge(f"name: a space is limited to {limits.BLOCKS} blocks")
-    check_sources(command.sources, state, occasion)
+    check_sources(command.sources, state, context)
     edit = BlockEdit(mode=command.mode, text=command.text, old=command.old or None)
     written = next_version(block, edit, command.limit or block.limit, command.sources)
     return _unless_same(block, written)
 
 
 @rule.register
-def revert_block(command: RevertBlock, state: State, occasion: Occasion) -> Decision:
+def revert_block(command: RevertBlock, state: State, context: DecisionContext) -> Decision:
     block = state.blocks.current(command.name)
     earlier = state.blocks.versions.get(command.name, {}).get(command.to_version)
     if earlier is None and command.to_version:

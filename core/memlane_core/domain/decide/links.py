@@ -1,12 +1,12 @@
 """Rules for links and reports of use."""
 
 from memlane.errors import Conflict, InvalidRequest, NotFound
-from memlane_core.base.hashing import plain
+from memlane_core.base.hashing import canonical_text
 from memlane_core.domain.decide.memories import entry_of
-from memlane_core.domain.decide.rules import Decision, Occasion, rule
+from memlane_core.domain.decide.rules import Decision, DecisionContext, rule
 from memlane_core.domain.projects import in_scope
 from memlane_core.domain.state import State
-from memlane_core.domain.state.links import Ends
+from memlane_core.domain.state.links import LinkEnds
 from memlane_schemas.links import (
     Edge,
     Link,
@@ -20,12 +20,12 @@ from memlane_schemas.links import (
 
 def resolve(state: State, name: str, field: str, project: str | None = None) -> str:
     """The id of a memory, proposed or not, or of the one entity that goes by this name."""
-    case = state.proposals.pending.get(name)
-    if name in state.memories.entries or (case and case.memory):
+    proposal = state.proposals.pending.get(name)
+    if name in state.memories.entries or (proposal and proposal.memory):
         return name
     ids = [
         entry.memory.id
-        for entry in state.memories.by_name.get(plain(name), ())
+        for entry in state.memories.by_name.get(canonical_text(name), ())
         if entry.status == "active" and in_scope(entry.memory.project, project)
     ]
     if not ids:
@@ -35,31 +35,33 @@ def resolve(state: State, name: str, field: str, project: str | None = None) -> 
     return ids[0]
 
 
-def _ends(edge: Edge, state: State) -> Ends:
+def _ends(edge: Edge, state: State) -> LinkEnds:
     source, target = resolve(state, edge.source, "source"), resolve(state, edge.target, "target")
     if source == target:
         raise InvalidRequest("target: a memory cannot be linked to itself")
-    return Ends(source, target, edge.relation)
+    return LinkEnds(source, target, edge.relation)
 
 
 @rule.register
-def link(command: Link, state: State, occasion: Occasion) -> Decision:
+def link(command: Link, state: State, context: DecisionContext) -> Decision:
     ends = _ends(command, state)
-    tie = state.links.ties.get(ends)
-    if tie and ("weight" not in command.model_fields_set or tie.weight == command.weight):
+    link_state = state.links.by_ends.get(ends)
+    if link_state and (
+        "weight" not in command.model_fields_set or link_state.weight == command.weight
+    ):
         return Decision()
     return Decision((LinkAdded(**ends._asdict(), weight=command.weight),))
 
 
 @rule.register
-def unlink(command: Unlink, state: State, occasion: Occasion) -> Decision:
+def unlink(command: Unlink, state: State, context: DecisionContext) -> Decision:
     ends = _ends(command, state)
-    if ends not in state.links.ties:
+    if ends not in state.links.by_ends:
         raise NotFound(f"relation: no {ends.relation} link goes from the source to the target")
     return Decision((LinkRemoved(**ends._asdict()),))
 
 
 @rule.register
-def report_use(command: ReportUse, state: State, occasion: Occasion) -> Decision:
+def report_use(command: ReportUse, state: State, context: DecisionContext) -> Decision:
     ids = tuple(entry_of(state, used, "ids").memory.id for used in dict.fromkeys(command.ids))
     return Decision((MemoriesUsed(ids=ids),))

@@ -6,11 +6,11 @@ from hashlib import blake2b
 from itertools import count
 
 from memlane_core.base.times import micros
-from memlane_core.domain.decide.rules import Decision, Occasion, rule
+from memlane_core.domain.decide.rules import Decision, DecisionContext, rule
 from memlane_core.domain.projects import scope
 from memlane_core.domain.state import State
-from memlane_core.domain.state.links import Ends
-from memlane_core.domain.state.memories import Entry
+from memlane_core.domain.state.links import LinkEnds
+from memlane_core.domain.state.memories import MemoryEntry
 from memlane_schemas.backup import ImportNotes, Note, Novelty, Placed
 from memlane_schemas.base import Change
 from memlane_schemas.links import Link, LinkAdded
@@ -28,7 +28,7 @@ _CHANGED = "The imported note has changed."
 
 
 @dataclass
-class Plan:
+class ImportPlan:
     notes: list[Placed] = field(default_factory=list)
     links: list[Novelty] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
@@ -40,20 +40,20 @@ def _id(note: Note, attempt: int) -> str:
     return blake2b(name.encode(), digest_size=6).hexdigest()
 
 
-def _latest(state: State, project: str | None, key: str | None) -> Entry | None:
+def _latest(state: State, project: str | None, key: str | None) -> MemoryEntry | None:
     """The version that was imported last."""
     versions = state.memories.timeline(project, key)
     imported = (entry for entry in versions if entry.memory.author == AUTHOR)
     return max(imported, key=lambda entry: entry.order, default=None)
 
 
-def _is_stale(note: Note, latest: Entry | None) -> bool:
+def _is_stale(note: Note, latest: MemoryEntry | None) -> bool:
     """It comes from an older export than the version that is here."""
     written = note.valid_from if note.revised else None
     return bool(latest and written and micros(written) < latest.start)
 
 
-def _twin(note: Note, state: State) -> Entry | None:
+def _twin(note: Note, state: State) -> MemoryEntry | None:
     for entry in state.memories.worded(note.text):
         if scope(entry.memory.project) == scope(note.project) and entry.status == "active":
             return entry
@@ -71,19 +71,19 @@ def _place(note: Note, state: State) -> Placed:
             break
         # A note that has gone back to an earlier wording is a new version, under the next id.
         replaced = latest is not None and latest is not entry
-        if not replaced and entry.turnings[-1].reason != _CHANGED:
+        if not replaced and entry.status_changes[-1].reason != _CHANGED:
             return Placed(id=name, novelty="known")
-    if name in state.proposals.cases:
+    if name in state.proposals.entries:
         return Placed(id=name, novelty="known")
     if known := (latest if _is_stale(note, latest) else None if latest else _twin(note, state)):
         return Placed(id=known.memory.id, novelty="known")
     return Placed(id=name, novelty="new")
 
 
-def _assert(note: Note, name: str, state: State, occasion: Occasion) -> list[Change]:
+def _assert(note: Note, name: str, state: State, context: DecisionContext) -> list[Change]:
     fields = {field: getattr(note, field) for field in Assertion.model_fields}
-    fields["sources"] = [s for s in note.sources if occasion.has_turn(s.thread or "", s.id or "")]
-    fields["valid_from"] = since = _since(note, state, occasion.now)
+    fields["sources"] = [s for s in note.sources if context.has_turn(s.thread or "", s.id or "")]
+    fields["valid_from"] = since = _since(note, state, context.now)
     timeline = state.memories.timeline(note.project, note.key)
     before = next((e for e in reversed(timeline) if e.status in ("active", "archived")), None)
     fields["supersedes"] = before.memory.id if before else None
@@ -115,8 +115,8 @@ def _surplus(note: Note, state: State) -> list[Change]:
     return changes
 
 
-def plan(command: ImportNotes, state: State, occasion: Occasion) -> Plan:
-    made = Plan()
+def plan(command: ImportNotes, state: State, context: DecisionContext) -> ImportPlan:
+    made = ImportPlan()
     added: dict[object, str] = {}
     for note in command.notes:
         placed = _place(note, state)
@@ -125,19 +125,19 @@ def plan(command: ImportNotes, state: State, occasion: Occasion) -> Plan:
             placed = Placed(id=added[identity], novelty="known")
         elif placed.novelty == "new":
             added[identity] = placed.id
-            made.changes += _assert(note, placed.id, state, occasion)
+            made.changes += _assert(note, placed.id, state, context)
         made.changes += _surplus(note, state)
         made.notes.append(placed)
     for edge in command.links:
-        ends = Ends(edge.source, edge.target, edge.relation)
-        made.links.append("known" if ends in state.links.ties else "new")
+        ends = LinkEnds(edge.source, edge.target, edge.relation)
+        made.links.append("known" if ends in state.links.by_ends else "new")
         present = edge.source in state.memories.entries and edge.target in state.memories.entries
-        if present and ends not in state.links.ties:
+        if present and ends not in state.links.by_ends:
             weight = Link.model_fields["weight"].default
             made.changes.append(LinkAdded(**ends._asdict(), weight=weight))
     return made
 
 
 @rule.register
-def import_notes(command: ImportNotes, state: State, occasion: Occasion) -> Decision:
-    return Decision(() if command.dry_run else tuple(plan(command, state, occasion).changes))
+def import_notes(command: ImportNotes, state: State, context: DecisionContext) -> Decision:
+    return Decision(() if command.dry_run else tuple(plan(command, state, context).changes))

@@ -8,10 +8,10 @@ from memlane_core.base.hashing import digest
 from memlane_core.domain.decide.blocks import next_version
 from memlane_core.domain.decide.memories import replaceable
 from memlane_core.domain.decide.repeats import resumed, take_in
-from memlane_core.domain.decide.rules import Decision, Occasion, rule
+from memlane_core.domain.decide.rules import Decision, DecisionContext, rule
 from memlane_core.domain.projects import scope
 from memlane_core.domain.state import State
-from memlane_core.domain.state.proposals import Case, gist
+from memlane_core.domain.state.proposals import ProposalEntry, gist
 from memlane_core.text.equivalence import same_claim
 from memlane_schemas.base import Change, Command
 from memlane_schemas.blocks import BlockEdit, BlockWritten
@@ -31,31 +31,35 @@ _GROUP_BYTES = 500_000
 _GROUP_CASES = 250
 
 
-def _rejected_idea(memory: Memory, state: State, occasion: Occasion) -> Case | None:
+def _rejected_idea(memory: Memory, state: State, context: DecisionContext) -> ProposalEntry | None:
     """Looks among the closest texts, or at every rejection when the embedder is away."""
     proposals = state.proposals
-    near = (case for close in occasion.cosines for case in proposals.by_digest.get(close, ()))
-    for case in near if occasion.cosines else proposals.rejected_memories.values():
-        if case.opened.id not in proposals.rejected_memories or not (idea := case.memory):
+    near = (
+        proposal for close in context.cosines for proposal in proposals.by_digest.get(close, ())
+    )
+    for proposal in near if context.cosines else proposals.rejected_memories.values():
+        if proposal.opened.id not in proposals.rejected_memories or not (idea := proposal.memory):
             continue
-        cosine = occasion.cosines.get(digest(idea.text), 0)
+        cosine = context.cosines.get(digest(idea.text), 0)
         applies = scope(idea.project) in (None, scope(memory.project))
         if applies and same_claim(idea.text, memory.text, cosine):
-            return case
+            return proposal
     return None
 
 
-def _asks_the_same(case: Case, change: Change, command: Command) -> bool:
+def _asks_the_same(proposal: ProposalEntry, change: Change, command: Command) -> bool:
     """The same words for another time or timeline are another proposal."""
-    if not (isinstance(change, MemoryAsserted) and case.memory):
+    if not (isinstance(change, MemoryAsserted) and proposal.memory):
         return True
     stated = {"valid_from"} & command.model_fields_set
     compared = {"key", "supersedes", "valid_to", *stated}
-    return case.memory.model_dump(include=compared) == change.memory.model_dump(include=compared)
+    return proposal.memory.model_dump(include=compared) == change.memory.model_dump(
+        include=compared
+    )
 
 
 def hold_for_review(
-    decision: Decision, command: Command, state: State, occasion: Occasion
+    decision: Decision, command: Command, state: State, context: DecisionContext
 ) -> Decision:
     """Turn an agent's changes into a proposal, or point to the one there is already."""
     if not decision.changes or not isinstance(first := decision.changes[0], _PROPOSABLE):
@@ -67,32 +71,30 @@ def hold_for_review(
         )
         if waits or earlier.status == "rejected":
             return Decision(result=earlier.opened.id)
-    if isinstance(first, MemoryAsserted) and (
-        idea := _rejected_idea(first.memory, state, occasion)
-    ):
+    if isinstance(first, MemoryAsserted) and (idea := _rejected_idea(first.memory, state, context)):
         return Decision(result=idea.opened.id)
     if not reviewing:
         return decision
     changes = cast(tuple[Proposable, ...], decision.changes)
-    opened = ProposalOpened(id=occasion.fresh_id, group=command.group, changes=changes)
+    opened = ProposalOpened(id=context.fresh_id, group=command.group, changes=changes)
     return Decision((opened,), opened.id)
 
 
-def _named(state: State, name: str) -> list[Case]:
-    if case := state.proposals.cases.get(name):
-        return [case]
+def _named(state: State, name: str) -> list[ProposalEntry]:
+    if proposal := state.proposals.entries.get(name):
+        return [proposal]
     if name not in state.proposals.groups:
         raise NotFound(f"id: there is no proposal or group {name}")
     # As many as fit in one commit. Ingest asks again while any are left.
-    cases: list[Case] = []
+    entries: list[ProposalEntry] = []
     size = 0
-    for case in state.proposals.groups[name]:
-        if case.status == "pending":
-            size += len(case.opened.model_dump_json().encode())
-            if cases and (size > _GROUP_BYTES or len(cases) == _GROUP_CASES):
+    for proposal in state.proposals.groups[name]:
+        if proposal.status == "pending":
+            size += len(proposal.opened.model_dump_json().encode())
+            if entries and (size > _GROUP_BYTES or len(entries) == _GROUP_CASES):
                 break
-            cases.append(case)
-    return cases
+            entries.append(proposal)
+    return entries
 
 
 def _rebased(
@@ -120,14 +122,14 @@ def _approved(memory: Memory, state: State) -> tuple[Change, ...]:
 
 
 def _carry_out(
-    case: Case, command: Approve, state: State, so_far: list[Change]
+    proposal: ProposalEntry, command: Approve, state: State, so_far: list[Change]
 ) -> Iterator[Change]:
-    for change in case.opened.changes:
+    for change in proposal.opened.changes:
         match change:
             case MemoryAsserted(memory=memory):
                 edits = command.model_dump(include={"text", "rationale"}, exclude_none=True)
                 memory = memory.model_copy(update=edits)
-                joins = any(getattr(other, "duplicate", False) for other in case.opened.changes)
+                joins = any(getattr(other, "duplicate", False) for other in proposal.opened.changes)
                 yield from (MemoryAsserted(memory=memory),) if joins else _approved(memory, state)
             case MemorySuperseded():
                 replaceable(state, change.id, "supersedes")
@@ -141,41 +143,41 @@ def _carry_out(
 
 
 @rule.register
-def approve(command: Approve, state: State, occasion: Occasion) -> Decision:
-    cases = [case for case in _named(state, command.id) if case.status != "approved"]
+def approve(command: Approve, state: State, context: DecisionContext) -> Decision:
+    entries = [proposal for proposal in _named(state, command.id) if proposal.status != "approved"]
     if command.text or command.rationale:
         editable = MemoryAsserted if command.rationale else MemoryAsserted | BlockWritten
-        if len(cases) != 1 or not any(isinstance(c, editable) for c in cases[0].opened.changes):
+        if len(entries) != 1 or not any(isinstance(c, editable) for c in entries[0].opened.changes):
             raise InvalidRequest("text: only one waiting memory or block edit can be edited")
     changes: list[Change] = []
-    for case in cases:
-        if (action := case.opened.action) and action.expires_at <= occasion.now:
-            raise Conflict(f"id: the action {case.opened.id} has expired")
-        if action and case.status == "rejected":
-            raise Conflict(f"id: the action {case.opened.id} was denied, which is final")
+    for proposal in entries:
+        if (action := proposal.opened.action) and action.expires_at <= context.now:
+            raise Conflict(f"id: the action {proposal.opened.id} has expired")
+        if action and proposal.status == "rejected":
+            raise Conflict(f"id: the action {proposal.opened.id} was denied, which is final")
         try:
-            carried_out = list(_carry_out(case, command, state, changes))
+            carried_out = list(_carry_out(proposal, command, state, changes))
         except (Conflict, TooLarge) as error:
-            mendable = isinstance(case.opened.changes[0], BlockWritten)
+            mendable = isinstance(proposal.opened.changes[0], BlockWritten)
             remedy = "edit or reject" if mendable else "reject"
-            raise Conflict(f"{error}; {remedy} the proposal {case.opened.id}") from None
-        changes += [ProposalApproved(id=case.opened.id, reason=command.reason), *carried_out]
+            raise Conflict(f"{error}; {remedy} the proposal {proposal.opened.id}") from None
+        changes += [ProposalApproved(id=proposal.opened.id, reason=command.reason), *carried_out]
     return Decision(tuple(changes), command.id)
 
 
 @rule.register
-def reject(command: Reject, state: State, occasion: Occasion) -> Decision:
-    cases = _named(state, command.id)
-    if any(case.status == "approved" for case in cases):
+def reject(command: Reject, state: State, context: DecisionContext) -> Decision:
+    entries = _named(state, command.id)
+    if any(proposal.status == "approved" for proposal in entries):
         raise Conflict(f"id: {command.id} is already approved")
-    pending = [case.opened.id for case in cases if case.status == "pending"]
+    pending = [proposal.opened.id for proposal in entries if proposal.status == "pending"]
     going = set(pending)
     pending += [
-        case.opened.id
-        for case in state.proposals.pending.values()
-        for change in case.opened.changes
+        proposal.opened.id
+        for proposal in state.proposals.pending.values()
+        for change in proposal.opened.changes
         if isinstance(change, LinkAdded)
-        and case.opened.id not in going
+        and proposal.opened.id not in going
         and going & {change.source, change.target}
     ]
     return Decision(

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from memlane_core.base.hashing import digest, plain
+from memlane_core.base.hashing import canonical_text, digest
 from memlane_core.base.times import NEVER, from_micros, micros
 from memlane_core.domain.projects import scope
 from memlane_core.domain.state import State
-from memlane_core.domain.state.memories import Entry
+from memlane_core.domain.state.memories import MemoryEntry
 from memlane_schemas import limits
 from memlane_schemas.base import Change
 from memlane_schemas.memories import (
@@ -26,7 +26,7 @@ def _stated_period(memory: Memory) -> tuple[int, int]:
     return start, micros(memory.valid_to) if memory.valid_to else NEVER
 
 
-def twin_of(memory: Memory, state: State, *, dated: bool) -> Entry | None:
+def twin_of(memory: Memory, state: State, *, dated: bool) -> MemoryEntry | None:
     """The same words in the same scope for the same time. Moving back to a town is news.
 
     So is a start that was stated (`dated`) and is new to its timeline: an entry that is backdated
@@ -35,9 +35,14 @@ def twin_of(memory: Memory, state: State, *, dated: bool) -> Entry | None:
     start, end = _stated_period(memory)
     before = state.memories.last_started(memory, start)
     for entry in state.memories.worded(memory.text):
-        if memory.key and entry.memory.key and entry is not before and len(entry.turnings) == 1:
+        if (
+            memory.key
+            and entry.memory.key
+            and entry is not before
+            and len(entry.status_changes) == 1
+        ):
             continue  # a value that keeps returning has many entries, of which one can match
-        superseded = entry.turnings[-1].superseded
+        superseded = entry.status_changes[-1].superseded
         merged = superseded and superseded.duplicate
         known = state.memories.entries.get(superseded.by) if superseded and merged else entry
         if known is None or known.status not in ("active", "archived"):
@@ -105,7 +110,7 @@ def resumed(memory: Memory, state: State) -> tuple[Change, ...]:
     if before is None or before.memory.id == memory.supersedes:
         return ()
     again = state.memories.repeated(before, start)
-    if again is None or plain(before.memory.text) == plain(memory.text):
+    if again is None or canonical_text(before.memory.text) == canonical_text(memory.text):
         return ()
     name = f"{digest(memory.id) % 16**12:012x}"
     copy = {"id": name, "valid_from": from_micros(again), "supersedes": None}

@@ -10,7 +10,7 @@ from memlane_schemas.base import Change, Command, Role
 
 
 @dataclass(frozen=True)
-class Occasion:
+class DecisionContext:
     """Everything that a decision needs from outside the state."""
 
     now: datetime
@@ -32,6 +32,6 @@ class Decision:
 
 
 @singledispatch
-def rule(command: Command, state: State, occasion: Occasion) -> Decision:
+def rule(command: Command, state: State, context: DecisionContext) -> Decision:
     """What a command would change if it needed no approval."""
     raise NotImplementedError(type(command).__name__)

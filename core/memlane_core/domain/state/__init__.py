@@ -27,7 +27,7 @@ from memlane_schemas.spaces import Configuration, SpaceConfigured
 _RETRY_WINDOW = timedelta(hours=1)
 
 
-class Answer(NamedTuple):
+class CommandResult(NamedTuple):
     position: int
     result: str | None
     operation: str | None
@@ -37,7 +37,7 @@ class State:
     def __init__(self) -> None:
         self.touched: Touched = defaultdict(set)
         self.configuration = Configuration()
-        self.answered: dict[str, Answer] = {}
+        self.answered: dict[str, CommandResult] = {}
         self._generated_ids: deque[tuple[datetime, str]] = deque()
         self.memories = Memories(self.touched)
         self.links = Links(self.touched)
@@ -65,7 +65,7 @@ class State:
             return
         commit = record.event.data
         if commit.request_id:
-            self.answered[commit.request_id] = Answer(
+            self.answered[commit.request_id] = CommandResult(
                 record.position, commit.result, commit.operation
             )
             if commit.request_id.startswith(GENERATED_ID):

@@ -9,7 +9,7 @@ from memlane_schemas.base import Change
 
 
 @dataclass(slots=True)
-class Run:
+class ActionRun:
     claimed_at: datetime | None = None
     ending: Ending | None = None
     finished_at: datetime | None = None
@@ -18,7 +18,7 @@ class Run:
 class Actions:
     def __init__(self, touched: Touched) -> None:
         self._touched = touched
-        self.runs: dict[str, Run] = {}
+        self.runs: dict[str, ActionRun] = {}
 
     def apply(self, change: Change, stamp: Stamp) -> None:
         match change:
@@ -28,6 +28,6 @@ class Actions:
                 run = self._run(change.id)
                 run.ending, run.finished_at = change.ending, stamp.at
 
-    def _run(self, action_id: str) -> Run:
+    def _run(self, action_id: str) -> ActionRun:
         self._touched["action_runs"].add((action_id,))
-        return self.runs.setdefault(action_id, Run())
+        return self.runs.setdefault(action_id, ActionRun())

@@ -16,7 +16,7 @@ def covers(order: ErasureOrdered, thread: str, turn_id: str | None = None) -> bo
 
 
 @dataclass(slots=True)
-class Order:
+class ErasureEntry:
     ordered: ErasureOrdered
     stamp: Stamp
     finished: Stamp | None = None
@@ -25,7 +25,7 @@ class Order:
 class Erasures:
     def __init__(self, touched: Touched) -> None:
         self._touched = touched
-        self.orders: dict[str, Order] = {}
+        self.orders: dict[str, ErasureEntry] = {}
         self.texts: set[int] = set()
         self.requests: set[int] = set()
         self.ids: set[str] = set()
@@ -33,7 +33,7 @@ class Erasures:
     def apply(self, change: Change, stamp: Stamp) -> None:
         match change:
             case ErasureOrdered():
-                self.orders.setdefault(change.id, Order(change, stamp))
+                self.orders.setdefault(change.id, ErasureEntry(change, stamp))
                 self._touched["erasures"].add((change.id,))
             case ErasureMarked():
                 self.texts.update(change.texts)

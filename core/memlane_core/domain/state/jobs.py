@@ -7,15 +7,15 @@ from memlane_schemas.base import Change
 from memlane_schemas.jobs import JobAdded, JobFinished, JobPaused, JobRemoved
 
 
-class Scheduled(NamedTuple):
-    plan: JobAdded
+class JobEntry(NamedTuple):
+    spec: JobAdded
     added: Stamp
 
 
 class Jobs:
     def __init__(self, touched: Touched) -> None:
         self._touched = touched
-        self.added: dict[str, Scheduled] = {}
+        self.added: dict[str, JobEntry] = {}
         # These three also hold built-in jobs, which are never added.
         self.paused: set[str] = set()
         self.resumed: dict[str, Stamp] = {}
@@ -24,7 +24,7 @@ class Jobs:
     def apply(self, change: Change, stamp: Stamp) -> None:
         match change:
             case JobAdded():
-                self.added[change.id] = Scheduled(change, stamp)
+                self.added[change.id] = JobEntry(change, stamp)
             case JobPaused(paused=True):
                 self.paused.add(change.id)
             case JobPaused():

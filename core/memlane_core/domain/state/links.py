@@ -15,17 +15,17 @@ _LASTING_SHARE = 0.4
 _GAIN = 0.25
 
 
-class Ends(NamedTuple):
+class LinkEnds(NamedTuple):
     source: str
     target: str
     relation: str
 
     @classmethod
-    def of(cls, edge: Edge) -> "Ends":
+    def of(cls, edge: Edge) -> "LinkEnds":
         return cls(edge.source, edge.target, edge.relation)
 
 
-class Tie(NamedTuple):
+class LinkState(NamedTuple):
     weight: float
     refreshed: int
     uses: int
@@ -39,24 +39,28 @@ class Tie(NamedTuple):
 class Links:
     def __init__(self, touched: Touched) -> None:
         self._touched = touched
-        self.ties: dict[Ends, Tie] = {}
+        self.by_ends: dict[LinkEnds, LinkState] = {}
         # Dictionaries as ordered sets: a walk must go the same way on every replica.
-        self.around: defaultdict[str, dict[Ends, None]] = defaultdict(dict)
+        self.around: defaultdict[str, dict[LinkEnds, None]] = defaultdict(dict)
 
     def apply(self, change: Change, stamp: Stamp) -> None:
         match change:
             case LinkAdded():
-                self._set(Ends.of(change), Tie(change.weight, micros(stamp.at), 0, stamp))
+                self._set(LinkEnds.of(change), LinkState(change.weight, micros(stamp.at), 0, stamp))
             case MemorySuperseded():
                 self._hand_on(change)
-            case LinkRemoved() if (ends := Ends.of(change)) in self.ties:
-                del self.ties[ends], self.around[ends.source][ends], self.around[ends.target][ends]
+            case LinkRemoved() if (ends := LinkEnds.of(change)) in self.by_ends:
+                del (
+                    self.by_ends[ends],
+                    self.around[ends.source][ends],
+                    self.around[ends.target][ends],
+                )
                 self._touched["links"].add(ends)
             case MemoriesUsed():
                 self._strengthen(set(change.ids), micros(stamp.at))
 
-    def _set(self, ends: Ends, tie: Tie) -> None:
-        self.ties[ends] = tie
+    def _set(self, ends: LinkEnds, link_state: LinkState) -> None:
+        self.by_ends[ends] = link_state
         self.around[ends.source][ends] = self.around[ends.target][ends] = None
         self._touched["links"].add(ends)
 
@@ -64,15 +68,20 @@ class Links:
         """A correction inherits links. The old ones stay, in case it is undone."""
         for ends in list(self.around.get(change.id, ())):
             source, target = (change.by if end == change.id else end for end in ends[:2])
-            inherited = Ends(source, target, ends.relation)
+            inherited = LinkEnds(source, target, ends.relation)
             resolved = ends.relation == "contradicts" and not change.duplicate
-            if source != target and not resolved and inherited not in self.ties:
-                self._set(inherited, self.ties[ends])
+            if source != target and not resolved and inherited not in self.by_ends:
+                self._set(inherited, self.by_ends[ends])
 
     def _strengthen(self, used: set[str], now: int) -> None:
         for source in used:
             for ends in self.around.get(source, ()):
                 if ends.source == source and ends.target in used:
-                    tie = self.ties[ends]
-                    faded = tie.strength(now)
-                    self._set(ends, Tie(faded + (1 - faded) * _GAIN, now, tie.uses + 1, tie.added))
+                    link_state = self.by_ends[ends]
+                    faded = link_state.strength(now)
+                    self._set(
+                        ends,
+                        LinkState(
+                            faded + (1 - faded) * _GAIN, now, link_state.uses + 1, link_state.added
+                        ),
+                    )

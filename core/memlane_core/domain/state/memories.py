@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from memlane_core.base.hashing import digest, plain, turn_key
+from memlane_core.base.hashing import canonical_text, digest, turn_key
 from memlane_core.base.times import NEVER, micros
 from memlane_core.domain.projects import scope
 from memlane_core.domain.state.stamp import Stamp, Touched
@@ -31,7 +31,7 @@ Timeline = tuple[str | None, str | None]
 """A scope and a key."""
 
 
-class Turning(NamedTuple):
+class StatusChange(NamedTuple):
     """A point at which a memory's standing changed."""
 
     stamp: Stamp
@@ -42,7 +42,7 @@ class Turning(NamedTuple):
 
 
 @dataclass(slots=True, eq=False)
-class Entry:
+class MemoryEntry:
     memory: Memory
     order: int
     rank: int
@@ -50,20 +50,20 @@ class Entry:
     start: int
     digest: int
     timeline: Timeline | None
-    turnings: list[Turning]
+    status_changes: list[StatusChange]
     refreshed_at: datetime
     pinned: bool = False
     uses: int = 0
 
     @property
     def status(self) -> Standing:
-        return self.turnings[-1].status
+        return self.status_changes[-1].status
 
-    def standing(self, known_at: int) -> Turning | None:
+    def standing(self, known_at: int) -> StatusChange | None:
         """None before it was recorded."""
-        for turning in reversed(self.turnings):
-            if turning.known_from <= known_at:
-                return turning
+        for status_change in reversed(self.status_changes):
+            if status_change.known_from <= known_at:
+                return status_change
         return None
 
     def keeps_its_place(self, known_at: int) -> bool:
@@ -71,32 +71,32 @@ class Entry:
 
         An archived one does, or fading would bring an older value back as true.
         """
-        turning = self.standing(known_at)
-        if turning is None or turning.status == "retracted":
+        status_change = self.standing(known_at)
+        if status_change is None or status_change.status == "retracted":
             return False
-        return turning.superseded is None or turning.superseded.since is not None
+        return status_change.superseded is None or status_change.superseded.since is not None
 
 
-def _place(entry: Entry) -> tuple[int, int, int]:
+def _place(entry: MemoryEntry) -> tuple[int, int, int]:
     return entry.start, entry.rank, entry.order
 
 
 def names_of(memory: Memory) -> set[str]:
     if memory.kind not in ENTITY_KINDS:
         return set()
-    return {plain(name) for name in (memory.text, *memory.aliases)}
+    return {canonical_text(name) for name in (memory.text, *memory.aliases)}
 
 
 class _Lookup:
     """Entries by a hash. It is filled on first use, since recall's load would pay and not gain."""
 
-    def __init__(self, entries: list[Entry], hashed: Callable[[Entry], int]) -> None:
+    def __init__(self, entries: list[MemoryEntry], hashed: Callable[[MemoryEntry], int]) -> None:
         self._entries, self._hashed = entries, hashed
-        self._latest: dict[int, Entry] = {}
+        self._latest: dict[int, MemoryEntry] = {}
         # A chain through the entries, since a list for each would nearly always hold just one.
-        self._earlier: list[Entry | None] = []
+        self._earlier: list[MemoryEntry | None] = []
 
-    def _filled(self) -> dict[int, Entry]:
+    def _filled(self) -> dict[int, MemoryEntry]:
         for entry in self._entries[len(self._earlier) :]:
             self._earlier.append(self._latest.get(key := self._hashed(entry)))
             self._latest[key] = entry
@@ -105,7 +105,7 @@ class _Lookup:
     def __contains__(self, key: int) -> bool:
         return key in self._filled()
 
-    def get(self, key: int) -> Iterator[Entry]:
+    def get(self, key: int) -> Iterator[MemoryEntry]:
         """The latest first."""
         entry = self._filled().get(key)
         while entry:
@@ -116,17 +116,19 @@ class _Lookup:
 class Memories:
     def __init__(self, touched: Touched) -> None:
         self._touched = touched
-        self.entries: dict[str, Entry] = {}
-        self.in_order: list[Entry] = []
-        self.timelines: dict[Timeline, list[Entry]] = {}
+        self.entries: dict[str, MemoryEntry] = {}
+        self.in_order: list[MemoryEntry] = []
+        self.timelines: dict[Timeline, list[MemoryEntry]] = {}
         # Without the entries that are withdrawn now, which a long chain of corrections leaves.
-        self._standing: dict[Timeline, list[Entry]] = {}
+        self._standing: dict[Timeline, list[MemoryEntry]] = {}
         self._repeats: defaultdict[tuple[Timeline | None, str], list[int]] = defaultdict(list)
-        self._by_wording = _Lookup(self.in_order, lambda entry: hash(plain(entry.memory.text)))
+        self._by_wording = _Lookup(
+            self.in_order, lambda entry: hash(canonical_text(entry.memory.text))
+        )
         self.by_digest = _Lookup(self.in_order, lambda entry: entry.digest)
-        self.by_name: defaultdict[str, list[Entry]] = defaultdict(list)
-        self.by_source_turn: defaultdict[int, list[Entry]] = defaultdict(list)
-        self.predecessors: defaultdict[str, list[Entry]] = defaultdict(list)
+        self.by_name: defaultdict[str, list[MemoryEntry]] = defaultdict(list)
+        self.by_source_turn: defaultdict[int, list[MemoryEntry]] = defaultdict(list)
+        self.predecessors: defaultdict[str, list[MemoryEntry]] = defaultdict(list)
 
     def apply(self, change: Change, stamp: Stamp) -> None:
         match change:
@@ -141,7 +143,10 @@ class Memories:
                 entry.refreshed_at = stamp.at
                 self._turn(change.id, stamp, "active", change.reason)
             case MemoryRepeated() if entry := self.entries.get(change.id):
-                insort(self._repeats[entry.timeline, plain(entry.memory.text)], micros(stamp.at))
+                insort(
+                    self._repeats[entry.timeline, canonical_text(entry.memory.text)],
+                    micros(stamp.at),
+                )
             case MemoriesArchived():
                 for memory_id in change.ids:
                     self._turn(memory_id, stamp, "archived", "faded")
@@ -160,14 +165,14 @@ class Memories:
         order = len(self.in_order)
         start = micros(memory.valid_from) if memory.valid_from else -NEVER
         corrected = self.entries.get(memory.supersedes or "")
-        entry = Entry(
+        entry = MemoryEntry(
             memory,
             order=order,
             rank=corrected.rank if corrected and corrected.start == start else order,
             start=start,
             digest=digest(memory.text),
             timeline=(scope(memory.project), memory.key) if memory.key else None,
-            turnings=[Turning(stamp, micros(stamp.at), "active", memory.rationale)],
+            status_changes=[StatusChange(stamp, micros(stamp.at), "active", memory.rationale)],
             refreshed_at=stamp.at,
         )
         self.entries[memory.id] = entry
@@ -190,10 +195,12 @@ class Memories:
         superseded: MemorySuperseded | None = None,
     ) -> None:
         if entry := self.entries.get(memory_id):
-            entry.turnings.append(Turning(stamp, micros(stamp.at), status, reason, superseded))
+            entry.status_changes.append(
+                StatusChange(stamp, micros(stamp.at), status, reason, superseded)
+            )
             self._touch(entry)
 
-    def _touch(self, entry: Entry) -> None:
+    def _touch(self, entry: MemoryEntry) -> None:
         self._touched["memories"].add((entry.memory.id,))
         if not entry.timeline:
             return
@@ -204,26 +211,26 @@ class Memories:
         if before := next(self._along(entry, -1, NEVER), None):
             self._touched["memories"].add((before.memory.id,))
 
-    def worded(self, text: str) -> Iterator[Entry]:
+    def worded(self, text: str) -> Iterator[MemoryEntry]:
         """The entries with these words, the latest first."""
-        return self._by_wording.get(hash(plain(text)))
+        return self._by_wording.get(hash(canonical_text(text)))
 
-    def timeline(self, project: str | None, key: str | None) -> list[Entry]:
+    def timeline(self, project: str | None, key: str | None) -> list[MemoryEntry]:
         return self.timelines.get((scope(project), key), [])
 
-    def repeated(self, entry: Entry, after: int) -> int | None:
+    def repeated(self, entry: MemoryEntry, after: int) -> int | None:
         """When it was first said again past that time, if it still held by then."""
-        times = self._repeats.get((entry.timeline, plain(entry.memory.text)), [])
+        times = self._repeats.get((entry.timeline, canonical_text(entry.memory.text)), [])
         place = bisect_right(times, after)
         return times[place] if place < len(times) and times[place] < self.end(entry)[0] else None
 
-    def last_started(self, memory: Memory, valid_at: int) -> Entry | None:
+    def last_started(self, memory: Memory, valid_at: int) -> MemoryEntry | None:
         """On the timeline that the memory belongs to."""
         standing = self._standing.get((scope(memory.project), memory.key), [])
         place = bisect_right(standing, valid_at, key=lambda entry: entry.start)
         return standing[place - 1] if place else None
 
-    def _along(self, entry: Entry, step: int, known_at: int) -> Iterator[Entry]:
+    def _along(self, entry: MemoryEntry, step: int, known_at: int) -> Iterator[MemoryEntry]:
         among = self._standing if known_at == NEVER else self.timelines
         timeline = among[entry.timeline] if entry.timeline else []
         find = bisect_right if step > 0 else bisect_left
@@ -233,10 +240,10 @@ class Memories:
                 yield timeline[place]
             place += step
 
-    def end(self, entry: Entry, known_at: int = NEVER) -> tuple[int, Entry | None]:
+    def end(self, entry: MemoryEntry, known_at: int = NEVER) -> tuple[int, MemoryEntry | None]:
         """When it stops holding, and the memory that takes over, if one does."""
-        turning = entry.standing(known_at)
-        superseded = turning.superseded if turning else None
+        status_change = entry.standing(known_at)
+        superseded = status_change.superseded if status_change else None
         corrector = self.entries.get(superseded.by) if superseded else None
         if not entry.keeps_its_place(known_at):
             return entry.start, corrector
@@ -248,20 +255,20 @@ class Memories:
             return micros(superseded.since), corrector
         return end, successor or corrector
 
-    def period(self, entry: Entry, known_at: int = NEVER) -> tuple[int, int]:
+    def period(self, entry: MemoryEntry, known_at: int = NEVER) -> tuple[int, int]:
         """The valid times at which recall gives it; empty when it never does."""
-        turning = entry.standing(known_at)
-        if turning is None or turning.status == "archived":
+        status_change = entry.standing(known_at)
+        if status_change is None or status_change.status == "archived":
             return entry.start, entry.start
-        if turning.status == "active" and not (entry.timeline or entry.memory.valid_to):
+        if status_change.status == "active" and not (entry.timeline or entry.memory.valid_to):
             return entry.start, NEVER
         return entry.start, self.end(entry, known_at)[0]
 
-    def holds(self, entry: Entry, valid_at: int, known_at: int = NEVER) -> bool:
+    def holds(self, entry: MemoryEntry, valid_at: int, known_at: int = NEVER) -> bool:
         start, end = self.period(entry, known_at)
         return start <= valid_at < end
 
-    def successors(self, entry: Entry, known_at: int = NEVER) -> Iterator[Entry]:
+    def successors(self, entry: MemoryEntry, known_at: int = NEVER) -> Iterator[MemoryEntry]:
         seen = {entry}
         while (later := self.end(entry, known_at)[1]) and later not in seen:
             seen.add(entry := later)

@@ -1,6 +1,6 @@
 """What commits say about threads and turns: summaries, marks, and which turns are cold."""
 
-from memlane_core.base.hashing import digest, plain, turn_key
+from memlane_core.base.hashing import canonical_text, digest, turn_key
 from memlane_core.domain.state.stamp import Stamp, Touched
 from memlane_schemas.base import Change
 from memlane_schemas.profile import StatementHidden, ThreadMarked
@@ -8,7 +8,7 @@ from memlane_schemas.turns import ThreadSummarised, TurnsCooled
 
 
 def statement_hash(text: str) -> str:
-    return str(digest(plain(text)))
+    return str(digest(canonical_text(text)))
 
 
 class Threads:

@@ -2,8 +2,8 @@
 
 from memlane_core.base.times import NEVER, from_micros
 from memlane_core.domain.state import State
-from memlane_core.domain.state.memories import Entry
-from memlane_core.domain.state.proposals import Case
+from memlane_core.domain.state.memories import MemoryEntry
+from memlane_core.domain.state.proposals import ProposalEntry
 from memlane_schemas.base import Change
 from memlane_schemas.blocks import BlockWritten
 from memlane_schemas.links import LinkAdded, LinkRemoved
@@ -18,8 +18,8 @@ from memlane_schemas.memories import (
 from memlane_schemas.proposals import Proposal
 
 
-def memory_view(state: State, entry: Entry, known_at: int = NEVER) -> MemoryView:
-    recorded = entry.turnings[0]
+def memory_view(state: State, entry: MemoryEntry, known_at: int = NEVER) -> MemoryView:
+    recorded = entry.status_changes[0]
     end, successor = state.memories.end(entry, known_at)
     return MemoryView.model_construct(
         **dict(entry.memory),
@@ -34,28 +34,28 @@ def memory_view(state: State, entry: Entry, known_at: int = NEVER) -> MemoryView
     )
 
 
-def proposal_view(state: State, case: Case) -> Proposal:
-    opened = case.opened
+def proposal_view(state: State, proposal: ProposalEntry) -> Proposal:
+    opened = proposal.opened
     lines = [describe(state, change) for change in opened.changes]
     if opened.action:
         lines.append(f"Run {opened.action.spelt_out()}")
     return Proposal(
         id=opened.id,
-        status=case.status,
+        status=proposal.status,
         group=opened.group,
-        author=case.stamp.author,
+        author=proposal.stamp.author,
         changes=opened.changes,
         action=opened.action,
         description=tuple(lines),
-        reason=case.reason,
-        proposed_at=case.stamp.at,
-        decided_at=case.decided.at if case.decided else None,
+        reason=proposal.reason,
+        proposed_at=proposal.stamp.at,
+        decided_at=proposal.decided.at if proposal.decided else None,
     )
 
 
 def describe(state: State, change: Change) -> str:
     def named(memory_id: str) -> str:
-        known = state.memories.entries.get(memory_id) or state.proposals.cases.get(memory_id)
+        known = state.memories.entries.get(memory_id) or state.proposals.entries.get(memory_id)
         return f"“{known.memory.text}”" if known and known.memory else memory_id
 
     match change:

@@ -14,7 +14,7 @@ from memlane import Conflict
 
 
 @dataclass
-class Written:
+class ExportResult:
     """Only an export of the log counts the `invalid` messages that it left out."""
 
     path: str = ""
@@ -45,7 +45,7 @@ def _sync(path: Path) -> None:
 
 
 @contextmanager
-def drafted(path: Path) -> Iterator[Path]:
+def atomic_destination(path: Path) -> Iterator[Path]:
     """Gives the path of a file or folder to make, which takes the place of `path` at the end."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".memlane-draft-", dir=path.parent) as folder:

@@ -12,8 +12,8 @@ from memlane import Memlane, Unavailable
 from memlane_core.log.records import Record, decode
 from memlane_core.log.stream import Log, is_notice
 from memlane_core.transfer.exporting import lines
-from memlane_core.transfer.exporting.destinations import Written
-from memlane_core.transfer.importing.tally import Tally
+from memlane_core.transfer.exporting.destinations import ExportResult
+from memlane_core.transfer.importing.tally import SeenCounter
 from memlane_schemas import subjects
 from memlane_schemas.erasure import ErasureFinished, ErasureOrdered
 from memlane_schemas.events import ChangesCommitted, Event, TurnsRecorded
@@ -31,7 +31,7 @@ def _opened(path: Path, held: ExitStack) -> Any:
     return file
 
 
-def _count(record: Record, seen: Tally, written: Written) -> None:
+def _count(record: Record, seen: SeenCounter, written: ExportResult) -> None:
     """As the tables do: a turn that was repeated or edited is one turn."""
     written.events += 1
     if isinstance(event := record.event, TurnsRecorded):
@@ -59,11 +59,11 @@ async def _erased_since(log: Log, space: str, position: int) -> bool:
     return await log.last(subjects.restated(space, "*")) > position
 
 
-async def _write(memlane: Memlane, log: Log, space: str, path: Path) -> Written | None:
+async def _write(memlane: Memlane, log: Log, space: str, path: Path) -> ExportResult | None:
     """None if an erasure ran meanwhile: it moves what it spares, which could leave holes."""
-    written, erasing = Written(position=await log.head()), set[str]()
+    written, erasing = ExportResult(position=await log.head()), set[str]()
     with ExitStack() as held:
-        file, last, seen = _opened(path, held), None, held.enter_context(closing(Tally()))
+        file, last, seen = _opened(path, held), None, held.enter_context(closing(SeenCounter()))
         async with aclosing(log.read(space, until=written.position)) as messages:
             async for stored in messages:
                 if is_notice(stored):
@@ -84,7 +84,7 @@ async def _write(memlane: Memlane, log: Log, space: str, path: Path) -> Written 
     return None if erasing or await _erased_since(log, space, written.position) else written
 
 
-async def write(memlane: Memlane, path: Path) -> Written:
+async def write(memlane: Memlane, path: Path) -> ExportResult:
     log = await Log.open(memlane.connection)
     space = "*" if memlane.space == subjects.ALL else memlane.space
     for pause in _PAUSES:

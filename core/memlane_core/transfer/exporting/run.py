@@ -7,7 +7,7 @@ from typing import Literal
 from memlane import Conflict, InvalidRequest, Memlane, NotFound, Unavailable
 from memlane_core.base import times
 from memlane_core.transfer.exporting import destinations, events
-from memlane_core.transfer.exporting.destinations import Written
+from memlane_core.transfer.exporting.destinations import ExportResult
 from memlane_schemas import subjects
 
 Form = Literal["jsonl", "parquet", "markdown"]
@@ -23,7 +23,7 @@ def _is_export(path: Path) -> bool:
         return len(files) == 1 and reading.recognise(files[0]) is reading.EXPORT
 
 
-def _from_tables(snapshot: Path, form: Form, draft: Path) -> Written:
+def _from_tables(snapshot: Path, form: Form, draft: Path) -> ExportResult:
     import duckdb
 
     from memlane_core.transfer.exporting import markdown, parquet
@@ -42,10 +42,10 @@ def _from_tables(snapshot: Path, form: Form, draft: Path) -> Written:
             [(count,)] = tables.execute("SELECT count(*) FROM events").fetchall()
     except duckdb.IOException as error:
         raise OSError(str(error)) from error
-    return Written(events=count, turns=turns, memories=memories)
+    return ExportResult(events=count, turns=turns, memories=memories)
 
 
-async def _write(memlane: Memlane, form: Form, draft: Path) -> Written:
+async def _write(memlane: Memlane, form: Form, draft: Path) -> ExportResult:
     if form == "jsonl":
         return await events.write(memlane, draft)
     snapshot = await memlane.snapshot()
@@ -66,7 +66,7 @@ async def export_path(
     *,
     keep: int | None = None,
     force: bool = False,
-) -> Written:
+) -> ExportResult:
     """The log, or anything with `keep`, goes into a folder under a dated name."""
     path = folder = path.expanduser().resolve()
     form = form or _BY_SUFFIX.get(path.suffix.lower(), "jsonl")
@@ -78,7 +78,7 @@ async def export_path(
         destinations.check_free(
             path, force or (form == "jsonl" and path.is_file() and _is_export(path))
         )
-        with destinations.drafted(path) as draft:
+        with destinations.atomic_destination(path) as draft:
             written = await _write(memlane, form, draft)
             # Or `export` typed for `import` in a new home would wipe the backup.
             if not written.events or not draft.exists():

@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime, time, tzinfo
 
 from dateutil import parser
 
-from memlane_core.transfer.importing.items import Unreadable
+from memlane_core.transfer.importing.items import UnreadableItem
 
 _NUMBER = re.compile(r"\d{9,19}(?:\.\d+)?")
 _SILLYTAVERN = re.compile(r"(\d{4})-(\d+)-(\d+) ?@(\d+)h ?(\d+)m ?(\d+)s(?: ?(\d+)ms)?")
@@ -20,12 +20,12 @@ _LONGEST = 80
 
 def _zone(name: str | None, offset: int | None) -> int | None:
     if name and offset is None:
-        raise Unreadable("a time zone's abbreviation is ambiguous; write its offset", name)
+        raise UnreadableItem("a time zone's abbreviation is ambiguous; write its offset", name)
     return offset
 
 
 @dataclass
-class Dates:
+class TimeParser:
     """`zone` is for times that name none, and `day_first` for dates like 01/02/2026."""
 
     zone: tzinfo
@@ -43,7 +43,7 @@ class Dates:
                 self.zoneless += 1
                 return moment.replace(tzinfo=self.zone)
         except (ValueError, ArithmeticError, OSError):
-            raise Unreadable("not a date with year, month and day", str(written)[:40]) from None
+            raise UnreadableItem("not a date with year, month and day", str(written)[:40]) from None
         return moment
 
     def _parse(self, written: object) -> datetime:
@@ -82,5 +82,7 @@ class Dates:
         if moment != parse(bool(day_first), other):
             raise ValueError
         if day_first is None and moment != parse(True, one):
-            raise Unreadable("day and month are ambiguous; add --day-first or --month-first", text)
+            raise UnreadableItem(
+                "day and month are ambiguous; add --day-first or --month-first", text
+            )
         return moment

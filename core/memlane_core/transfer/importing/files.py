@@ -39,7 +39,7 @@ Opener = Callable[[], IO[bytes]]
 
 
 @dataclass
-class Budget:
+class UnpackBudget:
     """How much one file on disk may unpack to, with all the archives inside it."""
 
     name: str
@@ -77,7 +77,7 @@ class File:
     path: PurePosixPath
     size: int
     opener: Opener
-    budget: Budget
+    budget: UnpackBudget
     on_disk: Path | None = None
 
     @contextmanager
@@ -201,7 +201,7 @@ def files_in(root: Path) -> Iterator[list[File]]:
         found: list[File] = []
         for path in _on_disk(root):
             size, name = path.stat().st_size, readable(path.relative_to(root.parent))
-            budget = Budget(str(name), UNPACKED_ALLOWANCE + UNPACKED_RATIO * size)
+            budget = UnpackBudget(str(name), UNPACKED_ALLOWANCE + UNPACKED_RATIO * size)
             opener = cast(Opener, partial(path.open, "rb"))
             found += _unpacked(File(name, size, opener, budget, path), held)
         yield found

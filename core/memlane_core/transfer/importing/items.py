@@ -11,7 +11,7 @@ from memlane_schemas.turns import TurnRole
 
 
 @dataclass(slots=True)
-class Said:
+class ImportedTurn:
     """A turn. Without an `id` it is named after its words and time."""
 
     thread: str
@@ -31,14 +31,14 @@ class Said:
     """Names the message in every fork that holds a copy of it. Empty: its id does."""
     parent: str | None = None
     """The thread that this one was forked from."""
-    rivals: Sequence["Said"] = ()
+    rivals: Sequence["ImportedTurn"] = ()
     """The abandoned messages in its place. It supersedes one that was imported before."""
     alias: Callable[[str], str] | None = None
     """Given the space: the id under which the chat proxy would have recorded it."""
 
 
 @dataclass(slots=True)
-class Noted:
+class ImportedMemory:
     """A memory. Other text under the same `key` supersedes it. Links know it by `handle`."""
 
     text: str
@@ -54,10 +54,10 @@ class Noted:
     tags: tuple[str, ...] = ()
     aliases: tuple[str, ...] = ()
     proposed: bool = False
-    source: Said | None = None
+    source: ImportedTurn | None = None
 
 
-class Linked(NamedTuple):
+class ImportedLink(NamedTuple):
     """Between the handles of two notes, which may come later."""
 
     source: str
@@ -72,14 +72,14 @@ class Skipped(NamedTuple):
     detail: str = ""
 
 
-class Caution(NamedTuple):
+class ReaderWarning(NamedTuple):
     text: str
 
 
-Item = Said | Noted | Linked | Skipped | Caution
+Item = ImportedTurn | ImportedMemory | ImportedLink | Skipped | ReaderWarning
 
 
-class Unreadable(Exception):
+class UnreadableItem(Exception):
     """Something is skipped. The arguments are those of `Skipped`."""
 
 
@@ -94,5 +94,5 @@ def well_formed(text: str) -> str:
 
 def stored_form(text: str) -> str:
     if not (text := redact(marker.strip(well_formed(text)))).strip():
-        raise Unreadable("nothing but text that Memlane had recalled")
+        raise UnreadableItem("nothing but text that Memlane had recalled")
     return text

@@ -9,17 +9,17 @@ from pydantic import ValidationError
 from memlane import Memlane
 from memlane.redaction import redact
 from memlane_core.base.hashing import digest
-from memlane_core.transfer.importing.dates import Dates
+from memlane_core.transfer.importing.dates import TimeParser
 from memlane_core.transfer.importing.items import (
-    Linked,
-    Noted,
-    Said,
+    ImportedLink,
+    ImportedMemory,
+    ImportedTurn,
     Skipped,
-    Unreadable,
+    UnreadableItem,
     stored_form,
     well_formed,
 )
-from memlane_core.transfer.importing.report import Report
+from memlane_core.transfer.importing.report import ImportReport
 from memlane_schemas import limits
 from memlane_schemas.backup import Note
 from memlane_schemas.base import explain
@@ -57,7 +57,7 @@ def _labels(labels: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(fitting)[:100]
 
 
-def _citing(note: Note, said: Said) -> Note:
+def _citing(note: Note, said: ImportedTurn) -> Note:
     """A turn's id is settled only when it has been sent. One that was skipped may have none."""
     with suppress(ValidationError):
         source = Source(type="turn", thread=said.thread, id=said.id)
@@ -65,24 +65,24 @@ def _citing(note: Note, said: Said) -> Note:
     return note
 
 
-class Notes:
-    def __init__(self, memlane: Memlane, report: Report, dates: Dates) -> None:
+class NoteImporter:
+    def __init__(self, memlane: Memlane, report: ImportReport, dates: TimeParser) -> None:
         self._memlane, self._report, self._dates = memlane, report, dates
-        self._waiting: list[tuple[Note, str | None, Said | None]] = []
+        self._waiting: list[tuple[Note, str | None, ImportedTurn | None]] = []
         self._ids: dict[str, str] = {}
         self._seen: set[str] = set()
-        self.links: list[Linked] = []
+        self.links: list[ImportedLink] = []
 
     @property
     def full(self) -> bool:
         return len(self._waiting) >= _BATCH_ITEMS
 
-    def _notes(self, noted: Noted) -> list[Note]:
+    def _notes(self, noted: ImportedMemory) -> list[Note]:
         text, key = stored_form(noted.text).strip(), noted.key and _key(noted.key)
         texts = list(parts_of(text)) if key else [text]
         since, until = self._dates.read(noted.at or noted.created), self._dates.read(noted.until)
         if since and until and until <= since:
-            raise Unreadable("a memory that had expired when it was written")
+            raise UnreadableItem("a memory that had expired when it was written")
         return [
             Note(
                 text=part,
@@ -100,16 +100,16 @@ class Notes:
             for number, part in enumerate(texts, 1)
         ]
 
-    def add(self, noted: Noted) -> None:
+    def add(self, noted: ImportedMemory) -> None:
         try:
             first, *rest = self._notes(noted)
         except ValidationError as error:
-            raise Unreadable(explain(error)) from None
+            raise UnreadableItem(explain(error)) from None
         handle = noted.handle or first.key
         self._waiting.append((first, handle, noted.source))
         for part in rest:
             self._waiting.append((part, part.key, noted.source))
-            self.links.append(Linked(part.key or "", handle or "", "part_of"))
+            self.links.append(ImportedLink(part.key or "", handle or "", "part_of"))
 
     async def send(self) -> None:
         batch: list[tuple[Note, str | None]] = []

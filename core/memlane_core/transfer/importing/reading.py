@@ -10,8 +10,8 @@ from memlane_core.transfer.importing.files import DAMAGE, File
 from memlane_core.transfer.importing.formats import FORMATS
 from memlane_core.transfer.importing.formats.shapes import Format, fields, objects
 from memlane_core.transfer.importing.items import Item, Skipped
-from memlane_core.transfer.importing.records import Record, records
-from memlane_core.transfer.importing.report import Counts, Report
+from memlane_core.transfer.importing.records import JsonRecord, records
+from memlane_core.transfer.importing.report import Counts, ImportReport
 
 EVERYONE = "all"
 # A transcript can open with hundreds of records that are not messages.
@@ -27,7 +27,7 @@ def unreadable(error: Exception) -> Skipped:
     return Skipped("a file that cannot be read to its end", str(error)[:200])
 
 
-def _why_not(file: File, sound: list[list[str]], damaged: list[Record]) -> Skipped:
+def _why_not(file: File, sound: list[list[str]], damaged: list[JsonRecord]) -> Skipped:
     if file.path.name.startswith("manifest") and sound:
         return Skipped("a list of downloads; download the zips that it names, and import those")
     if sound:
@@ -43,7 +43,7 @@ def _why_not(file: File, sound: list[list[str]], damaged: list[Record]) -> Skipp
 
 def recognise(file: File) -> Format | Skipped:
     sound: list[list[str]] = []
-    damaged: list[Record] = []
+    damaged: list[JsonRecord] = []
     try:
         with file.text() as stream:
             for record in islice(records(stream), _RECORDS_TO_RECOGNISE):
@@ -65,14 +65,14 @@ def recognise(file: File) -> Format | Skipped:
 
 
 @dataclass
-class Source:
+class SourceFile:
     """One file being read. `where` names the record that was read last."""
 
     file: File
-    report: Report
+    report: ImportReport
     counts: Counts | None = None
     on_read: Callable[[int], None] = lambda _: None
-    record: Record | None = None
+    record: JsonRecord | None = None
 
     @property
     def where(self) -> str:
@@ -81,7 +81,7 @@ class Source:
     def skip(self, skipped: Skipped) -> None:
         self.report.skip(self.counts, skipped, self.where)
 
-    def records(self) -> Iterator[Record]:
+    def records(self) -> Iterator[JsonRecord]:
         """The sound ones. The rest are reported."""
         try:
             with self.file.text(self.on_read) as stream:
@@ -94,7 +94,7 @@ class Source:
             self.skip(unreadable(error))
 
     def items(self, form: Format, user: str | None) -> Iterator[Item]:
-        def wanted(record: Record) -> bool:
+        def wanted(record: JsonRecord) -> bool:
             owner = form.owner(fields(record.value)) if form.owner else ""
             if owner and user not in (None, EVERYONE, owner):
                 self.skip(Skipped("another user's"))
@@ -106,7 +106,9 @@ class Source:
 
 def values_in(file: File, of: Callable[[dict[str, object]], str]) -> set[str]:
     """A first pass, for what has to be known before anything is written."""
-    return {of(fields(record.value)) for record in Source(file, Report()).records()} - {""}
+    return {of(fields(record.value)) for record in SourceFile(file, ImportReport()).records()} - {
+        ""
+    }
 
 
 def check_one_user(file: File, form: Format) -> None:

@@ -26,7 +26,7 @@ _UNDECODED = re.compile("[\udc80-\udcff]")
 _decode = json.JSONDecoder().raw_decode
 
 
-class Record(NamedTuple):
+class JsonRecord(NamedTuple):
     """`value` is `Skipped` where the file is damaged. `array` counts arrays from 1; 0 is none."""
 
     value: object
@@ -111,23 +111,23 @@ class _Reader:
         self._at = found.end()
         return found[0]
 
-    def _damage(self, damage: _Damaged, number: int = 0) -> Record:
-        return Record(Skipped(*damage.args), self._locate(), number and self._arrays, number)
+    def _damage(self, damage: _Damaged, number: int = 0) -> JsonRecord:
+        return JsonRecord(Skipped(*damage.args), self._locate(), number and self._arrays, number)
 
-    def _elements(self) -> Iterator[Record]:
+    def _elements(self) -> Iterator[JsonRecord]:
         self._arrays += 1
         number = 1
         try:
             while self._peek() != "]":
                 line = self._locate()
-                yield Record(self._value(), line, self._arrays, number)
+                yield JsonRecord(self._value(), line, self._arrays, number)
                 number += 1
             self._at += 1
         except _Damaged as damage:
             yield self._damage(damage, number)
             yield from self._salvage(number)
 
-    def _salvage(self, number: int) -> Iterator[Record]:
+    def _salvage(self, number: int) -> Iterator[JsonRecord]:
         """The rest of a damaged list: the objects that open as the damaged one did."""
         opening = _OPENING.match(self._text, self._at)
         alike = [f",\\s{{0,20}}(?={re.escape(opening[0])})"] if opening else []
@@ -135,7 +135,7 @@ class _Reader:
         while failures < _FAILURES_A_LIST and self._skip_past(mark).startswith(","):
             number, line = number + 1, self._locate()
             try:
-                yield Record(self._value(), line, self._arrays, number)
+                yield JsonRecord(self._value(), line, self._arrays, number)
             except _Damaged as damage:
                 failures += 1
                 yield self._damage(damage, number)
@@ -146,7 +146,7 @@ class _Reader:
         except (ValueError, RecursionError):
             return False
 
-    def _object(self) -> Iterator[Record]:
+    def _object(self) -> Iterator[JsonRecord]:
         if len(self._text) - self._at < _CHUNK // 16:
             self._more()
         line = self._locate()
@@ -160,12 +160,12 @@ class _Reader:
             elif self._peek() == "}":
                 self._at += 1
         elif (inner := _wrapped_in(value := self._value())) is None:
-            yield Record(value, line)
+            yield JsonRecord(value, line)
         else:
             self._arrays += 1
-            yield from (Record(each, line, self._arrays, n) for n, each in enumerate(inner, 1))
+            yield from (JsonRecord(each, line, self._arrays, n) for n, each in enumerate(inner, 1))
 
-    def __iter__(self) -> Iterator[Record]:
+    def __iter__(self) -> Iterator[JsonRecord]:
         while first := self._peek():
             try:
                 if first == "[":
@@ -181,7 +181,7 @@ class _Reader:
                 self._skip_past(_NEXT_RECORD if indented else _NEXT_LINE)
 
 
-def records(stream: IO[str]) -> Iterator[Record]:
+def records(stream: IO[str]) -> Iterator[JsonRecord]:
     damaged = 0
     for record in _Reader(stream):
         damaged = damaged + 1 if isinstance(record.value, Skipped) else 0

@@ -25,7 +25,7 @@ class Reason:
 
 
 @dataclass
-class Report:
+class ImportReport:
     """`events` are those of a restored export. `proposed` memories count as imported too."""
 
     dry_run: bool = False

@@ -17,7 +17,7 @@ from memlane_core.log.stream import Log, is_notice
 from memlane_core.transfer.exporting import lines
 from memlane_core.transfer.importing.formats.shapes import fields, string
 from memlane_core.transfer.importing.items import Skipped
-from memlane_core.transfer.importing.reading import Source, values_in
+from memlane_core.transfer.importing.reading import SourceFile, values_in
 from memlane_core.transfer.importing.report import ERASED
 from memlane_schemas import subjects
 from memlane_schemas.base import explain
@@ -114,7 +114,7 @@ class _Writer:
         return position
 
 
-def _only_space(source: Source, wanted: str) -> str:
+def _only_space(source: SourceFile, wanted: str) -> str:
     """Which space of the export goes into the one that was asked for."""
     held = values_in(source.file, lambda line: string(line.get(lines.SPACE)))
     if len(held) > 1 and wanted not in held:
@@ -146,7 +146,7 @@ def _novel(space: _Space, original: Original) -> Original | Skipped | None:
     return original.model_copy(update={"event": event, "position": kept})
 
 
-def _events(source: Source) -> Iterator[tuple[str, Original]]:
+def _events(source: SourceFile) -> Iterator[tuple[str, Original]]:
     """Each with its space. Counting starts again after a total, so exports can be joined."""
     count, is_whole = 0, True
     for line in (fields(record.value) for record in source.records()):
@@ -164,7 +164,7 @@ def _events(source: Source) -> Iterator[tuple[str, Original]]:
         source.report.incomplete.append(str(source.file.path))
 
 
-async def restore(memlane: Memlane, source: Source, every_space: bool) -> None:
+async def restore(memlane: Memlane, source: SourceFile, every_space: bool) -> None:
     only = None if every_space else _only_space(source, memlane.space)
     log, report = await Log.open(memlane.connection), source.report
     writer = _Writer(log, await log.end())

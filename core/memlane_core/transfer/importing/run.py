@@ -11,31 +11,31 @@ from dateutil import tz
 from memlane import InvalidRequest, Memlane, spaces
 from memlane_core.log.stream import Log
 from memlane_core.transfer.importing import reading
-from memlane_core.transfer.importing.dates import Dates
+from memlane_core.transfer.importing.dates import TimeParser
 from memlane_core.transfer.importing.files import DAMAGE, File, files_in
 from memlane_core.transfer.importing.formats import markdown
 from memlane_core.transfer.importing.formats.shapes import Format
 from memlane_core.transfer.importing.items import (
-    Caution,
+    ImportedLink,
+    ImportedMemory,
+    ImportedTurn,
     Item,
-    Linked,
-    Noted,
-    Said,
+    ReaderWarning,
     Skipped,
-    Unreadable,
+    UnreadableItem,
 )
-from memlane_core.transfer.importing.notes import Notes
-from memlane_core.transfer.importing.reading import Source
-from memlane_core.transfer.importing.report import Report
+from memlane_core.transfer.importing.notes import NoteImporter
+from memlane_core.transfer.importing.reading import SourceFile
+from memlane_core.transfer.importing.report import ImportReport
 from memlane_core.transfer.importing.restore import restore
-from memlane_core.transfer.importing.turns import Turns
+from memlane_core.transfer.importing.turns import TurnImporter
 
 SOURCE = "memlane-import"
 _ITEMS_BETWEEN_PAUSES = 32
 
 
 @dataclass(frozen=True)
-class Options:
+class ImportOptions:
     dry_run: bool = False
     every_space: bool = False
     """An export goes back into the spaces that it came from, not into the client's."""
@@ -45,15 +45,15 @@ class Options:
 
 
 class _Import:
-    def __init__(self, memlane: Memlane, options: Options, files: list[File]) -> None:
-        self.report = Report(dry_run=options.dry_run)
+    def __init__(self, memlane: Memlane, options: ImportOptions, files: list[File]) -> None:
+        self.report = ImportReport(dry_run=options.dry_run)
         self._progress = memlane.progress or (lambda *_: None)
         self._memlane = memlane = memlane.using()
         memlane.progress = None  # the bar follows the reading, not each request
         self._options, self._files = options, files
-        self._dates = Dates(options.zone or tz.tzlocal(), options.day_first)
-        self._turns = Turns(memlane, self.report, self._dates)
-        self._notes = Notes(memlane, self.report, self._dates)
+        self._dates = TimeParser(options.zone or tz.tzlocal(), options.day_first)
+        self._turns = TurnImporter(memlane, self.report, self._dates)
+        self._notes = NoteImporter(memlane, self.report, self._dates)
         self._vault = markdown.Vault(files)
         self._done, self._total = 0, sum(file.size for file in files)
 
@@ -77,7 +77,7 @@ class _Import:
     def _on_read(self, count: int) -> None:
         self._progress("Importing", self._done + count, self._total)
 
-    def _note(self, source: Source) -> Iterator[Item]:
+    def _note(self, source: SourceFile) -> Iterator[Item]:
         try:
             yield from self._vault.read(source.file)
         except DAMAGE as error:
@@ -85,16 +85,16 @@ class _Import:
 
     def _take(self, item: Item, origin: str) -> None:
         match item:
-            case Said():
+            case ImportedTurn():
                 self._turns.add(item, origin)
-            case Noted():
+            case ImportedMemory():
                 self._notes.add(item)
-            case Linked():
+            case ImportedLink():
                 self._notes.links.append(item)
-            case Caution():
+            case ReaderWarning():
                 self.report.warn(item.text)
 
-    async def _read(self, source: Source, form: Format | None) -> None:
+    async def _read(self, source: SourceFile, form: Format | None) -> None:
         source.counts = getattr(self.report, form.holds if form else "memories")
         items = source.items(form, self._options.user) if form else self._note(source)
         origin = f"{SOURCE}/{form.name}" if form else SOURCE
@@ -102,7 +102,7 @@ class _Import:
         for number, item in enumerate(items):
             try:
                 source.skip(item) if isinstance(item, Skipped) else self._take(item, origin)
-            except Unreadable as problem:
+            except UnreadableItem as problem:
                 source.skip(Skipped(*problem.args))
             if self._notes.full:
                 await self._turns.finish()  # a note may name a turn as its source
@@ -118,7 +118,7 @@ class _Import:
         exports = [pair for pair in reversed(files) if pair[1] is reading.EXPORT]
         try:
             for file, form in exports + [pair for pair in files if pair[1] is not reading.EXPORT]:
-                source = Source(file, self.report, self.report.events, self._on_read)
+                source = SourceFile(file, self.report, self.report.events, self._on_read)
                 if form is reading.EXPORT:
                     await restore(self._memlane, source, self._options.every_space)
                 else:
@@ -136,10 +136,12 @@ class _Import:
             )
 
 
-async def import_path(memlane: Memlane, path: Path, options: Options | None = None) -> Report:
+async def import_path(
+    memlane: Memlane, path: Path, options: ImportOptions | None = None
+) -> ImportReport:
     spaces.checked(memlane.space)
     with files_in(path) as files:
-        job = _Import(memlane, options or Options(), files)
+        job = _Import(memlane, options or ImportOptions(), files)
         await job.run()
     reasons = job.report.reasons()
     if not job.report.found_anything:

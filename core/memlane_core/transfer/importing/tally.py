@@ -5,7 +5,7 @@ import sqlite3
 _CACHE_KILOBYTES = 48_000
 
 
-class Tally:
+class SeenCounter:
     """By 64-bit hash, in a nameless database that spills to disk: a file may have 10**7 turns."""
 
     def __init__(self) -> None:

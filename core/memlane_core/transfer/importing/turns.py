@@ -13,10 +13,15 @@ from memlane.requests import Interrupted
 from memlane_core.base.hashing import digest
 from memlane_core.base.times import micros
 from memlane_core.domain.screening import mark
-from memlane_core.transfer.importing.dates import Dates
-from memlane_core.transfer.importing.items import Said, Unreadable, stored_form, well_formed
-from memlane_core.transfer.importing.report import Report
-from memlane_core.transfer.importing.tally import Tally
+from memlane_core.transfer.importing.dates import TimeParser
+from memlane_core.transfer.importing.items import (
+    ImportedTurn,
+    UnreadableItem,
+    stored_form,
+    well_formed,
+)
+from memlane_core.transfer.importing.report import ImportReport
+from memlane_core.transfer.importing.tally import SeenCounter
 from memlane_schemas import limits
 from memlane_schemas.backup import Candidate, Candidates, Novelty
 from memlane_schemas.base import explain
@@ -36,7 +41,7 @@ _RIVALS = 20
 class _Offer:
     """A turn, and what ingest is asked about it."""
 
-    said: Said
+    said: ImportedTurn
     turn: Turn
     names: list[Candidate]
     """Its words under its own id, and under each that the log may know them by."""
@@ -61,33 +66,33 @@ class _Offer:
 class _Run:
     """Turns that one event can carry: they have the same thread, project and title."""
 
-    first: Said
+    first: ImportedTurn
     source: str
     offers: list[_Offer] = field(default_factory=list)
 
 
 def _checked(field: str, name: str) -> str:
     if len(name) > limits.NAME_CHARACTERS:
-        raise Unreadable(f"{field}: limited to {limits.NAME_CHARACTERS} characters")
+        raise UnreadableItem(f"{field}: limited to {limits.NAME_CHARACTERS} characters")
     return well_formed(name)
 
 
-def _text(said: Said) -> str:
+def _text(said: ImportedTurn) -> str:
     if len(said.text) > limits.TURN_BYTES:
-        raise Unreadable(f"a turn's text is limited to {limits.TURN_BYTES} bytes of UTF-8")
+        raise UnreadableItem(f"a turn's text is limited to {limits.TURN_BYTES} bytes of UTF-8")
     return stored_form(said.text)
 
 
-class Turns:
+class TurnImporter:
     """Gathers a batch while the one before it is on its way to the log."""
 
-    def __init__(self, memlane: Memlane, report: Report, dates: Dates) -> None:
+    def __init__(self, memlane: Memlane, report: ImportReport, dates: TimeParser) -> None:
         self._memlane, self._report, self._dates = memlane, report, dates
         self._batch: dict[str, list[_Run]] = {}
         self._characters = self._name_bytes = 0
         self._flight: asyncio.Task[None] | None = None
         self._places = asyncio.Semaphore(_IN_FLIGHT)
-        self._seen = Tally()
+        self._seen = SeenCounter()
         self._file = 0
         self._latest: dict[str, datetime] = {}
 
@@ -99,21 +104,21 @@ class Turns:
         self._file += 1
         self._latest.clear()
 
-    def _name(self, said: Said, text_hash: int, at: datetime | None) -> str:
+    def _name(self, said: ImportedTurn, text_hash: int, at: datetime | None) -> str:
         """The same for the same words at the same time."""
         # By the clock that was written, so that another --timezone doubles nothing.
         clock = at and (at if at.tzinfo is self._dates.zone else at.astimezone(UTC))
         words = f"{said.role} {text_hash} {clock and clock.replace(tzinfo=None)}"
         return f"{digest(words) % 2**64:016x}"
 
-    def _id(self, said: Said, text_hash: int, at: datetime | None) -> str:
+    def _id(self, said: ImportedTurn, text_hash: int, at: datetime | None) -> str:
         if said.id:
             return well_formed(said.id)
         name = self._name(said, text_hash, at)
         nth = self._seen.count(self._file, said.thread, name)
         return name if nth == 1 else f"{name}-{nth}"
 
-    def _turn(self, said: Said) -> tuple[Turn, int]:
+    def _turn(self, said: ImportedTurn) -> tuple[Turn, int]:
         text = _text(said)
         text_hash, stated = digest(text), self._dates.read(said.at)
         at = stated or self._latest.get(said.thread) or self._dates.read(said.began)
@@ -135,25 +140,25 @@ class Turns:
                 partial=said.partial,
             )
         except ValidationError as error:
-            raise Unreadable(explain(error)) from None
+            raise UnreadableItem(explain(error)) from None
         return turn, text_hash
 
-    def _is_repeat(self, said: Said, turn: Turn, text_hash: int) -> bool:
+    def _is_repeat(self, said: ImportedTurn, turn: Turn, text_hash: int) -> bool:
         if said.original is None:
             return self._seen.count(said.thread, turn.id, text_hash, turn.at) > 1
         return self._seen.count(said.original or turn.id, text_hash) > 1
 
-    def _rivals(self, said: Said) -> dict[str, Candidate]:
+    def _rivals(self, said: ImportedTurn) -> dict[str, Candidate]:
         found: dict[str, Candidate] = {}
         for rival in said.rivals[:_RIVALS]:
-            with suppress(Unreadable):  # then it was never imported
+            with suppress(UnreadableItem):  # then it was never imported
                 text_hash = digest(_text(rival))
                 name = rival.id or self._name(rival, text_hash, self._dates.read(rival.at))
                 name = _checked("id", name)
                 found[name] = (name, text_hash, None, ())
         return found
 
-    def _offer(self, said: Said, turn: Turn, text_hash: int) -> _Offer:
+    def _offer(self, said: ImportedTurn, turn: Turn, text_hash: int) -> _Offer:
         rivals, at = self._rivals(said), micros(turn.at) if turn.at else None
         threads = list(filter(None, (said.thread, said.parent)))
         # The proxy has times of its own.
@@ -164,7 +169,7 @@ class Turns:
         ]
         return _Offer(said, turn, names, list(rivals.values()))
 
-    def add(self, said: Said, source: str) -> None:
+    def add(self, said: ImportedTurn, source: str) -> None:
         said.thread = _checked("thread", said.thread)
         said.parent = said.parent and _checked("thread", said.parent)
         said.project = said.project and _checked("project", said.project)

@@ -20,20 +20,20 @@ FILE_BYTES = 16 << 20
 _PAGE = RESULT_CHARACTERS - 1_000
 
 
-class Place(Request):
+class PathArgument(Request):
     path: SystemText = Field(description="Absolute, or within the first folder.")
 
 
-class Read(Place):
+class Read(PathArgument):
     offset: int = Field(default=0, ge=0, description="Characters to skip.")
 
 
-class Write(Place):
+class Write(PathArgument):
     text: str
     append: bool = Field(default=False, description="Add to the file, instead of replacing it.")
 
 
-Asked = TypeVar("Asked", bound=Place)
+Asked = TypeVar("Asked", bound=PathArgument)
 
 
 def _bytes(name: str, folder: int) -> bytes:
@@ -62,7 +62,7 @@ class Folders:
         self.roots = [Path(os.path.realpath(root)) for root in roots]
         self._barred = barred
 
-    def locate(self, asked: Place) -> tuple[Path, tuple[str, ...]]:
+    def locate(self, asked: PathArgument) -> tuple[Path, tuple[str, ...]]:
         """A listed folder, and the names that lead from it to the real file."""
         real = Path(os.path.realpath(self.roots[0] / os.path.expanduser(asked.path)))
         root = next((root for root in self.roots if real.is_relative_to(root)), None)

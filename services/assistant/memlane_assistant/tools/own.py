@@ -20,11 +20,11 @@ OWN_JOBS = 50
 _SHORTEST_MINUTES = 5
 
 
-class Words(Request):
+class TextArgument(Request):
     text: Prose
 
 
-class AddReminder(Words):
+class AddReminder(TextArgument):
     private: bool = Field(default=False, description="A job for you. The owner is not told of it.")
     at: datetime | None = Field(default=None, description="Once, at this local time.")
     in_minutes: float | None = Field(
@@ -40,7 +40,7 @@ class RemoveReminder(Request):
     id: Name
 
 
-class Nothing(Request):
+class NoArguments(Request):
     pass
 
 
@@ -77,7 +77,7 @@ def reminder_tools(memlane: Memlane, thread: str, zone: ZoneInfo, alone: bool) -
             f", for {at.astimezone(zone):%a %Y-%m-%d %H:%M}." if at else "."
         )
 
-    async def show(_: Nothing) -> str:
+    async def show(_: NoArguments) -> str:
         return "\n".join(map(_line, await waiting())) or "There are no reminders."
 
     async def remove(asked: RemoveReminder) -> str:
@@ -89,23 +89,25 @@ def reminder_tools(memlane: Memlane, thread: str, zone: ZoneInfo, alone: bool) -
     about = "Be woken with `text`, once or on a schedule: to remind the owner, or to do a job."
     return [
         typed("add_reminder", about, AddReminder, add),
-        typed("list_reminders", "List the reminders and scheduled jobs.", Nothing, show),
+        typed("list_reminders", "List the reminders and scheduled jobs.", NoArguments, show),
         typed("remove_reminder", "Remove a reminder that you added.", RemoveReminder, remove),
     ]
 
 
 def journal_tool(memlane: Memlane) -> Tool:
-    async def write(asked: Words) -> str:
+    async def write(asked: TextArgument) -> str:
         await threads.record(memlane, threads.JOURNAL, new_turn("assistant", asked.text))
         return "Written."
 
-    return typed("write_journal", "Add an entry to your journal. `recall` finds it.", Words, write)
+    return typed(
+        "write_journal", "Add an entry to your journal. `recall` finds it.", TextArgument, write
+    )
 
 
 def message_tool(tell: Callable[[str], Awaitable[None]], sent: list[str]) -> Tool:
-    async def send(asked: Words) -> str:
+    async def send(asked: TextArgument) -> str:
         await tell(asked.text)
         sent.append(asked.text)
         return "Sent."
 
-    return typed("message_owner", "Send the owner a message.", Words, send)
+    return typed("message_owner", "Send the owner a message.", TextArgument, send)

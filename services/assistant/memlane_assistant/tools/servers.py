@@ -27,7 +27,7 @@ _START_SECONDS = 60
 _RETRY_SECONDS = 30
 
 
-class Entry(Model):
+class ServerConfig(Model):
     """In the form that other MCP hosts use."""
 
     command: str | None = None
@@ -46,13 +46,13 @@ class Entry(Model):
         return self
 
 
-class Listing(Model):
-    servers: dict[str, Entry] = Field(validation_alias=AliasChoices("mcpServers", "servers"))
+class McpConfig(Model):
+    servers: dict[str, ServerConfig] = Field(validation_alias=AliasChoices("mcpServers", "servers"))
 
 
-def read_listing(file: Path) -> dict[str, Entry]:
+def read_mcp_config(file: Path) -> dict[str, ServerConfig]:
     try:
-        listing = Listing.model_validate_json(file.read_text("utf-8-sig"))
+        listing = McpConfig.model_validate_json(file.read_text("utf-8-sig"))
     except FileNotFoundError:
         return {}
     except ValidationError as error:
@@ -82,7 +82,7 @@ def _cause(error: BaseException) -> str:
 class Server:
     """Started when its tools are first wanted, and again after it fails."""
 
-    def __init__(self, name: str, entry: Entry) -> None:
+    def __init__(self, name: str, entry: ServerConfig) -> None:
         self._name = name
         self._entry = entry
         self._wanted = asyncio.Event()

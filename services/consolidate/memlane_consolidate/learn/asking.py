@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from memlane.redaction import redact
-from memlane_consolidate.run.writer import Scribe
+from memlane_consolidate.run.writer import MemoryWriter
 from memlane_consolidate.settings import ConsolidateSettings
 from memlane_core.llm.offline import cost_of, import_litellm
 from memlane_core.text.tokens import count_tokens
@@ -24,19 +24,19 @@ _MISCONFIGURED = (401, 402, 403, 404)
 _THINKING = re.compile(r"<think>.*?</think>", re.DOTALL)
 
 
-class Failed(Exception):
+class ModelTaskFailed(Exception):
     """The model could not do this piece of work. The message holds nothing that was said."""
 
 
-class Halted(Exception):
+class ModelUnavailable(Exception):
     """No piece of work can succeed for now, so none is to blame."""
 
 
-class _Truncated(Failed):
+class _Truncated(ModelTaskFailed):
     pass
 
 
-class _Refused(Failed):
+class _Refused(ModelTaskFailed):
     pass
 
 
@@ -44,14 +44,16 @@ def parse(content: str | None, finish_reason: str | None, shape: type[Reply]) ->
     if finish_reason == "length":
         raise _Truncated("the reply was truncated")
     if finish_reason == "content_filter":
-        raise Failed("the provider filtered the reply")
+        raise ModelTaskFailed("the provider filtered the reply")
     if not (text := _THINKING.sub("", content or "").strip()):
-        raise Failed("the reply was empty")
+        raise ModelTaskFailed("the reply was empty")
     try:  # models like to put their JSON in a fence, or after a sentence
         return shape.model_validate_json(text[max(text.find("{"), 0) : text.rfind("}") + 1])
     except ValidationError as error:
         broken = error.errors()[0]["type"] == "json_invalid"
-        raise Failed(f"the reply was invalid: not {'JSON' if broken else 'as asked'}") from None
+        raise ModelTaskFailed(
+            f"the reply was invalid: not {'JSON' if broken else 'as asked'}"
+        ) from None
 
 
 def _unreachable(error: BaseException | None) -> bool:
@@ -67,9 +69,9 @@ def _retry_after(error: Exception) -> float:
     return float(seconds) if seconds.isdecimal() else 0
 
 
-class Asker:
-    def __init__(self, scribe: Scribe, settings: ConsolidateSettings) -> None:
-        self._scribe = scribe
+class ModelClient:
+    def __init__(self, writer: MemoryWriter, settings: ConsolidateSettings) -> None:
+        self._writer = writer
         self._settings = settings
         self._model = settings.model or ""
         self._json_mode = True
@@ -82,7 +84,7 @@ class Asker:
         shape: type[Reply],
         check: Callable[[Reply], object] = lambda _: None,
     ) -> Reply:
-        """`check` raises `Failed` for a reply that has the shape and still will not do."""
+        """`check` raises `ModelTaskFailed` for a reply that has the shape and still will not do."""
         prompt, room, remark = redact(material), _REPLY_TOKENS, ""
         for attempt in range(1, ATTEMPTS + 1):
             try:
@@ -90,7 +92,7 @@ class Asker:
                 reply = parse(choice.message.content, choice.finish_reason, shape)
                 check(reply)
                 return reply
-            except Failed as failure:
+            except ModelTaskFailed as failure:
                 if attempt == ATTEMPTS:
                     raise
                 if isinstance(failure, _Refused):  # some servers have no JSON mode
@@ -101,8 +103,8 @@ class Asker:
 
     async def _complete(self, purpose: str, instructions: str, prompt: str, room: int) -> Any:
         estimate = count_tokens(instructions) + count_tokens(prompt)
-        if estimate + room > (await self._scribe.owner.sleep_status()).tokens_left:
-            raise Halted("the daily token cap (MEMLANE_DAILY_TOKENS) is reached")
+        if estimate + room > (await self._writer.owner.sleep_status()).tokens_left:
+            raise ModelUnavailable("the daily token cap (MEMLANE_DAILY_TOKENS) is reached")
         messages = [
             {"role": "system", "content": instructions},
             {"role": "user", "content": prompt},
@@ -113,7 +115,7 @@ class Asker:
         # A server that reports no usage must not get round the cap.
         sent = getattr(usage, "prompt_tokens", 0) or estimate
         received = getattr(usage, "completion_tokens", 0) or count_tokens(said or "")
-        await self._scribe.owner.record_usage(
+        await self._writer.owner.record_usage(
             model=self._model,
             purpose=purpose,
             prompt_tokens=sent,
@@ -121,9 +123,9 @@ class Asker:
             cost=cost_of(self._model, sent, received),
             capped=True,
         )
-        self._scribe.tally["tokens"] += sent + received
+        self._writer.tally["tokens"] += sent + received
         if not reply.choices:
-            raise Failed("the reply was empty")
+            raise ModelTaskFailed("the reply was empty")
         return reply.choices[0]
 
     async def _patiently(self, messages: list[dict[str, str]], room: int) -> Any:
@@ -133,23 +135,25 @@ class Asker:
             litellm.get_llm_provider(self._model, api_base=self._settings.model_api_base)
         except litellm.BadRequestError:
             cause = "names no provider, as in openai/NAME or ollama_chat/NAME"
-            raise Halted(f"MEMLANE_MODEL {cause}") from None
+            raise ModelUnavailable(f"MEMLANE_MODEL {cause}") from None
         for waits in range(_WAITS + 1):
             try:
                 return await self._call(litellm, messages, room)
             except (TimeoutError, litellm.Timeout):
-                raise Failed(f"no reply within {self._settings.model_timeout:g} s") from None
+                raise ModelTaskFailed(
+                    f"no reply within {self._settings.model_timeout:g} s"
+                ) from None
             except Exception as error:  # noqa: BLE001  (each provider has its own)
                 status, kind = getattr(error, "status_code", 0), type(error).__name__
                 if status in _MISCONFIGURED:
-                    raise Halted(f"{self._model} refused the request: {kind}") from None
+                    raise ModelUnavailable(f"{self._model} refused the request: {kind}") from None
                 if status not in _BUSY and not _unreachable(error):
-                    raise (_Refused if status == 400 else Failed)(
+                    raise (_Refused if status == 400 else ModelTaskFailed)(
                         f"{kind} from the model"
                     ) from None
                 if waits == _WAITS:
                     state = f"is busy: {kind}" if status in _BUSY else "cannot be reached"
-                    raise Halted(f"{self._model} {state}") from None
+                    raise ModelUnavailable(f"{self._model} {state}") from None
                 wait = max(self._settings.model_backoff * 2**waits, _retry_after(error))
             await asyncio.sleep(min(wait, _LONGEST_WAIT))
         raise AssertionError

@@ -11,8 +11,8 @@ from pydantic import Field, ValidationError, WrapValidator
 
 from memlane_consolidate.learn import dates
 from memlane_consolidate.learn.grounding import find_quote, is_borne_out, is_faithful
-from memlane_consolidate.run.history import Said
-from memlane_core.base.hashing import plain
+from memlane_consolidate.run.history import HistoryTurn
+from memlane_core.base.hashing import canonical_text
 from memlane_core.domain.projects import scope
 from memlane_core.domain.state import State
 from memlane_core.text.quoting import for_prompt, name_for_prompt
@@ -46,7 +46,7 @@ class Entity(Model):
     kind: str = "project"
 
 
-class Drawn(Model):
+class ExtractedStatement(Model):
     turn: int
     quote: Annotated[str, Field(max_length=2 * _USER_CHARACTERS)]
     text: str
@@ -62,13 +62,13 @@ class Drawn(Model):
 
 
 class Extracted(Model):
-    memories: tuple[Drawn, ...]
+    memories: tuple[ExtractedStatement, ...]
 
 
 @dataclass(frozen=True)
 class Statement:
     assertion: Assertion
-    turn: Said
+    turn: HistoryTurn
     number: int
     """Among those from its turn."""
     entities: tuple[Entity, ...]
@@ -84,15 +84,15 @@ def abridged(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most * 2 // 3]} […] {text[-most // 3 :]}"
 
 
-def shown(turn: Said) -> str:
+def shown(turn: HistoryTurn) -> str:
     return abridged(turn.text, _USER_CHARACTERS if turn.role == "user" else _CONTEXT_CHARACTERS)
 
 
-def numbered(batch: Sequence[Said]) -> dict[int, Said]:
+def numbered(batch: Sequence[HistoryTurn]) -> dict[int, HistoryTurn]:
     return dict(enumerate((turn for turn in batch if turn.role == "user" and turn.text.strip()), 1))
 
 
-def material(before: Sequence[Said], batch: Sequence[Said], state: State) -> str:
+def material(before: Sequence[HistoryTurn], batch: Sequence[HistoryTurn], state: State) -> str:
     numbers = {turn.key: number for number, turn in numbered(batch).items()}
     scopes = {scope(turn.project) for turn in batch}
     keys = [key for project, key in state.memories.timelines if key and project in scopes]
@@ -107,7 +107,7 @@ def material(before: Sequence[Said], batch: Sequence[Said], state: State) -> str
     return "\n".join(map(for_prompt, lines))
 
 
-def _key(drawn: Drawn, turn: Said) -> str | None:
+def _key(drawn: ExtractedStatement, turn: HistoryTurn) -> str | None:
     """Only if its subject is the statement's, or a timeline could end someone else's fact."""
     key = (drawn.key or "").strip().lower().replace(" ", "_")
     if not _KEY.fullmatch(key) or key in _NO_KEYS:
@@ -119,7 +119,9 @@ def _key(drawn: Drawn, turn: Said) -> str | None:
     return f"{subject}.{attribute}" if named or (subject == "user" and not turn.speaker) else None
 
 
-def _period(drawn: Drawn, turn: Said, key: str | None) -> tuple[datetime, datetime | None]:
+def _period(
+    drawn: ExtractedStatement, turn: HistoryTurn, key: str | None
+) -> tuple[datetime, datetime | None]:
     start = dates.resolve(drawn.valid_from, turn.at) or turn.at
     # A plan is true from when it is made. Only a change of value waits for its day.
     if start.date() == turn.at.date() or (start > turn.at and not key):
@@ -128,7 +130,9 @@ def _period(drawn: Drawn, turn: Said, key: str | None) -> tuple[datetime, dateti
     return start, end if end and end > start else None
 
 
-def _assertion(drawn: Drawn, turn: Said, context: Sequence[str]) -> Assertion | None:
+def _assertion(
+    drawn: ExtractedStatement, turn: HistoryTurn, context: Sequence[str]
+) -> Assertion | None:
     text, quote = for_prompt(drawn.text), find_quote(drawn.quote, turn.text)
     if not quote or not 0 < len(text) <= _TEXT_CHARACTERS or text.endswith("?"):
         return None
@@ -148,13 +152,15 @@ def _assertion(drawn: Drawn, turn: Said, context: Sequence[str]) -> Assertion | 
         valid_from=valid_from,
         valid_to=valid_to,
         sources=(turn.source(quote),),
-        topics=tuple(dict.fromkeys(filter(None, map(plain, drawn.topics or ()))))[:3],
+        topics=tuple(dict.fromkeys(filter(None, map(canonical_text, drawn.topics or ()))))[:3],
         importance=0.5 if drawn.importance is None else drawn.importance,
         emotion=drawn.emotion or 0,
     )
 
 
-def statements(reply: Extracted, before: Sequence[Said], batch: Sequence[Said]) -> list[Statement]:
+def statements(
+    reply: Extracted, before: Sequence[HistoryTurn], batch: Sequence[HistoryTurn]
+) -> list[Statement]:
     """Those that pass every check, in the order in which they were said."""
     turns, kept = numbered(batch), dict[str, Statement]()
     context = [f"{name_for_prompt(turn.who)} {shown(turn)}" for turn in (*before, *batch)]
@@ -162,9 +168,16 @@ def statements(reply: Extracted, before: Sequence[Said], batch: Sequence[Said]) 
     for drawn in sorted(reply.memories, key=lambda drawn: drawn.turn):
         turn = turns.get(drawn.turn)
         assertion = _assertion(drawn, turn, context) if turn else None
-        if turn and assertion and plain(assertion.text) not in kept and counts[turn.key] < _A_TURN:
+        if (
+            turn
+            and assertion
+            and canonical_text(assertion.text) not in kept
+            and counts[turn.key] < _A_TURN
+        ):
             given = (e if isinstance(e, Entity) else Entity(name=e) for e in drawn.entities or ())
             named = tuple(e for e in given if e.name in turn.text and not e.name.islower())[:5]
-            kept[plain(assertion.text)] = Statement(assertion, turn, counts[turn.key], named)
+            kept[canonical_text(assertion.text)] = Statement(
+                assertion, turn, counts[turn.key], named
+            )
             counts[turn.key] += 1
     return list(kept.values())

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from memlane_consolidate.learn import prompts
-from memlane_consolidate.learn.asking import Asker
-from memlane_consolidate.run.writer import Scribe
+from memlane_consolidate.learn.asking import ModelClient
+from memlane_consolidate.run.writer import MemoryWriter
 from memlane_core.base import times
 from memlane_core.domain.state import State
-from memlane_core.domain.state.memories import Entry
+from memlane_core.domain.state.memories import MemoryEntry
 from memlane_core.text.quoting import for_prompt
 from memlane_schemas.base import Model
 from memlane_schemas.operations import Operations
@@ -22,11 +22,11 @@ class Choice(Model):
     keep: tuple[int, ...]
 
 
-def _line(entry: Entry) -> str:
+def _line(entry: MemoryEntry) -> str:
     return "- " + " ".join(entry.memory.text.split())
 
 
-def _about_the_person(state: State) -> list[Entry]:
+def _about_the_person(state: State) -> list[MemoryEntry]:
     """Blocks are seen in every project, so only global memories may go in."""
     return [
         entry
@@ -37,12 +37,12 @@ def _about_the_person(state: State) -> list[Entry]:
     ]
 
 
-def _holding(state: State, entries: Sequence[Entry]) -> list[Entry]:
+def _holding(state: State, entries: Sequence[MemoryEntry]) -> list[MemoryEntry]:
     now = times.micros(times.now())
     return [entry for entry in entries if state.memories.holds(entry, now)]
 
 
-def revised(state: State, chosen: Sequence[Entry]) -> tuple[str, list[Entry]]:
+def revised(state: State, chosen: Sequence[MemoryEntry]) -> tuple[str, list[MemoryEntry]]:
     """The block with these listed, and with no line whose memory has stopped holding.
 
     Every line that is not a memory's is someone else's, and stays.
@@ -54,7 +54,7 @@ def revised(state: State, chosen: Sequence[Entry]) -> tuple[str, list[Entry]]:
     above, below = lines[:start], lines[start + 1 :]
     foreign = [line for line in below if line not in ever]
     room = block.limit - len("\n".join([*above, HEADING, *foreign]))
-    listed: dict[str, Entry] = {}
+    listed: dict[str, MemoryEntry] = {}
     for line in dict.fromkeys([*map(_line, chosen), *below]):
         if line in holding and line not in above and len(line) < room:
             listed[line] = holding[line]
@@ -65,14 +65,14 @@ def revised(state: State, chosen: Sequence[Entry]) -> tuple[str, list[Entry]]:
     return "\n".join([*above, *section, *foreign]), list(listed.values())
 
 
-async def revise(scribe: Scribe, chosen: Sequence[Entry] = ()) -> None:
-    state = await scribe.refresh()
+async def revise(writer: MemoryWriter, chosen: Sequence[MemoryEntry] = ()) -> None:
+    state = await writer.refresh()
     block = state.blocks.current("human")
     if not chosen and HEADING not in block.text:
         return
     text, listed = revised(state, chosen)
     if text != block.text:
-        await scribe.write(
+        await writer.write(
             Operations.edit_block,
             ("human", block.version, sorted(entry.memory.id for entry in listed)),
             ("blocks", text),
@@ -84,14 +84,14 @@ async def revise(scribe: Scribe, chosen: Sequence[Entry] = ()) -> None:
         )
 
 
-async def choose(scribe: Scribe, asker: Asker, since: int) -> None:
-    state = await scribe.refresh()
+async def choose(writer: MemoryWriter, asker: ModelClient, since: int) -> None:
+    state = await writer.refresh()
     entries = _holding(state, _about_the_person(state))
-    fresh = {entry for entry in entries if entry.turnings[0].stamp.position > since}
+    fresh = {entry for entry in entries if entry.status_changes[0].stamp.position > since}
     if not fresh:
         return
     entries.sort(key=lambda e: (e.pinned, e.memory.importance + 0.2 * (e in fresh), e.order))
     shown = dict(enumerate(reversed(entries[-_SHOWN:]), 1))
     material = "\n".join(f"[{n}] {for_prompt(entry.memory.text)}" for n, entry in shown.items())
     reply = await asker.ask("human", prompts.HUMAN, material, Choice)
-    await revise(scribe, [shown[n] for n in dict.fromkeys(reply.keep) if n in shown][:_CHOSEN])
+    await revise(writer, [shown[n] for n in dict.fromkeys(reply.keep) if n in shown][:_CHOSEN])

@@ -3,9 +3,9 @@
 from collections import defaultdict
 
 from memlane_consolidate.learn import prompts
-from memlane_consolidate.learn.asking import Asker
+from memlane_consolidate.learn.asking import ModelClient
 from memlane_consolidate.learn.grounding import is_borne_out
-from memlane_consolidate.run.writer import Scribe
+from memlane_consolidate.run.writer import MemoryWriter
 from memlane_core.base import times
 from memlane_core.domain.projects import scope
 from memlane_core.domain.state import State
@@ -44,7 +44,7 @@ def _by_scope(state: State, since: int) -> list[tuple[list[Memory], list[Memory]
             known[project].append(memory)
         elif memory.kind not in ENTITY_KINDS and state.memories.holds(entry, now):
             material[project].append(memory)
-            if entry.turnings[0].stamp.position > since:
+            if entry.status_changes[0].stamp.position > since:
                 fresh[project] = None
     return [(material[p][-_SHOWN:], known[p]) for p in fresh if len(material[p]) >= _LEAST]
 
@@ -61,16 +61,18 @@ def _rests_on(insight: Insight, shown: list[Memory], known: list[Memory]) -> lis
     return sources if novel and sound else []
 
 
-async def _reflect(scribe: Scribe, asker: Asker, shown: list[Memory], known: list[Memory]) -> None:
+async def _reflect(
+    writer: MemoryWriter, asker: ModelClient, shown: list[Memory], known: list[Memory]
+) -> None:
     lines = [f"[{n}] {memory.text[:_CHARACTERS]}" for n, memory in enumerate(shown, 1)]
     lines += [f"Known insight: {memory.text}" for memory in known[-_KNOWN:]]
     material = "\n".join(map(for_prompt, lines))
     reply = await asker.ask("insights", prompts.INSIGHTS, material, Insights)
     for number, insight in enumerate(reply.insights[:_A_RUN]):
         if not (sources := _rests_on(insight, shown, known)):
-            scribe.tally["dropped"] += 1
+            writer.tally["dropped"] += 1
             continue
-        await scribe.write(
+        await writer.write(
             Operations.remember,
             ("insight", shown[-1].id, number),
             ("insights", insight.text),
@@ -83,6 +85,6 @@ async def _reflect(scribe: Scribe, asker: Asker, shown: list[Memory], known: lis
         )
 
 
-async def find_insights(scribe: Scribe, asker: Asker, since: int) -> None:
-    for shown, known in _by_scope(await scribe.refresh(), since):
-        await _reflect(scribe, asker, shown, known)
+async def find_insights(writer: MemoryWriter, asker: ModelClient, since: int) -> None:
+    for shown, known in _by_scope(await writer.refresh(), since):
+        await _reflect(writer, asker, shown, known)

@@ -3,11 +3,11 @@
 import numpy as np
 
 from memlane_consolidate.learn import prompts
-from memlane_consolidate.learn.asking import Asker, Failed
+from memlane_consolidate.learn.asking import ModelClient, ModelTaskFailed
 from memlane_consolidate.learn.extraction import abridged
 from memlane_consolidate.learn.grounding import is_borne_out
 from memlane_consolidate.run.history import History
-from memlane_consolidate.run.writer import Scribe
+from memlane_consolidate.run.writer import MemoryWriter
 from memlane_core.base.arrays import Ints
 from memlane_core.base.hashing import turn_key
 from memlane_core.text.quoting import for_prompt, name_for_prompt
@@ -26,20 +26,20 @@ class Summary(Model):
     summary: str
 
 
-def uncovered(scribe: Scribe, history: History, rows: Ints) -> Ints:
+def uncovered(writer: MemoryWriter, history: History, rows: Ints) -> Ints:
     """Of a thread's rows, those to summarise; none until there are enough to be worth a call."""
     if len(rows := rows[history.conversation[rows]]) < _RECENT_TURNS + _LEAST_TURNS:
         return rows[:0]
     rows = history.in_spoken_order(rows)[:-_RECENT_TURNS]
-    if summary := scribe.state.threads.summaries.get(history.thread_of(rows[0])):
+    if summary := writer.state.threads.summaries.get(history.thread_of(rows[0])):
         found = np.flatnonzero(history.key[rows] == turn_key(summary.thread, summary.through))
         rows = rows[found[0] + 1 if len(found) else len(rows) :]
     return rows if len(rows) >= _LEAST_TURNS else rows[:0]
 
 
-async def _extend(scribe: Scribe, asker: Asker, history: History, rows: Ints) -> None:
+async def _extend(writer: MemoryWriter, asker: ModelClient, history: History, rows: Ints) -> None:
     said = await history.said(rows)
-    earlier = (await scribe.refresh()).threads.summaries.get(said[0].thread)
+    earlier = (await writer.refresh()).threads.summaries.get(said[0].thread)
     lines = [f"Summary so far: {earlier.text if earlier else 'none'}"]
     for turn in said:
         who, text = name_for_prompt(turn.who), abridged(turn.text, _TURN_CHARACTERS)
@@ -48,17 +48,19 @@ async def _extend(scribe: Scribe, asker: Asker, history: History, rows: Ints) ->
 
     def check(reply: Summary) -> None:
         if not reply.summary.strip():
-            raise Failed("the reply was empty")
+            raise ModelTaskFailed("the reply was empty")
         if len(reply.summary) > _SUMMARY_CHARACTERS:
-            raise Failed("the reply was invalid: too long")
+            raise ModelTaskFailed("the reply was invalid: too long")
         if not is_borne_out(reply.summary, material, share=0.4):
-            raise Failed("the reply was invalid: it has words, names or numbers that nobody said")
+            raise ModelTaskFailed(
+                "the reply was invalid: it has words, names or numbers that nobody said"
+            )
 
     text = (await asker.ask("summary", prompts.SUMMARY, material, Summary, check)).summary.strip()
-    await scribe.refresh()  # ingest checks only that the last of its turns is not erased
-    await scribe.write(
+    await writer.refresh()  # ingest checks only that the last of its turns is not erased
+    await writer.write(
         Operations.summarise_thread,
-        ("summary", said[-1].key, scribe.position),
+        ("summary", said[-1].key, writer.position),
         ("thread_summaries", text),
         thread=said[-1].thread,
         through=said[-1].id,
@@ -66,7 +68,7 @@ async def _extend(scribe: Scribe, asker: Asker, history: History, rows: Ints) ->
     )
 
 
-async def summarise(scribe: Scribe, asker: Asker, history: History, rows: Ints) -> None:
-    rows = uncovered(scribe, history, rows)
+async def summarise(writer: MemoryWriter, asker: ModelClient, history: History, rows: Ints) -> None:
+    rows = uncovered(writer, history, rows)
     for start in range(0, len(rows), _TURNS_A_STEP):
-        await _extend(scribe, asker, history, rows[start : start + _TURNS_A_STEP])
+        await _extend(writer, asker, history, rows[start : start + _TURNS_A_STEP])

@@ -8,10 +8,10 @@ import numpy as np
 
 from memlane.errors import NotFound
 from memlane_consolidate.learn import human, insights, reading, rolling
-from memlane_consolidate.learn.asking import Asker, Failed, Halted
+from memlane_consolidate.learn.asking import ModelClient, ModelTaskFailed, ModelUnavailable
 from memlane_consolidate.learn.extraction import shown
-from memlane_consolidate.run.history import History, Said, groups
-from memlane_consolidate.run.writer import Scribe
+from memlane_consolidate.run.history import History, HistoryTurn, groups
+from memlane_consolidate.run.writer import MemoryWriter
 from memlane_consolidate.settings import ConsolidateSettings
 from memlane_core.base import times
 from memlane_core.base.arrays import Ints
@@ -30,12 +30,14 @@ def _work_id(work: Work, *what: object) -> str:
     return f"{work}-{digest(repr(what)) % 2**48:012x}" if what else work
 
 
-class Study:
-    def __init__(self, scribe: Scribe, history: History, settings: ConsolidateSettings) -> None:
-        self._scribe = scribe
+class ModelSteps:
+    def __init__(
+        self, writer: MemoryWriter, history: History, settings: ConsolidateSettings
+    ) -> None:
+        self._writer = writer
         self._history = history
         self._has_model = bool(settings.model)
-        self._asker = Asker(scribe, settings)
+        self._asker = ModelClient(writer, settings)
         self._failures = 0
 
     def _threads(self) -> dict[str, Ints]:
@@ -46,65 +48,65 @@ class Study:
         return {history.thread_of(rows[0]): rows for rows in found}
 
     def _unread(self, thread: str, rows: Ints) -> Ints:
-        rows = rows[self._history.place(self._scribe.state.sleeps.extracted.get(thread), rows) :]
+        rows = rows[self._history.place(self._writer.state.sleeps.extracted.get(thread), rows) :]
         return rows[self._history.conversation[rows]]
 
     async def unread(self) -> int:
         if not self._has_model:
             return 0
-        await self._scribe.refresh()
+        await self._writer.refresh()
         return sum(len(self._unread(*thread)) for thread in self._threads().items())
 
     @contextmanager
     def _until_halted(self) -> Iterator[None]:
         try:
             yield
-        except Halted as halt:
-            self._scribe.problems.append(f"work with the model waits: {halt}"[:500])
+        except ModelUnavailable as halt:
+            self._writer.problems.append(f"work with the model waits: {halt}"[:500])
 
     async def learn(self, quiet_since: datetime | None = None, *, reflect: bool = False) -> None:
         """Read what is new, leaving threads in which something was said after `quiet_since`."""
-        if not self._has_model or self._scribe.dry_run:
+        if not self._has_model or self._writer.dry_run:
             return
-        scribe, latest = self._scribe, times.micros(quiet_since) if quiet_since else times.NEVER
+        writer, latest = self._writer, times.micros(quiet_since) if quiet_since else times.NEVER
         threads = self._threads()
         threads = {t: r for t, r in threads.items() if self._history.recorded_at[r[-1]] <= latest}
         with self._until_halted():
             for done, (thread, rows) in enumerate(threads.items()):
                 if len(unread := self._unread(thread, rows)):
-                    scribe.progress("Reading threads", done, len(threads))
+                    writer.progress("Reading threads", done, len(threads))
                     await self._read(rows, unread)
-                if len(rolling.uncovered(scribe, self._history, rows)):
+                if len(rolling.uncovered(writer, self._history, rows)):
                     await self._summarise(rows)
             for work in ("human", "insights") if reflect else ():
-                scribe.progress("Reflecting")
-                if work not in scribe.state.sleeps.parked:
-                    await self._reflect(work, scribe.state.sleeps.woke_at)
+                writer.progress("Reflecting")
+                if work not in writer.state.sleeps.parked:
+                    await self._reflect(work, writer.state.sleeps.woke_at)
 
     async def retry(self, only: str | None) -> None:
-        scribe, history, threads = self._scribe, self._history, self._threads()
-        if only and only not in scribe.state.sleeps.parked:
+        writer, history, threads = self._writer, self._history, self._threads()
+        if only and only not in writer.state.sleeps.parked:
             raise NotFound(f"id: no work {only} is parked")
         parked = [
-            work for work, _ in scribe.state.sleeps.parked.values() if only in (None, work.id)
+            work for work, _ in writer.state.sleeps.parked.values() if only in (None, work.id)
         ]
         with self._until_halted():
             for done, work in enumerate(parked):
-                scribe.progress("Retrying", done, len(parked))
+                writer.progress("Retrying", done, len(parked))
                 if work.first is None:
                     await self._reflect(work.work, since=0)
                     continue
                 rows = threads.get(work.first.turn.thread, np.empty(0, np.int64))
                 if work.work == "summary":
-                    await self._try(work, rolling.summarise(scribe, self._asker, history, rows))
+                    await self._try(work, rolling.summarise(writer, self._asker, history, rows))
                     continue
                 span = rows[max(history.place(work.first, rows) - 1, 0) :]
                 span = span[: history.place(work.last, span)]
                 batch = await history.said(span[history.conversation[span]])
-                await self._try(work, reading.read(scribe, self._asker, [], batch))
+                await self._try(work, reading.read(writer, self._asker, [], batch))
 
-    async def _batches(self, rows: Ints) -> AsyncIterator[list[Said]]:
-        batch: list[Said] = []
+    async def _batches(self, rows: Ints) -> AsyncIterator[list[HistoryTurn]]:
+        batch: list[HistoryTurn] = []
         size = 0
         async for _, turn in self._history.each(rows):
             full = len(batch) == _BATCH_TURNS or size + len(shown(turn)) > _BATCH_CHARACTERS
@@ -125,7 +127,7 @@ class Study:
             context = [turn for turn in before if turn.project == batch[0].project]
             await self._try(
                 WorkParked(id=work_id, work="extract", reason="new", first=first, last=last),
-                reading.read(self._scribe, self._asker, context, batch),
+                reading.read(self._writer, self._asker, context, batch),
                 TurnsRead(work="extract", through=last),
             )
             before = batch[-_CONTEXT_TURNS:]
@@ -133,30 +135,30 @@ class Study:
     async def _summarise(self, rows: Ints) -> None:
         [opening] = await self._history.said(rows[:1])
         work_id = _work_id("summary", opening.key)
-        if work_id not in self._scribe.state.sleeps.parked:
+        if work_id not in self._writer.state.sleeps.parked:
             await self._try(
                 WorkParked(id=work_id, work="summary", reason="new", first=opening.bookmark()),
-                rolling.summarise(self._scribe, self._asker, self._history, rows),
+                rolling.summarise(self._writer, self._asker, self._history, rows),
             )
 
     async def _reflect(self, work: Work, since: int) -> None:
         step = human.choose if work == "human" else insights.find_insights
         parked = WorkParked(id=_work_id(work), work=work, reason="new")
-        await self._try(parked, step(self._scribe, self._asker, since))
+        await self._try(parked, step(self._writer, self._asker, since))
 
     async def _try(self, work: WorkParked, doing: Awaitable[None], *then: Progress) -> None:
         """Park the work if it fails. Either way `then` is recorded, so that later work goes on."""
-        scribe, steps = self._scribe, list(then)
+        writer, steps = self._writer, list(then)
         try:
             await doing
             self._failures = 0
-            if work.id in scribe.state.sleeps.parked:
+            if work.id in writer.state.sleeps.parked:
                 steps.append(WorkSettled(id=work.id))
-        except Failed as failure:
+        except ModelTaskFailed as failure:
             self._failures += 1
-            scribe.note("parked", f"{work.work}: {failure}", work.id)
+            writer.note("parked", f"{work.work}: {failure}", work.id)
             steps.append(work.model_copy(update={"reason": str(failure)}))
         if steps:
-            await scribe.record(*steps)
+            await writer.record(*steps)
         if self._failures >= _FAILURES_IN_A_ROW:
-            raise Halted(f"it failed at {self._failures} pieces of work in a row")
+            raise ModelUnavailable(f"it failed at {self._failures} pieces of work in a row")

@@ -11,8 +11,8 @@ import structlog
 from memlane.client import Memlane
 from memlane.errors import MemlaneError
 from memlane.home import Home
-from memlane_consolidate.orders import Order, Word
-from memlane_consolidate.run.steps import carry_out
+from memlane_consolidate.orders import RunRequest, Word
+from memlane_consolidate.run.steps import execute_run
 from memlane_consolidate.settings import ConsolidateSettings
 from memlane_core.runtime import diagnostics
 
@@ -22,14 +22,14 @@ def _end_with_the_worker() -> None:
     os._exit(1)
 
 
-async def _serve(order: Order, settings: ConsolidateSettings, worker: TextIO) -> None:
+async def _serve(order: RunRequest, settings: ConsolidateSettings, worker: TextIO) -> None:
     def tell(word: Word) -> None:
         print(word.model_dump_json(), file=worker, flush=True)
 
     try:
         async with await Memlane.connect(space=order.space) as owner:
             owner.progress = lambda *step: tell(Word(step=step))
-            result = await carry_out(order, owner, settings, Home.from_environment())
+            result = await execute_run(order, owner, settings, Home.from_environment())
         tell(Word(result=result))
     except MemlaneError as error:
         tell(Word(failure=(error.code, str(error))))
@@ -40,7 +40,10 @@ async def _serve(order: Order, settings: ConsolidateSettings, worker: TextIO) ->
 
 
 def main() -> None:
-    order, settings = Order.model_validate_json(sys.stdin.readline()), ConsolidateSettings.load()
+    order, settings = (
+        RunRequest.model_validate_json(sys.stdin.readline()),
+        ConsolidateSettings.load(),
+    )
     diagnostics.configure("consolidate", settings.log_format, settings.log_level)
     threading.Thread(target=_end_with_the_worker, daemon=True).start()
     os.nice(5)  # recall comes first

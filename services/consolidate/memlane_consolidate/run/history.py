@@ -14,7 +14,7 @@ from memlane_core.base.hashing import turn_key
 from memlane_core.base.times import from_micros, micros
 from memlane_core.domain.projects import scope
 from memlane_core.domain.turns import TURN_ROWS
-from memlane_core.index.lance import Tables, Unreadable
+from memlane_core.index.lance import LanceTables, TableUnreadable
 from memlane_schemas.memories import Source
 from memlane_schemas.sleep import Bookmark
 from memlane_schemas.turns import TurnRef
@@ -27,7 +27,7 @@ _LISTED = 1_000
 _VECTORS_A_STEP = 4_096
 
 
-class Said(NamedTuple):
+class HistoryTurn(NamedTuple):
     """A version of a turn."""
 
     thread: str
@@ -71,11 +71,11 @@ def groups(rows: Ints, codes: Ints) -> Iterator[Ints]:
         yield from np.split(ordered, np.flatnonzero(np.diff(codes[ordered])) + 1)
 
 
-async def _read(tables: Tables, space: str, columns: list[str], where: str) -> pa.Table | None:
+async def _read(tables: LanceTables, space: str, columns: list[str], where: str) -> pa.Table | None:
     for _ in range(3):  # ingest may prune the version that is being read
         try:
             return await tables.read(space, columns, where)
-        except Unreadable:
+        except TableUnreadable:
             continue
     raise Unavailable(f"The Lance table of {space} is unreadable; `memlane rebuild` repairs it.")
 
@@ -83,7 +83,7 @@ async def _read(tables: Tables, space: str, columns: list[str], where: str) -> p
 class History:
     """A row is a version of a turn, numbered in the order of the log."""
 
-    def __init__(self, space: str, turns: Tables, outline: pa.Table | None) -> None:
+    def __init__(self, space: str, turns: LanceTables, outline: pa.Table | None) -> None:
         self._space = space
         self._turns = turns
         if outline is None:
@@ -131,12 +131,12 @@ class History:
                 return table
         raise Unavailable("An erasure interrupted the run; run it again.")
 
-    async def said(self, rows: Ints) -> list[Said]:
+    async def said(self, rows: Ints) -> list[HistoryTurn]:
         if not len(rows):
             return []
         table = await self.columns(rows, _SAID)
         return [
-            Said(
+            HistoryTurn(
                 thread=self.thread_of(row),
                 id=turn["id"],
                 role=self._roles[self._role[row]] or "",
@@ -152,21 +152,21 @@ class History:
             for row, turn in zip(rows.tolist(), table.select(_SAID).to_pylist(), strict=True)
         ]
 
-    async def each(self, rows: Ints, step: int = 200) -> AsyncIterator[tuple[int, Said]]:
+    async def each(self, rows: Ints, step: int = 200) -> AsyncIterator[tuple[int, HistoryTurn]]:
         for start in range(0, len(rows), step):
             some = rows[start : start + step]
             for row, turn in zip(some.tolist(), await self.said(some), strict=True):
                 yield row, turn
 
 
-class Meanings:
+class TextVectors:
     """One direction for each of some texts: the mean of its passages' vectors."""
 
     def __init__(self, digests: Ints) -> None:
         self._digests = np.unique(digests)
         self._matrix = np.zeros((len(self._digests), 0), np.float16)
 
-    async def load(self, tables: Tables, space: str) -> None:
+    async def load(self, tables: LanceTables, space: str) -> None:
         listed = ", ".join(map(str, self._digests[: _LISTED + 1].tolist()))
         where = f"digest IN ({listed})" if len(self._digests) <= _LISTED else None
         for attempt in range(3, 0, -1):
@@ -175,7 +175,7 @@ class Meanings:
                     for start in range(0, len(batch), _VECTORS_A_STEP):
                         self._take(batch.slice(start, _VECTORS_A_STEP))
                 return
-            except Unreadable as error:
+            except TableUnreadable as error:
                 if attempt == 1:
                     raise Unavailable(f"Cannot read {error}; run it again.") from error
 

@@ -10,77 +10,77 @@ from memlane.client import Memlane
 from memlane.errors import InvalidRequest
 from memlane.home import Home
 from memlane_consolidate.learn import human
-from memlane_consolidate.learn.study import Study
-from memlane_consolidate.orders import Order
+from memlane_consolidate.learn.study import ModelSteps
+from memlane_consolidate.orders import RunRequest
 from memlane_consolidate.run import waiting
-from memlane_consolidate.run.history import History, Meanings
+from memlane_consolidate.run.history import History, TextVectors
 from memlane_consolidate.run.idle import idle_days
-from memlane_consolidate.run.writer import Scribe
+from memlane_consolidate.run.writer import MemoryWriter
 from memlane_consolidate.settings import ConsolidateSettings
 from memlane_consolidate.upkeep import cooling, duplicates, edits, entities, fading, topics
 from memlane_core.base import times
 from memlane_core.base.arrays import Ints
 from memlane_core.index import embedding
-from memlane_core.index.lance import Tables, open_tables
+from memlane_core.index.lance import LanceTables, open_tables
 from memlane_core.log.stream import Log
 from memlane_schemas.sleep import Report, SleepFinished, Slept, TurnsRead
 
 
 @dataclass
-class Run:
-    order: Order
+class SleepRun:
+    order: RunRequest
     settings: ConsolidateSettings
-    scribe: Scribe
+    writer: MemoryWriter
     history: History
-    vectors: Tables
+    vectors: LanceTables
     now: datetime
 
     @property
-    def study(self) -> Study:
-        return Study(self.scribe, self.history, self.settings)
+    def study(self) -> ModelSteps:
+        return ModelSteps(self.writer, self.history, self.settings)
 
 
-async def _digest(run: Run, rows: Ints) -> None:
+async def _digest(run: SleepRun, rows: Ints) -> None:
     """Topics and entities, from the turns that no sleep has seen."""
-    scribe, history = run.scribe, run.history
-    if not len(rows) or not await waiting.embedded(scribe):
+    writer, history = run.writer, run.history
+    if not len(rows) or not await waiting.embedded(writer):
         return
     new = rows[history.conversation[rows]]
-    meanings, mentions = Meanings(history.digest[new]), entities.Mentions()
+    meanings, mentions = TextVectors(history.digest[new]), entities.NameMentions()
     if len(new):
         await meanings.load(run.vectors, run.order.space)
     episodes = topics.episodes(history, new)
     for episode in episodes:
-        scribe.progress("Finding topics", scribe.tally["turns"], len(new))
+        writer.progress("Finding topics", writer.tally["turns"], len(new))
         said = await history.said(episode)
         quota = topics.quota(len(episode), len(new))
-        await topics.summarise(scribe, said, meanings.of(history.digest[episode]), quota)
+        await topics.summarise(writer, said, meanings.of(history.digest[episode]), quota)
         mentions.read(said)
-        scribe.tally["turns"] += len(said)
-    await entities.introduce(scribe, mentions, look_back=len(rows) < len(history))
+        writer.tally["turns"] += len(said)
+    await entities.introduce(writer, mentions, look_back=len(rows) < len(history))
     [last] = await history.said(rows[-1:])
-    await scribe.record(TurnsRead(work="topics", through=last.bookmark()))
+    await writer.record(TurnsRead(work="topics", through=last.bookmark()))
 
 
-async def _upkeep(run: Run) -> None:
-    await run.scribe.refresh()
-    await fading.archive_faded(run.scribe, run.now)
-    await cooling.cool_surplus(run.scribe, run.history)
+async def _upkeep(run: SleepRun) -> None:
+    await run.writer.refresh()
+    await fading.archive_faded(run.writer, run.now)
+    await cooling.cool_surplus(run.writer, run.history)
 
 
-async def _carry_out(run: Run) -> None:
-    order, scribe = run.order, run.scribe
+async def _carry_out(run: SleepRun) -> None:
+    order, writer = run.order, run.writer
     quiet_since = order.slot and order.slot - timedelta(seconds=run.settings.quiet_seconds)
     rows = np.arange(len(run.history))
-    rows = rows[run.history.place(scribe.state.sleeps.topics, rows) :]  # no sleep has seen these
+    rows = rows[run.history.place(writer.state.sleeps.topics, rows) :]  # no sleep has seen these
     # First, or the edited turn would be skipped as known, and its memory withdrawn afterwards.
-    await edits.withdraw_misquotes(scribe, run.history, rows)
+    await edits.withdraw_misquotes(writer, run.history, rows)
     match order.task:
         case "sleep":
             await _digest(run, rows)
             await run.study.learn(reflect=True)
-            await duplicates.merge_duplicates(scribe)
-            await entities.link_mentions(scribe)
+            await duplicates.merge_duplicates(writer)
+            await entities.link_mentions(writer)
             await _upkeep(run)
         case "extract":
             await run.study.learn(quiet_since)
@@ -89,26 +89,26 @@ async def _carry_out(run: Run) -> None:
             await run.study.learn(quiet_since)  # what the cap or an outage left
         case "retry":
             await run.study.retry(order.parked)
-    await human.revise(scribe)
+    await human.revise(writer)
 
 
-async def carry_out(
-    order: Order, owner: Memlane, settings: ConsolidateSettings, home: Home
+async def execute_run(
+    order: RunRequest, owner: Memlane, settings: ConsolidateSettings, home: Home
 ) -> Slept:
     if order.task == "retry" and not settings.model:
         raise InvalidRequest("Parked work needs a model; set MEMLANE_MODEL.")
     started_at, clock = times.now(), time.monotonic()
     log = await Log.open(owner.connection)
     head = await log.head()
-    scribe = Scribe(owner, log, f"sleep-{head}", dry_run=order.dry_run)
-    status = await waiting.projected(scribe, head)
-    await scribe.refresh()
-    inhabited = bool(status.turns or scribe.state.memories.entries)
+    writer = MemoryWriter(owner, log, f"sleep-{head}", dry_run=order.dry_run)
+    status = await waiting.projected(writer, head)
+    await writer.refresh()
+    inhabited = bool(status.turns or writer.state.memories.entries)
     unread = 0
     if inhabited:
         turns, vectors = await open_tables(settings, home, log.id, embedding.key(settings))
-        history = await waiting.copied_turns(scribe, log, turns, status.turns)
-        run = Run(order, settings, scribe, history, vectors, order.now or started_at)
+        history = await waiting.copied_turns(writer, log, turns, status.turns)
+        run = SleepRun(order, settings, writer, history, vectors, order.now or started_at)
         await _carry_out(run)
         unread = await run.study.unread()
     report = Report(
@@ -117,20 +117,20 @@ async def carry_out(
         started_at=started_at,
         seconds=round(time.monotonic() - clock, 3),
         through=head,
-        problems=tuple(scribe.problems),
-        **scribe.tally,
+        problems=tuple(writer.problems),
+        **writer.tally,
     )
     if inhabited:
         finished = SleepFinished(**dict(report), with_model=bool(settings.model))
         if order.task in ("sleep", "upkeep") and not (unread or report.problems):
-            days = idle_days(await scribe.refresh(), times.micros(started_at))
+            days = idle_days(await writer.refresh(), times.micros(started_at))
             finished = finished.model_copy(update={"idle_days": days})
-        await scribe.record(finished)
+        await writer.record(finished)
     return Slept(
         **dict(report),
         space=order.space,
         dry_run=order.dry_run,
-        deeds=tuple(scribe.deeds),
+        deeds=tuple(writer.deeds),
         unread=unread,
         position=await log.head(),
     )

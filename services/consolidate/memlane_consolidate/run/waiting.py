@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from memlane.errors import Unavailable
 from memlane_consolidate.run.history import OUTLINE, History
-from memlane_consolidate.run.writer import Scribe
-from memlane_core.index.lance import Tables, Unreadable
+from memlane_consolidate.run.writer import MemoryWriter
+from memlane_core.index.lance import LanceTables, TableUnreadable
 from memlane_core.log.stream import Log
 from memlane_schemas import subjects
 from memlane_schemas.projections import ProjectionStatus
@@ -19,20 +19,20 @@ _STALL_SECONDS = 60
 _LIVE_BACKLOG = 20
 
 
-async def projected(scribe: Scribe, position: int) -> ProjectionStatus:
-    while (status := await scribe.owner.status()).position - status.log_lag < position:
-        scribe.progress("Waiting for ingest", status.position - status.log_lag, position)
+async def projected(writer: MemoryWriter, position: int) -> ProjectionStatus:
+    while (status := await writer.owner.status()).position - status.log_lag < position:
+        writer.progress("Waiting for ingest", status.position - status.log_lag, position)
         await asyncio.sleep(0.1)
     return status
 
 
-async def copied_turns(scribe: Scribe, log: Log, tables: Tables, turns: int) -> History:
+async def copied_turns(writer: MemoryWriter, log: Log, tables: LanceTables, turns: int) -> History:
     """`turns` is how many the space had when the run began."""
-    space = scribe.owner.space
+    space = writer.owner.space
     last = await log.last(subjects.turns(space))
     history, moved = History(space, tables, None), time.monotonic()
     while True:
-        with suppress(Unreadable):
+        with suppress(TableUnreadable):
             held, history = len(history), History(space, tables, await tables.read(space, OUTLINE))
             moved = time.monotonic() if len(history) != held else moved
         waited, have = time.monotonic() - moved, int(history.current.sum())
@@ -42,20 +42,20 @@ async def copied_turns(scribe: Scribe, log: Log, tables: Tables, turns: int) -> 
             raise Unavailable("Ingest has not copied the turns to Lance; see `memlane status`.")
         if waited > _COPY_SECONDS:
             await log.connection.publish(subjects.check(space))
-        scribe.progress("Waiting for ingest", have, turns)
+        writer.progress("Waiting for ingest", have, turns)
         await asyncio.sleep(min(0.2 + waited / 3, 5))
 
 
-async def embedded(scribe: Scribe) -> bool:
+async def embedded(writer: MemoryWriter) -> bool:
     """False, and noted as a problem, if embedding is failing."""
     started = time.monotonic()
-    while (status := await scribe.owner.status()).embedding_backlog:
+    while (status := await writer.owner.status()).embedding_backlog:
         waited = time.monotonic() - started
         if status.embedding_backlog <= _LIVE_BACKLOG and waited > _STALL_SECONDS / 4:
             break
-        if any(f" for {scribe.owner.space}:" in problem for problem in status.problems):
-            scribe.problems.append("topics wait for the embedder, which is failing")
+        if any(f" for {writer.owner.space}:" in problem for problem in status.problems):
+            writer.problems.append("topics wait for the embedder, which is failing")
             return False
-        scribe.progress("Waiting for vectors", status.hot_turns, status.turns)
+        writer.progress("Waiting for vectors", status.hot_turns, status.turns)
         await asyncio.sleep(min(0.1 + waited / 10, 5))
     return True

@@ -9,7 +9,7 @@ from memlane.errors import Conflict, InvalidRequest, NotFound, TooLarge, Unavail
 from memlane_core.base import times
 from memlane_core.base.hashing import digest
 from memlane_core.domain import decide
-from memlane_core.domain.decide import Occasion
+from memlane_core.domain.decide import DecisionContext
 from memlane_core.domain.partial_states import SLEEP
 from memlane_core.domain.state import State
 from memlane_core.domain.state.stamp import Stamp
@@ -23,7 +23,7 @@ _DEEDS_A_KIND = 20
 _DEED_CHARACTERS = 400
 
 
-class Written(NamedTuple):
+class WriteResult(NamedTuple):
     id: str | None
     """None if it was refused, or if the command makes nothing."""
     new: bool
@@ -33,7 +33,7 @@ def request_id(*what: object) -> str:
     return f"{SLEEP}:{digest(repr(what)) % 2**64:x}"
 
 
-class Scribe:
+class MemoryWriter:
     """Writes as an agent, so that `review` and the owner's rejections apply."""
 
     def __init__(self, owner: Memlane, log: Log, group: str, *, dry_run: bool) -> None:
@@ -84,13 +84,13 @@ class Scribe:
         once: tuple[object, ...],
         deed: tuple[str, str],
         **fields: Any,
-    ) -> Written:
+    ) -> WriteResult:
         """`once` names the change. It is never made again: not by a resumed run, and not after
         the owner has undone it. `deed` is the count that it adds to, and its description.
         """
         request = request_id(*once)
         if answer := self.state.answered.get(request):
-            return Written(answer.result, new=False)
+            return WriteResult(answer.result, new=False)
         asked = fields | {"request_id": request, "group": self._group}
         try:
             if self.dry_run:
@@ -100,20 +100,22 @@ class Scribe:
         except (Conflict, InvalidRequest, NotFound, TooLarge):
             # Others changed or erased what it rests on, or a model's fields break a rule.
             self.tally["dropped"] += 1
-            return Written(None, new=False)
+            return WriteResult(None, new=False)
         if outcome.status == "rejected":
-            return Written(None, new=False)
+            return WriteResult(None, new=False)
         if getattr(outcome, "duplicate", False):
-            return Written(outcome.id, new=False)
+            return WriteResult(outcome.id, new=False)
         self.note(*deed, None if self.dry_run else outcome.id)
         self.tally["proposed"] += outcome.status == "pending"
-        return Written(outcome.id, new=True)
+        return WriteResult(outcome.id, new=True)
 
     def _rehearse(self, operation: AnyOperation, asked: dict[str, Any]) -> Outcome:
         """Ingest's own rules, on this run's copy of the state, so that later steps see it."""
         command, now = operation.request.model_validate(asked), times.now()
-        occasion = Occasion(now, "agent", SLEEP, asked["request_id"], has_turn=lambda *_: True)
-        decision = decide.decide(self.state, command, occasion)
+        context = DecisionContext(
+            now, "agent", SLEEP, asked["request_id"], has_turn=lambda *_: True
+        )
+        decision = decide.decide(self.state, command, context)
         for change in decision.changes:
             self.state.apply(change, Stamp(self.position + 1, now, SLEEP))
         return decide.outcome(self.state, command, decision.result, self.position)

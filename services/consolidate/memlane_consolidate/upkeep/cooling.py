@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from memlane_consolidate.run.history import History
-from memlane_consolidate.run.writer import Scribe
+from memlane_consolidate.run.writer import MemoryWriter
 from memlane_consolidate.words import EXTRACTIVE
 from memlane_core.base.arrays import Ints
 from memlane_core.domain.state import State
@@ -47,8 +47,8 @@ def _commands(turns: list[TurnRef]) -> Iterator[tuple[TurnRef, ...]]:
     yield tuple(turns[start:])
 
 
-async def cool_surplus(scribe: Scribe, history: History) -> None:
-    state = scribe.state
+async def cool_surplus(writer: MemoryWriter, history: History) -> None:
+    state = writer.state
     hot = np.flatnonzero(history.current & ~np.isin(history.key, list(state.threads.cold)))
     if (surplus := len(hot) - state.configuration.hot_turns) <= 0:
         return
@@ -56,14 +56,14 @@ async def cool_surplus(scribe: Scribe, history: History) -> None:
         hot = np.sort(np.random.default_rng(len(history)).choice(hot, most, replace=False))
     worths: list[float] = []
     for start in range(0, len(hot), _ROWS_A_STEP):
-        scribe.progress("Weighing turns", start, len(hot))
+        writer.progress("Weighing turns", start, len(hot))
         table = await history.columns(hot[start : start + _ROWS_A_STEP], ["role", "text"])
         texts = pc.utf8_slice_codeunits(table["text"], 0, _READ_CHARACTERS).to_pylist()
         worths += map(worth, table["role"].to_pylist(), texts)
     cooling = np.sort(coldest_first(history, state, hot, worths)[:surplus])
-    for start in range(0, 0 if scribe.dry_run else surplus, _ROWS_A_STEP):
-        scribe.progress("Cooling turns", start, surplus)
+    for start in range(0, 0 if writer.dry_run else surplus, _ROWS_A_STEP):
+        writer.progress("Cooling turns", start, surplus)
         table = await history.columns(cooling[start : start + _ROWS_A_STEP], ["thread", "id"])
         for turns in _commands(list(map(TurnRef.model_validate, table.to_pylist()))):
-            await scribe.owner.cool_turns(turns)
-    scribe.tally["cooled"] += surplus
+            await writer.owner.cool_turns(turns)
+    writer.tally["cooled"] += surplus

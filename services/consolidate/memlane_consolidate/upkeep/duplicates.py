@@ -10,12 +10,12 @@ from functools import lru_cache
 
 import Stemmer
 
-from memlane_consolidate.run.writer import Scribe
+from memlane_consolidate.run.writer import MemoryWriter
 from memlane_consolidate.words import EXTRACTIVE, names, opens_a_sentence
 from memlane_core.base import times
 from memlane_core.domain.projects import scope
 from memlane_core.domain.state import State
-from memlane_core.domain.state.memories import Entry
+from memlane_core.domain.state.memories import MemoryEntry
 from memlane_core.text.terms import fold
 from memlane_schemas.memories import Memory
 from memlane_schemas.operations import Operations
@@ -95,7 +95,7 @@ def _loses_nothing(going: Memory, staying: Memory) -> bool:
     )
 
 
-def _seniority(entry: Entry) -> tuple[object, ...]:
+def _seniority(entry: MemoryEntry) -> tuple[object, ...]:
     memory = entry.memory
     details = sum(bool(getattr(memory, name)) for name in _DETAILS)
     return not memory.key, not entry.pinned, -details, entry.start, entry.order
@@ -103,7 +103,7 @@ def _seniority(entry: Entry) -> tuple[object, ...]:
 
 def find_duplicates(state: State, now: int) -> Iterator[tuple[Memory, Memory]]:
     """Pairs of the memory that goes and the one that stays."""
-    alike: defaultdict[Hashable, list[Entry]] = defaultdict(list)
+    alike: defaultdict[Hashable, list[MemoryEntry]] = defaultdict(list)
     for entry in state.memories.in_order:
         memory = entry.memory
         holds = entry.status == "active" and state.memories.holds(entry, now)
@@ -115,16 +115,16 @@ def find_duplicates(state: State, now: int) -> Iterator[tuple[Memory, Memory]]:
         staying, *others = sorted(entries, key=_seniority)
         for going in others:
             # One that was restored or pinned is wanted as it is.
-            untouched = len(going.turnings) == 1 and not going.pinned
+            untouched = len(going.status_changes) == 1 and not going.pinned
             same = say_the_same(going.memory.text, staying.memory.text)
             if untouched and same and _loses_nothing(going.memory, staying.memory):
                 yield going.memory, staying.memory
 
 
-async def merge_duplicates(scribe: Scribe) -> None:
-    scribe.progress("Merging duplicates")
-    for going, staying in find_duplicates(await scribe.refresh(), times.micros(times.now())):
-        await scribe.write(
+async def merge_duplicates(writer: MemoryWriter) -> None:
+    writer.progress("Merging duplicates")
+    for going, staying in find_duplicates(await writer.refresh(), times.micros(times.now())):
+        await writer.write(
             Operations.merge,
             ("merge", *sorted((going.id, staying.id))),
             ("merged", f"“{going.text}” into “{staying.text}”"),

@@ -1,22 +1,22 @@
 """Withdraws what sleep drew from words that an edit has since taken back."""
 
 from memlane_consolidate.run.history import History
-from memlane_consolidate.run.writer import Scribe
+from memlane_consolidate.run.writer import MemoryWriter
 from memlane_core.base.arrays import Ints
 from memlane_core.domain.partial_states import SLEEP
 from memlane_schemas.memories import Memory
 from memlane_schemas.operations import Operations
 
 
-async def withdraw_misquotes(scribe: Scribe, history: History, rows: Ints) -> None:
+async def withdraw_misquotes(writer: MemoryWriter, history: History, rows: Ints) -> None:
     edits = rows[(history.replaces[rows] >= 0) & history.current[rows]]
     async for _, turn in history.each(edits):
-        for entry in scribe.state.memories.by_source_turn.get(turn.key, ()):
+        for entry in writer.state.memories.by_source_turn.get(turn.key, ()):
             memory = entry.memory
             quotes = (s.quote for s in memory.sources if (s.thread, s.id) == (turn.thread, turn.id))
             misquoted = any(quote and quote not in turn.text for quote in quotes)
             if misquoted and memory.author == SLEEP and entry.status in ("active", "archived"):
-                await scribe.write(
+                await writer.write(
                     Operations.retract,
                     ("misquote", memory.id),
                     ("retracted", memory.text),
@@ -24,13 +24,13 @@ async def withdraw_misquotes(scribe: Scribe, history: History, rows: Ints) -> No
                     reason="The turn that it quotes was edited.",
                 )
     if len(edits):
-        await scribe.refresh()
+        await writer.refresh()
 
 
-def awaiting_withdrawal(scribe: Scribe, turn_key: int) -> list[Memory]:
+def awaiting_withdrawal(writer: MemoryWriter, turn_key: int) -> list[Memory]:
     """Under review, they hold until the owner approves."""
     return [
         entry.memory
-        for entry in scribe.state.memories.by_source_turn.get(turn_key, ())
-        if entry.status == "active" and scribe.has_written(("misquote", entry.memory.id))
+        for entry in writer.state.memories.by_source_turn.get(turn_key, ())
+        if entry.status == "active" and writer.has_written(("misquote", entry.memory.id))
     ]

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 
-from memlane_consolidate.run.history import Said
-from memlane_consolidate.run.writer import Scribe
+from memlane_consolidate.run.history import HistoryTurn
+from memlane_consolidate.run.writer import MemoryWriter
 from memlane_consolidate.words import EXTRACTIVE, names, opens_a_sentence, prose
-from memlane_core.base.hashing import plain, turn_key
+from memlane_core.base.hashing import canonical_text, turn_key
 from memlane_core.domain.projects import scope
 from memlane_core.domain.state import State
-from memlane_core.domain.state.links import Ends
+from memlane_core.domain.state.links import LinkEnds
 from memlane_core.domain.state.memories import ENTITY_KINDS, names_of
 from memlane_schemas.memories import Memory, Source
 from memlane_schemas.operations import Operations
@@ -40,29 +40,29 @@ Scoped = tuple[str | None, str]
 
 
 @dataclass
-class Mention:
+class NameMention:
     sources: dict[int, Source] = field(default_factory=dict)
     turns: int = 0
     within_a_sentence: int = 0
     as_a_person: int = 0
 
 
-class Mentions:
+class NameMentions:
     """Only what users say counts: an assistant's prose is full of capitals."""
 
     def __init__(self) -> None:
-        self.of: defaultdict[Scoped, Mention] = defaultdict(Mention)
+        self.of: defaultdict[Scoped, NameMention] = defaultdict(NameMention)
         self.together: Counter[tuple[Scoped, Scoped]] = Counter()
         self._in_lower_case: Counter[str] = Counter()
         self._speakers: set[str | None] = set()
 
-    def read(self, said: Sequence[Said]) -> None:
+    def read(self, said: Sequence[HistoryTurn]) -> None:
         for turn in said:
             if turn.role == "user":
                 self._speakers.add(turn.speaker)
                 self._read(turn, prose(turn.text[:_READ_CHARACTERS]))
 
-    def _read(self, turn: Said, text: str) -> None:
+    def _read(self, turn: HistoryTurn, text: str) -> None:
         self._in_lower_case.update(_LOWER_WORD.findall(text))
         named: dict[Scoped, None] = {}
         for name, start in names(text):
@@ -96,15 +96,15 @@ class Mentions:
         return sorted(found, key=lambda scoped: -self.of[scoped].turns)
 
 
-class Directory:
+class EntityDirectory:
     """A space's entities by name, those that wait for review included."""
 
     def __init__(self, state: State) -> None:
         self._ids: dict[Scoped, str | None] = {}
         self.labels: dict[str, str] = {}
-        for case in state.proposals.cases.values():
-            if case.memory and case.status != "approved":
-                self._add(case.memory, usable=case.status == "pending")
+        for proposal in state.proposals.entries.values():
+            if proposal.memory and proposal.status != "approved":
+                self._add(proposal.memory, usable=proposal.status == "pending")
         for entry in sorted(state.memories.in_order, key=lambda entry: entry.status == "active"):
             if entry.status != "archived":  # named again, it is restored
                 self._add(entry.memory, usable=entry.status == "active")
@@ -116,16 +116,18 @@ class Directory:
 
     def knows(self, project: str | None, name: str) -> bool:
         """Also of a name that the owner withdrew."""
-        return any((place, plain(name)) in self._ids for place in (scope(project), None))
+        return any((place, canonical_text(name)) in self._ids for place in (scope(project), None))
 
     def find(self, project: str | None, name: str) -> str | None:
-        return self._ids.get((scope(project), plain(name))) or self._ids.get((None, plain(name)))
+        return self._ids.get((scope(project), canonical_text(name))) or self._ids.get(
+            (None, canonical_text(name))
+        )
 
 
-async def _add_earlier(scribe: Scribe, scoped: Scoped, mention: Mention) -> None:
+async def _add_earlier(writer: MemoryWriter, scoped: Scoped, mention: NameMention) -> None:
     """A name may come up only once between two sleeps, and still be a recurring one."""
     project, name = scoped
-    found = await scribe.owner.recall(name, types=("turn",), project=project, limit=20)
+    found = await writer.owner.recall(name, types=("turn",), project=project, limit=20)
     for hit in found.hits:
         mentioned = any(name == other for other, _ in names(hit.text[:_READ_CHARACTERS]))
         if mentioned and hit.thread and hit.role == "user" and scope(hit.project) == scope(project):
@@ -134,10 +136,10 @@ async def _add_earlier(scribe: Scribe, scoped: Scoped, mention: Mention) -> None
 
 
 async def add_entity(
-    scribe: Scribe, scoped: Scoped, sources: list[Source], *, person: bool
+    writer: MemoryWriter, scoped: Scoped, sources: list[Source], *, person: bool
 ) -> str | None:
     project, name = scoped
-    written = await scribe.write(
+    written = await writer.write(
         Operations.remember,
         ("entity", name, sources[0].thread, sources[0].id),
         ("entities", name),
@@ -151,30 +153,30 @@ async def add_entity(
     return written.id
 
 
-async def introduce(scribe: Scribe, mentions: Mentions, *, look_back: bool) -> None:
-    directory, likely = Directory(scribe.state), mentions.likely()
+async def introduce(writer: MemoryWriter, mentions: NameMentions, *, look_back: bool) -> None:
+    directory, likely = EntityDirectory(writer.state), mentions.likely()
     ids = {scoped: directory.find(*scoped) for scoped in likely}
     unknown = [scoped for scoped in likely if not directory.knows(*scoped)][:_ENTITIES_A_RUN]
     for number, scoped in enumerate(unknown):
-        scribe.progress("Finding people and projects", number, len(unknown))
+        writer.progress("Finding people and projects", number, len(unknown))
         mention = mentions.of[scoped]
         if mention.turns < _RECURRING and look_back and number < _LOOK_BACKS_A_RUN:
-            await _add_earlier(scribe, scoped, mention)
+            await _add_earlier(writer, scoped, mention)
         if len(mention.sources) >= _RECURRING:
             sources, person = [*mention.sources.values()][:_RECURRING], mentions.is_person(scoped)
-            ids[scoped] = await add_entity(scribe, scoped, sources, person=person)
+            ids[scoped] = await add_entity(writer, scoped, sources, person=person)
     pairs = [pair for pair, count in mentions.together.most_common() if count > 1]
     for one, other in [pair for pair in pairs if all(map(ids.get, pair))][:_PAIRS_A_RUN]:
-        ends = Ends(ids[one] or "", ids[other] or "", "mentioned_with")
-        await link(scribe, ends, f"{one[1]} is mentioned with {other[1]}", weight=0.4)
+        ends = LinkEnds(ids[one] or "", ids[other] or "", "mentioned_with")
+        await link(writer, ends, f"{one[1]} is mentioned with {other[1]}", weight=0.4)
 
 
-async def link(scribe: Scribe, ends: Ends, text: str, weight: float = 0.6) -> bool:
-    if ends.source == ends.target or ends in scribe.state.links.ties:
+async def link(writer: MemoryWriter, ends: LinkEnds, text: str, weight: float = 0.6) -> bool:
+    if ends.source == ends.target or ends in writer.state.links.by_ends:
         return False
     what = "contradictions" if ends.relation == "contradicts" else "links"
     asked = ends._asdict() | {"weight": weight}
-    return (await scribe.write(Operations.link, ("link", *ends), (what, text), **asked)).new
+    return (await writer.write(Operations.link, ("link", *ends), (what, text), **asked)).new
 
 
 def _named_in(memory: Memory) -> Iterator[str]:
@@ -186,9 +188,9 @@ def _named_in(memory: Memory) -> Iterator[str]:
             yield name.partition(" ")[2]
 
 
-async def link_mentions(scribe: Scribe) -> None:
-    state = await scribe.refresh()
-    directory, added = Directory(state), 0
+async def link_mentions(writer: MemoryWriter) -> None:
+    state = await writer.refresh()
+    directory, added = EntityDirectory(state), 0
     if not directory.labels:
         return
     for entry in reversed(state.memories.in_order):
@@ -198,6 +200,6 @@ async def link_mentions(scribe: Scribe) -> None:
         targets = dict.fromkeys(directory.find(memory.project, name) for name in _named_in(memory))
         for target in filter(None, targets):
             text = f"{directory.labels[target]} is named in: {memory.text}"
-            added += await link(scribe, Ends(memory.id, target, "about"), text)
+            added += await link(writer, LinkEnds(memory.id, target, "about"), text)
         if added >= _LINKS_A_RUN:
             return

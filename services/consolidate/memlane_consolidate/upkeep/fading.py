@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from memlane_consolidate.run.writer import Scribe
+from memlane_consolidate.run.writer import MemoryWriter
 from memlane_core.base.times import micros
 from memlane_core.domain.decay import FADED, strength
 from memlane_core.domain.state import State
@@ -21,11 +21,11 @@ def find_faded(state: State, now: int) -> list[Memory]:
     ]
 
 
-async def archive_faded(scribe: Scribe, now: datetime) -> None:
-    faded = find_faded(scribe.state, micros(now))
+async def archive_faded(writer: MemoryWriter, now: datetime) -> None:
+    faded = find_faded(writer.state, micros(now))
     for start in range(0, len(faded), limits.LIST_ITEMS):
         some = faded[start : start + limits.LIST_ITEMS]
-        if not scribe.dry_run:
-            await scribe.owner.archive(tuple(memory.id for memory in some))
+        if not writer.dry_run:
+            await writer.owner.archive(tuple(memory.id for memory in some))
         for memory in some:
-            scribe.note("archived", memory.text, memory.id)
+            writer.note("archived", memory.text, memory.id)

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memlane_consolidate.run.history import History, Said, groups, unit
-from memlane_consolidate.run.writer import Scribe
+from memlane_consolidate.run.history import History, HistoryTurn, groups, unit
+from memlane_consolidate.run.writer import MemoryWriter
 from memlane_consolidate.words import EXTRACTIVE, sentences
 from memlane_core.base.arrays import Floats, Ints
 from memlane_core.base.hashing import turn_key
 from memlane_core.domain.state import State
-from memlane_core.text.features import Trait, traits
+from memlane_core.text.features import TextFlag, text_flags
 from memlane_core.text.terms import fold, stems
 from memlane_schemas.operations import Operations
 
@@ -47,8 +47,8 @@ _CHATTER = frozenset(
 
 class Topic(NamedTuple):
     label: tuple[str, ...]
-    quotes: list[tuple[Said, str]]
-    cited: list[Said]
+    quotes: list[tuple[HistoryTurn, str]]
+    cited: list[HistoryTurn]
 
     @property
     def text(self) -> str:
@@ -80,15 +80,15 @@ def _centred(vectors: Floats, speakers: Sequence[str]) -> Floats:
 class Vocabulary:
     """The words of an episode that carry meaning, and how common each is."""
 
-    def __init__(self, said: Sequence[Said]) -> None:
+    def __init__(self, said: Sequence[HistoryTurn]) -> None:
         dull = _CHATTER.union(*map(stems, {turn.speaker or "" for turn in said}))
         self._words = {turn.key: set(stems(turn.text[:_READ_CHARACTERS])) - dull for turn in said}
         self._counts = Counter(chain.from_iterable(self._words.values()))
 
-    def of(self, turn: Said) -> set[str]:
+    def of(self, turn: HistoryTurn) -> set[str]:
         return self._words[turn.key]
 
-    def weights(self, cited: Sequence[Said]) -> dict[str, float]:
+    def weights(self, cited: Sequence[HistoryTurn]) -> dict[str, float]:
         """Of the words that these turns share and others lack."""
         shared = Counter(stem for turn in cited for stem in sorted(self.of(turn)))
         return {
@@ -98,7 +98,9 @@ class Vocabulary:
         }
 
 
-def clusters(said: Sequence[Said], vectors: Floats, vocabulary: Vocabulary) -> list[list[Said]]:
+def clusters(
+    said: Sequence[HistoryTurn], vectors: Floats, vocabulary: Vocabulary
+) -> list[list[HistoryTurn]]:
     """The largest first, and in each the most central turn first."""
     sizable = np.array([len(vocabulary.of(turn)) >= _LEAST_WORDS for turn in said], bool)
     kept = np.flatnonzero(sizable & vectors.any(axis=1))
@@ -119,7 +121,7 @@ def clusters(said: Sequence[Said], vectors: Floats, vocabulary: Vocabulary) -> l
     return [[said[row] for row in rows] for rows in found]
 
 
-def _label(cited: Sequence[Said], weights: dict[str, float]) -> tuple[str, ...]:
+def _label(cited: Sequence[HistoryTurn], weights: dict[str, float]) -> tuple[str, ...]:
     spellings = {stem: Counter[str]() for stem in sorted(weights, key=lambda s: -weights[s])[:8]}
     for turn in cited:
         for token in turn.text[:_READ_CHARACTERS].split():
@@ -136,26 +138,28 @@ def _label(cited: Sequence[Said], weights: dict[str, float]) -> tuple[str, ...]:
 
 
 class _Sentence(NamedTuple):
-    turn: Said
+    turn: HistoryTurn
     text: str
     words: list[str]
     merit: float
 
 
-def _quotable(turn: Said) -> Iterator[_Sentence]:
+def _quotable(turn: HistoryTurn) -> Iterator[_Sentence]:
     for text in sentences(turn.text[:_READ_CHARACTERS]):
         words = sorted(set(stems(text)) - _CHATTER)
         if len(words) > 1 and len(text) <= _QUOTE_CHARACTERS:
-            shown = traits(text)
-            merit = (1 if turn.role == "user" else 0.5) * (2 if shown & Trait.PERSONAL else 1)
-            merit *= 0.3 if shown & Trait.ASKS else 1
+            shown = text_flags(text)
+            merit = (1 if turn.role == "user" else 0.5) * (2 if shown & TextFlag.PERSONAL else 1)
+            merit *= 0.3 if shown & TextFlag.ASKS else 1
             yield _Sentence(turn, text, words, merit / math.sqrt(len(words) + 8))
 
 
-def _quotes(cited: Sequence[Said], weights: dict[str, float]) -> list[tuple[Said, str]]:
+def _quotes(
+    cited: Sequence[HistoryTurn], weights: dict[str, float]
+) -> list[tuple[HistoryTurn, str]]:
     """Statements that cover the topic's words between them, one a turn."""
     choices = [sentence for turn in cited for sentence in _quotable(turn)]
-    left, chosen = dict(weights), list[tuple[Said, str]]()
+    left, chosen = dict(weights), list[tuple[HistoryTurn, str]]()
 
     def worth(sentence: _Sentence) -> float:
         return sentence.merit * sum(left.get(stem, 0) for stem in sentence.words)
@@ -167,7 +171,7 @@ def _quotes(cited: Sequence[Said], weights: dict[str, float]) -> list[tuple[Said
     return sorted(chosen, key=lambda quote: quote[0].at)
 
 
-def find_topics(said: Sequence[Said], vectors: Floats, most: int) -> list[Topic]:
+def find_topics(said: Sequence[HistoryTurn], vectors: Floats, most: int) -> list[Topic]:
     vocabulary, topics = Vocabulary(said), []
     for cluster in clusters(said, vectors, vocabulary)[:most]:
         cited = cluster[:_CITED_TURNS]
@@ -178,12 +182,12 @@ def find_topics(said: Sequence[Said], vectors: Floats, most: int) -> list[Topic]
     return topics
 
 
-def _summarised(state: State, said: Sequence[Said]) -> set[int]:
+def _summarised(state: State, said: Sequence[HistoryTurn]) -> set[int]:
     """The turns that a run cut short has cited already, in a memory or a proposal."""
     drawn = state.memories.by_source_turn
     standing = {entry for turn in said for entry in drawn.get(turn.key, ())}
     memories = [entry.memory for entry in standing if entry.status != "retracted"]
-    memories += filter(None, (case.memory for case in state.proposals.pending.values()))
+    memories += filter(None, (proposal.memory for proposal in state.proposals.pending.values()))
     return {
         turn_key(source.thread or "", source.id or "")
         for memory in memories
@@ -192,13 +196,15 @@ def _summarised(state: State, said: Sequence[Said]) -> set[int]:
     }
 
 
-async def summarise(scribe: Scribe, said: Sequence[Said], vectors: Floats, most: int) -> None:
-    done = _summarised(scribe.state, said)
+async def summarise(
+    writer: MemoryWriter, said: Sequence[HistoryTurn], vectors: Floats, most: int
+) -> None:
+    done = _summarised(writer.state, said)
     for topic in find_topics(said, vectors, most):
         if any(turn.key in done for turn in topic.cited):
             continue
         quoted = {turn.key: quote for turn, quote in topic.quotes}
-        await scribe.write(
+        await writer.write(
             Operations.remember,
             ("topic", sorted((turn.key, turn.recorded_at) for turn in topic.cited)),
             ("summaries", topic.text),

@@ -17,7 +17,7 @@ from memlane_core.capture.exchanges import Chat, turn_id
 from memlane_core.capture.turn_text import fitted
 from memlane_gateway.metrics import timed
 from memlane_gateway.proxy.messages import Exchange
-from memlane_gateway.proxy.threads import Place, Places, new_place
+from memlane_gateway.proxy.threads import ThreadMatcher, ThreadPosition, new_place
 from memlane_gateway.proxy.transcript import Transcript
 from memlane_gateway.settings import GatewaySettings
 from memlane_schemas import limits
@@ -27,14 +27,14 @@ _TOOL_ROUND_SECONDS = 300
 
 
 @dataclass
-class Visit:
+class ProxyCall:
     """One request's dealings with memory."""
 
     memlane: Memlane
     chat: Chat
     exchange: Exchange
     project: str | None
-    place: Place = field(init=False)
+    place: ThreadPosition = field(init=False)
     keys: list[str] = field(default_factory=list)
     is_placed: bool = False
     """If not, NATS did not answer, and the exchange goes to the spool without a second wait."""
@@ -46,8 +46,8 @@ class Visit:
         self.place = new_place(self.chat, self.exchange)
 
 
-class Memory:
-    def __init__(self, places: Places, home: Home, settings: GatewaySettings) -> None:
+class ProxyMemory:
+    def __init__(self, places: ThreadMatcher, home: Home, settings: GatewaySettings) -> None:
         self._places = places
         self._home = home
         self._settings = settings
@@ -62,47 +62,53 @@ class Memory:
         except (MemlaneError, TimeoutError, nats.errors.Error) as error:
             logger.warning("chat went on without memory", step=step, error=type(error).__name__)
 
-    async def _place(self, visit: Visit) -> None:
+    async def _place(self, proxy_call: ProxyCall) -> None:
         async with self._trying("chat_place"):
-            found = await self._places.find(visit.chat, visit.exchange, visit.place)
-            (visit.place, visit.keys), visit.is_placed = found, True
+            found = await self._places.find(proxy_call.chat, proxy_call.exchange, proxy_call.place)
+            (proxy_call.place, proxy_call.keys), proxy_call.is_placed = found, True
 
-    async def _ask(self, visit: Visit, in_prompt: str | None) -> None:
+    async def _ask(self, proxy_call: ProxyCall, in_prompt: str | None) -> None:
         async with self._trying("chat_recall"):
-            context = await visit.memlane.context(
-                visit.exchange.text[: limits.QUERY_CHARACTERS // 2],
+            context = await proxy_call.memlane.context(
+                proxy_call.exchange.text[: limits.QUERY_CHARACTERS // 2],
                 budget=self._settings.proxy_budget,
-                project=visit.project,
+                project=proxy_call.project,
                 exclude_thread=in_prompt,
                 wait=0,  # what has no vector yet is found by keyword
             )
-            visit.recalled = context.stable, context.text.removeprefix(context.stable).strip()
+            proxy_call.recalled = context.stable, context.text.removeprefix(context.stable).strip()
 
-    async def recall(self, visit: Visit) -> None:
-        exchange = visit.exchange
-        if not visit.memlane.connection.is_connected:
+    async def recall(self, proxy_call: ProxyCall) -> None:
+        exchange = proxy_call.exchange
+        if not proxy_call.memlane.connection.is_connected:
             return
-        if exchange.uses_tools and (held := self._in_tool_round.get(_round(visit))):
-            visit.recalled = held
-            await self._place(visit)
+        if exchange.uses_tools and (held := self._in_tool_round.get(_round(proxy_call))):
+            proxy_call.recalled = held
+            await self._place(proxy_call)
             return
         # Recall does not wait for the bookmarks, and is asked again if they name another thread.
-        guess = _in_prompt(exchange, self._places.expected(visit.chat, exchange) or visit.place)
-        await asyncio.gather(self._ask(visit, guess), self._place(visit))
-        if visit.recalled and visit.is_placed and _in_prompt(exchange, visit.place) != guess:
-            await self._ask(visit, _in_prompt(exchange, visit.place))
+        guess = _in_prompt(
+            exchange, self._places.expected(proxy_call.chat, exchange) or proxy_call.place
+        )
+        await asyncio.gather(self._ask(proxy_call, guess), self._place(proxy_call))
+        if (
+            proxy_call.recalled
+            and proxy_call.is_placed
+            and _in_prompt(exchange, proxy_call.place) != guess
+        ):
+            await self._ask(proxy_call, _in_prompt(exchange, proxy_call.place))
 
-    def hold(self, visit: Visit) -> None:
+    def hold(self, proxy_call: ProxyCall) -> None:
         """Give the same recall when the tool's result comes, so that the prompt cache matches."""
-        held, key = self._in_tool_round, _round(visit)
-        if visit.recalled and key not in held:
-            held[key] = visit.recalled
+        held, key = self._in_tool_round, _round(proxy_call)
+        if proxy_call.recalled and key not in held:
+            held[key] = proxy_call.recalled
             asyncio.get_running_loop().call_later(_TOOL_ROUND_SECONDS, held.pop, key, None)
 
-    async def keep(self, visit: Visit, answer: Transcript) -> None:
-        exchange, place = visit.exchange, visit.place
+    async def keep(self, proxy_call: ProxyCall, answer: Transcript) -> None:
+        exchange, place = proxy_call.exchange, proxy_call.place
         speaker = exchange.speaker and fitted(exchange.speaker)["text"][: limits.NAME_CHARACTERS]
-        asked = {"role": "user", "speaker": speaker, "at": visit.at.isoformat()}
+        asked = {"role": "user", "speaker": speaker, "at": proxy_call.at.isoformat()}
         given = {"role": "assistant", "at": datetime.now(UTC).isoformat()}
         turns = [
             {"id": turn_id(place.id, "user")} | asked | fitted(exchange.text),
@@ -111,23 +117,25 @@ class Memory:
         event = {
             "thread": place.thread,
             "turns": [turn for turn in turns if turn["text"]],
-            "project": visit.project,
+            "project": proxy_call.project,
             "source": "memlane-proxy",
         }
         position = None
-        if visit.is_placed and visit.memlane.connection.is_connected:
+        if proxy_call.is_placed and proxy_call.memlane.connection.is_connected:
             async with self._trying("chat_record"):
-                position = await visit.memlane.record(**event)  # type: ignore[arg-type]
-                await self._places.keep(visit.chat, exchange, answer.text, place, visit.keys)
+                position = await proxy_call.memlane.record(**event)  # type: ignore[arg-type]
+                await self._places.keep(
+                    proxy_call.chat, exchange, answer.text, place, proxy_call.keys
+                )
         if position is None:
-            await asyncio.to_thread(spool.add, self._home, visit.chat.space, event)
+            await asyncio.to_thread(spool.add, self._home, proxy_call.chat.space, event)
 
 
-def _in_prompt(exchange: Exchange, place: Place) -> str | None:
+def _in_prompt(exchange: Exchange, place: ThreadPosition) -> str | None:
     """Once the client has trimmed its history, the thread itself is worth recalling."""
     return place.thread if exchange.depth >= place.depth else None
 
 
-def _round(visit: Visit) -> tuple[Chat, str | None, int]:
-    exchange = visit.exchange
-    return visit.chat, visit.project, hash((exchange.earlier, exchange.text))
+def _round(proxy_call: ProxyCall) -> tuple[Chat, str | None, int]:
+    exchange = proxy_call.exchange
+    return proxy_call.chat, proxy_call.project, hash((exchange.earlier, exchange.text))

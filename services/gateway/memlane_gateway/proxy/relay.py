@@ -8,12 +8,14 @@ from starlette.responses import Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from memlane_gateway.proxy.transcript import Transcript
-from memlane_gateway.proxy.upstream import Answer
+from memlane_gateway.proxy.upstream import UpstreamResponse
 
 Keep = Callable[[Transcript], Awaitable[None]]
 
 
-async def while_connected(request: Request, asking: Awaitable[Answer]) -> Answer:
+async def while_connected(
+    request: Request, asking: Awaitable[UpstreamResponse]
+) -> UpstreamResponse:
     """Stop the model when the client hangs up. The body must have been read."""
     answer, leaving = asyncio.ensure_future(asking), asyncio.ensure_future(request.receive())
     try:
@@ -27,7 +29,7 @@ async def while_connected(request: Request, asking: Awaitable[Answer]) -> Answer
 
 
 class _Relayed(StreamingResponse):
-    def __init__(self, answer: Answer, chunks: AsyncIterator[bytes], keep: Keep) -> None:
+    def __init__(self, answer: UpstreamResponse, chunks: AsyncIterator[bytes], keep: Keep) -> None:
         unbuffered = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
         super().__init__(self._follow(chunks), answer.status, {**answer.headers, **unbuffered})
         self._answer = answer
@@ -59,7 +61,7 @@ class _Relayed(StreamingResponse):
             await self._kept()
 
 
-async def respond(answer: Answer, keep: Keep) -> Response:
+async def respond(answer: UpstreamResponse, keep: Keep) -> Response:
     """`keep` is called once for an answer that began well, when it has ended or been cut off."""
     if not isinstance(answer.body, bytes):
         return _Relayed(answer, answer.body, keep)

@@ -6,9 +6,9 @@ from starlette.responses import JSONResponse
 from memlane.redaction import redact
 from memlane_core.capture.exchanges import WINDOW, Chat
 from memlane_gateway import replies
-from memlane_gateway.auth import Gate
+from memlane_gateway.auth import Authenticator
 from memlane_gateway.proxy import relay
-from memlane_gateway.proxy.memory import Memory, Visit
+from memlane_gateway.proxy.memory import ProxyCall, ProxyMemory
 from memlane_gateway.proxy.messages import exchange_of, with_memory, with_text
 from memlane_gateway.proxy.options import options_of, parse_body
 from memlane_gateway.proxy.transcript import Transcript
@@ -30,40 +30,42 @@ def _redacted(text: str) -> str:
     return redacted
 
 
-def routes(gate: Gate, upstream: Upstream, memory: Memory, redacts: bool) -> APIRouter:
+def routes(
+    auth: Authenticator, upstream: Upstream, memory: ProxyMemory, redacts: bool
+) -> APIRouter:
     router = APIRouter(tags=["chat proxy"])
 
     @router.get("/v1/models", summary="List the models on offer")
     async def models(request: Request) -> Response:
-        await gate.admit(request)
+        await auth.admit(request)
         entry = {"object": "model", "created": 0, "owned_by": "memlane"}
         data = [{"id": name, **entry} for name in await upstream.models()]
         return JSONResponse({"object": "list", "data": data})
 
     @router.post("/v1/chat/completions", summary="Chat as with OpenAI, with memory")
     async def complete(request: Request) -> Response:
-        memlane = await gate.enter_as_agent(request)
-        memlane.patience = 0
+        memlane = await auth.enter_as_agent(request)
+        memlane.worker_timeout = 0
         body = parse_body(await replies.read(request, BODY_BYTES))
         options = options_of(body, request.headers)
         messages = [with_text(message, _redacted) for message in body["messages"]]
         exchange = None if options.memory == "off" else exchange_of(messages, WINDOW)
         chat = Chat(memlane.space, options.thread, options.whole)
-        visit = exchange and Visit(memlane, chat, exchange, options.project)
+        proxy_call = exchange and ProxyCall(memlane, chat, exchange, options.project)
         sent = messages if redacts else body["messages"]
-        if visit:
-            await memory.recall(visit)
-            sent = with_memory(sent, visit.exchange.index, *visit.recalled or ("", ""))
+        if proxy_call:
+            await memory.recall(proxy_call)
+            sent = with_memory(sent, proxy_call.exchange.index, *proxy_call.recalled or ("", ""))
 
         async def keep(answer: Transcript) -> None:
-            if visit and answer.calls_tools:
-                memory.hold(visit)
-            elif visit and options.memory == "on" and visit.exchange.awaits_answer:
-                await memory.keep(visit, answer)
+            if proxy_call and answer.calls_tools:
+                memory.hold(proxy_call)
+            elif proxy_call and options.memory == "on" and proxy_call.exchange.awaits_answer:
+                await memory.keep(proxy_call, answer)
 
         asking = upstream.complete(options.model, body | {"messages": sent})
         response = await relay.respond(await relay.while_connected(request, asking), keep)
-        is_missing = visit and visit.recalled is None
+        is_missing = proxy_call and proxy_call.recalled is None
         response.headers["X-Memlane-Memory"] = "unavailable" if is_missing else options.memory
         return response
 

@@ -26,7 +26,7 @@ _REGENERATION_SECONDS = 600
 _LATEST = 1_000
 
 
-class Place(NamedTuple):
+class ThreadPosition(NamedTuple):
     """An exchange's thread, the stem of its turns' ids, and how many came before it."""
 
     thread: str
@@ -43,15 +43,15 @@ def _sequel(chat: Chat, opening_id: str) -> str:
     return hashed(chat, "sequel", opening_id)
 
 
-def new_place(chat: Chat, exchange: Exchange) -> Place:
+def new_place(chat: Chat, exchange: Exchange) -> ThreadPosition:
     fresh = uuid.uuid4().hex[:24]
-    return Place(chat.thread or f"chat:{fresh}", fresh, exchange.depth, time.time())
+    return ThreadPosition(chat.thread or f"chat:{fresh}", fresh, exchange.depth, time.time())
 
 
-class Places:
+class ThreadMatcher:
     def __init__(self, bucket: KeyValue) -> None:
         self._bucket = bucket
-        self._latest: dict[str, Place] = {}
+        self._latest: dict[str, ThreadPosition] = {}
 
     @classmethod
     async def open(cls, connection: Client, replicas: int) -> Self:
@@ -63,28 +63,30 @@ class Places:
                 await streams.create_key_value(bucket=BUCKET, ttl=_KEPT_SECONDS, replicas=replicas)
             )
 
-    async def _get(self, *keys: str) -> Place | None:
+    async def _get(self, *keys: str) -> ThreadPosition | None:
         for key in keys:
             with suppress(KeyNotFoundError):
-                return Place(*json.loads((await self._bucket.get(key)).value or b""))
+                return ThreadPosition(*json.loads((await self._bucket.get(key)).value or b""))
         return None
 
-    def expected(self, chat: Chat, exchange: Exchange) -> Place | None:
+    def expected(self, chat: Chat, exchange: Exchange) -> ThreadPosition | None:
         """Its likely thread and depth, if this replica saw the exchange before it."""
         ending = exchanges.bookmarks(chat, exchange.earlier, exchange.answer_before)[0]
         parent = self._latest.get(ending)
         return parent and parent._replace(depth=parent.depth + 1)
 
-    async def find(self, chat: Chat, exchange: Exchange, fresh: Place) -> tuple[Place, list[str]]:
+    async def find(
+        self, chat: Chat, exchange: Exchange, fresh: ThreadPosition
+    ) -> tuple[ThreadPosition, list[str]]:
         """Its place, and keys to keep it under. A regeneration or an edit gets the same place."""
         if chat.whole and chat.thread:
             stem = exchanges.stem(chat, exchange.depth, exchange.earlier, exchange.answer_before)
-            return Place(chat.thread, stem, exchange.depth, time.time()), []
+            return ThreadPosition(chat.thread, stem, exchange.depth, time.time()), []
         bookmarks = exchanges.bookmarks(chat, exchange.earlier, exchange.answer_before)
         if not (parent := await self._get(*bookmarks) if exchange.depth else None):
             return await self._start(chat, exchange, fresh)
         stem = hashed(parent.id, bookmarks[0])
-        place = Place(chat.thread or parent.thread, stem, parent.depth + 1, time.time())
+        place = ThreadPosition(chat.thread or parent.thread, stem, parent.depth + 1, time.time())
         if parent.depth > 0:
             return place, []
         # Two conversations that opened alike were taken for one, and part here.
@@ -93,7 +95,9 @@ class Places:
             return place._replace(thread=chat.thread or f"chat:{stem}"), []
         return place, [_sequel(chat, parent.id)]
 
-    async def _start(self, chat: Chat, exchange: Exchange, fresh: Place) -> tuple[Place, list[str]]:
+    async def _start(
+        self, chat: Chat, exchange: Exchange, fresh: ThreadPosition
+    ) -> tuple[ThreadPosition, list[str]]:
         # Other words are never taken for an edit here: many requests share one made-up history.
         opening = _opening(chat, exchange)
         place = await self._get(opening)
@@ -103,7 +107,7 @@ class Places:
         return place._replace(thread=chat.thread or place.thread), [opening]
 
     async def keep(
-        self, chat: Chat, exchange: Exchange, answer: str, place: Place, keys: list[str]
+        self, chat: Chat, exchange: Exchange, answer: str, place: ThreadPosition, keys: list[str]
     ) -> None:
         if not chat.whole:
             bookmarks = exchanges.bookmarks(chat, (*exchange.earlier, exchange.text), answer)

@@ -34,7 +34,7 @@ async def _nothing() -> None:
     pass
 
 
-class Answer(NamedTuple):
+class UpstreamResponse(NamedTuple):
     """`body` is an iterator when the answer is streamed."""
 
     status: int
@@ -117,7 +117,7 @@ class Upstream:
                 names += [str(model["id"]) for model in listing.json()["data"]]
         return list(dict.fromkeys(names))
 
-    async def complete(self, name: str, body: dict[str, Any]) -> Answer:
+    async def complete(self, name: str, body: dict[str, Any]) -> UpstreamResponse:
         await self._load()
         known = {each.partition("/")[2]: each for each in reversed(self._names)}
         known |= {DEFAULT_MODEL: self._names[0]} | {each: each for each in self._names}
@@ -129,7 +129,7 @@ class Upstream:
             return await self._relay(body | {"model": name})
         raise NotFound(f"model: {name[:100]} is not on offer; see /v1/models.")
 
-    async def _relay(self, body: dict[str, Any]) -> Answer:
+    async def _relay(self, body: dict[str, Any]) -> UpstreamResponse:
         import httpx
 
         request = self._request("POST", "chat/completions", json.dumps(body).encode())
@@ -138,12 +138,12 @@ class Upstream:
             headers = {k: v for k, v in reply.headers.items() if k.startswith(_PASSED_HEADERS)}
             if headers.get("content-type", "").startswith("text/event-stream"):
                 chunks = _to_the_end(reply.aiter_bytes())
-                return Answer(reply.status_code, headers, chunks, reply.aclose)
-            return Answer(reply.status_code, headers, await reply.aread())
+                return UpstreamResponse(reply.status_code, headers, chunks, reply.aclose)
+            return UpstreamResponse(reply.status_code, headers, await reply.aread())
         except httpx.HTTPError as error:
             raise BadGateway(f"The model's server did not answer: {error!r}") from error
 
-    async def _translate(self, name: str, body: dict[str, Any]) -> Answer:
+    async def _translate(self, name: str, body: dict[str, Any]) -> UpstreamResponse:
         asked = {field: value for field, value in body.items() if field in _TRANSLATED}
         if self._provider(name)[1] == "anthropic" and len(body["messages"]) > 1:
             # It caches only up to a mark, so one goes before the message with the recall.
@@ -155,9 +155,9 @@ class Upstream:
             )
         except Exception as error:  # noqa: BLE001  (each provider has its own)
             status, problem = _failure(error)
-            return Answer(status, as_json, json.dumps(problem).encode())
+            return UpstreamResponse(status, as_json, json.dumps(problem).encode())
         if not body.get("stream"):
-            return Answer(200, as_json, reply.model_dump_json().encode())
+            return UpstreamResponse(200, as_json, reply.model_dump_json().encode())
 
         async def events() -> AsyncIterator[bytes]:
             async for chunk in reply:
@@ -165,4 +165,4 @@ class Upstream:
             yield replies.event(b"[DONE]")
 
         headers = {"content-type": "text/event-stream"}
-        return Answer(200, headers, _to_the_end(events()), reply.aclose)
+        return UpstreamResponse(200, headers, _to_the_end(events()), reply.aclose)

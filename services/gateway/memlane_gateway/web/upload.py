@@ -16,7 +16,7 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from memlane import spaces
 from memlane.errors import InvalidRequest, TooLarge
 from memlane.home import Home
-from memlane_gateway.auth import Gate
+from memlane_gateway.auth import Authenticator
 
 UPLOAD_BYTES = 8 << 30
 _NAME_BYTES = 255
@@ -84,8 +84,8 @@ def clear_abandoned(home: Home) -> None:
             shutil.rmtree(folder)
 
 
-def routes(gate: Gate, home: Home) -> APIRouter:
-    router = APIRouter(dependencies=[Depends(gate.enter_as_owner)])
+def routes(auth: Authenticator, home: Home) -> APIRouter:
+    router = APIRouter(dependencies=[Depends(auth.require_owner)])
 
     @router.post(
         "/v1/spaces/{space}/import",

@@ -20,7 +20,7 @@ from memlane_core.index import vectors
 from memlane_core.index.embedding import Embedder
 from memlane_core.index.vectors import Embedded
 from memlane_ingest.embedding.vector_store import VectorStore
-from memlane_ingest.projection.background import Chores
+from memlane_ingest.projection.background import BackgroundQueue
 from memlane_ingest.projection.projector import Projector
 
 _LIVE_CHARACTERS = 12_000
@@ -54,7 +54,7 @@ def _lower_priority() -> None:
         os.nice(_BULK_NICENESS)
 
 
-class Threads:
+class EmbedderPool:
     """The embedder with its threads, shared by a worker's shards."""
 
     def __init__(self, embedder: Embedder, count: int) -> None:
@@ -72,7 +72,7 @@ class Threads:
 
 
 @dataclass
-class _Plan:
+class _SpaceBacklog:
     digests: Ints
     sizes: Ints
     good_until: float
@@ -84,13 +84,13 @@ class _Plan:
 
 class Backlog:
     def __init__(
-        self, threads: Threads, store: VectorStore, projector: Callable[[], Projector]
+        self, threads: EmbedderPool, store: VectorStore, projector: Callable[[], Projector]
     ) -> None:
-        self.chores = Chores("embedding", self._step)
+        self.background = BackgroundQueue("embedding", self._step)
         self._threads = threads
         self._store = store
         self._projector = projector
-        self._plans: dict[str, _Plan] = {}
+        self._plans: dict[str, _SpaceBacklog] = {}
         self._changed: set[str] = set()
         self._verified: set[str] = set()
         self._live: list[tuple[str, str]] = []
@@ -99,14 +99,14 @@ class Backlog:
 
     @property
     def outstanding(self) -> set[str]:
-        return self.chores.outstanding | {space for space, _ in self._live}
+        return self.background.outstanding | {space for space, _ in self._live}
 
     def check(self, space: str, *, suspect: bool = False) -> None:
         """Have the space's vectors compared with its texts."""
         self._changed.add(space)
         if suspect:
             self._verified.discard(space)
-        self.chores.add(space, first=suspect)
+        self.background.add(space, first=suspect)
 
     def offer(self, space: str, texts: list[str]) -> None:
         """Texts that have just been said."""
@@ -130,7 +130,7 @@ class Backlog:
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self.chores.run())
+            tasks.create_task(self.background.run())
             tasks.create_task(self._serve_live())
 
     async def _serve_live(self) -> None:
@@ -148,7 +148,7 @@ class Backlog:
                     self.check(space, suspect=True)
             del self._live[:taken]
 
-    async def reconcile(self, space: str) -> _Plan:
+    async def reconcile(self, space: str) -> _SpaceBacklog:
         """Remove the vectors that nothing needs, and plan those that are missing."""
         started = time.monotonic()
         self._changed.discard(space)
@@ -164,7 +164,9 @@ class Backlog:
         missing = ~np.isin(digests, held)
         # While an import keeps adding texts, planning again must stay a small share of the work.
         now = time.monotonic()
-        return _Plan(digests[missing], sizes[missing], good_until=now + 10 * (now - started))
+        return _SpaceBacklog(
+            digests[missing], sizes[missing], good_until=now + 10 * (now - started)
+        )
 
     async def _step(self, space: str) -> bool:
         plan = self._plans.pop(space, None)

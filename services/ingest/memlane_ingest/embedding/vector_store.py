@@ -10,12 +10,12 @@ from nats.aio.client import Client
 from memlane.requests import room
 from memlane_core.base.arrays import Ints
 from memlane_core.index import vectors
-from memlane_core.index.lance import Tables, Unreadable
+from memlane_core.index.lance import LanceTables, TableUnreadable
 from memlane_schemas import subjects
 
 
 class VectorStore:
-    def __init__(self, tables: Tables, connection: Client, model: str) -> None:
+    def __init__(self, tables: LanceTables, connection: Client, model: str) -> None:
         self.tables = tables
         self.listeners: list[Callable[[str, pa.RecordBatch], None]] = []
         self._connection = connection
@@ -28,7 +28,7 @@ class VectorStore:
             try:
                 batches = self.tables.batches(space, None if thorough else ["digest"])
                 digests = [batch["digest"].to_numpy() async for batch in batches]
-            except Unreadable:
+            except TableUnreadable:
                 await self.tables.drop(space)
                 digests = []
         return np.concatenate([np.empty(0, np.int64), *digests])

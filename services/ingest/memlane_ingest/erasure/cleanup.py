@@ -8,15 +8,15 @@ from memlane_core.log.consumer import consume
 from memlane_core.log.records import decode
 from memlane_core.log.stream import STREAM, Log
 from memlane_ingest.placement import shard_of
-from memlane_ingest.projection.background import Chores
+from memlane_ingest.projection.background import BackgroundQueue
 from memlane_ingest.projection.generations import Generations, finished_erasure
 from memlane_ingest.sql.snapshots import Snapshots
 from memlane_schemas import subjects
 
 
-class Leftovers:
+class FileCleaner:
     def __init__(self, folder: Path, shards: int, snapshots: Snapshots, lance_root: str) -> None:
-        self.chores = Chores("removing erased files", self._step)
+        self.background = BackgroundQueue("removing erased files", self._step)
         self._folder = folder
         self._shards = shards
         self._snapshots = snapshots
@@ -29,7 +29,7 @@ class Leftovers:
             for stored in batch:
                 if finished := finished_erasure(decode(stored)):
                     self._heard[stored.space] = (stored.sequence, finished.generation)
-                    self.chores.add(stored.space)
+                    self.background.add(stored.space)
 
     async def _step(self, space: str) -> bool:
         await self.remove(space, *self._heard[space])

@@ -20,14 +20,14 @@ from memlane_core.domain.state.erasure import Erasures
 from memlane_core.log.records import decode
 from memlane_core.log.stream import Log
 from memlane_core.transport.service import Call
-from memlane_ingest.commands import Commands
+from memlane_ingest.commands import CommandHandler
 from memlane_ingest.erasure import plan as erasure_plan
 from memlane_ingest.erasure import reprojection, sweeping
-from memlane_ingest.erasure.cleanup import Leftovers
-from memlane_ingest.erasure.plan import Plan
+from memlane_ingest.erasure.cleanup import FileCleaner
+from memlane_ingest.erasure.plan import ErasurePlan
 from memlane_ingest.erasure.reach import order_for
 from memlane_ingest.erasure.rewriting import Rewriter
-from memlane_ingest.projection.background import Chores
+from memlane_ingest.projection.background import BackgroundQueue
 from memlane_ingest.projection.projector import Projector
 from memlane_schemas import subjects
 from memlane_schemas.base import Change
@@ -46,7 +46,7 @@ _MARKS_A_COMMIT = 20_000
 _UNFINISHED = "SELECT space FROM erasures WHERE finished_at IS NULL UNION SELECT space FROM unswept"
 
 
-def _marks(plan: Plan, known: Erasures) -> Iterator[ErasureMarked]:
+def _marks(plan: ErasurePlan, known: Erasures) -> Iterator[ErasureMarked]:
     new: dict[str, list[int] | list[str]] = {
         "texts": sorted((plan.turns.marks | plan.turns.title_marks()) - known.texts),
         "requests": sorted(plan.changes.requests - known.requests),
@@ -72,7 +72,7 @@ class ErasableShard(Protocol):
     """What an erasure needs of the shard that it runs in."""
 
     projector: Projector
-    commands: Commands
+    commands: CommandHandler
     rewriting: asyncio.Lock
 
     def next_generation(
@@ -83,18 +83,20 @@ class ErasableShard(Protocol):
 
 
 class Eraser:
-    def __init__(self, shard: ErasableShard, log: Log, home: Home, leftovers: Leftovers) -> None:
-        self.chores = Chores("erasing", self._step)
+    def __init__(
+        self, shard: ErasableShard, log: Log, home: Home, file_cleaner: FileCleaner
+    ) -> None:
+        self.background = BackgroundQueue("erasing", self._step)
         self._shard = shard
         self._log = log
         self._home = home
-        self._leftovers = leftovers
+        self._file_cleaner = file_cleaner
 
     async def resume(self) -> None:
         """Take up what the DuckDB file lists as unfinished."""
         found = await self._shard.projector.database.query(_UNFINISHED)
         for space in found["space"].to_pylist():
-            self.chores.add(space)
+            self.background.add(space)
 
     async def preview(self, call: Call, asked: Erase) -> ErasurePreview:
         plan = await self._plan(call, asked, order_for(asked, "preview"))
@@ -113,11 +115,13 @@ class Eraser:
                 plan, position = await self._finish(call.space, order, call.progress)
         return Erasure.model_validate(dict(erasure_plan.preview(plan, position)))
 
-    async def _plan(self, call: Call, asked: Erase, order: ErasureOrdered) -> Plan:
+    async def _plan(self, call: Call, asked: Erase, order: ErasureOrdered) -> ErasurePlan:
         # What the hook could not deliver may be part of it.
         await spool.deliver(self._home, Memlane(self._log.connection))
         projector = self._shard.projector
-        plan = await erasure_plan.draw_up(self._log, projector, call.space, order, call.progress)
+        plan = await erasure_plan.plan_erasure(
+            self._log, projector, call.space, order, call.progress
+        )
         # Asking again, say after a crash, is no error.
         if not plan.messages and not (await self._erasures(call.space)).knows(order):
             raise _nothing(asked, call.space)
@@ -153,9 +157,11 @@ class Eraser:
         await self._shard.projector.cursor.reach(position)
         return position
 
-    async def _finish(self, space: str, order: ErasureOrdered, tell: Progress) -> tuple[Plan, int]:
+    async def _finish(
+        self, space: str, order: ErasureOrdered, tell: Progress
+    ) -> tuple[ErasurePlan, int]:
         shard = self._shard
-        plan = await erasure_plan.draw_up(self._log, shard.projector, space, order, tell)
+        plan = await erasure_plan.plan_erasure(self._log, shard.projector, space, order, tell)
         # Before anything is deleted: afterwards there is nothing left to make marks from.
         for marked in list(_marks(plan, await self._erasures(space))):
             await self._commit(subjects.changes(space), marked)
@@ -171,10 +177,10 @@ class Eraser:
                 refused.unlink()
         finished = ErasureFinished(id=order.id, generation=shard.projector.database.path.stem)
         position = await self._commit(subjects.erased(space), finished)
-        await self._leftovers.remove(space, position, finished.generation)
+        await self._file_cleaner.remove(space, position, finished.generation)
         return plan, position
 
-    async def _clean_log(self, space: str, plan: Plan, progress: Progress) -> None:
+    async def _clean_log(self, space: str, plan: ErasurePlan, progress: Progress) -> None:
         rewriter = await Rewriter.open(self._log, space)
         await rewriter.delete_replaced()
         places = await erasure_plan.places_of(self._shard.projector.database, space, plan.threads)

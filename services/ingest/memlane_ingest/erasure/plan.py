@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from memlane.requests import Progress
 from memlane_core.domain.screening import screen
 from memlane_core.domain.state.erasure import covers
-from memlane_core.domain.state.links import Ends
+from memlane_core.domain.state.links import LinkEnds
 from memlane_core.log.records import decode
 from memlane_core.log.stream import Log, is_notice
 from memlane_ingest.erasure import repeat_search
@@ -34,7 +34,7 @@ _EXAMPLE_CHARACTERS = 120
 
 
 @dataclass(frozen=True)
-class Plan:
+class ErasurePlan:
     threads: list[str]
     turns: ErasedTurns
     changes: ErasedChanges
@@ -80,9 +80,9 @@ def takes_invalid(order: ErasureOrdered, data: bytes, space: str | None = None) 
     return bool(threads)
 
 
-async def draw_up(
+async def plan_erasure(
     log: Log, projector: Projector, space: str, order: ErasureOrdered, progress: Progress
-) -> Plan:
+) -> ErasurePlan:
     """Gives the same for an order that is half carried out, less what is already gone."""
     progress("Finding what was derived from it", 0, 0)
     await projector.catch_up()
@@ -112,7 +112,7 @@ async def draw_up(
     doomed = {s.sequence async for s in rewriter.read(invalid) if takes_invalid(order, s.data)}
     if order.of == "space":
         doomed |= {stored.sequence async for stored in log.read(space, "jobs", until=before - 1)}
-    return Plan(threads, turns, changes, held, sorted(doomed))
+    return ErasurePlan(threads, turns, changes, held, sorted(doomed))
 
 
 def _loss(change: Change) -> Loss | None:
@@ -133,7 +133,7 @@ def _loss(change: Change) -> Loss | None:
     return None
 
 
-def preview(plan: Plan, position: int) -> ErasurePreview:
+def preview(plan: ErasurePlan, position: int) -> ErasurePreview:
     turns = (Loss(type="turn", id=id, text=text) for id, text in plan.turns.examples.items())
     counts: Counter[str] = Counter()
     examples = []
@@ -145,7 +145,7 @@ def preview(plan: Plan, position: int) -> ErasurePreview:
     return ErasurePreview(
         turns=len(plan.turns.keys),
         memories=counts["memory"],
-        links=len({Ends.of(each) for each in plan.changes.gone if isinstance(each, LinkAdded)}),
+        links=len({LinkEnds.of(each) for each in plan.changes.gone if isinstance(each, LinkAdded)}),
         summaries=counts["summary"],
         block_versions=counts["block"],
         proposals=counts["proposal"],

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from pydantic import BaseModel
 
-from memlane_core.base.hashing import digest, plain, turn_key
+from memlane_core.base.hashing import canonical_text, digest, turn_key
 from memlane_core.domain.screening import mark
 from memlane_core.domain.state.erasure import covers
 from memlane_core.log.records import Record
@@ -99,7 +99,9 @@ def unfolded(changes: Iterable[Change]) -> Iterator[Change]:
 
 def _said_the_same(memory_id: str, changes: Sequence[Change]) -> set[str]:
     """The memory, its duplicates, and whatever else has its very words."""
-    wordings = {c.memory.id: plain(c.memory.text) for c in changes if isinstance(c, MemoryAsserted)}
+    wordings = {
+        c.memory.id: canonical_text(c.memory.text) for c in changes if isinstance(c, MemoryAsserted)
+    }
     merged = [{c.id, c.by} for c in changes if isinstance(c, MemorySuperseded) and c.duplicate]
     same, before = {memory_id}, 0
     while len(same) > before:

@@ -5,13 +5,13 @@ from collections.abc import Awaitable, Callable
 
 import structlog
 
-from memlane_ingest.projection.failures import PASSING, cause
+from memlane_ingest.projection.failures import TRANSIENT_ERRORS, cause
 
 logger = structlog.get_logger()
 _LONGEST_BACKOFF = 10.0
 
 
-class Chores:
+class BackgroundQueue:
     """`step` does a bounded piece of a space's work and says whether more is left.
 
     `delay` comes before each round, so that small pieces gather into fewer, larger ones.
@@ -54,7 +54,7 @@ class Chores:
                 self.add(space)
         except Exception as error:
             if space not in self.problems:
-                trace = None if isinstance(error, PASSING) else error
+                trace = None if isinstance(error, TRANSIENT_ERRORS) else error
                 logger.warning(
                     "will retry", work=self._name, space=space, cause=cause(error), exc_info=trace
                 )

@@ -34,7 +34,7 @@ _DAMAGE = re.compile(
 )
 
 
-class Spoiled(Exception):
+class DatabaseUnusable(Exception):
     """A shard's file is of no more use. The log is replayed into a new one."""
 
 
@@ -123,7 +123,7 @@ class Database:
         self.path = path
         self.name = f'"{path.stem}"'
         self.on_failure: Callable[[Exception], None] = lambda _: None
-        """Told when the file must be opened again, or with `Spoiled`, replaced."""
+        """Told when the file must be opened again, or with `DatabaseUnusable`, replaced."""
         new = not path.exists()
         config = dict(OFFLINE, memory_limit="1GB", threads=2, allocator_flush_threshold="8MB")
         self._connection = duckdb.connect(path, config=config)
@@ -147,7 +147,7 @@ class Database:
             return await asyncio.shield(running)
         except duckdb.Error as error:
             if _DAMAGE.search(str(error)) or isinstance(error, duckdb.InternalException):
-                self.on_failure(Spoiled("The DuckDB file is damaged."))
+                self.on_failure(DatabaseUnusable("The DuckDB file is damaged."))
             elif threads or isinstance(error, duckdb.FatalException):
                 self.on_failure(error)
             raise

@@ -4,12 +4,18 @@ import duckdb
 import nats.errors
 
 from memlane.errors import MemlaneError
-from memlane_ingest.projection.database import Spoiled
+from memlane_ingest.projection.database import DatabaseUnusable
 
-OF_STORAGE = (Spoiled, duckdb.Error, OSError)
-PASSING = (*OF_STORAGE, MemlaneError, nats.errors.Error)
+STORAGE_ERRORS = (DatabaseUnusable, duckdb.Error, OSError)
+TRANSIENT_ERRORS = (*STORAGE_ERRORS, MemlaneError, nats.errors.Error)
 # Other errors of DuckDB can quote a row.
-_QUOTABLE = (MemlaneError, Spoiled, OSError, duckdb.IOException, duckdb.TransactionException)
+_QUOTABLE = (
+    MemlaneError,
+    DatabaseUnusable,
+    OSError,
+    duckdb.IOException,
+    duckdb.TransactionException,
+)
 
 
 def cause(error: BaseException) -> str:

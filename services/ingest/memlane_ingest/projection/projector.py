@@ -11,11 +11,11 @@ import structlog
 
 from memlane_core.domain.screening import screen, screen_invalid
 from memlane_core.domain.state import State
-from memlane_core.domain.turns import LEDGER_COLUMNS, Ledger, TurnRow, to_table
+from memlane_core.domain.turns import VERSION_COLUMNS, TurnRow, TurnVersions, to_table
 from memlane_core.index.vectors import VectorSet
 from memlane_core.log.records import Record, Stored, decode
 from memlane_core.log.stream import Cursor, Log, is_notice
-from memlane_ingest.projection.database import Batch, Database, Spoiled
+from memlane_ingest.projection.database import Batch, Database, DatabaseUnusable
 from memlane_ingest.projection.generations import finished_erasure, predates
 from memlane_ingest.projection.tables import APPENDED, MIRRORED
 from memlane_ingest.projection.tables.erasure import UNSWEPT
@@ -30,9 +30,9 @@ _FLUSH_BYTES = 8 << 20
 
 
 @dataclass
-class Space:
+class ProjectedSpace:
     name: str
-    ledger: Ledger = field(default_factory=Ledger)
+    turn_versions: TurnVersions = field(default_factory=TurnVersions)
     state: State = field(default_factory=State)
     memory_vectors: VectorSet | None = None
 
@@ -42,7 +42,7 @@ Listener = Callable[[Record, list[TurnRow]], None]
 
 @dataclass
 class _Unwritten:
-    spaces: dict[str, Space] = field(default_factory=dict)
+    spaces: dict[str, ProjectedSpace] = field(default_factory=dict)
     turns: defaultdict[str, list[TurnRow]] = field(default_factory=lambda: defaultdict(list))
     rows: defaultdict[Table, list[Row]] = field(default_factory=lambda: defaultdict(list))
     forgotten: defaultdict[str, list[Row]] = field(default_factory=lambda: defaultdict(list))
@@ -59,7 +59,7 @@ class Projector:
         """Awaited before following on. Only a space's owner is sure to see its messages whole."""
         self._log = log
         self._owns = owns
-        self._spaces: OrderedDict[str, Space] = OrderedDict()
+        self._spaces: OrderedDict[str, ProjectedSpace] = OrderedDict()
         self.known = set(database.spaces_at_start)
         self._unwritten = _Unwritten()
         self._moved = asyncio.Event()
@@ -130,10 +130,12 @@ class Projector:
     def _check_clean(self, record: Record) -> None:
         finished = finished_erasure(record)
         if finished and predates(self.database.path, record.sequence, finished.generation):
-            raise Spoiled("Another worker has erased something that this DuckDB file may hold.")
+            raise DatabaseUnusable(
+                "Another worker has erased something that this DuckDB file may hold."
+            )
 
-    def _evolve(self, space: Space, record: Record) -> None:
-        turns = space.ledger.admit(record)
+    def _evolve(self, space: ProjectedSpace, record: Record) -> None:
+        turns = space.turn_versions.admit(record)
         space.state.evolve(record)
         self._unwritten.spaces[space.name] = space
         if space.name not in self.known:
@@ -168,10 +170,10 @@ class Projector:
             self.database, self.known, self._spaces = new.database, new.known, new._spaces
             self._unwritten = _Unwritten()
 
-    def loaded(self, name: str) -> Space | None:
+    def loaded(self, name: str) -> ProjectedSpace | None:
         return self._spaces.get(name)
 
-    async def space(self, name: str) -> Space:
+    async def space(self, name: str) -> ProjectedSpace:
         """As of the cursor. Use it before the next `await`; after one, ask again."""
         if name not in self._spaces:
             async with self._loading:
@@ -180,13 +182,13 @@ class Projector:
         self._spaces.move_to_end(name)
         return self._spaces[name]
 
-    async def _load(self, name: str) -> Space:
-        space = Space(name)
+    async def _load(self, name: str) -> ProjectedSpace:
+        space = ProjectedSpace(name)
         if name not in self.known:
             return space
         until = self.cursor.position
-        columns = ", ".join(f'"{column}"' for column in LEDGER_COLUMNS)
-        space.ledger.load(
+        columns = ", ".join(f'"{column}"' for column in VERSION_COLUMNS)
+        space.turn_versions.load(
             await self.database.query(
                 f"SELECT {columns} FROM turn_versions WHERE space = ? ORDER BY ordinal", [name]
             )
@@ -238,7 +240,9 @@ def _batch(unwritten: _Unwritten, position: int) -> Batch:
     if spaces := [space for space, turns in unwritten.turns.items() for _ in turns]:
         versions = to_table([turn for turns in unwritten.turns.values() for turn in turns])
         batch.inserted[TURN_VERSIONS.name] = versions.add_column(0, "space", pa.array(spaces))
-    touched: defaultdict[str, list[tuple[Space, tuple[str | int, ...]]]] = defaultdict(list)
+    touched: defaultdict[str, list[tuple[ProjectedSpace, tuple[str | int, ...]]]] = defaultdict(
+        list
+    )
     for space in unwritten.spaces.values():
         for name, keys in space.state.take_touched().items():
             touched[name] += [(space, key) for key in sorted(keys)]

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from memlane_core.domain.turns import TURN_ROWS
-from memlane_core.index.lance import Tables, Unreadable
+from memlane_core.index.lance import LanceTables, TableUnreadable
 from memlane_core.index.search_columns import with_search_columns
-from memlane_ingest.projection.background import Chores
+from memlane_ingest.projection.background import BackgroundQueue
 from memlane_ingest.projection.projector import Projector
 
 _ROWS_A_STEP = 20_000
@@ -50,8 +50,8 @@ def _for_recall(rows: pa.Table, known: pa.Table | None) -> pa.Table:
 class TurnMirror:
     """Recall follows the log itself, so nothing waits for this."""
 
-    def __init__(self, tables: Tables, projector: Callable[[], Projector]) -> None:
-        self.chores = Chores("copying turns to Lance", self._step, delay=1)
+    def __init__(self, tables: LanceTables, projector: Callable[[], Projector]) -> None:
+        self.background = BackgroundQueue("copying turns to Lance", self._step, delay=1)
         self._tables = tables
         self._projector = projector
         self._copied: dict[str, int] = {}
@@ -59,14 +59,14 @@ class TurnMirror:
 
     def check(self, space: str) -> None:
         self._copied.pop(space, None)
-        self.chores.add(space)
+        self.background.add(space)
 
     async def rewrite(self, space: str, *, reusing: bool = False) -> None:
         async with self._writing:
             known = None
             if reusing:
                 added = with_search_columns(TURN_ROWS.empty_table()).drop_columns(TURN_ROWS.names)
-                with suppress(Unreadable):
+                with suppress(TableUnreadable):
                     known = await self._tables.read(space, [*_WORDING, *added.column_names])
             self._copied.pop(space, None)
             await self._copy(space, 0, known)
@@ -100,7 +100,7 @@ class TurnMirror:
         try:
             async for batch in self._tables.batches(space):
                 found.append(batch.select(["ordinal", "text_hash"]))
-        except Unreadable:
+        except TableUnreadable:
             await self._tables.drop(space)
             return 0
         if not found:

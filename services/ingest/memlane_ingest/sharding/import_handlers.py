@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from memlane_core.base import times
-from memlane_core.domain.decide import Occasion, notes
+from memlane_core.domain.decide import DecisionContext, notes
 from memlane_core.transport.service import Call
-from memlane_ingest.projection.projector import Space
+from memlane_ingest.projection.projector import ProjectedSpace
 from memlane_ingest.sharding.shard import Shard
 from memlane_schemas.backup import (
     Candidates,
@@ -20,17 +20,19 @@ _SAID_ANYWHERE = """SELECT text_hash, epoch_us(said_at) AS said FROM turn_versio
                     WHERE space = ? AND text_hash IN (SELECT unnest(?))"""
 
 
-def _sift(asked: Candidates, space: Space, said: set[tuple[int, int]]) -> Iterator[Novelty]:
-    ledger, erased, parent = space.ledger, space.state.erasures.texts, asked.parent
+def _sift(
+    asked: Candidates, space: ProjectedSpace, said: set[tuple[int, int]]
+) -> Iterator[Novelty]:
+    turn_versions, erased, parent = space.turn_versions, space.state.erasures.texts, asked.parent
     for turn_id, text_hash, at, marks in asked.turns:
         if not erased.isdisjoint(marks):
             yield "erased"
-        elif parent and ledger.find(parent, turn_id) >= 0:
+        elif parent and turn_versions.find(parent, turn_id) >= 0:
             yield "known"
         else:
             parent = None  # the fork has gone its own way
             copied = asked.copies and (text_hash, at) in said
-            known = copied or ledger.knows(asked.thread, turn_id, text_hash, at)
+            known = copied or turn_versions.knows(asked.thread, turn_id, text_hash, at)
             yield "known" if known else "new"
 
 
@@ -50,6 +52,8 @@ async def import_notes(shard: Shard, call: Call, command: ImportNotes) -> NotesI
     await shard.projector.catch_up()
     state = (await shard.projector.space(call.space)).state
     # A decision tells only what changes, and the importer reports on every note.
-    planned = notes.plan(command, state, Occasion(times.now(), call.role, "", "", lambda *_: True))
+    planned = notes.plan(
+        command, state, DecisionContext(times.now(), call.role, "", "", lambda *_: True)
+    )
     position = (await shard.commands.answer(call, command)).position
     return NotesImported(notes=tuple(planned.notes), links=tuple(planned.links), position=position)

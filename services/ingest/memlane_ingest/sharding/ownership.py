@@ -13,8 +13,8 @@ import structlog
 from memlane.errors import MemlaneError
 from memlane_core.transport.leases import LIFETIME, RENEWAL, Leases
 from memlane_ingest.placement import shard_of
-from memlane_ingest.projection.failures import PASSING, cause
-from memlane_ingest.sharding.shard import Shard, Shared
+from memlane_ingest.projection.failures import TRANSIENT_ERRORS, cause
+from memlane_ingest.sharding.shard import Shard, ShardResources
 
 logger = structlog.get_logger()
 _STOP_SECONDS = 30
@@ -22,7 +22,7 @@ Serve = Callable[[Shard], Coroutine[Any, Any, None]]
 
 
 class Ownership:
-    def __init__(self, leases: Leases, shared: Shared, worker_id: str) -> None:
+    def __init__(self, leases: Leases, shared: ShardResources, worker_id: str) -> None:
         self.shards: dict[int, Shard] = {}
         self.problems: dict[int, str] = {}
         """Why a shard that this worker should serve is not being served."""
@@ -70,7 +70,7 @@ class Ownership:
         while number in self._running:
             try:
                 await serve(self.shards[number])
-            except* PASSING as errors:
+            except* TRANSIENT_ERRORS as errors:
                 self.problems[number] = cause(errors)
                 logger.warning("restarting a shard", shard=number, cause=self.problems[number])
             self.shards[number] = Shard(number, self._shared)

@@ -13,7 +13,7 @@ from memlane_core.transport.service import Call, Endpoints, Handler
 from memlane_ingest.placement import shard_of
 from memlane_ingest.sharding import import_handlers
 from memlane_ingest.sharding.ownership import Ownership
-from memlane_ingest.sharding.shard import Moved, Shard
+from memlane_ingest.sharding.shard import Shard, ShardMoved
 from memlane_schemas import subjects
 from memlane_schemas.base import GENERATED_ID, Command, Request
 from memlane_schemas.operations import OPERATIONS, AnyOperation, Operations
@@ -98,7 +98,7 @@ class Router:
         for seconds in _TRIES:
             try:
                 return await self._ask_once(number, call, asked, seconds)
-            except (Moved, Interrupted) as error:
+            except (ShardMoved, Interrupted) as error:
                 failure = str(error)
                 await asyncio.sleep(0.1)
         raise Unavailable(failure)
@@ -109,10 +109,12 @@ class Router:
             return await shard.answer(shard_handlers(shard)[operation], call, asked)
         subject = subjects.shard_operation(number, call.role, call.space, operation.name)
         body = asked.model_dump_json(exclude_unset=True).encode()
-        connection, patience = self._connection, _FAILOVER_SECONDS
+        connection, worker_timeout = self._connection, _FAILOVER_SECONDS
         if operation.slow:
-            reply = await slow_request(connection, subject, body, call.progress, patience)
+            reply = await slow_request(connection, subject, body, call.progress, worker_timeout)
         else:
-            asking = request(connection, subject, body, timeout=seconds, patience=patience)
+            asking = request(
+                connection, subject, body, timeout=seconds, worker_timeout=worker_timeout
+            )
             reply = body_of(await asking)
         return operation.reply.model_validate_json(reply)

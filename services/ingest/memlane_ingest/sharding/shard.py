@@ -12,19 +12,19 @@ from memlane.errors import MemlaneError, Unavailable
 from memlane.home import Home
 from memlane_core.base import times
 from memlane_core.domain.turns import TurnRow, spoken
-from memlane_core.index.lance import Tables
+from memlane_core.index.lance import LanceTables
 from memlane_core.log.records import Record
 from memlane_core.log.stream import Log
 from memlane_core.transport.service import Call, Handler
-from memlane_ingest.commands import Commands
-from memlane_ingest.embedding.backlog import Backlog, Threads
+from memlane_ingest.commands import CommandHandler
+from memlane_ingest.embedding.backlog import Backlog, EmbedderPool
 from memlane_ingest.embedding.vector_store import VectorStore
-from memlane_ingest.erasure.cleanup import Leftovers
+from memlane_ingest.erasure.cleanup import FileCleaner
 from memlane_ingest.erasure.eraser import Eraser
 from memlane_ingest.placement import shard_of
 from memlane_ingest.projection import generations
-from memlane_ingest.projection.database import Database, Spoiled
-from memlane_ingest.projection.failures import OF_STORAGE, PASSING, cause
+from memlane_ingest.projection.database import Database, DatabaseUnusable
+from memlane_ingest.projection.failures import STORAGE_ERRORS, TRANSIENT_ERRORS, cause
 from memlane_ingest.projection.lance_progress import LanceProgress
 from memlane_ingest.projection.projector import Projector
 from memlane_ingest.projection.storage import Storage
@@ -41,29 +41,29 @@ from memlane_schemas.projections import ProjectionStatus, Rebuilt, Snapshot
 from memlane_schemas.proposals import ProposalOpened
 from memlane_schemas.turns import CoolTurns, TurnsCooled
 
-_FLUSH_PATIENCE = 2
+_FLUSH_SECONDS = 2
 
 
-class Moved(MemlaneError):
+class ShardMoved(MemlaneError):
     """The shard stopped before it had answered, and will be served again at once."""
 
     code = 421
 
 
 @dataclass(frozen=True)
-class Shared:
+class ShardResources:
     """What all the shards of one worker use."""
 
     log: Log
     home: Home
     shards: int
     folder: Path
-    threads: Threads
-    turn_tables: Tables
-    vector_tables: Tables
+    threads: EmbedderPool
+    turn_tables: LanceTables
+    vector_tables: LanceTables
     storage: Storage
     snapshots: Snapshots
-    leftovers: Leftovers
+    file_cleaner: FileCleaner
 
 
 def _memory_texts(changes: tuple[Change, ...]) -> Iterator[str]:
@@ -83,7 +83,7 @@ def _is_history(record: Record) -> bool:
 class Shard:
     projector: Projector
 
-    def __init__(self, number: int, shared: Shared) -> None:
+    def __init__(self, number: int, shared: ShardResources) -> None:
         self.number = number
         self.shared = shared
         self.ready = asyncio.Event()
@@ -95,15 +95,15 @@ class Shard:
         self.store = VectorStore(shared.vector_tables, shared.log.connection, shared.threads.key)
         self.backlog = Backlog(shared.threads, self.store, lambda: self.projector)
         self.mirror = TurnMirror(shared.turn_tables, lambda: self.projector)
-        self.commands = Commands(shared.log, self.backlog, self.store, lambda: self.projector)
-        self.eraser = Eraser(self, shared.log, shared.home, shared.leftovers)
+        self.commands = CommandHandler(shared.log, self.backlog, self.store, lambda: self.projector)
+        self.eraser = Eraser(self, shared.log, shared.home, shared.file_cleaner)
         self._progress = LanceProgress(
             shared.storage,
             [shared.turn_tables.uri, shared.vector_tables.uri],
             number,
             shared.shards,
         )
-        self._census = status.Census(lambda: self.projector.database, self.backlog)
+        self._counter = status.StatusCounter(lambda: self.projector.database, self.backlog)
 
     def owns(self, space: str) -> bool:
         return shard_of(space, self.shared.shards) == self.number
@@ -117,10 +117,15 @@ class Shard:
         self.projector = Projector(self.shared.log, database, self.owns)
         self.projector.listeners.append(self._notice)
         self.projector.confirm = self.shared.turn_tables.confirm
-        self.projector.on_unswept = self.eraser.chores.add
+        self.projector.on_unswept = self.eraser.background.add
         try:
             async with asyncio.TaskGroup() as tasks:
-                for part in (self.projector, self.backlog, self.mirror.chores, self.eraser.chores):
+                for part in (
+                    self.projector,
+                    self.backlog,
+                    self.mirror.background,
+                    self.eraser.background,
+                ):
                     tasks.create_task(part.run())
                 for space in await self._progress.to_check(self.projector):
                     self.check(space)
@@ -129,7 +134,7 @@ class Shard:
                 self.ready.set()
                 tasks.create_task(self._load_latest_space())
                 raise await asyncio.shield(self._failure)
-        except* Spoiled:
+        except* DatabaseUnusable:
             generations.remove(self.projector.database.path)
             raise
         finally:
@@ -137,19 +142,21 @@ class Shard:
 
     async def _load_latest_space(self) -> None:
         """It is the likeliest to be asked for, and a large one takes seconds to load."""
-        with suppress(*PASSING):
+        with suppress(*TRANSIENT_ERRORS):
             if (last := await self.shared.log.find(subjects.LOG)) and self.owns(last.space):
                 await self.projector.space(last.space)
 
     def _fail(self, error: Exception) -> None:
-        if isinstance(error, Spoiled):  # at once, for the failed call may end the shard first
+        if isinstance(
+            error, DatabaseUnusable
+        ):  # at once, for the failed call may end the shard first
             generations.remove(self.projector.database.path)
         if not self._failure.done():
             self._failure.set_result(error)
 
     async def _stop(self) -> None:
         self.ready.clear()
-        self._census.stop()
+        self._counter.stop()
         for answer in self._answering:
             answer.cancel()
         await asyncio.gather(*self._answering, return_exceptions=True)
@@ -164,15 +171,17 @@ class Shard:
             try:
                 if not answer.cancelled():
                     return answer.result()
-            except OF_STORAGE as error:
+            except STORAGE_ERRORS as error:
                 if not self._failure.done():
                     raise Unavailable(f"Shard {self.number} failed: {cause(error)}") from error
-        if self._failure.done() and not isinstance(failure := self._failure.result(), Spoiled):
+        if self._failure.done() and not isinstance(
+            failure := self._failure.result(), DatabaseUnusable
+        ):
             raise Unavailable(f"Shard {self.number} stopped: {cause(failure)}")
-        raise Moved(f"Shard {self.number} is changing hands or files; try again.")
+        raise ShardMoved(f"Shard {self.number} is changing hands or files; try again.")
 
     def _outstanding(self) -> set[str]:
-        return self.mirror.chores.outstanding | self.backlog.outstanding
+        return self.mirror.background.outstanding | self.backlog.outstanding
 
     def check(self, space: str, *, suspect: bool = False) -> None:
         self.mirror.check(space)
@@ -181,13 +190,13 @@ class Shard:
     def _notice(self, record: Record, turns: list[TurnRow]) -> None:
         texts = [spoken(turn.speaker, turn.text) for turn in turns]
         if turns:
-            self.mirror.chores.add(record.space)
+            self.mirror.background.add(record.space)
         elif changes := record.changes:
             texts = list(_memory_texts(changes))
             if any(isinstance(change, TurnsCooled) for change in changes):
                 self.backlog.check(record.space)
             if any(isinstance(change, ErasureOrdered) for change in changes):
-                self.eraser.chores.add(record.space)
+                self.eraser.background.add(record.space)
         if texts and record.sequence > self._live_from and not _is_history(record):
             self.backlog.offer(record.space, texts)
         elif texts:  # newest first, and in a replay the vectors may well be there
@@ -206,9 +215,9 @@ class Shard:
         """For replies that must not wait for a replay. Returns the head of the log."""
         head = await self.shared.log.head()
         with suppress(TimeoutError):
-            await asyncio.wait_for(self.projector.cursor.reach(head), status.PATIENCE)
+            await asyncio.wait_for(self.projector.cursor.reach(head), status.WAIT_SECONDS)
         with suppress(TimeoutError):
-            await asyncio.wait_for(self.projector.flush(), _FLUSH_PATIENCE)
+            await asyncio.wait_for(self.projector.flush(), _FLUSH_SECONDS)
         return head
 
     async def overview(self, call: Call, asked: GetOverview) -> Overview:
@@ -217,11 +226,11 @@ class Shard:
 
     async def status(self, call: Call, _: object) -> ProjectionStatus:
         head = await self._flush_soon()
-        erasing = self.eraser.chores, self.shared.leftovers.chores
-        chores = (*erasing, self.backlog.chores, self.mirror.chores)
-        problems = [problem for each in chores for problem in each.problems.values()]
+        erasing = self.eraser.background, self.shared.file_cleaner.background
+        background = (*erasing, self.backlog.background, self.mirror.background)
+        problems = [problem for each in background for problem in each.problems.values()]
         unfinished = {space for each in erasing for space in each.outstanding}
-        return await self._census.take(call.space, head, problems, unfinished)
+        return await self._counter.take(call.space, head, problems, unfinished)
 
     async def snapshot(self, call: Call, _: object) -> Snapshot:
         await self.flush(call)
@@ -259,7 +268,7 @@ class Shard:
                 raise Unavailable(f"The log is replayed, but {now.problems[0]}")
             call.progress("Embedding", now.hot_turns, now.turns)
             await asyncio.sleep(0.1)
-            if not self.backlog.chores.outstanding:
+            if not self.backlog.background.outstanding:
                 break
         return Rebuilt(position=now.position, turns=now.turns)
 

@@ -8,11 +8,11 @@ from typing import Any
 
 from memlane_ingest.embedding.backlog import Backlog
 from memlane_ingest.projection.database import Database
-from memlane_ingest.projection.failures import PASSING
+from memlane_ingest.projection.failures import TRANSIENT_ERRORS
 from memlane_schemas import subjects
 from memlane_schemas.projections import ProjectionStatus
 
-PATIENCE = 0.5
+WAIT_SECONDS = 0.5
 _SHOWN = 10
 _COUNTED_EXACTLY = 16
 _WITHIN = f"($space = '{subjects.ALL}' OR space = $space)"
@@ -28,7 +28,7 @@ _COUNTS = f"""SELECT
         ORDER BY position DESC LIMIT {_SHOWN}) latest) AS latest_set_aside"""
 
 
-class Census:
+class StatusCounter:
     """Counts what a shard holds. It waits only briefly for work that may take long."""
 
     def __init__(self, database: Callable[[], Database], backlog: Backlog) -> None:
@@ -45,7 +45,7 @@ class Census:
 
     async def _measure(self, space: str) -> None:
         try:
-            with suppress(*PASSING):  # the backlog meets the same failure, and reports it
+            with suppress(*TRANSIENT_ERRORS):  # the backlog meets the same failure, and reports it
                 self._measured[space] = await self._backlog.measure(space)
         finally:
             del self._measuring[space]
@@ -59,7 +59,7 @@ class Census:
             if name not in self._measuring:
                 self._measuring[name] = asyncio.create_task(self._measure(name))
         if exact:
-            await asyncio.wait([self._measuring[name] for name in exact], timeout=PATIENCE)
+            await asyncio.wait([self._measuring[name] for name in exact], timeout=WAIT_SECONDS)
         return [self._measured.get(name, (1, 0)) for name in spaces]
 
     async def _count(self, space: str, unchecked: list[str]) -> dict[str, Any]:

@@ -31,7 +31,7 @@ async def _exchange(child: Process, job: bytes) -> bytes:
     return await child.stdout.readexactly(int(await child.stdout.readuntil()))
 
 
-class Queries:
+class SqlRunner:
     def __init__(self, memory_mb: int) -> None:
         self._memory_mb = memory_mb
         self._places = asyncio.Semaphore(_AT_ONCE)

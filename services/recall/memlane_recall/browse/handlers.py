@@ -7,11 +7,11 @@ from memlane_core.transport.service import Call, Handler
 from memlane_recall.browse import memories as browse_memories
 from memlane_recall.browse import space as browse_space
 from memlane_recall.browse import threads as browse_threads
-from memlane_recall.index.cache import Cache, Reading
+from memlane_recall.index.cache import LockedSpace, SpaceCache
 from memlane_schemas.base import Model
 from memlane_schemas.operations import AnyOperation, Operations
 
-Reader = Callable[[Reading, Any, int], Model]
+Reader = Callable[[LockedSpace, Any, int], Model]
 
 _READERS: dict[AnyOperation, Reader] = {
     Operations.list_threads: browse_threads.list_threads,
@@ -27,7 +27,7 @@ _READERS: dict[AnyOperation, Reader] = {
 }
 
 
-def handlers(cache: Cache) -> dict[AnyOperation, Handler]:
+def handlers(cache: SpaceCache) -> dict[AnyOperation, Handler]:
     async def browse(call: Call, asked: Any) -> Model:
         async with cache.read_rows(call.space) as reading:
             return await reading.compute(

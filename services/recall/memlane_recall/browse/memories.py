@@ -11,12 +11,12 @@ from memlane_core.domain.decide.links import resolve
 from memlane_core.domain.decide.memories import entry_of
 from memlane_core.domain.projects import in_scope
 from memlane_core.domain.state import State
-from memlane_core.domain.state.links import Ends
-from memlane_core.domain.state.memories import Entry
+from memlane_core.domain.state.links import LinkEnds
+from memlane_core.domain.state.memories import MemoryEntry
 from memlane_core.domain.state.views import memory_view
 from memlane_recall.browse.paging import page
-from memlane_recall.index.cache import Reading
-from memlane_recall.index.space import Space
+from memlane_recall.index.cache import LockedSpace
+from memlane_recall.index.space import SpaceIndex
 from memlane_recall.ranking.query import present
 from memlane_recall.search.edited_sources import has_edited_source
 from memlane_schemas.links import GetNeighbours, LinkView, Neighbours
@@ -33,7 +33,7 @@ from memlane_schemas.memories import (
 _HISTORY_MEMORIES = 1000
 
 
-def _view(space: Space, entry: Entry, known_at: int = NEVER) -> MemoryView:
+def _view(space: SpaceIndex, entry: MemoryEntry, known_at: int = NEVER) -> MemoryView:
     view, edited = (
         memory_view(space.state, entry, known_at),
         has_edited_source(space, entry, known_at),
@@ -41,7 +41,7 @@ def _view(space: Space, entry: Entry, known_at: int = NEVER) -> MemoryView:
     return view.model_copy(update={"outdated": True}) if edited else view
 
 
-def list_memories(reading: Reading, asked: ListMemories, room: int) -> Memories:
+def list_memories(reading: LockedSpace, asked: ListMemories, room: int) -> Memories:
     space, state = reading.space, reading.space.state
     known_at = micros(asked.known_at) if asked.known_at else NEVER
     mask = space.memories.matching(asked.project, asked.kind, asked.topic)
@@ -49,14 +49,14 @@ def list_memories(reading: Reading, asked: ListMemories, room: int) -> Memories:
         valid_at = micros(asked.valid_at) if asked.valid_at else present(space)
         mask &= space.memories.holding(valid_at, known_at)
 
-    def listed(entry: Entry) -> bool:
-        turning = entry.standing(known_at)
+    def listed(entry: MemoryEntry) -> bool:
+        status_change = entry.standing(known_at)
         return (
-            turning is not None
-            and asked.status in ("current", "all", turning.status)
+            status_change is not None
+            and asked.status in ("current", "all", status_change.status)
             and asked.key in (None, entry.memory.key)
             and (asked.tag is None or asked.tag in entry.memory.tags)
-            and entry.turnings[0].stamp.position > asked.after_position
+            and entry.status_changes[0].stamp.position > asked.after_position
         )
 
     entries = state.memories.in_order
@@ -69,18 +69,22 @@ def list_memories(reading: Reading, asked: ListMemories, room: int) -> Memories:
     return Memories(memories=memories, next=cursor, total=len(rows), position=reading.position)
 
 
-def get_memory(reading: Reading, asked: GetMemory, room: int) -> MemoryView:
+def get_memory(reading: LockedSpace, asked: GetMemory, room: int) -> MemoryView:
     return _view(reading.space, entry_of(reading.space.state, asked.id))
 
 
-def _chain(state: State, start: Entry) -> list[Entry]:
+def _chain(state: State, start: MemoryEntry) -> list[MemoryEntry]:
     """Everything that shares a timeline with it, corrects it or is corrected by it."""
     memories, chain, timelines = state.memories, {start: None}, set()
     waiting = [start]
     while waiting:
         entry = waiting.pop()
         related = [*memories.predecessors.get(entry.memory.id, ())]
-        by = (turning.superseded.by for turning in entry.turnings if turning.superseded)
+        by = (
+            status_change.superseded.by
+            for status_change in entry.status_changes
+            if status_change.superseded
+        )
         related += filter(None, map(memories.entries.get, by))
         if entry.timeline and entry.timeline not in timelines:
             timelines.add(entry.timeline)
@@ -90,7 +94,7 @@ def _chain(state: State, start: Entry) -> list[Entry]:
     return sorted(chain, key=lambda entry: (entry.start, entry.order))
 
 
-def history(reading: Reading, asked: GetHistory, room: int) -> History:
+def history(reading: LockedSpace, asked: GetHistory, room: int) -> History:
     state = reading.space.state
     if asked.id:
         start = entry_of(state, asked.id)
@@ -104,15 +108,15 @@ def history(reading: Reading, asked: GetHistory, room: int) -> History:
     steps = [
         Step(
             id=entry.memory.id,
-            status=turning.status,
-            by=turning.superseded.by if turning.superseded else None,
-            reason=turning.reason,
-            author=turning.stamp.author if number else entry.memory.author,
-            recorded_at=turning.stamp.at,
-            position=turning.stamp.position,
+            status=status_change.status,
+            by=status_change.superseded.by if status_change.superseded else None,
+            reason=status_change.reason,
+            author=status_change.stamp.author if number else entry.memory.author,
+            recorded_at=status_change.stamp.at,
+            position=status_change.stamp.position,
         )
         for entry in chain[-_HISTORY_MEMORIES:]
-        for number, turning in enumerate(entry.turnings)
+        for number, status_change in enumerate(entry.status_changes)
     ]
     return History(
         memories=tuple(_view(reading.space, entry) for entry in chain[-_HISTORY_MEMORIES:]),
@@ -122,7 +126,7 @@ def history(reading: Reading, asked: GetHistory, room: int) -> History:
     )
 
 
-def neighbours(reading: Reading, asked: GetNeighbours, room: int) -> Neighbours:
+def neighbours(reading: LockedSpace, asked: GetNeighbours, room: int) -> Neighbours:
     state = reading.space.state
     now = micros(asked.now) if asked.now else present(reading.space)
 
@@ -132,10 +136,10 @@ def neighbours(reading: Reading, asked: GetNeighbours, room: int) -> Neighbours:
             return False
         return state.memories.holds(entry, now)
 
-    def links_of(memory_id: str) -> list[Ends]:
+    def links_of(memory_id: str) -> list[LinkEnds]:
         around = state.links.around.get(memory_id, ())
         wanted = [ends for ends in around if asked.relation in (None, ends.relation)]
-        return sorted(wanted, key=lambda ends: -state.links.ties[ends].strength(now))
+        return sorted(wanted, key=lambda ends: -state.links.by_ends[ends].strength(now))
 
     if asked.id:
         start = [entry_of(state, resolve(state, asked.id, "id", asked.project)).memory.id]
@@ -154,7 +158,7 @@ def neighbours(reading: Reading, asked: GetNeighbours, room: int) -> Neighbours:
         more |= len(frontier) < len(new)
         found.update(dict.fromkeys(frontier))
     links = (
-        LinkView(**link._asdict(), strength=round(state.links.ties[link].strength(now), 4))
+        LinkView(**link._asdict(), strength=round(state.links.by_ends[link].strength(now), 4))
         for name in found
         for link in links_of(name)
         if link.source == name and link.target in found

@@ -3,46 +3,48 @@
 from memlane_core.base.times import NEVER
 from memlane_core.domain.state.views import proposal_view
 from memlane_recall.browse.paging import page
-from memlane_recall.index.cache import Reading
+from memlane_recall.index.cache import LockedSpace
 from memlane_recall.ranking.query import present
 from memlane_schemas.blocks import BlockHistory, Blocks, GetBlockHistory, ReadBlocks
 from memlane_schemas.proposals import ListProposals, Proposals
 from memlane_schemas.spaces import DescribeSpace, SpaceView
 
 
-def read_blocks(reading: Reading, asked: ReadBlocks, room: int) -> Blocks:
+def read_blocks(reading: LockedSpace, asked: ReadBlocks, room: int) -> Blocks:
     blocks = reading.space.state.blocks
     chosen = [blocks.current(asked.name)] if asked.name else blocks.all()
     return Blocks(blocks=tuple(chosen), position=reading.position)
 
 
-def block_history(reading: Reading, asked: GetBlockHistory, room: int) -> BlockHistory:
+def block_history(reading: LockedSpace, asked: GetBlockHistory, room: int) -> BlockHistory:
     every = list(reading.space.state.blocks.versions.get(asked.name, {}).values())
     versions, cursor = page(every, lambda block: block.version, lambda block: block, asked, room)
     return BlockHistory(versions=versions, next=cursor, total=len(every), position=reading.position)
 
 
-def list_proposals(reading: Reading, asked: ListProposals, room: int) -> Proposals:
+def list_proposals(reading: LockedSpace, asked: ListProposals, room: int) -> Proposals:
     state = reading.space.state
-    among = state.proposals.pending if asked.status == "pending" else state.proposals.cases
-    cases = [
-        case
-        for case in among.values()
-        if asked.status in ("all", case.status)
-        and (asked.id is None or asked.id in (case.opened.id, case.opened.group))
+    among = state.proposals.pending if asked.status == "pending" else state.proposals.entries
+    entries = [
+        proposal
+        for proposal in among.values()
+        if asked.status in ("all", proposal.status)
+        and (asked.id is None or asked.id in (proposal.opened.id, proposal.opened.group))
     ]
     proposals, cursor = page(
-        cases,
-        lambda case: case.order,  # not its position, which the proposals of an import share
-        lambda case: proposal_view(state, case),
+        entries,
+        lambda proposal: proposal.order,  # not its position, which the proposals of an import share
+        lambda proposal: proposal_view(state, proposal),
         asked,
         room,
         descending=asked.latest_first,
     )
-    return Proposals(proposals=proposals, next=cursor, total=len(cases), position=reading.position)
+    return Proposals(
+        proposals=proposals, next=cursor, total=len(entries), position=reading.position
+    )
 
 
-def describe(reading: Reading, asked: DescribeSpace, room: int) -> SpaceView:
+def describe(reading: LockedSpace, asked: DescribeSpace, room: int) -> SpaceView:
     space = reading.space
     return SpaceView(
         **dict(space.state.configuration),

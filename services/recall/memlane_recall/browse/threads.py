@@ -6,7 +6,7 @@ from memlane.errors import NotFound
 from memlane_core.base.arrays import Ints
 from memlane_core.base.times import NEVER
 from memlane_recall.browse.paging import page, place
-from memlane_recall.index.cache import Reading
+from memlane_recall.index.cache import LockedSpace
 from memlane_recall.index.turns import TurnIndex
 from memlane_schemas.turns import ListThreads, ReadThread, Thread, Threads, ThreadView, TurnView
 
@@ -29,7 +29,7 @@ def _thread_view(turns: TurnIndex, versions: Ints) -> ThreadView:
     )
 
 
-def list_threads(reading: Reading, asked: ListThreads, room: int) -> Threads:
+def list_threads(reading: LockedSpace, asked: ListThreads, room: int) -> Threads:
     turns = reading.space.turns
     codes, count = turns.thread.codes.values, len(turns.thread.names)
     matches = turns.position.values > asked.after_position
@@ -54,14 +54,14 @@ def list_threads(reading: Reading, asked: ListThreads, room: int) -> Threads:
     return Threads(threads=threads, next=cursor, total=len(numbers), position=reading.position)
 
 
-def read_thread(reading: Reading, asked: ReadThread, room: int) -> Thread:
+def read_thread(reading: LockedSpace, asked: ReadThread, room: int) -> Thread:
     space, turns = reading.space, reading.space.turns
     rows = turns.in_order(asked.thread, turns.current())
     if not len(rows):
         raise NotFound(f"thread: there is no thread {asked.thread}")
     start = max(place(asked) or 0, 0)
     if asked.around and not asked.cursor:
-        found = np.flatnonzero(rows == space.ledger.find(asked.thread, asked.around))
+        found = np.flatnonzero(rows == space.turn_versions.find(asked.thread, asked.around))
         if not len(found):
             raise NotFound(f"around: the thread has no turn {asked.around}")
         start = max(int(found[0]) - asked.limit // 2, 0)

@@ -8,7 +8,7 @@ from memlane_core.text.quoting import CONTINUATION, for_prompt
 from memlane_core.text.tokens import count_tokens, cut_to_tokens
 from memlane_recall.context.lines import memory_line, rejected_line, turn_line
 from memlane_recall.context.passages import Extract, who
-from memlane_recall.index.space import Space
+from memlane_recall.index.space import SpaceIndex
 from memlane_recall.index.turns import TurnFilter
 from memlane_recall.ranking.candidates import timeline_of
 from memlane_recall.ranking.memories import rejected_ideas
@@ -56,7 +56,7 @@ class Section:
         return "\n".join([self.heading, *self.lines]) if self.lines else ""
 
 
-def _blocks(space: Space, budget: int) -> str:
+def _blocks(space: SpaceIndex, budget: int) -> str:
     """Depends on the blocks and the budget alone, so that a prompt cache keeps matching."""
     section = Section("Standing notes:", budget - _MARKER_TOKENS)
     for block in space.state.blocks.all():
@@ -67,7 +67,7 @@ def _blocks(space: Space, budget: int) -> str:
 
 
 def _thread(
-    space: Space, thread: str, question: Question, allowed: Mask, budget: int
+    space: SpaceIndex, thread: str, question: Question, allowed: Mask, budget: int
 ) -> tuple[Section, list[int]]:
     section = Section("This conversation so far:", budget)
     rows = space.turns.in_order(thread, allowed).tolist() if thread else []
@@ -87,7 +87,7 @@ def _thread(
 
 
 def _memories(
-    space: Space, question: Question, budget: int, found: list[Ranked]
+    space: SpaceIndex, question: Question, budget: int, found: list[Ranked]
 ) -> tuple[Section, list[Hit]]:
     section = Section("Memories:", budget)
     hits: list[Hit] = []
@@ -101,7 +101,9 @@ def _memories(
     return section, hits
 
 
-def _relevant_turns(space: Space, question: Question, allowed: Mask, budget: int) -> list[Ranked]:
+def _relevant_turns(
+    space: SpaceIndex, question: Question, allowed: Mask, budget: int
+) -> list[Ranked]:
     found = rank_turns(space, question, allowed, min(10 + budget // _LEAST_TOKENS, limits.HITS))
     best = max((ranked.relevance for ranked in found[:_JUDGED]), default=0)
     if best < TURN_FLOOR:
@@ -110,7 +112,7 @@ def _relevant_turns(space: Space, question: Question, allowed: Mask, budget: int
 
 
 def _turns(
-    space: Space, question: Question, allowed: Mask, budget: int, found: list[Ranked]
+    space: SpaceIndex, question: Question, allowed: Mask, budget: int, found: list[Ranked]
 ) -> tuple[Section, list[Hit]]:
     section = Section("Earlier conversations:", budget)
     if not found:
@@ -121,7 +123,9 @@ def _turns(
     return section, extract.hits
 
 
-def assemble(space: Space, asked: GetContext, question: Question) -> tuple[str, str, list[Hit]]:
+def assemble(
+    space: SpaceIndex, asked: GetContext, question: Question
+) -> tuple[str, str, list[Hit]]:
     """The stable start of the text, the whole text, and the hits in it."""
     stable = _blocks(space, asked.budget) if asked.blocks else ""
     left = asked.budget - count_tokens(stable) - _MARKER_TOKENS
@@ -134,8 +138,8 @@ def assemble(space: Space, asked: GetContext, question: Question) -> tuple[str, 
     left -= thread.spent
 
     rejected = Section("Ideas that the owner rejected:", left // 4)
-    for case in rejected_ideas(space, question, _REJECTED_IDEAS):
-        rejected.add(rejected_line(case, question.zone))
+    for proposal in rejected_ideas(space, question, _REJECTED_IDEAS):
+        rejected.add(rejected_line(proposal, question.zone))
     left -= rejected.spent
 
     searching = not question.wording.contentless

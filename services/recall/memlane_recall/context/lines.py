@@ -3,7 +3,7 @@
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from memlane_core.domain.state.proposals import Case
+from memlane_core.domain.state.proposals import ProposalEntry
 from memlane_core.text.quoting import for_prompt, name_for_prompt
 from memlane_schemas.memories import Memory
 from memlane_schemas.recall import Hit
@@ -37,10 +37,12 @@ def memory_line(memory: Memory, hit: Hit, zone: ZoneInfo) -> str:
     return "\n".join(lines)
 
 
-def rejected_line(case: Case, zone: ZoneInfo) -> str:
-    assert case.memory and case.decided
-    reason = f" Reason: {case.reason}" if case.reason else ""
-    return for_prompt(f"- Rejected on {day(case.decided.at, zone)}: “{case.memory.text}”{reason}")
+def rejected_line(proposal: ProposalEntry, zone: ZoneInfo) -> str:
+    assert proposal.memory and proposal.decided
+    reason = f" Reason: {proposal.reason}" if proposal.reason else ""
+    return for_prompt(
+        f"- Rejected on {day(proposal.decided.at, zone)}: “{proposal.memory.text}”{reason}"
+    )
 
 
 def turn_line(who: str, text: str, hit: Hit | None = None) -> str:

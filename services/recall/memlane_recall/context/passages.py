@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from memlane_core.text.features import Trait
+from memlane_core.text.features import TextFlag
 from memlane_core.text.quoting import for_prompt
 from memlane_core.text.tokens import count_tokens, cut_to_tokens
 from memlane_recall.context.lines import day, turn_line
-from memlane_recall.index.space import Space
+from memlane_recall.index.space import SpaceIndex
 from memlane_recall.index.timeline import Timeline
 from memlane_recall.ranking.query import Question, Ranked
 from memlane_recall.search.hits import turn_hit
@@ -22,14 +22,16 @@ _SUPPORTED = 8
 _MISFITS = 8
 
 
-def who(space: Space, row: int) -> str:
+def who(space: SpaceIndex, row: int) -> str:
     return space.turns.speaker[row] or space.turns.role_of(row)
 
 
 class Extract:
     """Lines by their place in the timeline, under a heading for each thread and day."""
 
-    def __init__(self, space: Space, question: Question, timeline: Timeline, budget: int) -> None:
+    def __init__(
+        self, space: SpaceIndex, question: Question, timeline: Timeline, budget: int
+    ) -> None:
         self._space, self._question, self._timeline = space, question, timeline
         self.left = budget
         self.hits: list[Hit] = []
@@ -54,7 +56,7 @@ class Extract:
         timeline, turns, rank = self._timeline, self._space.turns, len(self.hits)
 
         def asks(place: int) -> bool:
-            return bool(turns.traits.values[timeline.rows[place]] & Trait.ASKS.value)
+            return bool(turns.text_flags.values[timeline.rows[place]] & TextFlag.ASKS.value)
 
         short = turns.keywords.lengths.values[timeline.rows[place]] <= _SHORT_TERMS
         for other in (place + 1, place - 1) if rank <= _SUPPORTED else ():

@@ -19,7 +19,7 @@ from memlane_core.index import vectors
 from memlane_core.log.records import Stored
 from memlane_core.log.stream import Cursor, Log, is_notice
 from memlane_recall.index.loading import Loader
-from memlane_recall.index.space import Space
+from memlane_recall.index.space import SpaceIndex
 from memlane_schemas import subjects
 
 Result = TypeVar("Result")
@@ -40,10 +40,10 @@ _TAKES_AWAY = re.compile(rb'"type":"(?:turns\.cooled|erasure)\.')
 
 
 @dataclass(frozen=True)
-class Reading:
+class LockedSpace:
     """A space, locked, and how current it is."""
 
-    space: Space
+    space: SpaceIndex
     position: int
     complete: bool
 
@@ -55,7 +55,7 @@ class Reading:
 
 @dataclass
 class _Held:
-    space: Space
+    space: SpaceIndex
     loading: asyncio.Task[None]
     nbytes: int = 0
     heard: float = field(default_factory=time.monotonic)
@@ -78,7 +78,7 @@ def _outdates(stored: Stored, held: _Held) -> bool:
     return stored.lane == "changes" and _TAKES_AWAY.search(stored.data) is not None
 
 
-class Cache:
+class SpaceCache:
     def __init__(self, log: Log, loader: Loader, head: int, limit_bytes: int) -> None:
         self._log = log
         self._loader = loader
@@ -141,7 +141,7 @@ class Cache:
 
     async def _hold(self, name: str) -> _Held:
         if (held := self._held.get(name)) is None:
-            space = Space(name)
+            space = SpaceIndex(name)
             loading = asyncio.create_task(self._loader.load(space, self._cursor.position))
             held = self._held[name] = _Held(space, loading)
         self._held.move_to_end(name)
@@ -156,7 +156,7 @@ class Cache:
     @asynccontextmanager
     async def read(
         self, name: str, head: int, wait: float, *, vectors: bool
-    ) -> AsyncIterator[Reading]:
+    ) -> AsyncIterator[LockedSpace]:
         """The space with every write up to `head`, if that takes under `wait` seconds."""
         if self._cursor.position < head:
             with suppress(TimeoutError):
@@ -174,13 +174,13 @@ class Cache:
                 left = deadline - time.monotonic()
                 if not missing or missing > left * _TEXTS_A_SECOND:
                     self._weigh(held, space.nbytes)
-                    yield Reading(space, position, position >= head and not missing)
+                    yield LockedSpace(space, position, position >= head and not missing)
                     return
             with suppress(TimeoutError):
                 await asyncio.wait_for(space.news.wait(), min(left, _QUIET_SECONDS))
 
     @asynccontextmanager
-    async def read_rows(self, name: str) -> AsyncIterator[Reading]:
+    async def read_rows(self, name: str) -> AsyncIterator[LockedSpace]:
         """For replies that have no way to say that they are incomplete."""
         async with self.read(name, await self._log.head(), 20, vectors=False) as reading:
             if not reading.complete:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from memlane_core.base.arrays import Floats, Growing, Ints, changes
+from memlane_core.base.arrays import Floats, GrowableArray, Ints, changes
 from memlane_core.text.terms import FLAGS
 
 # An occurrence is one number: term (30 bits), document (26), position (6, wrapping), flags (2).
@@ -70,7 +70,7 @@ class Keywords:
     """Sorted runs of occurrences."""
 
     def __init__(self) -> None:
-        self.lengths = Growing(np.int32)
+        self.lengths = GrowableArray(np.int32)
         self._total_length = 0
         self._runs: list[NDArray[np.uint64]] = []
 

@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 import structlog
 
-from memlane_core.index.lance import Tables, Unreadable
+from memlane_core.index.lance import LanceTables, TableUnreadable
 from memlane_core.log.records import Stored
 from memlane_core.log.stream import Log, is_notice
-from memlane_recall.index.space import Space
+from memlane_recall.index.space import SpaceIndex
 from memlane_schemas import subjects
 
 logger = structlog.get_logger()
@@ -22,12 +22,12 @@ _LARGE_ROWS = 50_000
 
 
 class Loader:
-    def __init__(self, log: Log, turn_tables: Tables, vector_tables: Tables) -> None:
+    def __init__(self, log: Log, turn_tables: LanceTables, vector_tables: LanceTables) -> None:
         self._log = log
         self._turn_tables = turn_tables
         self._vector_tables = vector_tables
 
-    async def load(self, space: Space, until: int) -> None:
+    async def load(self, space: SpaceIndex, until: int) -> None:
         await self._fold(space, "changes", 0, until)
         if (rows := await self._stored_turns(space.name)) is not None:
             await asyncio.to_thread(_each, space.load_turns, rows)
@@ -38,7 +38,7 @@ class Loader:
         await _give_back_memory(space)
 
     async def _fold(
-        self, space: Space, lane: Literal["changes", "turns"], after: int, until: int
+        self, space: SpaceIndex, lane: Literal["changes", "turns"], after: int, until: int
     ) -> None:
         gathered: list[Stored] = []
         size = 0
@@ -60,7 +60,7 @@ class Loader:
         for _ in range(3):  # ingest may prune the version that is being read
             try:
                 rows = await self._turn_tables.read(name)
-            except Unreadable:
+            except TableUnreadable:
                 continue
             if rows is None:
                 return None
@@ -72,7 +72,7 @@ class Loader:
         await self._report(name)
         return None
 
-    async def fetch_vectors(self, space: Space) -> None:
+    async def fetch_vectors(self, space: SpaceIndex) -> None:
         """Take the missing vectors from Lance, unless it has not changed since the last look."""
         space.take_vectors(())
         if not len(missing := space.missing_digests()):
@@ -84,11 +84,11 @@ class Loader:
                     await self._read_vectors(space, np.sort(missing))
                     space.vectors_version = version
                 return
-            except Unreadable:
+            except TableUnreadable:
                 continue
         await self._report(space.name)
 
-    async def _read_vectors(self, space: Space, wanted: np.ndarray) -> None:
+    async def _read_vectors(self, space: SpaceIndex, wanted: np.ndarray) -> None:
         def add(batch: pa.RecordBatch) -> None:
             digests = batch["digest"].to_numpy()
             keep = wanted.take(wanted.searchsorted(digests), mode="clip") == digests
@@ -106,7 +106,7 @@ class Loader:
         await self._log.connection.publish(subjects.check(name))
 
 
-async def _give_back_memory(space: Space) -> None:
+async def _give_back_memory(space: SpaceIndex) -> None:
     """The allocator would keep the buffers that a large table was read through."""
     if len(space.turns) > _LARGE_ROWS:
         await asyncio.to_thread(pa.default_memory_pool().release_unused)

@@ -3,13 +3,13 @@
 import numpy as np
 import pyarrow as pa
 
-from memlane_core.base.arrays import Growing, Mask
+from memlane_core.base.arrays import GrowableArray, Mask
 from memlane_core.base.times import NEVER
 from memlane_core.domain.state import State
 from memlane_core.text.terms import terms_column
 from memlane_recall.index.keywords import Keywords
 from memlane_recall.index.turns import Labels
-from memlane_recall.index.vector_rows import Slots
+from memlane_recall.index.vector_rows import VectorIds
 from memlane_schemas.memories import Memory
 
 
@@ -23,11 +23,11 @@ class MemoryIndex:
     def __init__(self, state: State) -> None:
         self._state = state
         self.project, self.kind = Labels(), Labels()
-        self.periods = Growing(np.int64, 2)
-        self.importance = Growing(np.float32)
-        self.changed_at = Growing(np.int64)
+        self.periods = GrowableArray(np.int64, 2)
+        self.importance = GrowableArray(np.float32)
+        self.changed_at = GrowableArray(np.int64)
         self.keywords = Keywords()
-        self.slots = Slots()
+        self.vector_ids = VectorIds()
         self._topics: dict[str, list[int]] = {}
 
     def __len__(self) -> int:
@@ -35,7 +35,7 @@ class MemoryIndex:
 
     @property
     def nbytes(self) -> int:
-        return self.keywords.nbytes + self.slots.nbytes + 36 * len(self)
+        return self.keywords.nbytes + self.vector_ids.nbytes + 36 * len(self)
 
     def refresh(self) -> None:
         memories = self._state.memories
@@ -45,7 +45,7 @@ class MemoryIndex:
             self.kind.extend(pa.array([memory.kind for memory in new]))
             self.importance.extend([memory.importance for memory in new])
             self.keywords.extend(terms_column(map(_searchable, new)))
-            self.slots.extend(np.array([e.digest for e in added]), np.ones(len(new), bool))
+            self.vector_ids.extend(np.array([e.digest for e in added]), np.ones(len(new), bool))
             self.periods.extend(np.zeros((len(new), 2)))
             self.changed_at.extend(np.zeros(len(new)))
             for entry in added:
@@ -55,7 +55,9 @@ class MemoryIndex:
             rows = sorted(memories.entries[str(memory_id)].order for (memory_id,) in touched)
             entries = [memories.in_order[row] for row in rows]  # in order, they are near in memory
             self.periods.values[rows] = [memories.period(entry) for entry in entries]
-            self.changed_at.values[rows] = [entry.turnings[-1].known_from for entry in entries]
+            self.changed_at.values[rows] = [
+                entry.status_changes[-1].known_from for entry in entries
+            ]
 
     def _periods_as_known(self, known_at: int) -> np.ndarray:
         """Only memories that changed since, or whose timeline did, are worked out again."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from memlane_core.base.arrays import Floats, Ints, changes, ranges
 from memlane_core.index.word_vectors import PackedWords
-from memlane_core.text.features import Trait
+from memlane_core.text.features import TextFlag
 from memlane_recall.index.timeline import Timeline
 
 REACH = 4
@@ -16,8 +16,8 @@ REACH = 4
 _BURST_GAP = 10 * 60_000_000
 _BURST_TURNS = 5
 _LONG_SITTING = 100
-_TRAIT_BITS = np.array([trait.value for trait in Trait], np.uint16)[:, None]
-_TRAIT_ROW = {trait: row for row, trait in enumerate(Trait)}
+_FLAG_BITS = np.array([flag.value for flag in TextFlag], np.uint16)[:, None]
+_FLAG_ROW = {flag: row for row, flag in enumerate(TextFlag)}
 
 
 def _since_start(starts: np.ndarray) -> Ints:
@@ -25,7 +25,7 @@ def _since_start(starts: np.ndarray) -> Ints:
     return np.asarray(counting - np.maximum.accumulate(counting * starts))
 
 
-class Pool:
+class CandidatePool:
     """An utterance is a turn, or a burst of them that one speaker sent in quick succession.
 
     For looking at neighbours, utterances are laid on a track with empty spots between stretches.
@@ -35,11 +35,11 @@ class Pool:
         self.timeline, self.places = timeline, places
         turns = timeline.turns
         self.rows = timeline.rows[places]
-        self.said_at, self.slots = timeline.said_at[places], timeline.slots[places]
+        self.said_at, self.vector_ids = timeline.said_at[places], timeline.vector_ids[places]
         self.speaker, self.by_person = timeline.speaker[places], timeline.by_person[places]
         self.sitting, self.damping = timeline.sitting[places], timeline.damping[places]
-        self.warm = self.slots >= 0
-        self.traits = (turns.traits.values[self.rows] & _TRAIT_BITS > 0).astype(np.float32)
+        self.warm = self.vector_ids >= 0
+        self.text_flags = (turns.text_flags.values[self.rows] & _FLAG_BITS > 0).astype(np.float32)
         self.log_length = np.log1p(turns.keywords.lengths.values[self.rows], dtype=np.float32)
         self.lateness = timeline.lateness(self.said_at)
         self.sitting_starts = np.flatnonzero(opens := changes(self.sitting))
@@ -63,8 +63,8 @@ class Pool:
     def __len__(self) -> int:
         return len(self.places)
 
-    def has(self, trait: Trait) -> Floats:
-        return np.asarray(self.traits[_TRAIT_ROW[trait]])
+    def has(self, flag: TextFlag) -> Floats:
+        return np.asarray(self.text_flags[_FLAG_ROW[flag]])
 
     def track(self, values: Floats) -> Floats:
         """From rows of values for each turn to rows with each utterance's highest; 0 between."""
@@ -100,20 +100,20 @@ class Pool:
 
     @cached_property
     def after_question(self) -> Floats:
-        return self.beside(self.track(self.has(Trait.ASKS)[None])[0], -1)
+        return self.beside(self.track(self.has(TextFlag.ASKS)[None])[0], -1)
 
     @cached_property
     def first_passages(self) -> Ints:
         """Meaningless where a turn has no vector."""
-        return np.asarray(self.timeline.vectors.offsets.values[np.maximum(self.slots, 0)])
+        return np.asarray(self.timeline.vectors.offsets.values[np.maximum(self.vector_ids, 0)])
 
     @cached_property
     def words(self) -> tuple[Ints | slice, PackedWords] | None:
         """The turns that have codes of words, and those codes."""
         vectors, warm = self.timeline.vectors, np.flatnonzero(self.warm)
         offsets = vectors.word_offsets.values
-        firsts = offsets[self.slots[warm]]
-        counts = offsets[self.slots[warm] + 1] - firsts
+        firsts = offsets[self.vector_ids[warm]]
+        counts = offsets[self.vector_ids[warm] + 1] - firsts
         if not (coded := counts > 0).any():
             return None
         rows, starts = ranges(firsts[coded], counts[coded])

@@ -7,16 +7,16 @@ from collections.abc import Iterable
 import numpy as np
 import pyarrow as pa
 
-from memlane_core.base.arrays import Growing, Ints
+from memlane_core.base.arrays import GrowableArray, Ints
 from memlane_core.base.hashing import digest
 from memlane_core.base.times import micros
 from memlane_core.domain.state import State
-from memlane_core.domain.turns import Ledger, TurnRow, to_table
+from memlane_core.domain.turns import TurnRow, TurnVersions, to_table
 from memlane_core.index.search_columns import with_search_columns
 from memlane_core.index.vectors import VectorSet
 from memlane_core.log.records import Stored, decode
 from memlane_recall.index.memories import MemoryIndex
-from memlane_recall.index.pool import Pool
+from memlane_recall.index.pool import CandidatePool
 from memlane_recall.index.timeline import Timeline
 from memlane_recall.index.turns import TurnIndex
 
@@ -26,18 +26,18 @@ _EMPTY_BYTES = 30_000
 _POOL_ROW_BYTES = 1000
 
 
-class Space:
+class SpaceIndex:
     """Touch the indexes only while holding `lock`; the queues are the event loop's."""
 
     def __init__(self, name: str) -> None:
         self.name = name
         self.lock = asyncio.Lock()
         self.state = State()
-        self.ledger = Ledger()
+        self.turn_versions = TurnVersions()
         self.turns = TurnIndex()
         self.memories = MemoryIndex(self.state)
         # For each memory, whether sleep made it of its turns' own words.
-        self.extractive = Growing(np.bool_)
+        self.extractive = GrowableArray(np.bool_)
         self.vectors = VectorSet()
         self.unfolded: deque[Stored] = deque()
         self.announced: deque[pa.RecordBatch] = deque()
@@ -46,19 +46,19 @@ class Space:
         self.turns_through = 0
         self.last_recorded = 0
         self.vectors_version = 0
-        self.last_timeline: tuple[object, Timeline, Pool | None] | None = None
+        self.last_timeline: tuple[object, Timeline, CandidatePool | None] | None = None
         self._commit_bytes = 0
 
     @property
     def nbytes(self) -> int:
-        parts = (self.ledger, self.turns, self.memories, self.vectors)
+        parts = (self.turn_versions, self.turns, self.memories, self.vectors)
         state = _STATE_BYTES_A_BYTE * self._commit_bytes
         pool = self.last_timeline and self.last_timeline[2]
         kept = self.queued_bytes + _POOL_ROW_BYTES * len(pool or ())
         return _EMPTY_BYTES + sum(part.nbytes for part in parts) + state + kept
 
     def load_turns(self, rows: pa.RecordBatch) -> None:
-        self.ledger.load(pa.Table.from_batches([rows]))
+        self.turn_versions.load(pa.Table.from_batches([rows]))
         self.turns.extend(rows, self.state.threads.cold)
         self.turns_through = rows["sequence"][-1].as_py()
 
@@ -70,7 +70,7 @@ class Space:
                 self.last_recorded = max(self.last_recorded, micros(record.recorded_at))
                 self._commit_bytes += len(stored.data)
             elif stored.lane == "turns" and stored.sequence > self.turns_through:
-                rows += self.ledger.evolve(decode(stored), self.state)
+                rows += self.turn_versions.evolve(decode(stored), self.state)
         if rows:
             for batch in with_search_columns(to_table(rows)).to_batches():
                 self.turns.extend(batch, self.state.threads.cold)
@@ -81,19 +81,21 @@ class Space:
     def take_vectors(self, batches: Iterable[pa.RecordBatch]) -> None:
         for batch in batches:
             self.vectors.add(batch)
-        self.turns.slots.resolve(self.vectors)
-        self.memories.slots.resolve(self.vectors)
+        self.turns.vector_ids.resolve(self.vectors)
+        self.memories.vector_ids.resolve(self.vectors)
 
     def missing_digests(self) -> Ints:
         """Of the texts that should have vectors here and do not."""
-        cases = self.state.proposals.rejected_memories.values()
-        rejected = np.array([digest(case.memory.text) for case in cases if case.memory], np.int64)
+        entries = self.state.proposals.rejected_memories.values()
+        rejected = np.array(
+            [digest(proposal.memory.text) for proposal in entries if proposal.memory], np.int64
+        )
         return np.concatenate(
             [
                 *(
                     part.digests.values[part.missing]
-                    for part in (self.turns.slots, self.memories.slots)
+                    for part in (self.turns.vector_ids, self.memories.vector_ids)
                 ),
-                rejected[self.vectors.slots(rejected) < 0],
+                rejected[self.vectors.vector_ids(rejected) < 0],
             ]
         )

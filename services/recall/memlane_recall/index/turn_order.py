@@ -4,14 +4,14 @@ from bisect import bisect
 
 import numpy as np
 
-from memlane_core.base.arrays import Growing, Ints
+from memlane_core.base.arrays import GrowableArray, Ints
 
 # Past this many new rows, sorting everything is quicker than placing each.
 _PLACED_ROWS = 256
 
 
 class TurnOrder:
-    def __init__(self, thread: Growing, said_at: Growing, first: Growing) -> None:
+    def __init__(self, thread: GrowableArray, said_at: GrowableArray, first: GrowableArray) -> None:
         self._columns = (thread, said_at, first)
         self._rows: Ints = np.empty(0, np.int64)
 

@@ -11,13 +11,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from memlane_core.base.arrays import Growing, Ints, Mask
+from memlane_core.base.arrays import GrowableArray, Ints, Mask
 from memlane_core.base.times import NEVER, from_micros
 from memlane_core.domain.projects import in_scope
 from memlane_recall.index.keywords import Keywords
 from memlane_recall.index.speaker_names import SpeakerNames
 from memlane_recall.index.turn_order import TurnOrder
-from memlane_recall.index.vector_rows import Slots
+from memlane_recall.index.vector_rows import VectorIds
 from memlane_schemas.turns import TurnRole, TurnView
 
 ROLES: tuple[TurnRole, ...] = get_args(TurnRole)
@@ -37,7 +37,7 @@ class Labels:
     def __init__(self, *known: str) -> None:
         self.names: list[str | None] = [None, *known]
         self.code_of = {name: code for code, name in enumerate(self.names)}
-        self.codes = Growing(np.int32)
+        self.codes = GrowableArray(np.int32)
 
     def __getitem__(self, row: int) -> str | None:
         return self.names[int(self.codes.values.item(row))]
@@ -102,24 +102,24 @@ class TurnIndex:
         self.thread, self.speaker, self.project = Labels(), Labels(), Labels()
         self.title, self.source, self.role = Labels(), Labels(), Labels(*ROLES)
         self.id, self.text = Strings(), Strings()
-        self.said_at, self.recorded_at, self.position = (Growing(np.int64) for _ in range(3))
-        self.first, self.key, self.replaced_at = (Growing(np.int64) for _ in range(3))
-        self.utc_offset = Growing(np.int16)
-        self.synthetic = Growing(np.bool_)
-        self.recallable = Growing(np.bool_)
-        self.traits = Growing(np.uint16)
-        self.about_first, self.about_last = Growing(np.int32), Growing(np.int32)
+        self.said_at, self.recorded_at, self.position = (GrowableArray(np.int64) for _ in range(3))
+        self.first, self.key, self.replaced_at = (GrowableArray(np.int64) for _ in range(3))
+        self.utc_offset = GrowableArray(np.int16)
+        self.synthetic = GrowableArray(np.bool_)
+        self.recallable = GrowableArray(np.bool_)
+        self.text_flags = GrowableArray(np.uint16)
+        self.about_first, self.about_last = GrowableArray(np.int32), GrowableArray(np.int32)
         self.order = TurnOrder(self.thread.codes, self.said_at, self.first)
         self.speaker_names = SpeakerNames(self.speaker.names)
         self.keywords = Keywords()
-        self.slots = Slots()
+        self.vector_ids = VectorIds()
 
     def __len__(self) -> int:
         return len(self.first)
 
     @property
     def nbytes(self) -> int:
-        parts = (self.id, self.text, self.keywords, self.slots)
+        parts = (self.id, self.text, self.keywords, self.vector_ids)
         return (
             sum(part.nbytes for part in parts)
             + _ROW_BYTES * len(self)
@@ -132,7 +132,7 @@ class TurnIndex:
             getattr(self, name).extend(rows[name])
         for name in ("said_at", "recorded_at", "position", "first", "key", "utc_offset"):
             getattr(self, name).extend(rows[name].view(pa.int64()).to_numpy())
-        for name in ("traits", "about_first", "about_last"):
+        for name in ("text_flags", "about_first", "about_last"):
             getattr(self, name).extend(rows[name].to_numpy())
         synthetic = rows["synthetic"].to_numpy(zero_copy_only=False)
         self.synthetic.extend(synthetic)
@@ -146,7 +146,7 @@ class TurnIndex:
         self.keywords.extend(rows["terms"])
         keys = self.key.values[start:].tolist() if cold else []
         warm = np.array([key not in cold for key in keys]) if cold else np.ones(len(rows), bool)
-        self.slots.extend(rows["digest"].to_numpy(), warm)
+        self.vector_ids.extend(rows["digest"].to_numpy(), warm)
 
     def current(self, known_at: int = NEVER) -> Mask:
         if known_at == NEVER:

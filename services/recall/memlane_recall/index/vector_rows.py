@@ -2,38 +2,38 @@
 
 import numpy as np
 
-from memlane_core.base.arrays import Floats, Growing, Ints, Mask
+from memlane_core.base.arrays import Floats, GrowableArray, Ints, Mask
 from memlane_core.index.vectors import VectorSet
 
 MISSING = -1
 UNWANTED = -2
 
 
-class Slots:
+class VectorIds:
     """For each document, its slot in the space's vectors."""
 
     def __init__(self) -> None:
-        self.digests = Growing(np.int64)
-        self.slots = Growing(np.int64)
+        self.digests = GrowableArray(np.int64)
+        self.vector_ids = GrowableArray(np.int64)
         self.missing: Ints = np.empty(0, np.int64)
         self._tried = (0, 0)
 
     @property
     def nbytes(self) -> int:
-        return self.digests.nbytes + self.slots.nbytes + self.missing.nbytes
+        return self.digests.nbytes + self.vector_ids.nbytes + self.missing.nbytes
 
     def extend(self, digests: Ints, wanted: Mask) -> None:
-        self.missing = np.concatenate([self.missing, len(self.slots) + np.flatnonzero(wanted)])
+        self.missing = np.concatenate([self.missing, len(self.vector_ids) + np.flatnonzero(wanted)])
         self.digests.extend(digests)
-        self.slots.extend(np.where(wanted, MISSING, UNWANTED))
+        self.vector_ids.extend(np.where(wanted, MISSING, UNWANTED))
 
     def resolve(self, vectors: VectorSet) -> None:
-        if len(self.missing) and self._tried != (len(vectors), len(self.slots)):
-            self._tried = (len(vectors), len(self.slots))
-            found = vectors.slots(self.digests.values[self.missing])
-            self.slots.values[self.missing] = found
+        if len(self.missing) and self._tried != (len(vectors), len(self.vector_ids)):
+            self._tried = (len(vectors), len(self.vector_ids))
+            found = vectors.vector_ids(self.digests.values[self.missing])
+            self.vector_ids.values[self.missing] = found
             self.missing = self.missing[found < 0]
 
-    def spread(self, by_slot: Floats) -> Floats:
+    def spread(self, by_vector_id: Floats) -> Floats:
         """From a value for each slot to one for each document; 0 without a vector."""
-        return np.append(by_slot, np.zeros(2, np.float32)).take(self.slots.values)
+        return np.append(by_vector_id, np.zeros(2, np.float32)).take(self.vector_ids.values)

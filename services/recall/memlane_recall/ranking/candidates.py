@@ -3,15 +3,15 @@
 import numpy as np
 
 from memlane_core.base.arrays import Floats, Mask, best
-from memlane_core.text.features import Trait
-from memlane_recall.index.pool import Pool
-from memlane_recall.index.space import Space
+from memlane_core.text.features import TextFlag
+from memlane_recall.index.pool import CandidatePool
+from memlane_recall.index.space import SpaceIndex
 from memlane_recall.index.timeline import Timeline
 from memlane_recall.ranking import days
 from memlane_recall.ranking.evidence import Evidence
 from memlane_recall.ranking.lookup import Lookup
 from memlane_recall.ranking.query import Question
-from memlane_recall.ranking.query_words import Ask
+from memlane_recall.ranking.query_words import Intent
 
 _WHOLE_TURNS = 1200
 _SEEDS = 80
@@ -25,14 +25,14 @@ _PERSONAL_POINTS = 0.5
 _COLD_COSINE = 0.2
 
 
-def timeline_of(space: Space, allowed: Mask) -> tuple[Timeline, Pool | None]:
+def timeline_of(space: SpaceIndex, allowed: Mask) -> tuple[Timeline, CandidatePool | None]:
     """With its pool, if that is the same for every question. Kept until the space changes."""
-    stamp = (len(space.turns.slots.missing), np.packbits(allowed).tobytes(), len(allowed))
+    stamp = (len(space.turns.vector_ids.missing), np.packbits(allowed).tobytes(), len(allowed))
     if space.last_timeline is None or space.last_timeline[0] != stamp:
         space.last_timeline = None  # so that two are never held at once
         timeline = Timeline(space.turns, space.vectors, allowed)
         small = len(timeline) <= _WHOLE_TURNS
-        whole = Pool(timeline, np.arange(len(timeline))) if small else None
+        whole = CandidatePool(timeline, np.arange(len(timeline))) if small else None
         space.last_timeline = (stamp, timeline, whole)
     return space.last_timeline[1:]
 
@@ -40,12 +40,14 @@ def timeline_of(space: Space, allowed: Mask) -> tuple[Timeline, Pool | None]:
 def _rough(lookup: Lookup, question: Question, spans: list[days.Span]) -> Floats:
     timeline, turns = lookup.timeline, lookup.timeline.turns
     cold = np.full(2, _COLD_COSINE, np.float32)
-    rough = np.append(question.likeness, cold).take(timeline.slots) * np.float32(_COSINE_POINTS)
+    rough = np.append(question.likeness, cold).take(timeline.vector_ids) * np.float32(
+        _COSINE_POINTS
+    )
     kept = (lookup.word < lookup.names.start) | (lookup.word >= lookup.dates.start)
     exact = 1 + 2 * (lookup.word[kept] >= lookup.identifiers.start)
     bm25 = np.bincount(lookup.place[kept], lookup.worth[kept] * exact, len(timeline)).astype("f")
     rough += bm25 * np.float32(_KEYWORD_POINTS / (bm25.max() or 1))
-    personal = turns.traits.values & Trait.PERSONAL.value > 0
+    personal = turns.text_flags.values & TextFlag.PERSONAL.value > 0
     rough += personal.take(timeline.rows) * np.float32(_PERSONAL_POINTS)
     if spans:
         rough += _PERIOD_POINTS * days.said_during(spans, timeline.said_at)
@@ -53,16 +55,20 @@ def _rough(lookup: Lookup, question: Question, spans: list[days.Span]) -> Floats
         wanted = np.zeros(len(timeline.has_spoken), np.float32)
         wanted[[code for named in lookup.named for code in named.speakers]] = _SPEAKER_POINTS
         rough += wanted.take(timeline.speaker)
-    elif timeline.machine_share and not (Ask.ASSISTANT | Ask.OVERVIEW) & question.wording.asks:
+    elif (
+        timeline.machine_share and not (Intent.ASSISTANT | Intent.OVERVIEW) & question.wording.asks
+    ):
         rough += timeline.by_person * np.float32(_SPEAKER_POINTS)
     return np.asarray(rough)
 
 
-def gather(space: Space, question: Question, allowed: Mask, limit: int) -> Evidence:
+def gather(space: SpaceIndex, question: Question, allowed: Mask, limit: int) -> Evidence:
     timeline, pool = timeline_of(space, allowed)
     lookup = Lookup(timeline, question)
     spans = days.spans(question.wording.periods, question.zone, timeline)
     if pool is None:
         seeds = best(_rough(lookup, question, spans), max(limit, _SEEDS), timeline.said_at)
-        pool = Pool(timeline, np.unique((seeds[:, None] + _AROUND_SEED).clip(0, len(timeline) - 1)))
+        pool = CandidatePool(
+            timeline, np.unique((seeds[:, None] + _AROUND_SEED).clip(0, len(timeline) - 1))
+        )
     return Evidence(pool, lookup, question, spans)

@@ -6,12 +6,12 @@ import numpy as np
 
 from memlane_core.base.arrays import Floats, Mask
 from memlane_recall.index.keywords import Occurrences, saturated
-from memlane_recall.index.pool import Pool
+from memlane_recall.index.pool import CandidatePool
 from memlane_recall.ranking import days
 from memlane_recall.ranking.lookup import Lookup
 from memlane_recall.ranking.meaning import closest_words, measure, query_words
 from memlane_recall.ranking.query import Question
-from memlane_recall.ranking.query_words import Ask
+from memlane_recall.ranking.query_words import Intent
 
 
 def shares(weights: Floats) -> Floats:
@@ -26,7 +26,7 @@ class Evidence:
     """Arrays have a column for each turn, and a row for each word where they have rows."""
 
     def __init__(
-        self, pool: Pool, lookup: Lookup, question: Question, spans: list[days.Span]
+        self, pool: CandidatePool, lookup: Lookup, question: Question, spans: list[days.Span]
     ) -> None:
         self.pool, self.lookup, self.spans = pool, lookup, spans
         self.asks = question.wording.asks
@@ -81,7 +81,7 @@ class Evidence:
     def aside(self) -> Floats:
         """Said by an assistant or a tool, when the question is about something else."""
         wanted = np.logical_or.reduce([self.pool.by_person, *self.by_named])
-        return np.asarray(~wanted * (Ask.ASSISTANT not in self.asks), np.float32)
+        return np.asarray(~wanted * (Intent.ASSISTANT not in self.asks), np.float32)
 
     @cached_property
     def during(self) -> Floats:

@@ -7,8 +7,8 @@ import numpy as np
 
 from memlane_core.base.arrays import Floats, Ints, Mask
 from memlane_recall.ranking.evidence import Evidence
-from memlane_recall.ranking.query_words import Ask
-from memlane_recall.ranking.signals import Measures, Table, tabulate
+from memlane_recall.ranking.query_words import Intent
+from memlane_recall.ranking.signals import Measures, SignalTable, tabulate
 
 FINALISTS = 56
 _ADJOINING = 2
@@ -48,7 +48,7 @@ def variety(field: Finalists) -> Measures:
     return (
         outdone,
         outdone * scatter,
-        outdone if (Ask.SEVERAL | Ask.ORIGIN) & field.seen.asks else 0,
+        outdone if (Intent.SEVERAL | Intent.ORIGIN) & field.seen.asks else 0,
         np.bincount(sitting, chances)[sitting] - chances,
         field.behind - field.behind[together.argmax(axis=1)],
         ((abs(spot[:, None] - spot) <= _ADJOINING) & ahead).any(axis=1),
@@ -58,10 +58,10 @@ def variety(field: Finalists) -> Measures:
 COMPARING: tuple[Callable[[Finalists], Measures], ...] = (novelty, variety)
 
 
-def final_measures(field: Finalists, first: Table) -> Table:
+def final_measures(field: Finalists, first: SignalTable) -> SignalTable:
     """The comparing measures, and then the finalists' own from the first round."""
     given = [(signal.__name__, row) for signal in COMPARING for row in signal(field)]
     names, values = tabulate(given, len(field.columns))
-    return Table(
+    return SignalTable(
         names + first.names, np.concatenate([values, first.values.take(field.columns, axis=1)])
     )

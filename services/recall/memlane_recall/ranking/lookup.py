@@ -8,14 +8,14 @@ from memlane_core.base.arrays import Floats, Ints
 from memlane_recall.index.keywords import Occurrences, rarity_in_space, saturated
 from memlane_recall.index.timeline import Timeline
 from memlane_recall.ranking.query import Question
-from memlane_recall.ranking.query_words import Word
+from memlane_recall.ranking.query_words import QueryWord
 from memlane_recall.ranking.speakers import named_speakers
 
 _MOST_WORDS = 24
 _MOST_EXTRA_TERMS = 8
 
 
-def _rarest(timeline: Timeline, words: list[Word]) -> list[Word]:
+def _rarest(timeline: Timeline, words: list[QueryWord]) -> list[QueryWord]:
     """A pasted document is searched for by its rarest words that the space has."""
     distinct = list({word.term: word for word in words}.values())
     if len(distinct) <= _MOST_WORDS:

@@ -7,9 +7,9 @@ import numpy as np
 from memlane_core.base.arrays import Floats, Ints, ranges
 from memlane_core.index.vectors import QueryVectors, quantise
 from memlane_core.index.word_vectors import codes, word_vectors
-from memlane_recall.index.pool import Pool
+from memlane_recall.index.pool import CandidatePool
 from memlane_recall.ranking.query import Question
-from memlane_recall.ranking.query_words import Word
+from memlane_recall.ranking.query_words import QueryWord
 
 # A small space says little about what is usual in it, so this many ordinary turns are imagined.
 _IMAGINED_TURNS = 16
@@ -30,13 +30,13 @@ class Meaning(NamedTuple):
     passages: Ints | None
 
 
-def query_words(query: QueryVectors, words: list[Word]) -> Floats:
+def query_words(query: QueryVectors, words: list[QueryWord]) -> Floats:
     """A word that the model did not read has the vector of the whole query."""
     read = word_vectors(query.tokens, query.starts, [(word.start, word.end) for word in words])
     return np.where(read.any(axis=1, keepdims=True), read, query.pooled)
 
 
-def closest_words(pool: Pool, words: Floats, present: Floats) -> Floats:
+def closest_words(pool: CandidatePool, words: Floats, present: Floats) -> Floats:
     """For each word of the query, how close a turn's closest word is."""
     close = np.float32(_OTHER_WORD) + np.float32(_SAME_WORD - _OTHER_WORD) * present
     if words.size and pool.words:
@@ -46,9 +46,9 @@ def closest_words(pool: Pool, words: Floats, present: Floats) -> Floats:
     return close
 
 
-def _best_passages(pool: Pool, cosines: Floats) -> Ints:
+def _best_passages(pool: CandidatePool, cosines: Floats) -> Ints:
     offsets, passages = pool.timeline.vectors.offsets.values, pool.first_passages
-    counts = offsets[np.maximum(pool.slots, 0) + 1] - passages
+    counts = offsets[np.maximum(pool.vector_ids, 0) + 1] - passages
     if not len(long := np.flatnonzero((counts > 1) & pool.warm)):
         return passages
     counts = counts[long]
@@ -60,7 +60,7 @@ def _best_passages(pool: Pool, cosines: Floats) -> Ints:
     return passages
 
 
-def measure(pool: Pool, question: Question, topic: Floats) -> Meaning:
+def measure(pool: CandidatePool, question: Question, topic: Floats) -> Meaning:
     """Vectors are taken relative to the space's centre, which removes what all its turns share.
 
     `topic` is the query without names, dates and framing, and with its rare words stressed.

@@ -7,9 +7,9 @@ from memlane_core.base.hashing import digest
 from memlane_core.base.times import day_of
 from memlane_core.domain import decay
 from memlane_core.domain.projects import in_scope
-from memlane_core.domain.state.proposals import Case
+from memlane_core.domain.state.proposals import ProposalEntry
 from memlane_core.text.terms import terms
-from memlane_recall.index.space import Space
+from memlane_recall.index.space import SpaceIndex
 from memlane_recall.ranking.memory_links import spread
 from memlane_recall.ranking.query import FLOOR, KEYWORD_WEIGHT, MEANING_WEIGHT, Question, Ranked
 
@@ -20,11 +20,11 @@ _FADING = 0.1
 _MAY_OVERTAKE = 20
 
 
-def rank_memories(space: Space, question: Question, allowed: Mask, limit: int) -> list[Ranked]:
+def rank_memories(space: SpaceIndex, question: Question, allowed: Mask, limit: int) -> list[Ranked]:
     if not allowed.any():
         return []
     index = space.memories
-    meaning = MEANING_WEIGHT * np.maximum(index.slots.spread(question.likeness), 0)
+    meaning = MEANING_WEIGHT * np.maximum(index.vector_ids.spread(question.likeness), 0)
     keywords = KEYWORD_WEIGHT * index.keywords.match(question.terms).coverage
     relevance = meaning + keywords
     links = np.zeros_like(relevance)
@@ -46,16 +46,16 @@ def rank_memories(space: Space, question: Question, allowed: Mask, limit: int) -
     return sorted(candidates, key=lambda candidate: -candidate.score)[:limit]
 
 
-def rejected_ideas(space: Space, question: Question, limit: int) -> list[Case]:
+def rejected_ideas(space: SpaceIndex, question: Question, limit: int) -> list[ProposalEntry]:
     """Those on the question's topic, closest first."""
     wanted = set(question.terms)
     close = []
-    for case in space.state.proposals.rejected_memories.values():
-        if (idea := case.memory) and in_scope(idea.project, question.project):
-            [slot] = space.vectors.slots(np.array([digest(idea.text)]))
-            meaning = float(question.likeness[slot]) if slot >= 0 else 0
+    for proposal in space.state.proposals.rejected_memories.values():
+        if (idea := proposal.memory) and in_scope(idea.project, question.project):
+            [vector_id] = space.vectors.vector_ids(np.array([digest(idea.text)]))
+            meaning = float(question.likeness[vector_id]) if vector_id >= 0 else 0
             if wanted and meaning > FLOOR / 2:
                 shared = len(wanted.intersection(terms(idea.text))) / len(wanted)
-                close.append((MEANING_WEIGHT * meaning + KEYWORD_WEIGHT * shared, case))
+                close.append((MEANING_WEIGHT * meaning + KEYWORD_WEIGHT * shared, proposal))
     close.sort(key=lambda pair: -pair[0])
-    return [case for relevance, case in close[:limit] if relevance >= FLOOR]
+    return [proposal for relevance, proposal in close[:limit] if relevance >= FLOOR]

@@ -10,7 +10,7 @@ import numpy as np
 from memlane_core.base.arrays import Floats, Mask, best
 from memlane_core.base.times import day_of, micros
 from memlane_core.domain.state import State
-from memlane_core.domain.state.memories import ENTITY_KINDS, Entry
+from memlane_core.domain.state.memories import ENTITY_KINDS, MemoryEntry
 from memlane_recall.ranking.query import FLOOR, Question
 
 _SEEDS = 5
@@ -21,7 +21,7 @@ _STEPPING_STONE = 0.4
 _ASKS_WHO = re.compile(r"\b(?:who|whom|whose|which)\b", re.IGNORECASE)
 
 
-def _share(start: Entry, end: Entry, relation: str, hop: int, asks_who: bool) -> float:
+def _share(start: MemoryEntry, end: MemoryEntry, relation: str, hop: int, asks_who: bool) -> float:
     if end.memory.kind in ENTITY_KINDS:
         return 0.97 if asks_who else 0.6
     if hop and start.memory.kind in ENTITY_KINDS and relation == "about":
@@ -30,19 +30,21 @@ def _share(start: Entry, end: Entry, relation: str, hop: int, asks_who: bool) ->
 
 
 def _onward(
-    state: State, start: Entry, question: Question, hop: int
-) -> Iterator[tuple[Entry, float]]:
+    state: State, start: MemoryEntry, question: Question, hop: int
+) -> Iterator[tuple[MemoryEntry, float]]:
     """Each neighbour, with the share of the start's relevance that reaches it."""
     around = state.links.around.get(start.memory.id, {})
     asks_who = _ASKS_WHO.search(question.text) is not None
     # What is linked to everything says little about any one neighbour.
     crowding = math.sqrt(_FEW_LINKS / max(len(around), _FEW_LINKS))
     for ends in islice(reversed(around), _LINKS_A_MEMORY):
-        tie = state.links.ties[ends]
+        link_state = state.links.by_ends[ends]
         other = ends.target if ends.source == start.memory.id else ends.source
-        if (end := state.memories.entries.get(other)) and micros(tie.added.at) <= question.known_at:
+        if (end := state.memories.entries.get(other)) and micros(
+            link_state.added.at
+        ) <= question.known_at:
             share = _share(start, end, ends.relation, hop, asks_who)
-            yield end, share * crowding * tie.strength(day_of(question.now)) ** 0.2
+            yield end, share * crowding * link_state.strength(day_of(question.now)) ** 0.2
 
 
 def spread(state: State, question: Question, relevance: Floats, allowed: Mask) -> dict[int, float]:

@@ -10,9 +10,9 @@ import numpy as np
 from memlane_core.base import times
 from memlane_core.base.arrays import Floats
 from memlane_core.index.vectors import QueryVectors, Vector, quantise
-from memlane_recall.index.space import Space
-from memlane_recall.ranking.query_words import Wording, read
-from memlane_recall.ranking.scorer import Rounds
+from memlane_recall.index.space import SpaceIndex
+from memlane_recall.ranking.query_words import QueryWords, read
+from memlane_recall.ranking.scorer import TwoStageScorer
 from memlane_schemas.recall import GetContext, Recall
 
 MEANING_WEIGHT = 0.6
@@ -38,7 +38,7 @@ class Ranked(NamedTuple):
 class Question:
     text: str
     terms: list[int]
-    wording: Wording
+    wording: QueryWords
     vectors: QueryVectors | None
     vector: Vector | None
     cosines: Floats
@@ -51,10 +51,10 @@ class Question:
     valid_at: int
     known_at: int
     explain: bool
-    rounds: Rounds
+    rounds: TwoStageScorer
 
 
-def present(space: Space) -> int:
+def present(space: SpaceIndex) -> int:
     # Another host's clock may be ahead, and what it has just recorded must hold already.
     return max(times.micros(times.now()), space.last_recorded)
 
@@ -64,8 +64,11 @@ def _today(now: int, zone: ZoneInfo) -> date:
     return times.from_micros(min(max(now, -_CENTURY), 50 * _CENTURY)).astimezone(zone).date()
 
 
-def pose(
-    asked: Recall | GetContext, vectors: QueryVectors | None, space: Space, rounds: Rounds
+def prepare_question(
+    asked: Recall | GetContext,
+    vectors: QueryVectors | None,
+    space: SpaceIndex,
+    rounds: TwoStageScorer,
 ) -> Question:
     now = times.micros(asked.now) if asked.now else present(space)
     valid_at, known_at = (
@@ -83,7 +86,7 @@ def pose(
         vectors=vectors,
         vector=vector,
         cosines=cosines,
-        likeness=space.vectors.best_of_slots(cosines),
+        likeness=space.vectors.best_of_texts(cosines),
         project=asked.project,
         zone=zone,
         now=now,

@@ -33,7 +33,7 @@ _ASKING = re.compile(r"\b(?:what(?!.?s up)|where|when|who|which|why|did|have)\b"
 _IDENTIFIER = re.compile(r"\d.*[a-z]|[a-z].*\d|\d{5}|\d.*\W.*\d|[_/\\@:]|\w\w\.\w\w|-.*-")
 
 
-class Ask(Flag):
+class Intent(Flag):
     TIME = auto()
     NAME = auto()
     NUMBER = auto()
@@ -48,27 +48,27 @@ class Ask(Flag):
 
 
 _ASKS = {
-    Ask.TIME: r"^\W*(?:since )?when\b|\bwhen (?:did|do|does|is|was|were|will)\b|\bhow long\b"
+    Intent.TIME: r"^\W*(?:since )?when\b|\bwhen (?:did|do|does|is|was|were|will)\b|\bhow long\b"
     r"|\b(?:what|which) (?:year|month|day|date|time)\b|\bhow many (?:days|weeks|months|years)\b",
-    Ask.NAME: r"\b(?:where|who|which|names?|called)\b",
-    Ask.NUMBER: r"\bhow (?:many|much|old|long|far|often)\b",
-    Ask.ASSISTANT: r"\b(?:did|didn.t|have|had) (?:you|u)\b(?! know| remember| hear)"
+    Intent.NAME: r"\b(?:where|who|which|names?|called)\b",
+    Intent.NUMBER: r"\bhow (?:many|much|old|long|far|often)\b",
+    Intent.ASSISTANT: r"\b(?:did|didn.t|have|had) (?:you|u)\b(?! know| remember| hear)"
     r"|\b(?:you|u|assistant)(?:.ve| have| had| once| \w+ly| also)? "
     r"(?:\w\w+[^e\W]ed|said|told|gave|given|wrote|made|sent|came up|found|thought)\b"
     r"|\byour (?:\w+ )?(?:advice|answer|recommendation|suggestion|idea|tip|explanation|list)",
-    Ask.OVERVIEW: r"\b(?:summar|overview|recap)",
-    Ask.ORIGIN: r"\b(?:first|original|initial|earliest|chronolog|timeline|the order|in order\b"
+    Intent.OVERVIEW: r"\b(?:summar|overview|recap)",
+    Intent.ORIGIN: r"\b(?:first|original|initial|earliest|chronolog|timeline|the order|in order\b"
     r"(?! to)|over time|progress|evolv|developed|summar|recap)",
-    Ask.SEVERAL: r"\bhow many (?!days|weeks|months|years|hours|minutes)"
+    Intent.SEVERAL: r"\bhow many (?!days|weeks|months|years|hours|minutes)"
     r"|\b(?:all|both|list|different)\b"
     r"|\b(?:what|which) (?:are|were|(?:\w+ ){0,2}\w\w+[^siu\W]s (?:ha[sd]|have|d[io]|are|were))",
-    Ask.LATEST: r"\b(?:now|current(?:ly)?|latest|newest|these days|nowadays|most recent(?:ly)?"
+    Intent.LATEST: r"\b(?:now|current(?:ly)?|latest|newest|these days|nowadays|most recent(?:ly)?"
     r"|still|last time)\b",
 }
 _ASKED_BY = [(ask, re.compile(pattern)) for ask, pattern in _ASKS.items()]
 
 
-class Word(NamedTuple):
+class QueryWord(NamedTuple):
     term: int
     folded: str
     start: int
@@ -83,23 +83,23 @@ class Word(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Wording:
-    words: list[Word]
+class QueryWords:
+    words: list[QueryWord]
     """In order, without stop words."""
     identifiers: list[int]
     """Terms that only an exact match satisfies: error codes, host names, paths."""
     periods: list[Period]
-    asks: Ask
+    asks: Intent
     contentless: bool
     """Only a pleasantry, such as "ok, thanks"."""
 
     @property
-    def telling(self) -> list[Word]:
+    def telling(self) -> list[QueryWord]:
         """Without those that only frame the question, unless it has no others."""
         return [word for word in self.words if not word.framing] or self.words
 
 
-def read(query: str, today: date) -> Wording:
+def read(query: str, today: date) -> QueryWords:
     opening = query[:_READ_CHARACTERS].lower()
     named_days = mentions(opening, today)
     words = []
@@ -108,7 +108,7 @@ def read(query: str, today: date) -> Wording:
         dated = any(days.start <= start < days.end for days in named_days)
         for folded in RUN.findall(fold(run[0])):
             shared = (folded, start, end, run[0][0].isupper(), dated)
-            words += [Word(own, *shared) for own in terms_of(folded)]
+            words += [QueryWord(own, *shared) for own in terms_of(folded)]
     compounds = COMPOUND.findall(fold(query))
     alone = [
         word.term
@@ -118,9 +118,9 @@ def read(query: str, today: date) -> Wording:
         and _IDENTIFIER.search(word.folded[:40])
         and not any(word.folded in compound for compound in compounds[:16])
     ]
-    asks = Ask(sum(ask.value for ask, pattern in _ASKED_BY if pattern.search(opening)))
+    asks = Intent(sum(ask.value for ask, pattern in _ASKED_BY if pattern.search(opening)))
     idle = all(word.framing or word.folded in _PLEASANTRIES for word in words)
-    return Wording(
+    return QueryWords(
         words,
         [term(compound) for compound in compounds if _IDENTIFIER.search(compound[:80])] + alone,
         [period for days in named_days for period in days.periods],

@@ -38,15 +38,15 @@ class Scorer:
         return np.asarray(apart * (self.direct[:, None] + (self.hidden.T * self.outward) @ slope))
 
 
-class Rounds(NamedTuple):
+class TwoStageScorer(NamedTuple):
     """A light scorer picks the finalists from a pool, and a wider one orders them."""
 
     first: Scorer
     final: Scorer
 
 
-def _read(path: Path) -> Rounds:
-    return Rounds(
+def _read(path: Path) -> TwoStageScorer:
+    return TwoStageScorer(
         **{
             stage: Scorer(**{name: np.array(values, np.float32) for name, values in parts.items()})
             for stage, parts in json.loads(path.read_bytes()).items()
@@ -54,7 +54,7 @@ def _read(path: Path) -> Rounds:
     )
 
 
-def load(own: Path | None = None) -> Rounds:
+def load(own: Path | None = None) -> TwoStageScorer:
     shipped = _read(WEIGHTS)
     if own is None:
         return shipped

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from memlane_core.base.arrays import Floats
-from memlane_core.text.features import Trait
+from memlane_core.text.features import TextFlag
 from memlane_core.text.terms import ASKED, PERSONAL
 from memlane_recall.index.keywords import POSITIONS, rarity, rarity_in_space, saturated
 from memlane_recall.index.pool import REACH
 from memlane_recall.ranking import days
 from memlane_recall.ranking.evidence import Evidence, shares, to_best
-from memlane_recall.ranking.query_words import Ask
+from memlane_recall.ranking.query_words import Intent
 
 Measures = Sequence[np.ndarray | float]
 _CLOSE_CEILING = 0.35
@@ -24,7 +24,7 @@ _AROUND = np.full(2 * REACH + 1, 1 / (2 * REACH + 1), np.float32)
 _CLOSE_FLOOR = 0.3
 
 
-class Table(NamedTuple):
+class SignalTable(NamedTuple):
     """A row for each measure, and the name of the signal that each belongs to."""
 
     names: list[str]
@@ -162,7 +162,7 @@ def conversation(seen: Evidence) -> Measures:
 def speaker(seen: Evidence) -> Measures:
     """The person whom the query is about said it, and not someone else or an assistant."""
     pool, by_named, aside = seen.pool, seen.by_named, seen.aside
-    asides = (aside, aside * seen.meaning.topic, aside * (Ask.OVERVIEW in seen.asks))
+    asides = (aside, aside * seen.meaning.topic, aside * (Intent.OVERVIEW in seen.asks))
     if not by_named:
         return 0, 0, *asides
     # Where someone takes no part, a turn that names them is as near as it gets.
@@ -181,7 +181,7 @@ def period(seen: Evidence) -> Measures:
     return (
         np.maximum(seen.during, after),
         np.maximum(seen.during, before),
-        after * pool.has(Trait.TIMED),
+        after * pool.has(TextFlag.TIMED),
         days.spoken_of(seen.spans, *about),
         shares(lookup.rarity[lookup.dates]) @ seen.present[lookup.dates],
     )
@@ -189,21 +189,32 @@ def period(seen: Evidence) -> Measures:
 
 def answer_kind(seen: Evidence) -> Measures:
     """It has the kind of thing asked for: a time, a name or a number."""
-    fitting = ((Ask.TIME, Trait.TIMED), (Ask.NAME, Trait.NAMES), (Ask.NUMBER, Trait.NUMBER))
-    return [seen.pool.has(trait) if ask in seen.asks else 0 for ask, trait in fitting]
+    fitting = (
+        (Intent.TIME, TextFlag.TIMED),
+        (Intent.NAME, TextFlag.NAMES),
+        (Intent.NUMBER, TextFlag.NUMBER),
+    )
+    return [seen.pool.has(flag) if ask in seen.asks else 0 for ask, flag in fitting]
 
 
 def substance(seen: Evidence) -> Measures:
     """It tells something of its own: not a reaction, a question or an echo."""
     pool = seen.pool
     length = pool.log_length
-    return *pool.traits, length, np.minimum(length, 3), seen.meaning.unusual, pool.echo, pool.warm
+    return (
+        *pool.text_flags,
+        length,
+        np.minimum(length, 3),
+        seen.meaning.unusual,
+        pool.echo,
+        pool.warm,
+    )
 
 
 def opening(seen: Evidence) -> Measures:
     """It comes early in its sitting, where news is told, or in a story that is asked for."""
     pool = seen.pool
-    return *pool.earliness, pool.lateness if Ask.ORIGIN in seen.asks else 0
+    return *pool.earliness, pool.lateness if Intent.ORIGIN in seen.asks else 0
 
 
 def raising(seen: Evidence) -> Measures:
@@ -223,8 +234,8 @@ def situation(seen: Evidence) -> Measures:
         float(seen.meaning.topic.max()),
         seen.pool.timeline.machine_share,
         len(seen.by_named) > 0,
-        Ask.ORIGIN in seen.asks,
-        Ask.SEVERAL in seen.asks,
+        Intent.ORIGIN in seen.asks,
+        Intent.SEVERAL in seen.asks,
     )
 
 
@@ -239,7 +250,7 @@ def identifier(seen: Evidence) -> Floats | float:
 
 def asked_of_assistant(seen: Evidence) -> Floats | float:
     """The query asks what the assistant said, and it said this, best in reply to a match."""
-    if Ask.ASSISTANT not in seen.asks:
+    if Intent.ASSISTANT not in seen.asks:
         return 0
     pool, role = seen.pool, seen.pool.timeline.turns.role
     # An answer seldom repeats the words of the request.
@@ -256,12 +267,12 @@ def said_then(seen: Evidence) -> Floats | float:
 
 def filler(seen: Evidence) -> Floats:
     """It only says "hmm" or "lol", and so answers nothing, whatever stands around it."""
-    return np.asarray(3 * (seen.coverage - 1) * seen.pool.has(Trait.FILLER))
+    return np.asarray(3 * (seen.coverage - 1) * seen.pool.has(TextFlag.FILLER))
 
 
 def recency(seen: Evidence) -> Floats | float:
     """It is recent, and the query asks how things stand now."""
-    return 1.5 * seen.pool.lateness if Ask.LATEST in seen.asks else 0
+    return 1.5 * seen.pool.lateness if Intent.LATEST in seen.asks else 0
 
 
 FITTED: tuple[Callable[[Evidence], Measures], ...] = (
@@ -288,14 +299,14 @@ FITTED: tuple[Callable[[Evidence], Measures], ...] = (
 RULES = (identifier, asked_of_assistant, said_then, filler, recency)
 
 
-def tabulate(given: list[tuple[str, np.ndarray | float]], turns: int) -> Table:
+def tabulate(given: list[tuple[str, np.ndarray | float]], turns: int) -> SignalTable:
     values = np.empty((len(given), turns), np.float32)
     for number, (_, row) in enumerate(given):
         values[number] = row
-    return Table([name for name, _ in given], values)
+    return SignalTable([name for name, _ in given], values)
 
 
-def measures(seen: Evidence) -> Table:
+def measures(seen: Evidence) -> SignalTable:
     """The rules come last."""
     given = [(signal.__name__, row) for signal in FITTED for row in signal(seen)]
     return tabulate(given + [(rule.__name__, rule(seen)) for rule in RULES], len(seen.pool))

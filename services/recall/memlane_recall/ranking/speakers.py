@@ -8,7 +8,7 @@ import numpy as np
 
 from memlane_core.text.features import called, greeted, introduced
 from memlane_recall.index.timeline import Timeline
-from memlane_recall.ranking.query_words import Word
+from memlane_recall.ranking.query_words import QueryWord
 
 _NAMES_TRIED = 6
 _TURNS_READ = 24
@@ -18,8 +18,8 @@ _VOTES = (1, 0.4, 1)
 _SHARE_OF_USES = 0.2
 
 
-class Named(NamedTuple):
-    word: Word
+class NamedSpeakers(NamedTuple):
+    word: QueryWord
     speakers: list[int]
 
 
@@ -36,7 +36,7 @@ def _addressee(timeline: Timeline, place: int) -> Iterator[int]:
                 return
 
 
-def _nicknamed(timeline: Timeline, word: Word) -> list[int]:
+def _nicknamed(timeline: Timeline, word: QueryWord) -> list[int]:
     """The speaker who is greeted by this name, or gives it as their own."""
     keywords = timeline.turns.keywords
     naming = [mark(word.folded) for mark in (greeted, called, introduced)]
@@ -62,7 +62,7 @@ def _heard(timeline: Timeline, speakers: list[int]) -> list[int]:
     return [speaker for speaker in speakers if timeline.has_spoken[speaker]]
 
 
-def _otherwise_called(timeline: Timeline, word: Word) -> list[int]:
+def _otherwise_called(timeline: Timeline, word: QueryWord) -> list[int]:
     names, keywords = timeline.turns.speaker_names, timeline.turns.keywords
     # Any first word has a capital, and "Car insurance?" is not about Caroline.
     if word.start and (speakers := _heard(timeline, names.shortened(word.folded))):
@@ -76,7 +76,7 @@ def _otherwise_called(timeline: Timeline, word: Word) -> list[int]:
     return speakers
 
 
-def named_speakers(timeline: Timeline, words: list[Word]) -> list[Named]:
+def named_speakers(timeline: Timeline, words: list[QueryWord]) -> list[NamedSpeakers]:
     found, tried = [], 0
     for word in {word.folded: word for word in words if not word.dated}.values():
         # "Will" is a name only where it is written as one.
@@ -86,5 +86,5 @@ def named_speakers(timeline: Timeline, words: list[Word]) -> list[Named]:
         if not speakers and word.capitalised and (tried := tried + 1) <= _NAMES_TRIED:
             speakers = _otherwise_called(timeline, word)
         if speakers:
-            found.append(Named(word, speakers))
+            found.append(NamedSpeakers(word, speakers))
     return found

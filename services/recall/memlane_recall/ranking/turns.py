@@ -3,14 +3,14 @@
 import numpy as np
 
 from memlane_core.base.arrays import Floats, Ints, Mask, best
-from memlane_recall.index.space import Space
+from memlane_recall.index.space import SpaceIndex
 from memlane_recall.ranking.candidates import gather
 from memlane_recall.ranking.evidence import Evidence
 from memlane_recall.ranking.finalists import FINALISTS, Finalists, final_measures
 from memlane_recall.ranking.query import KEYWORD_WEIGHT, MEANING_WEIGHT, Question, Ranked
-from memlane_recall.ranking.query_words import Ask
+from memlane_recall.ranking.query_words import Intent
 from memlane_recall.ranking.scorer import Scorer
-from memlane_recall.ranking.signals import Table, meaning, measures, situation
+from memlane_recall.ranking.signals import SignalTable, meaning, measures, situation
 
 # This many points behind the best turn, a turn's score has fallen to a third.
 _POINTS_SCALE = 8
@@ -46,7 +46,7 @@ def _plain_meaning(seen: Evidence) -> Floats:
     small = max(1 - len(seen.pool.timeline) / _SMALL_TURNS, 0)
     wordless = 1 - float(seen.coverage.max())
     # A request would be closer than its answer, and a name alone makes any short turn close.
-    if Ask.ASSISTANT in seen.asks or seen.by_named:
+    if Intent.ASSISTANT in seen.asks or seen.by_named:
         small = 0
     return seen.meaning.cosine * np.float32(_PLAIN_POINTS * small * wordless**2)
 
@@ -58,7 +58,7 @@ def _retellings(seen: Evidence, top: Ints) -> Mask:
     def pairs(values: np.ndarray) -> np.ndarray:
         return np.asarray(values[top][:, None] - values[top])
 
-    digests = turns.slots.digests.values[pool.rows[top]]
+    digests = turns.vector_ids.digests.values[pool.rows[top]]
     same = digests[:, None] == digests
     if (passages := seen.meaning.passages) is not None:
         cosines, warm = pool.timeline.vectors.mutual(passages[top]), pool.warm[top]
@@ -80,7 +80,7 @@ def _newer(seen: Evidence, points: Floats, top: Ints) -> Floats:
     if seen.spans:
         overtakes &= (during := seen.during[top])[:, None] == during
         overtakes &= during > 0
-    if Ask.ORIGIN not in seen.asks and overtakes.any():
+    if Intent.ORIGIN not in seen.asks and overtakes.any():
         for later in np.argsort(said_at, kind="stable"):
             earlier = lifted[overtakes[:, later]]
             lifted[later] = max(lifted[later], earlier.max(initial=-np.inf) + _RETOLD_LEAD)
@@ -104,7 +104,7 @@ def _shares(names: list[str], parts: list[float], newer: float) -> dict[str, flo
     return {name: part / whole for name, part in shown.items()}
 
 
-def finalists(seen: Evidence, table: Table, first: Scorer, limit: int) -> Finalists | None:
+def finalists(seen: Evidence, table: SignalTable, first: Scorer, limit: int) -> Finalists | None:
     pool = seen.pool
     points = first.points(table.values) + _plain_meaning(seen)
     if seen.meaning.passages is None:  # only words can tell, so a turn far from any is no hit
@@ -124,7 +124,7 @@ def _scores(seen: Evidence, top: Ints, points: Floats) -> tuple[Floats, Floats]:
     return relevance, anchor * np.exp((points - points.max()) / _POINTS_SCALE)
 
 
-def rank_turns(space: Space, question: Question, allowed: Mask, limit: int) -> list[Ranked]:
+def rank_turns(space: SpaceIndex, question: Question, allowed: Mask, limit: int) -> list[Ranked]:
     if not allowed.any():
         return []
     seen = gather(space, question, allowed, limit)

@@ -3,15 +3,15 @@
 import numpy as np
 
 from memlane_core.base.times import NEVER
-from memlane_core.domain.state.memories import Entry
+from memlane_core.domain.state.memories import MemoryEntry
 from memlane_core.text.equivalence import undermines
-from memlane_recall.index.space import Space
+from memlane_recall.index.space import SpaceIndex
 from memlane_schemas.memories import Source
 
 
-def _versions(space: Space, source: Source, *times: int) -> list[str]:
+def _versions(space: SpaceIndex, source: Source, *times: int) -> list[str]:
     """The turn's text at each time; nothing if it was never edited."""
-    turns, latest = space.turns, space.ledger.find(source.thread or "", source.id or "")
+    turns, latest = space.turns, space.turn_versions.find(source.thread or "", source.id or "")
     if latest < 0 or (first := int(turns.first.values[latest])) == latest:
         return []
     rows = first + np.flatnonzero(turns.first.values[first : latest + 1] == first)
@@ -19,8 +19,8 @@ def _versions(space: Space, source: Source, *times: int) -> list[str]:
     return [turns.text[row] for row in rows[places].tolist()]
 
 
-def has_edited_source(space: Space, entry: Entry, known_at: int = NEVER) -> bool:
-    memory, recorded_at = entry.memory, entry.turnings[0].known_from
+def has_edited_source(space: SpaceIndex, entry: MemoryEntry, known_at: int = NEVER) -> bool:
+    memory, recorded_at = entry.memory, entry.status_changes[0].known_from
     return any(
         undermines(*texts, claim=source.quote or memory.text)
         for source in memory.sources

@@ -5,7 +5,7 @@ import numpy as np
 from memlane_core.domain.state.views import memory_view
 from memlane_core.domain.turns import spoken
 from memlane_core.text.terms import fold
-from memlane_recall.index.space import Space
+from memlane_recall.index.space import SpaceIndex
 from memlane_recall.ranking.query import KEYWORD_WEIGHT, MEANING_WEIGHT, Question, Ranked
 from memlane_recall.search.edited_sources import has_edited_source
 from memlane_recall.search.outdated import outdated
@@ -23,10 +23,10 @@ def _signals(ranked: Ranked) -> tuple[Signal, ...]:
     )
 
 
-def _excerpt(space: Space, row: int, text: str, question: Question) -> str:
-    slot = int(space.turns.slots.slots.values[row])
-    if slot >= 0 and question.vector is not None:
-        passages = space.vectors.passages(slot)
+def _excerpt(space: SpaceIndex, row: int, text: str, question: Question) -> str:
+    vector_id = int(space.turns.vector_ids.vector_ids.values[row])
+    if vector_id >= 0 and question.vector is not None:
+        passages = space.vectors.passages(vector_id)
         shift = len(spoken(space.turns.speaker[row], ""))
         spans = np.maximum(space.vectors.spans.values[passages] - shift, 0).tolist()
         scores = MEANING_WEIGHT * question.cosines[passages]
@@ -44,7 +44,7 @@ def _excerpt(space: Space, row: int, text: str, question: Question) -> str:
     return text[start : min(end, start + 2 * _LONG_CHARACTERS)]
 
 
-def turn_hit(space: Space, ranked: Ranked, question: Question, *, excerpt: bool = True) -> Hit:
+def turn_hit(space: SpaceIndex, ranked: Ranked, question: Question, *, excerpt: bool = True) -> Hit:
     turns, row = space.turns, ranked.row
     text = turns.text[row]
     long = excerpt and len(text) > _LONG_CHARACTERS
@@ -66,7 +66,7 @@ def turn_hit(space: Space, ranked: Ranked, question: Question, *, excerpt: bool 
     )
 
 
-def memory_hit(space: Space, ranked: Ranked, question: Question) -> Hit:
+def memory_hit(space: SpaceIndex, ranked: Ranked, question: Question) -> Hit:
     entry = space.state.memories.in_order[ranked.row]
     memory = memory_view(space.state, entry, question.known_at)
     return Hit(

@@ -1,17 +1,17 @@
 """Whether a turn is the source of a memory that no longer holds."""
 
 from memlane_core.domain.projects import in_scope
-from memlane_core.domain.state.memories import Entry, Memories
+from memlane_core.domain.state.memories import Memories, MemoryEntry
 from memlane_recall.ranking.query import Question
 from memlane_schemas.recall import Replacement
 
 
-def _has_lapsed(memories: Memories, entry: Entry, question: Question) -> bool:
-    turning = entry.standing(question.known_at)
-    if turning is None or not in_scope(entry.memory.project, question.project):
+def _has_lapsed(memories: Memories, entry: MemoryEntry, question: Question) -> bool:
+    status_change = entry.standing(question.known_at)
+    if status_change is None or not in_scope(entry.memory.project, question.project):
         return False
-    if turning.superseded and turning.superseded.duplicate:
-        twin = memories.entries.get(turning.superseded.by)
+    if status_change.superseded and status_change.superseded.duplicate:
+        twin = memories.entries.get(status_change.superseded.by)
         return twin is not None and _has_lapsed(memories, twin, question)
     withdrawn = not entry.keeps_its_place(question.known_at)
     return withdrawn or memories.end(entry, question.known_at)[0] <= question.valid_at

@@ -1,7 +1,7 @@
 """The `recall` operation on a space that is current."""
 
 from memlane_core.base.arrays import Mask
-from memlane_recall.index.space import Space
+from memlane_recall.index.space import SpaceIndex
 from memlane_recall.index.turns import TurnFilter
 from memlane_recall.ranking.memories import rank_memories
 from memlane_recall.ranking.query import Question, Ranked
@@ -13,19 +13,23 @@ _SPARE = 30
 
 
 def find_memories(
-    space: Space, question: Question, limit: int, kind: str | None = None, topic: str | None = None
+    space: SpaceIndex,
+    question: Question,
+    limit: int,
+    kind: str | None = None,
+    topic: str | None = None,
 ) -> list[Ranked]:
     if not len(space.memories):
         return []
     return rank_memories(space, question, _holding(space, question, kind, topic), limit)
 
 
-def _holding(space: Space, question: Question, kind: str | None, topic: str | None) -> Mask:
+def _holding(space: SpaceIndex, question: Question, kind: str | None, topic: str | None) -> Mask:
     allowed = space.memories.matching(question.project, kind, topic)
     return allowed & space.memories.holding(question.valid_at, question.known_at)
 
 
-def find_memories_beside_turns(space: Space, question: Question, limit: int) -> list[Ranked]:
+def find_memories_beside_turns(space: SpaceIndex, question: Question, limit: int) -> list[Ranked]:
     """Without those that only repeat turns. Links still pass through a person or a project."""
     if not len(space.memories):
         return []
@@ -37,7 +41,7 @@ def find_memories_beside_turns(space: Space, question: Question, limit: int) -> 
     return [ranked for ranked in found if not extractive[ranked.row]][:limit]
 
 
-def _leftovers(space: Space, question: Question, count: int, below: float) -> list[Ranked]:
+def _leftovers(space: SpaceIndex, question: Question, count: int, below: float) -> list[Ranked]:
     """Extractive memories, for places that nothing else fills."""
     if count <= 0 or not space.extractive.values.any():
         return []
@@ -50,7 +54,7 @@ def _leftovers(space: Space, question: Question, count: int, below: float) -> li
     ]
 
 
-def search(space: Space, asked: Recall, question: Question) -> list[Hit]:
+def search(space: SpaceIndex, asked: Recall, question: Question) -> list[Hit]:
     turns, memories = [], []
     only_memories = asked.kind or asked.topic or not space.state.configuration.recall_turns
     if "turn" in asked.types and not only_memories:

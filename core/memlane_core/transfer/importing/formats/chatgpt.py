@@ -16,8 +16,14 @@ from memlane_core.transfer.importing.formats.shapes import (
     spoken,
     string,
 )
-from memlane_core.transfer.importing.formats.trees import Tree
-from memlane_core.transfer.importing.items import Caution, Item, Noted, Said, Skipped
+from memlane_core.transfer.importing.formats.trees import MessageTree
+from memlane_core.transfer.importing.items import (
+    ImportedMemory,
+    ImportedTurn,
+    Item,
+    ReaderWarning,
+    Skipped,
+)
 
 # Private-use characters frame a citation or a widget. An entity's holds the name that was shown.
 _ENTITY = re.compile('\ue200entity\ue202\\["[^"]*+", ?"([^"]*+)"[^\ue200\ue201]*+\ue201')
@@ -41,12 +47,12 @@ def _text(content: Object) -> str:
     return text.strip()
 
 
-def _instructions(content: Object, at: object) -> Iterator[Noted]:
+def _instructions(content: Object, at: object) -> Iterator[ImportedMemory]:
     for field in ("user_profile", "user_instructions"):
         text = string(content.get(field))
         quoted = _QUOTED.search(text)
         if text := (quoted[1] if quoted else text).strip():
-            yield Noted(text, "preference", at=at, tags=("chatgpt",), proposed=True)
+            yield ImportedMemory(text, "preference", at=at, tags=("chatgpt",), proposed=True)
 
 
 def _is_workings(message: Object) -> bool:
@@ -58,14 +64,14 @@ def _is_workings(message: Object) -> bool:
     )
 
 
-def _messages(conversation: Object, thread: str, tree: Tree, leaf: str) -> Iterator[Item]:
+def _messages(conversation: Object, thread: str, tree: MessageTree, leaf: str) -> Iterator[Item]:
     branch = tree.branch(leaf)
     messages = {key: fields(node.get("message")) for key, node in branch.items()}
     times = filter(None, (message.get("create_time") for message in messages.values()))
     began = conversation.get("create_time") or next(times, conversation.get("update_time"))
     title, prompt = string(conversation.get("title")) or None, None
 
-    def read(key: str, node: Object) -> Said | Skipped | None:
+    def read(key: str, node: Object) -> ImportedTurn | Skipped | None:
         if not (message := fields(node.get("message"))):
             return None
         if _is_workings(message):
@@ -89,9 +95,9 @@ def _messages(conversation: Object, thread: str, tree: Tree, leaf: str) -> Itera
             yield from _instructions(content, at)
         elif to_memory and (text := _text(content)):
             # The person may have deleted it from ChatGPT's memory since.
-            yield Noted(text, at=at, tags=("chatgpt",), proposed=True, source=prompt)
+            yield ImportedMemory(text, at=at, tags=("chatgpt",), proposed=True, source=prompt)
         elif item:
-            prompt = item if isinstance(item, Said) and item.role == "user" else prompt
+            prompt = item if isinstance(item, ImportedTurn) and item.role == "user" else prompt
             yield item
 
 
@@ -111,10 +117,12 @@ def _read(conversation: Object) -> Iterator[Item]:
     elif conversation.get("is_do_not_remember"):
         yield Skipped("a conversation marked in ChatGPT as not to be remembered")
     else:
-        tree = Tree(nodes, "parent")
+        tree = MessageTree(nodes, "parent")
         if leaf not in nodes:
             leaf = tree.newest_leaf(_time)
-            yield Caution("Some conversations name no current branch; their newest was taken.")
+            yield ReaderWarning(
+                "Some conversations name no current branch; their newest was taken."
+            )
         yield from _messages(conversation, f"chatgpt:{identity}", tree, leaf)
 
 

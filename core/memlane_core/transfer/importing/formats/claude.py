@@ -13,13 +13,13 @@ from memlane_core.transfer.importing.formats.shapes import (
     string,
     text_of,
 )
-from memlane_core.transfer.importing.formats.trees import Tree
-from memlane_core.transfer.importing.items import Item, Noted, Said, Skipped
+from memlane_core.transfer.importing.formats.trees import MessageTree
+from memlane_core.transfer.importing.items import ImportedMemory, ImportedTurn, Item, Skipped
 
 _PARENT = "parent_message_uuid"
 
 
-def _tree(messages: list[Object]) -> Tree | None:
+def _tree(messages: list[Object]) -> MessageTree | None:
     """None for an export from before messages named their parents."""
     nodes = {name(message.get("uuid")): dict(message) for message in messages}
     if len(nodes) < len(messages) or not any(name(m.get(_PARENT)) in nodes for m in messages):
@@ -27,7 +27,7 @@ def _tree(messages: list[Object]) -> Tree | None:
     before = None
     for key, node in nodes.items():  # those from before the field existed follow one another
         node[_PARENT], before = node.get(_PARENT) or before, key
-    return Tree(nodes, _PARENT)
+    return MessageTree(nodes, _PARENT)
 
 
 def _text(message: Object) -> str:
@@ -40,7 +40,7 @@ def _text(message: Object) -> str:
 def _conversation(conversation: Object) -> Iterator[Item]:
     identity, messages = name(conversation.get("uuid")), objects(conversation.get("chat_messages"))
 
-    def read(key: str, message: Object) -> Said | Skipped:
+    def read(key: str, message: Object) -> ImportedTurn | Skipped:
         return spoken(
             f"claude:{identity}",
             message.get("sender"),
@@ -64,11 +64,15 @@ def _conversation(conversation: Object) -> Iterator[Item]:
 def _project(project: Object) -> Iterator[Item]:
     scope, key = name(project.get("name")) or None, f"claude:{name(project.get('uuid'))}"
     if text := string(project.get("prompt_template")).strip():
-        yield Noted(text, "preference", at=project.get("updated_at"), project=scope, proposed=True)
+        yield ImportedMemory(
+            text, "preference", at=project.get("updated_at"), project=scope, proposed=True
+        )
     for document in objects(project.get("docs")):
         if text := string(document.get("content")).strip():
             title, at = name(document.get("filename")), document.get("created_at")
-            yield Noted(f"{title}\n\n{text}", "observation", f"{key}/{title}", at=at, project=scope)
+            yield ImportedMemory(
+                f"{title}\n\n{text}", "observation", f"{key}/{title}", at=at, project=scope
+            )
 
 
 def _memories(record: Object) -> Iterator[Item]:
@@ -81,7 +85,7 @@ def _memories(record: Object) -> Iterator[Item]:
         if string(text).strip():
             # The file gives a project's id, and not its name.
             scope = None if key in kept else f"claude:{key}"
-            yield Noted(
+            yield ImportedMemory(
                 string(text), "summary", f"claude:memory/{key}", project=scope, tags=("claude",)
             )
 

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from memlane_core.capture.identity import project_of
 from memlane_core.capture.prompts import own_words
 from memlane_core.transfer.importing.files import DAMAGE, File
-from memlane_core.transfer.importing.formats.coding_agents import Session
+from memlane_core.transfer.importing.formats.coding_agents import AgentTranscript
 from memlane_core.transfer.importing.formats.shapes import (
     NOT_SAID,
     Format,
@@ -19,8 +19,8 @@ from memlane_core.transfer.importing.formats.shapes import (
     string,
     texts_of,
 )
-from memlane_core.transfer.importing.items import Item, Said, Skipped
-from memlane_core.transfer.importing.records import Record, records
+from memlane_core.transfer.importing.items import ImportedTurn, Item, Skipped
+from memlane_core.transfer.importing.records import JsonRecord, records
 
 _NOT_THE_CONVERSATION = ("isSidechain", "isMeta", "isCompactSummary", "isApiErrorMessage")
 _RECORDS_TO_FIND_FOLDER = 200
@@ -60,9 +60,11 @@ def _reply_id(record: Object) -> str:
     return name(fields(record.get("message")).get("id")) if record["type"] == "assistant" else ""
 
 
-def _said(record: Object, texts: list[str], sessions: dict[str, Session], default: str) -> Said:
+def _said(
+    record: Object, texts: list[str], sessions: dict[str, AgentTranscript], default: str
+) -> ImportedTurn:
     session_id = name(record.get("sessionId")) or default
-    session = sessions.get(session_id) or Session("claude-code", session_id)
+    session = sessions.get(session_id) or AgentTranscript("claude-code", session_id)
     sessions[session_id], session.directory = (
         session,
         string(record.get("cwd")) or session.directory,
@@ -76,8 +78,8 @@ def _said(record: Object, texts: list[str], sessions: dict[str, Session], defaul
     return said
 
 
-def _read(lines: Iterator[Record], path: PurePosixPath) -> Iterator[Item]:
-    sessions: dict[str, Session] = {}
+def _read(lines: Iterator[JsonRecord], path: PurePosixPath) -> Iterator[Item]:
+    sessions: dict[str, AgentTranscript] = {}
     seen: set[str] = set()
     opening: Object = {}
     texts: list[str] = []

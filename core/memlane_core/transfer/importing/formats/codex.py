@@ -7,7 +7,7 @@ from typing import Literal
 
 from memlane_core.capture.identity import thread_of
 from memlane_core.capture.prompts import own_words
-from memlane_core.transfer.importing.formats.coding_agents import Session
+from memlane_core.transfer.importing.formats.coding_agents import AgentTranscript
 from memlane_core.transfer.importing.formats.shapes import (
     NOT_SAID,
     Format,
@@ -18,7 +18,7 @@ from memlane_core.transfer.importing.formats.shapes import (
     texts_of,
 )
 from memlane_core.transfer.importing.items import Item, Skipped
-from memlane_core.transfer.importing.records import Record
+from memlane_core.transfer.importing.records import JsonRecord
 
 Role = Literal["user", "assistant"]
 _ROLES: dict[str, Role] = {
@@ -49,8 +49,8 @@ def _text(role: Role, content: object) -> str:
     return "\n\n".join(filter(None, texts)).strip()
 
 
-def _read(records: Iterator[Record], path: PurePosixPath) -> Iterator[Item]:
-    session = Session("codex", path.name.partition(".")[0][-36:])
+def _read(records: Iterator[JsonRecord], path: PurePosixPath) -> Iterator[Item]:
+    session = AgentTranscript("codex", path.name.partition(".")[0][-36:])
     about: Object = {}
     exchange = ""
     latest: dict[Role, tuple[str, set[str]]] = {}
@@ -61,7 +61,9 @@ def _read(records: Iterator[Record], path: PurePosixPath) -> Iterator[Item]:
             if "subagent" in fields(about.get("source")):
                 yield Skipped("a subagent's session, in which the prompts are not the person's")
                 return
-            session = Session("codex", name(about.get("id"))) if about.get("id") else session
+            session = (
+                AgentTranscript("codex", name(about.get("id"))) if about.get("id") else session
+            )
         if kind in ("session_meta", "turn_context"):
             session.directory = string(payload.get("cwd")) or session.directory
         exchange = name(payload.get("turn_id")) or exchange

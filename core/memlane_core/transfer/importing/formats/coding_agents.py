@@ -5,12 +5,12 @@ from functools import lru_cache
 from typing import Literal
 
 from memlane_core.capture import identity
-from memlane_core.transfer.importing.items import Said
+from memlane_core.transfer.importing.items import ImportedTurn
 
 _project_of = lru_cache(256)(identity.project_of)
 
 
-class Session:
+class AgentTranscript:
     """Names turns as the hook does, so that one captured live is known here."""
 
     def __init__(self, agent: identity.Agent, session_id: str) -> None:
@@ -18,8 +18,8 @@ class Session:
         self.directory = ""
         self._seen: Counter[str] = Counter()
 
-    def said(self, role: Literal["user", "assistant"], text: str, at: object) -> Said:
+    def said(self, role: Literal["user", "assistant"], text: str, at: object) -> ImportedTurn:
         text = identity.turn_text(text)
         turn_id = identity.turn_id(role, text, self._seen)
         project = _project_of(self.directory) if self.directory else None
-        return Said(self.thread, role, text, turn_id, at, project=project)
+        return ImportedTurn(self.thread, role, text, turn_id, at, project=project)

@@ -14,7 +14,7 @@ import yaml
 from memlane_core.transfer.importing.files import File, readable
 from memlane_core.transfer.importing.formats import claude_code
 from memlane_core.transfer.importing.formats.shapes import Object, fields, first, names
-from memlane_core.transfer.importing.items import Item, Linked, Noted, Skipped
+from memlane_core.transfer.importing.items import ImportedLink, ImportedMemory, Item, Skipped
 from memlane_schemas.unicode import normalize
 
 TITLE = "Markdown"
@@ -112,7 +112,7 @@ class Vault:
         else:
             yield self._note(file, text)
 
-    def _note(self, file: File, text: str) -> Noted | Skipped:
+    def _note(self, file: File, text: str) -> ImportedMemory | Skipped:
         place, project = self._place(file), None
         if folder := claude_code.notes_folder(file):
             place = str(PurePosixPath(file.on_disk or file.path).relative_to(folder.parent))
@@ -141,7 +141,7 @@ class Vault:
         self._targets += [(handle, to) for to in targets if not _ATTACHMENT.search(to)]
         title = PurePosixPath(place).stem
         headed = body.lstrip("# ").partition("\n")[0].strip().casefold() == title.casefold()
-        return Noted(
+        return ImportedMemory(
             body if headed else f"{title}\n\n{body}".strip(),
             "observation",
             f"note:{place}",
@@ -162,6 +162,6 @@ class Vault:
         nearest = min(fitting, key=lambda path: (path.count("/"), path), default="")
         return nearest or self._by_alias.get(target, target)
 
-    def links(self) -> Iterator[Linked]:
+    def links(self) -> Iterator[ImportedLink]:
         for source, target in self._targets:
-            yield Linked(source, self._resolve(source, target), "mentions")
+            yield ImportedLink(source, self._resolve(source, target), "mentions")

@@ -11,7 +11,7 @@ from memlane_core.transfer.importing.formats.shapes import (
     names,
     objects,
 )
-from memlane_core.transfer.importing.items import Item, Linked, Noted
+from memlane_core.transfer.importing.items import ImportedLink, ImportedMemory, Item
 
 
 def _entity(line: Object) -> Iterator[Item]:
@@ -19,20 +19,20 @@ def _entity(line: Object) -> Iterator[Item]:
     handle = f"mcp:{title}"
     match kind.lower():
         case "person" | "user":
-            yield Noted(title, "person", handle=handle)
+            yield ImportedMemory(title, "person", handle=handle)
         case "project":
-            yield Noted(title, "project", handle=handle)
+            yield ImportedMemory(title, "project", handle=handle)
         case _:
-            yield Noted(f"{title} ({kind})" if kind else title, handle=handle)
+            yield ImportedMemory(f"{title} ({kind})" if kind else title, handle=handle)
     for observation in names(line.get("observations")):
         own = f"{handle}\n{observation}"
-        yield Noted(f"{title}: {observation}", "observation", handle=own)
-        yield Linked(own, handle, "about")
+        yield ImportedMemory(f"{title}: {observation}", "observation", handle=own)
+        yield ImportedLink(own, handle, "about")
 
 
-def _relation(line: Object) -> Linked:
+def _relation(line: Object) -> ImportedLink:
     relation = "_".join(name(line.get("relationType")).lower().split()) or "about"
-    return Linked(f"mcp:{name(line.get('from'))}", f"mcp:{name(line.get('to'))}", relation)
+    return ImportedLink(f"mcp:{name(line.get('from'))}", f"mcp:{name(line.get('to'))}", relation)
 
 
 def _read(line: Object) -> Iterator[Item]:

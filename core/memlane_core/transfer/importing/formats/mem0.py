@@ -12,13 +12,13 @@ from memlane_core.transfer.importing.formats.shapes import (
     names,
     string,
 )
-from memlane_core.transfer.importing.items import Caution, Item, Noted, Skipped
-from memlane_core.transfer.importing.records import Record
+from memlane_core.transfer.importing.items import ImportedMemory, Item, ReaderWarning, Skipped
+from memlane_core.transfer.importing.records import JsonRecord
 
 _DEFAULT_LIMITS = (20, 100)
 
 
-def _read(records: Iterator[Record], _: PurePosixPath) -> Iterator[Item]:
+def _read(records: Iterator[JsonRecord], _: PurePosixPath) -> Iterator[Item]:
     count = 0
     for count, record in enumerate(records, 1):  # noqa: B007
         memory = fields(record.value)
@@ -28,7 +28,7 @@ def _read(records: Iterator[Record], _: PurePosixPath) -> Iterator[Item]:
         elif string(memory.get("state")).lower() in ("deleted", "archived", "paused"):
             yield Skipped("a memory that was deleted, archived or paused")
         else:
-            yield Noted(
+            yield ImportedMemory(
                 text,
                 key=f"mem0:{identity}" if identity else None,
                 at=first(memory, "updated_at", "created_at"),
@@ -36,7 +36,7 @@ def _read(records: Iterator[Record], _: PurePosixPath) -> Iterator[Item]:
                 tags=names(memory.get("categories")),
             )
     if count in _DEFAULT_LIMITS:
-        yield Caution(
+        yield ReaderWarning(
             f"A mem0 file holds exactly {count} memories, where `get_all()` stops unless it is "
             "given a higher limit. There may be more."
         )

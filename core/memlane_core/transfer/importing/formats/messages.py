@@ -18,14 +18,14 @@ from memlane_core.transfer.importing.formats.shapes import (
     spoken,
     text_of,
 )
-from memlane_core.transfer.importing.items import Item, Said, Skipped
-from memlane_core.transfer.importing.records import Record
+from memlane_core.transfer.importing.items import ImportedTurn, Item, Skipped
+from memlane_core.transfer.importing.records import JsonRecord
 
 _THREAD_FIELDS = ("conversation_id", "thread_id", "session_id", "chat_id")
 _LOOKAHEAD = 200
 
 
-def _said(message: Object, about: Object) -> Said | Skipped:
+def _said(message: Object, about: Object) -> ImportedTurn | Skipped:
     message = tidy(message)
     text = text_of(message.get("content"))
     if not text and message.get("tool_calls"):
@@ -46,11 +46,11 @@ def _conversation(messages: Iterable[Object], about: Object, seen: Counter[int])
     """Without an id it is named after its first exchange, which stays the same as it grows."""
     items = (_said(message, about) for message in messages)
     opening = list(islice(items, _LOOKAHEAD))
-    exchange = digest(ascii([item.text for item in opening if isinstance(item, Said)][:2]))
+    exchange = digest(ascii([item.text for item in opening if isinstance(item, ImportedTurn)][:2]))
     seen[exchange] += 1
     unnamed = f"{exchange % 2**64:016x}" + (f"-{seen[exchange]}" if seen[exchange] > 1 else "")
     for item in chain(opening, items):
-        if isinstance(item, Said):
+        if isinstance(item, ImportedTurn):
             item.thread = f"messages:{item.thread or unnamed}"
         yield item
 
@@ -60,7 +60,7 @@ def _list_in(value: object) -> list[Object] | None:
     return objects(inner) if isinstance(inner, list) else None
 
 
-def _read(records: Iterator[Record], _: PurePosixPath) -> Iterator[Item]:
+def _read(records: Iterator[JsonRecord], _: PurePosixPath) -> Iterator[Item]:
     seen: Counter[int] = Counter()
     for (is_list, _array), run in groupby(
         records, lambda record: (_list_in(record.value) is not None, record.array)

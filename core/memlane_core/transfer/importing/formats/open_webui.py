@@ -20,8 +20,8 @@ from memlane_core.transfer.importing.formats.shapes import (
     string,
     text_of,
 )
-from memlane_core.transfer.importing.formats.trees import Tree
-from memlane_core.transfer.importing.items import Item, Said, Skipped
+from memlane_core.transfer.importing.formats.trees import MessageTree
+from memlane_core.transfer.importing.items import ImportedTurn, Item, Skipped
 
 # Reasoning and tool calls, which older versions wrote into the reply itself.
 _WORKINGS = re.compile(
@@ -42,7 +42,9 @@ def _reply(message: Object) -> str:
     return "\n\n".join(text_of(item.get("content")) for item in output).strip()
 
 
-def _proxy_id(said: Said, prompts: list[str], depth: int, answer_before: str, space: str) -> str:
+def _proxy_id(
+    said: ImportedTurn, prompts: list[str], depth: int, answer_before: str, space: str
+) -> str:
     earlier = tuple(map(redact, prompts[max(depth - exchanges.WINDOW, 0) : depth]))
     chat = exchanges.Chat(space, said.thread, whole=True)
     return exchanges.turn_id(exchanges.stem(chat, depth, earlier, redact(answer_before)), said.role)
@@ -52,7 +54,7 @@ def _with_aliases(items: Iterable[Item]) -> Iterator[Item]:
     prompts: list[str] = []
     answer = answer_before = ""
     for said in items:
-        if isinstance(said, Said):
+        if isinstance(said, ImportedTurn):
             if said.role == "user":
                 prompts.append(said.text)
                 answer_before = answer
@@ -65,7 +67,10 @@ def _with_aliases(items: Iterable[Item]) -> Iterator[Item]:
 def _read(record: Object) -> Iterator[Item]:
     chat = _chat(record)
     history = fields(chat.get("history"))
-    tree, leaf = Tree(fields(history.get("messages")), "parentId"), name(history.get("currentId"))
+    tree, leaf = (
+        MessageTree(fields(history.get("messages")), "parentId"),
+        name(history.get("currentId")),
+    )
     if leaf not in tree.nodes:
         leaf = tree.newest_leaf(lambda node: seconds(node.get("timestamp")))
     branch = tree.branch(leaf)
@@ -75,7 +80,7 @@ def _read(record: Object) -> Iterator[Item]:
         return
     identity = name(record.get("id") or chat.get("id") or first(messages[0], "id", "timestamp"))
 
-    def read(key: str, message: Object) -> Said | Skipped:
+    def read(key: str, message: Object) -> ImportedTurn | Skipped:
         is_reply = role_of(message.get("role")) == "assistant"
         return spoken(
             f"open-webui:{identity}",

@@ -12,7 +12,7 @@ from memlane_core.transfer.importing.formats.shapes import (
     role_of,
     text_of,
 )
-from memlane_core.transfer.importing.items import Item, Said, Skipped
+from memlane_core.transfer.importing.items import ImportedTurn, Item, Skipped
 
 _TEXT = ("text", "content")
 TIME_FIELDS = ("at", "said_at", "timestamp", "created_at", "time", "date")
@@ -37,7 +37,7 @@ def _read(line: Object) -> Iterator[Item]:
     elif not (known := role_of(role)):
         yield not_a_speaker(role)
     else:
-        yield Said(
+        yield ImportedTurn(
             thread,
             known,
             text,

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any, Literal
 
-from memlane_core.transfer.importing.items import Item, Said, Skipped
-from memlane_core.transfer.importing.records import Record
+from memlane_core.transfer.importing.items import ImportedTurn, Item, Skipped
+from memlane_core.transfer.importing.records import JsonRecord
 from memlane_schemas.turns import TurnRole
 from memlane_schemas.unicode import normalize
 
@@ -30,7 +30,7 @@ class Format:
     name: str
     title: str
     recognises: Callable[[Object], bool]
-    read: Callable[[Iterator[Record], PurePosixPath], Iterator[Item]]
+    read: Callable[[Iterator[JsonRecord], PurePosixPath], Iterator[Item]]
     owner: Callable[[Object], str] | None = None
     """Whose a record is, where one file can hold several people's."""
     holds: Literal["turns", "memories"] = "turns"
@@ -99,12 +99,12 @@ def text_of(content: object) -> str:
     return "\n\n".join(texts_of(content)).strip()
 
 
-def spoken(thread: str, author: object, text: str, **about: Any) -> Said | Skipped:
+def spoken(thread: str, author: object, text: str, **about: Any) -> ImportedTurn | Skipped:
     """A message of the person or the assistant, or else why it is left out."""
     role = role_of(author)
     if role != "user" and role != "assistant":
         return not_a_speaker(author)
-    return Said(thread, role, text, **about) if text else NO_TEXT
+    return ImportedTurn(thread, role, text, **about) if text else NO_TEXT
 
 
 def seconds(value: object) -> float:

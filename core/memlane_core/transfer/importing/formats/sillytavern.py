@@ -15,8 +15,8 @@ from memlane_core.transfer.importing.formats.shapes import (
     string,
     texts_of,
 )
-from memlane_core.transfer.importing.items import Item, Said, Skipped
-from memlane_core.transfer.importing.records import Record
+from memlane_core.transfer.importing.items import ImportedTurn, Item, Skipped
+from memlane_core.transfer.importing.records import JsonRecord
 
 _LOOKAHEAD = 200
 _SYSTEM = ("SillyTavern System", "System")
@@ -37,20 +37,20 @@ def _character(opening: list[Object]) -> str:
     return next((found for found in known if found not in ("", "unused")), "SillyTavern")
 
 
-def _swipes(thread: str, line: Object, shown: set[int]) -> list[Said]:
+def _swipes(thread: str, line: Object, shown: set[int]) -> list[ImportedTurn]:
     """The other answers that were generated in its place, each with its own time.
 
     Not one that repeats a message which is `shown`: within a minute, the two would have one id.
     """
     swipes, times = texts_of(line.get("swipes")), objects(line.get("swipe_info"))
     return [
-        Said(thread, "assistant", text.strip(), at=about.get("send_date"))
+        ImportedTurn(thread, "assistant", text.strip(), at=about.get("send_date"))
         for text, about in zip(swipes, times, strict=False)
         if hash(text.strip()) not in shown
     ]
 
 
-def _read(records: Iterator[Record], path: PurePosixPath) -> Iterator[Item]:
+def _read(records: Iterator[JsonRecord], path: PurePosixPath) -> Iterator[Item]:
     lines = (fields(record.value) for record in records)
     opening = list(islice(lines, _LOOKAHEAD))
     character, header = _character(opening), opening[0]
@@ -69,7 +69,7 @@ def _read(records: Iterator[Record], path: PurePosixPath) -> Iterator[Item]:
             yield NO_TEXT
         else:
             shown.add(hash(text))
-            yield Said(
+            yield ImportedTurn(
                 thread,
                 "user" if line.get("is_user") else "assistant",
                 text,

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from memlane_core.transfer.importing.formats.shapes import Object, fields, name
-from memlane_core.transfer.importing.items import Said, Skipped
+from memlane_core.transfer.importing.items import ImportedTurn, Skipped
 
-Reader = Callable[[str, Object], Said | Skipped | None]
+Reader = Callable[[str, Object], ImportedTurn | Skipped | None]
 
 
 @dataclass(frozen=True)
-class Tree:
+class MessageTree:
     nodes: Mapping[str, Object]
     parent_field: str
 
@@ -32,7 +32,9 @@ class Tree:
             chain[leaf], leaf = fields(self.nodes[leaf]), self._parent(leaf)
         return dict(reversed(chain.items()))
 
-    def read(self, branch: Mapping[str, Object], read: Reader) -> dict[str, Said | Skipped | None]:
+    def read(
+        self, branch: Mapping[str, Object], read: Reader
+    ) -> dict[str, ImportedTurn | Skipped | None]:
         """A branch's messages, each with its `rivals` from the other branches."""
         shown = {key: read(key, node) for key, node in branch.items()}
         if len(shown) == len(self.nodes):
@@ -41,11 +43,11 @@ class Tree:
         for key in self.nodes:
             children[parent if (parent := self._parent(key)) in self.nodes else None].append(key)
         # A slot counts the prompts so far, and the answers since the last of them.
-        rivals: defaultdict[tuple[int, int], list[Said]] = defaultdict(list)
+        rivals: defaultdict[tuple[int, int], list[ImportedTurn]] = defaultdict(list)
         walk = [(key, 0, 0) for key in children[None]]
         for key, prompts, answers in walk:
             said = shown[key] if key in shown else read(key, fields(self.nodes[key]))
-            if isinstance(said, Said):
+            if isinstance(said, ImportedTurn):
                 is_prompt = said.role == "user"
                 prompts, answers = prompts + is_prompt, 0 if is_prompt else answers + 1
                 if key in shown:

@@ -2,9 +2,9 @@
 
 from dataclasses import asdict
 
-from memlane_ingest.projection.tables.shapes import TEXT, TIME, Mirrored, Table, View
+from memlane_ingest.projection.tables.shapes import TEXT, TIME, MirroredTable, Table, View
 
-ACTION_RUNS = Mirrored(
+ACTION_RUNS = MirroredTable(
     "action_runs",
     "What became of the assistant's actions. The calls themselves are in proposals.",
     {

@@ -1,7 +1,7 @@
 """Tables: erasure."""
 
 from memlane_core.domain.state import State
-from memlane_ingest.projection.tables.shapes import INTEGER, TEXT, TIME, Mirrored, Row, Table
+from memlane_ingest.projection.tables.shapes import INTEGER, TEXT, TIME, MirroredTable, Row, Table
 
 
 def _erasure(state: State, erasure_id: str) -> Row:
@@ -21,7 +21,7 @@ UNSWEPT = Table(
     {"sequence": (INTEGER, "The message.")},
 )
 TABLES = (
-    Mirrored(
+    MirroredTable(
         "erasures",
         "When something was erased. What it was is not kept.",
         {

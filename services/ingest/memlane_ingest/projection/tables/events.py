@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from memlane_core.log.records import Record
-from memlane_ingest.projection.tables.shapes import INTEGER, JSON, TEXT, TIME, Appended, Row
+from memlane_ingest.projection.tables.shapes import INTEGER, JSON, TEXT, TIME, AppendedTable, Row
 from memlane_schemas.events import ChangesCommitted, TurnsRecorded
 
 STAMP = {
@@ -40,7 +40,7 @@ def _set_aside(record: Record) -> Iterator[Row]:
         yield stamp(record) | {"reason": record.problem}
 
 
-EVENTS = Appended(
+EVENTS = AppendedTable(
     "events",
     "Every valid message of the log.",
     STAMP
@@ -55,7 +55,7 @@ EVENTS = Appended(
     },
     _event,
 )
-CHANGES = Appended(
+CHANGES = AppendedTable(
     "changes",
     "Every change that a command made, as it stands in the log.",
     STAMP
@@ -67,7 +67,7 @@ CHANGES = Appended(
     },
     _changes,
 )
-SET_ASIDE = Appended(
+SET_ASIDE = AppendedTable(
     "set_aside",
     "Invalid messages. They stay in the log and are otherwise ignored.",
     STAMP | {"reason": (TEXT, "What is wrong with it.")},

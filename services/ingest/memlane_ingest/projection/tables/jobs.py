@@ -10,8 +10,8 @@ from memlane_ingest.projection.tables.shapes import (
     INTEGER,
     TEXT,
     TIME,
-    Appended,
-    Mirrored,
+    AppendedTable,
+    MirroredTable,
     Row,
 )
 from memlane_schemas.events import JobDue
@@ -20,7 +20,7 @@ from memlane_schemas.events import JobDue
 def _job(state: State, job_id: str) -> Row | None:
     if job := state.jobs.added.get(job_id):
         added = {"author": job.added.author, "recorded_at": job.added.at}
-        return job.plan.model_dump() | added | {"paused": job_id in state.jobs.paused}
+        return job.spec.model_dump() | added | {"paused": job_id in state.jobs.paused}
     return None
 
 
@@ -30,7 +30,7 @@ def _slot(record: Record) -> Iterator[Row]:
 
 
 TABLES = (
-    Mirrored(
+    MirroredTable(
         "jobs",
         "The jobs that were added and not removed. Built-in ones are not rows.",
         {
@@ -52,7 +52,7 @@ TABLES = (
         ("id",),
         _job,
     ),
-    Appended(
+    AppendedTable(
         "job_slots",
         "Each time that a job came due.",
         STAMP | {"job": (TEXT, "The job's id."), "slot": (TIME, "When it was meant to.")},

@@ -4,7 +4,7 @@ import pyarrow as pa
 
 from memlane_core.base.hashing import digest
 from memlane_core.domain.state import State
-from memlane_core.domain.state.links import Ends
+from memlane_core.domain.state.links import LinkEnds
 from memlane_core.domain.state.views import memory_view, proposal_view
 from memlane_ingest.projection.tables.events import STAMP
 from memlane_ingest.projection.tables.shapes import (
@@ -14,7 +14,7 @@ from memlane_ingest.projection.tables.shapes import (
     TEXT,
     TEXTS,
     TIME,
-    Mirrored,
+    MirroredTable,
     Row,
     View,
 )
@@ -28,23 +28,27 @@ def _memory(state: State, memory_id: str) -> Row:
 
 
 def _link(state: State, *key: str) -> Row | None:
-    ends = Ends(*key)
-    if tie := state.links.ties.get(ends):
-        added = {"author": tie.added.author, "position": tie.added.position}
-        use = {"weight": tie.weight, "uses": tie.uses, "refreshed_at": tie.refreshed}
-        return ends._asdict() | added | use | {"recorded_at": tie.added.at}
+    ends = LinkEnds(*key)
+    if link_state := state.links.by_ends.get(ends):
+        added = {"author": link_state.added.author, "position": link_state.added.position}
+        use = {
+            "weight": link_state.weight,
+            "uses": link_state.uses,
+            "refreshed_at": link_state.refreshed,
+        }
+        return ends._asdict() | added | use | {"recorded_at": link_state.added.at}
     return None
 
 
 def _proposal(state: State, proposal_id: str) -> Row:
-    case = state.proposals.cases[proposal_id]
-    row = proposal_view(state, case).model_dump(exclude={"changes", "action"})
-    if case.memory:
-        row |= {"text": case.memory.text, "digest": digest(case.memory.text)}
+    proposal = state.proposals.entries[proposal_id]
+    row = proposal_view(state, proposal).model_dump(exclude={"changes", "action"})
+    if proposal.memory:
+        row |= {"text": proposal.memory.text, "digest": digest(proposal.memory.text)}
     return row
 
 
-MEMORIES = Mirrored(
+MEMORIES = MirroredTable(
     "memories",
     "Every memory ever accepted, with its present standing.",
     {
@@ -80,7 +84,7 @@ MEMORIES = Mirrored(
     ("id",),
     _memory,
 )
-LINKS = Mirrored(
+LINKS = MirroredTable(
     "links",
     "Typed edges between memories.",
     {
@@ -93,10 +97,10 @@ LINKS = Mirrored(
         "author": (TEXT, "Who added it."),
         **STAMP,
     },
-    Ends._fields,
+    LinkEnds._fields,
     _link,
 )
-BLOCK_VERSIONS = Mirrored(
+BLOCK_VERSIONS = MirroredTable(
     "block_versions",
     "Every version of every block.",
     {
@@ -110,7 +114,7 @@ BLOCK_VERSIONS = Mirrored(
     ("name", "version"),
     lambda state, name, version: state.blocks.versions[name][version].model_dump(),
 )
-PROPOSALS = Mirrored(
+PROPOSALS = MirroredTable(
     "proposals",
     "Changes and actions put to the owner.",
     {
@@ -128,7 +132,7 @@ PROPOSALS = Mirrored(
     ("id",),
     _proposal,
 )
-SPACES = Mirrored(
+SPACES = MirroredTable(
     "spaces",
     "Every space, with its settings.",
     {

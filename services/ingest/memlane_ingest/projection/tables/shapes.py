@@ -34,14 +34,14 @@ class Table:
 
 
 @dataclass(frozen=True, eq=False)
-class Appended(Table):
+class AppendedTable(Table):
     """Gains rows with each record."""
 
     rows: Callable[[Record], Iterable[Row]]
 
 
 @dataclass(frozen=True, eq=False)
-class Mirrored(Table):
+class MirroredTable(Table):
     """Mirrors part of the state: a key that `evolve` touches is written again, or deleted."""
 
     key: tuple[str, ...]
@@ -56,6 +56,8 @@ class View:
     query: str
 
 
-def mirror(table: Mirrored, space: str, state: State, key: tuple[str | int, ...]) -> Row | None:
+def mirror(
+    table: MirroredTable, space: str, state: State, key: tuple[str | int, ...]
+) -> Row | None:
     row = table.row(state, *key)
     return None if row is None else {**row, "space": space}

@@ -13,8 +13,8 @@ from memlane_ingest.projection.tables.shapes import (
     TEXT,
     TEXTS,
     TIME,
-    Appended,
-    Mirrored,
+    AppendedTable,
+    MirroredTable,
     Row,
 )
 from memlane_schemas.base import Change
@@ -38,7 +38,7 @@ def _parked(state: State, work_id: str) -> Row | None:
 
 
 TABLES = (
-    Appended(
+    AppendedTable(
         "sleeps",
         "The report of each run.",
         STAMP
@@ -52,7 +52,7 @@ TABLES = (
         | {name: (INTEGER, field.description or "") for name, field in Tally.model_fields.items()},
         partial(_changes_of, SleepFinished),
     ),
-    Appended(
+    AppendedTable(
         "model_usage",
         "Each call to a language model.",
         STAMP
@@ -66,7 +66,7 @@ TABLES = (
         },
         partial(_changes_of, ModelUsed),
     ),
-    Mirrored(
+    MirroredTable(
         "parked_work",
         "Work that the model kept failing at, and that waits to be retried.",
         {

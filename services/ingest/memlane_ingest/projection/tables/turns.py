@@ -2,7 +2,7 @@
 
 from memlane_core.domain.state import State
 from memlane_core.domain.turns import TURN_ROWS
-from memlane_ingest.projection.tables.shapes import INTEGER, TEXT, Mirrored, Row, Table, View
+from memlane_ingest.projection.tables.shapes import INTEGER, TEXT, MirroredTable, Row, Table, View
 
 _COMMENTS = {
     "ordinal": "Numbers the space's versions from 0, in log order.",
@@ -42,14 +42,14 @@ TURN_VERSIONS = Table(
 )
 TABLES = (
     TURN_VERSIONS,
-    Mirrored(
+    MirroredTable(
         "cold_turns",
         "Turns that have given up their vectors.",
         {"key": (INTEGER, "Joins turn_versions.key.")},
         ("key",),
         lambda state, key: {"key": key} if key in state.threads.cold else None,
     ),
-    Mirrored(
+    MirroredTable(
         "thread_summaries",
         "The latest summary of each summarised thread.",
         {

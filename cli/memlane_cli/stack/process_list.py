@@ -12,7 +12,7 @@ SUPERVISOR = "supervisor"
 SERVER = "nats-server"
 
 
-class Member(NamedTuple):
+class StackProcess(NamedTuple):
     name: str
     pid: int
     born: float
@@ -22,7 +22,7 @@ class Member(NamedTuple):
     """Whether a signal ended it the last time."""
 
     @classmethod
-    def of(cls, name: str, pid: int, failures: int = 0, killed: bool = False) -> "Member":
+    def of(cls, name: str, pid: int, failures: int = 0, killed: bool = False) -> "StackProcess":
         return cls(name, pid, _born(psutil.Process(pid)), failures, killed)
 
     def process(self) -> psutil.Process | None:
@@ -39,16 +39,16 @@ def _born(process: psutil.Process) -> float:
     return process.create_time() - psutil.boot_time()
 
 
-def write(home: Home, members: list[Member]) -> None:
+def write(home: Home, members: list[StackProcess]) -> None:
     write_private(home.run / "roster.json", json.dumps([psutil.boot_time(), members]))
 
 
-def read(home: Home) -> list[Member]:
+def read(home: Home) -> list[StackProcess]:
     try:
         booted, members = json.loads((home.run / "roster.json").read_bytes())
     except FileNotFoundError:
         return []
-    return [Member(*member) for member in members if abs(booted - psutil.boot_time()) < 60]
+    return [StackProcess(*member) for member in members if abs(booted - psutil.boot_time()) < 60]
 
 
 def living(home: Home, name: str) -> psutil.Process | None:

@@ -9,10 +9,10 @@ from datetime import datetime, timedelta
 import structlog
 
 from memlane.errors import Unavailable
-from memlane.publishing import Overtaken
+from memlane.publishing import SequenceConflict
 from memlane_core.base import times
 from memlane_core.log.stream import Log
-from memlane_scheduler.watch import Watch
+from memlane_scheduler.follower import TimetableFollower
 from memlane_schemas import subjects
 from memlane_schemas.events import Due, JobDue
 
@@ -24,10 +24,10 @@ _RETRY = timedelta(seconds=1)
 _RESTORE_LULL = timedelta(seconds=10)
 
 
-class Alarm:
-    def __init__(self, log: Log, watch: Watch) -> None:
+class JobTimer:
+    def __init__(self, log: Log, follower: TimetableFollower) -> None:
         self._log = log
-        self._watch = watch
+        self._follower = follower
         self._next: dict[str, datetime] = {}
         self._queue: list[tuple[datetime, str]] = []
         """A heap of `_next`, with earlier plans left in it until their time comes."""
@@ -45,7 +45,7 @@ class Alarm:
         while True:
             self._stirred.clear()
             while self._changed:
-                self._plan(self._changed.pop())
+                self._spec(self._changed.pop())
             now = times.now()
             while self._queue and self._queue[0][0] <= now:
                 at, space = heapq.heappop(self._queue)
@@ -58,8 +58,8 @@ class Alarm:
                 await asyncio.wait_for(self._stirred.wait(), wait)
             await asyncio.sleep(0.05)  # so that a flood of turns is considered in batches
 
-    def _plan(self, space: str) -> None:
-        timetable = self._watch.timetables.get(space)
+    def _spec(self, space: str) -> None:
+        timetable = self._follower.timetables.get(space)
         if earliest := timetable.earliest() if timetable else None:
             at = max(earliest, self._held_until.get(space, earliest))
             if self._next.get(space) != at:
@@ -70,8 +70,8 @@ class Alarm:
 
     async def _ring(self, space: str) -> None:
         try:
-            for job_id in self._watch.timetables[space].ids:
-                if self._watch.timetables[space].due(job_id, times.now()):
+            for job_id in self._follower.timetables[space].ids:
+                if self._follower.timetables[space].due(job_id, times.now()):
                     await self._fire(space, job_id)
         except Unavailable as error:
             logger.warning("will retry", space=space, reason=str(error))
@@ -82,9 +82,9 @@ class Alarm:
         """Whichever replica appends first makes the others' expected sequence stale."""
         subject = subjects.job(space, job_id)
         last = await self._log.last(subject)
-        await self._watch.catch_up()
-        if slot := self._watch.timetables[space].due(job_id, times.now()):
+        await self._follower.catch_up()
+        if slot := self._follower.timetables[space].due(job_id, times.now()):
             due = Due(job=job_id, slot=slot)
             event = JobDue(id=secrets.token_hex(8), source="memlane-scheduler", data=due)
-            with suppress(Overtaken):
+            with suppress(SequenceConflict):
                 await self._log.append(subject, event, after=last)

@@ -26,19 +26,19 @@ ARGUMENT_CHARACTERS = 100_000
 _CAPPED_REPLY_TOKENS = 4_096  # many models refuse a higher `max_tokens`
 
 
-async def unheard(piece: ChatPiece) -> None:
+async def discard_piece(piece: ChatPiece) -> None:
     """For work that nobody is watching."""
 
 
 @dataclass(frozen=True)
-class Means:
+class AgentDependencies:
     model: LanguageModel
     toolbox: Toolbox
     action_lifetime: timedelta
 
 
 @dataclass(frozen=True)
-class Bounds:
+class LoopLimits:
     purpose: str
     steps: int
     tokens: int | None = None
@@ -54,16 +54,16 @@ def _arguments(call: ToolCall) -> Arguments:
 
 
 @dataclass
-class Exchange:
+class AgentLoop:
     """`own` tools always run. `outside` ones need the allow list, or the owner's approval."""
 
-    means: Means
+    dependencies: AgentDependencies
     memlane: Memlane
     thread: str
-    bounds: Bounds
+    loop_limits: LoopLimits
     own: Mapping[str, Tool]
     outside: Mapping[str, Tool] = field(default_factory=dict)
-    stream: Stream = unheard
+    stream: Stream = discard_piece
     after: asyncio.Future[int] | None = None
     """No tool runs until this is done: the message that led to it must be in the log."""
 
@@ -82,14 +82,16 @@ class Exchange:
 
     async def _steps(self, messages: list[Message]) -> str | None:
         functions = [tool.function for tool in (*self.own.values(), *self.outside.values())]
-        for _ in range(self.bounds.steps):
+        for _ in range(self.loop_limits.steps):
             room = None
-            if cap := self.bounds.tokens:
+            if cap := self.loop_limits.tokens:
                 prompt = size(to_json([messages, functions]).decode())
                 if (room := min(cap - self.spent - prompt, _CAPPED_REPLY_TOKENS)) <= 0:
                     return f"It was stopped at the limit of {cap} tokens."
             self._gap = "\n\n" if self.text else ""
-            completion = await self.means.model.complete(messages, functions, self._hear, room)
+            completion = await self.dependencies.model.complete(
+                messages, functions, self._hear, room
+            )
             await self._account(completion)
             if completion.truncated:  # a call that was cut off must not run
                 return "The model reached its limit on the length of a reply."
@@ -103,7 +105,7 @@ class Exchange:
             for call in completion.calls:
                 result = await self._use(call)
                 messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
-        return f"It was stopped after {self.bounds.steps} steps."
+        return f"It was stopped after {self.loop_limits.steps} steps."
 
     async def _hear(self, text: str) -> None:
         piece, self._gap = self._gap + text, ""
@@ -111,12 +113,15 @@ class Exchange:
         await self.stream(ChatPiece(kind="text", text=piece))
 
     async def _account(self, completion: Completion) -> None:
-        name, used = self.means.model.name, (completion.input_tokens, completion.output_tokens)
+        name, used = (
+            self.dependencies.model.name,
+            (completion.input_tokens, completion.output_tokens),
+        )
         self.spent += sum(used)
         with suppress(Unavailable):  # the answer matters more than the bill for it
             await self.memlane.record_usage(
                 model=name,
-                purpose=self.bounds.purpose,
+                purpose=self.loop_limits.purpose,
                 prompt_tokens=used[0],
                 completion_tokens=used[1],
                 cost=cost_of(name, *used),
@@ -131,8 +136,8 @@ class Exchange:
         arguments: Arguments = {}
         try:
             arguments = _arguments(call)
-            if tool.name in self.own or self.means.toolbox.allows(tool.name):
-                result = (await self.means.toolbox.run(tool, arguments)).text
+            if tool.name in self.own or self.dependencies.toolbox.allows(tool.name):
+                result = (await self.dependencies.toolbox.run(tool, arguments)).text
             else:
                 result = await self._propose(tool, arguments)
         except FAILURES as error:
@@ -146,7 +151,7 @@ class Exchange:
 
     async def _propose(self, tool: Tool, arguments: Arguments) -> str:
         tool.check(arguments)
-        expires_at = times.now() + self.means.action_lifetime
+        expires_at = times.now() + self.dependencies.action_lifetime
         action = Action(
             tool=tool.name, arguments=arguments, thread=self.thread, expires_at=expires_at
         )

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from contextlib import aclosing
 from functools import partial
 
-from memlane_core.domain.partial_states import Books
+from memlane_core.domain.partial_states import PartialStates
 from memlane_core.log.consumer import consume
 from memlane_core.log.records import Stored, decode
 from memlane_core.log.stream import STREAM, Cursor, Log, is_notice
-from memlane_scheduler.timetable import Rhythm, Timetable
+from memlane_scheduler.timetable import BuiltInIntervals, Timetable
 from memlane_schemas import subjects
 from memlane_schemas.actions import WAKE_UPS
 from memlane_schemas.events import JobDue, TurnsRecorded
@@ -19,13 +19,15 @@ def _is_musing(event: TurnsRecorded) -> bool:
     return event.data.thread == WAKE_UPS and all(turn.synthetic for turn in event.data.turns)
 
 
-class Watch:
-    def __init__(self, log: Log, rhythm: Rhythm) -> None:
+class TimetableFollower:
+    def __init__(self, log: Log, intervals: BuiltInIntervals) -> None:
         self._log = log
-        self._rhythm = rhythm
-        self._books = Books(log, partial(Timetable, rhythm), ("job", "sleep", "memory", "space"))
+        self._intervals = intervals
+        self._states = PartialStates(
+            log, partial(Timetable, intervals), ("job", "sleep", "memory", "space")
+        )
         self._cursor = Cursor(-1)
-        self.timetables = self._books.spaces
+        self.timetables = self._states.spaces
 
     async def catch_up(self) -> int:
         """Wait until the timetables hold every write acknowledged so far."""
@@ -35,8 +37,8 @@ class Watch:
     async def run(self, changed: Callable[[str, bool], None]) -> None:
         """`changed` is told the space, and whether the message came from a restore."""
         head = await self._log.head()
-        await self._books.read(head)
-        spoken = await self._log.subjects(subjects.turns("*")) if self._rhythm.sleep else []
+        await self._states.read(head)
+        spoken = await self._log.subjects(subjects.turns("*")) if self._intervals.sleep else []
         for space in {*self.timetables, *(subjects.parts(subject)[0] for subject in spoken)}:
             if subjects.is_space(space):
                 await self._look_back(space)
@@ -46,7 +48,7 @@ class Watch:
             changed(space, False)
         async with aclosing(self._log.read(after=head, follow=True)) as messages:
             async for stored in messages:
-                if await self._books.follow(stored):
+                if await self._states.follow(stored):
                     await self._look_back(stored.space)
                     await self._read_restored_slots(stored.space)
                 elif not is_notice(stored):
@@ -58,7 +60,7 @@ class Watch:
 
     async def _look_back(self, space: str) -> None:
         """Only the last message of each subject matters, so the turns are never replayed."""
-        known = self.timetables.get(space) or Timetable(self._rhythm, space)
+        known = self.timetables.get(space) or Timetable(self._intervals, space)
         for subject in (*(subjects.job(space, job) for job in known.ids), subjects.turns(space)):
             if stored := await self._log.find(subject):
                 self._take(stored)
@@ -70,7 +72,7 @@ class Watch:
                 self._take(stored)
 
     def _take(self, stored: Stored, *, live: bool = False) -> None:
-        if stored.lane == "changes" or (stored.lane == "turns" and not self._rhythm.sleep):
+        if stored.lane == "changes" or (stored.lane == "turns" and not self._intervals.sleep):
             return
         record = decode(stored)
         match record.event:
