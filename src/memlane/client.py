@@ -60,7 +60,7 @@ class Memlane(Operations):
         progress: Progress | None = None,
         worker_timeout: float = 10.0,
     ) -> None:
-        """`progress` hears from slow operations. `worker_timeout` is how long to wait for a worker."""
+        """Slow operations report to `progress`. A call waits `worker_timeout` for a worker."""
         self.connection = connection
         self.space = _checked(space)
         self.role = role

@@ -36,8 +36,8 @@ _WORD = re.compile(r"[a-z]+")
 _ME = frozenset("i im ive me my we our".split())
 _YOU = frozenset("you your u ur".split())
 _WORDS = {
-    TextFlag.TIMED: """yesterday today tonight tomorrow tmrw ago recently last next since weekend week
-        weeks month months year years monday tuesday wednesday thursday friday saturday sunday
+    TextFlag.TIMED: """yesterday today tonight tomorrow tmrw ago recently last next since weekend
+        week weeks month months year years monday tuesday wednesday thursday friday saturday sunday
         january february march april june july august september october november december""",
     TextFlag.HABIT: "always never usually whenever prefer",
     TextFlag.LIKING: "favorite favourite fav fave prefer love hate enjoy fan",

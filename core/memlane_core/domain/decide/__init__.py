@@ -17,7 +17,7 @@ from memlane_core.domain.decide.rules import Decision, DecisionContext, rule
 from memlane_core.domain.state import State
 from memlane_schemas.base import Command, Outcome
 
-__all__ = ["Decision", "Occasion", "decide", "outcome"]
+__all__ = ["Decision", "DecisionContext", "decide", "outcome"]
 
 
 def decide(state: State, command: Command, context: DecisionContext) -> Decision:

@@ -32,7 +32,7 @@ class Timeline:
         self.place = np.full(len(turns), -1, np.int32)
         self.place[self.rows] = np.arange(len(self.rows), dtype=np.int32)
         self.said_at = turns.said_at.values.take(self.rows)
-        self.vector_ids = turns.vector_ids.vector_ids.values.take(self.rows)
+        self.vector_ids = turns.vector_ids.ids.values.take(self.rows)
         self.speaker = turns.speaker.codes.values.take(self.rows)
         self.by_person = turns.role.equals("user").take(self.rows)
         self.has_spoken = np.bincount(self.speaker, minlength=len(turns.speaker.names)) > 0

@@ -10,30 +10,30 @@ UNWANTED = -2
 
 
 class VectorIds:
-    """For each document, its slot in the space's vectors."""
+    """Holds the id that each document has in the vector set of its space."""
 
     def __init__(self) -> None:
         self.digests = GrowableArray(np.int64)
-        self.vector_ids = GrowableArray(np.int64)
+        self.ids = GrowableArray(np.int64)
         self.missing: Ints = np.empty(0, np.int64)
         self._tried = (0, 0)
 
     @property
     def nbytes(self) -> int:
-        return self.digests.nbytes + self.vector_ids.nbytes + self.missing.nbytes
+        return self.digests.nbytes + self.ids.nbytes + self.missing.nbytes
 
     def extend(self, digests: Ints, wanted: Mask) -> None:
-        self.missing = np.concatenate([self.missing, len(self.vector_ids) + np.flatnonzero(wanted)])
+        self.missing = np.concatenate([self.missing, len(self.ids) + np.flatnonzero(wanted)])
         self.digests.extend(digests)
-        self.vector_ids.extend(np.where(wanted, MISSING, UNWANTED))
+        self.ids.extend(np.where(wanted, MISSING, UNWANTED))
 
     def resolve(self, vectors: VectorSet) -> None:
-        if len(self.missing) and self._tried != (len(vectors), len(self.vector_ids)):
-            self._tried = (len(vectors), len(self.vector_ids))
+        if len(self.missing) and self._tried != (len(vectors), len(self.ids)):
+            self._tried = (len(vectors), len(self.ids))
             found = vectors.vector_ids(self.digests.values[self.missing])
-            self.vector_ids.values[self.missing] = found
+            self.ids.values[self.missing] = found
             self.missing = self.missing[found < 0]
 
     def spread(self, by_vector_id: Floats) -> Floats:
-        """From a value for each slot to one for each document; 0 without a vector."""
-        return np.append(by_vector_id, np.zeros(2, np.float32)).take(self.vector_ids.values)
+        """Turn a value per vector id into one per document, with 0 where there is no vector."""
+        return np.append(by_vector_id, np.zeros(2, np.float32)).take(self.ids.values)

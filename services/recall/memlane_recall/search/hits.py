@@ -24,7 +24,7 @@ def _signals(ranked: Ranked) -> tuple[Signal, ...]:
 
 
 def _excerpt(space: SpaceIndex, row: int, text: str, question: Question) -> str:
-    vector_id = int(space.turns.vector_ids.vector_ids.values[row])
+    vector_id = int(space.turns.vector_ids.ids.values[row])
     if vector_id >= 0 and question.vector is not None:
         passages = space.vectors.passages(vector_id)
         shift = len(spoken(space.turns.speaker[row], ""))
