@@ -49,6 +49,10 @@ class Change(Model):
 
     type: str
 
+    def model_post_init(self, _: Any) -> None:
+        # Readers choose the class by `type`, so it must survive a dump of the fields that are set.
+        self.__pydantic_fields_set__.add("type")
+
 
 def _in_calendar(time: datetime) -> datetime:
     # Leaves room for any offset and any date arithmetic.
@@ -93,6 +97,11 @@ class Command(Request):
     )
     group: Name | None = Field(
         default=None, description="Proposals of one group are reviewed together."
+    )
+    begun_at: Time | None = Field(
+        default=None,
+        description="When the answer that gives this command began. It is refused if something "
+        "has been erased since.",
     )
 
 

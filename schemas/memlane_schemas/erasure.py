@@ -52,8 +52,8 @@ class Erase(Request):
 
 
 class Loss(Model):
-    type: Literal["turn", "repeat", "memory", "summary", "block", "proposal", "job"] = Field(
-        description="A `repeat` is a turn of the assistant's that says the same again."
+    type: Literal["turn", "title", "repeat", "memory", "summary", "block", "proposal", "job"] = (
+        Field(description="A `repeat` is a turn of the assistant's that says the same again.")
     )
     id: str
     text: str = Field(description="Its first words.")
@@ -63,6 +63,7 @@ class Erasure(Model):
     """What is asked for, with all that was derived from it."""
 
     turns: int = 0
+    titles: int = Field(default=0, description="Titles of threads.")
     memories: int = 0
     links: int = 0
     summaries: int = 0

@@ -2,9 +2,9 @@
 
 import functools
 import operator
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 import memlane_schemas.operations  # noqa: F401  (every topic, so that all changes are defined)
 from memlane_schemas.base import Change, Model, Name, Role, Time
@@ -68,6 +68,13 @@ class Original(Model):
     position: int | None = Field(ge=1, description="Null: it takes the message's own sequence.")
     recorded_at: Time
     event: Event
+
+    @field_validator("event", mode="before")
+    @classmethod
+    def _turns_by_default(cls, event: Any) -> Any:
+        # Turns may be published without `type`, and stored restatements of them can lack it.
+        is_untyped = isinstance(event, dict) and "type" not in event
+        return event | {"type": "memlane.turns.recorded.v1"} if is_untyped else event
 
 
 class EventRestored(CloudEvent):

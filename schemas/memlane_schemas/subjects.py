@@ -60,6 +60,11 @@ def parts(log_subject: str) -> tuple[str, str, str]:
     return space, lane, form
 
 
+def joined(space: str, lane: str, form: str) -> str:
+    """The subject of the log with these `parts`."""
+    return ".".join(filter(None, ("memlane.log", space, lane, form)))
+
+
 def operation(role: Role, space: str, name: str) -> str:
     return f"{_PREFIXES[role]}.{space}.{name}"
 

@@ -36,6 +36,11 @@ class Turns(Model):
     turns: tuple[Turn, ...] = Field(min_length=1, max_length=limits.TURNS_PER_EVENT)
     project: Annotated[Name | None, BeforeValidator(lambda name: name or None)] = None
     title: Annotated[str, Field(max_length=limits.MEMORY_CHARACTERS)] | None = None
+    begun_at: Time | None = Field(
+        default=None,
+        description="When the exchange began. An erasure since then takes these turns too, if "
+        "it covers them or if they are an answer that was being written meanwhile.",
+    )
 
 
 class TurnRef(Model):

@@ -4,6 +4,7 @@ import copy
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from datetime import datetime
 from functools import partial
 from typing import Any, Self
 
@@ -68,6 +69,7 @@ class Memlane(Operations):
         self.progress = progress
         self.worker_timeout = worker_timeout
         self.listener: Listener | None = None
+        self.begun_at: datetime | None = None
 
     @classmethod
     async def connect(
@@ -103,6 +105,12 @@ class Memlane(Operations):
         other.author = author or self.author
         return other
 
+    def answering(self, begun_at: datetime | None) -> Self:
+        """The same client, for the writes of one answer. An erasure meanwhile makes them void."""
+        other = copy.copy(self)
+        other.begun_at = begun_at
+        return other
+
     async def close(self) -> None:
         with suppress(OSError):  # between reconnects there is nothing left to flush to
             await self.connection.close()
@@ -121,6 +129,7 @@ class Memlane(Operations):
         project: str | None = None,
         title: str | None = None,
         source: str = "memlane-client",
+        begun_at: datetime | str | None = None,
     ) -> int:
         """Append turns, in as many events as they need. Returns the last position, or 0.
 
@@ -128,13 +137,18 @@ class Memlane(Operations):
         """
         if not subjects.is_space(self.space):
             raise InvalidRequest("space: turns belong to one space")
-        title = title and redact(title)
+        about = {
+            "thread": thread,
+            "project": project,
+            "title": title and redact(title),
+            "begun_at": begun_at or self.begun_at,
+        }
         try:
             events = [
                 TurnsRecorded(
                     id=uuid.uuid4().hex,
                     source=source,
-                    data=Turns(thread=thread, turns=packed, project=project, title=title),
+                    data=Turns.model_validate(about | {"turns": packed}),
                 )
                 for packed in _pack(filter(None, map(_screened_turn, turns)))
             ]
@@ -169,9 +183,9 @@ class Memlane(Operations):
             asked = asked.model_copy(
                 update={"request_id": request_id, "author": asked.author or self.author}
             )
-        # The rest act on the log as it is: SQL must be able to look for a credential.
-        if isinstance(asked, Command) or operation.worker != "ingest":
-            asked = _redacted(asked)
+            if self.begun_at:
+                asked = asked.model_copy(update={"begun_at": self.begun_at})
+        asked = redact_request(operation, asked)
         subject = subjects.operation(self.role, self.space, operation.name)
         body = asked.model_dump_json(exclude_unset=True).encode()
         if operation.slow:
@@ -194,7 +208,11 @@ def _checked(space: str) -> str:
     return space if space == subjects.ALL else spaces.checked(space)
 
 
-def _redacted(asked: Request) -> Request:
+def redact_request(operation: Operation[..., Any, Any], asked: Request) -> Request:
+    """Return the request without credentials. Workers call this too, for bare NATS clients."""
+    # Ingest's queries act on the log as it is: SQL must be able to look for a credential.
+    if operation.worker == "ingest" and not isinstance(asked, Command):
+        return asked
     fields = asked.model_dump(exclude_unset=True)
     clean = redact_within(fields, _REFERENCES)
     try:

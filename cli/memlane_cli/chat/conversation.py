@@ -157,8 +157,6 @@ class Conversation:
 
     async def _overhear(self, message: Msg) -> None:
         """Reminders, wake-up messages, and what follows an approval given elsewhere."""
-        if b'"assistant"' not in message.data and b'"tool"' not in message.data:
-            return
         with suppress(ValidationError, MemlaneError):
             said = TurnsRecorded.model_validate_json(message.data).data
             async with self._busy:

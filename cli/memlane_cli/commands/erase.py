@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 _PLURALS = {
     "turn": "turns",
+    "title": "titles",
     "memory": "memories",
     "link": "links",
     "summary": "summaries",

@@ -32,6 +32,9 @@ def import_(
     day_first: Annotated[
         bool | None, typer.Option("--day-first/--month-first", help="How to read 01/02/2026.")
     ] = None,
+    export_jobs: Annotated[
+        bool, typer.Option(help="Restore a backup's export jobs, which write to this machine.")
+    ] = True,
     as_json: Json = False,
 ) -> None:
     """Bring in conversations, notes or a backup. Only what is new is added."""
@@ -44,7 +47,7 @@ def import_(
     from memlane_core.transfer.importing.run import ImportOptions, import_path
 
     zone = session.zone(timezone) if timezone else None
-    options = ImportOptions(dry_run, space is None, user, zone, day_first)
+    options = ImportOptions(dry_run, space is None, user, zone, day_first, export_jobs)
     try:
         report = session.run_slowly(space, lambda memlane: import_path(memlane, path, options))
     except KeyboardInterrupt:

@@ -86,7 +86,10 @@ class Hook:
 
     def _record(self, role: str, said: str, at: datetime) -> None:
         turn = {"id": identity.turn_id(role, said, self._session.seen), "role": role}
+        begun_at = at.isoformat() if role == "user" else self._session.asked_at or at.isoformat()
+        self._session.asked_at = begun_at if role == "user" else None
         turns = {
+            "begun_at": begun_at,
             "thread": self._thread,
             "project": self._project,
             "source": self._agent,

@@ -23,6 +23,7 @@ class Session:
         self.seen: Counter[str] = Counter(kept.get("seen"))
         self.prompts: int = kept.get("prompts", 0)
         self.saved: int | None = kept.get("saved")
+        self.asked_at: str | None = kept.get("asked_at")
         self.compacted: bool = kept.get("compacted", False)
 
     def save(self) -> None:

@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -50,6 +50,13 @@ def set_aside(file: Path) -> None:
     """Keep what can never be delivered, out of the way of what can."""
     with suppress(FileNotFoundError):
         file.rename(file.with_suffix(".refused"))
+
+
+def discard_refused(home: Home, is_erased: Callable[[bytes], bool]) -> None:
+    """Delete the files that were set aside and hold something that is being erased."""
+    for file in folder(home).glob("*.refused"):
+        if is_erased(file.read_bytes()):
+            file.unlink()
 
 
 async def deliver(home: Home, memlane: "Memlane") -> None:

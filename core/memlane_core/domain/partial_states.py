@@ -1,12 +1,11 @@
 """Keeping a small part of every space's state, for workers that must stay lean."""
 
-import re
 from collections.abc import Callable, Iterable
 from contextlib import aclosing
 from typing import Generic, Protocol, TypeVar
 
 from memlane_core.domain.state.stamp import Stamp
-from memlane_core.log.records import Stored, decode
+from memlane_core.log.records import Stored, change_types, decode
 from memlane_core.log.stream import Log
 from memlane_schemas.base import Change
 from memlane_schemas.erasure import ErasureFinished
@@ -37,8 +36,7 @@ class PartialStates(Generic[Kept]):
     def __init__(self, log: Log, blank: Callable[[str], Kept], topics: Iterable[str]) -> None:
         self.spaces = _BySpace(blank)
         self._log = log
-        # Most commits concern neither worker, and a search is far quicker than decoding.
-        self._concerns = re.compile(f'"(?:{"|".join([*topics, "erasure"])})\\.'.encode()).search
+        self._topics = tuple(f"{topic}." for topic in (*topics, "erasure"))
 
     async def read(self, until: int, space: str = "*") -> None:
         async with aclosing(self._log.read(space, "changes", until=until)) as commits:
@@ -54,7 +52,7 @@ class PartialStates(Generic[Kept]):
         return True
 
     def _fold(self, stored: Stored) -> tuple[Change, ...]:
-        if stored.lane != "changes" or not self._concerns(stored.data):
+        if not any(name.startswith(self._topics) for name in change_types(stored)):
             return ()
         record = decode(stored)
         if not isinstance(record.event, ChangesCommitted):

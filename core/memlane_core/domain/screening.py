@@ -1,71 +1,116 @@
 """What may not stay in a message of turns: credentials, recalled context, and erased text.
 
 Folds see only the screened message, and ingest then puts it in the place of the original.
+Credentials and context are taken out once, when the message is new. Erasures always apply.
 """
 
-from collections.abc import Set
 from dataclasses import replace
 
 from memlane import marker
 from memlane.redaction import redact
 from memlane_core.base.hashing import digest, turn_key
-from memlane_core.domain.state.erasure import Erasures
-from memlane_core.log.records import Record
+from memlane_core.domain.state.erasure import Erasures, covers
+from memlane_core.log.records import Record, Stored
 from memlane_schemas import limits
 from memlane_schemas.events import ChangesCommitted, Event, TurnsRecorded
-from memlane_schemas.turns import Turn
+from memlane_schemas.turns import Turn, Turns
 
 
 def mark(thread: str, turn_id: str, text: str) -> int:
-    """Covers the text too, so that an id can be used again. A title has the empty id."""
+    """The hash by which an erased turn is known again. A title has the empty id.
+
+    It covers the text too, so that an id can be used again.
+    """
     return digest(f"{turn_key(thread, turn_id)}:{text}")
 
 
-def _within(text: str, size: int) -> str:
-    # The stand-in for a short password is longer than the password.
-    return text.encode()[:size].decode(errors="ignore")
+def marks(thread: str, turn_id: str, text: str) -> set[int]:
+    """The marks of a text as it is, and as today's redaction would store it."""
+    return {mark(thread, turn_id, each) for each in {text, redact(text)}}
 
 
-def _screened(turn: Turn, thread: str, erased: Set[int]) -> Turn | None:
+def _redacted_turn(turn: Turn) -> Turn | None:
     text = redact(marker.strip(turn.text))
     if text != turn.text:
         if not text:
             return None
-        turn = turn.model_copy(update={"text": _within(text, limits.TURN_BYTES)})
+        # The stand-in for a short password is longer than the password.
+        text = text.encode()[: limits.TURN_BYTES].decode(errors="ignore")
+        turn = turn.model_copy(update={"text": text})
     if turn.speaker and (speaker := redact(turn.speaker)) != turn.speaker:
         turn = turn.model_copy(update={"speaker": speaker[: limits.NAME_CHARACTERS]})
-    return None if erased and mark(thread, turn.id, turn.text) in erased else turn
+    return turn
 
 
-def _screened_event(event: TurnsRecorded, erased: Set[int]) -> TurnsRecorded | None:
-    said = event.data
-    turns = tuple(filter(None, (_screened(turn, said.thread, erased) for turn in said.turns)))
-    title = said.title and redact(said.title)[: limits.MEMORY_CHARACTERS]
-    if title and erased and mark(said.thread, "", title) in erased:
-        title = None
+def _with(said: Turns, turns: tuple[Turn, ...], title: str | None) -> Turns:
     if turns == said.turns and title == said.title:
-        return event
-    data = said.model_copy(update={"turns": turns, "title": title})
-    return event.model_copy(update={"data": data}) if turns else None
+        return said
+    return said.model_copy(update={"turns": turns, "title": title})
 
 
-def screen(record: Record, erased: Set[int] = frozenset()) -> Record | None:
-    """The very same record if all of it may stay; None if none of it may."""
-    if not isinstance(record.event, TurnsRecorded):
+def _redacted(said: Turns) -> Turns:
+    title = said.title and redact(said.title)[: limits.MEMORY_CHARACTERS]
+    return _with(said, tuple(filter(None, map(_redacted_turn, said.turns))), title)
+
+
+def _without_marked(said: Turns, erased: set[int]) -> Turns:
+    if not erased:
+        return said
+    turns = tuple(
+        turn for turn in said.turns if mark(said.thread, turn.id, turn.text) not in erased
+    )
+    is_title_erased = said.title and mark(said.thread, "", said.title) in erased
+    return _with(said, turns, None if is_title_erased else said.title)
+
+
+def _without_overtaken(said: Turns, record: Record, erasures: Erasures) -> Turns:
+    """Drop what an erasure missed because it was still on its way to the log."""
+    if not said.begun_at:
+        return said
+    begun_at = min(said.begun_at, record.recorded_at)
+    orders = [o for o in erasures.running_after(begun_at) if o.stamp.position < record.position]
+
+    def is_overtaken(turn: Turn) -> bool:
+        said_at = turn.at or record.recorded_at
+        return any(
+            (begun_at < order.stamp.at and covers(order.ordered, said.thread, turn.id))
+            # The model that was writing this may have been shown the erased text.
+            or (turn.role != "user" and order.stamp.at <= said_at)
+            for order in orders
+        )
+
+    return _with(said, tuple(turn for turn in said.turns if not is_overtaken(turn)), said.title)
+
+
+def screen(record: Record, erasures: Erasures | None = None) -> Record | None:
+    """Return the very same record if all of it may stay, and None if none of it may."""
+    if not isinstance(event := record.event, TurnsRecorded):
         return record
-    event = _screened_event(record.event, erased)
-    if event is record.event:
+    # Marks are looked up before and after redaction: they may come from other rules than today's.
+    erased = erasures.texts if erasures else set()
+    said = _without_marked(event.data, erased)
+    if not record.screened and (redacted := _redacted(said)) is not said:
+        said = _without_marked(redacted, erased)
+    if erasures:
+        said = _without_overtaken(said, record, erasures)
+    if said is event.data:
         return record
-    return replace(record, event=event) if event else None
+    return replace(record, event=event.model_copy(update={"data": said})) if said.turns else None
 
 
-def screen_invalid(data: bytes) -> bytes:
-    """A message that could not be decoded, without credentials."""
-    return redact(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+def screen_invalid(stored: Stored) -> bytes:
+    """The data of a message that could not be decoded, without credentials."""
+    # Only Memlane writes the rest. A later release may be able to read them, so they stay whole.
+    if stored.screened or stored.lane in ("changes", "jobs"):
+        return stored.data
+    return redact(stored.data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
 
 def without_erased(event: Event, erasures: Erasures) -> Event | None:
     """For an event from an export. What remains of an erased commit is in the log already."""
     if isinstance(event, ChangesCommitted):
         return None if erasures.covers_request(event.id) else event
-    return _screened_event(event, erasures.texts) if isinstance(event, TurnsRecorded) else event
+    if not isinstance(event, TurnsRecorded):
+        return event
+    said = _without_marked(event.data, erasures.texts)
+    return event.model_copy(update={"data": said}) if said.turns else None

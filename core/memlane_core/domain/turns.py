@@ -95,7 +95,7 @@ class TurnVersions:
 
     def evolve(self, record: Record, state: State) -> list[TurnRow]:
         """Fold a record, and return the versions that it adds."""
-        screened = screen(record, state.erasures.texts)
+        screened = screen(record, state.erasures)
         return self.admit(screened) if screened else []
 
     def admit(self, record: Record) -> list[TurnRow]:

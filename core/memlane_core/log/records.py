@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple, Self
 
+import orjson
 from pydantic import ValidationError
 
 from memlane_core.base.times import from_micros
@@ -37,6 +38,8 @@ class Stored(NamedTuple):
     data: bytes
     replaces: int | None = None
     """On the notice of a restatement, the sequence of the message that it replaces."""
+    screened: bool = False
+    """It has been screened for credentials already, perhaps by the rules of another release."""
 
     @classmethod
     def of(cls, sequence: int, subject: str, nanoseconds: int, data: bytes) -> Self:
@@ -45,7 +48,8 @@ class Stored(NamedTuple):
         if form == "restated" and data.startswith(b"\x1f\x8b"):
             with suppress(zlib.error):
                 data = zlib.decompress(data, wbits=31)
-        return cls(sequence, space, lane, form, nanoseconds, data)
+        screened = form in ("restated", "restored") and lane in LANES.values()
+        return cls(sequence, space, lane, form, nanoseconds, data, screened=screened)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +62,7 @@ class Record:
     recorded_at: datetime
     event: Event | None
     problem: str | None = None
+    screened: bool = False
 
     @property
     def changes(self) -> tuple[Change, ...]:
@@ -93,9 +98,22 @@ def decode(stored: Stored) -> Record:
     except ValidationError as error:
         return invalid(explain(error))
     if not isinstance(message, EventRestored | EventRestated):
-        return Record(sequence, sequence, space, received, message)
+        return Record(sequence, sequence, space, received, message, screened=stored.screened)
     original = message.data
     if LANES[type(original.event)] != stored.lane:
         return invalid("data.event: its type does not belong on this subject")
     place = message.data.replaces if isinstance(message, EventRestated) else sequence
-    return Record(place, original.position or place, space, original.recorded_at, original.event)
+    position = original.position or place
+    return Record(place, position, space, original.recorded_at, original.event, screened=True)
+
+
+def change_types(stored: Stored) -> frozenset[str]:
+    """The types of a commit's changes. For choosing which commits are worth decoding."""
+    if stored.lane != "changes":
+        return frozenset()
+    try:
+        data = orjson.loads(stored.data)["data"]
+        commit = data["event"]["data"] if stored.form in ("restated", "restored") else data
+        return frozenset(str(change["type"]) for change in commit["changes"])
+    except (ValueError, LookupError, TypeError):  # a notice, or a message that is set aside
+        return frozenset()

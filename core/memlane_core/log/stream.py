@@ -20,6 +20,7 @@ from memlane.requests import request
 from memlane_core.base.times import micros
 from memlane_core.log.consumer import consume
 from memlane_core.log.records import Stored, decode
+from memlane_core.log.screening_progress import ScreeningProgress
 from memlane_schemas import limits, subjects
 from memlane_schemas.events import Message
 
@@ -47,9 +48,10 @@ def stream_config(log_id: str, replicas: int) -> StreamConfig:
 class Log:
     """Needs the owner's credentials. `id` tells one log's projections from another's."""
 
-    def __init__(self, connection: Client, log_id: str) -> None:
+    def __init__(self, connection: Client, log_id: str, screening: ScreeningProgress) -> None:
         self.connection = connection
         self.id = log_id
+        self.screening = screening
         self._last_held = ((0, 0), 0)
 
     @classmethod
@@ -73,7 +75,13 @@ class Log:
             r"\w+", metadata.get("memlane_id", "")
         ):
             raise MemlaneError(f"The stream {STREAM} is not a Memlane log of format {FORMAT}.")
-        return cls(connection, metadata["memlane_id"])
+        log_id, copies = metadata["memlane_id"], info.config.num_replicas or replicas
+        screening = await ScreeningProgress.open(connection, log_id, info.state.last_seq, copies)
+        return cls(connection, log_id, screening)
+
+    def _with_screening(self, stored: Stored) -> Stored:
+        is_old = stored.sequence <= self.screening.position
+        return stored._replace(screened=True) if is_old else stored
 
     async def append(self, subject: str, message: Message, *, after: int | None = None) -> int:
         return await append(self.connection, subject, message, after=after)
@@ -128,7 +136,7 @@ class Log:
             asking = (self._message(seq=n) for n in sequences[start : start + _FETCHED_AT_ONCE])
             for message in await asyncio.gather(*asking):
                 if stored := _stored(message):
-                    yield stored
+                    yield self._with_screening(stored)
 
     async def subjects(self, pattern: str) -> list[str]:
         """The subjects that match and have messages."""
@@ -177,7 +185,7 @@ class Log:
                     if stored.form == "restated":
                         yield stored._replace(data=b"", replaces=decode(stored).sequence)
                     elif stored.sequence not in restated:
-                        yield stored
+                        yield self._with_screening(stored)
 
     async def _restatements(self, space: str, lane: str | None, after: int) -> dict[int, Stored]:
         latest = {}

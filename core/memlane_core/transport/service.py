@@ -21,6 +21,7 @@ from nats.micro.service import Service, ServiceConfig
 from pydantic import ValidationError
 
 from memlane import spaces
+from memlane.client import redact_request
 from memlane.errors import Forbidden, InvalidRequest, MemlaneError, TooLarge, Unavailable
 from memlane.requests import PART, PIECE, SIDE_INBOX, room
 from memlane_schemas import VERSION, subjects
@@ -178,7 +179,7 @@ def _admit(call: Call, body: bytes) -> Any:
     if not every:
         spaces.checked(call.space)
     try:
-        return operation.request.model_validate_json(body or b"{}")
+        return redact_request(operation, operation.request.model_validate_json(body or b"{}"))
     except ValidationError as error:
         raise InvalidRequest(explain(error)) from None
 

@@ -71,11 +71,12 @@ class Actions:
         if not (known := self.pending.actions.get((memlane.space, action_id))):
             return None
         proposal, action = await patiently(partial(_find, memlane, action_id))
+        recorder = memlane.answering(times.now())
         ending, result = await self._end(memlane, proposal, action, known, stream)
         use = ToolUse(
             tool=action.tool, arguments=action.arguments, result=f"Action {action_id}: {result}"
         )
-        await patiently(partial(threads.record, memlane, action.thread, tool_turn(use)))
+        await patiently(partial(threads.record, recorder, action.thread, tool_turn(use)))
         await patiently(partial(memlane.finish_action, action_id, ending))
         if ending == "expired":
             return None

@@ -119,7 +119,7 @@ class AgentLoop:
         )
         self.spent += sum(used)
         with suppress(Unavailable):  # the answer matters more than the bill for it
-            await self.memlane.record_usage(
+            await self.memlane.answering(None).record_usage(
                 model=name,
                 purpose=self.loop_limits.purpose,
                 prompt_tokens=used[0],

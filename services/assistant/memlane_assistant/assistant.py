@@ -128,6 +128,7 @@ class Assistant:
         query: str = "",
         title: str | None = None,
     ) -> ChatReply:
+        inputs.memlane = inputs.memlane.answering(times.now())
         settings, memlane = self._settings, inputs.memlane
         unsummarised = await self._set(inputs, query)
         if inputs.said and not (title or inputs.turns or unsummarised):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import structlog
 
-from memlane import Memlane
+from memlane import Conflict, Memlane
 from memlane_assistant import prompts, transcript
 from memlane_assistant.agent_loop import AgentDependencies, AgentLoop, LoopLimits
 from memlane_assistant.model import Message
@@ -46,5 +46,8 @@ async def compact(
     if writing.cut_short or not 0 < len(text) <= limits.MEMORY_CHARACTERS:
         logger.warning("the model gave no summary", space=memlane.space)
         return None
-    await memlane.summarise_thread(thread, through=turns[-1].id, text=text)
+    try:
+        await memlane.summarise_thread(thread, through=turns[-1].id, text=text)
+    except Conflict:  # something was erased meanwhile
+        return None
     return text

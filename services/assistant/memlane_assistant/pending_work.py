@@ -4,14 +4,13 @@ It only prompts work. Whether an action may run is decided by ingest, when it is
 """
 
 import asyncio
-import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 
 from memlane_core.base import times
-from memlane_core.log.records import Record, decode
+from memlane_core.log.records import Record, change_types, decode
 from memlane_core.log.stream import Cursor, Log
 from memlane_schemas import subjects
 from memlane_schemas.actions import ActionClaimed, ActionFinished
@@ -24,10 +23,7 @@ from memlane_schemas.sleep import ModelUsed
 Key = tuple[str, str]
 """A space, and the id of an action or job."""
 
-# Spares decoding the rest. Quotes within a JSON string are escaped, so text cannot match.
-_RELEVANT = re.compile(
-    rb'"(?:action\.|job\.(?:fin|rem)|proposal\.(?:app|rej)|action":\{|purpose":"wake")'
-)
+_RELEVANT = ("action.", "job.", "proposal.", "model.used.")
 
 
 @dataclass
@@ -61,7 +57,7 @@ class PendingWork:
 
     async def follow_changes(self) -> None:
         async for stored in self._log.read(lane="changes", follow=True):
-            if _RELEVANT.search(stored.data):
+            if any(name.startswith(_RELEVANT) for name in change_types(stored)):
                 record = decode(stored)
                 if isinstance(record.event, ChangesCommitted):
                     for change in record.event.data.changes:

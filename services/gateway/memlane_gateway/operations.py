@@ -11,7 +11,8 @@ from memlane.errors import Forbidden, MemlaneError, NotFound
 from memlane_gateway import replies
 from memlane_gateway.auth import Authenticator
 from memlane_gateway.metrics import timed
-from memlane_schemas import base
+from memlane_schemas import base, subjects
+from memlane_schemas.jobs import AddJob
 from memlane_schemas.operations import OPERATIONS, AnyOperation
 from memlane_schemas.turns import Turns
 
@@ -67,12 +68,14 @@ def routes(auth: Authenticator) -> APIRouter:
 
     @router.post("/v1/spaces/{space}/{name}")
     async def operate(request: Request, space: str, name: str) -> Response:
-        memlane = await auth.require_key(request, space)
+        memlane = auth.client(grant := await auth.admit(request), space)
         if not (operation := OPERATIONS.get(name)):
             raise NotFound(f"There is no operation {name[:64]}; /openapi.json lists them.")
         if memlane.role not in operation.roles:
             raise Forbidden(f"Only the owner may call {name}.")
         asked = await replies.parse(request, operation.request)
+        if isinstance(asked, AddJob) and asked.path and not grant.reaches(subjects.ALL):
+            raise Forbidden("Only the owner of all spaces may add a job that writes to the host.")
         if "text/event-stream" in request.headers.get("accept", ""):
             return replies.stream(_narrated(memlane, operation, asked))
         with timed(name):

@@ -5,7 +5,8 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.responses import JSONResponse
 
 from memlane.errors import Unavailable
-from memlane_core.log.stream import STREAM, Log
+from memlane_core.log.spaces import list_spaces
+from memlane_core.log.stream import Log
 from memlane_core.transport.discovery import live_workers
 from memlane_gateway import metrics
 from memlane_gateway.auth import Authenticator
@@ -33,9 +34,7 @@ def routes(auth: Authenticator, log: Log) -> APIRouter:
         if grant.space:
             return JSONResponse({"spaces": [grant.space]})
         auth.client(grant, subjects.ALL)
-        info = await log.connection.jsm(timeout=5).stream_info(STREAM, subjects.LOG)
-        names = {subjects.parts(subject)[0] for subject in info.state.subjects or {}}
-        return JSONResponse({"spaces": sorted(filter(subjects.is_space, names))})
+        return JSONResponse({"spaces": await list_spaces(log)})
 
     @router.get("/v1/workers", summary="List the workers that answer. Owner of every space only")
     async def workers(request: Request) -> Response:

@@ -49,7 +49,9 @@ def fold(data, lane="turns", form=""):
     record = decode(Stored(1, "s", lane, form, 10**18, data))
     assert (record.event is None) == bool(record.problem)
     if record.event is None:
-        assert screen_invalid(screen_invalid(data)) == screen_invalid(data)
+        stored = Stored(1, "s", "turns", "", 0, data)
+        stored = stored._replace(data=screen_invalid(stored))
+        assert screen_invalid(stored) == stored.data
     elif screened := screen(record):
         assert screen(screened) is screened
         to_table(TurnVersions().evolve(record, State())).validate(full=True)

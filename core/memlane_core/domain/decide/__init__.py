@@ -28,6 +28,8 @@ def decide(state: State, command: Command, context: DecisionContext) -> Decision
         if answer.operation and context.operation not in (None, answer.operation):
             raise Conflict(f"request_id: an earlier {answer.operation} has used it")
         return Decision(result=answer.result)
+    if command.begun_at and state.erasures.running_after(command.begun_at):
+        raise Conflict("begun_at: something has been erased since, and this might repeat it")
     decision = rule(command, state, context)
     if context.role == "owner":
         return decision

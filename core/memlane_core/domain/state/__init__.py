@@ -89,7 +89,7 @@ class State:
         if isinstance(change, SpaceConfigured):
             adjusted = change.model_dump(exclude={"type"}, exclude_none=True)
             self.configuration = self.configuration.model_copy(update=adjusted)
-            self.touched["spaces"].add(())
+            self.touched["space_settings"].add(())
         for part in self._parts:
             part.apply(change, stamp)
 

@@ -1,6 +1,7 @@
 """What has been erased, by hash, so that it is not taken in again."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 from memlane_core.base.hashing import digest, turn_key
 from memlane_core.domain.state.stamp import Stamp, Touched
@@ -46,6 +47,10 @@ class Erasures:
     @property
     def unfinished(self) -> list[ErasureOrdered]:
         return [order.ordered for order in self.orders.values() if not order.finished]
+
+    def running_after(self, time: datetime) -> list[ErasureEntry]:
+        """The erasures that had not finished by `time`, including those ordered later."""
+        return [o for o in self.orders.values() if not o.finished or o.finished.at > time]
 
     def knows(self, order: ErasureOrdered) -> bool:
         """Whether the same was asked for before."""

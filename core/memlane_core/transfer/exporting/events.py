@@ -9,7 +9,8 @@ from typing import Any
 import zstandard
 
 from memlane import Memlane, Unavailable
-from memlane_core.log.records import Record, decode
+from memlane_core.domain.screening import screen
+from memlane_core.log.records import Record, change_types, decode
 from memlane_core.log.stream import Log, is_notice
 from memlane_core.transfer.exporting import lines
 from memlane_core.transfer.exporting.destinations import ExportResult
@@ -54,7 +55,7 @@ def _follow_erasures(event: Event, unfinished: set[str]) -> None:
 async def _erased_since(log: Log, space: str, position: int) -> bool:
     async with aclosing(log.read(space, "changes", after=position)) as commits:
         async for stored in commits:
-            if b'"erasure.' in stored.data:
+            if any(name.startswith("erasure.") for name in change_types(stored)):
                 return True
     return await log.last(subjects.restated(space, "*")) > position
 
@@ -68,7 +69,9 @@ async def _write(memlane: Memlane, log: Log, space: str, path: Path) -> ExportRe
             async for stored in messages:
                 if is_notice(stored):
                     continue
-                record = decode(stored)
+                # A bare NATS client's message may not have been replaced yet.
+                if not (record := screen(decode(stored))):
+                    continue
                 if record.event is None:
                     written.invalid += 1
                     continue

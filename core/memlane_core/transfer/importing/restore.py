@@ -30,6 +30,8 @@ from memlane_schemas.events import (
     Original,
     TurnsRecorded,
 )
+from memlane_schemas.jobs import JobAdded
+from memlane_schemas.proposals import ProposalOpened
 
 # Each position that has to be passed over costs a write.
 GAP_POSITIONS = 1_000_000
@@ -129,6 +131,12 @@ def _orders_erasure(event: ChangesCommitted) -> bool:
     return any(isinstance(change, ErasureOrdered) for change in event.data.changes)
 
 
+def _adds_export_job(event: Event) -> bool:
+    changes = event.data.changes if isinstance(event, ChangesCommitted) else ()
+    proposed = [inner for c in changes if isinstance(c, ProposalOpened) for inner in c.changes]
+    return any(isinstance(change, JobAdded) and change.path for change in (*changes, *proposed))
+
+
 def _novel(space: _Space, original: Original) -> Original | Skipped | None:
     """None if it is here already."""
     identity = _identity(original.event, original.recorded_at)
@@ -164,7 +172,9 @@ def _events(source: SourceFile) -> Iterator[tuple[str, Original]]:
         source.report.incomplete.append(str(source.file.path))
 
 
-async def restore(memlane: Memlane, source: SourceFile, every_space: bool) -> None:
+async def restore(
+    memlane: Memlane, source: SourceFile, every_space: bool, export_jobs: bool
+) -> None:
     only = None if every_space else _only_space(source, memlane.space)
     log, report = await Log.open(memlane.connection), source.report
     writer = _Writer(log, await log.end())
@@ -173,6 +183,9 @@ async def restore(memlane: Memlane, source: SourceFile, every_space: bool) -> No
         await asyncio.sleep(0)
         if only not in (None, name):
             source.skip(Skipped("an event of another space"))
+            continue
+        if not export_jobs and _adds_export_job(original.event):
+            source.skip(Skipped("an export job, which only the owner of all spaces may add"))
             continue
         name = memlane.space if only else name
         if name not in spaces:

@@ -42,6 +42,8 @@ class ImportOptions:
     user: str | None = None
     zone: tzinfo | None = None
     day_first: bool | None = None
+    export_jobs: bool = True
+    """Whether a backup may bring jobs that write to a folder of the host."""
 
 
 class _Import:
@@ -120,7 +122,8 @@ class _Import:
             for file, form in exports + [pair for pair in files if pair[1] is not reading.EXPORT]:
                 source = SourceFile(file, self.report, self.report.events, self._on_read)
                 if form is reading.EXPORT:
-                    await restore(self._memlane, source, self._options.every_space)
+                    options = self._options
+                    await restore(self._memlane, source, options.every_space, options.export_jobs)
                 else:
                     await self._read(source, form)
                 self._done += file.size

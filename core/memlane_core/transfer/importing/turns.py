@@ -163,8 +163,10 @@ class TurnImporter:
         threads = list(filter(None, (said.thread, said.parent)))
         # The proxy has times of its own.
         times = {said.alias(self._memlane.space): None} if said.alias else {}
+        # It may have been stored, and erased, by a release that did not redact it.
+        texts = dict.fromkeys((turn.text, well_formed(said.text)))
         names: list[Candidate] = [
-            (name, text_hash, time, tuple(mark(thread, name, turn.text) for thread in threads))
+            (name, text_hash, time, tuple(mark(t, name, text) for t in threads for text in texts))
             for name, time in (dict.fromkeys((turn.id, *rivals), at) | times).items()
         ]
         return _Offer(said, turn, names, list(rivals.values()))

@@ -42,8 +42,15 @@ class ProxyCall:
     """The stable text and the rest, or None if memory did not answer."""
     at: datetime = field(default_factory=lambda: datetime.now(UTC))
 
+    begun_at: datetime = field(init=False)
+    """When memory was asked. After a tool's result, that was in an earlier request."""
+
     def __post_init__(self) -> None:
+        self.begun_at = self.at
         self.place = new_place(self.chat, self.exchange)
+
+
+_Held = tuple[tuple[str, str], datetime]
 
 
 class ProxyMemory:
@@ -51,7 +58,7 @@ class ProxyMemory:
         self._places = places
         self._home = home
         self._settings = settings
-        self._in_tool_round: dict[tuple[Chat, str | None, int], tuple[str, str]] = {}
+        self._in_tool_round: dict[tuple[Chat, str | None, int], _Held] = {}
 
     @asynccontextmanager
     async def _trying(self, step: str) -> AsyncIterator[None]:
@@ -83,7 +90,7 @@ class ProxyMemory:
         if not proxy_call.memlane.connection.is_connected:
             return
         if exchange.uses_tools and (held := self._in_tool_round.get(_round(proxy_call))):
-            proxy_call.recalled = held
+            proxy_call.recalled, proxy_call.begun_at = held
             await self._place(proxy_call)
             return
         # Recall does not wait for the bookmarks, and is asked again if they name another thread.
@@ -102,7 +109,7 @@ class ProxyMemory:
         """Give the same recall when the tool's result comes, so that the prompt cache matches."""
         held, key = self._in_tool_round, _round(proxy_call)
         if proxy_call.recalled and key not in held:
-            held[key] = proxy_call.recalled
+            held[key] = proxy_call.recalled, proxy_call.begun_at
             asyncio.get_running_loop().call_later(_TOOL_ROUND_SECONDS, held.pop, key, None)
 
     async def keep(self, proxy_call: ProxyCall, answer: Transcript) -> None:
@@ -119,6 +126,7 @@ class ProxyMemory:
             "turns": [turn for turn in turns if turn["text"]],
             "project": proxy_call.project,
             "source": "memlane-proxy",
+            "begun_at": proxy_call.begun_at.isoformat(),
         }
         position = None
         if proxy_call.is_placed and proxy_call.memlane.connection.is_connected:

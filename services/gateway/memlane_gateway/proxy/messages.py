@@ -9,6 +9,7 @@ from memlane import marker
 
 Message = dict[str, Any]
 
+TOOL_ROLES = ("tool", "function")
 _INSTRUCTING = ("system", "developer")
 _RAG_TEMPLATE = "### Task:\nRespond to the user query"
 # The default prompts with which front ends ask for titles, tags, summaries and the like.
@@ -100,7 +101,7 @@ def exchange_of(messages: Sequence[Message], window: int) -> Exchange | None:
     *earlier, index = spoken
     answers = (m for m in reversed(messages[:index]) if m.get("role") == "assistant")
     since = [m.get("role") for m in messages[index + 1 :] if m.get("role") not in _INSTRUCTING]
-    uses_tools = bool(since) and since[-1] in ("tool", "function")
+    uses_tools = bool(since) and since[-1] in TOOL_ROLES
     name = messages[index].get("name")
     return Exchange(
         index=index,

@@ -9,7 +9,7 @@ from memlane_gateway import replies
 from memlane_gateway.auth import Authenticator
 from memlane_gateway.proxy import relay
 from memlane_gateway.proxy.memory import ProxyCall, ProxyMemory
-from memlane_gateway.proxy.messages import exchange_of, with_memory, with_text
+from memlane_gateway.proxy.messages import TOOL_ROLES, Message, exchange_of, with_memory, with_text
 from memlane_gateway.proxy.options import options_of, parse_body
 from memlane_gateway.proxy.transcript import Transcript
 from memlane_gateway.proxy.upstream import Upstream
@@ -30,6 +30,12 @@ def _redacted(text: str) -> str:
     return redacted
 
 
+def _without_credentials(message: Message) -> Message:
+    # An agent writes back what its tools have read, so a stand-in would end up in the user's
+    # files. The results of tools are never recorded.
+    return message if message.get("role") in TOOL_ROLES else with_text(message, _redacted)
+
+
 def routes(
     auth: Authenticator, upstream: Upstream, memory: ProxyMemory, redacts: bool
 ) -> APIRouter:
@@ -48,7 +54,7 @@ def routes(
         memlane.worker_timeout = 0
         body = parse_body(await replies.read(request, BODY_BYTES))
         options = options_of(body, request.headers)
-        messages = [with_text(message, _redacted) for message in body["messages"]]
+        messages = [_without_credentials(message) for message in body["messages"]]
         exchange = None if options.memory == "off" else exchange_of(messages, WINDOW)
         chat = Chat(memlane.space, options.thread, options.whole)
         proxy_call = exchange and ProxyCall(memlane, chat, exchange, options.project)

@@ -17,6 +17,7 @@ from memlane import spaces
 from memlane.errors import InvalidRequest, TooLarge
 from memlane.home import Home
 from memlane_gateway.auth import Authenticator
+from memlane_schemas import subjects
 
 UPLOAD_BYTES = 8 << 30
 _NAME_BYTES = 255
@@ -47,10 +48,11 @@ async def _save(chunks: AsyncIterator[bytes], path: Path) -> None:
         raise TooLarge(f"The upload could not be stored: {error.strerror}.") from error
 
 
-async def _run_import(path: Path, space: str) -> bytes:
+async def _run_import(path: Path, space: str, export_jobs: bool) -> bytes:
     """A child process keeps the importers' libraries and memory out of the gateway."""
     child = await asyncio.create_subprocess_exec(
         *(sys.executable, "-P", "-m", "memlane_cli", "import", path, f"--space={space}", "--json"),
+        "--export-jobs" if export_jobs else "--no-export-jobs",
         stdin=asyncio.subprocess.DEVNULL,
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.PIPE,
@@ -96,6 +98,7 @@ def routes(auth: Authenticator, home: Home) -> APIRouter:
         space: str, name: Annotated[str, Query(description="The file's name.")], request: Request
     ) -> Response:
         spaces.checked(space)
+        owns_host = (await auth.identify(request)).reaches(subjects.ALL)
         _check_size(int(request.headers.get("content-length", 0)))
         home.run.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=_PREFIX, dir=home.run) as folder, _locked(Path(folder)):
@@ -104,6 +107,7 @@ def routes(auth: Authenticator, home: Home) -> APIRouter:
             path.parent.mkdir()
             await _save(request.stream(), path)
             async with _ONE_AT_A_TIME:
-                return Response(await _run_import(path, space), media_type="application/json")
+                report = await _run_import(path, space, export_jobs=owns_host)
+                return Response(report, media_type="application/json")
 
     return router

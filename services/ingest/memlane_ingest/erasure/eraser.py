@@ -6,9 +6,11 @@ Each step can be repeated, so whoever owns the shard after a crash finishes the 
 import asyncio
 import secrets
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, suppress
 from pathlib import Path
 from typing import Protocol
+
+import nats.errors
 
 from memlane import Memlane
 from memlane.errors import NotFound
@@ -43,6 +45,7 @@ from memlane_schemas.events import ChangesCommitted, Commit
 
 # Fits the 1 MiB that a NATS server allows unless told otherwise.
 _MARKS_A_COMMIT = 20_000
+_SAVING_SECONDS = 1
 _UNFINISHED = "SELECT space FROM erasures WHERE finished_at IS NULL UNION SELECT space FROM unswept"
 
 
@@ -97,6 +100,29 @@ class Eraser:
         found = await self._shard.projector.database.query(_UNFINISHED)
         for space in found["space"].to_pylist():
             self.background.add(space)
+
+    async def save_screening(self, shard: int, shards: int) -> None:
+        """Keep the log's record of how far this shard is screened. Start it after `resume`."""
+        saved = self._log.screening.position
+
+        async def save() -> None:
+            nonlocal saved
+            if (
+                not self.background.outstanding
+                and (now := self._shard.projector.cursor.position) > saved
+            ):
+                # Missing one only means that the latest messages are screened a second time.
+                with suppress(nats.errors.Error, TimeoutError):
+                    async with asyncio.timeout(_SAVING_SECONDS):
+                        await self._log.screening.save(shard, shards, now)
+                        saved = now
+
+        try:
+            while True:
+                await asyncio.sleep(_SAVING_SECONDS)
+                await save()
+        finally:
+            await save()
 
     async def preview(self, call: Call, asked: Erase) -> ErasurePreview:
         plan = await self._plan(call, asked, order_for(asked, "preview"))
@@ -172,9 +198,9 @@ class Eraser:
         await self._clean_duckdb(space, plan.threads)
         tell("Writing new Lance tables", 0, 0)
         await shard.rewrite_lance(space)
-        for refused in spool.folder(self._home).glob("*.refused"):
-            if erasure_plan.takes_invalid(order, refused.read_bytes(), space):
-                refused.unlink()
+        spool.discard_refused(
+            self._home, lambda data: erasure_plan.takes_invalid(order, data, space)
+        )
         finished = ErasureFinished(id=order.id, generation=shard.projector.database.path.stem)
         position = await self._commit(subjects.erased(space), finished)
         await self._file_cleaner.remove(space, position, finished.generation)
@@ -190,9 +216,9 @@ class Eraser:
         for place, remains in rest:
             await rewriter.replace(place, remains)
             progress("Erasing from the log", done := done + 1, total)
-        erased = (await self._erasures(space)).texts
+        erasures = await self._erasures(space)
         async for stored in rewriter.read(places):
-            if (kept := screen(record := decode(stored), erased)) is not record:
+            if (kept := screen(record := decode(stored), erasures)) is not record:
                 await rewriter.replace(stored.sequence, kept)
             progress("Erasing from the log", done := done + 1, total)
 

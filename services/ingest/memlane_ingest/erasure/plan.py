@@ -138,12 +138,14 @@ def preview(plan: ErasurePlan, position: int) -> ErasurePreview:
     counts: Counter[str] = Counter()
     examples = []
     repeats = (Loss(type="repeat", id=id, text=text) for id, text in plan.turns.repeats)
-    for loss in (*turns, *repeats, *filter(None, map(_loss, plan.changes.gone))):
+    titles = (Loss(type="title", id=thread, text=title) for thread, title in plan.turns.titles())
+    for loss in (*turns, *titles, *repeats, *filter(None, map(_loss, plan.changes.gone))):
         counts[loss.type] += 1
         if counts[loss.type] <= _EXAMPLES:
             examples.append(loss.model_copy(update={"text": loss.text[:_EXAMPLE_CHARACTERS]}))
     return ErasurePreview(
         turns=len(plan.turns.keys),
+        titles=counts["title"],
         memories=counts["memory"],
         links=len({LinkEnds.of(each) for each in plan.changes.gone if isinstance(each, LinkAdded)}),
         summaries=counts["summary"],

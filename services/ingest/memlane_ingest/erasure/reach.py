@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pydantic import BaseModel
 
 from memlane_core.base.hashing import canonical_text, digest, turn_key
-from memlane_core.domain.screening import mark
+from memlane_core.domain.screening import mark, marks
 from memlane_core.domain.state.erasure import covers
 from memlane_core.log.records import Record
 from memlane_core.text.terms import stems
@@ -60,7 +60,7 @@ class ErasedTurns:
         said = event.data
         going = [turn for turn in said.turns if covers(self.order, said.thread, turn.id)]
         for turn in going:
-            self.marks.add(mark(said.thread, turn.id, turn.text))
+            self.marks |= marks(said.thread, turn.id, turn.text)
             self.keys.add(turn_key(said.thread, turn.id))
             if turn.role == "user" and not turn.synthetic and self.order.of != "space":
                 self.said.append(turn.text)
@@ -69,7 +69,7 @@ class ErasedTurns:
                 self.examples[turn.id] = turn.text
             if self.order.of == "turn":
                 self._words.update(stems(turn.text))
-        if said.title and self.order.of == "turn":
+        if said.title:
             self._titles.add((said.thread, said.title))
         return bool(going)
 
@@ -81,13 +81,22 @@ class ErasedTurns:
             self.repeats += texts.items()
         return len(self.repeats)
 
-    def title_marks(self) -> set[int]:
-        """Front ends make a title from a turn, and repeat it with the thread's other turns."""
-        return {
-            mark(thread, "", title)
+    def titles(self) -> list[tuple[str, str]]:
+        """The titles that go, each with its thread.
+
+        Front ends make a title from a turn, so one turn takes a title with half its words.
+        """
+        return sorted(
+            (thread, title)
             for thread, title in self._titles
-            if 2 * len(self._words.intersection(words := set(stems(title)))) >= len(words) > 0
-        }
+            if self.order.of != "turn"
+            or 2 * len(self._words.intersection(words := set(stems(title)))) >= len(words) > 0
+        )
+
+    def title_marks(self) -> set[int]:
+        """A front end repeats the title with the turns of the thread that stay."""
+        titles = self.titles() if self.order.of == "turn" else ()
+        return {each for thread, title in titles for each in marks(thread, "", title)}
 
 
 def unfolded(changes: Iterable[Change]) -> Iterator[Change]:

@@ -1,18 +1,47 @@
 """The only code that changes the log: it restates what remains of a message, then deletes it."""
 
 import asyncio
+import dataclasses
 import gzip
 import secrets
 from collections import defaultdict
 from collections.abc import AsyncIterator, Sequence
 from typing import Self
 
+from memlane.errors import MemlaneError
 from memlane.publishing import append_bytes, event_room
 from memlane_core.log.consumer import consume
 from memlane_core.log.records import Record, Stored, decode
 from memlane_core.log.stream import STREAM, Log
 from memlane_schemas import subjects
 from memlane_schemas.events import LANES, EventRestated, Restatement
+
+
+def restatement(record: Record, room: int) -> tuple[str, bytes]:
+    """The subject and data of a message that stands in for `record`.
+
+    Raises unless it reads back as the same record, because the original is deleted next.
+    """
+    assert record.event
+    data = Restatement(
+        replaces=record.sequence,
+        position=record.position,
+        recorded_at=record.recorded_at,
+        event=record.event,
+    )
+    message = EventRestated(id=secrets.token_hex(8), source="memlane-ingest", data=data)
+    body = message.model_dump_json().encode()
+    # The envelope, or the stand-ins for credentials, can outweigh what was taken out.
+    if len(body) > room:
+        body = gzip.compress(body)
+    subject = subjects.restated(record.space, LANES[type(record.event)])
+    read_back = decode(Stored.of(0, subject, 0, body))
+    if read_back != dataclasses.replace(record, screened=True):
+        raise MemlaneError(
+            f"The message at position {record.position} was kept, because its replacement "
+            f"does not read back the same ({read_back.problem or 'it differs'})."
+        )
+    return subject, body
 
 
 class Rewriter:
@@ -63,23 +92,7 @@ class Rewriter:
             await self._log.delete(stored.sequence)
 
     async def _restate(self, record: Record) -> int:
-        assert record.event
-        data = Restatement(
-            replaces=record.sequence,
-            position=record.position,
-            recorded_at=record.recorded_at,
-            event=record.event,
+        subject, body = await asyncio.to_thread(
+            restatement, record, event_room(self._log.connection)
         )
-        message = EventRestated(
-            specversion="1.0",
-            type="memlane.event.restated.v1",
-            id=secrets.token_hex(8),
-            source="memlane-ingest",
-            data=data,
-        )
-        body = message.model_dump_json(exclude_unset=True).encode()
-        # The envelope, or the stand-ins for credentials, can outweigh what was taken out.
-        if len(body) > event_room(self._log.connection):
-            body = await asyncio.to_thread(gzip.compress, body)
-        subject = subjects.restated(self._space, LANES[type(record.event)])
         return await append_bytes(self._log.connection, subject, body)

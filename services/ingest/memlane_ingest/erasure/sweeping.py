@@ -24,12 +24,11 @@ async def sweep(log: Log, projector: Projector, space: str) -> bool:
     async for stored in rewriter.read(places):
         record = decode(stored)
         if record.event is None:
-            await _publish_redacted(log, stored)
-            await rewriter.replace(stored.sequence, None)
-            projector.forget("set_aside", space, "position", stored.sequence)
-        elif (
-            kept := screen(record, (await projector.space(space)).state.erasures.texts)
-        ) is not record:
+            if (redacted := screen_invalid(stored)) != stored.data:
+                await _publish_again(log, stored, redacted)
+                await rewriter.replace(stored.sequence, None)
+                projector.forget("set_aside", space, "position", stored.sequence)
+        elif (kept := screen(record, (await projector.space(space)).state.erasures)) is not record:
             await rewriter.replace(stored.sequence, kept)
     await rewriter.delete_replaced()
     for place in places:
@@ -38,8 +37,7 @@ async def sweep(log: Log, projector: Projector, space: str) -> bool:
     return len(places) == _A_STEP
 
 
-async def _publish_redacted(log: Log, stored: Stored) -> None:
+async def _publish_again(log: Log, stored: Stored, data: bytes) -> None:
     """An invalid message cannot be restated. Sent again, it is set aside again, and still seen."""
-    if subjects.is_space(stored.space) and (stored.lane, stored.form) == ("turns", ""):
-        redacted = screen_invalid(stored.data)[: event_room(log.connection)]
-        await append_bytes(log.connection, subjects.turns(stored.space), redacted)
+    subject = subjects.joined(stored.space, stored.lane, stored.form)
+    await append_bytes(log.connection, subject, data[: event_room(log.connection)])

@@ -133,7 +133,7 @@ class Database:
             if new:
                 create_tables(self._connection)
             [(self.position,)] = self._connection.execute("FROM projection").fetchall()
-            spaces = self._connection.execute("SELECT space FROM spaces").fetchall()
+            spaces = self._connection.execute("SELECT space FROM space_settings").fetchall()
             self.spaces_at_start = [space for (space,) in spaces]
         except (duckdb.Error, ValueError):
             self._connection.close()

@@ -112,12 +112,12 @@ class Projector:
         if record.event is None:
             logger.warning("set aside", space=record.space, position=record.position)
             self._append(record)
-            faulty = screen_invalid(stored.data) != stored.data
+            faulty = screen_invalid(stored) != stored.data
         else:
             if stored.form == "erased":
                 self._check_clean(record)
             space = await self.space(record.space)
-            if screened := screen(record, space.state.erasures.texts):
+            if screened := screen(record, space.state.erasures):
                 self._evolve(space, screened)
             faulty = screened is not record
         if faulty:
@@ -140,7 +140,7 @@ class Projector:
         self._unwritten.spaces[space.name] = space
         if space.name not in self.known:
             self.known.add(space.name)
-            space.state.touched["spaces"].add(())
+            space.state.touched["space_settings"].add(())
         self._unwritten.turns[space.name] += turns
         self._append(record)
         for listener in self.listeners:

@@ -131,6 +131,7 @@ class Shard:
                     self.check(space)
                 tasks.create_task(self._progress.keep(self.projector, self._outstanding))
                 await self.eraser.resume()
+                tasks.create_task(self.eraser.save_screening(self.number, self.shared.shards))
                 self.ready.set()
                 tasks.create_task(self._load_latest_space())
                 raise await asyncio.shield(self._failure)

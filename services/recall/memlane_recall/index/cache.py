@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-import re
 import time
 from array import array
 from bisect import bisect_left
@@ -16,7 +15,7 @@ from nats.aio.msg import Msg
 
 from memlane.errors import Unavailable
 from memlane_core.index import vectors
-from memlane_core.log.records import Stored
+from memlane_core.log.records import Stored, change_types
 from memlane_core.log.stream import Cursor, Log, is_notice
 from memlane_recall.index.loading import Loader
 from memlane_recall.index.space import SpaceIndex
@@ -35,8 +34,7 @@ _QUIET_SECONDS = 0.25
 _TEXTS_A_SECOND = 1500
 _CHECK_SECONDS = 30
 _TALKING_SECONDS = 600
-# Inside stored text these quotes would be escaped.
-_TAKES_AWAY = re.compile(rb'"type":"(?:turns\.cooled|erasure)\.')
+_TAKES_AWAY = ("turns.cooled.", "erasure.")
 
 
 @dataclass(frozen=True)
@@ -75,7 +73,7 @@ def _outdates(stored: Stored, held: _Held) -> bool:
         # Turns are screened as they are folded, so a restatement of them says nothing new,
         # unless the original was deleted before this replica could read it.
         return stored.lane != "turns" or not held.has_seen(stored.replaces or 0)
-    return stored.lane == "changes" and _TAKES_AWAY.search(stored.data) is not None
+    return any(name.startswith(_TAKES_AWAY) for name in change_types(stored))
 
 
 class SpaceCache:

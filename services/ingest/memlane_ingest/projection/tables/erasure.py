@@ -1,7 +1,15 @@
 """Tables: erasure."""
 
 from memlane_core.domain.state import State
-from memlane_ingest.projection.tables.shapes import INTEGER, TEXT, TIME, MirroredTable, Row, Table
+from memlane_ingest.projection.tables.shapes import (
+    INTEGER,
+    TEXT,
+    TIME,
+    MirroredTable,
+    Row,
+    Table,
+    View,
+)
 
 
 def _erasure(state: State, erasure_id: str) -> Row:
@@ -35,4 +43,15 @@ TABLES = (
         _erasure,
     ),
     UNSWEPT,
+)
+VIEWS = (
+    View(
+        "spaces",
+        "Every space with its settings, except those that were erased and not used since.",
+        """SELECT * FROM space_settings
+           WHERE space NOT IN (SELECT space FROM erasures WHERE "of" = 'space') OR space IN (
+               SELECT space FROM turn_versions UNION SELECT space FROM changes
+               WHERE split_part(type, '.', 1) IN ('memory', 'block', 'proposal')
+                  OR type LIKE 'job.added.%')""",
+    ),
 )

@@ -133,8 +133,8 @@ PROPOSALS = MirroredTable(
     _proposal,
 )
 SPACES = MirroredTable(
-    "spaces",
-    "Every space, with its settings.",
+    "space_settings",
+    "The settings of every space. They outlast its erasure.",
     {
         "policy": (TEXT, "auto or review."),
         "recall_turns": (FLAG, "Whether recall gives turns."),

@@ -6,6 +6,7 @@ import { badge, dialog, field, toast } from "../lib/widgets.js";
 
 const COUNTED = [
   ["turns", "turn"],
+  ["titles", "title"],
   ["memories", "memory", "memories"],
   ["links", "link"],
   ["summaries", "summary", "summaries"],
