@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from memlane_schemas import limits
-from memlane_schemas.base import Change, Command, Model, Outcome, Page, Paged, Request
+from memlane_schemas.base import Change, Command, Model, Name, Outcome, Page, Paged, Request
 from memlane_schemas.memories import Sources
 from memlane_schemas.operation import Caller, Operation
 
@@ -32,6 +32,7 @@ class BlockWritten(Change):
     limit: BlockLimit
     edit: BlockEdit | None = None
     sources: Sources = ()
+    author: Name | None = Field(default=None, description="Who proposed it. Default: the commit's.")
 
 
 class EditBlock(BlockEdit, Command):
@@ -54,6 +55,9 @@ class EditBlock(BlockEdit, Command):
 class RevertBlock(Command):
     name: BlockName = Field(kw_only=False)
     to_version: int = Field(kw_only=False, ge=0)
+    version: int | None = Field(
+        default=None, ge=0, description="The version you read. Needed to undo more than one."
+    )
 
 
 class Block(Model):

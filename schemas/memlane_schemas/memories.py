@@ -88,7 +88,10 @@ class Assertion(Model):
         description="Names one changing attribute, such as `ada.employer`. Memories with one key "
         "and scope form a timeline, of which one holds at a time.",
     )
-    supersedes: Name | None = Field(default=None, description="The memory that this corrects.")
+    supersedes: Name | None = Field(
+        default=None,
+        description="The memory that this replaces from `valid_from` on, or else corrects.",
+    )
     valid_from: Time | None = Field(default=None, description="When it became true. Default: now.")
     valid_to: Time | None = Field(default=None, description="When it stopped being true.")
     sources: Sources = ()
@@ -111,6 +114,15 @@ class Memory(Assertion):
 class MemoryAsserted(Change):
     type: Literal["memory.asserted.v1"] = "memory.asserted.v1"
     memory: Memory
+    undated: bool | None = Field(
+        default=None, description="Nobody said when it began, so it may have held earlier."
+    )
+    sources_inherited: bool = Field(
+        default=False, description="Its sources are those of the memory that it corrects."
+    )
+    by_owner: bool = Field(
+        default=False, description="Its text is the owner's, whoever made this version."
+    )
 
 
 class MemorySuperseded(Change):
@@ -185,6 +197,25 @@ class Restore(Reasoned):
     pass
 
 
+class Correct(Reasoned):
+    """Only the fields that are given change."""
+
+    text: Prose | None = None
+    valid_from: Time | None = Field(default=None, description="When it really became true.")
+    valid_to: Time | None = Field(default=None, description="When it stopped, or will stop.")
+    kind: Kind | None = None
+    rationale: Prose | None = None
+    key: Name | None = None
+    tags: Names | None = None
+    rejected_options: Lines | None = None
+    cause: Prose | None = None
+    fix: Prose | None = None
+    steps: Lines | None = None
+    clear: tuple[Literal["valid_to", "rationale", "cause", "fix"], ...] = Field(
+        default=(), description="Fields to empty. Without `valid_to`, it goes on holding."
+    )
+
+
 class Merge(Reasoned):
     into: Name = Field(description="The memory that stays.")
 
@@ -201,6 +232,10 @@ class Archive(Command):
 class MemoryView(Memory):
     status: Standing
     holds_until: datetime | None = Field(description="`valid_to`, or when its successor starts.")
+    in_force: bool = Field(
+        description="It holds from `valid_from` until `holds_until`. False if it is retracted, "
+        "corrected, merged or archived."
+    )
     replaced_by: str | None
     recorded_at: datetime
     position: int
@@ -266,7 +301,15 @@ class History(Model):
 
 class MemoryOperations(Caller):
     remember = Operation(Remember, Remembered, "Store a memory.", worker="ingest")
-    retract = Operation(Retract, Outcome, "Withdraw a memory.", worker="ingest")
+    correct = Operation(
+        Correct,
+        Outcome,
+        "Fix a memory's words or dates, or give it an end. A new version takes its place.",
+        worker="ingest",
+    )
+    retract = Operation(
+        Retract, Outcome, "Withdraw a memory. What it replaced holds again.", worker="ingest"
+    )
     restore = Operation(
         Restore,
         Outcome,

@@ -76,8 +76,14 @@ class Approve(Reasoned):
     text: Prose | None = Field(
         default=None, description="Approve the memory or block with this text."
     )
-    rationale: Prose | None = Field(
-        default=None, description="Approve the memory with this rationale."
+    rationale: Prose | Literal[""] | None = Field(
+        default=None, description="Approve the memory with this rationale, or with none if empty."
+    )
+    version: int | None = Field(
+        default=None,
+        ge=0,
+        description="The version of the block that you read. Needed to approve a rewrite of a "
+        "block that has changed since the proposal.",
     )
 
 
@@ -91,6 +97,7 @@ class Proposal(Model):
     group: str | None
     author: str
     changes: tuple[Proposable, ...]
+    edited: bool = Field(default=False, description="`changes` has the owner's wording.")
     action: Action | None
     description: tuple[str, ...] = Field(description="What would change, in words.")
     reason: str | None

@@ -9,7 +9,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memlane_consolidate.run.writer import MemoryWriter
-from memlane_consolidate.upkeep.duplicates import say_the_same
 from memlane_consolidate.words import sentences
 from tests.support.sleeping import DATABASE, GARDEN, facts, memories, sleep_here
 from tests.support.turns import ids, texts, turns
@@ -146,8 +145,8 @@ async def test_an_edit_withdraws_the_summary_that_quoted_it(stack, owner):
 
 
 async def test_a_merge_can_be_undone_for_good(stack, owner):
-    await owner.remember("Ada works from home on Fridays.")
-    twin = await owner.remember("On Fridays, Ada works from home")
+    notes = [{"text": "Ada works from home on Fridays" + end} for end in (".", "")]
+    _, twin = (await owner.import_notes(notes=notes)).notes
     await owner.remember("Ada works from home on Mondays.")
 
     assert (await sleep_here(stack, owner)).merged == 1
@@ -158,65 +157,24 @@ async def test_a_merge_can_be_undone_for_good(stack, owner):
     assert len(await facts(owner)) == 3
 
 
-@pytest.mark.parametrize(
-    ("one", "other"),
-    [
-        ("Ada prefers tea in the morning.", "In the mornings, Ada really prefers tea"),
-        ("The user lives in Oslo.", "User is currently living in Oslo."),
-        ("Ada doesn't eat meat.", "Ada does not eat meat!"),
-        ("Ada's manager is Bob.", "Bob is Ada's manager."),
-        ("Ada likes hiking.", "Ada enjoys hiking."),
-        ("The server has 16 GB of memory.", "The server has 16GB of memory"),
-    ],
-)
-def test_rewordings_are_duplicates(one, other):
-    assert say_the_same(one, other)
-
-
-@pytest.mark.parametrize(
-    ("one", "other"),
-    [
-        ("The meeting is in room 101.", "The meeting is in room 102."),
-        ("Ada likes tea.", "Ida likes tea."),
-        ("Ada eats meat.", "Ada doesn't eat meat."),
-        ("Ada owes Bob money.", "Bob owes Ada money."),
-        ("Ada's manager is Bob.", "Ada is Bob's manager."),
-        ("Ada lives in Oslo.", "Ada lived in Oslo."),
-        ("Only Ada likes tea.", "Ada likes tea only."),
-        ("Ada is a nurse.", "Ada was a nurse."),
-        ("Ada flies to Rome.", "Ada flies from Rome."),
-        ("Ada prefers tea to coffee.", "Ada prefers coffee to tea."),
-        ("Ada is allergic to nuts.", "Ada's son is allergic to nuts."),
-        ("Turn left after the bridge.", "Turn right after the bridge."),
-        ("Roberts owns the flat.", "Robert owns the flat."),
-        ("The service is written in C.", "The service is written in C++."),
-        ("It costs $5.", "It costs €5."),
-        ("The freezer is at -5.", "The freezer is at 5."),
-        ("We chose plan A today.", "We chose plan today."),
-        ("The spare key is in his car.", "The spare key is in her car."),
-        ("Ada studies the universe.", "Ada studies the university."),
-    ],
-)
-def test_texts_that_differ_in_meaning_are_not_duplicates(one, other):
-    assert not say_the_same(one, other)
-    assert not say_the_same(other, one)
-
-
 @given(st.text(alphabet="ab .!?\n。`Dr"))
 def test_a_sentence_is_always_a_stretch_of_its_text(text):
     assert all(sentence and sentence in text for sentence in sentences(text))
 
 
 async def test_memories_fade_by_kind_weight_and_use(stack, owner):
+    agent = owner.using(role="agent")
+
     async def observe(text, **fields):
-        return (await owner.remember(text, kind="observation", **fields)).id
+        return (await agent.remember(text, kind="observation", **fields)).id
 
     plain = await observe("It rained at the station.")
     await observe("The bridge is cracked.", importance=1)
     await observe("The dog was found.", emotion=1)
     await owner.pin(await observe("The lift is slow."))
     await owner.report_use([await observe("The bakery opens early.")])
-    await owner.remember("Ada is tall.")
+    await agent.remember("Ada is tall.")
+    await owner.remember("Ada wrote this.", kind="observation")
     await owner.remember("Use tabs.", kind="decision", rationale="Habit.")
     await owner.remember("Test backups.", kind="lesson")
     await owner.remember("Restart it.", kind="runbook", steps=["Off", "On"])
@@ -229,7 +187,7 @@ async def test_memories_fade_by_kind_weight_and_use(stack, owner):
     assert plain in ids(await owner.recall("rain at the station"))
 
     await sleep_here(stack, owner, now=in_days(20_000))
-    kept = ["Restart it.", "Test backups.", "The lift is slow.", "Use tabs."]
+    kept = ["Ada wrote this.", "Restart it.", "Test backups.", "The lift is slow.", "Use tabs."]
     assert sorted(memory.text for memory in await memories(owner)) == kept
 
 

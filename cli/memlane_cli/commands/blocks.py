@@ -94,9 +94,16 @@ def history(
 
 
 @block.command()
-def revert(name: Name, version: int, space: Space = None, as_json: Json = False) -> None:
-    """Write an earlier version of a block again."""
+def revert(
+    name: Name, to_version: int, space: Space = None, version: Version = None, as_json: Json = False
+) -> None:
+    """Write an earlier version of a block again. To undo more than one, give --version."""
     from memlane_cli.session import change
 
-    done = f"{name} has the text of version {version} again."
-    change(space, lambda memlane: memlane.revert_block(name, version), as_json, done)
+    done = f"{name} has the text of version {to_version} again."
+    change(
+        space,
+        lambda memlane: memlane.revert_block(name, to_version, version=version),
+        as_json,
+        done,
+    )

@@ -80,8 +80,39 @@ def remember(
 
 
 @app.command()
+def correct(
+    id: Id,
+    text: Annotated[str | None, typer.Argument(help="Default: the same words.")] = None,
+    space: Space = None,
+    valid_from: Annotated[str | None, typer.Option(help="When it really became true.")] = None,
+    valid_to: Annotated[str | None, typer.Option(help="When it stopped, or will stop.")] = None,
+    rationale: Annotated[str | None, typer.Option(help="Why it is so.")] = None,
+    key: Key = None,
+    clear: Annotated[list[str] | None, _many("--clear", "A field to empty, as valid_to.")] = None,
+    reason: Reason = None,
+    as_json: Json = False,
+) -> None:
+    """Fix a memory's words or dates, or give it an end."""
+    from memlane_cli.render.output import say, show
+    from memlane_cli.session import given, moment, run
+
+    fields = given(
+        text=text,
+        valid_from=moment(valid_from, "--valid-from"),
+        valid_to=moment(valid_to, "--valid-to"),
+        rationale=rationale,
+        key=key,
+        clear=clear,
+        reason=reason,
+    )
+    done = run(space, lambda memlane: memlane.correct(id, **fields))
+    said = f"{id} says that already." if done.id == id else f"Corrected {id}; it is now {done.id}."
+    show(done, as_json, lambda _: say(said))
+
+
+@app.command()
 def retract(id: Id, space: Space = None, reason: Reason = None, as_json: Json = False) -> None:
-    """Withdraw a memory. `restore` undoes it."""
+    """Withdraw a memory, so that what it replaced holds again. `restore` undoes it."""
     from memlane_cli.session import change
 
     change(space, lambda memlane: memlane.retract(id, reason=reason), as_json, f"Retracted {id}.")

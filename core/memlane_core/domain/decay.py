@@ -20,10 +20,15 @@ HALF_LIFE_DAYS: dict[Kind, int] = {
 FADED = 0.1
 
 
+def fades(entry: MemoryEntry) -> bool:
+    """What the owner wrote, imported or pinned never does."""
+    return entry.memory.kind in HALF_LIFE_DAYS and not entry.pinned and not entry.by_owner
+
+
 def strength(entry: MemoryEntry, now: int) -> float:
     """From 1, when it was recorded, used or restored, towards 0."""
     memory = entry.memory
-    if entry.pinned or memory.kind not in HALF_LIFE_DAYS:
+    if not fades(entry):
         return 1.0
     slowed = 4 ** (memory.importance - 0.5) * (1 + 2 * memory.emotion) * math.log2(2 + entry.uses)
     idle = max(now - max(micros(entry.refreshed_at), entry.start), 0)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from contextlib import aclosing
 from typing import Generic, Protocol, TypeVar
 
+from memlane_core.domain.state.stamp import SLEEP as SLEEP
 from memlane_core.domain.state.stamp import Stamp
 from memlane_core.log.records import Stored, change_types, decode
 from memlane_core.log.stream import Log
@@ -11,7 +12,6 @@ from memlane_schemas.base import Change
 from memlane_schemas.erasure import ErasureFinished
 from memlane_schemas.events import ChangesCommitted
 
-SLEEP = "sleep"
 """The author of all that a sleep writes."""
 
 

@@ -1,21 +1,36 @@
-"""Whether two texts claim the same thing. Embeddings alone put opposites side by side."""
+"""Compares texts. Only `same_statement` may make two memories one.
+
+`rephrases` and `at_odds` are guesses, so nothing that is stored is merged or erased on their word.
+"""
 
 import re
 
 from memlane_core.base.hashing import canonical_text
+from memlane_core.text.sentences import sentences
 from memlane_core.text.terms import fold, stems
+from memlane_schemas.unicode import normalize
 
+# Spacing can matter in code and between quotation marks.
+_VERBATIM = re.compile(r"[\n\t`\"\u201c]|(?<!\w)'")
+_APOSTROPHE = re.compile(r"(?<=\w)\u2019(?=\w)")
+_FULL_STOP = re.compile(r"(?<=\w)[.\u3002]\Z")
+# Words that stemming and folding would blur: those with a sign, a digit or an accent, and units.
+_EXACT = re.compile(r"[^a-zA-Z']|^(?=.{2,3}$).+[A-Z]")
 _WORD = re.compile(r"\w+[+#]*")
 _NUMBER = re.compile(
     r"\d+(?:[.,:]\d+)*|\b(?:two|three|four|five|six|seven|eight|nine|ten|twelve|twice|half)\b"
 )
 _NEGATION = re.compile(r"\b(?:not|no|never|none|nor|without|cannot|avoid|stop)\b|n['\u2019]t\b")
-_CONTRAST = re.compile(r"\b(?:instead|rather|over|than|before|after|from|replaces?|not)\b")
+_CONTRAST = re.compile(
+    r"\b(?:instead|rather|over|than|before|after|from|replaces?|not|then)\b|,.*,"
+)
 _NAME = re.compile(r"\b[A-Z]\w*[+#]*")
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|[\n\u3002]")
 _WIDENING = re.compile(r"\b(?:and|or|but|except|unless|only)\b|(?<!let)['\u2019]s\b")
 _OPPOSING_PREFIX = re.compile(r"^(?:un|dis|de|in|im|en|ex|non|anti)(?=\w{2})")
-_DIRECTIONS = frozenset("off out up down before after until above below more less".split())
+_QUALIFIERS = frozenset(
+    """off out up down before after until above below more less
+    much many few some most often rarely sometimes usually""".split()
+)
 _OPPOSITES = [
     [frozenset(stems(side)) for side in pair.split("/")]
     for pair in """like love enjoy prefer want / hate dislike detest
@@ -34,6 +49,25 @@ _FILLER = frozenset(
 )
 _SWAPPED_COSINE = 0.92
 _SHORTER_COSINE = 0.85
+
+
+def statement(text: str) -> str:
+    """Gives the text without the differences that cannot carry meaning.
+
+    Those are Unicode form, the style of an apostrophe, spacing in prose and a closing full stop.
+    Case, accents, signs and word order all can: `Mb` is not `MB`, and `.5` is not `5`.
+    """
+    text = _APOSTROPHE.sub("'", normalize("NFC", text).strip())
+    return _FULL_STOP.sub("", text if _VERBATIM.search(text) else " ".join(text.split()))
+
+
+def same_statement(one: str, other: str) -> bool:
+    return statement(one) == statement(other)
+
+
+def _exact_words(text: str) -> set[str]:
+    words = (word.rstrip(".,;:!?") or word for word in statement(text).split())
+    return {word for word in words if _EXACT.search(word)}
 
 
 def _order_differs(one: list[str], other: list[str]) -> bool:
@@ -60,25 +94,26 @@ def _opposed(words: set[str], others: set[str]) -> bool:
 
 
 def at_odds(one: str, other: str) -> bool:
-    """Their numbers, names, negation, direction or order differ."""
+    """Their numbers, signs, names, negation, degree or order differ."""
     a, b = fold(one), fold(other)
     words, others = stems(one), stems(other)
     return bool(
         _NUMBER.findall(a) != _NUMBER.findall(b)
         or bool(_NEGATION.search(a)) != bool(_NEGATION.search(b))
-        or _DIRECTIONS & (set(_WORD.findall(a)) ^ set(_WORD.findall(b)))
+        or _QUALIFIERS & (set(_WORD.findall(a)) ^ set(_WORD.findall(b)))
         or _names_differ(one, other)
+        or _exact_words(one) != _exact_words(other)
         or (_CONTRAST.search(a) and _CONTRAST.search(b) and _order_differs(words, others))
         or _opposed(set(words) - set(others), set(others) - set(words))
     )
 
 
-def same_claim(earlier: str, later: str, cosine: float) -> bool:
-    """`later` says it again in nearly the same words. `cosine` is 0 when it is not known.
+def rephrases(earlier: str, later: str, cosine: float) -> bool:
+    """Whether `later` brings up an idea again in nearly the same words.
 
-    In doubt it does not: a wrong yes would turn away a fact.
+    `cosine` is 0 when it is not known. In doubt the answer is no: a wrong yes turns away a fact.
     """
-    if canonical_text(earlier) == canonical_text(later):
+    if same_statement(earlier, later):
         return True
     before, after = set(stems(earlier)) - _FILLER, set(stems(later)) - _FILLER
     if after - before:
@@ -94,11 +129,10 @@ def undermines(before: str, after: str, *, claim: str) -> bool:
 
     A claim is often in other words than its source, so in doubt it has: this only earns a label.
     """
-    kept, words = set(map(canonical_text, _SENTENCE_END.split(after))), set(stems(claim))
-    sentences = _SENTENCE_END.split(before)
-    shared = [len(words.intersection(stems(sentence))) for sentence in sentences]
-    most = max(shared)
+    kept, words = set(map(canonical_text, sentences(after))), set(stems(claim))
+    said = sentences(before)
+    shared = [len(words.intersection(stems(sentence))) for sentence in said]
+    most = max(shared, default=0)
     return any(
-        2 * n >= most and canonical_text(s) not in kept
-        for s, n in zip(sentences, shared, strict=True)
+        2 * n >= most and canonical_text(s) not in kept for s, n in zip(said, shared, strict=True)
     )

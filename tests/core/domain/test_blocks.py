@@ -39,3 +39,15 @@ def test_a_block_s_name_is_a_word_of_up_to_64_characters(story, name):
     story.agent("edit_block", name="\u00e9" * 64, text="x")
     with pytest.raises(ValueError, match="name"):
         story.agent("edit_block", name=name, text="x")
+
+
+def test_a_revert_does_not_drop_text_that_its_caller_has_not_read(story):
+    for text in ("first", "second", "written meanwhile"):
+        story.agent("edit_block", name="plans", text=text)
+
+    for version in (None, 2):
+        with pytest.raises(Conflict, match="is at 3"):
+            story.owner("revert_block", name="plans", to_version=1, version=version)
+    story.owner("revert_block", name="plans", to_version=1, version=3)
+
+    assert story.state.blocks.current("plans").text == "first"

@@ -2,13 +2,16 @@
 
 import pytest
 
+from memlane_consolidate.upkeep.duplicates import find_duplicates
+from memlane_core.base.times import micros
+from tests.support.lookalikes import DIFFERENT
 from tests.support.story import year
 
 
 def test_the_same_text_or_request_is_one_memory(story):
     first = story.agent("remember", text="Likes tea.", request_id="r")
 
-    assert story.agent("remember", text="likes  TEA").id == first.id
+    assert story.agent("remember", text="Likes  tea").id == first.id
     assert story.agent("remember", text="Anything else", request_id="r") == first
     assert len(story.log) == 1
     assert story.agent("remember", text="Likes tea.", project="p").id != first.id
@@ -80,7 +83,55 @@ def test_known_words_gain_the_details_that_they_lacked(story):
     story.agent("remember", text="Noor", tags=["family"])
     gained = story.agent("remember", text="Noor", kind="person", aliases=["Nunu"]).id
 
-    assert story.agent("remember", text="Noor", tags=["other"]).id == gained
+    assert story.agent("remember", text="Noor", tags=["family"]).id == gained
     memory = story.state.memories.entries[gained].memory
     assert (memory.kind, memory.aliases, memory.tags) == ("person", ("Nunu",), ("family",))
     assert story.holding() == ["Noor"]
+
+
+@pytest.mark.parametrize(("one", "other"), DIFFERENT)
+def test_look_alikes_are_kept_apart_by_remember_import_review_and_sleep(story, one, other):
+    for text in (one, other):
+        story.agent("remember", text=text)
+        story.owner("import_notes", notes=[{"text": text, "project": "notes"}])
+
+    assert story.holding() == [one, one, other, other]
+    assert not list(find_duplicates(story.state, micros(story.now)))
+    story.owner("configure", policy="review")
+    assert len({story.agent("remember", text=text, project="p").id for text in (one, other)}) == 2
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ({"kind": "runbook", "steps": ["Stop", "Copy"]}, {"kind": "runbook", "steps": ["Copy"]}),
+        ({"kind": "incident", "cause": "Heat"}, {"kind": "incident", "cause": "Damp"}),
+        ({"rationale": "It is cheap"}, {"rationale": "It is fast"}),
+        ({"kind": "person"}, {"kind": "project"}),
+    ],
+)
+def test_the_same_words_with_other_details_are_two_memories(story, one, other):
+    for fields in (one, other):
+        story.agent("remember", text="Atlas", **fields)
+
+    assert story.holding() == ["Atlas", "Atlas"]
+    assert not list(find_duplicates(story.state, micros(story.now)))
+
+
+def test_a_repeat_does_not_move_a_value_behind_another(story):
+    story.agent("remember", text="Bergen", valid_from=year(2015))
+    story.agent("remember", text="Rome", key="home", valid_from=year(2020))
+
+    bergen = story.agent("remember", text="Bergen", key="home").id
+
+    assert story.state.memories.holds(story.state.memories.entries[bergen], micros(story.now))
+    assert "Rome" not in story.holding()
+
+
+def test_a_known_memory_that_is_then_given_as_a_successor_holds_once(story):
+    old = story.agent("remember", text="Oslo", valid_from=year(2015)).id
+    story.agent("remember", text="Bergen")
+
+    story.agent("remember", text="Bergen", supersedes=old, valid_from=year(2024))
+
+    assert [story.holding(year(2020)), story.holding()] == [["Oslo"], ["Bergen"]]

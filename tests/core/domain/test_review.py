@@ -3,6 +3,7 @@
 import pytest
 
 from memlane import Conflict
+from memlane_core.domain.state.views import proposal_view
 from tests.support.story import year
 
 
@@ -31,7 +32,7 @@ def test_a_proposal_is_made_once_and_keeps_its_id_when_approved_with_an_edit(rev
 
     reviewed.owner("approve", id=proposed.id, text="Ada is 42")
 
-    assert reviewed.state.memories.entries[proposed.id].memory.author == "agent"
+    assert reviewed.state.memories.entries[proposed.id].memory.author == "owner"
     assert reviewed.holding() == ["Ada is 42"]
     assert reviewed.agent("remember", text="Ada is 41", request_id="r").status == "active"
 
@@ -138,3 +139,78 @@ def test_only_the_owner_s_repeat_outlasts_an_approved_backdated_entry(reviewed, 
     reviewed.owner("approve", id=proposed.id, text="Lyon")
 
     assert [reviewed.holding(year(2022)), reviewed.holding()] == [["Lyon"], [present]]
+
+
+def shown(story, proposal):
+    state = story.replayed()
+    return proposal_view(state, state.proposals.entries[proposal.id])
+
+
+def test_an_edited_proposal_shows_what_was_approved(reviewed):
+    proposed = reviewed.agent("remember", text="Ada is 41", rationale="A guess")
+
+    reviewed.owner("approve", id=proposed.id, text="Ada is 42", rationale="")
+
+    proposal, stored = (
+        shown(reviewed, proposed),
+        reviewed.state.memories.entries[proposed.id].memory,
+    )
+    assert (proposal.edited, proposal.description) == (True, ("Remember (fact) “Ada is 42”",))
+    assert (stored.author, stored.rationale) == ("owner", None)
+
+
+@pytest.mark.parametrize(("text", "author"), [(None, "agent"), ("Tea", "agent"), ("Ale", "owner")])
+def test_approved_words_are_credited_to_whoever_wrote_them(reviewed, text, author):
+    memory = reviewed.agent("remember", text="Tea")
+    block = reviewed.agent("edit_block", name="human", text="Tea")
+
+    for proposal in (memory, block):
+        reviewed.owner("approve", id=proposal.id, text=text)
+        assert shown(reviewed, proposal).edited == (author == "owner")
+
+    assert reviewed.state.memories.entries[memory.id].memory.author == author
+    assert reviewed.state.blocks.current("human").author == author
+
+
+def test_an_edited_stale_rewrite_needs_the_version_that_it_overwrites(reviewed):
+    rewrite = reviewed.agent("edit_block", name="state", mode="rewrite", text="mine")
+    reviewed.owner("edit_block", name="state", text="newer")
+
+    for version in (None, 0):
+        with pytest.raises(Conflict, match="version"):
+            reviewed.owner("approve", id=rewrite.id, text="both", version=version)
+    reviewed.owner("approve", id=rewrite.id, text="both", version=1)
+
+    assert reviewed.state.blocks.current("state").text == "both"
+
+
+def test_editing_a_repeat_into_another_fact_keeps_both(reviewed):
+    reviewed.owner("remember", text="Likes tea")
+    proposed = reviewed.agent("remember", text="Likes tea", rationale="She said so")
+
+    reviewed.owner("approve", id=proposed.id, text="Likes coffee")
+
+    assert reviewed.holding() == ["Likes tea", "Likes coffee"]
+
+
+def test_an_approval_that_would_do_nothing_is_refused(reviewed):
+    reviewed.agent("remember", text="Owns a yacht", group="g")
+    reviewed.owner("reject", id="g")
+    old = reviewed.owner("remember", text="Port 80").id
+    reviewed.owner("retract", id=old)
+    restoring = reviewed.agent("restore", id=old)
+    reviewed.owner("remember", text="Port 80")
+
+    for name in ("g", restoring.id):
+        with pytest.raises(Conflict):
+            reviewed.owner("approve", id=name)
+
+
+def test_rejecting_a_date_does_not_reject_the_fact(reviewed):
+    nova = reviewed.owner("remember", text="Nova", valid_from=year(2020)).id
+    reviewed.owner("reject", id=reviewed.agent("correct", id=nova, valid_to=year(2021)).id)
+
+    assert reviewed.agent("correct", id=nova, valid_to=year(2021)).status == "rejected"
+    reviewed.owner("approve", id=reviewed.agent("correct", id=nova, valid_to=year(2023)).id)
+
+    assert [reviewed.holding(year(2022)), reviewed.holding()] == [["Nova"], []]

@@ -1,97 +1,192 @@
-"""The two time axes against a naive model that starts from the list of commands each time."""
+"""The model of time against a naive reference, which works everything out afresh for each day."""
 
+import copy
+import pickle
 import random
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import pytest
 
+from memlane import Conflict, InvalidRequest
 from memlane_core.base.times import NEVER, micros
 from memlane_core.domain.state.views import memory_view
 from memlane_recall.index.memories import MemoryIndex
-from tests.support.story import Story
+from tests.support.story import START, Story
 
-DAYS = [datetime(2025, 1, 1, tzinfo=UTC) + timedelta(days=n) for n in range(12)]
+DAY = timedelta(days=1)
+FOREVER = datetime(9000, 1, 1, tzinfo=UTC)
+# Memories are recorded on the day of START, so these are dates before and after an undated one.
+DATES = [START + 10 * n * DAY + DAY / 4 for n in range(-7, 3)]
+ASKED = sorted([*DATES, *(d - DAY / 2 for d in DATES), *(d - 5 * DAY for d in DATES), START + DAY])
 
 
-def naive(done, valid_at, known_at):
-    memories, gone, cut = {}, set(), {}
-    for at, what, memory_id, fields in done:
-        if at > known_at:
-            break
-        if what == "assert":
-            memories[memory_id] = fields
-        elif what == "cut":
-            cut[memory_id] = fields
+class Reference:
+    """It is told the commands, and never looks at the events or the state."""
+
+    def __init__(self):
+        self.memories = {}
+
+    def add(self, name, **fields):
+        order = len(self.memories)
+        fresh = {"order": order, "rank": order, "retracted": False, "versions": [], "next": []}
+        self.memories[name] = SimpleNamespace(**fresh | fields)
+        return self.memories[name]
+
+    def version(self, memory):
+        """The memory or the correction of it that is in force, if any is."""
+        corrections = [found for each in memory.versions if (found := self.version(each))]
+        return corrections[-1] if corrections else None if memory.retracted else memory
+
+    def successors(self, memory):
+        return [self.start(found) for each in memory.next if (found := self.version(each))]
+
+    def start(self, memory):
+        end = min([memory.end or FOREVER, *self.successors(memory)])
+        unknown = memory.undated and end < FOREVER and (not memory.start or end <= memory.start)
+        return end - DAY if unknown else memory.start or datetime(1, 1, 1, tzinfo=UTC)
+
+    def line(self, line):
+        held = (m for m in self.memories.values() if m.line == line and self.version(m) is m)
+        return sorted(held, key=lambda memory: (self.start(memory), memory.rank, memory.order))
+
+    def holding(self, day):
+        found = set()
+        for line in map(self.line, {memory.line for memory in self.memories.values()}):
+            begun = [memory for memory in line if self.start(memory) <= day]
+            if begun and day < (begun[-1].end or FOREVER):
+                found.add(begun[-1].order)
+            elif (waiting := line[len(begun) :]) and self.start(waiting[0]) != waiting[0].start:
+                found.add(waiting[0].order)  # Its start is unknown, so it fills the gap.
+        return found
+
+    def correct(self, old, name, text, start, end):
+        undated = old.undated and start == old.start
+        start = None if undated and start and end and end <= start else start
+        new = self.add(name, text=text, line=old.line, start=start, end=end, undated=undated)
+        new.rank, new.next = old.rank if start == old.start else new.rank, list(old.next)
+        if start and self.version(old) is old:
+            self.keep_in_order(old, new)
+        old.versions.append(new)
+
+    def leads_to(self, memory, goal):
+        return memory is goal or any(self.leads_to(m, goal) for m in memory.next + memory.versions)
+
+    def supersede(self, old, name, text, start):
+        changed = start not in (None, old.start) and not old.retracted and text != old.text
+        if changed and (old.undated or start > self.start(old)):
+            new = self.add(name, text=text, line=old.line, start=start, end=None, undated=False)
+            if start < self.start(old):
+                self.keep_in_order(old, new)
+            old.next.append(new)
         else:
-            (gone.add if what == "drop" else gone.discard)(memory_id)
-            cut.pop(memory_id, None)
-    started = [
-        (fields["valid_from"], fields["rank"], order, memory_id)
-        for order, (memory_id, fields) in enumerate(memories.items())
-        if memory_id not in gone and fields["valid_from"] <= valid_at
-    ]
-    latest = {}
-    for *_, memory_id in sorted(started):
-        fields = memories[memory_id]
-        latest[(fields["project"], fields["key"]) if fields["key"] else memory_id] = memory_id
-    ends = {m: filter(None, (memories[m]["valid_to"], cut.get(m))) for m in latest.values()}
-    return {memory_id for memory_id in ends if all(valid_at < end for end in ends[memory_id])}
+            end = None if start and old.end and old.end <= start else old.end
+            self.correct(old, name, text, start or old.start, end)
+
+    def keep_in_order(self, old, later):
+        start = later.start
+        others = (m for m in self.line(old.line) if m is not later)
+        for earlier in reversed([m for m in others if self.start(m) < self.start(old)]):
+            if not earlier.undated or self.start(earlier) < start or not later.start:
+                break
+            later.next = [each for each in later.next if not self.leads_to(each, earlier)]
+            earlier.next.append(later)
+            later = earlier
+
+    def restore(self, memory):
+        if not (memory.retracted and self.version(memory)):
+            waiting = list(memory.versions)
+            for version in waiting:
+                version.retracted = True
+                waiting += version.versions
+        memory.retracted = False
 
 
-def step(story, chance, done, known, corrections):
-    """One random command. `known` has each memory's fields; `corrections`, who replaced whom."""
-    text, roll = f"text {len(done)}", chance.random()
-    target = chance.choice(list(known)) if known else None
-    if target is None or roll < 0.5:
-        start, end = sorted(chance.sample(DAYS, 2))
-        fields = {
-            "key": chance.choice(["a", "a", "b", None]),
-            "project": chance.choice([None, None, "p"]),
-            "valid_from": start,
-            "valid_to": chance.choice([None, None, end]),
-        }
+def step(story, chance, reference):
+    """Gives one random command to both."""
+    text, day = f"text {len(story.log)}", chance.choice(DATES)
+    name, old = chance.choice(list(reference.memories.items()) or [(None, None)])
+    action = chance.choice("new new supersede supersede redate end typo retract restore".split())
+    if old is None or action == "new":
+        key, project = chance.choice(["a", "a", None]), chance.choice([None, None, "p"])
+        start = chance.choice([None, day, day])
+        end = chance.choice([None, None, start and start + 15 * DAY])
+        fields = {"key": key, "project": project, "valid_from": start, "valid_to": end}
         new = story.agent("remember", text=text, **fields).id
-        known[new] = fields | {"rank": len(done)}
-        done.append((story.now, "assert", new, known[new]))
-    elif target in corrections:
-        story.agent("restore", id=target)
-        done.append((story.now, "keep", target, None))
-        while target := corrections.pop(target, None):
-            done.append((story.now, "drop", target, None))
-            del known[target]  # redoing a correction has its own test
-    elif roll < 0.75:
-        since = chance.choice([None, chance.choice(DAYS)])
-        dropped = [what for _, what, of, _ in done if of == target][-1] == "drop"
-        new = story.agent("remember", text=text, supersedes=target, valid_from=since).id
-        known[new] = known[target] | ({"valid_from": since, "valid_to": None} if since else {})
-        if since not in (None, known[target]["valid_from"]):
-            known[new]["rank"] = len(done)
-        corrections[target] = new
-        partly = since and since > known[target]["valid_from"] and not dropped
-        done.append((story.now, "assert", new, known[new]))
-        done.append((story.now, "cut" if partly else "drop", target, since))
+        period = {"start": start or story.now, "end": end, "undated": start is None}
+        reference.add(new, text=text, line=(project, key) if key else new, **period)
+    elif action == "supersede":
+        start = chance.choice([None, day, day])
+        new = story.agent("remember", text=text, supersedes=name, valid_from=start).id
+        reference.supersede(old, new, text, start)
+    elif action == "retract":
+        story.agent("retract", id=name)
+        old.retracted = True
+    elif action == "restore":
+        story.agent("restore", id=name)
+        reference.restore(old)
     else:
-        command, effect = chance.choice([("retract", "drop"), ("restore", "keep")])
-        story.agent(command, id=target)
-        done.append((story.now, effect, target, None))
+        fields = {"redate": {"valid_from": day}, "end": {"valid_to": day}, "typo": {"text": text}}
+        new = story.agent("correct", id=name, **(given := fields[action])).id
+        if new != name:
+            period = given.get("valid_from", old.start), given.get("valid_to", old.end)
+            reference.correct(old, new, given.get("text", old.text), *period)
 
 
-@pytest.mark.parametrize("seed", range(25))
-def test_every_pair_of_times_agrees_with_the_naive_model(seed):
-    story, chance, done, known, corrections = Story(), random.Random(seed), [], {}, {}
-    index = MemoryIndex(story.state)
+def by_the_columns(views, day):
+    """What a query on the table `memories` finds."""
+    return {
+        order
+        for order, view in enumerate(views)
+        if view.in_force and (view.valid_from or day) <= day < (view.holds_until or FOREVER)
+    }
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_the_fold_recall_and_the_tables_agree_with_the_reference(seed):
+    story, chance, reference = Story(), random.Random(seed), Reference()
+    state, past, rows = story.state, {}, {}
+    index = MemoryIndex(state)
     for _ in range(30):
-        step(story, chance, done, known, corrections)
+        try:
+            step(story, chance, reference)
+        except (Conflict, InvalidRequest):
+            continue
+        past[micros(story.now)] = copy.deepcopy(reference)
+        # A projection writes again only the rows that the state says have changed.
+        for (name,) in state.touched["memories"]:
+            rows[name] = memory_view(state, state.memories.entries[name])
         index.refresh()
-    entries = story.state.memories.in_order
+        assert rows == {e.memory.id: memory_view(state, e) for e in state.memories.in_order}
 
-    for known_at in [*sorted({at for at, *_ in done}), None]:
-        for valid_at in DAYS:
-            mask = index.holding(micros(valid_at), micros(known_at) if known_at else NEVER)
-            held = {entry.memory.id for entry, holds in zip(entries, mask, strict=True) if holds}
-            assert held == naive(done, valid_at, known_at or story.now)
+    assert len(past) > 15
+    lines = [memory.line for memory in reference.memories.values()]
+    for known_at, then in [*past.items(), (NEVER, reference)]:
+        entries = state.memories.in_order[: len(then.memories)]
+        views = [memory_view(state, entry, known_at) for entry in entries]
+        for day in ASKED:
+            held = set(index.holding(micros(day), known_at).nonzero()[0].tolist())
+            assert held == then.holding(day) == by_the_columns(views, day)
+            assert len({lines[order] for order in held}) == len(held)
+    for other in (story.replayed(), pickle.loads(pickle.dumps(state))):
+        assert {e.memory.id: memory_view(other, e) for e in other.memories.in_order} == rows
 
-    replayed = story.replayed()
-    assert [memory_view(replayed, entry) for entry in replayed.memories.in_order] == [
-        memory_view(story.state, entry) for entry in entries
-    ]
+
+@pytest.mark.parametrize("seed", range(60))
+def test_retracting_the_latest_memory_undoes_it_and_restoring_it_redoes_it(seed):
+    story, chance, reference = Story(), random.Random(seed), Reference()
+    for _ in range(25):
+        count, before = len(reference.memories), [story.holding(day) for day in ASKED]
+        try:
+            step(story, chance, reference)
+        except (Conflict, InvalidRequest):
+            continue
+        if len(reference.memories) > count:
+            latest, after = list(reference.memories)[-1], [story.holding(day) for day in ASKED]
+            start, end = story.state.memories.period(story.state.memories.entries[latest])
+            story.agent("retract", id=latest)
+            assert [story.holding(day) for day in ASKED] == before
+            if start == end:
+                return  # It never held, so it cannot be restored.
+            story.agent("restore", id=latest)
+            assert [story.holding(day) for day in ASKED] == after

@@ -85,8 +85,8 @@ def test_restoring_leaves_neither_a_contradiction_nor_a_twin(story):
 
     story.agent("retract", id=new)
     again = story.agent("remember", text="Port 81").id
-    assert story.agent("restore", id=new).id == again
-    assert story.holding() == ["Port 81"]
+    with pytest.raises(Conflict, match=f"remembered again, as {again}"):
+        story.agent("restore", id=new)
 
 
 def test_undoing_a_retraction_leaves_a_correction_in_force(story):
@@ -105,7 +105,7 @@ def test_a_backdated_entry_does_not_displace_what_was_said_again_since(story):
     assert story.agent("remember", text="Oslo", key="home").id == oslo
     first_repeat = story.now
     story.now = year(2030)
-    story.agent("remember", text="oslo.", key="home", rationale="Still there")
+    story.agent("remember", text="Oslo.", key="home", rationale="Still there")
 
     for town, start in (("Paris", 2021), ("Rome", 2028), ("Lima", 2023)):
         story.agent("remember", text=town, key="home", valid_from=year(start))
@@ -113,8 +113,8 @@ def test_a_backdated_entry_does_not_displace_what_was_said_again_since(story):
     held = [
         story.holding(at) for at in (year(2019), year(2022), year(2024), first_repeat, year(2029))
     ]
-    assert held == [["oslo."], ["Paris"], ["Lima"], ["oslo."], ["Rome"]]
-    assert story.holding() == ["oslo."]
+    assert held == [["Oslo."], ["Paris"], ["Lima"], ["Oslo."], ["Rome"]]
+    assert story.holding() == ["Oslo."]
     assert story.state.memories.timeline(None, "home")[-1].pinned
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from memlane_core.text.equivalence import same_claim, undermines
+from memlane_core.text.equivalence import rephrases, same_statement, undermines
 
 
 @pytest.mark.parametrize(
@@ -23,7 +23,7 @@ from memlane_core.text.equivalence import same_claim, undermines
     ],
 )
 def test_close_vectors_do_not_make_different_claims_the_same(one, other):
-    assert not same_claim(one, other, cosine=0.97)
+    assert not rephrases(one, other, cosine=0.97)
 
 
 @pytest.mark.parametrize(
@@ -34,8 +34,8 @@ def test_close_vectors_do_not_make_different_claims_the_same(one, other):
         ("Migrate the database to MongoDB", 0.93),
     ],
 )
-def test_nearly_the_same_words_are_the_same_claim(later, cosine):
-    assert same_claim("Switch the database to MongoDB", later, cosine)
+def test_nearly_the_same_words_are_the_rephrases(later, cosine):
+    assert rephrases("Switch the database to MongoDB", later, cosine)
 
 
 @pytest.mark.parametrize(
@@ -57,3 +57,31 @@ def test_an_edit_undermines_a_claim_only_where_it_touches_its_sentences(after, u
 
 def test_any_change_undermines_a_claim_in_other_words():
     assert undermines("Yes.", "No.", claim="Ada is vegetarian")
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("Likes tea.", " Likes  tea\n"),
+        ("Ada's caf\u00e9", "Ada\u2019s cafe\u0301"),
+        ("我喜欢茶。", "我喜欢茶"),
+    ],
+)
+def test_differences_that_carry_no_meaning_leave_one_statement(one, other):
+    assert same_statement(one, other)
+
+
+@pytest.mark.parametrize(
+    ("rejected", "later"),
+    [
+        ("The link runs at 100 Mb/s", "The link runs at 100 MB/s"),
+        ("Clean up with git branch -D", "Clean up with git branch -d"),
+        ("The dose is 5 mg", "The dose is .5 mg"),
+        ("Assert that x = 0", "Assert that x != 0"),
+        ("Ada doesn't eat meat", "Ada doesn't eat much meat"),
+        ("Lan thích dưa", "Lan thích dừa"),
+        ("Always migrate, restart, verify", "Always restart, verify, migrate"),
+    ],
+)
+def test_a_rejection_does_not_turn_away_a_look_alike(rejected, later):
+    assert not rephrases(rejected, later, cosine=0.99)

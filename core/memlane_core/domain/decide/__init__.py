@@ -8,6 +8,7 @@ from memlane_core.domain.decide import (  # noqa: F401  (importing registers the
     jobs,
     links,
     memories,
+    notes,
     profile,
     proposals,
     sleep,

@@ -37,6 +37,11 @@ def next_version(
     )
 
 
+def check_version(block: Block, version: int | None) -> None:
+    if version not in (None, block.version):
+        raise Conflict(f"version: the block is at {block.version}, not {version}")
+
+
 def _unless_same(block: Block, written: BlockWritten) -> Decision:
     same = (written.text, written.limit) == (block.text, block.limit)
     return Decision(() if same else (written,), block.name)
@@ -45,8 +50,7 @@ def _unless_same(block: Block, written: BlockWritten) -> Decision:
 @rule.register
 def edit_block(command: EditBlock, state: State, context: DecisionContext) -> Decision:
     block = state.blocks.current(command.name)
-    if command.version not in (None, block.version):
-        raise Conflict(f"version: the block is at {block.version}, not {command.version}")
+    check_version(block, command.version)
     if command.mode == "rewrite" and command.version is None and block.text:
         raise InvalidRequest("version: a rewrite needs the version of the block that you read")
     if command.name not in state.blocks.versions and len(state.blocks.versions) >= limits.BLOCKS:
@@ -63,5 +67,11 @@ def revert_block(command: RevertBlock, state: State, context: DecisionContext) -
     earlier = state.blocks.versions.get(command.name, {}).get(command.to_version)
     if earlier is None and command.to_version:
         raise NotFound(f"to_version: the block {command.name} has no version {command.to_version}")
+    check_version(block, command.version)
+    if command.version is None and block.version > command.to_version + 1:
+        raise Conflict(
+            f"version: the block is at {block.version}; to undo more than one version, "
+            "give the version that you read"
+        )
     edit = BlockEdit(mode="rewrite", text=earlier.text if earlier else "")
     return _unless_same(block, next_version(block, edit, max(block.limit, len(edit.text))))

@@ -3,17 +3,20 @@
 from typing import Any
 
 from memlane.errors import Conflict, InvalidRequest, NotFound
-from memlane_core.base.hashing import canonical_text
-from memlane_core.base.times import micros
+from memlane_core.base.times import NEVER, micros
+from memlane_core.domain import decay
+from memlane_core.domain.decide import corrections
 from memlane_core.domain.decide.repeats import resumed, take_in, twin_of
 from memlane_core.domain.decide.rules import Decision, DecisionContext, rule
 from memlane_core.domain.projects import scope
 from memlane_core.domain.state import State
-from memlane_core.domain.state.memories import MemoryEntry
+from memlane_core.domain.state.timelines import Entry
+from memlane_core.text.equivalence import same_statement
 from memlane_schemas.base import Change
 from memlane_schemas.memories import (
     Archive,
     Assertion,
+    Correct,
     MemoriesArchived,
     Memory,
     MemoryAsserted,
@@ -30,11 +33,8 @@ from memlane_schemas.memories import (
     Source,
 )
 
-_NEEDS = {"decision": "rationale", "incident": "cause", "runbook": "steps"}
-_INHERITED = ("kind", "project", "key", "tags", "importance", "aliases", "topics")
 
-
-def entry_of(state: State, memory_id: str, field: str = "id") -> MemoryEntry:
+def entry_of(state: State, memory_id: str, field: str = "id") -> Entry:
     if entry := state.memories.entries.get(memory_id):
         return entry
     if proposal := state.proposals.entries.get(memory_id):
@@ -50,127 +50,168 @@ def check_sources(sources: tuple[Source, ...], state: State, context: DecisionCo
             entry_of(state, source.id or "", f"sources.{number}")
 
 
-def replaceable(state: State, memory_id: str, field: str) -> MemoryEntry:
-    entry = entry_of(state, memory_id, field)
-    if superseded := entry.status_changes[-1].superseded:
-        raise Conflict(f"{field}: {memory_id} is already superseded by {superseded.by}")
-    return entry
-
-
-def _inherited(command: Remember, corrected: Memory) -> dict[str, Any]:
-    """What a correction leaves unsaid stays as it was."""
-    unsaid = [name for name in _INHERITED if name not in command.model_fields_set]
-    if corrected.kind in _NEEDS and not getattr(command, _NEEDS[corrected.kind]):
-        unsaid = [name for name in unsaid if name != "kind"]  # the old reasons may not hold
-    fields = {name: getattr(corrected, name) for name in unsaid}
-    fields |= {
-        name: getattr(command, name) or getattr(corrected, name) for name in ("project", "key")
-    }
-    if command.valid_from is None:
-        fields |= {"valid_from": corrected.valid_from}
-        fields |= {"valid_to": command.valid_to or corrected.valid_to}
-    return fields
-
-
-def _assemble(command: Remember, state: State, context: DecisionContext) -> Memory:
-    fields = {name: getattr(command, name) for name in Assertion.model_fields}
-    if command.supersedes:
-        corrected = replaceable(state, command.supersedes, "supersedes").memory
-        if scope(command.project) not in (None, scope(corrected.project)):
-            place = corrected.project or "the global scope"
-            raise InvalidRequest(f"project: the memory that this supersedes is in {place}")
-        fields |= _inherited(command, corrected)
-    elif not command.valid_from and not (command.valid_to and command.valid_to <= context.now):
-        fields["valid_from"] = context.now
-    memory = Memory(**fields, id=context.fresh_id, author=context.author)
-    if memory.kind in _NEEDS and not getattr(memory, needed := _NEEDS[memory.kind]):
+def check_complete(memory: Memory) -> Memory:
+    if (needed := corrections.NEEDED_BY_KIND.get(memory.kind)) and not getattr(memory, needed):
         raise InvalidRequest(f"{needed}: needed for a memory of kind {memory.kind}")
     if memory.valid_from and memory.valid_to and memory.valid_to <= memory.valid_from:
         raise InvalidRequest("valid_to: must be later than valid_from")
     return memory
 
 
-def _superseding(memory: Memory, by: str, state: State) -> tuple[Change, ...]:
-    if not memory.supersedes:
-        return ()
-    old = state.memories.entries[memory.supersedes]
-    later = memory.valid_from is not None and micros(memory.valid_from) > old.start
-    since = memory.valid_from if later and old.status != "retracted" else None
-    return (MemorySuperseded(id=memory.supersedes, by=by, since=since, reason=memory.rationale),)
+def _new_memory(fields: dict[str, Any], context: DecisionContext) -> Memory:
+    stated = {name: fields[name] for name in Assertion.model_fields}
+    return check_complete(Memory(**stated, id=context.fresh_id, author=context.author))
 
 
-def _same_correction(command: Remember, state: State) -> MemoryEntry | None:
-    """When two agents make one correction, the second has nothing left to do."""
-    old = state.memories.entries.get(command.supersedes or "")
-    superseded = old.status_changes[-1].superseded if old else None
-    new = state.memories.entries.get(superseded.by) if superseded else None
-    same = (
-        new
-        and new.status == "active"
-        and canonical_text(new.memory.text) == canonical_text(command.text)
+def _replace(
+    old: Entry,
+    command: Remember | Correct,
+    fields: dict[str, Any],
+    state: State,
+    context: DecisionContext,
+) -> Decision:
+    """Supersedes the old memory by one with these fields, unless it has them already."""
+    start, end = fields["valid_from"], fields["valid_to"]
+    undated = old.undated and start == old.memory.valid_from
+    if undated and start and end and end <= start:
+        fields |= {"valid_from": None}  # It had already ended when it was recorded.
+    memory = _new_memory(fields | {"supersedes": old.memory.id}, context)
+    compared = Assertion.model_fields.keys() - {"supersedes"}
+    unchanged = all(getattr(memory, name) == getattr(old.memory, name) for name in compared)
+    if unchanged and old.latest.in_force and not old.archived:
+        return Decision(result=old.memory.id)
+    asserted = MemoryAsserted(
+        memory=memory,
+        undated=undated,
+        sources_inherited=bool(memory.sources) and "sources" not in command.model_fields_set,
+        by_owner=old.by_owner and same_statement(memory.text, old.memory.text),
     )
-    return new if same else None
+    if isinstance(command, Correct):
+        wholly, reason = True, command.reason
+    else:
+        wholly, reason = not corrections.succeeds(command, old), memory.rationale
+    return Decision(*corrections.supersede(old, asserted, state, wholly=wholly, reason=reason))
+
+
+def _remember_instead(
+    command: Remember, old: Entry, state: State, context: DecisionContext
+) -> Decision:
+    if scope(command.project) not in (None, scope(old.memory.project)):
+        place = old.memory.project or "the global scope"
+        raise InvalidRequest(f"project: the memory that this supersedes is in {place}")
+    # When two agents make one correction, the second can only add to the first.
+    made = state.memories.entries.get(old.latest.superseded.by) if old.latest.superseded else None
+    if made and made.latest.in_force and same_statement(made.memory.text, command.text):
+        old = made
+    return _replace(
+        old, command, dict(command) | corrections.inherited(command, old), state, context
+    )
 
 
 @rule.register
 def remember(command: Remember, state: State, context: DecisionContext) -> Decision:
     check_sources(command.sources, state, context)
-    if done := _same_correction(command, state):
-        return Decision(result=done.memory.id)
-    memory = _assemble(command, state, context)
-    changes, holder = take_in(memory, state, dated=command.valid_from is not None)
-    is_news = changes == (MemoryAsserted(memory=memory),)
-    changes += _superseding(memory, holder, state)
+    if command.supersedes:
+        old = entry_of(state, command.supersedes, "supersedes")
+        return _remember_instead(command, old, state, context)
+    undated = not command.valid_from and not (command.valid_to and command.valid_to <= context.now)
+    memory = _new_memory(dict(command) | ({"valid_from": context.now} if undated else {}), context)
+    asserted = MemoryAsserted(memory=memory, undated=undated)
+    changes, holder = take_in(asserted, state, dated=command.valid_from is not None)
     # Under review an agent's word is no evidence, and approval looks at the timeline afresh.
     if memory.key and (context.role == "owner" or state.configuration.policy == "auto"):
-        if is_news:
+        if changes == (asserted,):
             changes += resumed(memory, state)
-        elif not (command.valid_from or command.valid_to or command.supersedes):
+        elif not (command.valid_from or command.valid_to):
             changes += (MemoryRepeated(id=holder),)
+    if context.role == "owner" and (known := state.memories.entries.get(holder)):
+        changes += keep_from_fading(known)
     return Decision(changes, holder)
+
+
+def keep_from_fading(known: Entry) -> tuple[Change, ...]:
+    """The owner has now said what only an agent had, so it must last as the owner's words do."""
+    return (MemoryPinned(id=known.memory.id, pinned=True),) if decay.fades(known) else ()
+
+
+@rule.register
+def correct(command: Correct, state: State, context: DecisionContext) -> Decision:
+    old = entry_of(state, command.id)
+    corrections.check_replaceable(old, "id")
+    following = None if command.valid_from else state.memories.end(old)[1]
+    if following and command.valid_to and micros(command.valid_to) > following.start:
+        raise Conflict(
+            f"valid_to: {following.memory.id} takes over before then; correct its valid_from"
+        )
+    given = {name: getattr(command, name) for name in command.model_fields_set}
+    cleared = {name: Assertion.model_fields[name].default for name in command.clear}
+    return _replace(old, command, dict(old.memory) | given | cleared, state, context)
 
 
 @rule.register
 def retract(command: Retract, state: State, context: DecisionContext) -> Decision:
-    if entry_of(state, command.id).status == "retracted":
+    if entry_of(state, command.id).retracted:
         return Decision(result=command.id)
     return Decision((MemoryRetracted(id=command.id, reason=command.reason),), command.id)
 
 
+def _later_versions(entry: Entry, state: State) -> list[Entry]:
+    """Finds its corrections, their corrections, and the memories that those were merged into."""
+    found = {entry: None}
+    waiting = [change for change in entry.superseded if not change.duplicate]
+    while waiting:
+        later = state.memories.entries.get((change := waiting.pop()).by)
+        if later and later not in found and not change.since:
+            found[later] = None
+            waiting += later.superseded
+    return list(found)[1:]
+
+
+def _check_nothing_in_the_way(entry: Entry, going: list[Entry], state: State) -> None:
+    name = entry.memory.id
+    twin = twin_of(entry.memory, state, dated=True) if entry.retracted else None
+    if twin and twin.order > entry.order:
+        raise Conflict(f"id: {name} has since been remembered again, as {twin.memory.id}")
+    started = state.memories.started_by(entry.timeline, entry.start)
+    rival = next((other for other in started if other not in going), None)
+    if rival and rival.place(rival.latest) > entry.place(entry.latest):
+        raise Conflict(f"id: {rival.memory.id} holds in the place of {name}; retract that first")
+
+
 @rule.register
 def restore(command: Restore, state: State, context: DecisionContext) -> Decision:
-    entry = entry_of(state, command.id)
-    if entry.status == "active":
-        return Decision(result=command.id)
-    earlier = entry.status_changes[-2].superseded if entry.status == "retracted" else None
-    if earlier and (by := state.memories.entries.get(earlier.by)) and by.status != "retracted":
-        return Decision((earlier,), command.id)  # back to how it stood before the retraction
-    changes: list[Change] = [MemoryRestored(id=command.id, reason=command.reason)]
-    corrected = state.memories.entries.get(entry.memory.supersedes or "")
-    if corrected and corrected.status == "active":  # a correction that was undone is redone
-        changes += _superseding(entry.memory, command.id, state)
-    if entry.status == "retracted" and (twin := twin_of(entry.memory, state, dated=True)):
-        return Decision(result=twin.memory.id)  # it has been remembered again since
-    # Undoing a correction withdraws the corrections, or both would hold.
-    seen = {entry}
-    while (superseded := entry.status_changes[-1].superseded) and not superseded.duplicate:
-        corrector = state.memories.entries.get(superseded.by)
-        if corrector is None or corrector in seen or corrector.status == "retracted":
-            break
-        seen.add(entry := corrector)
-        changes.append(MemoryRetracted(id=superseded.by, reason=command.reason or "undone"))
-    return Decision(tuple(changes), command.id)
+    entry, memories = entry_of(state, command.id), state.memories
+    withdrawn = entry.archived or not entry.latest.in_force
+    if not withdrawn and all(map(memories.can_retract, entry.superseded)):
+        end, following = memories.end(entry)
+        if entry.status == "active" and end > max(micros(context.now), entry.start):
+            return Decision(result=command.id)
+        remedy = f"retract {following.memory.id}" if following else "correct its valid_to"
+        raise Conflict(f"id: {command.id} has an end but was not withdrawn; to go on, {remedy}")
+    versions = _later_versions(entry, state)
+    restored = MemoryRestored(id=command.id, reason=command.reason)
+    if entry.retracted and any(version.latest.in_force for version in versions):
+        return Decision((restored,), command.id)  # It was corrected before it was retracted.
+    _check_nothing_in_the_way(entry, versions, state)
+    undone = (
+        MemoryRetracted(id=version.memory.id, reason=command.reason or "undone")
+        for version in versions
+        if not version.retracted and not any(each.duplicate for each in version.superseded)
+    )
+    return Decision((restored, *undone), command.id)
 
 
 @rule.register
 def merge(command: Merge, state: State, context: DecisionContext) -> Decision:
-    going, staying = replaceable(state, command.id, "id"), entry_of(state, command.into, "into")
+    going, staying = entry_of(state, command.id), entry_of(state, command.into, "into")
+    corrections.check_replaceable(going, "id")
     if going is staying or staying.status != "active":
         raise Conflict("into: must be another memory, and an active one")
     if scope(going.memory.project) != scope(staying.memory.project):
         raise InvalidRequest("into: the two memories are in different scopes")
-    if going.memory.key not in (None, staying.memory.key):
-        raise InvalidRequest("into: merging would take the memory off its key's timeline")
+    others = (e for e in state.memories.started_by(going.timeline, NEVER) if e is not going)
+    if going.timeline != staying.timeline and (going.memory.key or any(others)):
+        raise InvalidRequest("into: merging would take the memory off its timeline")
     merged = MemorySuperseded(id=command.id, by=command.into, duplicate=True, reason=command.reason)
     return Decision((merged,), command.id)
 

@@ -6,11 +6,14 @@ from hashlib import blake2b
 from itertools import count
 
 from memlane_core.base.times import micros
+from memlane_core.domain.decide.memories import keep_from_fading
+from memlane_core.domain.decide.repeats import inherit_pin
 from memlane_core.domain.decide.rules import Decision, DecisionContext, rule
 from memlane_core.domain.projects import scope
 from memlane_core.domain.state import State
 from memlane_core.domain.state.links import LinkEnds
-from memlane_core.domain.state.memories import MemoryEntry
+from memlane_core.domain.state.stamp import IMPORT
+from memlane_core.domain.state.timelines import NOTE_SHORTENED, Entry
 from memlane_schemas.backup import ImportNotes, Note, Novelty, Placed
 from memlane_schemas.base import Change
 from memlane_schemas.links import Link, LinkAdded
@@ -18,13 +21,11 @@ from memlane_schemas.memories import (
     Assertion,
     Memory,
     MemoryAsserted,
+    MemoryRestored,
     MemoryRetracted,
     MemorySuperseded,
 )
 from memlane_schemas.proposals import ProposalOpened
-
-AUTHOR = "import"
-_CHANGED = "The imported note has changed."
 
 
 @dataclass
@@ -40,20 +41,20 @@ def _id(note: Note, attempt: int) -> str:
     return blake2b(name.encode(), digest_size=6).hexdigest()
 
 
-def _latest(state: State, project: str | None, key: str | None) -> MemoryEntry | None:
+def _latest(state: State, project: str | None, key: str | None) -> Entry | None:
     """The version that was imported last."""
     versions = state.memories.timeline(project, key)
-    imported = (entry for entry in versions if entry.memory.author == AUTHOR)
+    imported = (entry for entry in versions if entry.memory.author == IMPORT)
     return max(imported, key=lambda entry: entry.order, default=None)
 
 
-def _is_stale(note: Note, latest: MemoryEntry | None) -> bool:
+def _is_stale(note: Note, latest: Entry | None) -> bool:
     """It comes from an older export than the version that is here."""
     written = note.valid_from if note.revised else None
     return bool(latest and written and micros(written) < latest.start)
 
 
-def _twin(note: Note, state: State) -> MemoryEntry | None:
+def _twin(note: Note, state: State) -> Entry | None:
     for entry in state.memories.worded(note.text):
         if scope(entry.memory.project) == scope(note.project) and entry.status == "active":
             return entry
@@ -71,7 +72,7 @@ def _place(note: Note, state: State) -> Placed:
             break
         # A note that has gone back to an earlier wording is a new version, under the next id.
         replaced = latest is not None and latest is not entry
-        if not replaced and entry.status_changes[-1].reason != _CHANGED:
+        if not replaced and not (entry.retracted and entry.retracted.reason == NOTE_SHORTENED):
             return Placed(id=name, novelty="known")
     if name in state.proposals.entries:
         return Placed(id=name, novelty="known")
@@ -87,11 +88,12 @@ def _assert(note: Note, name: str, state: State, context: DecisionContext) -> li
     timeline = state.memories.timeline(note.project, note.key)
     before = next((e for e in reversed(timeline) if e.status in ("active", "archived")), None)
     fields["supersedes"] = before.memory.id if before else None
-    asserted = MemoryAsserted(memory=Memory(**fields, id=name, author=AUTHOR))
+    asserted = MemoryAsserted(memory=Memory(**fields, id=name, author=IMPORT), undated=False)
     if note.proposed:
-        return [ProposalOpened(id=name, group=AUTHOR, changes=(asserted,))]
+        return [ProposalOpened(id=name, group=IMPORT, changes=(asserted,))]
     if before:
-        return [asserted, MemorySuperseded(id=before.memory.id, by=name, since=since)]
+        superseded = MemorySuperseded(id=before.memory.id, by=name, since=since)
+        return [asserted, superseded, *inherit_pin(before, name)]
     return [asserted]
 
 
@@ -110,7 +112,7 @@ def _surplus(note: Note, state: State) -> list[Change]:
     part = (note.parts or 0) + 1
     while note.parts and (entry := _latest(state, note.project, f"{note.key}#{part}")):
         if entry.status in ("active", "archived"):
-            changes.append(MemoryRetracted(id=entry.memory.id, reason=_CHANGED))
+            changes.append(MemoryRetracted(id=entry.memory.id, reason=NOTE_SHORTENED))
         part += 1
     return changes
 
@@ -126,6 +128,10 @@ def plan(command: ImportNotes, state: State, context: DecisionContext) -> Import
         elif placed.novelty == "new":
             added[identity] = placed.id
             made.changes += _assert(note, placed.id, state, context)
+        elif known := state.memories.entries.get(placed.id):
+            made.changes += keep_from_fading(known)
+            if known.status == "archived":
+                made.changes.append(MemoryRestored(id=placed.id, reason="imported again"))
         made.changes += _surplus(note, state)
         made.notes.append(placed)
     for edge in command.links:

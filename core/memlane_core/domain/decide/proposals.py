@@ -1,22 +1,30 @@
 """Rules for review: what waits for the owner, and what a verdict does."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import cast, get_args
 
 from memlane.errors import Conflict, InvalidRequest, NotFound, TooLarge
 from memlane_core.base.hashing import digest
-from memlane_core.domain.decide.blocks import next_version
-from memlane_core.domain.decide.memories import replaceable
+from memlane_core.domain.decide.blocks import check_version, next_version
+from memlane_core.domain.decide.corrections import check_replaceable, supersede
+from memlane_core.domain.decide.memories import check_complete, entry_of
 from memlane_core.domain.decide.repeats import resumed, take_in
 from memlane_core.domain.decide.rules import Decision, DecisionContext, rule
 from memlane_core.domain.projects import scope
 from memlane_core.domain.state import State
 from memlane_core.domain.state.proposals import ProposalEntry, gist
-from memlane_core.text.equivalence import same_claim
+from memlane_core.text.equivalence import rephrases
 from memlane_schemas.base import Change, Command
 from memlane_schemas.blocks import BlockEdit, BlockWritten
 from memlane_schemas.links import LinkAdded
-from memlane_schemas.memories import Memory, MemoryAsserted, MemorySuperseded
+from memlane_schemas.memories import (
+    Memory,
+    MemoryAsserted,
+    MemoryRestored,
+    MemorySuperseded,
+    Merge,
+    Restore,
+)
 from memlane_schemas.proposals import (
     Approve,
     Proposable,
@@ -42,7 +50,7 @@ def _rejected_idea(memory: Memory, state: State, context: DecisionContext) -> Pr
             continue
         cosine = context.cosines.get(digest(idea.text), 0)
         applies = scope(idea.project) in (None, scope(memory.project))
-        if applies and same_claim(idea.text, memory.text, cosine):
+        if applies and rephrases(idea.text, memory.text, cosine):
             return proposal
     return None
 
@@ -66,10 +74,10 @@ def hold_for_review(
         return decision
     reviewing = state.configuration.policy == "review"
     for earlier in state.proposals.by_gist.get(gist(decision.changes), ()):
-        waits = (
-            reviewing and earlier.status == "pending" and _asks_the_same(earlier, first, command)
-        )
-        if waits or earlier.status == "rejected":
+        same = _asks_the_same(earlier, first, command)
+        waits = reviewing and earlier.status == "pending" and same
+        turned_down = same or earlier.opened.id in state.proposals.rejected_memories
+        if waits or (earlier.status == "rejected" and turned_down):
             return Decision(result=earlier.opened.id)
     if isinstance(first, MemoryAsserted) and (idea := _rejected_idea(first.memory, state, context)):
         return Decision(result=idea.opened.id)
@@ -97,56 +105,93 @@ def _named(state: State, name: str) -> list[ProposalEntry]:
     return entries
 
 
-def _rebased(
-    proposed: BlockWritten, text: str | None, state: State, so_far: list[Change]
+def _approved_block(
+    proposed: BlockWritten,
+    proposal: ProposalEntry,
+    command: Approve,
+    state: State,
+    so_far: list[Change],
 ) -> Change:
-    """Apply the proposed edit to the block as it is now, which may have moved on."""
+    """Applies the proposed edit to the block as it is now, which may have moved on."""
     block = state.blocks.current(proposed.name)
     for change in so_far:
         if isinstance(change, BlockWritten) and change.name == block.name:
             block = block.model_copy(update={"text": change.text, "version": change.version})
-    if proposed.edit is None and text is None and proposed.version != block.version + 1:
-        raise Conflict(f"id: the block {block.name} has changed since this rewrite was proposed")
+    check_version(block, command.version)
+    if proposed.edit is None and command.version is None and proposed.version != block.version + 1:
+        raise Conflict(
+            f"version: the block {block.name} has changed since this rewrite was proposed; "
+            f"read version {block.version} and give that as `version` to overwrite it"
+        )
     edit = proposed.edit or BlockEdit(mode="rewrite", text=proposed.text)
-    edit = edit.model_copy(update={"text": text}) if text else edit
-    return next_version(block, edit, proposed.limit, proposed.sources)
+    author = proposal.stamp.author if command.text in (None, edit.text) else None
+    edit = edit.model_copy(update={"text": command.text or edit.text})
+    written = next_version(block, edit, proposed.limit, proposed.sources)
+    return written.model_copy(update={"author": author})
 
 
-def _approved(memory: Memory, state: State) -> tuple[Change, ...]:
-    """Someone may have remembered it in the meantime. The approved id resolves all the same."""
-    changes, holder = take_in(memory, state, dated=True)
+def _approved_memory(
+    proposed: MemoryAsserted,
+    proposal: ProposalEntry,
+    command: Approve,
+    state: State,
+    context: DecisionContext,
+) -> tuple[Change, ...]:
+    """Decides afresh, because the words or the timeline may have changed since the proposal."""
+    edits = command.model_dump(include={"text", "rationale"}, exclude_none=True)
+    memory = proposed.memory.model_copy(update={name: edits[name] or None for name in edits})
+    if memory != proposed.memory:
+        memory = check_complete(memory.model_copy(update={"author": context.author}))
+    asserted = proposed.model_copy(update={"memory": memory})
+    supersessions = (c for c in proposal.opened.changes if isinstance(c, MemorySuperseded))
+    if asked := next((c for c in supersessions if c.id == memory.supersedes), None):
+        old = entry_of(state, asked.id, "supersedes")
+        wholly = asked.since is None
+        changes, holder = supersede(old, asserted, state, wholly=wholly, reason=asked.reason)
+    else:
+        changes, holder = take_in(asserted, state, dated=True)
+        changes += resumed(memory, state) if changes == (asserted,) else ()
     if holder == memory.id:
-        return changes + resumed(memory, state)
-    merged = MemorySuperseded(id=memory.id, by=holder, duplicate=True)
-    return MemoryAsserted(memory=memory), merged, *changes
+        return changes
+    # Someone has remembered it in the meantime. The approved id must still lead somewhere.
+    return asserted, MemorySuperseded(id=memory.id, by=holder, duplicate=True), *changes
 
 
 def _carry_out(
-    proposal: ProposalEntry, command: Approve, state: State, so_far: list[Change]
-) -> Iterator[Change]:
-    for change in proposal.opened.changes:
-        match change:
-            case MemoryAsserted(memory=memory):
-                edits = command.model_dump(include={"text", "rationale"}, exclude_none=True)
-                memory = memory.model_copy(update=edits)
-                joins = any(getattr(other, "duplicate", False) for other in proposal.opened.changes)
-                yield from (MemoryAsserted(memory=memory),) if joins else _approved(memory, state)
-            case MemorySuperseded():
-                replaceable(state, change.id, "supersedes")
-                if any(isinstance(c, MemorySuperseded) and c.id == change.id for c in so_far):
-                    raise Conflict(f"id: two proposals in the group supersede {change.id}")
-                yield change
-            case BlockWritten():
-                yield _rebased(change, command.text, state, so_far)
-            case _:
-                yield change
+    proposal: ProposalEntry,
+    command: Approve,
+    state: State,
+    context: DecisionContext,
+    so_far: list[Change],
+) -> tuple[Change, ...]:
+    match next(iter(proposal.opened.changes), None):
+        case MemoryAsserted() as proposed:
+            return _approved_memory(proposed, proposal, command, state, context)
+        case BlockWritten() as proposed:
+            return (_approved_block(proposed, proposal, command, state, so_far),)
+        case MemoryRestored(id=memory_id, reason=reason) if not _replaced(proposal.opened.changes):
+            return rule(Restore(id=memory_id, reason=reason), state, context).changes
+        case MemorySuperseded(id=memory_id, by=into, reason=reason, duplicate=True):
+            return rule(Merge(id=memory_id, into=into, reason=reason), state, context).changes
+        case MemorySuperseded(id=memory_id, by=by):
+            check_replaceable(entry_of(state, memory_id), "supersedes")
+            if not entry_of(state, by).latest.in_force:
+                raise Conflict(f"id: {by} has since been withdrawn")
+    return proposal.opened.changes
+
+
+def _replaced(changes: Iterable[Change]) -> set[str]:
+    return {change.id for change in changes if isinstance(change, MemorySuperseded)}
 
 
 @rule.register
 def approve(command: Approve, state: State, context: DecisionContext) -> Decision:
     entries = [proposal for proposal in _named(state, command.id) if proposal.status != "approved"]
-    if command.text or command.rationale:
-        editable = MemoryAsserted if command.rationale else MemoryAsserted | BlockWritten
+    group = state.proposals.groups.get(command.id, ())
+    if not entries and any(proposal.status == "rejected" for proposal in group):
+        raise Conflict(f"id: nothing in {command.id} waits; approve a rejected proposal by its id")
+    if command.text or command.rationale is not None:
+        editable = MemoryAsserted | BlockWritten if command.rationale is None else MemoryAsserted
         if len(entries) != 1 or not any(isinstance(c, editable) for c in entries[0].opened.changes):
             raise InvalidRequest("text: only one waiting memory or block edit can be edited")
     changes: list[Change] = []
@@ -156,7 +201,9 @@ def approve(command: Approve, state: State, context: DecisionContext) -> Decisio
         if action and proposal.status == "rejected":
             raise Conflict(f"id: the action {proposal.opened.id} was denied, which is final")
         try:
-            carried_out = list(_carry_out(proposal, command, state, changes))
+            carried_out = _carry_out(proposal, command, state, context, changes)
+            if twice := _replaced(carried_out) & _replaced(changes):
+                raise Conflict(f"id: two proposals in the group supersede {min(twice)}")
         except (Conflict, TooLarge) as error:
             mendable = isinstance(proposal.opened.changes[0], BlockWritten)
             remedy = "edit or reject" if mendable else "reject"

@@ -1,12 +1,13 @@
-"""What becomes of words that are known already: one memory, or another stretch of time."""
+"""Decides whether a memory is known already, and what a repeat adds to it."""
 
 from typing import Any
 
-from memlane_core.base.hashing import canonical_text, digest
-from memlane_core.base.times import NEVER, from_micros, micros
+from memlane_core.base.hashing import digest
+from memlane_core.base.times import from_micros
 from memlane_core.domain.projects import scope
 from memlane_core.domain.state import State
-from memlane_core.domain.state.memories import MemoryEntry
+from memlane_core.domain.state.timelines import Entry, keyed_timeline, stated_period
+from memlane_core.text.equivalence import same_statement
 from memlane_schemas import limits
 from memlane_schemas.base import Change
 from memlane_schemas.memories import (
@@ -17,102 +18,129 @@ from memlane_schemas.memories import (
     MemorySuperseded,
 )
 
-_DETAILS = ("rationale", "cause", "fix", "steps", "rejected_options")
-_LABELS = ("sources", "tags", "topics")
+DETAILS = ("rationale", "cause", "fix", "steps", "rejected_options")
+_GENERAL_KINDS = {"fact", "preference", "observation"}
 
 
-def _stated_period(memory: Memory) -> tuple[int, int]:
-    start = micros(memory.valid_from) if memory.valid_from else -NEVER
-    return start, micros(memory.valid_to) if memory.valid_to else NEVER
+def _agree(one: Memory, other: Memory) -> bool:
+    """Whether nothing beside their texts sets them apart. A field that one lacks does not."""
+    kinds = {one.kind, other.kind}
+    details = ((getattr(one, name), getattr(other, name)) for name in (*DETAILS, "key"))
+    return (
+        scope(one.project) == scope(other.project)
+        and (len(kinds - {"fact"}) < 2 or kinds <= _GENERAL_KINDS)
+        and all(ours == theirs for ours, theirs in details if ours and theirs)
+    )
 
 
-def twin_of(memory: Memory, state: State, *, dated: bool) -> MemoryEntry | None:
-    """The same words in the same scope for the same time. Moving back to a town is news.
+def _overlap(memory: Memory, known: Entry, state: State, *, dated: bool) -> bool:
+    """Whether one period can stand for both. Moving back to a town is a new period.
 
-    So is a start that was stated (`dated`) and is new to its timeline: an entry that is backdated
-    later must end there.
+    On a key's timeline, so is a start that was stated (`dated`): an entry that is backdated later
+    must end there.
     """
-    start, end = _stated_period(memory)
-    before = state.memories.last_started(memory, start)
+    start, end = stated_period(memory)
+    known_start, known_end = state.memories.beginning(known), state.memories.end(known)[0]
+    if memory.key and known.memory.key:
+        return (known_start == start if dated else known_start <= start) and start < known_end
+    timeline = known.timeline or keyed_timeline(memory.project, memory.key)
+    started = state.memories.started_by(timeline, max(start, known_start))
+    other = next((entry for entry in started if entry is not known), None)
+    comes_between = other is not None and other.start > min(start, known_start)
+    return known_start < end and start < known_end and not comes_between
+
+
+def twin_of(memory: Memory, state: State, *, dated: bool) -> Entry | None:
+    """Finds the memory that makes the same statement in the same scope for the same time."""
+    timeline = keyed_timeline(memory.project, memory.key)
+    before = next(state.memories.started_by(timeline, stated_period(memory)[0]), None)
     for entry in state.memories.worded(memory.text):
-        if (
-            memory.key
-            and entry.memory.key
-            and entry is not before
-            and len(entry.status_changes) == 1
-        ):
-            continue  # a value that keeps returning has many entries, of which one can match
-        superseded = entry.status_changes[-1].superseded
-        merged = superseded and superseded.duplicate
-        known = state.memories.entries.get(superseded.by) if superseded and merged else entry
-        if known is None or known.status not in ("active", "archived"):
+        if memory.key and entry.memory.key and entry is not before and not entry.superseded:
+            continue  # A value that keeps returning has many entries, of which one can match.
+        merged = entry.latest.superseded
+        known = state.memories.entries.get(merged.by) if merged and merged.duplicate else entry
+        if not known or known.memory.id in (memory.id, memory.supersedes):
             continue
-        itself = known.memory.id in (memory.id, memory.supersedes)
-        if itself or scope(known.memory.project) != scope(memory.project):
-            continue
-        known_end = state.memories.end(known)[0]
-        if not (memory.key and known.memory.key):
-            same_time = known.start < end and start < known_end
-        else:
-            within = known.start == start if dated else known.start <= start
-            same_time = memory.key == known.memory.key and within and start < known_end
-        if same_time:
+        usable = known.latest.in_force and _agree(memory, known.memory)
+        if usable and _overlap(memory, known, state, dated=dated):
             return known
     return None
 
 
-def _joined(memory: Memory, known: Memory, *, dated: bool) -> Memory | None:
-    """One memory that says what both do, or None if the known one says it all."""
-    (start, end), (known_start, known_end) = _stated_period(memory), _stated_period(known)
-    # An end given for the period that is known is when that period ends.
+def joined(asserted: MemoryAsserted, entry: Entry, *, dated: bool) -> MemoryAsserted | None:
+    """Makes one memory that says what both do, or None if the known one says it all."""
+    memory, known = asserted.memory, entry.memory
+    (start, end), (known_start, known_end) = stated_period(memory), stated_period(known)
+    # An end that is given for the known period is when that period ends.
     ends_it = memory.valid_to is not None and (not dated or start == known_start)
     if not dated and memory.valid_to is None:
-        end = known_end  # merely saying it again does not lift a known end
+        end = known_end  # Merely saying it again does not lift a known end.
+    earlier = start < known_start and not entry.latest.start_unknown
     fields: dict[str, Any] = {
-        "valid_from": memory.valid_from if start < known_start else known.valid_from,
+        "valid_from": memory.valid_from if earlier else known.valid_from,
         "valid_to": memory.valid_to if ends_it or end > known_end else known.valid_to,
-        "key": memory.key or known.key,
+        "kind": memory.kind if known.kind == "fact" else known.kind,
     }
-    fields |= {name: getattr(known, name) or getattr(memory, name) for name in _DETAILS}
-    fields |= {"kind": memory.kind if known.kind == "fact" else known.kind}
-    fields |= {"aliases": _both(known.aliases, memory.aliases)}
+    fields |= {name: getattr(known, name) or getattr(memory, name) for name in (*DETAILS, "key")}
+    fields |= {name: _both(known, memory, name) for name in ("aliases", "tags")}
     if all(getattr(known, name) == value for name, value in fields.items()):
         return None
-    # These alone would not be worth a new version: most repeats cite another turn.
-    fields |= {name: _both(getattr(known, name), getattr(memory, name)) for name in _LABELS}
-    return memory.model_copy(
-        update=fields | {"importance": max(known.importance, memory.importance)}
+    # These alone are not worth a new version, because most repeats cite another turn.
+    fields |= {name: _both(known, memory, name) for name in ("sources", "topics")}
+    fields |= {"importance": max(known.importance, memory.importance)}
+    return MemoryAsserted(
+        memory=memory.model_copy(update=fields),
+        undated=asserted.undated if earlier else entry.undated,
+        sources_inherited=entry.sources_inherited and not memory.sources,
     )
 
 
-def _both(known: tuple[Any, ...], new: tuple[Any, ...]) -> tuple[Any, ...]:
-    return (known + tuple(item for item in new if item not in known))[: limits.LIST_ITEMS]
+def adds_nothing(memory: Memory, known: Entry) -> bool:
+    """Whether the known memory says all that this one does, for all of its period."""
+    same = same_statement(memory.text, known.memory.text) and _agree(memory, known.memory)
+    return same and not joined(MemoryAsserted(memory=memory), known, dated=True)
 
 
-def take_in(memory: Memory, state: State, *, dated: bool) -> tuple[tuple[Change, ...], str]:
-    """The changes after which it holds, as one memory, and that memory's id."""
+def _both(known: Memory, new: Memory, name: str) -> tuple[Any, ...]:
+    ours: tuple[Any, ...] = getattr(known, name)
+    return (ours + tuple(i for i in getattr(new, name) if i not in ours))[: limits.LIST_ITEMS]
+
+
+def merge_into(known: Entry, memory_id: str) -> tuple[Change, ...]:
+    merged = MemorySuperseded(id=known.memory.id, by=memory_id, duplicate=True)
+    return merged, *inherit_pin(known, memory_id)
+
+
+def inherit_pin(old: Entry, memory_id: str) -> tuple[Change, ...]:
+    return (MemoryPinned(id=memory_id, pinned=True),) if old.pinned else ()
+
+
+def take_in(
+    asserted: MemoryAsserted, state: State, *, dated: bool
+) -> tuple[tuple[Change, ...], str]:
+    """Gives the changes after which it holds as one memory, and that memory's id."""
+    memory = asserted.memory
     known = twin_of(memory, state, dated=dated)
     if known is None:
-        return (MemoryAsserted(memory=memory),), memory.id
-    if joined := _joined(memory, known.memory, dated=dated):
-        merged = MemorySuperseded(id=known.memory.id, by=memory.id, duplicate=True)
-        pinned = (MemoryPinned(id=memory.id, pinned=True),) if known.pinned else ()
-        return (MemoryAsserted(memory=joined), merged, *pinned), memory.id
-    if known.status == "archived":
+        return (asserted,), memory.id
+    if both := joined(asserted, known, dated=dated):
+        return (both, *merge_into(known, memory.id)), memory.id
+    if known.archived:
         return (MemoryRestored(id=known.memory.id, reason="remembered again"),), known.memory.id
     return (), known.memory.id
 
 
 def resumed(memory: Memory, state: State) -> tuple[Change, ...]:
     """A backdated entry ends the one before it only until that one was said again."""
-    start = _stated_period(memory)[0]
-    before = state.memories.last_started(memory, start)
-    if before is None or before.memory.id == memory.supersedes:
+    start = stated_period(memory)[0]
+    timeline = keyed_timeline(memory.project, memory.key)
+    before = next(state.memories.started_by(timeline, start), None)
+    if before is None or same_statement(before.memory.text, memory.text):
         return ()
-    again = state.memories.repeated(before, start)
-    if again is None or canonical_text(before.memory.text) == canonical_text(memory.text):
+    if (again := state.memories.repeated(before, start)) is None:
         return ()
     name = f"{digest(memory.id) % 16**12:012x}"
-    copy = {"id": name, "valid_from": from_micros(again), "supersedes": None}
-    pinned = (MemoryPinned(id=name, pinned=True),) if before.pinned else ()
-    return MemoryAsserted(memory=before.memory.model_copy(update=copy)), *pinned
+    fields = {"id": name, "valid_from": from_micros(again), "supersedes": None}
+    copy = before.memory.model_copy(update=fields)
+    asserted = MemoryAsserted(memory=copy, undated=True, by_owner=before.by_owner)
+    return asserted, *inherit_pin(before, name)

@@ -42,7 +42,7 @@ class State:
         self.memories = Memories(self.touched)
         self.links = Links(self.touched)
         self.blocks = Blocks(self.touched)
-        self.proposals = Proposals(self.touched)
+        self.proposals = Proposals(self.touched, self.memories.entries)
         self.threads = Threads(self.touched)
         self.jobs = Jobs(self.touched)
         self.sleeps = Sleeps(self.touched)
@@ -70,7 +70,7 @@ class State:
             )
             if commit.request_id.startswith(GENERATED_ID):
                 self._expire_generated_ids(record.recorded_at, commit.request_id)
-        stamp = Stamp(record.position, record.recorded_at, commit.author)
+        stamp = Stamp(record.position, record.recorded_at, commit.author, commit.role)
         for change in commit.changes:
             self.apply(change, stamp)
 

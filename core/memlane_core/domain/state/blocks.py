@@ -20,7 +20,7 @@ class Blocks:
                 text=change.text,
                 version=change.version,
                 limit=change.limit,
-                author=stamp.author,
+                author=change.author or stamp.author,
                 recorded_at=stamp.at,
             )
             self._touched["block_versions"].add((change.name, change.version))

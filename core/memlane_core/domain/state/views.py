@@ -19,15 +19,18 @@ from memlane_schemas.proposals import Proposal
 
 
 def memory_view(state: State, entry: MemoryEntry, known_at: int = NEVER) -> MemoryView:
-    recorded = entry.status_changes[0]
+    revision = entry.standing(known_at) or entry.history[0]
+    start = state.memories.beginning(entry, known_at)
+    worked_out = {"valid_from": from_micros(start) if start > -NEVER else None}
     end, successor = state.memories.end(entry, known_at)
     return MemoryView.model_construct(
-        **dict(entry.memory),
-        status=(entry.standing(known_at) or recorded).status,
+        **dict(entry.memory) | (worked_out if revision.start_unknown else {}),
+        status=revision.status,
+        in_force=revision.in_force and revision.status != "archived",
         holds_until=from_micros(end) if abs(end) < NEVER else None,
         replaced_by=successor.memory.id if successor else None,
-        recorded_at=recorded.stamp.at,
-        position=recorded.stamp.position,
+        recorded_at=entry.recorded.at,
+        position=entry.recorded.position,
         pinned=entry.pinned,
         uses=entry.uses,
         refreshed_at=entry.refreshed_at,
@@ -36,7 +39,7 @@ def memory_view(state: State, entry: MemoryEntry, known_at: int = NEVER) -> Memo
 
 def proposal_view(state: State, proposal: ProposalEntry) -> Proposal:
     opened = proposal.opened
-    lines = [describe(state, change) for change in opened.changes]
+    lines = [describe(state, change) for change in proposal.changes]
     if opened.action:
         lines.append(f"Run {opened.action.spelt_out()}")
     return Proposal(
@@ -44,7 +47,8 @@ def proposal_view(state: State, proposal: ProposalEntry) -> Proposal:
         status=proposal.status,
         group=opened.group,
         author=proposal.stamp.author,
-        changes=opened.changes,
+        changes=proposal.changes,
+        edited=proposal.edited is not None,
         action=opened.action,
         description=tuple(lines),
         reason=proposal.reason,
@@ -61,7 +65,10 @@ def describe(state: State, change: Change) -> str:
     match change:
         case MemoryAsserted(memory=memory):
             scope = f" in {memory.project}" if memory.project else ""
-            return f"Remember ({memory.kind}{scope}) “{memory.text}”"
+            start = memory.valid_from if memory.supersedes and not change.undated else None
+            dates = ((" from", start), (" until", memory.valid_to))
+            period = "".join(f"{word} {at.date()}" for word, at in dates if at)
+            return f"Remember ({memory.kind}{scope}) “{memory.text}”{period}"
         case MemorySuperseded():
             verb = "Merge {} into {}" if change.duplicate else "Replace {} with {}"
             return verb.format(named(change.id), named(change.by))

@@ -18,10 +18,12 @@ _MEMORIES = """
     SELECT space, id, kind, text, rationale, status, project, tags, cause, fix, steps,
            rejected_options, replaced_by, sources, strftime(valid_from, '%Y-%m-%d') AS since,
            strftime(holds_until, '%Y-%m-%d') AS until,
-           coalesce(status = 'active' AND coalesce(holds_until > now(), true), false) AS holds,
+           CASE WHEN (space, id) IN (SELECT (space, id) FROM current_memories) THEN ''
+                WHEN in_force AND valid_from > now() THEN ', from a later date'
+                ELSE ', no longer held' END AS held,
            (SELECT list(relation || ' ' || target ORDER BY relation, target) FROM links
             WHERE links.space = memories.space AND source = id) AS links
-    FROM memories ORDER BY space, holds DESC, kind, position, id"""
+    FROM memories ORDER BY space, held, kind, position, id"""
 _TURNS = """
     SELECT space, thread, title, threads.project, role, speaker, text,
            strftime(started_at, '%Y-%m-%d') AS started, strftime(said_at, '%Y-%m-%d %H:%M') AS said
@@ -76,8 +78,8 @@ def _source(source: Row) -> str:
 
 
 def _memories(rows: Iterable[Row]) -> Iterator[str]:
-    for (holds, kind), alike in groupby(rows, lambda row: (row["holds"], row["kind"])):
-        yield f"\n## {kind.title()}{'' if holds else ', no longer held'}\n"
+    for (held, kind), alike in groupby(rows, lambda row: (row["held"], row["kind"])):
+        yield f"\n## {kind.title()}{held}\n"
         for row in alike:
             details = {label: row[column] for column, label in _DETAILS.items()}
             details["Sources"] = [_source(source) for source in row["sources"] or ()]

@@ -15,6 +15,7 @@ from memlane_consolidate.run.history import HistoryTurn
 from memlane_core.base.hashing import canonical_text
 from memlane_core.domain.projects import scope
 from memlane_core.domain.state import State
+from memlane_core.text import equivalence
 from memlane_core.text.quoting import for_prompt, name_for_prompt
 from memlane_core.text.terms import fold, stems
 from memlane_schemas.base import Model, Name, Share
@@ -171,12 +172,12 @@ def statements(
         if (
             turn
             and assertion
-            and canonical_text(assertion.text) not in kept
+            and equivalence.statement(assertion.text) not in kept
             and counts[turn.key] < _A_TURN
         ):
             given = (e if isinstance(e, Entity) else Entity(name=e) for e in drawn.entities or ())
             named = tuple(e for e in given if e.name in turn.text and not e.name.islower())[:5]
-            kept[canonical_text(assertion.text)] = Statement(
+            kept[equivalence.statement(assertion.text)] = Statement(
                 assertion, turn, counts[turn.key], named
             )
             counts[turn.key] += 1

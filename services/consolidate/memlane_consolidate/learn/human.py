@@ -87,7 +87,7 @@ async def revise(writer: MemoryWriter, chosen: Sequence[MemoryEntry] = ()) -> No
 async def choose(writer: MemoryWriter, asker: ModelClient, since: int) -> None:
     state = await writer.refresh()
     entries = _holding(state, _about_the_person(state))
-    fresh = {entry for entry in entries if entry.status_changes[0].stamp.position > since}
+    fresh = {entry for entry in entries if entry.recorded.position > since}
     if not fresh:
         return
     entries.sort(key=lambda e: (e.pinned, e.memory.importance + 0.2 * (e in fresh), e.order))

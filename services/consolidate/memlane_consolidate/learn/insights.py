@@ -10,7 +10,7 @@ from memlane_core.base import times
 from memlane_core.domain.projects import scope
 from memlane_core.domain.state import State
 from memlane_core.domain.state.memories import ENTITY_KINDS
-from memlane_core.text.equivalence import same_claim
+from memlane_core.text.equivalence import rephrases
 from memlane_core.text.quoting import for_prompt
 from memlane_schemas.base import Model
 from memlane_schemas.memories import Memory
@@ -44,7 +44,7 @@ def _by_scope(state: State, since: int) -> list[tuple[list[Memory], list[Memory]
             known[project].append(memory)
         elif memory.kind not in ENTITY_KINDS and state.memories.holds(entry, now):
             material[project].append(memory)
-            if entry.status_changes[0].stamp.position > since:
+            if entry.recorded.position > since:
                 fresh[project] = None
     return [(material[p][-_SHOWN:], known[p]) for p in fresh if len(material[p]) >= _LEAST]
 
@@ -56,7 +56,7 @@ def _rests_on(insight: Insight, shown: list[Memory], known: list[Memory]) -> lis
         return []
     sources = [shown[number - 1] for number in numbers]
     evidence = "\n".join(memory.text for memory in sources)
-    novel = not any(same_claim(insight.text, other.text, 0) for other in (*known, *shown))
+    novel = not any(rephrases(insight.text, other.text, 0) for other in (*known, *shown))
     sound = len(insight.text) <= _CHARACTERS and is_borne_out(insight.text, evidence, share=0.25)
     return sources if novel and sound else []
 

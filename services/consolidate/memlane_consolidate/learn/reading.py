@@ -16,6 +16,7 @@ from memlane_core.base.times import micros
 from memlane_core.domain.projects import scope
 from memlane_core.domain.state.links import LinkEnds
 from memlane_core.domain.state.memories import ENTITY_KINDS, MemoryEntry
+from memlane_core.text.equivalence import same_statement
 from memlane_core.text.terms import stems
 from memlane_schemas.operations import Operations
 
@@ -74,9 +75,7 @@ def _past_misquotes(writer: MemoryWriter, statement: Statement, ruling: Ruling) 
     """What only awaits its retraction must not pass for known, or approving that loses the fact."""
     repeated = ruling.other.id if ruling.other and ruling.action == "skip" else None
     for memory in edits.awaiting_withdrawal(writer, statement.turn.key):
-        if memory.id == repeated or canonical_text(memory.text) == canonical_text(
-            statement.assertion.text
-        ):
+        if memory.id == repeated or same_statement(memory.text, statement.assertion.text):
             return Ruling("supersede", {}, Known(memory, memory.id))
     return ruling
 

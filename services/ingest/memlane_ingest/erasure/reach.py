@@ -6,11 +6,12 @@ from dataclasses import dataclass, field, replace
 
 from pydantic import BaseModel
 
-from memlane_core.base.hashing import canonical_text, digest, turn_key
+from memlane_core.base.hashing import digest, turn_key
 from memlane_core.domain.screening import mark, marks
 from memlane_core.domain.state.erasure import covers
 from memlane_core.log.records import Record
 from memlane_core.text.terms import stems
+from memlane_ingest.erasure import versions
 from memlane_ingest.erasure.blocks import BlockCleaner
 from memlane_ingest.erasure.repeats import Repeated, by_assistant, wording
 from memlane_schemas.base import Change
@@ -106,20 +107,6 @@ def unfolded(changes: Iterable[Change]) -> Iterator[Change]:
             yield from change.changes
 
 
-def _said_the_same(memory_id: str, changes: Sequence[Change]) -> set[str]:
-    """The memory, its duplicates, and whatever else has its very words."""
-    wordings = {
-        c.memory.id: canonical_text(c.memory.text) for c in changes if isinstance(c, MemoryAsserted)
-    }
-    merged = [{c.id, c.by} for c in changes if isinstance(c, MemorySuperseded) and c.duplicate]
-    same, before = {memory_id}, 0
-    while len(same) > before:
-        before, words = len(same), {wordings.get(each) for each in same}
-        same |= {other for other, text in wordings.items() if text in words}
-        same.update(*(pair for pair in merged if pair & same))
-    return same
-
-
 class ErasedChanges:
     """Works out what remains of each of a space's commits.
 
@@ -144,9 +131,11 @@ class ErasedChanges:
         self._order = order
         self._repeated = repeated or Repeated()
         self._blocks: defaultdict[str, BlockCleaner] = defaultdict(BlockCleaner)
+        self._memories = versions.fold_memories(commits, ids)
         if order.memory:
             every = list(unfolded(change for commit in commits for change in commit.changes))
-            self.ids |= _said_the_same(order.memory, every)
+            same = versions.copies(order.memory, every)
+            self.ids |= same | versions.earlier_versions(order.memory, same, self._memories)
         # A change can only name what came before it, so one pass finds all that is derived.
         for commit in commits:
             self._wholly = order.of == "space" and commit.sequence < before
@@ -175,6 +164,9 @@ class ErasedChanges:
         if kept is None:
             if isinstance(change, MemoryAsserted):
                 self.ids.add(change.memory.id)
+                entry = self._memories.entries.get(change.memory.id)
+                if entry and entry.stands_from is None:
+                    self.ids.add(versions.withdrawn_mark(change.memory.id))
             elif isinstance(change, ProposalOpened):
                 self.ids.add(change.id)
         if not proposed and (kept is None or (kept != change and isinstance(kept, BlockWritten))):
@@ -200,7 +192,7 @@ class ErasedChanges:
                 return None if self._names_erased((memory.id, memory.sources)) else change
             case MemorySuperseded() if change.by in self.ids and change.id not in self.ids:
                 # What was corrected stays so. What was merged away stands on its own again.
-                if change.duplicate or proposed:
+                if change.duplicate or proposed or versions.withdrawn_mark(change.by) in self.ids:
                     return None
                 return change.model_copy(update={"reason": None})
             case TurnsCooled():

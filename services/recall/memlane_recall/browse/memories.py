@@ -12,7 +12,7 @@ from memlane_core.domain.decide.memories import entry_of
 from memlane_core.domain.projects import in_scope
 from memlane_core.domain.state import State
 from memlane_core.domain.state.links import LinkEnds
-from memlane_core.domain.state.memories import MemoryEntry
+from memlane_core.domain.state.timelines import Entry, Revision
 from memlane_core.domain.state.views import memory_view
 from memlane_recall.browse.paging import page
 from memlane_recall.index.cache import LockedSpace
@@ -33,7 +33,7 @@ from memlane_schemas.memories import (
 _HISTORY_MEMORIES = 1000
 
 
-def _view(space: SpaceIndex, entry: MemoryEntry, known_at: int = NEVER) -> MemoryView:
+def _view(space: SpaceIndex, entry: Entry, known_at: int = NEVER) -> MemoryView:
     view, edited = (
         memory_view(space.state, entry, known_at),
         has_edited_source(space, entry, known_at),
@@ -49,14 +49,14 @@ def list_memories(reading: LockedSpace, asked: ListMemories, room: int) -> Memor
         valid_at = micros(asked.valid_at) if asked.valid_at else present(space)
         mask &= space.memories.holding(valid_at, known_at)
 
-    def listed(entry: MemoryEntry) -> bool:
-        status_change = entry.standing(known_at)
+    def listed(entry: Entry) -> bool:
+        revision = entry.standing(known_at)
         return (
-            status_change is not None
-            and asked.status in ("current", "all", status_change.status)
+            revision is not None
+            and asked.status in ("current", "all", revision.status)
             and asked.key in (None, entry.memory.key)
             and (asked.tag is None or asked.tag in entry.memory.tags)
-            and entry.status_changes[0].stamp.position > asked.after_position
+            and entry.recorded.position > asked.after_position
         )
 
     entries = state.memories.in_order
@@ -73,18 +73,14 @@ def get_memory(reading: LockedSpace, asked: GetMemory, room: int) -> MemoryView:
     return _view(reading.space, entry_of(reading.space.state, asked.id))
 
 
-def _chain(state: State, start: MemoryEntry) -> list[MemoryEntry]:
+def _chain(state: State, start: Entry) -> list[Entry]:
     """Everything that shares a timeline with it, corrects it or is corrected by it."""
     memories, chain, timelines = state.memories, {start: None}, set()
     waiting = [start]
     while waiting:
         entry = waiting.pop()
         related = [*memories.predecessors.get(entry.memory.id, ())]
-        by = (
-            status_change.superseded.by
-            for status_change in entry.status_changes
-            if status_change.superseded
-        )
+        by = (revision.superseded.by for revision in entry.history if revision.superseded)
         related += filter(None, map(memories.entries.get, by))
         if entry.timeline and entry.timeline not in timelines:
             timelines.add(entry.timeline)
@@ -92,6 +88,10 @@ def _chain(state: State, start: MemoryEntry) -> list[MemoryEntry]:
         waiting += [other for other in dict.fromkeys(related) if other not in chain]
         chain.update(dict.fromkeys(related))
     return sorted(chain, key=lambda entry: (entry.start, entry.order))
+
+
+def _is_a_step(before: Revision, after: Revision) -> bool:
+    return (before.status, before.superseded) != (after.status, after.superseded)
 
 
 def history(reading: LockedSpace, asked: GetHistory, room: int) -> History:
@@ -108,15 +108,16 @@ def history(reading: LockedSpace, asked: GetHistory, room: int) -> History:
     steps = [
         Step(
             id=entry.memory.id,
-            status=status_change.status,
-            by=status_change.superseded.by if status_change.superseded else None,
-            reason=status_change.reason,
-            author=status_change.stamp.author if number else entry.memory.author,
-            recorded_at=status_change.stamp.at,
-            position=status_change.stamp.position,
+            status=revision.status,
+            by=revision.superseded.by if revision.superseded else None,
+            reason=revision.reason,
+            author=revision.stamp.author if number else entry.memory.author,
+            recorded_at=revision.stamp.at,
+            position=revision.stamp.position,
         )
         for entry in chain[-_HISTORY_MEMORIES:]
-        for number, status_change in enumerate(entry.status_changes)
+        for number, revision in enumerate(entry.history)
+        if not number or _is_a_step(entry.history[number - 1], revision)
     ]
     return History(
         memories=tuple(_view(reading.space, entry) for entry in chain[-_HISTORY_MEMORIES:]),

@@ -55,9 +55,7 @@ class MemoryIndex:
             rows = sorted(memories.entries[str(memory_id)].order for (memory_id,) in touched)
             entries = [memories.in_order[row] for row in rows]  # in order, they are near in memory
             self.periods.values[rows] = [memories.period(entry) for entry in entries]
-            self.changed_at.values[rows] = [
-                entry.status_changes[-1].known_from for entry in entries
-            ]
+            self.changed_at.values[rows] = [entry.latest.known_from for entry in entries]
 
     def _periods_as_known(self, known_at: int) -> np.ndarray:
         """Only memories that changed since, or whose timeline did, are worked out again."""

@@ -20,7 +20,7 @@ def _versions(space: SpaceIndex, source: Source, *times: int) -> list[str]:
 
 
 def has_edited_source(space: SpaceIndex, entry: MemoryEntry, known_at: int = NEVER) -> bool:
-    memory, recorded_at = entry.memory, entry.status_changes[0].known_from
+    memory, recorded_at = entry.memory, entry.history[0].known_from
     return any(
         undermines(*texts, claim=source.quote or memory.text)
         for source in memory.sources

@@ -2,18 +2,19 @@
 
 from memlane_core.domain.projects import in_scope
 from memlane_core.domain.state.memories import Memories, MemoryEntry
+from memlane_core.text.equivalence import same_statement
 from memlane_recall.ranking.query import Question
 from memlane_schemas.recall import Replacement
 
 
 def _has_lapsed(memories: Memories, entry: MemoryEntry, question: Question) -> bool:
-    status_change = entry.standing(question.known_at)
-    if status_change is None or not in_scope(entry.memory.project, question.project):
+    revision = entry.standing(question.known_at)
+    if revision is None or not in_scope(entry.memory.project, question.project):
         return False
-    if status_change.superseded and status_change.superseded.duplicate:
-        twin = memories.entries.get(status_change.superseded.by)
+    if revision.superseded and revision.superseded.duplicate:
+        twin = memories.entries.get(revision.superseded.by)
         return twin is not None and _has_lapsed(memories, twin, question)
-    withdrawn = not entry.keeps_its_place(question.known_at)
+    withdrawn = not revision.in_force
     return withdrawn or memories.end(entry, question.known_at)[0] <= question.valid_at
 
 
@@ -31,7 +32,8 @@ def outdated(
         now = next(
             (e for e in later if memories.holds(e, question.valid_at, question.known_at)), None
         )
-        if now in drawn:  # the turn was misread, and says what holds
+        # Either the turn was misread and says what holds, or only a date was corrected.
+        if now and (now in drawn or same_statement(now.memory.text, entry.memory.text)):
             continue
         lapsed = True
         if now:

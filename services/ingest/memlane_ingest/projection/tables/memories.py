@@ -62,6 +62,7 @@ MEMORIES = MirroredTable(
         "valid_from": (TIME, "When it became true; null if unknown."),
         "valid_to": (TIME, "When it stopped being true, as stated."),
         "holds_until": (TIME, "valid_to, or the start of what replaced it."),
+        "in_force": (FLAG, "It holds between those times: it is not withdrawn or archived."),
         "supersedes": (TEXT, "The memory that it corrects."),
         "replaced_by": (TEXT, "Its correction, or the next on its timeline."),
         "author": (TEXT, "Which agent or person."),
@@ -108,7 +109,7 @@ BLOCK_VERSIONS = MirroredTable(
         "version": (INTEGER, "From 1."),
         "text": (TEXT, "The whole text of this version."),
         "limit": (INTEGER, "Its size limit in characters."),
-        "author": (TEXT, "Who wrote or approved it."),
+        "author": (TEXT, "Who wrote it."),
         "recorded_at": STAMP["recorded_at"],
     },
     ("name", "version"),
@@ -150,8 +151,7 @@ VIEWS = (
     View(
         "current_memories",
         "The memories that hold now.",
-        """SELECT * FROM memories WHERE status IN ('active', 'superseded')
-           AND (status = 'active' OR holds_until IS NOT NULL)
+        """SELECT * FROM memories WHERE in_force
            AND coalesce(valid_from <= now(), true) AND coalesce(now() < holds_until, true)""",
     ),
     View(

@@ -41,7 +41,7 @@ async function newMemory(view, memory, pending) {
     ),
     h(".text.claim", { dir: "auto" }, memory.text),
     old && section(link, await diff(old.text, memory.text)),
-    old && old.status !== "active" && overtaken(view, old),
+    old && !old.in_force && overtaken(view, old),
     grounds(view, memory),
   ];
 }
@@ -91,13 +91,17 @@ export async function wouldChange(view, proposal) {
 export const isEditable = (proposal) =>
   Boolean(asserted(proposal) ?? ofType(proposal, "block.written"));
 
-export function editAndApprove(view, proposal) {
+export async function editAndApprove(view, proposal) {
   const memory = asserted(proposal);
   const block = ofType(proposal, "block.written");
   const text = memory?.text ?? block.edit?.text ?? block.text;
+  // A rewrite replaces all of the block, so the owner has to see what it says by now.
+  const rewrite = block && !block.edit;
+  const [now] = rewrite ? (await view.ask("read_blocks", { name: block.name })).blocks : [];
   return dialog({
     title: "Edit, then approve",
     body: [
+      now && now.version >= block.version && section("The block now says", prose(now.text)),
       field("Text", textarea("text", text, { required: true, rows: memory ? 3 : 8 })),
       memory && field("Rationale", textarea("rationale", memory.rationale, { rows: 2 })),
     ],
@@ -105,7 +109,8 @@ export function editAndApprove(view, proposal) {
     submit(edits) {
       // A blank text would be left out, and the proposal approved as it was.
       if (!edits.text) throw new Error("The text must not be blank.");
-      return view.tell("approve", { id: proposal.id, ...edits });
+      const rationale = memory && (edits.rationale ?? "");
+      return view.tell("approve", { id: proposal.id, ...edits, rationale, version: now?.version });
     },
   });
 }

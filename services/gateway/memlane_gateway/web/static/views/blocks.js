@@ -63,7 +63,11 @@ async function versions(view, current, cursor) {
 
   async function version(block, index) {
     async function revert() {
-      await view.tell("revert_block", { name, to_version: block.version });
+      await view.tell("revert_block", {
+        name,
+        to_version: block.version,
+        version: current.version,
+      });
       toast(`Version ${block.version} is back.`);
     }
     const latest = block.version === current.version;

@@ -1,0 +1,86 @@
+"""Decides what superseding a memory means: that it was wrong, or that it has since changed."""
+
+from datetime import datetime
+from typing import Any
+
+from memlane.errors import Conflict
+from memlane_core.base.times import NEVER, micros
+from memlane_core.domain.decide.repeats import (
+    DETAILS,
+    inherit_pin,
+    joined,
+    merge_into,
+    take_in,
+    twin_of,
+)
+from memlane_core.domain.state import State
+from memlane_core.domain.state.timelines import Entry, stated_period
+from memlane_core.text.equivalence import same_statement
+from memlane_schemas.base import Change
+from memlane_schemas.memories import Assertion, MemoryAsserted, MemorySuperseded, Remember
+
+NEEDED_BY_KIND = {"decision": "rationale", "incident": "cause", "runbook": "steps"}
+
+
+def check_replaceable(old: Entry, field: str, since: datetime | None = None) -> None:
+    """A past period can be corrected or divided. A version that has been replaced cannot."""
+    superseded = old.latest.superseded
+    if superseded and (not superseded.since or (since and micros(since) >= old.latest.end)):
+        raise Conflict(f"{field}: {old.memory.id} is already superseded by {superseded.by}")
+
+
+def succeeds(command: Remember, old: Entry) -> bool:
+    """Whether the old memory held until the new one's start. Otherwise it was wrong."""
+    if command.valid_from in (None, old.memory.valid_from) or old.retracted:
+        return False
+    later = old.undated or stated_period(command)[0] > old.start
+    return later and not same_statement(command.text, old.memory.text)
+
+
+def inherited(command: Remember, old: Entry) -> dict[str, Any]:
+    """Gives the fields that a superseding memory leaves unsaid and takes from the old one."""
+    names = {name for name in Assertion.model_fields if name not in command.model_fields_set}
+    if not same_statement(command.text, old.memory.text):  # The old reasons may not hold.
+        names -= set(DETAILS)
+        if (needed := NEEDED_BY_KIND.get(old.memory.kind)) and not getattr(command, needed):
+            names.discard("kind")
+    if succeeds(command, old):
+        names -= {"sources", "valid_to"}
+    elif stated_period(command)[0] >= stated_period(old.memory)[1]:
+        names.discard("valid_to")
+    return {name: getattr(old.memory, name) for name in names}
+
+
+def _kept_in_order(old: Entry, asserted: MemoryAsserted, state: State) -> list[Change]:
+    """Moving a start back does not put it before undated values that were said earlier."""
+    changes: list[Change] = []
+    following, start = asserted.memory, stated_period(asserted.memory)[0]
+    if old.latest.in_force and following.valid_from and start < old.start:
+        for entry in state.memories.started_by(old.timeline, old.start - 1):
+            if not entry.undated or entry.start < start or not following.valid_from:
+                break
+            since = following.valid_from
+            changes.append(MemorySuperseded(id=entry.memory.id, by=following.id, since=since))
+            following = entry.memory
+    return changes
+
+
+def supersede(
+    old: Entry, asserted: MemoryAsserted, state: State, *, wholly: bool, reason: str | None
+) -> tuple[tuple[Change, ...], str]:
+    """Gives the changes that put a memory in the old one's place, and that memory's id."""
+    memory = asserted.memory
+    since = None if wholly else memory.valid_from
+    check_replaceable(old, "supersedes", since)
+    if wholly and old.timeline is None and not old.superseded:
+        changes, holder = take_in(asserted, state, dated=not asserted.undated)
+    else:
+        # It has to take the old one's place on the timeline, so a twin is merged into it instead.
+        changes, holder = (asserted,), memory.id
+        twin = twin_of(memory, state, dated=True)
+        is_last = state.memories.end(old)[1] is None and stated_period(memory)[1] == NEVER
+        if twin and is_last and twin.timeline is None and twin.start >= stated_period(memory)[0]:
+            changes = (joined(asserted, twin, dated=True) or asserted, *merge_into(twin, holder))
+    superseded = MemorySuperseded(id=old.memory.id, by=holder, since=since, reason=reason)
+    in_order = _kept_in_order(old, asserted, state)
+    return (*changes, superseded, *in_order, *inherit_pin(old, holder)), holder
