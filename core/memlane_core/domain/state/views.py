@@ -1,5 +1,7 @@
 """A state's contents in the shapes that replies and tables give."""
 
+from typing import Any
+
 from memlane_core.base.times import NEVER, from_micros
 from memlane_core.domain.state import State
 from memlane_core.domain.state.memories import MemoryEntry
@@ -21,7 +23,7 @@ from memlane_schemas.proposals import Proposal
 def memory_view(state: State, entry: MemoryEntry, known_at: int = NEVER) -> MemoryView:
     revision = entry.standing(known_at) or entry.history[0]
     start = state.memories.beginning(entry, known_at)
-    worked_out = {"valid_from": from_micros(start) if start > -NEVER else None}
+    worked_out: dict[str, Any] = {"valid_from": from_micros(start) if start > -NEVER else None}
     end, successor = state.memories.end(entry, known_at)
     return MemoryView.model_construct(
         **dict(entry.memory) | (worked_out if revision.start_unknown else {}),

@@ -11,7 +11,7 @@ import { grounds, kindBadge, pinMark, standing, validity } from "./memory.js";
 const VERSIONS_SHOWN = 50;
 
 function actions(view, memory) {
-  const { id, status } = memory;
+  const { id } = memory;
   const tell = async (operation, body, done) => {
     await view.tell(operation, { id, ...body });
     toast(done);
@@ -34,7 +34,7 @@ function actions(view, memory) {
   const restore = () => tell("restore", {}, "Restored.");
   return h(
     ".controls",
-    status === "active"
+    memory.in_force
       ? [
           action("Correct", correct),
           action(memory.pinned ? "Unpin" : "Pin", pin),
