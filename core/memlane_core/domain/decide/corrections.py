@@ -14,7 +14,7 @@ from memlane_core.domain.decide.repeats import (
     twin_of,
 )
 from memlane_core.domain.state import State
-from memlane_core.domain.state.timelines import Entry, stated_period
+from memlane_core.domain.state.timelines import MemoryEntry, stated_period
 from memlane_core.text.equivalence import same_statement
 from memlane_schemas.base import Change
 from memlane_schemas.memories import Assertion, MemoryAsserted, MemorySuperseded, Remember
@@ -22,14 +22,14 @@ from memlane_schemas.memories import Assertion, MemoryAsserted, MemorySuperseded
 NEEDED_BY_KIND = {"decision": "rationale", "incident": "cause", "runbook": "steps"}
 
 
-def check_replaceable(old: Entry, field: str, since: datetime | None = None) -> None:
+def check_replaceable(old: MemoryEntry, field: str, since: datetime | None = None) -> None:
     """A past period can be corrected or divided. A version that has been replaced cannot."""
     superseded = old.latest.superseded
     if superseded and (not superseded.since or (since and micros(since) >= old.latest.end)):
         raise Conflict(f"{field}: {old.memory.id} is already superseded by {superseded.by}")
 
 
-def succeeds(command: Remember, old: Entry) -> bool:
+def succeeds(command: Remember, old: MemoryEntry) -> bool:
     """Whether the old memory held until the new one's start. Otherwise it was wrong."""
     if command.valid_from in (None, old.memory.valid_from) or old.retracted:
         return False
@@ -37,7 +37,7 @@ def succeeds(command: Remember, old: Entry) -> bool:
     return later and not same_statement(command.text, old.memory.text)
 
 
-def inherited(command: Remember, old: Entry) -> dict[str, Any]:
+def inherited(command: Remember, old: MemoryEntry) -> dict[str, Any]:
     """Gives the fields that a superseding memory leaves unsaid and takes from the old one."""
     names = {name for name in Assertion.model_fields if name not in command.model_fields_set}
     if not same_statement(command.text, old.memory.text):  # The old reasons may not hold.
@@ -51,7 +51,7 @@ def inherited(command: Remember, old: Entry) -> dict[str, Any]:
     return {name: getattr(old.memory, name) for name in names}
 
 
-def _kept_in_order(old: Entry, asserted: MemoryAsserted, state: State) -> list[Change]:
+def _kept_in_order(old: MemoryEntry, asserted: MemoryAsserted, state: State) -> list[Change]:
     """Moving a start back does not put it before undated values that were said earlier."""
     changes: list[Change] = []
     following, start = asserted.memory, stated_period(asserted.memory)[0]
@@ -66,7 +66,7 @@ def _kept_in_order(old: Entry, asserted: MemoryAsserted, state: State) -> list[C
 
 
 def supersede(
-    old: Entry, asserted: MemoryAsserted, state: State, *, wholly: bool, reason: str | None
+    old: MemoryEntry, asserted: MemoryAsserted, state: State, *, wholly: bool, reason: str | None
 ) -> tuple[tuple[Change, ...], str]:
     """Gives the changes that put a memory in the old one's place, and that memory's id."""
     memory = asserted.memory

@@ -10,7 +10,7 @@ from memlane_core.domain.decide.repeats import resumed, take_in, twin_of
 from memlane_core.domain.decide.rules import Decision, DecisionContext, rule
 from memlane_core.domain.projects import scope
 from memlane_core.domain.state import State
-from memlane_core.domain.state.timelines import Entry
+from memlane_core.domain.state.timelines import MemoryEntry
 from memlane_core.text.equivalence import same_statement
 from memlane_schemas.base import Change
 from memlane_schemas.memories import (
@@ -34,7 +34,7 @@ from memlane_schemas.memories import (
 )
 
 
-def entry_of(state: State, memory_id: str, field: str = "id") -> Entry:
+def entry_of(state: State, memory_id: str, field: str = "id") -> MemoryEntry:
     if entry := state.memories.entries.get(memory_id):
         return entry
     if proposal := state.proposals.entries.get(memory_id):
@@ -64,7 +64,7 @@ def _new_memory(fields: dict[str, Any], context: DecisionContext) -> Memory:
 
 
 def _replace(
-    old: Entry,
+    old: MemoryEntry,
     command: Remember | Correct,
     fields: dict[str, Any],
     state: State,
@@ -94,7 +94,7 @@ def _replace(
 
 
 def _remember_instead(
-    command: Remember, old: Entry, state: State, context: DecisionContext
+    command: Remember, old: MemoryEntry, state: State, context: DecisionContext
 ) -> Decision:
     if scope(command.project) not in (None, scope(old.memory.project)):
         place = old.memory.project or "the global scope"
@@ -129,7 +129,7 @@ def remember(command: Remember, state: State, context: DecisionContext) -> Decis
     return Decision(changes, holder)
 
 
-def keep_from_fading(known: Entry) -> tuple[Change, ...]:
+def keep_from_fading(known: MemoryEntry) -> tuple[Change, ...]:
     """The owner has now said what only an agent had, so it must last as the owner's words do."""
     return (MemoryPinned(id=known.memory.id, pinned=True),) if decay.fades(known) else ()
 
@@ -155,7 +155,7 @@ def retract(command: Retract, state: State, context: DecisionContext) -> Decisio
     return Decision((MemoryRetracted(id=command.id, reason=command.reason),), command.id)
 
 
-def _later_versions(entry: Entry, state: State) -> list[Entry]:
+def _later_versions(entry: MemoryEntry, state: State) -> list[MemoryEntry]:
     """Finds its corrections, their corrections, and the memories that those were merged into."""
     found = {entry: None}
     waiting = [change for change in entry.superseded if not change.duplicate]
@@ -167,7 +167,7 @@ def _later_versions(entry: Entry, state: State) -> list[Entry]:
     return list(found)[1:]
 
 
-def _check_nothing_in_the_way(entry: Entry, going: list[Entry], state: State) -> None:
+def _check_nothing_in_the_way(entry: MemoryEntry, going: list[MemoryEntry], state: State) -> None:
     name = entry.memory.id
     twin = twin_of(entry.memory, state, dated=True) if entry.retracted else None
     if twin and twin.order > entry.order:

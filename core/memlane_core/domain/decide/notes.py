@@ -13,7 +13,7 @@ from memlane_core.domain.projects import scope
 from memlane_core.domain.state import State
 from memlane_core.domain.state.links import LinkEnds
 from memlane_core.domain.state.stamp import IMPORT
-from memlane_core.domain.state.timelines import NOTE_SHORTENED, Entry
+from memlane_core.domain.state.timelines import NOTE_SHORTENED, MemoryEntry
 from memlane_schemas.backup import ImportNotes, Note, Novelty, Placed
 from memlane_schemas.base import Change
 from memlane_schemas.links import Link, LinkAdded
@@ -41,20 +41,20 @@ def _id(note: Note, attempt: int) -> str:
     return blake2b(name.encode(), digest_size=6).hexdigest()
 
 
-def _latest(state: State, project: str | None, key: str | None) -> Entry | None:
+def _latest(state: State, project: str | None, key: str | None) -> MemoryEntry | None:
     """The version that was imported last."""
     versions = state.memories.timeline(project, key)
     imported = (entry for entry in versions if entry.memory.author == IMPORT)
     return max(imported, key=lambda entry: entry.order, default=None)
 
 
-def _is_stale(note: Note, latest: Entry | None) -> bool:
+def _is_stale(note: Note, latest: MemoryEntry | None) -> bool:
     """It comes from an older export than the version that is here."""
     written = note.valid_from if note.revised else None
     return bool(latest and written and micros(written) < latest.start)
 
 
-def _twin(note: Note, state: State) -> Entry | None:
+def _twin(note: Note, state: State) -> MemoryEntry | None:
     for entry in state.memories.worded(note.text):
         if scope(entry.memory.project) == scope(note.project) and entry.status == "active":
             return entry

@@ -6,7 +6,7 @@ from memlane_core.base.hashing import digest
 from memlane_core.base.times import from_micros
 from memlane_core.domain.projects import scope
 from memlane_core.domain.state import State
-from memlane_core.domain.state.timelines import Entry, keyed_timeline, stated_period
+from memlane_core.domain.state.timelines import MemoryEntry, keyed_timeline, stated_period
 from memlane_core.text.equivalence import same_statement
 from memlane_schemas import limits
 from memlane_schemas.base import Change
@@ -33,7 +33,7 @@ def _agree(one: Memory, other: Memory) -> bool:
     )
 
 
-def _overlap(memory: Memory, known: Entry, state: State, *, dated: bool) -> bool:
+def _overlap(memory: Memory, known: MemoryEntry, state: State, *, dated: bool) -> bool:
     """Whether one period can stand for both. Moving back to a town is a new period.
 
     On a key's timeline, so is a start that was stated (`dated`): an entry that is backdated later
@@ -50,7 +50,7 @@ def _overlap(memory: Memory, known: Entry, state: State, *, dated: bool) -> bool
     return known_start < end and start < known_end and not comes_between
 
 
-def twin_of(memory: Memory, state: State, *, dated: bool) -> Entry | None:
+def twin_of(memory: Memory, state: State, *, dated: bool) -> MemoryEntry | None:
     """Finds the memory that makes the same statement in the same scope for the same time."""
     timeline = keyed_timeline(memory.project, memory.key)
     before = next(state.memories.started_by(timeline, stated_period(memory)[0]), None)
@@ -67,7 +67,7 @@ def twin_of(memory: Memory, state: State, *, dated: bool) -> Entry | None:
     return None
 
 
-def joined(asserted: MemoryAsserted, entry: Entry, *, dated: bool) -> MemoryAsserted | None:
+def joined(asserted: MemoryAsserted, entry: MemoryEntry, *, dated: bool) -> MemoryAsserted | None:
     """Makes one memory that says what both do, or None if the known one says it all."""
     memory, known = asserted.memory, entry.memory
     (start, end), (known_start, known_end) = stated_period(memory), stated_period(known)
@@ -95,7 +95,7 @@ def joined(asserted: MemoryAsserted, entry: Entry, *, dated: bool) -> MemoryAsse
     )
 
 
-def adds_nothing(memory: Memory, known: Entry) -> bool:
+def adds_nothing(memory: Memory, known: MemoryEntry) -> bool:
     """Whether the known memory says all that this one does, for all of its period."""
     same = same_statement(memory.text, known.memory.text) and _agree(memory, known.memory)
     return same and not joined(MemoryAsserted(memory=memory), known, dated=True)
@@ -106,12 +106,12 @@ def _both(known: Memory, new: Memory, name: str) -> tuple[Any, ...]:
     return (ours + tuple(i for i in getattr(new, name) if i not in ours))[: limits.LIST_ITEMS]
 
 
-def merge_into(known: Entry, memory_id: str) -> tuple[Change, ...]:
+def merge_into(known: MemoryEntry, memory_id: str) -> tuple[Change, ...]:
     merged = MemorySuperseded(id=known.memory.id, by=memory_id, duplicate=True)
     return merged, *inherit_pin(known, memory_id)
 
 
-def inherit_pin(old: Entry, memory_id: str) -> tuple[Change, ...]:
+def inherit_pin(old: MemoryEntry, memory_id: str) -> tuple[Change, ...]:
     return (MemoryPinned(id=memory_id, pinned=True),) if old.pinned else ()
 
 

@@ -30,7 +30,7 @@ from memlane_schemas.memories import (
     MemorySuperseded,
 )
 
-__all__ = ["ENTITY_KINDS", "Entry", "Memories", "names_of"]
+__all__ = ["ENTITY_KINDS", "Memories", "MemoryEntry", "names_of"]
 
 ENTITY_KINDS = ("person", "project")
 _EVERY_FIELD = set(Memory.model_fields)

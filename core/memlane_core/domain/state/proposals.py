@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from memlane_core.base.hashing import digest
 from memlane_core.domain.projects import scope
 from memlane_core.domain.state.stamp import Stamp, Touched
-from memlane_core.domain.state.timelines import Entry
+from memlane_core.domain.state.timelines import MemoryEntry
 from memlane_core.text.equivalence import same_statement, statement
 from memlane_schemas.base import Change
 from memlane_schemas.blocks import BlockWritten
@@ -64,7 +64,7 @@ def gist(changes: Sequence[Change]) -> int:
 
 
 class Proposals:
-    def __init__(self, touched: Touched, memories: Mapping[str, Entry]) -> None:
+    def __init__(self, touched: Touched, memories: Mapping[str, MemoryEntry]) -> None:
         self._touched = touched
         self._memories = memories
         self.entries: dict[str, ProposalEntry] = {}

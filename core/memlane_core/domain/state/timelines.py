@@ -49,7 +49,7 @@ class Revision(NamedTuple):
 
 
 @dataclass(slots=True, eq=False)
-class Entry:
+class MemoryEntry:
     memory: Memory
     order: int
     rank: int
@@ -108,16 +108,16 @@ def keyed_timeline(project: str | None, key: str | None) -> Timeline | None:
 class Timelines:
     def __init__(self, touched: Touched) -> None:
         self._touched = touched
-        self.entries: dict[str, Entry] = {}
-        self.in_order: list[Entry] = []
-        self.timelines: dict[Timeline, list[Entry]] = {}
+        self.entries: dict[str, MemoryEntry] = {}
+        self.in_order: list[MemoryEntry] = []
+        self.timelines: dict[Timeline, list[MemoryEntry]] = {}
         """Every entry that has ever been on each timeline."""
-        self.predecessors: defaultdict[str, list[Entry]] = defaultdict(list)
+        self.predecessors: defaultdict[str, list[MemoryEntry]] = defaultdict(list)
         self._in_force: dict[Timeline, list[Place]] = {}
         # The same lists as they were at the `known_at` that was last asked for.
         self._past: tuple[int, dict[Timeline, list[Place]]] = (NEVER, {})
 
-    def _enter(self, entry: Entry) -> None:
+    def _enter(self, entry: MemoryEntry) -> None:
         self.entries[entry.memory.id] = entry
         self.in_order.append(entry)
         self._touched["memories"].add((entry.memory.id,))
@@ -125,7 +125,7 @@ class Timelines:
             self.timelines.setdefault(entry.timeline, []).append(entry)
             self._move(entry, None, entry.latest)
 
-    def _supersede(self, old: Entry, change: MemorySuperseded, stamp: Stamp) -> None:
+    def _supersede(self, old: MemoryEntry, change: MemorySuperseded, stamp: Stamp) -> None:
         old.archived = False
         if change in old.superseded:
             old.retracted = None  # This is how 0.2.0 undid the retraction of a corrected memory.
@@ -140,7 +140,7 @@ class Timelines:
                 self._settle(new, stamp)
         self._settle(old, stamp, change.reason)
 
-    def _attach(self, old: Entry, change: MemorySuperseded) -> None:
+    def _attach(self, old: MemoryEntry, change: MemorySuperseded) -> None:
         if (new := self.entries.get(change.by)) is old:
             return
         if new:  # In a circle each would withdraw the others, so the latest word wins.
@@ -148,7 +148,7 @@ class Timelines:
         old.superseded += (change,)
         self.predecessors[change.by].append(old)
 
-    def _leads_to(self, memory_id: str, goal: Entry) -> bool:
+    def _leads_to(self, memory_id: str, goal: MemoryEntry) -> bool:
         waiting, seen = [memory_id], set()
         while waiting:
             if (entry := self.entries.get(waiting.pop())) and entry not in seen:
@@ -156,7 +156,7 @@ class Timelines:
                 waiting += [change.by for change in entry.superseded]
         return goal in seen
 
-    def _join(self, old: Entry, new: Entry, stamp: Stamp) -> None:
+    def _join(self, old: MemoryEntry, new: MemoryEntry, stamp: Stamp) -> None:
         """Puts both on one timeline, unless they have different keys."""
         timeline = new.timeline if new.memory.key else old.timeline or new.timeline
         timeline = timeline or (old.memory.id, None)
@@ -168,7 +168,7 @@ class Timelines:
                 self.timelines.setdefault(timeline, []).append(member)
                 self._settle(member, stamp)
 
-    def takes_over_at(self, entry: Entry, change: MemorySuperseded) -> int | None:
+    def takes_over_at(self, entry: MemoryEntry, change: MemorySuperseded) -> int | None:
         """When the superseding memory starts, or None if no version of it stands."""
         new = self.entries.get(change.by)
         since = micros(change.since) if change.since else None
@@ -178,7 +178,7 @@ class Timelines:
         unmoved = new.stands_from == stated_period(new.memory)[0]
         return since if since is not None and unmoved else new.stands_from
 
-    def _settle(self, entry: Entry, stamp: Stamp, reason: str | None = None) -> None:
+    def _settle(self, entry: MemoryEntry, stamp: Stamp, reason: str | None = None) -> None:
         """Works out how the entry stands now, and then whatever it supersedes."""
         waiting = [entry]
         while waiting:
@@ -192,7 +192,7 @@ class Timelines:
                 waiting += self.predecessors.get(each.memory.id, ())
 
     def _revised(
-        self, entry: Entry, stamp: Stamp, reason: str | None
+        self, entry: MemoryEntry, stamp: Stamp, reason: str | None
     ) -> tuple[Revision, int | None]:
         start, end = stated_period(entry.memory)
         version, version_start, successors = None, None, []
@@ -219,7 +219,7 @@ class Timelines:
         )
         return revision, start if revision.in_force else version_start
 
-    def _move(self, entry: Entry, before: Revision | None, after: Revision) -> None:
+    def _move(self, entry: MemoryEntry, before: Revision | None, after: Revision) -> None:
         """Keeps the timelines sorted, and marks the neighbours, whose periods may change."""
         self._past = (NEVER, {})
         self._touched["memories"].add((entry.memory.id,))
@@ -251,26 +251,26 @@ class Timelines:
             )
         return cached[timeline]
 
-    def timeline(self, project: str | None, key: str | None) -> list[Entry]:
+    def timeline(self, project: str | None, key: str | None) -> list[MemoryEntry]:
         """Every entry of a key, in the order of their starts."""
         timeline = keyed_timeline(project, key)
         entries = self.timelines.get(timeline, []) if timeline else []
         return sorted(entries, key=lambda entry: entry.place(entry.latest))
 
-    def started_by(self, timeline: Timeline | None, valid_at: int) -> Iterator[Entry]:
+    def started_by(self, timeline: Timeline | None, valid_at: int) -> Iterator[MemoryEntry]:
         """The entries in force that start no later than this, the last one first."""
         places = self._places(timeline, NEVER)
         for at in reversed(range(bisect_right(places, (valid_at, NEVER, NEVER)))):
             yield self.in_order[places[at][2]]
 
     def _neighbour(
-        self, entry: Entry, revision: Revision, step: int, known_at: int
-    ) -> Entry | None:
+        self, entry: MemoryEntry, revision: Revision, step: int, known_at: int
+    ) -> MemoryEntry | None:
         places = self._places(revision.timeline, known_at)
         at = bisect_left(places, entry.place(revision)) + step
         return self.in_order[places[at][2]] if 0 <= at < len(places) else None
 
-    def beginning(self, entry: Entry, known_at: int = NEVER) -> int:
+    def beginning(self, entry: MemoryEntry, known_at: int = NEVER) -> int:
         """When it starts to hold."""
         revision = entry.standing(known_at) or entry.history[0]
         if not revision.start_unknown:
@@ -278,7 +278,7 @@ class Timelines:
         before = self._neighbour(entry, revision, -1, known_at) if revision.in_force else None
         return self.end(before, known_at)[0] if before else -NEVER
 
-    def end(self, entry: Entry, known_at: int = NEVER) -> tuple[int, Entry | None]:
+    def end(self, entry: MemoryEntry, known_at: int = NEVER) -> tuple[int, MemoryEntry | None]:
         """When it stops holding, and the memory that takes over, if one does."""
         revision = entry.standing(known_at)
         named = (
@@ -292,7 +292,7 @@ class Timelines:
             return min(revision.end, its.start), following
         return revision.end, named
 
-    def period(self, entry: Entry, known_at: int = NEVER) -> tuple[int, int]:
+    def period(self, entry: MemoryEntry, known_at: int = NEVER) -> tuple[int, int]:
         """The valid times at which recall gives it. The period is empty if it never does."""
         revision = entry.standing(known_at)
         if revision is None or revision.status == "archived":
@@ -301,11 +301,11 @@ class Timelines:
             return revision.start, revision.end  # This is nearly every memory.
         return self.beginning(entry, known_at), self.end(entry, known_at)[0]
 
-    def holds(self, entry: Entry, valid_at: int, known_at: int = NEVER) -> bool:
+    def holds(self, entry: MemoryEntry, valid_at: int, known_at: int = NEVER) -> bool:
         start, end = self.period(entry, known_at)
         return start <= valid_at < end
 
-    def successors(self, entry: Entry, known_at: int = NEVER) -> Iterator[Entry]:
+    def successors(self, entry: MemoryEntry, known_at: int = NEVER) -> Iterator[MemoryEntry]:
         seen = {entry}
         while (later := self.end(entry, known_at)[1]) and later not in seen:
             seen.add(entry := later)

@@ -12,7 +12,7 @@ from memlane_core.domain.decide.memories import entry_of
 from memlane_core.domain.projects import in_scope
 from memlane_core.domain.state import State
 from memlane_core.domain.state.links import LinkEnds
-from memlane_core.domain.state.timelines import Entry, Revision
+from memlane_core.domain.state.timelines import MemoryEntry, Revision
 from memlane_core.domain.state.views import memory_view
 from memlane_recall.browse.paging import page
 from memlane_recall.index.cache import LockedSpace
@@ -33,7 +33,7 @@ from memlane_schemas.memories import (
 _HISTORY_MEMORIES = 1000
 
 
-def _view(space: SpaceIndex, entry: Entry, known_at: int = NEVER) -> MemoryView:
+def _view(space: SpaceIndex, entry: MemoryEntry, known_at: int = NEVER) -> MemoryView:
     view, edited = (
         memory_view(space.state, entry, known_at),
         has_edited_source(space, entry, known_at),
@@ -49,7 +49,7 @@ def list_memories(reading: LockedSpace, asked: ListMemories, room: int) -> Memor
         valid_at = micros(asked.valid_at) if asked.valid_at else present(space)
         mask &= space.memories.holding(valid_at, known_at)
 
-    def listed(entry: Entry) -> bool:
+    def listed(entry: MemoryEntry) -> bool:
         revision = entry.standing(known_at)
         return (
             revision is not None
@@ -73,7 +73,7 @@ def get_memory(reading: LockedSpace, asked: GetMemory, room: int) -> MemoryView:
     return _view(reading.space, entry_of(reading.space.state, asked.id))
 
 
-def _chain(state: State, start: Entry) -> list[Entry]:
+def _chain(state: State, start: MemoryEntry) -> list[MemoryEntry]:
     """Everything that shares a timeline with it, corrects it or is corrected by it."""
     memories, chain, timelines = state.memories, {start: None}, set()
     waiting = [start]
