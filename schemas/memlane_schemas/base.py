@@ -16,6 +16,7 @@ from pydantic import (
 )
 
 from memlane_schemas import limits
+from memlane_schemas.relaxing import relaxed_constraints, relaxed_type, request_only
 
 
 class Model(BaseModel):
@@ -44,7 +45,17 @@ class Request(Model):
         return given
 
 
-class Change(Model):
+class Unlimited(Model):
+    """Part of a stored commit. It shares its fields with requests, but not their size limits."""
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **_: Any) -> None:
+        for field in cls.model_fields.values():
+            field.annotation = relaxed_type(field.annotation)
+            field.metadata = relaxed_constraints(field.metadata)
+
+
+class Change(Unlimited):
     """One fact inside a commit. Each subclass has a literal `type`, which ends in its version."""
 
     type: str
@@ -68,6 +79,7 @@ def _not_a_number(given: Any) -> Any:
     raise ValueError("must be an RFC 3339 time, such as 2026-03-01T09:00:00Z")
 
 
+@request_only
 def _not_blank(text: str) -> str:
     if not text.strip():
         raise ValueError("must not be blank")

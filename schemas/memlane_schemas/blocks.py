@@ -6,7 +6,17 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from memlane_schemas import limits
-from memlane_schemas.base import Change, Command, Model, Name, Outcome, Page, Paged, Request
+from memlane_schemas.base import (
+    Change,
+    Command,
+    Model,
+    Name,
+    Outcome,
+    Page,
+    Paged,
+    Request,
+    Unlimited,
+)
 from memlane_schemas.memories import Sources
 from memlane_schemas.operation import Caller, Operation
 
@@ -16,10 +26,14 @@ BlockText = Annotated[str, Field(max_length=limits.BLOCK_CHARACTERS)]
 BlockLimit = Annotated[int, Field(ge=1, le=limits.BLOCK_CHARACTERS)]
 
 
-class BlockEdit(Model):
+class _EditFields(Model):
     mode: Literal["append", "replace", "rewrite"] = "append"
     text: BlockText = Field(description="What to append, put in place of `old`, or rewrite to.")
     old: BlockText | None = Field(default=None, description="For replace: text found exactly once.")
+
+
+class BlockEdit(_EditFields, Unlimited):
+    pass
 
 
 class BlockWritten(Change):
@@ -29,13 +43,13 @@ class BlockWritten(Change):
     name: BlockName
     version: int
     text: BlockText
-    limit: BlockLimit
+    limit: int
     edit: BlockEdit | None = None
     sources: Sources = ()
     author: Name | None = Field(default=None, description="Who proposed it. Default: the commit's.")
 
 
-class EditBlock(BlockEdit, Command):
+class EditBlock(_EditFields, Command):
     name: BlockName = Field(kw_only=False)
     version: int | None = Field(
         default=None,

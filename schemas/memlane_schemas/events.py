@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import Field, field_validator
 
 import memlane_schemas.operations  # noqa: F401  (every topic, so that all changes are defined)
-from memlane_schemas.base import Change, Model, Name, Role, Time
+from memlane_schemas.base import Change, Model, Name, Role, Time, Unlimited
 from memlane_schemas.turns import Turns
 
 CHANGES = sorted(Change.__subclasses__(), key=lambda change: change.__name__)
@@ -31,7 +31,7 @@ class TurnsRecorded(CloudEvent):
     data: Turns
 
 
-class Commit(Model):
+class Commit(Unlimited):
     author: Name
     role: Role
     request_id: Name | None = None

@@ -19,8 +19,10 @@ from memlane_schemas.base import (
     Request,
     Share,
     Time,
+    Unlimited,
 )
 from memlane_schemas.operation import Caller, Operation
+from memlane_schemas.relaxing import request_only
 
 Kind = Literal[
     "fact",
@@ -39,9 +41,7 @@ Standing = Literal["active", "superseded", "retracted", "archived"]
 Lines = Annotated[tuple[Prose, ...], Field(max_length=limits.LIST_ITEMS)]
 
 
-class Source(Request):
-    """A turn (`thread` and `id`), a memory (`id`) or a `url`. `type` is implied when left out."""
-
+class _SourceFields(Model):
     type: Literal["turn", "memory", "url"]
     thread: Name | None = None
     id: Name | None = None
@@ -51,8 +51,8 @@ class Source(Request):
     @model_validator(mode="before")
     @classmethod
     def _imply_type(cls, given: Any) -> Any:
-        if isinstance(given, dict) and "type" not in given:
-            implied = "turn" if "thread" in given else "url" if "url" in given else "memory"
+        if isinstance(given, dict) and not given.get("type"):
+            implied = "turn" if given.get("thread") else "url" if given.get("url") else "memory"
             return given | {"type": implied}
         return given
 
@@ -64,14 +64,27 @@ class Source(Request):
         return self
 
 
+class Source(_SourceFields, Unlimited):
+    """A turn (`thread` and `id`), a memory (`id`) or a `url`."""
+
+
+class GivenSource(_SourceFields, Request):
+    """A turn (`thread` and `id`), a memory (`id`) or a `url`. `type` is implied when left out."""
+
+
+@request_only
 def _spell_out(source: Any) -> Any:
     if isinstance(source, str):
-        return {"url": source} if "://" in source else {"id": source}
-    return source
+        source = {"url": source} if "://" in source else {"id": source}
+    given = GivenSource.model_validate(dict(source) if isinstance(source, Source) else source)
+    return given.model_dump(exclude_none=True)
 
 
 Sources = Annotated[
-    tuple[Annotated[Source, BeforeValidator(_spell_out, json_schema_input_type=Source | str)], ...],
+    tuple[
+        Annotated[Source, BeforeValidator(_spell_out, json_schema_input_type=GivenSource | str)],
+        ...,
+    ],
     Field(max_length=limits.LIST_ITEMS),
 ]
 
@@ -106,7 +119,7 @@ class Assertion(Model):
     emotion: Share = Field(default=0, description="Emotional weight, which slows decay.")
 
 
-class Memory(Assertion):
+class Memory(Assertion, Unlimited):
     id: Name
     author: Name
 

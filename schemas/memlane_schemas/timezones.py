@@ -5,7 +5,10 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import AfterValidator, Field
 
+from memlane_schemas.relaxing import request_only
 
+
+@request_only
 def _known(name: str) -> str:
     try:
         ZoneInfo(name)

@@ -303,3 +303,35 @@ async def test_the_proposals_of_one_commit_are_paged_through(owner):
 
     assert (len({p.id for p in first.proposals + second.proposals}), second.next) == (3, None)
     assert (await owner.list_proposals(limit=1, latest_first=True)).proposals == second.proposals
+
+
+async def test_a_correction_marks_its_inherited_source_and_a_new_date_does_not(agent):
+    await agent.record("t", turns("My dentist is Okafor."))
+    old = await agent.remember("The dentist is Okafor", sources=[{"thread": "t", "id": "1"}])
+
+    async def outdated():
+        [hit] = (await agent.recall("dentist", types=["turn"], **WAIT)).hits
+        return hit.outdated
+
+    dated = await agent.correct(old.id, valid_from="2020-01-01T00:00:00Z")
+    assert not await outdated()
+    smith = await agent.remember("The dentist is Smith", supersedes=dated.id)
+    assert await outdated()
+    await agent.retract(smith.id)
+    assert not await outdated()
+
+
+async def test_recall_sql_and_the_export_agree_on_a_change_that_is_still_to_come(
+    stack, owner, tmp_path
+):
+    oslo = await owner.remember("Lives in Oslo")
+    await owner.remember("Lives in Bergen", supersedes=oslo.id, valid_from="2140-01-01T00:00:00Z")
+
+    stack.run("export", tmp_path / "all.md", "--space", owner.space)
+
+    assert texts(await owner.recall("lives", **WAIT)) == ["Lives in Oslo"]
+    rows = (await owner.sql("SELECT text FROM current_memories")).rows
+    assert rows == ({"text": "Lives in Oslo"},)
+    page = (tmp_path / "all.md").read_text()
+    assert "## Fact\n\n> Lives in Oslo" in page
+    assert "## Fact, from a later date\n\n> Lives in Bergen" in page

@@ -1,6 +1,7 @@
 """Times as whole microseconds, which compare exactly and fit in arrays."""
 
 from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 DAY = 86_400_000_000
@@ -19,6 +20,14 @@ def from_micros(count: int) -> datetime:
 def day_of(count: int) -> int:
     """The start of its UTC day: what fades by this gives the same score from call to call."""
     return count - count % DAY
+
+
+def stored_zone(name: str | None) -> ZoneInfo:
+    """A zone that this host does not know, though the one that stored it did, counts as UTC."""
+    try:
+        return ZoneInfo(name or "UTC")
+    except (LookupError, ValueError, OSError):
+        return ZoneInfo("UTC")
 
 
 def now() -> datetime:

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from croniter import CroniterError, croniter
 
 from memlane.errors import InvalidRequest
+from memlane_core.base.times import stored_zone
 from memlane_schemas.jobs import JobSpec
 
 _LONGEST_CLOCK_CHANGE = timedelta(hours=2)
@@ -51,7 +52,7 @@ def _cron_slot(cron: str, zone: ZoneInfo, time: datetime, *, later: bool) -> dat
 
 def next_slot(spec: JobSpec, added_at: datetime, after: datetime) -> datetime | None:
     if spec.cron:
-        return _cron_slot(spec.cron, ZoneInfo(spec.timezone or "UTC"), after, later=True)
+        return _cron_slot(spec.cron, stored_zone(spec.timezone), after, later=True)
     if spec.every:
         step = timedelta(seconds=spec.every)
         return added_at + step * (max((after - added_at) // step, 0) + 1)
@@ -61,7 +62,7 @@ def next_slot(spec: JobSpec, added_at: datetime, after: datetime) -> datetime | 
 def latest_slot(spec: JobSpec, added_at: datetime, now: datetime) -> datetime:
     """Of a plan that is due: the one slot that stands for all that were missed."""
     if spec.cron:
-        return _cron_slot(spec.cron, ZoneInfo(spec.timezone or "UTC"), now, later=False)
+        return _cron_slot(spec.cron, stored_zone(spec.timezone), now, later=False)
     if spec.every:
         step = timedelta(seconds=spec.every)
         return added_at + step * ((now - added_at) // step)

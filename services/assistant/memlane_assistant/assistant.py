@@ -27,6 +27,7 @@ from memlane_assistant.tools import Tool
 from memlane_assistant.tools.memory import memory_tools
 from memlane_assistant.tools.own import journal_tool, message_tool, reminder_tools
 from memlane_core.base import times
+from memlane_core.base.times import stored_zone
 from memlane_core.text.tokens import cut_to_tokens
 from memlane_schemas import limits
 from memlane_schemas.actions import WAKE_UPS, ChatPiece, ChatReply
@@ -186,7 +187,7 @@ class Assistant:
             thread=await self._notifier.thread(memlane) if inputs.alone else None,
             exclude_thread=inputs.thread if whole else None,
         )
-        inputs.blocks, inputs.zone = blocks.stable, ZoneInfo(space.timezone)
+        inputs.blocks, inputs.zone = blocks.stable, stored_zone(space.timezone)
         inputs.recalled_text = found.text
         inputs.recalled += found.hits
         return unsummarised

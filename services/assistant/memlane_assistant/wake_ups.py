@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import partial
-from zoneinfo import ZoneInfo
 
 import structlog
 
@@ -18,6 +17,7 @@ from memlane_assistant.settings import AssistantSettings, is_quiet
 from memlane_assistant.threads import ThreadLocks
 from memlane_assistant.transcript import new_turn
 from memlane_core.base import times
+from memlane_core.base.times import stored_zone
 from memlane_schemas.actions import WAKE_UPS
 from memlane_schemas.jobs import Job
 
@@ -29,7 +29,7 @@ _LATE = timedelta(minutes=15)
 def reminder_text(job: Job, now: datetime) -> str:
     """After downtime, "leave for the train" must not pass for something to do now."""
     if job.last_due and now - job.last_due > _LATE:
-        due = job.last_due.astimezone(ZoneInfo(job.timezone or "UTC"))
+        due = job.last_due.astimezone(stored_zone(job.timezone))
         return f"{job.text} (This is late: it was due on {due:%a %Y-%m-%d at %H:%M %Z}.)"
     return job.text or ""
 
@@ -74,7 +74,7 @@ class WakeUps:
         if job.name == _REGULAR and not enabled:
             await memlane.remove_job(job.id)
             return None
-        now = times.now().astimezone(ZoneInfo((await memlane.describe()).timezone))
+        now = times.now().astimezone(stored_zone((await memlane.describe()).timezone))
         quiet = not job.text and is_quiet(settings.assistant_quiet_hours, now.time())
         if quiet or job.status == "paused":
             return None

@@ -1,8 +1,8 @@
 """A timetable's jobs as `list_jobs` gives them."""
 
 from typing import Any
-from zoneinfo import ZoneInfo
 
+from memlane_core.base.times import stored_zone
 from memlane_scheduler.timetable import Timetable
 from memlane_schemas.jobs import Job, JobSpec, kind_of
 
@@ -21,7 +21,7 @@ def _span(seconds: int) -> str:
 
 def _in_words(spec: JobSpec) -> str:
     if spec.at:
-        local = spec.at.astimezone(ZoneInfo(spec.timezone or "UTC"))
+        local = spec.at.astimezone(stored_zone(spec.timezone))
         return f"once, at {local:%Y-%m-%d %H:%M} {spec.timezone}"
     return f"every {_span(spec.every)}" if spec.every else f"cron {spec.cron} in {spec.timezone}"
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from memlane_core.base import times
 from memlane_core.base.arrays import Floats
+from memlane_core.base.times import stored_zone
 from memlane_core.index.vectors import QueryVectors, Vector, quantise
 from memlane_recall.index.space import SpaceIndex
 from memlane_recall.ranking.query_words import QueryWords, read
@@ -77,7 +78,7 @@ def prepare_question(
     vector = quantise(vectors.pooled) if vectors else None
     blind = np.zeros(len(space.vectors.matrix), np.float32)
     cosines = blind if vector is None else space.vectors.cosines(vector)
-    zone = ZoneInfo(asked.timezone or space.state.configuration.timezone)
+    zone = stored_zone(asked.timezone or space.state.configuration.timezone)
     wording = read(asked.query, _today(now, zone))
     return Question(
         text=asked.query,
