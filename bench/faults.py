@@ -11,8 +11,9 @@ from pathlib import Path
 from bench.support import Results
 from tests.support.chaos import WORKERS, Chaos
 from tests.support.cluster import Cluster
+from tests.support.forked import ForkedStack
+from tests.support.model_server import ModelServer
 from tests.support.remains import holding
-from tests.support.stack import Stack
 
 
 async def run(chaos, kills, started):
@@ -34,13 +35,24 @@ def main():
     asked = parser.parse_args()
     folder, started = Path(tempfile.mkdtemp(prefix="memlane-faults-")), time.monotonic()
     print(f"Running in {folder}, which is kept if a check fails.", flush=True)
-    with Cluster(folder / "cluster") if asked.cluster else nullcontext() as cluster:
+    with (
+        Cluster(folder / "cluster") if asked.cluster else nullcontext() as cluster,
+        ModelServer() as model,
+    ):
         outside = {"nats_url": cluster.url, "stream_replicas": 3} if cluster else {}
-        stack = Stack(folder / "home", WORKERS, shards=2, **outside)
+        stack = ForkedStack(
+            folder / "home",
+            (*WORKERS, "assistant"),
+            shards=2,
+            assistant_wake=False,
+            **model.settings,
+            **outside,
+        )
         try:
             stack.up(**dict.fromkeys(WORKERS, 2))
-            chaos = Chaos(stack, asked.seed, cluster, long_pauses=True)
+            chaos = Chaos(stack, asked.seed, cluster, long_pauses=True, model=model)
             counts = asyncio.run(run(chaos, asked.kills, started))
+            cpu = stack.cpu_seconds() + time.process_time()
         finally:
             stack.down()
     results = Results()
@@ -53,6 +65,7 @@ def main():
         left = holding(cluster.folder, " hid zq")
         in_raft = sum("_js_" in name for name in left)
         results.add("Servers' files with erased text", f"{len(left)}, {in_raft} of them Raft logs")
+    results.add("CPU time of the workers and this program", f"{cpu:.0f} s")
     results.add("Checks", f"all passed, seed {asked.seed}, {time.monotonic() - started:.0f} s")
     shutil.rmtree(folder)
 

@@ -5,7 +5,10 @@ The seed fixes the faults and the writes. How they interleave is up to the machi
 
 import asyncio
 import itertools
+import json
 import random
+import re
+import threading
 import time
 from collections import Counter, defaultdict
 from contextlib import suppress
@@ -14,7 +17,10 @@ from functools import partial
 import nats.errors
 import psutil
 
-from memlane.errors import Unavailable
+from memlane import marker
+from memlane.errors import MemlaneError, Unavailable
+from memlane.publishing import append_bytes
+from memlane.redaction import redact
 from memlane_cli.stack import process_list
 from memlane_core.log.records import decode
 from memlane_core.log.stream import Log
@@ -31,11 +37,15 @@ SPACES = ("ada", "bo", "cy", "flo")
 # Each fault can make an erasure start again, so faults wait for a call that is this old. A call
 # that hangs then fails the run, where the next kill would have freed it.
 _OVERDUE_SECONDS = 60
+_CREDENTIAL = "DB_PASSWORD=zqhunter22x"
 _NAMES = {operation.summary: name for name, operation in OPERATIONS.items()}
 
 
 class Chaos:
-    def __init__(self, stack, seed, cluster=None, long_pauses=False, victims=VICTIMS):
+    def __init__(self, stack, seed, cluster=None, long_pauses=False, victims=VICTIMS, model=None):
+        """With `model`, a stand-in server, the stack must have an assistant."""
+        self._model = model
+        self._holding = defaultdict(list)
         self.counts = Counter()
         self.waits = {}
         """For each operation, its longest call: seconds, tries, and the faults meanwhile."""
@@ -55,11 +65,17 @@ class Chaos:
 
     async def run(self, kills):
         async with await self._stack.connect(subjects.ALL) as self._memlane:
+            for name in WORKERS:
+                await eventually(partial(self._serving, name), 300)
             clients = [self._memlane.using(space) for space in SPACES]
-            jobs = [(await each.add_job(text="Stretch.", every=1)).id for each in clients]
+            jobs = [(await each.add_job(kind="upkeep", every=1)).id for each in clients]
+            works = (self._talk, self._publish, self._command, self._correct)
+            works += (self._read, self._erase)
             async with asyncio.TaskGroup() as tasks:
+                if self._model:
+                    tasks.create_task(self._erase_under_answers(random.Random(self._seed)))
                 for client in clients:
-                    for work in (self._talk, self._command, self._read, self._erase):
+                    for work in works:
                         chance = random.Random(f"{self._seed} {client.space} {work.__name__}")
                         tasks.create_task(work(client, chance))
                 try:
@@ -108,6 +124,65 @@ class Chaos:
             await self._insist(client.record, f"t{number % 7}", turns)
             self._turns[client.space] += said
 
+    async def _publish(self, client, chance):
+        """As a bare NATS client may: with optional fields left out, and text to be screened."""
+        async for number in self._rounds(chance, 6, least=3):
+            text = f"{client.space} sent b{number}"
+            sent = (text, f"{marker.wrap('It hid zq.')} {text}", f"{text} {_CREDENTIAL}")
+            turns = [{"id": text, "role": "user", "text": sent[number % 3]}]
+            event = {"id": text, "source": "bare", "data": {"thread": "bare", "turns": turns}}
+            subject, body = subjects.turns(client.space), json.dumps(event).encode()
+            await self._insist(append_bytes, client.connection, subject, body)
+            self._turns[client.space].append(redact(sent[2]) if number % 3 == 2 else text)
+            self.counts["restated events" if number % 3 else "minimal events"] += 1
+
+    async def _correct(self, client, chance):
+        """Corrects one memory again and again. Retracting a correction brings back the last."""
+        values = self._holding[client.space]
+        async for number in self._rounds(chance, 6, least=3):
+            once = {"request_id": f"r{number}"}
+            if len(values) > 1 and chance.random() < 0.4:
+                await self._insist(client.retract, values.pop()[0], **once)
+                self.counts["retracted corrections"] += 1
+            else:
+                text = f"{client.space} parks in bay p{number}"
+                corrected = {"supersedes": values[-1][0]} if values else {}
+                made = await self._insist(client.remember, text, **corrected, **once)
+                values.append((made.id, text))
+                self._memories[client.space].append(text)
+                self.counts["corrections"] += bool(corrected)
+            await self._check_correction(client)
+
+    async def _check_correction(self, client):
+        found = await self._insist(client.recall, "parks in bay", types=["memory"], limit=50)
+        texts = [hit.text for hit in found.hits if " parks " in hit.text]
+        assert texts == [self._holding[client.space][-1][1]] or not found.complete, texts
+
+    async def _erase_under_answers(self, chance):
+        """The model repeats what it was shown, but only once that has been erased."""
+        client, asked, erased = self._memlane.using("echo"), threading.Event(), threading.Event()
+
+        def repeat(request):
+            asked.set()
+            erased.wait(600)
+            return "You" + "".join(re.findall(r" hid zq\w+", json.dumps(request))) + "."
+
+        self._model.answer = repeat
+        await eventually(partial(self._serving, "assistant"), 300)
+        async for number in self._rounds(chance, 30):
+            asked.clear()
+            erased.clear()
+            turn = {"id": "secret", "role": "user", "text": f"I hid zqecho{number}zq"}
+            await self._insist(client.record, thread := f"a{number}", [turn])
+            answer = asyncio.ensure_future(client.chat("What was that?", thread=thread))
+            await eventually(lambda done=answer.done: asked.is_set() or done(), 400)
+            self.counts["erasures under an answer"] += not answer.done()
+            what = {"thread": thread} if number % 2 else {"everything": True}
+            await self._insist(client.erase, **what)
+            erased.set()
+            with suppress(MemlaneError):  # the answer may be refused, or lost to a fault
+                await answer
+
     async def _command(self, client, chance):
         async for number in self._rounds(chance, 2):
             text, once = f"{client.space} knows k{number}", {"request_id": f"c{number}"}
@@ -125,7 +200,7 @@ class Chaos:
                 found = await self._insist(client.recall, latest.split()[-1], limit=50)
                 texts = [hit.text for hit in found.hits]
                 assert all(text.startswith(f"{client.space} ") for text in texts), texts
-                assert latest in texts or not found.complete, (latest, found.position)
+                assert latest in texts or not found.complete, (latest, found.position, texts)
                 self.counts["complete recalls" if found.complete else "incomplete recalls"] += 1
 
     async def _erase(self, client, chance):
@@ -200,7 +275,8 @@ class Chaos:
         acknowledged = {"turn_versions": self._turns, "memories": self._memories}
         for table, texts in acknowledged.items():
             expected = sorted((space, text) for space in SPACES for text in texts[space])
-            assert await self._column(f"SELECT space, text FROM {table}") == expected, table
+            query = f"SELECT space, text FROM {table} WHERE space != 'echo'"
+            assert await self._column(query) == expected, table
         blocks = [(space, "\n".join(self._lines[space])) for space in SPACES]
         assert await self._column("SELECT space, text FROM blocks") == sorted(blocks)
 
@@ -213,7 +289,9 @@ class Chaos:
             client = self._memlane.using(space)
             assert (await self._insist(client.describe)).turns == len(self._turns[space])
             assert (await self._insist(client.recall, "said", wait=20)).complete
+            await self._check_correction(client)
         assert self.counts["erasures"]
+        assert holding(self._stack.home.path, _CREDENTIAL) == []
         assert holding(self._stack.home.path, " hid zq") == []
         await self._insist(assert_equal_to_replay, self._memlane)
         self.counts["acknowledged writes"], self.counts["job slots"] = self.written, len(slots)
