@@ -7,11 +7,12 @@ import random
 from bench.support import Results, fresh_stack, resident_mb, sentence, spread, timed
 from memlane.publishing import append
 from memlane_core.base.times import now
+from memlane_core.checkpoints.files import position_of
 from memlane_schemas import subjects
 from memlane_schemas.events import ChangesCommitted, Commit
 from memlane_schemas.links import LinkAdded
 from memlane_schemas.memories import Memory, MemoryAsserted
-from tests.support.stack import CORE
+from tests.support.stack import CORE, eventually
 
 
 def memory(chance, number):
@@ -37,20 +38,38 @@ async def load(memlane, count):
         await append(memlane.connection, subjects.changes(memlane.space), event)
 
 
+def checkpointed(stack, count):
+    """Whether both workers' checkpoints are as recent as they will get."""
+    files = stack.home.projections.glob("*/checkpoints/*.checkpoint")
+    return count < 1000 or sum(position_of(file) > count - 1000 for file in files) == 2
+
+
+async def beside(loading, neighbour):
+    """Times a call, and the slowest of a neighbour's writes meanwhile."""
+    loading, slowest = asyncio.ensure_future(timed(loading)), 0
+    while not loading.done():
+        slowest = max(slowest, await timed(neighbour.edit_block("state", text="x", mode="append")))
+        await asyncio.sleep(0.05)
+    return loading.result(), slowest
+
+
 async def main(count):
     results, chance = Results(), random.Random(2)
     with fresh_stack(CORE) as stack:
         async with await stack.connect(role="agent") as memlane:
             await load(memlane, count)
             await stack.settled(seconds=900)
+            # Another space is written last, or workers would load this one as they start.
+            await memlane.using("other").remember("A neighbour")
+            await eventually(lambda: checkpointed(stack, count), 300)
         stack.down()
         stack.up()
         async with await stack.connect(role="agent") as memlane:
-            first = await timed(memlane.recall("garden")), await timed(memlane.remember("A start"))
-            results.add(
-                "First `recall`, first `remember` after a restart",
-                ", ".join(f"{ms:.0f} ms" for ms in first),
-            )
+            first = await timed(memlane.recall("garden"))
+            results.add("First `recall` of the cold space", f"{first:.0f} ms", "< 1,000 ms")
+            first, slowest = await beside(memlane.remember("A start"), memlane.using("other"))
+            results.add("First `remember`", f"{first:.0f} ms")
+            results.add("Slowest write to another space meanwhile", f"{slowest:.0f} ms")
             await stack.settled()
             writes = [
                 await timed(memlane.remember(**memory(chance, count + n))) for n in range(500)

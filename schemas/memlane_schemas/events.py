@@ -95,7 +95,19 @@ class EventRestated(CloudEvent):
     data: Restatement
 
 
-Message = TurnsRecorded | ChangesCommitted | JobDue | EventRestored | EventRestated
+class Aside(Model):
+    sequence: int = Field(ge=1, description="The message that it is about.")
+    retry: bool = Field(default=False, description="True: it is to be folded again.")
+
+
+class EventSetAside(CloudEvent):
+    """A message hung or killed a worker, so it counts as invalid until the owner retries it."""
+
+    type: Literal["memlane.event.set_aside.v1"] = "memlane.event.set_aside.v1"
+    data: Aside
+
+
+Message = TurnsRecorded | ChangesCommitted | JobDue | EventRestored | EventRestated | EventSetAside
 
 LANES: dict[type[Event], str] = {
     TurnsRecorded: "turns",
@@ -108,6 +120,7 @@ ACCEPTED: dict[tuple[str, str], type[Message]] = {
     ("changes", "committed"): ChangesCommitted,
     ("changes", "erased"): ChangesCommitted,
     ("jobs", "due"): JobDue,
+    ("aside", "noted"): EventSetAside,
     **{(lane, "restored"): EventRestored for lane in LANES.values()},
     **{(lane, "restated"): EventRestated for lane in LANES.values()},
 }

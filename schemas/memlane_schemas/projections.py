@@ -29,7 +29,7 @@ class ProjectionStatus(Model):
     turns: int
     hot_turns: int = Field(description="Turns that have vectors in Lance.")
     memories: int
-    set_aside: int = Field(description="Invalid events.")
+    set_aside: int = Field(description="Events that are invalid, or that stopped a worker.")
     latest_set_aside: tuple[SetAside, ...]
     problems: tuple[str, ...] = Field(description="What is failing now and being retried.")
 
@@ -55,7 +55,9 @@ class Snapshot(Model):
 
 
 class Rebuild(Request):
-    pass
+    retry: bool = Field(
+        default=False, description="Also try again the events that hung or killed a worker."
+    )
 
 
 class Rebuilt(Model):

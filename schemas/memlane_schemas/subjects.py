@@ -37,6 +37,11 @@ def erased(space: str) -> str:
     return f"memlane.log.{space}.changes.erased"
 
 
+def set_aside(space: str) -> str:
+    """Names the messages that stop workers, and that every reader therefore leaves unread."""
+    return f"memlane.log.{space}.aside.noted"
+
+
 def job(space: str, job_id: str) -> str:
     return f"memlane.log.{space}.jobs.due.{job_id}"
 

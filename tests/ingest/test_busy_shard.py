@@ -53,7 +53,7 @@ async def test_a_start_checks_only_what_lance_may_lack(database, tmp_path, monke
         projector.cursor.advance(numbers[-1])
 
     monkeypatch.setattr(lance_progress, "_EVERY_SECONDS", 0.01)
-    projector = Projector(None, database, lambda _: True)
+    projector = Projector(None, database, lambda _: True, None)
     storage, folders = Storage(str(tmp_path), shared=False), [str(tmp_path / "turns")]
     progress = lance_progress.LanceProgress(storage, folders, 0, 1)
     (tmp_path / "turns").mkdir()

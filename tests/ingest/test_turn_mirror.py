@@ -13,10 +13,10 @@ def test_reusing_the_keywords_of_identical_turns_takes_memory_in_proportion():
     )
     messages = (Stored(n, "s", "turns", "", 0, event(f"t{n}", said)) for n in range(16))
     rows = to_table([row for stored in messages for row in turn_versions.admit(decode(stored))])
-    known = _for_recall(rows, None)
+    known = _for_recall("s", rows, None)
     before = pa.default_memory_pool().total_bytes_allocated()
 
-    again = _for_recall(rows.slice(1), known)
+    again = _for_recall("s", rows.slice(1), known)
 
     assert again == known.slice(1)
     assert pa.default_memory_pool().total_bytes_allocated() - before < 100 << 20

@@ -1,11 +1,14 @@
 """What makes a replica load a space again."""
 
 import asyncio
+from unittest.mock import Mock
 
 import pytest
 
 from memlane import marker
+from memlane_core.log.records import decode
 from memlane_core.log.stream import Log
+from memlane_ingest.erasure.rewriting import Rewriter
 from memlane_recall.index.cache import SpaceCache
 from memlane_schemas import subjects
 from tests.support.stack import eventually
@@ -14,6 +17,7 @@ from tests.support.turns import event, turns
 
 class CountingLoader:
     loads = 0
+    checkpoints = Mock()
 
     async def load(self, space, until):
         self.loads += 1
@@ -43,3 +47,22 @@ async def test_the_client_sends_no_recalled_context(owner, space):
     stored = await (await Log.open(owner.connection)).find(subjects.turns(space))
     assert stored.sequence == position
     assert b"What now?" in stored.data and b"Old news" not in stored.data
+
+
+async def test_a_load_that_a_restatement_overtakes_is_done_again(owner, space):
+    log, position = await Log.open(owner.connection), await owner.record("t", turns("Hello."))
+    same = decode(await log.find(subjects.turns(space)))
+
+    class Overtaken(CountingLoader):
+        async def load(self, index, until):
+            await super().load(index, until)
+            if self.loads == 1:
+                await (await Rewriter.open(log, space)).replace(position, same)
+                await eventually(lambda: cache._cursor.position > until)
+
+    cache = SpaceCache(log, loader := Overtaken(), await log.head(), 1 << 30)
+    following = asyncio.create_task(cache.follow())
+
+    async with cache.read_rows(space):
+        assert loader.loads == 2
+    following.cancel()

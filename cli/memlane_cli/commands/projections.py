@@ -41,12 +41,18 @@ def snapshot(space: AnySpace = None, as_json: Json = False) -> None:
 
 
 @app.command()
-def rebuild(space: AnySpace = None, as_json: Json = False) -> None:
+def rebuild(
+    space: AnySpace = None,
+    retry: Annotated[
+        bool, typer.Option("--retry", help="Also try again the events that stopped a worker.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
     """Replay the log into new projections. Recall answers meanwhile."""
     from memlane_cli import session
     from memlane_cli.render import output
 
-    done = session.run_slowly(space or ALL, lambda memlane: memlane.rebuild())
+    done = session.run_slowly(space or ALL, lambda memlane: memlane.rebuild(retry=retry))
     output.show(
         done, as_json, lambda _: print(f"Replayed {done.turns} turns, to position {done.position}.")
     )

@@ -17,6 +17,12 @@ class GrowableArray:
         self._store: NDArray[Any] = np.empty((0, *width), dtype)
         self.values: NDArray[Any] = self._store
 
+    def __getstate__(self) -> tuple[NDArray[Any]]:
+        return (self.values,)  # a view would be pickled as a second, separate array
+
+    def __setstate__(self, state: tuple[NDArray[Any]]) -> None:
+        self._store = self.values = state[0]
+
     def __len__(self) -> int:
         return len(self.values)
 

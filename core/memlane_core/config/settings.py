@@ -9,6 +9,9 @@ from memlane.settings import ConnectionSettings
 
 class Settings(ConnectionSettings):
     stream_replicas: int = Field(default=1, ge=1, le=5, description="Copies of a new log.")
+    event_seconds: float = Field(
+        default=15, ge=1, description="CPU time after which a worker counts as hung on one event."
+    )
     lance_uri: str | None = Field(
         default=None, description="A shared folder or `s3://` URI for the Lance tables."
     )

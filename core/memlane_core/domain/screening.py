@@ -101,7 +101,7 @@ def screen(record: Record, erasures: Erasures | None = None) -> Record | None:
 def screen_invalid(stored: Stored) -> bytes:
     """The data of a message that could not be decoded, without credentials."""
     # Only Memlane writes the rest. A later release may be able to read them, so they stay whole.
-    if stored.screened or stored.lane in ("changes", "jobs"):
+    if stored.screened or stored.set_aside or stored.lane in ("changes", "jobs"):
         return stored.data
     return redact(stored.data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 

@@ -1,10 +1,12 @@
 """The columns that recall needs beside a turn's own. Lance keeps them, so that loading is quick."""
 
 from datetime import date
+from itertools import groupby
 
 import pyarrow as pa
 
 from memlane_core.base.times import DAY
+from memlane_core.runtime.watchdog import SOME_EVENT, suspects, working_on
 from memlane_core.text.dates import EPOCH_DAY, mentions
 from memlane_core.text.features import OPENING_CHARACTERS, naming_terms, text_flags
 from memlane_core.text.terms import fold, stored_terms
@@ -23,6 +25,19 @@ def _days_spoken_of(text: str, said_on: int) -> tuple[int, int]:
         ahead = 365 * (mention.periods[0].yearly and said_on - last > 182)
         return first + ahead, last + ahead
     return _NO_DAYS
+
+
+def watched_search_columns(space: str, rows: pa.Table) -> pa.Table:
+    """`with_search_columns`, in a way that lets the watchdog tell which message is at fault."""
+    if not (suspects(space) and len(rows)):
+        with working_on(space, SOME_EVENT, allowance=10):
+            return with_search_columns(rows)
+    parts, start = [], 0
+    for sequence, same in groupby(rows["sequence"].to_pylist()):
+        with working_on(space, sequence):
+            parts.append(with_search_columns(rows.slice(start, len([*same]))))
+        start += len(parts[-1])
+    return pa.concat_tables(parts).combine_chunks()
 
 
 def with_search_columns(rows: pa.Table) -> pa.Table:

@@ -20,11 +20,13 @@ from memlane_schemas.events import (
     Event,
     EventRestated,
     EventRestored,
+    EventSetAside,
     Message,
 )
 
 # Escapes, in turn: a backslash, a whole surrogate pair, half of one.
 _SURROGATES = re.compile(rb"(?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f][0-9a-f]{2}")
+STOPS_WORKERS = "it hung or killed a worker; erase it, or run `memlane rebuild --retry`"
 
 
 class Stored(NamedTuple):
@@ -40,6 +42,8 @@ class Stored(NamedTuple):
     """On the notice of a restatement, the sequence of the message that it replaces."""
     screened: bool = False
     """It has been screened for credentials already, perhaps by the rules of another release."""
+    set_aside: bool = False
+    """It has stopped a worker, so nothing may parse it."""
 
     @classmethod
     def of(cls, sequence: int, subject: str, nanoseconds: int, data: bytes) -> Self:
@@ -88,6 +92,8 @@ def decode(stored: Stored) -> Record:
     def invalid(problem: str) -> Record:
         return Record(sequence, sequence, space[:64], received, None, problem)
 
+    if stored.set_aside:
+        return invalid(STOPS_WORKERS)
     accepted = ACCEPTED.get((stored.lane, stored.form))
     if not subjects.is_space(space):
         return invalid(f"the space in the subject must match {subjects.SPACE_PATTERN}")
@@ -97,6 +103,8 @@ def decode(stored: Stored) -> Record:
         message = _parse(accepted, stored.data.removeprefix(b"\xef\xbb\xbf"))
     except ValidationError as error:
         return invalid(explain(error))
+    if isinstance(message, EventSetAside):
+        return invalid("it is about another message, and holds no event")
     if not isinstance(message, EventRestored | EventRestated):
         return Record(sequence, sequence, space, received, message, screened=stored.screened)
     original = message.data

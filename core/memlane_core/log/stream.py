@@ -6,13 +6,14 @@ import json
 import re
 import uuid
 from collections.abc import AsyncGenerator, Sequence
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from datetime import datetime
 from typing import Any, Literal, Self
 
 from nats.aio.client import Client
 from nats.js.api import DiscardPolicy, StorageType, StreamConfig
 from nats.js.errors import APIError, NotFoundError
+from pydantic import ValidationError
 
 from memlane.errors import MemlaneError, Unavailable
 from memlane.publishing import append
@@ -22,7 +23,7 @@ from memlane_core.log.consumer import consume
 from memlane_core.log.records import Stored, decode
 from memlane_core.log.screening_progress import ScreeningProgress
 from memlane_schemas import limits, subjects
-from memlane_schemas.events import Message
+from memlane_schemas.events import Aside, EventSetAside, Message
 
 STREAM = "MEMLANE"
 FORMAT = "1"
@@ -52,6 +53,7 @@ class Log:
         self.connection = connection
         self.id = log_id
         self.screening = screening
+        self._ever_aside: set[int] = set()
         self._last_held = ((0, 0), 0)
 
     @classmethod
@@ -81,6 +83,8 @@ class Log:
 
     def _with_screening(self, stored: Stored) -> Stored:
         is_old = stored.sequence <= self.screening.position
+        # Screening passed over what was set aside, so that is screened when it is retried.
+        is_old = is_old and stored.sequence not in self._ever_aside
         return stored._replace(screened=True) if is_old else stored
 
     async def append(self, subject: str, message: Message, *, after: int | None = None) -> int:
@@ -156,6 +160,24 @@ class Log:
             if await self._message(seq=sequence):
                 raise
 
+    async def set_aside(self, space: str, sequence: int, *, retry: bool = False) -> None:
+        data = Aside(sequence=sequence, retry=retry)
+        event = EventSetAside(id=uuid.uuid4().hex, source="memlane-watchdog", data=data)
+        await self.append(subjects.set_aside(space), event)
+
+    async def aside(self, space: str) -> dict[int, str]:
+        """The sequences that are set aside now, each with its space. `space` may be `*`."""
+        found: dict[int, str] = {}
+        if await self.last(subject := subjects.set_aside(space)):
+            async for batch in consume(self.connection, STREAM, subject, 0, follow=False):
+                for stored in batch:
+                    if (noted := _aside(stored)) and noted.retry:
+                        found.pop(noted.sequence, None)
+                    elif noted:
+                        found[noted.sequence] = stored.space
+                        self._ever_aside.add(noted.sequence)
+        return found
+
     async def read(
         self,
         space: str = "*",
@@ -169,7 +191,9 @@ class Log:
 
         A restatement comes in the place, and with the sequence, of the message it replaces. At
         its own sequence it comes again with no data, which is how a follower learns of it.
+        So does the note that sets a message aside.
         """
+        aside = await self.aside(space)
         restated = await self._restatements(space, lane, after)
         places = sorted(restated, reverse=True)
         subject = subjects.log_of(space, lane)
@@ -179,13 +203,17 @@ class Log:
                 for stored in batch:
                     reach = stored.sequence if until is None else min(stored.sequence, until)
                     while places and places[-1] <= reach:
-                        yield restated[places.pop()]
+                        yield restated[place := places.pop()]._replace(set_aside=place in aside)
                     if reach < stored.sequence:
                         return
                     if stored.form == "restated":
                         yield stored._replace(data=b"", replaces=decode(stored).sequence)
+                    elif stored.lane == "aside":
+                        noted = _aside(stored)
+                        yield stored._replace(data=b"", replaces=noted.sequence if noted else None)
                     elif stored.sequence not in restated:
-                        yield self._with_screening(stored)
+                        plain = self._with_screening(stored)
+                        yield plain._replace(set_aside=True) if plain.sequence in aside else plain
 
     async def _restatements(self, space: str, lane: str | None, after: int) -> dict[int, Stored]:
         latest = {}
@@ -205,9 +233,15 @@ def _stored(message: Any) -> Stored | None:
     return Stored.of(message["seq"], message["subject"], nanoseconds, data)
 
 
+def _aside(stored: Stored) -> Aside | None:
+    with suppress(ValidationError):
+        return EventSetAside.model_validate_json(stored.data).data
+    return None
+
+
 def is_notice(stored: Stored) -> bool:
-    """True of a restatement at its own sequence, where there is nothing to fold."""
-    return stored.form == "restated" and not stored.data
+    """True of what only tells a follower that an earlier message has changed."""
+    return (stored.form == "restated" or stored.lane == "aside") and not stored.data
 
 
 class Cursor:

@@ -45,7 +45,7 @@ def routes(auth: Authenticator, log: Log) -> APIRouter:
         async def read() -> None:
             async with aclosing(log.read(space, after=after, follow=True)) as messages:
                 async for stored in messages:
-                    if stored.form != "restated" and (told := notice(decode(stored), full)):
+                    if stored.data and (told := notice(decode(stored), full)):
                         await waiting.put(replies.event(told, position=stored.sequence))
 
         reading = asyncio.create_task(read())

@@ -22,7 +22,8 @@ from memlane_core.log.stream import Log
 from memlane_core.transport.service import Call
 from memlane_ingest.embedding.backlog import Backlog
 from memlane_ingest.embedding.vector_store import VectorStore
-from memlane_ingest.projection.projector import ProjectedSpace, Projector
+from memlane_ingest.projection.projector import Projector
+from memlane_ingest.projection.spaces import ProjectedSpace
 from memlane_schemas import subjects
 from memlane_schemas.base import Command, Outcome
 from memlane_schemas.events import ChangesCommitted, Commit

@@ -5,15 +5,18 @@ from functools import partial
 
 from nats.aio.msg import Msg
 
+from memlane_core.checkpoints.store import Checkpoints
 from memlane_core.index import embedding
 from memlane_core.index.lance import lance_root, open_tables
 from memlane_core.runtime import worker
+from memlane_core.runtime.watchdog import Watchdog
 from memlane_core.runtime.worker import Worker
 from memlane_core.transport.leases import Leases
 from memlane_core.transport.service import Call, Handler, Handlers
 from memlane_ingest.embedding.backlog import EmbedderPool
 from memlane_ingest.erasure.cleanup import FileCleaner
 from memlane_ingest.placement import shard_of
+from memlane_ingest.projection.spaces import ProjectedSpace
 from memlane_ingest.projection.storage import Storage
 from memlane_ingest.settings import IngestSettings
 from memlane_ingest.sharding import status
@@ -77,6 +80,8 @@ def _handlers(router: Router, snapshots: Snapshots, settings: IngestSettings) ->
 
 async def wire(ingest: Worker[IngestSettings]) -> Handlers:
     settings, connection = ingest.settings, ingest.connection
+    watchdog = Watchdog(ingest.log, ingest.home, "ingest", settings.event_seconds)
+    await watchdog.review()
     embedder = await asyncio.to_thread(embedding.load, settings)
     folder = ingest.home.projections / ingest.log.id
     root = lance_root(settings, ingest.home, ingest.log.id)
@@ -93,6 +98,7 @@ async def wire(ingest: Worker[IngestSettings]) -> Handlers:
         storage,
         snapshots,
         file_cleaner,
+        Checkpoints(ingest.log, ingest.home, ProjectedSpace),
     )
     leases = await Leases.open(connection, ingest.id, settings.stream_replicas)
     ownership = Ownership(leases, shared, ingest.id)
@@ -100,6 +106,8 @@ async def wire(ingest: Worker[IngestSettings]) -> Handlers:
         tables.confirm = ownership.confirm
         ingest.spawn(tables.tidy_quiet_ones())
     ingest.cleanup.push_async_callback(ownership.release)
+    ingest.spawn(watchdog.run())
+    ingest.spawn(shared.checkpoints.keep())
     ingest.spawn(file_cleaner.follow(ingest.log))
     ingest.spawn(file_cleaner.background.run())
     ingest.spawn(ownership.run(partial(serve_shard, connection)))

@@ -5,7 +5,7 @@ import os
 import sys
 import time
 from collections import OrderedDict, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -19,6 +19,7 @@ from memlane_core.domain.turns import spoken
 from memlane_core.index import vectors
 from memlane_core.index.embedding import Embedder
 from memlane_core.index.vectors import Embedded
+from memlane_core.runtime.watchdog import working_on
 from memlane_ingest.embedding.vector_store import VectorStore
 from memlane_ingest.projection.background import BackgroundQueue
 from memlane_ingest.projection.projector import Projector
@@ -31,18 +32,20 @@ _BULK_NICENESS = 3
 
 # Replaced versions keep their vectors, for `known_at`; rejected ideas, to be recognised.
 _EMBEDDABLE = """(
-    SELECT digest, said_at AS time, speaker, text FROM turn_versions v
+    SELECT digest, said_at AS time, speaker, text, sequence FROM turn_versions v
     ANTI JOIN cold_turns c ON c.space = v.space AND c.key = v.key WHERE v.space = $space
-    UNION ALL SELECT digest, recorded_at, NULL, text FROM memories WHERE space = $space
-    UNION ALL SELECT digest, proposed_at, NULL, text FROM proposals
+    UNION ALL SELECT digest, recorded_at, NULL, text, NULL FROM memories WHERE space = $space
+    UNION ALL SELECT digest, proposed_at, NULL, text, NULL FROM proposals
     WHERE space = $space AND digest IS NOT NULL)"""
 _WANTED = f"""SELECT digest, max(strlen(text)) AS size FROM {_EMBEDDABLE}
               GROUP BY digest ORDER BY max(time) DESC, digest"""
-_TEXTS = f"""SELECT DISTINCT ON (digest) digest, speaker, text FROM {_EMBEDDABLE}
+_TEXTS = f"""SELECT DISTINCT ON (digest) digest, speaker, text, sequence FROM {_EMBEDDABLE}
              WHERE digest IN (SELECT unnest($digests))"""
 _MEASURE = f"""SELECT
     (SELECT count(DISTINCT digest) FROM {_EMBEDDABLE} ANTI JOIN held USING (digest)),
     (SELECT count(*) FROM hot_turns SEMI JOIN held USING (digest) WHERE space = $space)"""
+Origin = tuple[str, int]
+"""The space and sequence of the message that a text came in."""
 
 
 def _lower_priority() -> None:
@@ -63,11 +66,19 @@ class EmbedderPool:
         self._live = ThreadPoolExecutor(2)
         self._bulk = ThreadPoolExecutor(count, initializer=_lower_priority)
 
-    async def embed(self, texts: list[str], *, live: bool) -> list[Embedded]:
+    def _embed(self, texts: list[str], origin: Origin | None) -> list[Embedded]:
+        if not (origin and self._embedder.in_process):
+            return self._embedder.texts(texts)
+        with working_on(*origin, allowance=10):
+            return self._embedder.texts(texts)
+
+    async def embed(
+        self, texts: list[str], *, live: bool, origins: Mapping[str, Origin] = {}
+    ) -> list[Embedded]:
         size, run = self._embedder.batch_size, asyncio.get_running_loop().run_in_executor
         pool = self._live if live else self._bulk
         groups = (texts[start : start + size] for start in range(0, len(texts), size))
-        done = await asyncio.gather(*(run(pool, self._embedder.texts, group) for group in groups))
+        done = await asyncio.gather(*(run(pool, self._embed, g, origins.get(g[0])) for g in groups))
         return [embedded for group in done for embedded in group]
 
 
@@ -184,7 +195,9 @@ class Backlog:
         rows = (await self._projector().database.query(_TEXTS, asked)).to_pylist()
         rows.sort(key=lambda row: -len(row["text"]))  # so that the threads finish together
         texts = [spoken(row["speaker"], row["text"]) for row in rows]
-        if embedded := await self._threads.embed(texts, live=False):
+        sequences = zip(texts, (row["sequence"] for row in rows), strict=True)
+        origins = {text: (space, sequence) for text, sequence in sequences if sequence}
+        if embedded := await self._threads.embed(texts, live=False, origins=origins):
             await self._store.add(
                 space, vectors.to_batch([row["digest"] for row in rows], embedded)
             )

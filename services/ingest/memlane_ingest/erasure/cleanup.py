@@ -4,6 +4,7 @@ import asyncio
 import shutil
 from pathlib import Path
 
+from memlane_core.checkpoints import erasing, files
 from memlane_core.log.consumer import consume
 from memlane_core.log.records import decode
 from memlane_core.log.stream import STREAM, Log
@@ -37,6 +38,7 @@ class FileCleaner:
 
     async def remove(self, space: str, position: int, generation: str) -> None:
         await self._snapshots.remove_before(position, space)
+        erasing.remove_before(self._folder / files.FOLDER, space, position)
         shard = shard_of(space, self._shards)
         Generations(self._folder, shard, self._shards).remove_before(position, generation)
         await asyncio.to_thread(self._remove_unused)

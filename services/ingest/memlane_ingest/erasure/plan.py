@@ -74,6 +74,8 @@ def takes_invalid(order: ErasureOrdered, data: bytes, space: str | None = None) 
         return False
     if order.of == "space":
         return True
+    if order.memory:
+        return order.memory in _values("id", data)
     threads = {thread for thread in _values("thread", data) if covers(order, thread)}
     if order.of == "turn":
         return any(covers(order, thread, id) for thread in threads for id in _values("id", data))

@@ -51,11 +51,13 @@ class Rewriter:
         self._log = log
         self._space = space
         self._restated: defaultdict[int, list[int]] = defaultdict(list)
+        self._aside: dict[int, str] = {}
 
     @classmethod
     async def open(cls, log: Log, space: str, after: int = 0) -> Self:
         """Good for the places past `after`."""
         rewriter = cls(log, space)
+        rewriter._aside = await log.aside(space)
         subject = subjects.restated(space, "*")
         async for batch in consume(log.connection, STREAM, subject, after, follow=False):
             for stored in batch:
@@ -70,7 +72,8 @@ class Rewriter:
         """What stands in these places now."""
         place_of = {self._copies(place)[-1]: place for place in places}
         async for stored in self._log.fetch(list(place_of)):
-            yield stored._replace(sequence=place_of[stored.sequence])
+            place = place_of[stored.sequence]
+            yield stored._replace(sequence=place, set_aside=place in self._aside)
 
     async def replace(self, place: int, remains: Record | None) -> None:
         """Safe to repeat after a crash at any point."""

@@ -9,14 +9,16 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 import structlog
 
+from memlane.errors import Unavailable
+from memlane_core.checkpoints.store import Checkpoints
 from memlane_core.domain.screening import screen, screen_invalid
-from memlane_core.domain.state import State
-from memlane_core.domain.turns import VERSION_COLUMNS, TurnRow, TurnVersions, to_table
-from memlane_core.index.vectors import VectorSet
-from memlane_core.log.records import Record, Stored, decode
+from memlane_core.domain.turns import TurnRow, to_table
+from memlane_core.log.records import STOPS_WORKERS, Record, Stored, decode
 from memlane_core.log.stream import Cursor, Log, is_notice
+from memlane_core.runtime.watchdog import working_on
 from memlane_ingest.projection.database import Batch, Database, DatabaseUnusable
 from memlane_ingest.projection.generations import finished_erasure, predates
+from memlane_ingest.projection.spaces import ProjectedSpace, load
 from memlane_ingest.projection.tables import APPENDED, MIRRORED
 from memlane_ingest.projection.tables.erasure import UNSWEPT
 from memlane_ingest.projection.tables.shapes import Row, Table, mirror
@@ -27,14 +29,9 @@ _SPACES_IN_MEMORY = 256
 # Readers who need DuckDB flush first, so this delay only makes commits fewer and larger.
 _FLUSH_SECONDS = 0.5
 _FLUSH_BYTES = 8 << 20
-
-
-@dataclass
-class ProjectedSpace:
-    name: str
-    turn_versions: TurnVersions = field(default_factory=TurnVersions)
-    state: State = field(default_factory=State)
-    memory_vectors: VectorSet | None = None
+# Most spaces load within this. Waiting for them keeps a flush from always finding one under way.
+_QUICK_LOAD_SECONDS = 0.05
+_STOPPED = "The shard stopped while a space was loading."
 
 
 Listener = Callable[[Record, list[TurnRow]], None]
@@ -50,11 +47,18 @@ class _Unwritten:
 
 
 class Projector:
-    def __init__(self, log: Log, database: Database, owns: Callable[[str], bool]) -> None:
+    def __init__(
+        self,
+        log: Log,
+        database: Database,
+        owns: Callable[[str], bool],
+        checkpoints: Checkpoints[ProjectedSpace],
+    ) -> None:
         self.database = database
         self.cursor = Cursor(database.position)
         self.listeners: list[Listener] = []
         self.on_unswept: Callable[[str], None] = lambda _: None
+        self.on_set_aside: Callable[[str], None] = lambda _: None
         self.confirm: Callable[[str], Awaitable[None]] = lambda _: asyncio.sleep(0)
         """Awaited before following on. Only a space's owner is sure to see its messages whole."""
         self._log = log
@@ -64,14 +68,22 @@ class Projector:
         self._unwritten = _Unwritten()
         self._moved = asyncio.Event()
         self._folding = asyncio.Lock()
-        self._loading = asyncio.Lock()
+        self._checkpoints = checkpoints
+        self._loads: dict[str, asyncio.Task[None]] = {}
+        self._waiting: dict[str, list[Stored]] = {}
+        """Messages before the cursor whose space is still loading."""
         self._flushing = asyncio.Lock()
         self._failure: Exception | None = None
 
     async def run(self) -> None:
-        async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._follow())
-            tasks.create_task(self._flush_regularly())
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(self._follow())
+                tasks.create_task(self._flush_regularly())
+        finally:
+            self._failure = self._failure or (Unavailable(_STOPPED) if self._waiting else None)
+            for loading in self._loads.values():
+                loading.cancel()
 
     async def catch_up(self) -> None:
         """Wait until the states hold every write acknowledged so far."""
@@ -92,40 +104,70 @@ class Projector:
         self.cursor.advance(max(until, self.cursor.position))
 
     async def _take(self, stored: Stored) -> None:
+        loading = None
         async with self._folding:
             if self._owns(stored.space) and not is_notice(stored):
-                await self._fold(stored)
+                self._checkpoints.note(stored)
+                loading = self._fold_or_queue(stored)
+            elif self._owns(stored.space) and stored.lane == "aside":
+                await self._check_set_aside(stored.space, stored.replaces)
             self.cursor.advance(stored.sequence)
         self._moved.set()
+        if loading:
+            await asyncio.wait([loading], timeout=_QUICK_LOAD_SECONDS)
         if self._unwritten.size > _FLUSH_BYTES:
             await self.flush()
         await asyncio.sleep(0)  # a long replay must not starve requests and leases
 
+    def _fold_or_queue(self, stored: Stored) -> "asyncio.Task[None] | None":
+        """A cold space's messages wait while the others go on. Returns a load that it started."""
+        name = stored.space
+        if name not in self.known or name in self._spaces:
+            self._fold(stored, self._ready(name))
+            return None
+        self._waiting.setdefault(name, []).append(stored)
+        self._unwritten.size += len(stored.data)
+        return None if name in self._loads else self._start_loading(name)
+
     async def fold(self, stored: Stored) -> None:
         """Out of turn: a message before the cursor whose rows the file lacks."""
-        await self._fold(stored)
+        self._fold(stored, await self.space(stored.space))
         if self._unwritten.size > _FLUSH_BYTES:
             await self.flush()
 
-    async def _fold(self, stored: Stored) -> None:
-        record = decode(stored)
-        if record.event is None:
-            logger.warning("set aside", space=record.space, position=record.position)
-            self._append(record)
-            faulty = screen_invalid(stored) != stored.data
-        else:
-            if stored.form == "erased":
-                self._check_clean(record)
-            space = await self.space(record.space)
-            if screened := screen(record, space.state.erasures):
-                self._evolve(space, screened)
-            faulty = screened is not record
+    def _fold(self, stored: Stored, space: ProjectedSpace) -> None:
+        with working_on(stored.space, stored.sequence):
+            record = decode(stored)
+            if record.event is None:
+                logger.warning("set aside", space=record.space, position=record.position)
+                self._append(record)
+                faulty = screen_invalid(stored) != stored.data
+            else:
+                if screened := screen(record, space.state.erasures):
+                    self._evolve(space, screened)
+                faulty = screened is not record
+        if stored.form == "erased":
+            self._check_clean(record)
         if faulty:
             self._unwritten.rows[UNSWEPT].append(
                 {"space": record.space, "sequence": record.sequence}
             )
             self.on_unswept(record.space)
         self._unwritten.size += len(stored.data) + 1
+
+    async def _check_set_aside(self, space: str, sequence: int | None) -> None:
+        """Rows cannot be taken out of a space's order, or put into it, except by a replay."""
+        await self.flush()
+        if sequence in await self._log.aside(space):
+            stale = await self.database.query("FROM events WHERE sequence = ?", [sequence])
+        else:
+            query = "FROM set_aside WHERE position = ? AND reason = ?"
+            stale = await self.database.query(query, [sequence, STOPS_WORKERS])
+        if len(stale):
+            raise DatabaseUnusable(
+                "An event was set aside or retried after this DuckDB file had passed it."
+            )
+        self.on_set_aside(space)
 
     def _check_clean(self, record: Record) -> None:
         finished = finished_erasure(record)
@@ -162,9 +204,12 @@ class Projector:
     async def adopt(self, new: "Projector", switch: Callable[[Database], None]) -> None:
         """Go on with another's file. Folding stops only for the last few messages."""
         await new.replay(self.cursor.position)
-        async with self._folding, self._loading, self._flushing:
+        await new.flush()
+        async with self._folding, self._flushing:
             await new.replay(self.cursor.position)
             await new.flush()
+            while self._loads:  # they read the old file
+                await asyncio.wait(self._loads.values())
             switch(new.database)
             new.database.on_failure = self.database.on_failure
             self.database, self.known, self._spaces = new.database, new.known, new._spaces
@@ -175,29 +220,37 @@ class Projector:
 
     async def space(self, name: str) -> ProjectedSpace:
         """As of the cursor. Use it before the next `await`; after one, ask again."""
+        while name in self.known and name not in self._spaces:
+            await asyncio.shield(self._loads.get(name) or self._start_loading(name))
+        return self._ready(name)
+
+    def _ready(self, name: str) -> ProjectedSpace:
+        """A space that is loaded, or new."""
         if name not in self._spaces:
-            async with self._loading:
-                if name not in self._spaces:
-                    self._spaces[name] = await self._load(name)
+            self._spaces[name] = ProjectedSpace(name)
         self._spaces.move_to_end(name)
         return self._spaces[name]
 
-    async def _load(self, name: str) -> ProjectedSpace:
-        space = ProjectedSpace(name)
-        if name not in self.known:
-            return space
-        until = self.cursor.position
-        columns = ", ".join(f'"{column}"' for column in VERSION_COLUMNS)
-        space.turn_versions.load(
-            await self.database.query(
-                f"SELECT {columns} FROM turn_versions WHERE space = ? ORDER BY ordinal", [name]
-            )
-        )
-        async with aclosing(self._log.read(name, "changes", until=until)) as commits:
-            async for stored in commits:
-                space.state.evolve(decode(stored))
-        space.state.take_touched()
-        return space
+    def _start_loading(self, name: str) -> "asyncio.Task[None]":
+        loading = self._loads[name] = asyncio.create_task(self._load(name, self.cursor.position))
+        loading.add_done_callback(lambda _: loading.cancelled() or loading.exception())
+        return loading
+
+    async def _load(self, name: str, until: int) -> None:
+        try:
+            space = await load(name, until, self.database, self._checkpoints)
+            for stored in self._waiting.get(name, ()):  # it may grow meanwhile
+                self._fold(stored, space)
+                await asyncio.sleep(0)
+            self._spaces[name] = space
+        except Exception as error:
+            if name in self._waiting:  # the cursor is past messages that were not folded
+                self._failure = error
+                self._moved.set()
+            raise
+        finally:
+            del self._loads[name]
+            self._waiting.pop(name, None)
 
     async def _flush_regularly(self) -> None:
         while await self._moved.wait():
@@ -214,6 +267,8 @@ class Projector:
 
     async def _flush(self) -> None:
         async with self._flushing:
+            while self._waiting and not self._failure:  # their rows belong to this position
+                await asyncio.wait([self._loads[name] for name in self._waiting])
             if self._failure:  # a later batch would commit a position past the lost rows
                 raise self._failure
             changed = self._unwritten.size or self._unwritten.forgotten

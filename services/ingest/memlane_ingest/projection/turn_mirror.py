@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from memlane_core.domain.turns import TURN_ROWS
 from memlane_core.index.lance import LanceTables, TableUnreadable
-from memlane_core.index.search_columns import with_search_columns
+from memlane_core.index.search_columns import watched_search_columns, with_search_columns
 from memlane_ingest.projection.background import BackgroundQueue
 from memlane_ingest.projection.projector import Projector
 
@@ -26,11 +26,11 @@ _NEXT_ROWS = """
 _WORDING = ["text_hash", "said_at", "utc_offset"]
 
 
-def _for_recall(rows: pa.Table, known: pa.Table | None) -> pa.Table:
+def _for_recall(space: str, rows: pa.Table, known: pa.Table | None) -> pa.Table:
     """Search columns take most of the time, so those of `known` rows are used again."""
     rows = rows.cast(TURN_ROWS)
     if known is None:
-        return with_search_columns(rows)
+        return watched_search_columns(space, rows)
     wanted = rows.select(_WORDING).append_column("row", pa.array(np.arange(len(rows))))
     held = known.select(_WORDING).append_column("held", pa.array(np.arange(len(known))))
     # One of each wording is enough, and with repeats on both sides the join would be quadratic.
@@ -40,7 +40,7 @@ def _for_recall(rows: pa.Table, known: pa.Table | None) -> pa.Table:
     sources[pairs["row"].to_numpy()] = pairs["held_min"].to_numpy()
     new = np.flatnonzero(sources < 0)
     sources[new] = len(known) + np.arange(len(new))
-    made = with_search_columns(rows.take(new)).drop_columns(TURN_ROWS.names)
+    made = watched_search_columns(space, rows.take(new)).drop_columns(TURN_ROWS.names)
     added = pa.concat_tables([known.select(made.column_names).cast(made.schema), made])
     for name in made.column_names:
         rows = rows.append_column(name, added[name].take(sources))
@@ -88,7 +88,7 @@ class TurnMirror:
                 await self._tables.drop(space)
             elif len(rows):
                 write = self._tables.append if start else self._tables.replace
-                await write(space, await asyncio.to_thread(_for_recall, rows, known))
+                await write(space, await asyncio.to_thread(_for_recall, space, rows, known))
             start += len(rows)
             if len(rows) < _ROWS_A_STEP:
                 self._copied[space] = start

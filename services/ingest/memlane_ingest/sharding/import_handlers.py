@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from memlane_core.base import times
 from memlane_core.domain.decide import DecisionContext, notes
 from memlane_core.transport.service import Call
-from memlane_ingest.projection.projector import ProjectedSpace
+from memlane_ingest.projection.spaces import ProjectedSpace
 from memlane_ingest.sharding.shard import Shard
 from memlane_schemas.backup import (
     Candidates,

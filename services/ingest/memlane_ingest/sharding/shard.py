@@ -11,6 +11,7 @@ from typing import Any
 from memlane.errors import MemlaneError, Unavailable
 from memlane.home import Home
 from memlane_core.base import times
+from memlane_core.checkpoints.store import Checkpoints
 from memlane_core.domain.turns import TurnRow, spoken
 from memlane_core.index.lance import LanceTables
 from memlane_core.log.records import Record
@@ -27,6 +28,7 @@ from memlane_ingest.projection.database import Database, DatabaseUnusable
 from memlane_ingest.projection.failures import STORAGE_ERRORS, TRANSIENT_ERRORS, cause
 from memlane_ingest.projection.lance_progress import LanceProgress
 from memlane_ingest.projection.projector import Projector
+from memlane_ingest.projection.spaces import ProjectedSpace
 from memlane_ingest.projection.storage import Storage
 from memlane_ingest.projection.turn_mirror import TurnMirror
 from memlane_ingest.sharding import status
@@ -37,7 +39,7 @@ from memlane_schemas.base import Change, Model, Outcome
 from memlane_schemas.erasure import ErasureOrdered
 from memlane_schemas.memories import MemoryAsserted
 from memlane_schemas.overview import GetOverview, Overview
-from memlane_schemas.projections import ProjectionStatus, Rebuilt, Snapshot
+from memlane_schemas.projections import ProjectionStatus, Rebuild, Rebuilt, Snapshot
 from memlane_schemas.proposals import ProposalOpened
 from memlane_schemas.turns import CoolTurns, TurnsCooled
 
@@ -64,6 +66,7 @@ class ShardResources:
     storage: Storage
     snapshots: Snapshots
     file_cleaner: FileCleaner
+    checkpoints: Checkpoints[ProjectedSpace]
 
 
 def _memory_texts(changes: tuple[Change, ...]) -> Iterator[str]:
@@ -114,9 +117,10 @@ class Shard:
         self._live_from = await self.shared.log.end()
         database = await asyncio.to_thread(self._generations.open, self._live_from)
         database.on_failure = self._fail
-        self.projector = Projector(self.shared.log, database, self.owns)
+        self.projector = Projector(self.shared.log, database, self.owns, self.shared.checkpoints)
         self.projector.listeners.append(self._notice)
         self.projector.confirm = self.shared.turn_tables.confirm
+        self.projector.on_set_aside = self.check
         self.projector.on_unswept = self.eraser.background.add
         try:
             async with asyncio.TaskGroup() as tasks:
@@ -246,8 +250,15 @@ class Shard:
         await self.backlog.reconcile(call.space)
         return outcome
 
-    async def rebuild(self, call: Call, _: object) -> Rebuilt:
+    async def _retry(self, asked: str) -> None:
+        for sequence, space in (await self.shared.log.aside("*")).items():
+            if self.owns(space) and asked in (space, subjects.ALL):
+                await self.shared.log.set_aside(space, sequence, retry=True)
+
+    async def rebuild(self, call: Call, asked: Rebuild) -> Rebuilt:
         """The old generation answers until the new one has caught up."""
+        if asked.retry:
+            await self._retry(call.space)
         async with self.rewriting:
             await self.flush(call)
             async with self.next_generation() as new:
@@ -293,7 +304,7 @@ class Shard:
             if begin:
                 await begin(path)
             unused = await asyncio.to_thread(Database, path)
-            yield (new := Projector(self.shared.log, unused, self.owns))
+            yield (new := Projector(self.shared.log, unused, self.owns, self.shared.checkpoints))
             await self.projector.adopt(new, self._generations.switch)
             unused, path = old, old.path
         finally:

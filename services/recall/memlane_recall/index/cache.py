@@ -33,6 +33,7 @@ _FOLLOWER_SECONDS = 0.25
 _QUIET_SECONDS = 0.25
 _TEXTS_A_SECOND = 1500
 _CHECK_SECONDS = 30
+_LOADS = 3
 _TALKING_SECONDS = 600
 _TAKES_AWAY = ("turns.cooled.", "erasure.")
 
@@ -59,6 +60,8 @@ class _Held:
     heard: float = field(default_factory=time.monotonic)
     checked: float = field(default_factory=time.monotonic)
     asked: float = -math.inf
+    missed: bool = False
+    """A turn may have been restated, and its original deleted, just as it was to be read."""
     followed: "array[int]" = field(default_factory=lambda: array("q"))
     """The sequences of the messages that have been queued since it was loaded."""
 
@@ -89,11 +92,13 @@ class SpaceCache:
         """Only queues: a space that nobody asks about costs no parsing."""
         async with aclosing(self._log.read(after=self._cursor.position, follow=True)) as messages:
             async for stored in messages:
+                self._loader.checkpoints.note(stored)
                 if held := self._held.get(stored.space):
                     held.space.unfolded.append(stored)
                     held.followed.append(stored.sequence)
                     self._queued(held, len(stored.data))
                     if _outdates(stored, held):
+                        held.missed = stored.lane == "turns"
                         self._drop(stored.space)
                 self._cursor.advance(stored.sequence)
 
@@ -137,10 +142,22 @@ class SpaceCache:
         while self._nbytes > self._limit_bytes and len(self._held) > 1:
             self._drop(next(iter(self._held)))
 
+    async def _load(self, space: SpaceIndex, until: int) -> None:
+        await self._loader.load(space, until)
+        # The follower must hear of any restatement that overtook the load.
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._cursor.reach(await self._log.head()), _FOLLOWER_SECONDS)
+
     async def _hold(self, name: str) -> _Held:
+        for _ in range(_LOADS):
+            if not (held := await self._hold_once(name)).missed:
+                break
+        return held
+
+    async def _hold_once(self, name: str) -> _Held:
         if (held := self._held.get(name)) is None:
             space = SpaceIndex(name)
-            loading = asyncio.create_task(self._loader.load(space, self._cursor.position))
+            loading = asyncio.create_task(self._load(space, self._cursor.position))
             held = self._held[name] = _Held(space, loading)
         self._held.move_to_end(name)
         try:

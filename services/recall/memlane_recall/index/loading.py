@@ -3,12 +3,12 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import aclosing
-from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 import structlog
 
+from memlane_core.checkpoints.store import Checkpoints
 from memlane_core.index.lance import LanceTables, TableUnreadable
 from memlane_core.log.records import Stored
 from memlane_core.log.stream import Log, is_notice
@@ -22,31 +22,35 @@ _LARGE_ROWS = 50_000
 
 
 class Loader:
-    def __init__(self, log: Log, turn_tables: LanceTables, vector_tables: LanceTables) -> None:
+    def __init__(
+        self,
+        log: Log,
+        turn_tables: LanceTables,
+        vector_tables: LanceTables,
+        checkpoints: Checkpoints[SpaceIndex],
+    ) -> None:
+        self.checkpoints = checkpoints
         self._log = log
         self._turn_tables = turn_tables
         self._vector_tables = vector_tables
 
     async def load(self, space: SpaceIndex, until: int) -> None:
-        await self._fold(space, "changes", 0, until)
+        space.start_from(await self.checkpoints.load(space.name, until))
         if (rows := await self._stored_turns(space.name)) is not None:
             await asyncio.to_thread(_each, space.load_turns, rows)
         del rows  # the index keeps only its text
         await _give_back_memory(space)
-        await self._fold(space, "turns", space.turns_through, until)
+        await self._fold_turns(space, space.turns_through, until)
         await self.fetch_vectors(space)
         await _give_back_memory(space)
 
-    async def _fold(
-        self, space: SpaceIndex, lane: Literal["changes", "turns"], after: int, until: int
-    ) -> None:
+    async def _fold_turns(self, space: SpaceIndex, after: int, until: int) -> None:
         gathered: list[Stored] = []
         size = 0
         # Turns have no filter of their own, because plain ones end their subject with the lane.
-        only: Literal["changes"] | None = "changes" if lane == "changes" else None
-        async with aclosing(self._log.read(space.name, only, after=after, until=until)) as messages:
+        async with aclosing(self._log.read(space.name, after=after, until=until)) as messages:
             async for stored in messages:
-                if stored.lane == lane and not is_notice(stored):
+                if stored.lane == "turns" and not is_notice(stored):
                     gathered.append(stored)
                     size += len(stored.data)
                 if size > _FOLD_BYTES:
@@ -64,6 +68,8 @@ class Loader:
                 continue
             if rows is None:
                 return None
+            if rows["sequence"].to_numpy().max() < await self._log.last(subjects.set_aside(name)):
+                return None  # it may be from before an event was set aside or retried
             counting = np.arange(len(rows))
             if not np.array_equal(rows["ordinal"].to_numpy(), counting):
                 rows = rows.sort_by("ordinal")

@@ -12,9 +12,10 @@ from memlane_core.base.hashing import digest
 from memlane_core.base.times import micros
 from memlane_core.domain.state import State
 from memlane_core.domain.turns import TurnRow, TurnVersions, to_table
-from memlane_core.index.search_columns import with_search_columns
+from memlane_core.index.search_columns import watched_search_columns
 from memlane_core.index.vectors import VectorSet
 from memlane_core.log.records import Stored, decode
+from memlane_core.runtime.watchdog import SOME_EVENT, suspects, working_on
 from memlane_recall.index.memories import MemoryIndex
 from memlane_recall.index.pool import CandidatePool
 from memlane_recall.index.timeline import Timeline
@@ -24,6 +25,7 @@ from memlane_recall.index.turns import TurnIndex
 _STATE_BYTES_A_BYTE = 5
 _EMPTY_BYTES = 30_000
 _POOL_ROW_BYTES = 1000
+_QUEUES = ("lock", "unfolded", "announced", "queued_bytes", "news")
 
 
 class SpaceIndex:
@@ -57,6 +59,11 @@ class SpaceIndex:
         kept = self.queued_bytes + _POOL_ROW_BYTES * len(pool or ())
         return _EMPTY_BYTES + sum(part.nbytes for part in parts) + state + kept
 
+    def start_from(self, commits: "SpaceIndex") -> None:
+        """Takes over the indexes of a space that has folded only commits, and keeps its queues."""
+        own = {name: getattr(self, name) for name in _QUEUES}
+        vars(self).update(vars(commits) | own)
+
     def load_turns(self, rows: pa.RecordBatch) -> None:
         self.turn_versions.load(pa.Table.from_batches([rows]))
         self.turns.extend(rows, self.state.threads.cold)
@@ -65,16 +72,20 @@ class SpaceIndex:
     def fold(self, messages: Iterable[Stored]) -> None:
         rows: list[TurnRow] = []
         for stored in messages:
-            if stored.lane == "changes":
-                self.state.evolve(record := decode(stored))
-                self.last_recorded = max(self.last_recorded, micros(record.recorded_at))
-                self._commit_bytes += len(stored.data)
-            elif stored.lane == "turns" and stored.sequence > self.turns_through:
-                rows += self.turn_versions.evolve(decode(stored), self.state)
+            with working_on(self.name, stored.sequence):
+                if stored.lane == "changes":
+                    self.state.evolve(record := decode(stored))
+                    self.last_recorded = max(self.last_recorded, micros(record.recorded_at))
+                    self._commit_bytes += len(stored.data)
+                    if suspects(self.name):
+                        self.memories.refresh()
+                elif stored.lane == "turns" and stored.sequence > self.turns_through:
+                    rows += self.turn_versions.evolve(decode(stored), self.state)
         if rows:
-            for batch in with_search_columns(to_table(rows)).to_batches():
+            for batch in watched_search_columns(self.name, to_table(rows)).to_batches():
                 self.turns.extend(batch, self.state.threads.cold)
-        self.memories.refresh()
+        with working_on(self.name, SOME_EVENT):
+            self.memories.refresh()
         added = self.state.memories.in_order[len(self.extractive) :]
         self.extractive.extend(["extractive" in entry.memory.tags for entry in added])
 

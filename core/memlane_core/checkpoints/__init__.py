@@ -1,0 +1,1 @@
+"""Folded commits kept on disk, so that a large space loads without replaying them."""

@@ -1,0 +1,54 @@
+"""An event that hangs or kills a worker is set aside, can be erased, and can be retried."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from memlane.errors import Unavailable
+from tests.support.remains import assert_equal_to_replay, holding
+from tests.support.stack import eventually
+from tests.support.turns import texts, turns
+
+POISONED = Path(__file__).parents[1] / "support" / "poisoned"
+
+
+async def insist(call, *values, **fields):
+    async def attempt():
+        with suppress(Unavailable):
+            return await call(*values, **fields)
+
+    return await eventually(attempt, 200)
+
+
+async def set_aside(owner, count):
+    async def settled():
+        status = await insist(owner.status)
+        return status.set_aside == count and not status.lag and status
+
+    return [event.position for event in (await eventually(settled, 400)).latest_set_aside]
+
+
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize("word", ["zqhang", "zqkill", "zqraise"])
+async def test_the_others_go_on_and_the_owner_decides(own_stack, word):
+    stack = own_stack(("ingest",) if word == "zqhang" else ("ingest", "recall"), event_seconds=1)
+    stack.environment["PYTHONPATH"] = str(POISONED)
+    async with await stack.up().connect() as owner:
+        await owner.record("before", turns("The garden before."))
+        position = await owner.record("bad", turns(f"The garden {word}."))
+        await owner.record("after", turns("The garden after."))
+
+        assert await set_aside(owner, 1) == [position]
+        assert (await insist(owner.using("other").remember, "Life goes on.")).status == "active"
+        assert len((await assert_equal_to_replay(owner))["turn_versions"]) == 2
+        if word == "zqkill":
+            assert len(texts(await insist(owner.recall, "garden"))) == 2
+            (stack.home.path / "cured").touch()
+            stack.run("rebuild", "--retry")
+            assert await set_aside(owner, 0) == []
+            assert len(texts(await insist(owner.recall, "garden"))) == 3
+        else:
+            await owner.erase(thread="bad")
+            assert await set_aside(owner, 0) == []
+            assert holding(stack.home.path, word) == []
