@@ -10,6 +10,8 @@ from memlane_schemas.links import Edge
 from memlane_schemas.memories import Assertion
 from memlane_schemas.operation import Caller, Operation
 
+IMPORT_SOURCE = "memlane-import"
+"""The start of the CloudEvents source of imported turns, which are embedded after live ones."""
 Novelty = Literal["new", "known", "erased"]
 Candidate = tuple[Name, int, int | None, tuple[int, ...]]
 

@@ -32,6 +32,9 @@ class ProjectionStatus(Model):
     set_aside: int = Field(description="Events that are invalid, or that stopped a worker.")
     latest_set_aside: tuple[SetAside, ...]
     problems: tuple[str, ...] = Field(description="What is failing now and being retried.")
+    failing: bool = Field(
+        default=False, description="Whether any of the problems concerns the space asked about."
+    )
 
 
 class Sql(Request):

@@ -10,6 +10,7 @@ from typing import Any, Self
 
 from nats.aio.client import Client
 from pydantic import ValidationError
+from pydantic_core import to_json
 
 from memlane import marker, publishing, spaces
 from memlane.connection import connect, owner_url, user_of
@@ -236,7 +237,7 @@ def _pack(turns: Iterable[Turn]) -> Iterator[tuple[Turn, ...]]:
     packed: list[Turn] = []
     size = 0
     for turn in turns:
-        weight = len(turn.__pydantic_serializer__.to_json(turn))
+        weight = len(to_json(turn))
         if packed and (len(packed) == limits.TURNS_PER_EVENT or size + weight > _PACKED_BYTES):
             yield tuple(packed)
             packed, size = [], 0

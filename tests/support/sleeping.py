@@ -4,7 +4,7 @@ import json
 import re
 
 from memlane_consolidate.learn import prompts
-from memlane_consolidate.orders import RunRequest
+from memlane_consolidate.run.request import RunRequest
 from memlane_consolidate.run.steps import execute_run
 from memlane_consolidate.settings import ConsolidateSettings
 

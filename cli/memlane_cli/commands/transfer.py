@@ -38,10 +38,7 @@ def import_(
     as_json: Json = False,
 ) -> None:
     """Bring in conversations, notes or a backup. Only what is new is added."""
-
-    from memlane.errors import InvalidRequest
     from memlane_cli import fast_imports, session
-    from memlane_cli.render import output
 
     fast_imports.import_nats()
     from memlane_core.transfer.importing.run import ImportOptions, import_path
@@ -54,11 +51,7 @@ def import_(
         output.note("Interrupted. The same command carries on from here.")
         raise typer.Exit(130) from None
     _print_json(report) if as_json else output.say(report.describe())
-    if report.incomplete:
-        raise InvalidRequest(
-            f"{', '.join(report.incomplete)}: cut short or damaged, so events are missing. "
-            "Importing a whole copy adds the rest."
-        )
+    report.check_complete()
 
 
 @app.command()
@@ -78,7 +71,6 @@ def export(
 ) -> None:
     """Take everything out: a backup that `import` restores, Parquet, or Markdown."""
     from memlane_cli import fast_imports, session
-    from memlane_cli.render import output
 
     fast_imports.import_nats()
     from memlane_core.transfer.exporting.run import export_path

@@ -10,6 +10,7 @@ import uuid
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Generic, NoReturn, TypeVar
 
 import structlog
@@ -18,11 +19,12 @@ from nats.aio.client import Client
 
 from memlane.client import Memlane
 from memlane.connection import connect, owner_url
-from memlane.errors import MemlaneError, Unavailable
+from memlane.errors import MemlaneError
 from memlane.home import Home
 from memlane_core.config.settings import Settings
 from memlane_core.log.stream import Log
 from memlane_core.runtime import diagnostics
+from memlane_core.runtime.retry import retry
 from memlane_core.transport.service import Endpoints, Handlers
 from memlane_schemas import subjects
 
@@ -84,18 +86,10 @@ def run(name: str, settings_type: type[OwnSettings], wire: Wiring[OwnSettings]) 
     os._exit(status)
 
 
-async def _reach(settings: Settings, home: Home, name: str) -> Client:
-    url = owner_url(settings, home)
-    for _ in range(100):
-        try:
-            return await connect(url, settings, name)
-        except Unavailable:
-            await asyncio.sleep(0.1)
-    return await connect(url, settings, name)
-
-
 async def _serve(name: str, settings: OwnSettings, home: Home, wire: Wiring[OwnSettings]) -> None:
-    connection = await _reach(settings, home, f"memlane-{name}")
+    # The supervisor starts the server and the workers together.
+    reach = partial(connect, owner_url(settings, home), settings, f"memlane-{name}")
+    connection = await retry(reach, pause=0.1, longest_pause=0.1, attempts=100, report=None)
     log = await Log.open(connection, settings.stream_replicas)
     metadata = {"worker": name, "pid": str(os.getpid()), "host": socket.gethostname()}
     endpoints = Endpoints(connection, f"memlane-{name}", metadata)

@@ -4,12 +4,18 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import date, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from dateutil.relativedelta import relativedelta
 
 EPOCH_DAY = date(1970, 1, 1).toordinal()
 
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
-_WEEKDAYS = "mon tue wed thu fri sat sun".split()
+# The `calendar` module's names follow the locale, and these must stay English.
+MONTHS = """january february march april may june july august september october november
+    december""".split()
+WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
+
+_MONTHS = [month[:3] for month in MONTHS]
 _SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
 _COUNTS = {"a": 1, "an": 1, "couple": 2, "few": 3, "several": 4} | {
     word: count
@@ -19,10 +25,7 @@ _UNIT_DAYS = {"day": 1, "weekend": 7, "week": 7, "month": 30, "year": 365}
 _STEPS = {"last": -1, "past": -1, "previous": -1, "this": 0, "next": 1, "coming": 1}
 _NEAR_DAYS = {"yest": -1, "last": -1, "toda": 0, "toni": 0, "this": 0, "tomo": 1, "tmrw": 1}
 
-_MONTH = (
-    r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
-    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b\.?"
-)
+_MONTH = rf"(?P<month>{'|'.join([*MONTHS, 'sept', *_MONTHS])})\b\.?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?\b"
 _ONE, _OTHER = r"(?P<one>\d\d?)", r"(?P<other>\d\d?)"
 _YEAR = r"(?P<year>(?:19|20)\d\d)\b"
@@ -31,12 +34,13 @@ _STEP = f"(?P<step>{'|'.join(_STEPS)})"
 _UNIT = f"(?P<unit>{'|'.join(_UNIT_DAYS)})"
 _COUNT = rf"(?:a )?(?P<count>\d{{1,3}}|{'|'.join(_COUNTS)})(?: of)?"
 _SEASON = f"(?P<season>{'|'.join(_SEASONS)})"
-_WEEKDAY = r"(?P<weekday>(?:mon|tues|wednes|thurs|fri|satur|sun)day)"
+_WEEKDAY = f"(?P<weekday>{'|'.join(WEEKDAYS)})"
 _PART = re.compile(
     r"\b(?:(?P<first>early|beginning|start)|(?P<middle>mid|middle)|late|end"
     r"|(?P<week>first|second|third|fourth|last) week(?:end)?)(?: of| in)?[ -]$"
 )
 _SHIFT = re.compile(rf"\b(?:{_COUNT} )?(?:{_UNIT}s?|{_WEEKDAY}) (?P<way>before|after) (?:the )?$")
+_OFFSET = re.compile(rf"(?:{_STEP}|(?P<ahead>in )?{_COUNT}) {_UNIT}s?(?P<ago> ago)?")
 # Parts of words, one of which a form needs. Looking for them is much quicker than its pattern.
 _DIGITS = tuple("0123456789")
 _YEARS = ("19", "20")
@@ -159,7 +163,7 @@ def _up_to_now(found: re.Match[str], today: date) -> Iterator[Period]:
 
 
 def _weekday(found: re.Match[str], today: date) -> Iterator[Period]:
-    ahead = _WEEKDAYS.index(found["weekday"][:3]) - today.weekday()
+    ahead = WEEKDAYS.index(found["weekday"]) - today.weekday()
     step = _STEPS.get(found["step"], -1)
     offset = ahead if step == 0 else step * (step * ahead % 7 or 7)
     yield _days(today, offset, offset)
@@ -239,3 +243,19 @@ def mentions(text: str, today: date) -> list[Mention]:
                     if periods := list(read(match, today)):
                         found.append(_qualified(text, start, end, periods))
     return sorted(found)
+
+
+def single_day(phrase: str, today: date) -> date | None:
+    """The day that best stands for a whole phrase in lower case, if it has one clear reading.
+
+    "Last week" is the same day a week earlier, and "last June" is the first of that month.
+    """
+    found = _OFFSET.fullmatch(phrase)
+    if found and found["unit"] != "weekend" and (found["step"] or found["ahead"] or found["ago"]):
+        count = _STEPS[found["step"]] if found["step"] else _count(found)
+        step: dict[str, Any] = {f"{found['unit']}s": -count if found["ago"] else count}
+        return today + relativedelta(**step)
+    match mentions(phrase, today):
+        case [Mention(0, end, (period,))] if end == len(phrase) and not period.yearly:
+            return period.first
+    return None

@@ -3,6 +3,7 @@
 import re
 from enum import IntFlag, auto
 
+from memlane_core.text.dates import MONTHS, WEEKDAYS
 from memlane_core.text.terms import RUN, fold, term, terms
 
 # A long turn shows what kind it is at its start.
@@ -36,9 +37,8 @@ _WORD = re.compile(r"[a-z]+")
 _ME = frozenset("i im ive me my we our".split())
 _YOU = frozenset("you your u ur".split())
 _WORDS = {
-    TextFlag.TIMED: """yesterday today tonight tomorrow tmrw ago recently last next since weekend
-        week weeks month months year years monday tuesday wednesday thursday friday saturday sunday
-        january february march april june july august september october november december""",
+    TextFlag.TIMED: f"""yesterday today tonight tomorrow tmrw ago recently last next since weekend
+        week weeks month months year years {" ".join({*WEEKDAYS, *MONTHS} - {"may"})}""",
     TextFlag.HABIT: "always never usually whenever prefer",
     TextFlag.LIKING: "favorite favourite fav fave prefer love hate enjoy fan",
     TextFlag.NUMBER: "two three four five six seven eight nine ten twice",

@@ -12,11 +12,11 @@ from memlane_assistant import threads
 from memlane_assistant.agent_loop import Stream, discard_piece
 from memlane_assistant.assistant import Assistant, PromptInputs
 from memlane_assistant.pending_work import OpenAction, PendingWork
-from memlane_assistant.retry import patiently
 from memlane_assistant.threads import ThreadLocks
 from memlane_assistant.toolbox import Toolbox
 from memlane_assistant.transcript import ToolUse, tool_turn
 from memlane_core.base import times
+from memlane_core.runtime.retry import retry
 from memlane_schemas.actions import AnswerAction, ChatPiece, ChatReply, Ending
 from memlane_schemas.proposals import Action, Proposal
 
@@ -67,17 +67,17 @@ class Actions:
         raise Conflict(f"id: the action {asked.id} has already ended")
 
     async def _settle(self, memlane: Memlane, action_id: str, stream: Stream) -> ChatReply | None:
-        await patiently(partial(self.pending.catch_up, memlane.space))
+        await retry(partial(self.pending.catch_up, memlane.space))
         if not (known := self.pending.actions.get((memlane.space, action_id))):
             return None
-        proposal, action = await patiently(partial(_find, memlane, action_id))
+        proposal, action = await retry(partial(_find, memlane, action_id))
         recorder = memlane.answering(times.now())
         ending, result = await self._end(memlane, proposal, action, known, stream)
         use = ToolUse(
             tool=action.tool, arguments=action.arguments, result=f"Action {action_id}: {result}"
         )
-        await patiently(partial(threads.record, recorder, action.thread, tool_turn(use)))
-        await patiently(partial(memlane.finish_action, action_id, ending))
+        await retry(partial(threads.record, recorder, action.thread, tool_turn(use)))
+        await retry(partial(memlane.finish_action, action_id, ending))
         if ending == "expired":
             return None
         return await self.assistant.answer(PromptInputs(memlane, action.thread), stream)
@@ -99,7 +99,7 @@ class Actions:
         # With one request id, a claim whose answer was lost is answered again, not refused.
         claim = partial(memlane.claim_action, proposal.id, request_id=secrets.token_hex(16))
         try:
-            await patiently(claim)
+            await retry(claim)
         except Conflict:
             if action.expires_at > times.now():
                 raise

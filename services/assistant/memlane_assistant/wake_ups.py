@@ -12,12 +12,12 @@ from memlane_assistant import prompts
 from memlane_assistant.assistant import Assistant, PromptInputs
 from memlane_assistant.notifications import Notifier
 from memlane_assistant.pending_work import Key, PendingWork
-from memlane_assistant.retry import patiently, persistently
 from memlane_assistant.settings import AssistantSettings, is_quiet
 from memlane_assistant.threads import ThreadLocks
 from memlane_assistant.transcript import new_turn
 from memlane_core.base import times
 from memlane_core.base.times import stored_zone
+from memlane_core.runtime.retry import retry
 from memlane_schemas.actions import WAKE_UPS
 from memlane_schemas.jobs import Job
 
@@ -45,25 +45,25 @@ class WakeUps:
 
     async def schedule(self, memlane: Memlane) -> None:
         every = max(round(self.settings.assistant_wake_minutes * 60), 1)
-        await patiently(partial(memlane.add_job, kind="wake", every=every, name=_REGULAR))
+        await retry(partial(memlane.add_job, kind="wake", every=every, name=_REGULAR))
 
     async def handle_due(self, memlane: Memlane, job_id: str) -> None:
         """Slots that were missed count as one. A slot is finished last, so none is lost."""
         if (key := (memlane.space, job_id)) not in self._queued:
-            await persistently(partial(self._attempt, memlane, key))
+            await retry(partial(self._attempt, memlane, key), on=Exception, longest_pause=900)
 
     async def _attempt(self, memlane: Memlane, key: Key) -> None:
         self._queued.add(key)
         job_id = key[1]
         async with self.thread_locks.hold(memlane.space, WAKE_UPS):
             self._queued.discard(key)
-            await patiently(partial(self.pending.catch_up, memlane.space))
+            await retry(partial(self.pending.catch_up, memlane.space))
             if not self.pending.is_due(key):
                 return
-            for job in (await patiently(partial(memlane.list_jobs, job_id))).jobs:
+            for job in (await retry(partial(memlane.list_jobs, job_id))).jobs:
                 slot = job.last_due or self.pending.due[key]
-                problem = await patiently(partial(self._run, memlane, job))
-                await patiently(partial(memlane.finish_job, job_id, slot=slot, problem=problem))
+                problem = await retry(partial(self._run, memlane, job))
+                await retry(partial(memlane.finish_job, job_id, slot=slot, problem=problem))
 
     async def _run(self, memlane: Memlane, job: Job) -> str | None:
         """Gives what went wrong, in words that hold nothing that was said."""

@@ -5,14 +5,14 @@ from itertools import islice
 from typing import cast
 
 from memlane_consolidate.accounts import SleepStats, SleepStatsFollower, status_of
-from memlane_consolidate.exports import export
-from memlane_consolidate.orders import RunRequest
+from memlane_consolidate.run.request import RunRequest
 from memlane_consolidate.runner import Runner
 from memlane_consolidate.settings import ConsolidateSettings
 from memlane_consolidate.work_queue import WorkQueue
 from memlane_core.base import times
 from memlane_core.runtime import worker
 from memlane_core.runtime.worker import Worker
+from memlane_core.transfer.in_child import export_in_child
 from memlane_core.transport.leases import Leases
 from memlane_core.transport.service import Call, Handlers
 from memlane_schemas.jobs import BUILT_IN, kind_of
@@ -25,11 +25,14 @@ _JOBS_AT_ONCE = 2
 
 def _serve_jobs(consolidate: Worker[ConsolidateSettings], runner: Runner) -> None:
     async def run(space: str, job_id: str, slot: datetime) -> None:
-        order = RunRequest(space=space, task=cast(Task, kind_of(job_id)), slot=slot)
-        await runner.run(order, lambda *_: None)
+        request = RunRequest(space=space, task=cast(Task, kind_of(job_id)), slot=slot)
+        await runner.run(request, lambda *_: None)
 
     async def run_export(space: str, job_id: str, slot: datetime) -> None:
-        await export(consolidate.client(space), job_id, slot)
+        for job in (await consolidate.client(space).list_jobs(job_id)).jobs:  # none, if removed
+            # A new queue also delivers slots that were finished long ago.
+            if job.path and job.keep and not (job.last_finished and job.last_finished >= slot):
+                await export_in_child(space, job.path, job.keep)
 
     runs = WorkQueue(consolidate.log, "consolidate", dict.fromkeys(BUILT_IN, run))
     # Exports have a queue to themselves, so that a backup never waits behind other spaces' sleep.
@@ -49,8 +52,8 @@ async def wire(consolidate: Worker[ConsolidateSettings]) -> Handlers:
         return await runner.run(RunRequest(space=call.space, **dict(asked)), call.progress)
 
     async def retry_parked(call: Call, asked: RetryParked) -> Slept:
-        order = RunRequest(space=call.space, task="retry", parked=asked.id)
-        return await runner.run(order, call.progress)
+        request = RunRequest(space=call.space, task="retry", parked=asked.id)
+        return await runner.run(request, call.progress)
 
     async def list_sleeps(call: Call, asked: ListSleeps) -> Sleeps:
         spaces, position = await accounts.current()

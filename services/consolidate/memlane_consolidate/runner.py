@@ -1,73 +1,44 @@
-"""Runs an order in a child process, so that the idle worker stays small."""
+"""Starts each run in a child process, so that the idle worker stays small."""
 
 import asyncio
-import sys
-from asyncio.subprocess import PIPE, Process
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
 from weakref import WeakValueDictionary
 
-from memlane.errors import Unavailable, from_code
+from memlane.errors import Unavailable
 from memlane.requests import Progress
-from memlane_consolidate.orders import RunRequest, Word
+from memlane_consolidate.run.request import RunRequest
+from memlane_core.runtime.child_process import call_once
 from memlane_core.transport.leases import RENEWAL, Leases
 from memlane_schemas.sleep import Slept
 
 _CHILDREN = 3
-_LINE_BYTES = 16 << 20
 
 
-@asynccontextmanager
-async def child(module: str, *arguments: str, stderr: int | None = None) -> AsyncIterator[Process]:
-    command = (sys.executable, "-P", "-m", module, *arguments)
-    process = await asyncio.create_subprocess_exec(
-        *command, stdin=PIPE, stdout=PIPE, stderr=stderr, limit=_LINE_BYTES
-    )
-    try:
-        yield process
-    finally:
-        with suppress(ProcessLookupError):
-            process.kill()
-        await process.wait()
-
-
-async def _in_child(order: RunRequest, progress: Progress) -> Slept:
-    async with child("memlane_consolidate.run") as process:
-        assert process.stdin and process.stdout
-        process.stdin.write(order.model_dump_json().encode() + b"\n")
-        async for line in process.stdout:
-            word = Word.model_validate_json(line) if line.endswith(b"\n") else Word()
-            if word.result:
-                return word.result
-            if word.failure:
-                raise from_code(*word.failure)
-            if word.step:
-                progress(*word.step)
-        status = await process.wait()
-    raise Unavailable(f"The run's process ended with status {status}; run it again to resume.")
+async def _in_child(request: RunRequest, progress: Progress) -> Slept:
+    asked = request.model_dump(mode="json")
+    return Slept.model_validate(await call_once("memlane_consolidate.run", asked, progress))
 
 
 class Runner:
     def __init__(self, leases: Leases) -> None:
         self._leases = leases
-        self._places = asyncio.Semaphore(_CHILDREN)
+        self._children = asyncio.Semaphore(_CHILDREN)
         # A lease keeps other replicas out of a space, but not this one.
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    async def run(self, order: RunRequest, progress: Progress) -> Slept:
+    async def run(self, request: RunRequest, progress: Progress) -> Slept:
         progress("Waiting for another run", 0, 0)
-        if order.dry_run:
-            async with self._places:
-                return await _in_child(order, progress)
-        lease = f"sleep.{order.space}"
-        async with self._locks.setdefault(order.space, asyncio.Lock()), self._places:
+        if request.dry_run:
+            async with self._children:
+                return await _in_child(request, progress)
+        lease = f"sleep.{request.space}"
+        async with self._locks.setdefault(request.space, asyncio.Lock()), self._children:
             while True:
                 if not self._leases.in_doubt and await self._leases.take(lease):
-                    return await self._holding(lease, order, progress)
+                    return await self._holding(lease, request, progress)
                 await asyncio.sleep(0.5)
 
-    async def _holding(self, lease: str, order: RunRequest, progress: Progress) -> Slept:
-        running = asyncio.ensure_future(_in_child(order, progress))
+    async def _holding(self, lease: str, request: RunRequest, progress: Progress) -> Slept:
+        running = asyncio.ensure_future(_in_child(request, progress))
         try:
             while not (await asyncio.wait([running], timeout=RENEWAL))[0]:
                 if await self._leases.take(lease) is False:

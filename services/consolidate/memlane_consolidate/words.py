@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from memlane_core.text.dates import MONTHS, WEEKDAYS
+
 EXTRACTIVE = "extractive"
 """The tag of a memory that only points into turns: a topic's summary, or a name."""
 
@@ -12,15 +14,13 @@ _TITLE = re.compile(r"\b(?:Dr|Mr|Mrs|Ms|Prof|St|vs|e\.g|i\.e)\.$")
 _CAPITALISED = r"[A-ZÀ-ÖØ-ÞĀ-ŽΑ-ΩЀ-Я][^\W_]+(?:-[^\W\d_]+)?"
 _NAME = re.compile(rf"(?<![\w/@.-]){_CAPITALISED}(?: {_CAPITALISED}){{0,3}}(?![\w/@(=])")
 _NOT_NAMES = frozenset(
-    """monday tuesday wednesday thursday friday saturday sunday mondays tuesdays wednesdays
-    thursdays fridays saturdays sundays january february march april may june july august september
-    october november december the this that these those an my our your his her their its it we he
+    """the this that these those an my our your his her their its it we he
     she they you and but or so if in on at to for with from as is are was were do did does can could
     would should what when where who why how yes no not ok okay hey hi hello thanks thank wow oh
     dear please sure sorry great good congrats yeah yep well also then today yesterday tomorrow last
     next dr mr mrs ms prof am pm user assistant redacted
     feb apr jun jul aug sep sept oct nov dec mon tue wed thu fri""".split()
-)
+).union(MONTHS, WEEKDAYS, (f"{day}s" for day in WEEKDAYS))
 
 
 def sentences(text: str) -> Iterator[str]:

@@ -14,21 +14,22 @@ from pydantic import ValidationError
 from memlane.client import Memlane
 from memlane.errors import MemlaneError
 from memlane_core.log.stream import STREAM, Log
+from memlane_core.runtime.retry import retry
 from memlane_schemas import subjects
 from memlane_schemas.events import JobDue
 from memlane_schemas.jobs import JobKind, kind_of
 
 logger = structlog.get_logger()
-# A killed worker's job goes to another after this many seconds without a sign of life.
+# A killed worker's job goes to another after this many seconds without a heartbeat.
 _ACK_WAIT = 10
 _ATTEMPTS = 5
 _POLL_SECONDS = 10
 
-Doer = Callable[[str, str, datetime], Awaitable[None]]
+JobHandler = Callable[[str, str, datetime], Awaitable[None]]
 """Given the space, the job's id and the slot."""
 
 
-async def _give_signs(message: Msg) -> None:
+async def _send_heartbeats(message: Msg) -> None:
     while True:
         await asyncio.sleep(_ACK_WAIT / 4)
         with suppress(nats.errors.Error):
@@ -36,20 +37,20 @@ async def _give_signs(message: Msg) -> None:
 
 
 class WorkQueue:
-    def __init__(self, log: Log, name: str, doers: dict[JobKind, Doer]) -> None:
-        """Each name is a queue of its own, which passes over the kinds that it has no doer for."""
+    def __init__(self, log: Log, name: str, handlers: dict[JobKind, JobHandler]) -> None:
+        """Each name is a separate queue, which skips the kinds that have no handler."""
         self._name = name
         self._log = log
-        self._doers = doers
+        self._handlers = handlers
 
     async def serve(self) -> None:
         """Takes one job at a time."""
-        while True:
-            try:
-                await self._pull()
-            except nats.errors.Error as error:
-                logger.warning("cannot read the work queue", error=repr(error))
-                await asyncio.sleep(1)
+        await retry(
+            self._pull,
+            on=nats.errors.Error,
+            longest_pause=1,
+            report=lambda error: logger.warning("cannot read the work queue", error=repr(error)),
+        )
 
     async def _pull(self) -> None:
         config = ConsumerConfig(ack_policy=AckPolicy.EXPLICIT, ack_wait=_ACK_WAIT)
@@ -60,14 +61,14 @@ class WorkQueue:
             while True:
                 with suppress(TimeoutError):
                     for message in await queue.fetch(1, _POLL_SECONDS):
-                        await self._deal_with(message)
+                        await self._handle(message)
         finally:
             with suppress(nats.errors.Error):
                 await queue.unsubscribe()
 
-    async def _deal_with(self, message: Msg) -> None:
+    async def _handle(self, message: Msg) -> None:
         space, attempt = subjects.parts(message.subject)[0], message.metadata.num_delivered
-        signs = asyncio.create_task(_give_signs(message))
+        heartbeats = asyncio.create_task(_send_heartbeats(message))
         try:
             await self._attempt(space, message)
         except MemlaneError as error:
@@ -75,7 +76,7 @@ class WorkQueue:
             if attempt <= _ATTEMPTS:
                 return await message.nak(delay=2**attempt)
         finally:
-            signs.cancel()
+            heartbeats.cancel()
         return await message.ack()
 
     async def _attempt(self, space: str, message: Msg) -> None:
@@ -83,7 +84,7 @@ class WorkQueue:
             due = JobDue.model_validate_json(message.data).data
         except ValidationError:  # ingest sets it aside, where status shows it
             return
-        do = self._doers.get(kind_of(due.job))
+        do = self._handlers.get(kind_of(due.job))
         # A later slot stands for this one, so a worker that was away does not run a burst.
         if not do or await self._log.last(message.subject) != message.metadata.sequence.stream:
             return

@@ -11,12 +11,12 @@ from memlane_core.log.records import Stored, decode
 from memlane_core.log.stream import STREAM, Cursor, Log, is_notice
 from memlane_scheduler.timetable import BuiltInIntervals, Timetable
 from memlane_schemas import subjects
-from memlane_schemas.actions import WAKE_UPS
 from memlane_schemas.events import JobDue, TurnsRecorded
 
 
-def _is_musing(event: TurnsRecorded) -> bool:
-    return event.data.thread == WAKE_UPS and all(turn.synthetic for turn in event.data.turns)
+def _is_synthetic(event: TurnsRecorded) -> bool:
+    """Sleep learns nothing from such turns, so they are no reason to run it."""
+    return all(turn.synthetic for turn in event.data.turns)
 
 
 class TimetableFollower:
@@ -78,7 +78,7 @@ class TimetableFollower:
         match record.event:
             case JobDue(data=due):
                 self.timetables[stored.space].came_due(due.job, due.slot, record.sequence)
-            # A wake-up's thoughts are no news. Looking back, they may be hiding some.
-            case TurnsRecorded(data=turns) if not (live and _is_musing(record.event)):
+            # When looking back only the last message is read, and real turns may precede it.
+            case TurnsRecorded(data=turns) if not (live and _is_synthetic(record.event)):
                 timetable = self.timetables[stored.space]
                 timetable.heard(turns.thread, record.sequence, record.recorded_at)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from memlane.errors import InvalidRequest
 from memlane_core.transfer.importing.items import Skipped, well_formed
 from memlane_schemas.backup import Novelty
 
@@ -83,6 +84,13 @@ class ImportReport:
         kinds = (self.turns, self.memories, self.events)
         erased = any(reason.reason == ERASED.reason for reason in self.skipped)
         return erased or any(counts.imported or counts.known for counts in kinds)
+
+    def check_complete(self) -> None:
+        if self.incomplete:
+            raise InvalidRequest(
+                f"{', '.join(self.incomplete)}: cut short or damaged, so events are missing. "
+                "Importing a whole copy adds the rest."
+            )
 
     def reasons(self) -> list[str]:
         self.skipped.sort(key=lambda reason: -reason.count)

@@ -29,8 +29,8 @@ from memlane_core.transfer.importing.reading import SourceFile
 from memlane_core.transfer.importing.report import ImportReport
 from memlane_core.transfer.importing.restore import restore
 from memlane_core.transfer.importing.turns import TurnImporter
+from memlane_schemas.backup import IMPORT_SOURCE
 
-SOURCE = "memlane-import"
 _ITEMS_BETWEEN_PAUSES = 32
 
 
@@ -99,7 +99,7 @@ class _Import:
     async def _read(self, source: SourceFile, form: Format | None) -> None:
         source.counts = getattr(self.report, form.holds if form else "memories")
         items = source.items(form, self._options.user) if form else self._note(source)
-        origin = f"{SOURCE}/{form.name}" if form else SOURCE
+        origin = f"{IMPORT_SOURCE}/{form.name}" if form else IMPORT_SOURCE
         self._turns.begin_file()
         for number, item in enumerate(items):
             try:

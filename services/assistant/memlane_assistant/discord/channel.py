@@ -2,7 +2,8 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
+from functools import partial
 from typing import Any
 
 import aiohttp
@@ -17,6 +18,7 @@ from memlane.errors import InvalidRequest, MemlaneError
 from memlane_assistant.discord.messages import question, split
 from memlane_assistant.settings import AssistantSettings
 from memlane_assistant.threads import keep
+from memlane_core.runtime.retry import Result, retry
 from memlane_core.transport.leases import Leases
 from memlane_schemas.actions import WaitingAction
 
@@ -65,54 +67,60 @@ class Channel:
         nobody = discord.AllowedMentions.none()
         return discord.Client(intents=intents, allowed_mentions=nobody, max_messages=None)
 
-    async def _failed(self, error: Exception, pause: float) -> float:
+    def _report(self, error: BaseException) -> None:
         self.problem = f"Discord is not usable: {error}"[:300]
         logger.warning("discord failed", reason=self.problem)
-        await asyncio.sleep(pause)
-        return min(2 * pause, _LONGEST_PAUSE)
+
+    async def _retry(self, attempt: Callable[[], Awaitable[Result]]) -> Result:
+        return await retry(attempt, on=_FAILURES, longest_pause=_LONGEST_PAUSE, report=self._report)
+
+    async def _log_in(self) -> discord.Client:
+        """A client whose login has failed cannot be used again, so each attempt makes its own."""
+        client = self._client()
+        try:
+            await client.login(self._token)
+        except BaseException:
+            await client.close()
+            raise
+        return client
 
     async def post(self) -> None:
         """Send in order. Buttons come with the last part, once the whole call has been shown."""
-        async with self._client() as client:
+        parts, action_id = await self._outbox.get()
+        async with AsyncExitStack() as held:
+            client = await self._retry(self._log_in)
+            held.push_async_callback(client.close)
             while True:
-                parts, action_id = await self._outbox.get()
                 for number, part in enumerate(parts, 1):
-                    if not await self._send(
-                        client, part, action_id if number == len(parts) else None
-                    ):
+                    buttons_for = action_id if number == len(parts) else None
+                    if not await self._retry(partial(self._send, client, part, buttons_for)):
                         break
+                parts, action_id = await self._outbox.get()
 
     async def _send(self, client: discord.Client, text: str, action_id: str | None) -> bool:
-        """Waits for as long as Discord cannot be reached. False if it refuses this text."""
+        """Returns False if Discord refuses this text."""
         buttons: dict[str, Any] = {"view": _buttons(action_id)} if action_id else {}
-        pause = 1.0
-        while True:
-            try:
-                if client.application is None:
-                    await client.http.close()  # the session of a login that failed
-                    client.http.connector = discord.utils.MISSING
-                    await client.login(self._token)
-                # A preview would make Discord fetch any address that a model writes.
-                channel = client.get_partial_messageable(self._id)
-                await channel.send(text, suppress_embeds=True, **buttons)
-            except _FAILURES as error:
-                pause = await self._failed(error, pause)
-                if isinstance(error, discord.HTTPException) and error.status == 400:
-                    return False
-            else:
-                self.problem = None
-                return True
+        channel = client.get_partial_messageable(self._id)
+        try:
+            # A preview would make Discord fetch any address that a model writes.
+            await channel.send(text, suppress_embeds=True, **buttons)
+        except discord.HTTPException as error:
+            if error.status != 400:
+                raise
+            self._report(error)
+            return False
+        self.problem = None
+        return True
 
     async def listen(self, leases: Leases, answer: Callable[[str], Awaitable[object]]) -> None:
-        pause = 1.0
-        while True:
-            if not await leases.take(_LEASE):
-                await asyncio.sleep(2)
-                continue
-            try:
+        async def take_turn() -> None:
+            if await leases.take(_LEASE):
                 await self._listen(leases, answer)
-            except _FAILURES as error:
-                pause = await self._failed(error, pause)
+            else:
+                await asyncio.sleep(2)
+
+        while True:
+            await self._retry(take_turn)
 
     async def _listen(self, leases: Leases, answer: Callable[[str], Awaitable[object]]) -> None:
         client = self._client()

@@ -11,10 +11,10 @@ from memlane.errors import InvalidRequest
 from memlane.home import Home
 from memlane_consolidate.learn import human
 from memlane_consolidate.learn.study import ModelSteps
-from memlane_consolidate.orders import RunRequest
 from memlane_consolidate.run import waiting
 from memlane_consolidate.run.history import History, TextVectors
 from memlane_consolidate.run.idle import idle_days
+from memlane_consolidate.run.request import RunRequest
 from memlane_consolidate.run.writer import MemoryWriter
 from memlane_consolidate.settings import ConsolidateSettings
 from memlane_consolidate.upkeep import cooling, duplicates, edits, entities, fading, topics

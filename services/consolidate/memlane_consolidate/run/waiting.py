@@ -53,7 +53,7 @@ async def embedded(writer: MemoryWriter) -> bool:
         waited = time.monotonic() - started
         if status.embedding_backlog <= _LIVE_BACKLOG and waited > _STALL_SECONDS / 4:
             break
-        if any(f" for {writer.owner.space}:" in problem for problem in status.problems):
+        if status.failing:
             writer.problems.append("topics wait for the embedder, which is failing")
             return False
         writer.progress("Waiting for vectors", status.hot_turns, status.turns)

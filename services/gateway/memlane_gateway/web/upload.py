@@ -1,10 +1,9 @@
-"""Importing an uploaded export, by the same command that a terminal would run."""
+"""The route that imports an uploaded export."""
 
 import asyncio
 import fcntl
 import os
 import shutil
-import sys
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,10 +11,12 @@ from tempfile import TemporaryDirectory
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi.responses import JSONResponse
 
 from memlane import spaces
-from memlane.errors import InvalidRequest, TooLarge
+from memlane.errors import InvalidRequest, MemlaneError, TooLarge, from_code
 from memlane.home import Home
+from memlane_core.transfer.in_child import import_in_child
 from memlane_gateway.auth import Authenticator
 from memlane_schemas import subjects
 
@@ -48,24 +49,13 @@ async def _save(chunks: AsyncIterator[bytes], path: Path) -> None:
         raise TooLarge(f"The upload could not be stored: {error.strerror}.") from error
 
 
-async def _run_import(path: Path, space: str, export_jobs: bool) -> bytes:
-    """A child process keeps the importers' libraries and memory out of the gateway."""
-    child = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", "-m", "memlane_cli", "import", path, f"--space={space}", "--json"),
-        "--export-jobs" if export_jobs else "--no-export-jobs",
-        stdin=asyncio.subprocess.DEVNULL,
-        stdout=asyncio.subprocess.PIPE,
-        stderr=asyncio.subprocess.PIPE,
-    )
+async def _import(path: Path, space: str, export_jobs: bool) -> Response:
     try:
-        report, complaint = await child.communicate()
-    finally:
-        if child.returncode is None:
-            child.kill()
-    if child.returncode:
-        said = complaint.decode(errors="replace").replace(f"{path.parent}/", "")
-        raise InvalidRequest(said.rpartition("memlane: ")[2].strip() or "The import was stopped.")
-    return report
+        async with _ONE_AT_A_TIME:
+            report = await import_in_child(space, path, export_jobs=export_jobs)
+    except MemlaneError as error:  # The caller knows the file by its name alone.
+        raise from_code(error.code, str(error).replace(f"{path.parent}/", "")) from error
+    return JSONResponse(report)
 
 
 @contextmanager
@@ -106,8 +96,6 @@ def routes(auth: Authenticator, home: Home) -> APIRouter:
             path = Path(folder).resolve().joinpath("uploads", _file_name(name))
             path.parent.mkdir()
             await _save(request.stream(), path)
-            async with _ONE_AT_A_TIME:
-                report = await _run_import(path, space, export_jobs=owns_host)
-                return Response(report, media_type="application/json")
+            return await _import(path, space, export_jobs=owns_host)
 
     return router

@@ -2,12 +2,12 @@
 
 import json
 import re
-from calendar import day_name, month_name
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from memlane_core.log.records import Record
+from memlane_core.text.dates import MONTHS, WEEKDAYS
 from memlane_core.text.features import FILLERS
 from memlane_core.text.terms import stems
 from memlane_schemas.actions import ASSISTANT
@@ -30,7 +30,7 @@ _COURTESIES = """good great morning afternoon evening night sounds please very m
     need want like happy sure welcome sorry"""
 # The assistant says these of its own accord: it is polite, and is told the date.
 _ITS_OWN = frozenset(
-    stems(" ".join([_COURTESIES, *FILLERS, *day_name, *month_name, *map(str, range(1900, 2200))]))
+    stems(" ".join([_COURTESIES, *FILLERS, *WEEKDAYS, *MONTHS, *map(str, range(1900, 2200))]))
 )
 
 

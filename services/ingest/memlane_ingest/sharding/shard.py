@@ -35,6 +35,7 @@ from memlane_ingest.sharding import status
 from memlane_ingest.sql import overview
 from memlane_ingest.sql.snapshots import Snapshots
 from memlane_schemas import subjects
+from memlane_schemas.backup import IMPORT_SOURCE
 from memlane_schemas.base import Change, Model, Outcome
 from memlane_schemas.erasure import ErasureOrdered
 from memlane_schemas.memories import MemoryAsserted
@@ -79,7 +80,7 @@ def _memory_texts(changes: tuple[Change, ...]) -> Iterator[str]:
 
 def _is_history(record: Record) -> bool:
     """Imported or restored, so that live conversations must not wait behind it."""
-    imported = record.event is not None and record.event.source.startswith("memlane-import")
+    imported = record.event is not None and record.event.source.startswith(IMPORT_SOURCE)
     return imported or times.now() - record.recorded_at > timedelta(minutes=1)
 
 
@@ -233,7 +234,7 @@ class Shard:
         head = await self._flush_soon()
         erasing = self.eraser.background, self.shared.file_cleaner.background
         background = (*erasing, self.backlog.background, self.mirror.background)
-        problems = [problem for each in background for problem in each.problems.values()]
+        problems = [problem for each in background for problem in each.problems.items()]
         unfinished = {space for each in erasing for space in each.outstanding}
         return await self._counter.take(call.space, head, problems, unfinished)
 

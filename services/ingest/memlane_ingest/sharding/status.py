@@ -73,7 +73,7 @@ class StatusCounter:
             return self._counted[2]
 
     async def take(
-        self, space: str, head: int, problems: list[str], erasing: set[str]
+        self, space: str, head: int, problems: list[tuple[str, str]], erasing: set[str]
     ) -> ProjectionStatus:
         log_lag = max(head - self._database().position, 0)
         log_lag += sum(space in (name, subjects.ALL) for name in erasing)
@@ -89,7 +89,8 @@ class StatusCounter:
             lag=log_lag + waiting,
             log_lag=log_lag,
             embedding_backlog=waiting,
-            problems=tuple(problems[:_SHOWN]),
+            problems=tuple(problem for _, problem in problems[:_SHOWN]),
+            failing=any(space in (name, subjects.ALL) for name, _ in problems),
         )
 
 
@@ -105,4 +106,5 @@ def total(parts: Sequence[ProjectionStatus]) -> ProjectionStatus:
         log_lag=log_lag,
         latest_set_aside=tuple(sorted(set_aside, key=lambda event: -event.position)[:_SHOWN]),
         problems=tuple(dict.fromkeys(problem for part in parts for problem in part.problems)),
+        failing=any(part.failing for part in parts),
     )

@@ -1,15 +1,19 @@
-"""Runs read-only statements on snapshots. A job is a line; an answer is its size, then itself."""
+"""The child process that runs read-only statements on snapshots."""
 
 import decimal
 import math
 import resource
-import signal
 import sys
 from typing import Any
 
 import duckdb
 import orjson
 import pyarrow as pa
+
+from memlane.errors import InvalidRequest, TooLarge
+from memlane_core.runtime import child_process
+from memlane_ingest.sql import errors
+from memlane_schemas.limits import SQL_RESULT_BYTES
 
 # A PIVOT is a MULTI: it makes a temporary type of its values first. The file is read-only anyway.
 _READING = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN, duckdb.StatementType.MULTI)
@@ -67,7 +71,7 @@ def _values(column: pa.Array) -> list[object]:
 def _rows(connection: duckdb.DuckDBPyConnection, job: dict[str, Any]) -> dict[str, object]:
     statements = connection.extract_statements(job["query"])
     if len(statements) != 1 or statements[0].type not in _READING:
-        return {"error": "give one statement, which only reads"}
+        raise InvalidRequest("query: give one statement, which only reads")
     reader = connection.execute(job["query"]).to_arrow_reader(2048)
     assert reader is not None
     columns, rows, size = _distinct(reader.schema.names), [], 0
@@ -76,8 +80,11 @@ def _rows(connection: duckdb.DuckDBPyConnection, job: dict[str, Any]) -> dict[st
             encoded = orjson.dumps(dict(zip(columns, values, strict=True)), default=_plain)
             rows.append(orjson.Fragment(encoded))
             size += len(encoded)
-        if size > job["result_bytes"]:
-            return {"past": "size"}
+        if size > SQL_RESULT_BYTES:
+            raise TooLarge(
+                f"The result is past the limit of {SQL_RESULT_BYTES} bytes. "
+                "Open a snapshot instead."
+            )
     return {"columns": columns, "rows": rows}
 
 
@@ -89,20 +96,17 @@ def _answer(job: dict[str, Any], memory_mb: int) -> dict[str, object]:
     except (duckdb.Error, OSError, ValueError) as error:
         # Arrow passes on an error that comes in mid-result as text alone.
         if "execution time" in str(error) or isinstance(error, duckdb.InterruptException):
-            return {"past": "time"}
-        return {"past": "memory"} if "Out of Memory" in str(error) else {"error": str(error)}
+            raise errors.past_time_limit(job["seconds"]) from None
+        if "Out of Memory" in str(error):
+            raise errors.past_memory_limit(memory_mb) from None
+        raise InvalidRequest(f"query: {error}") from None
 
 
 def main() -> None:
     memory_mb = int(sys.argv[1])
     # DuckDB's own limit does not cover large strings.
     resource.setrlimit(resource.RLIMIT_DATA, (memory_mb << 20,) * 2)
-    for job in map(orjson.loads, sys.stdin.buffer):
-        signal.alarm(math.ceil(job["seconds"]) + 15)  # in case the worker is gone
-        answer = orjson.dumps(_answer(job, memory_mb))
-        signal.alarm(0)
-        sys.stdout.buffer.writelines([b"%d\n" % len(answer), answer])
-        sys.stdout.buffer.flush()
+    child_process.serve(lambda job, _: _answer(job, memory_mb))
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from pydantic import BaseModel
+from pydantic_core import to_json
 
 from memlane.errors import InvalidRequest
 from memlane_schemas.base import Paged
@@ -35,7 +36,7 @@ def page(
         if start is not None and (number(item) > start if descending else number(item) < start):
             continue
         shown = view(item)
-        left -= len(shown.__pydantic_serializer__.to_json(shown))
+        left -= len(to_json(shown))
         if len(views) == asked.limit or (views and left < 0):
             return tuple(views), str(number(item))
         views.append(shown)
