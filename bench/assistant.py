@@ -6,8 +6,9 @@ import asyncio
 import random
 import time
 
-from bench.support import Results, fill, fresh_stack, resident_mb, sentence, spread, timed
+from bench.support import Results, fill, fresh_stack, resident_mb, spread, timed
 from memlane_core.llm.offline import import_litellm
+from tests.support.histories import sentence
 from tests.support.model_server import MODEL, ModelServer
 
 

@@ -5,7 +5,8 @@ import asyncio
 import random
 import time
 
-from bench.support import Results, fill, fresh_stack, sentence
+from bench.support import Results, fill, fresh_stack
+from tests.support.histories import sentence
 from tests.support.remains import holding
 from tests.support.stack import CORE
 

@@ -87,7 +87,7 @@ def space_of(history, embedded, cold=()):
     return space
 
 
-class ProposalEntry(NamedTuple):
+class Case(NamedTuple):
     source: str
     shape: str
     fold: int
@@ -114,7 +114,7 @@ def cases_of(source, history, embedded):
             allowed &= [turn["id"] in kept for turn in history["turns"]]
             question = question | {"evidence": kept.intersection(question["evidence"])}
         asked = embedded.query(question["text"])
-        return ProposalEntry(source, shape, history["fold"], question, space, allowed, asked)
+        return Case(source, shape, history["fold"], question, space, allowed, asked)
 
     whole, chance = space_of(history, embedded), random.Random(history["id"])
     by_worth = sorted(history["turns"], key=lambda turn: worth(turn["role"], turn["text"]))

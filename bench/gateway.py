@@ -15,18 +15,10 @@ import httpx2
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
-from bench.support import (
-    Results,
-    fill,
-    fresh_stack,
-    percentile,
-    resident_mb,
-    sentence,
-    spread,
-    timed,
-)
+from bench.support import Results, fill, fresh_stack, percentile, resident_mb, spread, timed
 from memlane.redaction import redact
 from tests.support.gateway import new_key
+from tests.support.histories import sentence
 from tests.support.model_server import ModelServer
 
 chance = random.Random(1)

@@ -9,10 +9,11 @@ import aiohttp
 
 from bench import memories
 from bench.gateway import first_token, process_ms, stdio
-from bench.support import describe_machine, fill, fresh_stack, percentile, sentence, timed
+from bench.support import describe_machine, fill, fresh_stack, percentile, timed
 from memlane.tools import TOOLS
 from memlane_schemas.operations import OPERATIONS
 from tests.support.gateway import new_key
+from tests.support.histories import sentence
 from tests.support.model_server import ModelServer
 
 INTERFACES = ("Client", "NATS", "HTTP", "MCP", "CLI")

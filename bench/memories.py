@@ -4,7 +4,7 @@ import argparse
 import asyncio
 import random
 
-from bench.support import Results, fresh_stack, resident_mb, sentence, spread, timed
+from bench.support import Results, fresh_stack, resident_mb, spread, timed
 from memlane.publishing import append
 from memlane_core.base.times import now
 from memlane_core.checkpoints.files import position_of
@@ -12,6 +12,7 @@ from memlane_schemas import subjects
 from memlane_schemas.events import ChangesCommitted, Commit
 from memlane_schemas.links import LinkAdded
 from memlane_schemas.memories import Memory, MemoryAsserted
+from tests.support.histories import sentence
 from tests.support.stack import CORE, eventually
 
 

@@ -5,16 +5,8 @@ import asyncio
 import random
 import time
 
-from bench.support import (
-    Results,
-    fill,
-    fresh_stack,
-    proportional_mb,
-    resident_mb,
-    sentence,
-    spread,
-    timed,
-)
+from bench.support import Results, fill, fresh_stack, proportional_mb, resident_mb, spread, timed
+from tests.support.histories import sentence
 
 
 async def write_to_recall(memlane, count):

@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from bench import support
-from bench.support import Results, fresh_stack, percentile, sentence, spread, timed
+from bench.support import Results, fresh_stack, percentile, spread, timed
 from memlane_core.base.hashing import digest
 from memlane_core.config.settings import Settings
 from memlane_core.index import embedding, vectors
@@ -22,6 +22,8 @@ from memlane_core.index.lance import TableUnreadable, open_tables
 from memlane_core.index.vectors import Embedded
 from memlane_core.index.word_vectors import LANES
 from memlane_core.log.stream import Log
+from tests.support import histories
+from tests.support.histories import sentence
 from tests.support.stack import CORE, eventually
 
 _CACHE_MB = 32
@@ -38,7 +40,7 @@ async def fill_with_random_vectors(stack, memlane, turns):
     log, key = await Log.open(memlane.connection), embedding.key(Settings())
     turn_tables, vector_tables = await open_tables(Settings(), stack.home, log.id, key)
     texts, chance = [], np.random.default_rng(0)
-    for thread, said in support.history(turns):
+    for thread, said in histories.history(turns):
         await memlane.record(thread, said)
         texts += [(digest(turn["text"]), len(turn["text"])) for turn in said]
     for start in range(0, turns, 50_000):

@@ -11,10 +11,11 @@ import random
 import time
 from contextlib import suppress
 
-from bench.support import Results, fill, fresh_stack, sentence
+from bench.support import Results, fill, fresh_stack
 from memlane.errors import Unavailable
 from memlane_schemas import subjects
 from tests.support.chaos import SPACES
+from tests.support.histories import sentence
 from tests.support.replicas import spread_over
 from tests.support.stack import CORE
 

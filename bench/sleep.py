@@ -15,7 +15,8 @@ from statistics import fmean
 
 import psutil
 
-from bench.support import VOCABULARY, Results, fresh_stack, history, resident_mb, sentence
+from bench.support import Results, fresh_stack, resident_mb
+from tests.support.histories import VOCABULARY, history, sentence
 
 WORKERS = ("ingest", "recall", "consolidate", "scheduler")
 

@@ -9,8 +9,9 @@ import itertools
 import random
 import time
 
-from bench.support import Results, fresh_stack, resident_mb, sentence
+from bench.support import Results, fresh_stack, resident_mb
 from tests.support.chaos import SPACES
+from tests.support.histories import sentence
 
 _SAMPLES = 10
 _THREAD_TURNS = 100

@@ -15,7 +15,8 @@ import time
 from datetime import datetime
 from typing import NamedTuple
 
-from bench.support import Results, fresh_stack, history, sentence, spread, timed
+from bench.support import Results, fresh_stack, spread, timed
+from tests.support.histories import history, sentence
 from tests.support.stack import CORE
 
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024

@@ -5,8 +5,9 @@ import asyncio
 import random
 from urllib.parse import urlencode
 
-from bench.support import Results, fill, fresh_stack, percentile, sentence, spread
+from bench.support import Results, fill, fresh_stack, percentile, spread
 from tests.support.browser import Site, chromium
+from tests.support.histories import sentence
 
 TARGET = "< 300 ms"
 # Resolves on the first frame after every part of the view has loaded.

@@ -1,3 +1,5 @@
+import os
+import sys
 import uuid
 
 import pytest
@@ -8,6 +10,21 @@ from tests.support.stack import CORE, Stack
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--fast", action="store_true", help="skip each test that starts a process")
+
+
+def pytest_collection_finish(session):
+    """Every server is a process, so a test that starts none needs no server and is quick."""
+
+    def skip_on_process(event, _):
+        if event == "subprocess.Popen" and "PYTEST_CURRENT_TEST" in os.environ:
+            pytest.skip("starts a process")
+
+    if session.config.getoption("fast"):
+        sys.addaudithook(skip_on_process)
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bench.support import history
 from memlane.errors import MemlaneError
 from memlane_core.base.hashing import digest
 from memlane_core.index import vectors
@@ -21,6 +20,7 @@ from memlane_recall.ranking import scorer
 from memlane_recall.ranking.query import prepare_question
 from memlane_recall.search.recall import search
 from memlane_schemas.recall import Recall
+from tests.support.histories import history
 from tests.support.turns import event
 
 SCORER = scorer.load()
