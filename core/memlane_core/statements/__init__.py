@@ -1,0 +1,1 @@
+"""Finding what people tell about their lives, with a small network on top of the embedder."""

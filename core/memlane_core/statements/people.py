@@ -1,0 +1,138 @@
+"""Finds the people and pets that a speaker names, and whom or what they ask not to hear of."""
+
+import re
+from collections.abc import Iterator, Sequence
+from enum import IntEnum
+from functools import cache
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
+
+from memlane_core.base.arrays import Floats
+from memlane_core.statements import tagger
+from memlane_core.text.sentences import sentence_spans, without_code
+from memlane_core.text.terms import fold
+
+Relation = Literal[
+    "partner",
+    "ex",
+    "child",
+    "parent",
+    "sibling",
+    "relative",
+    "best friend",
+    "friend",
+    "boss",
+    "colleague",
+    "pet",
+    "other",
+]
+RELATIONS: tuple[Relation, ...] = get_args(Relation)
+
+# The tagger's first columns are the relations, a name without one, and no name.
+UNRELATED, NO_NAME = len(RELATIONS), len(RELATIONS) + 1
+NAME_COLUMNS, MARK_COLUMNS = slice(NO_NAME + 1), slice(NO_NAME + 1, None)
+
+
+class Mark(IntEnum):
+    """A word's part in a request not to hear of something."""
+
+    NONE = 0
+    SUBJECT = 1
+    PRONOUN = 2
+
+
+_LIKELY = 0.5
+_TEXTS_LOOKED_BACK = 6
+
+
+class Person(NamedTuple):
+    name: str
+    """As it was typed."""
+    start: int
+    end: int
+    confidence: float
+    """That this is the name of somebody in the speaker's life."""
+    relation: Relation | None
+    """To the speaker, if the sentence tells it."""
+    relation_confidence: float
+
+
+def _softmax(logits: Floats) -> Floats:
+    raised = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return np.asarray(raised / raised.sum(axis=1, keepdims=True))
+
+
+def _tagged(text: str) -> Iterator[tuple[list[re.Match[str]], Floats]]:
+    text = without_code(text)
+    for start, end in sentence_spans(text):
+        tokens = list(tagger.TOKEN.finditer(text, start, end))
+        yield tokens, tagger.logits([token[0] for token in tokens])
+
+
+def _person(text: str, start: int, end: int, chances: Floats) -> Person:
+    named, best = 1 - float(chances[NO_NAME]), int(chances[:UNRELATED].argmax())
+    related = float(chances[best]) / named
+    if related < _LIKELY:
+        return Person(text[start:end], start, end, named, None, 0.0)
+    return Person(text[start:end], start, end, named, RELATIONS[best], related)
+
+
+def people_in(text: str) -> list[Person]:
+    """Return each mention of a named person or pet in the speaker's life, in order."""
+    found: list[Person] = []
+    for tokens, logits in _tagged(text):
+        chances, first = _softmax(logits[:, NAME_COLUMNS]), len(found)
+        for row in np.flatnonzero(chances[:, NO_NAME] < _LIKELY).tolist():
+            start, end = tokens[row].span()
+            if text[start].lower() == text[start].upper():  # a script that it was not taught
+                continue
+            if len(found) > first and text[found[-1].end : start] in (" ", "-"):
+                found[-1] = found[-1]._replace(name=text[found[-1].start : end], end=end)
+            else:
+                found.append(_person(text, start, end, chances[row]))
+    return found
+
+
+@cache
+def _common_words() -> frozenset[int]:
+    return frozenset(tagger.weights()["common"].tolist())
+
+
+def is_common(word: str) -> bool:
+    """Whether a word is among those that the examples use most, and so names nothing."""
+    return len(word) < 2 or not word[0].isalnum() or tagger.word_hash(word) in _common_words()
+
+
+def _relation_named_by(word: str) -> Relation | None:
+    """Ask the tagger what it would make of a name after this word."""
+    return next((person.relation for person in people_in(f"My {word} Anna is here.")), None)
+
+
+def _last_named(texts: Sequence[str], relation: Relation | None) -> list[str]:
+    for text in reversed(texts):
+        fitting = [person for person in people_in(text) if relation in (None, person.relation)]
+        if fitting:
+            # In "my ex Tom ran off with Sue", the speaker's own person is the one spoken of.
+            return tagger.TOKEN.findall(max(fitting, key=lambda p: bool(p.relation)).name)
+    return []
+
+
+def avoided_words(request: str, earlier: Sequence[str]) -> list[str]:
+    """Return the words that name what `request` asks never to hear of again, in lower case.
+
+    `earlier` holds what was said before it in the thread, nearest last. It supplies the name
+    behind "him" or "my ex". The list is empty if the subject cannot be told.
+    """
+    marked: dict[int, list[str]] = {mark: [] for mark in Mark}
+    for tokens, logits in _tagged(request):
+        for token, mark in zip(tokens, logits[:, MARK_COLUMNS].argmax(axis=1), strict=True):
+            marked[int(mark)].append(token[0])
+    words, recent = marked[Mark.SUBJECT], [*earlier[-_TEXTS_LOOKED_BACK:], request]
+    if relation := words and _relation_named_by(" ".join(words)):
+        # The word alone would hide every friend, where one friend is meant.
+        name = _last_named(recent, relation)
+        words = [*words, *name] if relation == "ex" else name or words
+    elif not words and marked[Mark.PRONOUN]:
+        words = _last_named(recent, None)
+    return list(dict.fromkeys(word.lower() for word in words if not is_common(fold(word))))
