@@ -8,12 +8,13 @@ from pathlib import Path
 import duckdb
 import typer.main
 
+from docs import schema_documents as documents
 from memlane_cli.commands import application
 from memlane_cli.stack.workers import NAMES
 from memlane_core.config.address import Address
 from memlane_core.config.settings import Settings
 from memlane_ingest.projection.database import create_tables
-from memlane_schemas import documents, limits
+from memlane_schemas import limits
 from memlane_schemas.operations import OPERATIONS
 
 ROOT = Path(__file__).parent.parent

@@ -16,8 +16,8 @@ from memlane_cli.stack import process_list
 from memlane_core.config.address import http_url
 from memlane_core.transport.discovery import live_workers
 from memlane_schemas.base import Model
-from memlane_schemas.projections import ProjectionStatus
 from memlane_schemas.sleep import SleepStatus, Spend
+from memlane_schemas.storage.projections import ProjectionStatus
 
 Part = TypeVar("Part")
 _SLEEP_SECONDS = 5.0

@@ -16,7 +16,7 @@ from pydantic import (
 )
 
 from memlane_schemas import limits
-from memlane_schemas.relaxing import relaxed_constraints, relaxed_type, request_only
+from memlane_schemas.validation.relaxing import relaxed_constraints, relaxed_type, request_only
 
 
 class Model(BaseModel):

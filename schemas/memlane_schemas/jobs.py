@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from memlane_schemas.base import Change, Command, Model, Name, Outcome, Prose, Request, Role, Time
 from memlane_schemas.operation import Caller, Operation
-from memlane_schemas.timezones import TimeZone
+from memlane_schemas.validation.timezones import TimeZone
 
 JobKind = Literal["reminder", "wake", "sleep", "extract", "upkeep", "export"]
 AGENT_KINDS: tuple[JobKind, ...] = ("reminder",)

@@ -22,7 +22,7 @@ from memlane_schemas.base import (
     Unlimited,
 )
 from memlane_schemas.operation import Caller, Operation
-from memlane_schemas.relaxing import request_only
+from memlane_schemas.validation.relaxing import request_only
 
 Kind = Literal[
     "fact",

@@ -3,7 +3,6 @@
 from typing import Any
 
 from memlane_schemas.actions import ActionOperations
-from memlane_schemas.backup import BackupOperations
 from memlane_schemas.blocks import BlockOperations
 from memlane_schemas.erasure import ErasureOperations
 from memlane_schemas.jobs import JobOperations
@@ -11,11 +10,12 @@ from memlane_schemas.links import LinkOperations
 from memlane_schemas.memories import MemoryOperations
 from memlane_schemas.operation import Operation
 from memlane_schemas.profile import ProfileOperations
-from memlane_schemas.projections import ProjectionOperations
 from memlane_schemas.proposals import ProposalOperations
 from memlane_schemas.recall import RecallOperations
 from memlane_schemas.sleep import SleepOperations
 from memlane_schemas.spaces import SpaceOperations
+from memlane_schemas.storage.backup import BackupOperations
+from memlane_schemas.storage.projections import ProjectionOperations
 from memlane_schemas.turns import TurnOperations
 
 

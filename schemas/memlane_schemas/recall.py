@@ -9,9 +9,9 @@ from memlane_schemas import limits
 from memlane_schemas.base import Model, Name, NotBlank, Request, Time
 from memlane_schemas.memories import Kind, Travel
 from memlane_schemas.operation import Caller, Operation
-from memlane_schemas.timezones import TimeZone
 from memlane_schemas.turns import TurnRole
 from memlane_schemas.unicode import normalize
+from memlane_schemas.validation.timezones import TimeZone
 
 HitType = Literal["turn", "memory"]
 QueryText = Annotated[

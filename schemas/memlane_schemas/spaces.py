@@ -7,7 +7,7 @@ from pydantic import Field
 from memlane_schemas import limits
 from memlane_schemas.base import Change, Command, Model, Outcome, Request
 from memlane_schemas.operation import Caller, Operation
-from memlane_schemas.timezones import TimeZone
+from memlane_schemas.validation.timezones import TimeZone
 
 Policy = Literal["auto", "review"]
 

@@ -3,7 +3,7 @@ import json
 import jsonschema
 
 from docs import generate
-from memlane_schemas import documents
+from docs import schema_documents as documents
 from tests.support.turns import event, turns
 
 

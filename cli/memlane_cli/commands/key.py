@@ -1,35 +1,18 @@
 """Commands for the keys that HTTP callers present."""
 
-from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from memlane_cli.keys import with_keys
 from memlane_cli.options import Json
 
 if TYPE_CHECKING:
-    from memlane import Memlane
-    from memlane_core.transport.keys import Keys
+    pass
 
-Result = TypeVar("Result")
 app = typer.Typer()
 key = typer.Typer(no_args_is_help=True, help="Make, list and revoke keys for HTTP.")
 app.add_typer(key, name="key")
-
-
-def with_keys(work: Callable[["Keys"], Awaitable[Result]]) -> Result:
-    from memlane_cli.session import run
-
-    async def opened(memlane: "Memlane") -> Result:
-        from memlane.errors import Forbidden
-        from memlane_core.config.settings import Settings
-        from memlane_core.transport.keys import Keys
-
-        if memlane.role != "owner":
-            raise Forbidden("Only the owner may manage keys.")
-        return await work(await Keys.open(memlane.connection, Settings.load().stream_replicas))
-
-    return run(None, opened)
 
 
 @key.command()

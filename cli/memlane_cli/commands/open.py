@@ -34,7 +34,7 @@ def open_page(
 
     from memlane import spaces
     from memlane.home import Home
-    from memlane_cli.commands.key import with_keys
+    from memlane_cli.keys import with_keys
     from memlane_cli.render.output import note
     from memlane_core.config.address import http_url
 

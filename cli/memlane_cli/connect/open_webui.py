@@ -3,8 +3,8 @@
 import json
 
 from memlane.home import Home
-from memlane_cli.commands.key import with_keys
 from memlane_cli.connect.setup import Mode
+from memlane_cli.keys import with_keys
 from memlane_cli.render.output import note, say
 from memlane_core.config.address import http_url
 from memlane_core.transport.keys import Keys

@@ -3,7 +3,6 @@
 import asyncio
 import hashlib
 import os
-import sys
 import time
 from collections import Counter
 from collections.abc import Iterable
@@ -12,11 +11,13 @@ from typing import Generic, Protocol, TypeVar
 
 import structlog
 
+from memlane.errors import MemlaneError
 from memlane.home import Home
 from memlane_core.checkpoints import files
 from memlane_core.domain.state import State
 from memlane_core.log.records import Stored
 from memlane_core.log.stream import Log, is_notice
+from memlane_core.runtime.child_process import call_once
 from memlane_schemas import subjects
 
 logger = structlog.get_logger()
@@ -125,14 +126,11 @@ class Checkpoints(Generic[Folded]):
         while space := await self._due.get():
             del self._unsaved[space]
             started = time.monotonic()
-            command = (sys.executable, "-P", "-m", "memlane_core.checkpoints.writer", kind, space)
-            writer = await asyncio.create_subprocess_exec(*command, stdin=asyncio.subprocess.PIPE)
             try:
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(writer.wait(), _WRITE_SECONDS)
-            finally:
-                with suppress(ProcessLookupError):
-                    writer.kill()
-            if writer.returncode != 0:
-                logger.warning("could not write a checkpoint", space=space)
+                async with asyncio.timeout(_WRITE_SECONDS):
+                    await call_once(
+                        "memlane_core.checkpoints.writer", {"space": space, "fold": kind}
+                    )
+            except (MemlaneError, TimeoutError) as error:
+                logger.warning("could not write a checkpoint", space=space, reason=repr(error))
             await asyncio.sleep(min(_REST * (time.monotonic() - started), 60))

@@ -27,7 +27,7 @@ from memlane_ingest.sql import runner as sql
 from memlane_ingest.sql.snapshots import Snapshots
 from memlane_schemas import subjects
 from memlane_schemas.operations import AnyOperation, Operations
-from memlane_schemas.projections import (
+from memlane_schemas.storage.projections import (
     GetStatus,
     ProjectionStatus,
     Rebuild,

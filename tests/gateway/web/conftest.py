@@ -10,8 +10,9 @@ def pytest_itemcollected(item):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def browser(site):
     """One a module: while it is open, Playwright holds the event loop that other tests need."""
+    # `site` comes first, so that a fast run is skipped before Playwright takes the loop.
     with chromium() as launched:
         yield launched
 

@@ -14,7 +14,6 @@ from memlane_core.domain.state import State
 from memlane_core.domain.state.links import LinkEnds
 from memlane_core.domain.state.stamp import IMPORT
 from memlane_core.domain.state.timelines import NOTE_SHORTENED, MemoryEntry
-from memlane_schemas.backup import ImportNotes, Note, Novelty, Placed
 from memlane_schemas.base import Change
 from memlane_schemas.links import Link, LinkAdded
 from memlane_schemas.memories import (
@@ -26,6 +25,7 @@ from memlane_schemas.memories import (
     MemorySuperseded,
 )
 from memlane_schemas.proposals import ProposalOpened
+from memlane_schemas.storage.backup import ImportNotes, Note, Novelty, Placed
 
 
 @dataclass

@@ -21,10 +21,10 @@ from memlane_core.transfer.importing.items import (
 )
 from memlane_core.transfer.importing.report import ImportReport
 from memlane_schemas import limits
-from memlane_schemas.backup import Note
 from memlane_schemas.base import explain
 from memlane_schemas.links import Edge
 from memlane_schemas.memories import Source
+from memlane_schemas.storage.backup import Note
 
 # A longer memory would crowd everything else out of a prompt's context.
 PART_CHARACTERS = 4000

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from memlane.errors import InvalidRequest
 from memlane_core.transfer.importing.items import Skipped, well_formed
-from memlane_schemas.backup import Novelty
+from memlane_schemas.storage.backup import Novelty
 
 ERASED = Skipped("erased here earlier")
 _EXAMPLES = 5

@@ -29,7 +29,7 @@ from memlane_core.transfer.importing.reading import SourceFile
 from memlane_core.transfer.importing.report import ImportReport
 from memlane_core.transfer.importing.restore import restore
 from memlane_core.transfer.importing.turns import TurnImporter
-from memlane_schemas.backup import IMPORT_SOURCE
+from memlane_schemas.storage.backup import IMPORT_SOURCE
 
 _ITEMS_BETWEEN_PAUSES = 32
 

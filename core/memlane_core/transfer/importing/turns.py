@@ -23,8 +23,8 @@ from memlane_core.transfer.importing.items import (
 from memlane_core.transfer.importing.report import ImportReport
 from memlane_core.transfer.importing.tally import SeenCounter
 from memlane_schemas import limits
-from memlane_schemas.backup import Candidate, Candidates, Novelty
 from memlane_schemas.base import explain
+from memlane_schemas.storage.backup import Candidate, Candidates, Novelty
 from memlane_schemas.turns import Turn
 
 _BATCH_CHARACTERS = 4 << 20

@@ -10,7 +10,7 @@ from memlane_consolidate.run.writer import MemoryWriter
 from memlane_core.index.lance import LanceTables, TableUnreadable
 from memlane_core.log.stream import Log
 from memlane_schemas import subjects
-from memlane_schemas.projections import ProjectionStatus
+from memlane_schemas.storage.projections import ProjectionStatus
 
 # The last message may have added no row, so it is awaited only as long as a copy takes.
 _COPY_SECONDS = 3

@@ -7,7 +7,7 @@ from memlane_core.domain.decide import DecisionContext, notes
 from memlane_core.transport.service import Call
 from memlane_ingest.projection.spaces import ProjectedSpace
 from memlane_ingest.sharding.shard import Shard
-from memlane_schemas.backup import (
+from memlane_schemas.storage.backup import (
     Candidates,
     ImportNotes,
     NotesImported,

@@ -35,13 +35,13 @@ from memlane_ingest.sharding import status
 from memlane_ingest.sql import overview
 from memlane_ingest.sql.snapshots import Snapshots
 from memlane_schemas import subjects
-from memlane_schemas.backup import IMPORT_SOURCE
 from memlane_schemas.base import Change, Model, Outcome
 from memlane_schemas.erasure import ErasureOrdered
 from memlane_schemas.memories import MemoryAsserted
-from memlane_schemas.overview import GetOverview, Overview
-from memlane_schemas.projections import ProjectionStatus, Rebuild, Rebuilt, Snapshot
 from memlane_schemas.proposals import ProposalOpened
+from memlane_schemas.storage.backup import IMPORT_SOURCE
+from memlane_schemas.storage.overview import GetOverview, Overview
+from memlane_schemas.storage.projections import ProjectionStatus, Rebuild, Rebuilt, Snapshot
 from memlane_schemas.turns import CoolTurns, TurnsCooled
 
 _FLUSH_SECONDS = 2

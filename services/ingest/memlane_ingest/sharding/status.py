@@ -10,7 +10,7 @@ from memlane_ingest.embedding.backlog import Backlog
 from memlane_ingest.projection.database import Database
 from memlane_ingest.projection.failures import TRANSIENT_ERRORS
 from memlane_schemas import subjects
-from memlane_schemas.projections import ProjectionStatus
+from memlane_schemas.storage.projections import ProjectionStatus
 
 WAIT_SECONDS = 0.5
 _SHOWN = 10

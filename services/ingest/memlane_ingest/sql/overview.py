@@ -1,7 +1,7 @@
 """A space's overview. It reads the live tables, where `sql` would first have to copy them."""
 
 from memlane_ingest.projection.database import Database
-from memlane_schemas.overview import Overview
+from memlane_schemas.storage.overview import Overview
 
 _LABELS = 200
 # Converting to a time zone is slow, so it is done once a quarter of an hour and not once a row.

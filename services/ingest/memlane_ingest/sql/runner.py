@@ -8,7 +8,7 @@ import psutil
 
 from memlane_core.runtime.child_process import Child, ChildEnded
 from memlane_ingest.sql import errors
-from memlane_schemas.projections import Rows, Snapshot, Sql
+from memlane_schemas.storage.projections import Rows, Snapshot, Sql
 
 _AT_ONCE = 4
 _START_SECONDS = 10

@@ -13,7 +13,7 @@ from memlane.errors import Unavailable
 from memlane_ingest.projection.database import OFFLINE, Database, copy_tables, literal
 from memlane_ingest.projection.storage import Storage
 from memlane_schemas import subjects
-from memlane_schemas.projections import Snapshot
+from memlane_schemas.storage.projections import Snapshot
 
 _KEPT_FOR_USERS = 5
 _KEPT_FOR_SQL = 4

@@ -7,7 +7,7 @@ from pydantic import Field, JsonValue
 from memlane_schemas import limits
 from memlane_schemas.base import Model, NotBlank, Request
 from memlane_schemas.operation import Caller, Operation
-from memlane_schemas.overview import GetOverview, Overview
+from memlane_schemas.storage.overview import GetOverview, Overview
 
 
 class GetStatus(Request):

@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import AfterValidator, Field
 
-from memlane_schemas.relaxing import request_only
+from memlane_schemas.validation.relaxing import request_only
 
 
 @request_only

@@ -5,7 +5,7 @@ from datetime import date
 from pydantic import Field
 
 from memlane_schemas.base import Model, Request
-from memlane_schemas.timezones import TimeZone
+from memlane_schemas.validation.timezones import TimeZone
 
 
 class GetOverview(Request):
