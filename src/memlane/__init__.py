@@ -35,7 +35,8 @@ _MODULES = {"Memlane": "memlane.client", "Turn": "memlane_schemas.turns"}
 
 
 def __getattr__(name: str) -> Any:
-    # On demand, so that hooks and `--help` can use a light module without loading the client.
+    # Imports happen on demand, so that hooks and `--help` can use a light module without the
+    # client.
     if name not in __all__:
         raise AttributeError(name)
     return getattr(import_module(_MODULES.get(name, "memlane.errors")), name)

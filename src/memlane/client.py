@@ -33,12 +33,12 @@ from memlane_schemas.operation import Operation, Reply
 from memlane_schemas.operations import Operations
 from memlane_schemas.turns import Turn, Turns
 
-# Fits the 1 MiB that a NATS server allows unless told otherwise.
+# An event of this size fits the 1 MiB that a NATS server allows by default.
 _PACKED_BYTES = 800_000
-# A worker that dies or stalls takes its requests with it. Asking again may reach another replica.
+# A worker that dies or stalls loses its requests. Asking again may reach another replica.
 _EARLY_TRIES = (5.0, 5.0, 5.0)
 _LAST_TRY = 20.0
-# These refer to things, so they must arrive as they were given.
+# These fields refer to things, so they are not redacted.
 _REFERENCES = frozenset(
     "id ids thread exclude_thread turn through around request_id cursor".split()
 )
@@ -99,7 +99,7 @@ class Memlane(Operations):
     def using(
         self, space: str | None = None, *, role: Role | None = None, author: str | None = None
     ) -> Self:
-        """The same connection for another space, role or author."""
+        """Return a client on the same connection for another space, role or author."""
         other = copy.copy(self)
         other.space = _checked(space or self.space)
         other.role = role or self.role
@@ -113,7 +113,7 @@ class Memlane(Operations):
         return other
 
     async def close(self) -> None:
-        with suppress(OSError):  # between reconnects there is nothing left to flush to
+        with suppress(OSError):  # While the connection is down there is nothing to flush to.
             await self.connection.close()
 
     async def __aenter__(self) -> Self:
@@ -161,7 +161,7 @@ class Memlane(Operations):
                 position = await publishing.append(
                     self.connection, subjects.turns(self.space), event
                 )
-            except Interrupted:  # safe to repeat: the same turn again changes nothing
+            except Interrupted:  # Repeating is safe, because the same turn again changes nothing.
                 position = await publishing.append(
                     self.connection, subjects.turns(self.space), event
                 )
@@ -223,7 +223,7 @@ def redact_request(operation: Operation[..., Any, Any], asked: Request) -> Reque
 
 
 def _screened_turn(given: Turn | Mapping[str, Any]) -> Turn | None:
-    """Without credentials or recalled context. None if it held nothing but such context."""
+    """Remove credentials and recalled context. Returns None if the turn held only such context."""
     turn = Turn.model_validate(given)
     text, speaker = redact(marker.strip(turn.text)), turn.speaker and redact(turn.speaker)
     if turn.text and not text:

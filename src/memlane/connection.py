@@ -18,7 +18,7 @@ def owner_url(settings: ConnectionSettings, home: Home) -> str:
 
 
 def user_of(url: str) -> str:
-    """Empty when the URL holds no user, or a token in place of one."""
+    """Return the URL's user, which is empty if it has none or has a token in its place."""
     first = urlsplit(url.split(",")[0])
     return unquote(first.username or "") if first.password else ""
 

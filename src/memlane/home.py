@@ -15,7 +15,7 @@ NOT_RUNNING = "Memlane is not running. Start it with `memlane up --detach`."
 
 @dataclass(frozen=True)
 class Access:
-    """Picked at a home's first start, and kept."""
+    """The ports and passwords that a home picks at its first start, and then keeps."""
 
     nats_port: int
     http_port: int

@@ -10,7 +10,7 @@ _LIKE_A_TAG = rf"(?i)[<\uff1c](?={_GAP}{_GAP.join('memlanecontext')})"
 
 
 def escape(text: str) -> str:
-    """Disarm whatever could be read as one of the marker's tags."""
+    """Escape whatever a model could read as one of the marker's tags."""
     return re.sub(_LIKE_A_TAG, "&lt;", text)
 
 
@@ -19,7 +19,7 @@ def wrap(text: str) -> str:
 
 
 def strip(text: str) -> str:
-    """Remove every marked stretch. A lone tag is only someone talking about the marker."""
+    """Remove every marked stretch. A tag without its partner is kept as ordinary text."""
     if CLOSE not in text:
         return text
     kept: list[str] = []

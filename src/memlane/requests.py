@@ -22,13 +22,14 @@ PIECE = "Memlane-Piece"
 # The client's own size check leaves out headers, and the server hangs up on an excess.
 HEADER_ROOM = 2048
 TIMEOUT = 30.0
-# A worker gives four signs of life a second. Silent for this long, it has lost its leases too.
+# A worker sends four heartbeats a second. After this many seconds without, its leases have lapsed
+# too.
 _SILENCE = 10
 
 Progress = Callable[[str, int, int], None]
-"""Told the current step, how much of it is done, and its total (0 when unknown)."""
+"""Is given the current step, how much of it is done, and its total (0 when unknown)."""
 Listener = Callable[[bytes], None]
-"""Given, as JSON, each piece that a slow operation streams ahead of its reply."""
+"""Is given each piece, as JSON, that a slow operation streams ahead of its reply."""
 
 
 class Interrupted(Unavailable):
@@ -53,7 +54,7 @@ async def request(
     worker_timeout: float = 10.0,
     headers: dict[str, str] | None = None,
 ) -> Msg:
-    """One exchange. Waits up to `worker_timeout` seconds for a worker that is starting."""
+    """Send one request. It waits up to `worker_timeout` seconds for a worker that is starting."""
     _check_size(connection, body)
     send = partial(connection.request, subject, body, timeout=timeout, headers=headers)
     try:
@@ -93,7 +94,7 @@ async def slow_request(
     worker_timeout: float = 10.0,
     listener: Listener | None = None,
 ) -> bytes:
-    """Wait for as long as the worker gives signs of life."""
+    """Send a request, and wait for the reply for as long as the worker sends heartbeats."""
     _check_size(connection, body)
     parts: list[bytes] = []
     arrived = asyncio.Event()
@@ -120,7 +121,8 @@ async def slow_request(
     side = await connection.subscribe(inbox, cb=listen, pending_bytes_limit=-1)
     asking = asyncio.ensure_future(_once_served(send, subject, worker_timeout))
     try:
-        # Counted, not timed: while this process is stalled or asleep, it hears nothing either.
+        # Seconds are counted and not timed, because a stalled or sleeping process hears nothing
+        # either.
         while not (await asyncio.wait([asking], timeout=1))[0]:
             if (silent := silent + 1) > _SILENCE:
                 raise Interrupted(f"The worker stopped while answering {subject}.")

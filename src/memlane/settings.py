@@ -46,7 +46,10 @@ class ConnectionSettings(BaseSettings):
 
 
 def _check(file: Path) -> None:
-    """dotenv passes over a line that it cannot read, which would leave a default in force."""
+    """Refuse a line that dotenv cannot read.
+
+    It would skip the line and leave a default in force.
+    """
     try:
         with file.open(encoding="utf-8-sig") as text:
             lines = list(parse_stream(text))
@@ -58,7 +61,7 @@ def _check(file: Path) -> None:
         raise InvalidRequest(f"Cannot read {file}: {error.strerror}.") from None
     for line in lines:
         if line.error or (line.key and line.value is None):
-            # A statement starts with the blank lines before it.
+            # dotenv's line number is that of the blank lines before the statement.
             written, number = line.original
             number += written.removesuffix(written.lstrip()).count("\n")
             raise InvalidRequest(f"{file}, line {number}: write it as MEMLANE_NAME=value.")

@@ -32,7 +32,7 @@ what you have just recalled. When something has changed or was wrong, use `corre
 history is kept. A reply with the status `pending` waits for the owner: tell them, and do not \
 send it again."""
 
-# Bookkeeping that would cost a model tokens and tell it nothing.
+# These fields would cost a model tokens and tell it nothing.
 _UNSAID = frozenset(
     "position refreshed_at uses emotion importance signals truncated excerpt complete".split()
 )
@@ -41,7 +41,7 @@ _SCHEMA_NOISE = ("title", "$defs", "maxLength", "minLength", "maxItems")
 
 
 def _plain_schema(node: Any, definitions: Mapping[str, Any]) -> Any:
-    """Without references and nullable unions, which several model providers refuse."""
+    """Inline references and drop nullable unions, which several model providers refuse."""
     if isinstance(node, list):
         return [_plain_schema(item, definitions) for item in node]
     if not isinstance(node, dict):
@@ -82,7 +82,9 @@ def _brief(value: Any) -> Any:
 
 @dataclass(frozen=True)
 class Tool:
-    """`fields` are the request's fields on offer, and `needs` those that only the tool requires."""
+    """A memory tool. `fields` are the request's fields that it offers, and it also requires
+    `needs`.
+    """
 
     name: str
     operation: AnyOperation
@@ -97,7 +99,7 @@ class Tool:
 
     @property
     def annotations(self) -> dict[str, bool]:
-        """As MCP names them."""
+        """The tool's hints, by the names that MCP gives them."""
         return {
             "readOnlyHint": self.read_only,
             "destructiveHint": self.destructive,
@@ -118,17 +120,17 @@ class Tool:
 
     @property
     def function(self) -> dict[str, Any]:
-        """As an entry of `tools` in a chat completion."""
+        """The tool as an entry of `tools` in a chat completion."""
         about = {"name": self.name, "description": self.description, "parameters": self.schema}
         return {"type": "function", "function": about}
 
     async def call(self, memlane: Memlane, arguments: Mapping[str, Any], **fixed: Any) -> Model:
-        """`fixed` are the program's own fields; those that the request lacks are left out.
+        """Run the tool. `fixed` are fields that the program sets, if the request has them.
 
         A `MemlaneError` has a message that the model can act on.
         """
         given = {name: value for name, value in arguments.items() if value not in (None, "")}
-        given |= {"text": ""} if arguments.get("text") == "" else {}  # a block can be emptied
+        given |= {"text": ""} if arguments.get("text") == "" else {}  # A block can be emptied.
         if unknown := sorted(given.keys() - self.fields.split()):
             raise InvalidRequest(f"{unknown[0][:64]}: {self.name} takes only {self.fields}")
         if missing := [name for name in self.needs if name not in given]:
@@ -140,7 +142,7 @@ class Tool:
 
 
 def render(reply: Model, space: str = DEFAULT_SPACE) -> str:
-    """A tool's reply as a model should read it: short JSON, with a note where one helps."""
+    """Format a tool's reply for a model, as short JSON with a note where one helps."""
     whole = reply.model_dump(mode="json")
     said = _brief(whole)
     if whole.get("status") == "pending":

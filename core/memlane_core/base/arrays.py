@@ -46,7 +46,10 @@ class GrowableArray:
 
 
 class HashIndex:
-    """Maps 64-bit hashes to row numbers in 16 bytes each. The last put wins; -1 is absent."""
+    """Maps 64-bit hashes to row numbers, in 16 bytes each.
+
+    A later `put` replaces an earlier one, and a missing key gives -1.
+    """
 
     def __init__(self) -> None:
         self._keys: Ints = np.empty(0, np.int64)
@@ -99,7 +102,7 @@ class HashIndex:
 
 
 def changes(column: NDArray[Any], *others: NDArray[Any]) -> Mask:
-    """Where a row differs from the one before it. The first row does."""
+    """Mark each row that differs from the one before it. The first row is always marked."""
     changed = np.ones(len(column), bool)
     np.not_equal(column[1:], column[:-1], out=changed[1:])
     for other in others:
@@ -108,13 +111,16 @@ def changes(column: NDArray[Any], *others: NDArray[Any]) -> Mask:
 
 
 def ranges(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
-    """The numbers of all these ranges in a row, and where in that row each range begins."""
+    """Concatenate the ranges, and return the result with the offset at which each range begins."""
     begins = counts.cumsum() - counts
     return np.arange(counts.sum()) + (starts - begins).repeat(counts), begins
 
 
 def best(scores: Floats, count: int, times: Ints | None = None) -> Ints:
-    """Rows of the highest finite scores, best first; of equals, the later time or row first."""
+    """Return the rows of the highest finite scores, best first.
+
+    Ties go to the later time or row.
+    """
     floor = np.partition(scores, -count)[-count] if len(scores) > count else -np.inf
     rows = np.flatnonzero(scores >= floor if np.isfinite(floor) else scores > floor)
     later = rows if times is None else times[rows]

@@ -6,7 +6,7 @@ from memlane_schemas.unicode import normalize
 
 
 def canonical_text(text: str) -> str:
-    """Text without the differences that nobody means: case, spacing and a closing full stop."""
+    """Return the text without differences of case, spacing or a closing full stop."""
     return " ".join(normalize("NFC", text).casefold().split()).rstrip(".!")
 
 

@@ -18,7 +18,10 @@ def from_micros(count: int) -> datetime:
 
 
 def day_of(count: int) -> int:
-    """The start of its UTC day: what fades by this gives the same score from call to call."""
+    """Return the start of the time's UTC day.
+
+    Decay uses it, so that scores stay the same between calls.
+    """
     return count - count % DAY
 
 

@@ -1,6 +1,6 @@
-"""Names for a chat's exchanges, made from their words, since a chat request holds no ids.
+"""Makes ids for a chat's exchanges from their words, since a chat request holds no ids.
 
-The proxy and the importer of Open WebUI's chats share them, so that neither doubles the other.
+The proxy and the importer of Open WebUI's chats share them, so a turn is never stored twice.
 """
 
 import json
@@ -17,7 +17,7 @@ class Chat(NamedTuple):
     space: str
     thread: str | None = None
     whole: bool = False
-    """The client is known to send all of that thread's history."""
+    """Whether the client is known to send all of that thread's history."""
 
 
 def hashed(*parts: object) -> str:
@@ -25,14 +25,19 @@ def hashed(*parts: object) -> str:
 
 
 def bookmarks(chat: Chat, said: tuple[str, ...], answer: str) -> list[str]:
-    """Of a conversation's end, the most telling first. Front ends trim and reformat histories."""
+    """Return hashes of a conversation's end, the most specific first.
+
+    There are several because front ends trim and reformat histories.
+    """
     end = "".join(filter(str.isalnum, answer[-5 * _ANSWER_END :]))[-_ANSWER_END:]
     forms = [(said[-WINDOW:], end), (said[-1:], end), *([said[-WINDOW:]] if said[1:] else [])]
     return list(dict.fromkeys(hashed(chat, form) for form in forms))
 
 
 def stem(chat: Chat, depth: int, earlier: tuple[str, ...], answer_before: str) -> str:
-    """Names an exchange of a `whole` chat, after `depth` others."""
+    """Return the common start of the turn ids of an exchange that follows `depth` others in a
+    `whole` chat.
+    """
     return hashed(depth, bookmarks(chat, earlier, answer_before)[0] if depth else None)
 
 

@@ -1,4 +1,6 @@
-"""The names that the hook and the transcript importers share, so that neither doubles the other."""
+"""Makes the ids that the hook and the transcript importers share, so a turn is
+never stored twice.
+"""
 
 from collections import Counter
 from hashlib import blake2b
@@ -20,9 +22,9 @@ def turn_text(text: str) -> str:
 
 
 def turn_id(role: str, text: str, seen: Counter[str]) -> str:
-    """A hook is not told a message's id, so it is named by its words, and numbered if they recur.
+    """Make a turn's id from its words, since a hook is not told a message's id.
 
-    `text` comes from `turn_text`. `seen` belongs to the thread, and is updated.
+    `text` comes from `turn_text`. `seen` belongs to the thread, and is updated to number repeats.
     """
     words = "".join(text.split()).encode(errors="replace")
     name = f"{role}-{blake2b(words, digest_size=8).hexdigest()}"
@@ -31,7 +33,10 @@ def turn_id(role: str, text: str, seen: Counter[str]) -> str:
 
 
 def project_of(directory: str) -> str | None:
-    """The name of the repository that holds a folder, else the folder's own. None at home."""
+    """Return the name of the repository that holds a folder, or else the folder's own name.
+
+    The home folder is no project.
+    """
     start, home = Path(directory), Path.home()
     for folder in (start, *start.parents):
         if folder == home:

@@ -19,7 +19,7 @@ _NOTICES = (
 
 
 def own_words(text: str) -> str:
-    """Without what the agent wrapped around a prompt. A lone tag is someone talking about it."""
+    """Remove what the agent wrapped around a prompt. A tag that is never closed is kept as text."""
     kept, start = [], 0
     last = {closing[1]: closing.start() for closing in re.finditer(r"</([\w-]++)>", text)}
     for opening in _OPENING.finditer(text):

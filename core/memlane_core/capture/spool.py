@@ -20,12 +20,15 @@ def folder(home: Home) -> Path:
 
 
 def endpoint_file(home: Home) -> Path:
-    """Where the gateway leaves its address and a key for the hook."""
+    """Return the file in which the gateway leaves its address and a key for the hook."""
     return home.run / "hook.json"
 
 
 def add(home: Home, space: str, turns: dict[str, Any]) -> None:
-    """`turns` holds the arguments of `Memlane.record`, redacted already."""
+    """Write turns to the spool.
+
+    `turns` holds the arguments of `Memlane.record`, already redacted.
+    """
     for each in (home.path, folder(home)):
         each.mkdir(mode=0o700, parents=True, exist_ok=True)
     name = f"{time.time_ns()}-{os.getpid()}.json"
@@ -33,7 +36,10 @@ def add(home: Home, space: str, turns: dict[str, Any]) -> None:
 
 
 def waiting(home: Home) -> Iterator[tuple[Path, str, dict[str, Any]]]:
-    """Each file with its space and turns, oldest first. Two may deliver one: it is stored once."""
+    """Yield each file with its space and turns, oldest first.
+
+    If two processes deliver the same file, its turns are still stored once.
+    """
     for file in sorted(folder(home).glob("*.json")):
         try:
             turns = json.loads(file.read_bytes())

@@ -1,4 +1,4 @@
-"""Making captured text fit a turn, where there is nobody to refuse it to."""
+"""Makes captured text fit a turn, for callers that have nobody to report an error to."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from memlane_schemas.limits import TURN_BYTES
 
 
 def fitted(text: str, partial: bool = False) -> dict[str, Any]:
-    """A turn's `text` and `partial`: redacted, valid UTF-8, and cut to the limit."""
+    """Return a turn's `text` and `partial` fields: redacted, valid UTF-8 and cut to the limit."""
     encoded = redact(text).encode(errors="replace")
     return {
         "text": encoded[:TURN_BYTES].decode(errors="ignore"),

@@ -17,7 +17,7 @@ class Address(Settings):
 
 
 def http_url(home: Home) -> str:
-    """The gateway as this machine reaches it."""
+    """Return the URL at which this machine reaches the gateway."""
     address = Address.load(home)
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address.http_host, address.http_host)
     return f"http://{f'[{host}]' if ':' in host else host}:{address.port(home)}"

@@ -1,4 +1,4 @@
-"""When a plan comes due."""
+"""Works out when a job comes due. Each such time is called a slot."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
@@ -17,8 +17,10 @@ _NICKNAMES = "@hourly @daily @midnight @weekly @monthly @yearly @annually".split
 
 
 def _instants(wall: datetime, zone: ZoneInfo, *, hourly: bool) -> Iterator[datetime]:
-    """A time that the clock skips comes as much later. One that it repeats comes once,
-    unless the job runs every hour and would otherwise stall.
+    """Yield the instants at which a wall-clock time falls.
+
+    A time that the clock skips is moved forward by the length of the gap. A time that the clock
+    repeats comes once, unless the job runs every hour and would otherwise stall.
     """
     for fold in (0, 1) if hourly else (0,):
         instant = wall.replace(tzinfo=zone, fold=fold).astimezone(UTC)
@@ -26,11 +28,11 @@ def _instants(wall: datetime, zone: ZoneInfo, *, hourly: bool) -> Iterator[datet
             yield instant
 
 
-@lru_cache(maxsize=8192)  # the scheduler asks again, for all of a space's jobs, at each message
+@lru_cache(maxsize=8192)  # The scheduler asks again for all of a space's jobs at each message.
 def _cron_slot(cron: str, zone: ZoneInfo, time: datetime, *, later: bool) -> datetime:
-    """The first slot after `time`, or the last one up to it.
+    """Return the first slot after `time`, or the last one up to it.
 
-    croniter is given wall-clock times only, so that the rules for clock changes are ours.
+    croniter is given wall-clock times only, so that `_instants` decides what a clock change means.
     """
     around = (time - _LONGEST_CLOCK_CHANGE, time + _LONGEST_CLOCK_CHANGE)
     offsets = [moment.astimezone(zone).utcoffset() or timedelta() for moment in around]
@@ -60,7 +62,7 @@ def next_slot(spec: JobSpec, added_at: datetime, after: datetime) -> datetime | 
 
 
 def latest_slot(spec: JobSpec, added_at: datetime, now: datetime) -> datetime:
-    """Of a plan that is due: the one slot that stands for all that were missed."""
+    """Return the latest slot of a job that is due. It stands for all the slots that were missed."""
     if spec.cron:
         return _cron_slot(spec.cron, stored_zone(spec.timezone), now, later=False)
     if spec.every:

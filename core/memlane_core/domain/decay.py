@@ -21,12 +21,14 @@ FADED = 0.1
 
 
 def fades(entry: MemoryEntry) -> bool:
-    """What the owner wrote, imported or pinned never does."""
+    """Tell whether a memory fades. What the owner wrote, imported or pinned never does."""
     return entry.memory.kind in HALF_LIFE_DAYS and not entry.pinned and not entry.by_owner
 
 
 def strength(entry: MemoryEntry, now: int) -> float:
-    """From 1, when it was recorded, used or restored, towards 0."""
+    """Return a number that is 1 when the memory was recorded, used or restored, and then falls
+    towards 0.
+    """
     memory = entry.memory
     if not fades(entry):
         return 1.0

@@ -1,4 +1,4 @@
-"""Keeping a small part of every space's state, for workers that must stay lean."""
+"""Folds only a small part of every space's state, for workers that must use little memory."""
 
 from collections.abc import Callable, Iterable
 from contextlib import aclosing
@@ -11,8 +11,6 @@ from memlane_core.log.stream import Log
 from memlane_schemas.base import Change
 from memlane_schemas.erasure import ErasureFinished
 from memlane_schemas.events import ChangesCommitted
-
-"""The author of all that a sleep writes."""
 
 
 class PartialState(Protocol):
@@ -31,7 +29,10 @@ class _BySpace(dict[str, Kept]):
 
 
 class PartialStates(Generic[Kept]):
-    """A book a space, given the commits that hold a change of one of `topics`, such as `job`."""
+    """Keeps a partial state for each space.
+
+    Only commits with a change of one of `topics`, such as `job`, are folded.
+    """
 
     def __init__(self, log: Log, blank: Callable[[str], Kept], topics: Iterable[str]) -> None:
         self.spaces = _BySpace(blank)
@@ -44,7 +45,9 @@ class PartialStates(Generic[Kept]):
                 self._fold(stored)
 
     async def follow(self, stored: Stored) -> bool:
-        """Fold a new message. True if the space's book was read again, after an erasure."""
+        """Fold a new message. Returns True if it finished an erasure, and the
+        space was read again.
+        """
         if not any(isinstance(change, ErasureFinished) for change in self._fold(stored)):
             return False
         del self.spaces[stored.space]

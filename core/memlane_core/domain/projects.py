@@ -7,10 +7,15 @@ from memlane_schemas.unicode import normalize
 
 @lru_cache(maxsize=4096)
 def scope(project: str | None) -> str | None:
-    """What projects are compared by. Folders, agents and people each spell a name their own way."""
+    """Return the form in which project names are compared, since everyone
+    spells them differently.
+    """
     return project and " ".join(normalize("NFKC", normalize("NFKC", project).casefold()).split())
 
 
 def in_scope(own: str | None, project: str | None) -> bool:
-    """A project sees its own and what is global. With no project named, all is seen."""
+    """Tell whether a project sees this scope: its own, or the global one.
+
+    With no project, all are seen.
+    """
     return project is None or scope(own) in (None, scope(project))

@@ -17,9 +17,9 @@ from memlane_schemas.turns import Turn, Turns
 
 
 def mark(thread: str, turn_id: str, text: str) -> int:
-    """The hash by which an erased turn is known again. A title has the empty id.
+    """Return the hash by which an erased turn is recognised. A title has the empty id.
 
-    It covers the text too, so that an id can be used again.
+    The hash covers the text too, so that an id can be used again.
     """
     return digest(f"{turn_key(thread, turn_id)}:{text}")
 
@@ -34,7 +34,7 @@ def _redacted_turn(turn: Turn) -> Turn | None:
     if text != turn.text:
         if not text:
             return None
-        # The stand-in for a short password is longer than the password.
+        # The placeholder for a short password is longer than the password.
         text = text.encode()[: limits.TURN_BYTES].decode(errors="ignore")
         turn = turn.model_copy(update={"text": text})
     if turn.speaker and (speaker := redact(turn.speaker)) != turn.speaker:
@@ -99,7 +99,7 @@ def screen(record: Record, erasures: Erasures | None = None) -> Record | None:
 
 
 def screen_invalid(stored: Stored) -> bytes:
-    """The data of a message that could not be decoded, without credentials."""
+    """Return the data of a message that could not be decoded, without credentials."""
     # Only Memlane writes the rest. A later release may be able to read them, so they stay whole.
     if stored.screened or stored.set_aside or stored.lane in ("changes", "jobs"):
         return stored.data
@@ -107,7 +107,10 @@ def screen_invalid(stored: Stored) -> bytes:
 
 
 def without_erased(event: Event, erasures: Erasures) -> Event | None:
-    """For an event from an export. What remains of an erased commit is in the log already."""
+    """Remove erased text from an event of an export.
+
+    An erased commit is dropped whole, because what remains of it is already in the log.
+    """
     if isinstance(event, ChangesCommitted):
         return None if erasures.covers_request(event.id) else event
     if not isinstance(event, TurnsRecorded):

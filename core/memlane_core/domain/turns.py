@@ -90,7 +90,7 @@ class TurnVersions:
             into.frombytes(values.tobytes())
 
     def find(self, thread: str, turn_id: str) -> int:
-        """The ordinal of a turn's latest version, or -1."""
+        """Return the ordinal of a turn's latest version, or -1."""
         return self._latest.get(turn_key(thread, turn_id))
 
     def evolve(self, record: Record, state: State) -> list[TurnRow]:
@@ -99,7 +99,7 @@ class TurnVersions:
         return self.admit(screened) if screened else []
 
     def admit(self, record: Record) -> list[TurnRow]:
-        """`evolve`, for a record that is already screened."""
+        """Like `evolve`, for a record that has already been screened."""
         event = record.event
         if not isinstance(event, TurnsRecorded):
             return []
@@ -108,11 +108,12 @@ class TurnVersions:
         return [row for row in rows if row]
 
     def knows(self, thread: str, turn_id: str, text_hash: int, stated_at: int | None) -> bool:
-        """Whether this turn, screened, would change nothing."""
+        """Tell whether this turn, once screened, would change nothing."""
         return self._is_known(self.find(thread, turn_id), text_hash, stated_at)
 
     def _is_known(self, latest: int, text_hash: int, stated_at: int | None) -> bool:
-        # Earlier text is a late repeat, which must not undo an edit, unless its time is new.
+        # The text of an earlier version is a late repeat, which must not undo an edit. With a new
+        # time it counts as a new edit.
         version = latest
         while version >= 0:
             if self._text_hash[version] == text_hash and (

@@ -21,11 +21,11 @@ from memlane_core.config.settings import Settings
 from memlane_core.text import terms
 
 _APPENDS_BEFORE_UPKEEP = 32
-# Fragments this large are left alone, so upkeep does not grow with the table.
+# Fragments of this size are not compacted again, so compaction does not grow with the table.
 _FRAGMENT_ROWS = 8192
 _OPEN_TABLES = 64
 _CACHE_BYTES = 4 << 20
-# Old versions go at once, because they hold erased text. Readers try again.
+# Old versions are deleted at once, because they may hold erased text. Readers then try again.
 warnings.filterwarnings("ignore", r"optimize\(cleanup_older_than=0\)")
 
 
@@ -59,7 +59,7 @@ class LanceTables:
         return cls(uri, await lancedb.connect_async(uri, session=session))
 
     def forget(self) -> None:
-        """Another process may have written since these tables were opened."""
+        """Drop the open tables, because another process may have written since they were opened."""
         self._writing.clear()
 
     async def _latest(self, space: str) -> Any | None:
@@ -78,7 +78,7 @@ class LanceTables:
     async def batches(
         self, space: str, columns: list[str] | None = None, where: str | None = None
     ) -> AsyncIterator[pa.RecordBatch]:
-        """Nothing when there is no such table."""
+        """Yield a space's rows, or nothing if it has no table."""
         with _reading(space):
             if table := await self._latest(space):
                 query = table.query().select(columns) if columns else table.query()
@@ -106,7 +106,7 @@ class LanceTables:
             else:
                 table = await self._database.create_table(space, rows)
             self._appends[space] += 1
-            # Early the first time: a worker that restarts often would otherwise never tidy.
+            # The first compaction comes early, or a worker that restarts often would never compact.
             if self._appends[space] % _APPENDS_BEFORE_UPKEEP == 2:
                 await _tidy(table)
             self._writing[space] = table
@@ -128,14 +128,17 @@ class LanceTables:
             await self._database.drop_table(space, ignore_missing=True)
 
     async def tidy_quiet_ones(self, quiet_seconds: float = 300) -> None:
-        """For ever. An append leaves three files, and most spaces are quiet most of the time."""
+        """Regularly compact the tables that have gone quiet, since each append
+        leaves three files.
+        """
         while True:
             before = self._appends.copy()
             await asyncio.sleep(quiet_seconds)
             for space, appends in before.items():
                 if self._appends[space] == appends:
                     del self._appends[space]
-                    # It may have another writer by now, or be damaged: that is found elsewhere.
+                    # The table may be damaged or have another writer by now. Both are dealt with
+                    # elsewhere.
                     with suppress(TableUnreadable), _reading(space):
                         await asyncio.wait_for(self.confirm(space), 0.01)
                         await asyncio.wait_for(self.tidy(space), quiet_seconds + 60)
@@ -144,7 +147,7 @@ class LanceTables:
 async def _tidy(table: Any) -> None:
     await table.optimize(
         cleanup_older_than=timedelta(0),
-        delete_unverified=True,  # the files of a write that a crash cut short
+        delete_unverified=True,  # This removes the files of a write that a crash cut short.
         compaction_options={"target_rows_per_fragment": _FRAGMENT_ROWS},
     )
 
@@ -157,7 +160,10 @@ def lance_root(settings: Settings, home: Home, log_id: str) -> str:
 async def open_tables(
     settings: Settings, home: Home, log_id: str, model: str
 ) -> tuple[LanceTables, LanceTables]:
-    """Turns, then vectors. Vectors are kept apart, so that a replay finds them again."""
+    """Open the tables of turns and of vectors.
+
+    Vectors are kept apart, so that a replay can reuse them.
+    """
     root = f"{lance_root(settings, home, log_id)}/lance"
     return await asyncio.gather(
         LanceTables.open(f"{root}/turns-{terms.VERSION}"),

@@ -15,7 +15,7 @@ _NO_DAYS = (0, -1)
 
 
 def _days_spoken_of(text: str, said_on: int) -> tuple[int, int]:
-    """The first that it names, read against the day on which it was said."""
+    """Return the first period that a text names, read relative to the day on which it was said."""
     if not 800 < said_on + EPOCH_DAY < date.max.toordinal() - 800:
         return _NO_DAYS
     today = date.fromordinal(said_on + EPOCH_DAY)

@@ -39,7 +39,7 @@ def quantise(vectors: Floats) -> Vector:
 
 
 def to_batch(digests: Sequence[int], texts: Sequence[Embedded]) -> pa.RecordBatch:
-    """One row a text, so that its passages are stored together or not at all."""
+    """Make one row for each text, so that its passages are stored together or not at all."""
     matrix = np.concatenate([text.vectors for text in texts])
     spans = np.array([span for text in texts for span in text.spans], np.int32)
     offsets = pa.array(np.cumsum([0, *(len(text.spans) for text in texts)]), pa.int32())
@@ -74,9 +74,9 @@ def _inverse_norms(matrix: Vector) -> Floats:
 
 
 class VectorSet:
-    """Exact search. Dot products are whole numbers, so every replica gets the same scores.
+    """Searches vectors exactly. Dot products are integers, so every replica gets the same scores.
 
-    A text has a slot; its passages are the rows `offsets[slot]` to `offsets[slot + 1]`.
+    Each text has a vector id. Its passages are the rows `offsets[id]` to `offsets[id + 1]`.
     """
 
     def __init__(self) -> None:
@@ -112,7 +112,9 @@ class VectorSet:
         return self._ids.get_many(digests)
 
     def add(self, batch: pa.RecordBatch, *, expected: int = 0) -> None:
-        """`expected` texts in all get their room at once, which spares copying as they come."""
+        """Add texts. Room for the `expected` total is reserved at once, to avoid copying as they
+        come.
+        """
         digests = batch["digest"].to_numpy()
         _, firsts = np.unique(digests, return_index=True)
         new = np.sort(firsts[self.vector_ids(digests[firsts]) < 0])
@@ -142,7 +144,7 @@ class VectorSet:
         self.words.extend(words)
 
     def cosines(self, query: Vector) -> Floats:
-        """The query's likeness to each passage."""
+        """Return the query's cosine with each passage."""
         cosines = np.empty(len(self.matrix), np.float32)
         if len(cosines):
             numkong.cdist(query[None], self.matrix.values, metric="dot", out=cosines[None])
@@ -151,9 +153,9 @@ class VectorSet:
         return cosines
 
     def among(self, queries: Vector, rows: Ints) -> Floats:
-        """Each query's likeness to each of these passages."""
+        """Return each query's cosine with each of these passages."""
         matrix = self.matrix.values.take(rows, axis=0)
-        # Packed, several queries cost about as much as one.
+        # With packing, several queries cost about as much as one.
         dots = numkong.dots_packed(matrix, numkong.dots_pack(queries, dtype="int8"))
         cosines = np.asarray(dots).T.astype(np.float32, order="C")
         cosines *= self.inverse_norms.values[rows]
@@ -161,20 +163,20 @@ class VectorSet:
         return cosines
 
     def mutual(self, rows: Ints) -> Floats:
-        """The likeness of each of a few passages to each."""
+        """Return the cosine of each pair of a few passages."""
         matrix, scale = self.matrix.values.take(rows, axis=0), self.inverse_norms.values[rows]
         dots = np.empty((len(rows), len(rows)), np.float32)
         numkong.cdist(matrix, matrix, metric="dot", out=dots)
         return np.asarray(dots * scale * scale[:, None])
 
     def best_of_texts(self, cosines: Floats) -> Floats:
-        """From a value for each passage to each slot's highest."""
+        """Reduce a value for each passage to the highest value for each text."""
         if len(cosines) == len(self):
             return cosines
         return np.maximum.reduceat(cosines, self.offsets.values[:-1])
 
     def likeness(self, query: Vector) -> Floats:
-        """For each slot, the cosine of its best passage."""
+        """Return, for each text, the query's cosine with its closest passage."""
         return self.best_of_texts(self.cosines(query))
 
     def passages(self, vector_id: int) -> slice:

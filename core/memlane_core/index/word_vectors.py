@@ -21,14 +21,14 @@ MOST_WORDS = 32
 
 
 def word_vectors(tokens: Floats, starts: Ints, spans: Sequence[tuple[int, int]]) -> Floats:
-    """The mean of the tokens that start in each span; zeros where none does."""
+    """Return the mean of the tokens that start in each span, or zeros where none does."""
     bounds = np.array(spans, np.int64).reshape(-1, 2)
     inside = ((bounds[:, :1] <= starts) & (starts < bounds[:, 1:])).astype(np.float32)
     return np.asarray(inside @ tokens / np.maximum(inside.sum(axis=1, keepdims=True), 1))
 
 
 def codes(vectors: Floats) -> Codes:
-    """The signs of each vector, wrapped round to `BITS` dimensions."""
+    """Fold each vector into `BITS` dimensions, and keep the signs."""
     wrapped = np.zeros((len(vectors), BITS), np.float32)
     for start in range(0, vectors.shape[1], BITS):
         part = vectors[:, start : start + BITS]
@@ -37,7 +37,10 @@ def codes(vectors: Floats) -> Codes:
 
 
 def word_codes(passage: str, tokens: Floats, starts: Ints) -> Codes:
-    """Of its distinct words that carry meaning; of many, those that the model stressed most."""
+    """Return the codes of a passage's distinct keywords.
+
+    Of many, those with the longest vectors are kept.
+    """
     spans: dict[str, tuple[int, int]] = {}
     for run in RUN.finditer(passage):
         if terms_of(folded := fold(run[0])):
@@ -50,14 +53,19 @@ def word_codes(passage: str, tokens: Floats, starts: Ints) -> Codes:
 
 
 class PackedWords:
-    """The codes of several texts, laid out for comparing. Each text's begin at its `starts`."""
+    """The word codes of several texts, packed for comparison.
+
+    Each text's codes begin at its `starts`.
+    """
 
     def __init__(self, held: Codes, starts: Ints) -> None:
         self._packed = numkong.hammings_pack(held.view(np.uint8))
         self._starts = starts
 
     def closest(self, asked: Codes) -> Floats:
-        """For each word asked and each text: from -1 to 1, its closest word's."""
+        """Return, for each asked word and each text, the similarity of the closest word, from -1 to
+        1.
+        """
         differing = np.asarray(numkong.hammings_packed(asked.view(np.uint8), self._packed))
         fewest = np.minimum.reduceat(differing, self._starts, axis=1)
         return np.asarray(1 - fewest.astype(np.float32) * np.float32(2 / BITS))

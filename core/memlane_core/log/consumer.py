@@ -20,11 +20,11 @@ _POLL_SECONDS = 5
 
 
 class _Lost(Exception):
-    """The consumer is gone, or a delivery was."""
+    """The consumer has disappeared from the server, or a delivery was lost."""
 
 
 class _Consumer:
-    """An ephemeral pull consumer. nats-py's `fetch` lingers to fill a batch; this never does."""
+    """An ephemeral pull consumer. Unlike nats-py's `fetch`, it never waits to fill a batch."""
 
     def __init__(self, connection: Client, stream: str) -> None:
         self._connection = connection
@@ -51,7 +51,7 @@ class _Consumer:
         self._subscription = await self._connection.subscribe(self._inbox, cb=self._receive)
 
     async def lags(self, after: int) -> bool:
-        """In a cluster it may sit on a server that does not have the latest writes yet."""
+        """Tell whether the consumer is on a server of a cluster that lacks the latest writes."""
         if not self._clustered:
             return False
         try:
@@ -73,7 +73,7 @@ class _Consumer:
             self._done.set()
 
     async def pull(self) -> list[Stored]:
-        """What is there already, or else the next message if one comes soon."""
+        """Return the messages that are waiting, or else the next one if it comes soon."""
         self._wanted = min(max(self.pending, 1), _MESSAGES_A_PULL)
         waiting = {"no_wait": True} if self.pending else {"expires": _POLL_SECONDS * 10**9}
         ask = {"batch": self._wanted, "max_bytes": _BYTES_A_PULL, **waiting}
@@ -116,7 +116,9 @@ class _Consumer:
 async def consume(
     connection: Client, stream: str, subject: str, after: int, *, follow: bool
 ) -> AsyncGenerator[list[Stored]]:
-    """Batches of messages past `after`: for ever, or until none is left."""
+    """Yield batches of the messages after `after`, until none is left or, with
+    `follow`, for ever.
+    """
     failures = 0
     while True:
         consumer = _Consumer(connection, stream)
@@ -137,7 +139,8 @@ async def consume(
             if connection.is_closed or (failures > 10 and not follow):
                 raise nats.errors.TimeoutError from error
             if failures % 50 == 10:
-                import structlog  # not at the top: it would add a quarter to a command's time
+                # Importing this at the top would add a quarter to a command's time.
+                import structlog
 
                 structlog.get_logger().warning(
                     "cannot read the log", error=repr(error), position=after

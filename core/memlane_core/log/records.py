@@ -1,4 +1,4 @@
-"""From a stored message to what is folded: its event, place and time."""
+"""Decodes a stored message into a record, with its event, position and time."""
 
 import re
 import zlib
@@ -24,7 +24,7 @@ from memlane_schemas.events import (
     Message,
 )
 
-# Escapes, in turn: a backslash, a whole surrogate pair, half of one.
+# This matches an escaped backslash, a whole surrogate pair, or half of one.
 _SURROGATES = re.compile(rb"(?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f][0-9a-f]{2}")
 STOPS_WORKERS = "it hung or killed a worker; erase it, or run `memlane rebuild --retry`"
 
@@ -58,7 +58,9 @@ class Stored(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """`sequence` is its place in this log. `position` is the same, unless it was restored."""
+    """A decoded message. `sequence` is its place in this log, and `position` is the same unless it
+    was restored.
+    """
 
     sequence: int
     position: int
@@ -85,7 +87,9 @@ def _parse(accepted: type[Message], data: bytes) -> Message:
 
 
 def decode(stored: Stored) -> Record:
-    """Never fails: a record without an event names its problem."""
+    """Decode a message. This never raises: an invalid one gives a record with a `problem` and no
+    event.
+    """
     sequence, space = stored.sequence, stored.space
     received = from_micros(stored.nanoseconds // 1000)
 
@@ -116,12 +120,15 @@ def decode(stored: Stored) -> Record:
 
 
 def change_types(stored: Stored) -> frozenset[str]:
-    """The types of a commit's changes. For choosing which commits are worth decoding."""
+    """Return the types of a commit's changes, so that a caller can choose which
+    commits to decode.
+    """
     if stored.lane != "changes":
         return frozenset()
     try:
         data = orjson.loads(stored.data)["data"]
         commit = data["event"]["data"] if stored.form in ("restated", "restored") else data
         return frozenset(str(change["type"]) for change in commit["changes"])
-    except (ValueError, LookupError, TypeError):  # a notice, or a message that is set aside
+    # This is a notice, or a message that is set aside.
+    except (ValueError, LookupError, TypeError):
         return frozenset()

@@ -28,7 +28,7 @@ from memlane_schemas.events import Aside, EventSetAside, Message
 STREAM = "MEMLANE"
 FORMAT = "1"
 _NO_MESSAGE = 10037
-_FETCHED_AT_ONCE = 8  # of the largest messages, these fit the server's buffer for a client
+_FETCHED_AT_ONCE = 8  # This many of the largest messages fit the server's buffer for a client.
 
 
 def stream_config(log_id: str, replicas: int) -> StreamConfig:
@@ -39,15 +39,18 @@ def stream_config(log_id: str, replicas: int) -> StreamConfig:
         discard=DiscardPolicy.NEW,
         max_msg_size=limits.EVENT_BYTES,
         num_replicas=replicas,
-        # Message ids are compared across spaces, so one would swallow another's write.
+        # Message ids are compared across spaces, so a long window could drop another space's write.
         duplicate_window=0.1,
-        deny_purge=True,  # a purge leaves the bytes on disk, out of erasure's reach
+        deny_purge=True,  # A purge leaves the bytes on disk, where erasure cannot reach them.
         metadata={"memlane_format": FORMAT, "memlane_id": log_id},
     )
 
 
 class Log:
-    """Needs the owner's credentials. `id` tells one log's projections from another's."""
+    """The log, opened with the owner's credentials.
+
+    `id` tells its projections from another log's.
+    """
 
     def __init__(self, connection: Client, log_id: str, screening: ScreeningProgress) -> None:
         self.connection = connection
@@ -68,7 +71,7 @@ class Log:
             try:
                 info = await streams.add_stream(stream_config(uuid.uuid4().hex[:12], replicas))
             except APIError as error:
-                try:  # another worker may have been first
+                try:  # Another worker may have created it first.
                     info = await streams.stream_info(STREAM)
                 except NotFoundError:
                     raise MemlaneError(f"Cannot create the log: {error.description}") from error
@@ -111,7 +114,7 @@ class Log:
         shape = (int(state["last_seq"]), int(state["messages"]))
         if shape[0] == shape[1]:
             return shape[0]
-        # There are gaps, and a reader would wait for ever if the last message were one.
+        # The log has gaps, and a reader would wait for ever for a last message that was deleted.
         if self._last_held[0] != shape:
             self._last_held = (shape, await self.last(subjects.LOG))
         return self._last_held[1]
@@ -122,20 +125,20 @@ class Log:
         return int(message["seq"]) if message else 0
 
     async def end(self) -> int:
-        """The last sequence given out, even if its message is gone."""
+        """Return the last sequence that was assigned, even if its message has been deleted."""
         return int((await self._ask("STREAM.INFO"))["state"]["last_seq"])
 
     async def _message(self, **which: str | int) -> Any:
         return (await self._ask("STREAM.MSG.GET", json.dumps(which).encode())).get("message")
 
     async def find(self, subject: str, after: int | None = None) -> Stored | None:
-        """A subject's last message, or its first past `after`."""
+        """Return a subject's last message, or its first one after `after`."""
         if after is None:
             return _stored(await self._message(last_by_subj=subject))
         return _stored(await self._message(seq=after + 1, next_by_subj=subject))
 
     async def fetch(self, sequences: Sequence[int]) -> AsyncGenerator[Stored]:
-        """Those of these messages that are still there, as they stand."""
+        """Yield those of the messages that still exist, without applying restatements."""
         for start in range(0, len(sequences), _FETCHED_AT_ONCE):
             asking = (self._message(seq=n) for n in sequences[start : start + _FETCHED_AT_ONCE])
             for message in await asyncio.gather(*asking):
@@ -153,7 +156,10 @@ class Log:
                 return found
 
     async def delete(self, sequence: int) -> None:
-        """The server overwrites the message's bytes. Only erasure may call this."""
+        """Delete a message securely, so that no file of the server has its bytes.
+
+        Only erasure may call this.
+        """
         try:
             await self._ask("STREAM.MSG.DELETE", json.dumps({"seq": sequence}).encode())
         except Unavailable:
@@ -245,7 +251,7 @@ def is_notice(stored: Stored) -> bool:
 
 
 class Cursor:
-    """How far a follower has come."""
+    """The position that a follower of the log has reached, which others can wait for."""
 
     def __init__(self, position: int) -> None:
         self.position = position

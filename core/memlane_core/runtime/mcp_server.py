@@ -29,14 +29,18 @@ def _described(tool: Tool) -> types.Tool:
 
 
 def _signed(memlane: Memlane, context: Context) -> Memlane:
-    """The author is the name that the owner gave this agent, else the one it gives itself."""
+    """Set the author to the name that the owner gave this agent, or else to the one it gives
+    itself.
+    """
     about = context.session.client_params
     own_name = about.client_info.name[: limits.NAME_CHARACTERS] if about else None
     return memlane.using(author=memlane.author or own_name)
 
 
 def build(reach: Callable[[Context], Awaitable[Memlane]]) -> Server[Any]:
-    """`reach` gives the client for a call. Nothing depends on an MCP session."""
+    """Build the server. `reach` gives the client for a call, so nothing depends
+    on an MCP session.
+    """
 
     async def list_tools(*_: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_described(tool) for tool in TOOLS.values()])

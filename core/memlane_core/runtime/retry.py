@@ -12,7 +12,7 @@ Result = TypeVar("Result")
 
 
 def log_failure(error: BaseException) -> None:
-    """Only Memlane's own errors say enough without a traceback."""
+    """Log a failed attempt, with a traceback unless the error is one of Memlane's own."""
     if isinstance(error, MemlaneError):
         structlog.get_logger().warning("will retry", reason=str(error))
     else:
@@ -38,7 +38,7 @@ async def retry(
         if report and state.outcome and (error := state.outcome.exception()):
             report(error)
 
-    async def call() -> Result:  # tenacity would not await what a lambda returns
+    async def call() -> Result:  # tenacity would not await what a lambda returns.
         return await attempt()
 
     return await tenacity.AsyncRetrying(

@@ -55,7 +55,10 @@ Wiring = Callable[[Worker[OwnSettings]], Awaitable[Handlers]]
 
 
 async def wait_for(work: Awaitable[Any], timeout: float | None) -> Any:
-    """As in Python 3.12. That of 3.11 drops a cancellation that comes with the result."""
+    """Do what `asyncio.wait_for` does in Python 3.12.
+
+    In 3.11 it drops a cancellation that arrives together with the result.
+    """
     async with asyncio.timeout(timeout):
         return await work
 
@@ -67,7 +70,8 @@ def run(name: str, settings_type: type[OwnSettings], wire: Wiring[OwnSettings]) 
     diagnostics.configure(name, settings.log_format, settings.log_level)
     os.umask(0o077)
     if sys.version_info < (3, 12):
-        # nats-py calls it in each request, flush and fetch: work told to stop would go on.
+        # nats-py calls this in each request, flush and fetch, so cancelled work could go on. It
+        # offers no way to use another function.
         asyncio.wait_for = wait_for  # type: ignore[assignment]
     loop = uvloop.new_event_loop()
     main = loop.create_task(_serve(name, settings, home, wire))
@@ -107,6 +111,6 @@ async def _serve(name: str, settings: OwnSettings, home: Home, wire: Wiring[OwnS
         try:
             while True:
                 await asyncio.sleep(_COLLECT_SECONDS)
-                gc.collect(1)  # a few dead cycles can hold many megabytes of a library's memory
+                gc.collect(1)  # A few dead cycles can hold many megabytes of a library's memory.
         finally:
             await endpoints.stop()

@@ -41,14 +41,15 @@ _PART = re.compile(
 )
 _SHIFT = re.compile(rf"\b(?:{_COUNT} )?(?:{_UNIT}s?|{_WEEKDAY}) (?P<way>before|after) (?:the )?$")
 _OFFSET = re.compile(rf"(?:{_STEP}|(?P<ahead>in )?{_COUNT}) {_UNIT}s?(?P<ago> ago)?")
-# Parts of words, one of which a form needs. Looking for them is much quicker than its pattern.
+# Each form has hints, one of which must be in the text. They are much quicker to find than its
+# pattern.
 _DIGITS = tuple("0123456789")
 _YEARS = ("19", "20")
 _NEAR = ("yesterday", "night", "today", "morrow", "tmrw")
 
 
 class Period(NamedTuple):
-    """From `first` to `last`, both included. `yearly`: no year was given, so any could be meant."""
+    """The days from `first` to `last`, both included. It is `yearly` if the text gave no year."""
 
     first: date
     last: date
@@ -56,7 +57,7 @@ class Period(NamedTuple):
 
 
 class Mention(NamedTuple):
-    """`periods` holds each reading: 3/4/2024 has two."""
+    """A date in a text. `periods` holds each possible reading, of which 3/4/2024 has two."""
 
     start: int
     end: int
@@ -77,7 +78,7 @@ def _latest(today: date, year: str | None, in_year: Callable[[int], Period]) -> 
     if year:
         yield in_year(int(year) + 2000 * (len(year) == 2))
         return
-    for candidate in range(today.year, today.year - 5, -1):  # 29 February can be four years back
+    for candidate in range(today.year, today.year - 5, -1):  # 29 February can be four years back.
         with suppress(ValueError):
             if (period := in_year(candidate)).first <= today:
                 yield period._replace(yearly=True)
@@ -169,7 +170,7 @@ def _weekday(found: re.Match[str], today: date) -> Iterator[Period]:
     yield _days(today, offset, offset)
 
 
-# Of two that overlap, the one listed first counts.
+# If two forms overlap in a text, the one listed first is used.
 _FORMS = [
     (tuple(hints), re.compile(rf"(?<![\w./-]){pattern}(?![^\W_t]|[./-]\d)"), read)
     for hints, pattern, read in (
@@ -202,7 +203,7 @@ _HINTS = {hints for hints, _, _ in _FORMS}
 
 
 def _narrowed(period: Period, part: re.Match[str]) -> Period:
-    """To "the end of" it or "the first week of" it."""
+    """Narrow a period to a part of it, such as "the end of" or "the first week of"."""
     length = (period.last - period.first).days + 1
     if part["week"]:
         size = 7
@@ -215,7 +216,10 @@ def _narrowed(period: Period, part: re.Match[str]) -> Period:
 
 
 def _widened(period: Period, shift: re.Match[str]) -> Period:
-    """To take in "the week before" it. People tell of such things on the day that they name."""
+    """Widen a period by a phrase such as "the week before".
+
+    The named day stays in it, because people often tell of the event on that day.
+    """
     reach = timedelta(_count(shift) * _UNIT_DAYS[shift["unit"] or "week"])
     if shift["way"] == "before":
         return period._replace(first=period.first - reach)
@@ -232,14 +236,15 @@ def _qualified(text: str, start: int, end: int, periods: list[Period]) -> Mentio
 
 
 def mentions(text: str, today: date) -> list[Mention]:
-    """In the order of the text, which must be in lower case."""
+    """Find the dates in a text, which must be in lower case, in the order of the text."""
     found: list[Mention] = []
     hinted = {hints for hints in _HINTS if any(map(text.__contains__, hints))}
     for hints, pattern, read in _FORMS:
         for match in pattern.finditer(text) if hints in hinted else ():
             start, end = match.span()
             if not any(start < other.end and other.start < end for other in found):
-                with suppress(ValueError, OverflowError):  # beyond the calendar
+                # The date is beyond the calendar's range.
+                with suppress(ValueError, OverflowError):
                     if periods := list(read(match, today)):
                         found.append(_qualified(text, start, end, periods))
     return sorted(found)

@@ -85,7 +85,9 @@ def _names_differ(one: str, other: str) -> bool:
 
 
 def _opposed(words: set[str], others: set[str]) -> bool:
-    """Of the words that only one text has."""
+    """Tell whether two sets of words, each found in only one of the texts, hold a pair of
+    opposites.
+    """
     roots = {_OPPOSING_PREFIX.sub("", word) for word in words}
     return any(_OPPOSING_PREFIX.sub("", word) in roots for word in others) or any(
         (words & left and others & right) or (words & right and others & left)
@@ -94,7 +96,7 @@ def _opposed(words: set[str], others: set[str]) -> bool:
 
 
 def at_odds(one: str, other: str) -> bool:
-    """Their numbers, signs, names, negation, degree or order differ."""
+    """Tell whether two texts differ in numbers, signs, names, negation, degree or order."""
     a, b = fold(one), fold(other)
     words, others = stems(one), stems(other)
     return bool(
@@ -125,9 +127,10 @@ def rephrases(earlier: str, later: str, cosine: float) -> bool:
 
 
 def undermines(before: str, after: str, *, claim: str) -> bool:
-    """Whether editing a text may have changed what it says of a claim that was drawn from it.
+    """Tell whether an edit may have changed what a text says about a claim that was drawn from it.
 
-    A claim is often in other words than its source, so in doubt it has: this only earns a label.
+    A claim is often worded differently from its source, so in doubt the answer is yes. The claim is
+    only labelled as a result.
     """
     kept, words = set(map(canonical_text, sentences(after))), set(stems(claim))
     said = sentences(before)

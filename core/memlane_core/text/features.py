@@ -1,4 +1,4 @@
-"""What can be told about a turn from its words alone, whatever is asked later."""
+"""Flags and terms that describe a turn by its words alone, independent of any query."""
 
 import re
 from enum import IntFlag, auto
@@ -26,7 +26,7 @@ class TextFlag(IntFlag):
     NUMBER = auto()
     STANDING_ORDER = auto()
     FILLER = auto()
-    """It has only words that answer nothing, as "hmm ok" has."""
+    """The text has only words that answer nothing, such as "hmm ok"."""
 
 
 FILLERS = frozenset(
@@ -92,17 +92,17 @@ def text_flags(text: str) -> int:
 
 
 def greeted(name: str) -> int:
-    """The term of a turn that greets someone by this name."""
+    """Return the term for a turn that greets someone by this name."""
     return term(f"greeted {name}")
 
 
 def called(name: str) -> int:
-    """The term of a turn with a sentence that ends by calling this name, or a list's last item."""
+    """Return the term for a sentence that ends with a comma and this name, as in "Thanks, Ada!"."""
     return term(f"called {name}")
 
 
 def introduced(name: str) -> int:
-    """The term of a turn whose speaker gives this as their name."""
+    """Return the term for a turn whose speaker gives this as their name."""
     return term(f"introduced {name}")
 
 
@@ -130,7 +130,10 @@ _WORTH = {
 
 
 def worth(role: str, text: str) -> float:
-    """Higher for a turn that is likelier to be wanted again. Only the order means anything."""
+    """Score how likely a turn is to be wanted again.
+
+    Only the order of the scores means anything.
+    """
     found = text_flags(text)
     substance = min(len(set(terms(text[:OPENING_CHARACTERS]))), 20) / 10
     shown = sum(weight for flag, weight in _WORTH.items() if found & flag.value)

@@ -1,4 +1,7 @@
-"""Text as keywords. Ingest stores these in Lance, and recall makes the same of a query."""
+"""Turns text into keyword terms.
+
+Ingest stores them in Lance, and recall makes them from a query.
+"""
 
 import re
 import unicodedata
@@ -16,7 +19,7 @@ if TYPE_CHECKING:
 
 Made = TypeVar("Made")
 
-# Part of the Lance tables' path: terms and traits of another version are never read.
+# This is part of the Lance tables' path, so terms and flags of another version are never read.
 VERSION = 5
 
 # A stored term's two lowest bits describe its sentence.
@@ -74,7 +77,7 @@ _USUAL_FORM = {
 
 
 class _Remembered(dict[str, Made]):
-    """Unlike `lru_cache` it keeps no long run, which could be a whole pasted file."""
+    """Caches a function of a word. Unlike `lru_cache` it skips long keys, such as a pasted file."""
 
     def __init__(self, make: Callable[[str], Made]) -> None:
         self._make = make
@@ -99,7 +102,7 @@ _known_stems = _Remembered(_stems_of).__getitem__
 
 
 def stems(text: str) -> list[str]:
-    """The words that carry meaning, in order, without case, accents or endings."""
+    """Return the words that carry meaning, in order, without case, accents or endings."""
     return list(chain.from_iterable(map(_known_stems, RUN.findall(fold(text)))))
 
 
@@ -124,13 +127,13 @@ def _terms(folded: str) -> Iterator[int]:
 
 
 def terms(text: str) -> list[int]:
-    """The words in order, and then each compound, such as a host name or a path, as a whole."""
+    """Return a term for each word in order, and then one for each compound, such as a host name."""
     folded = fold(text)
     return [*_terms(folded), *map(term, COMPOUND.findall(folded))]
 
 
 def stored_terms(text: str) -> list[int]:
-    """`terms`, with flags."""
+    """Like `terms`, with the flags of its sentence in each term."""
     folded = fold(text)
     found: list[int] = []
     for sentence in _SENTENCE.findall(folded):

@@ -12,7 +12,7 @@ def count_tokens(text: str) -> int:
 
 
 def cut_to_tokens(text: str, budget: int, *, keep_end: bool = False) -> str:
-    """The text, or as much of its start, or its end, as fits with an ellipsis."""
+    """Return the text, or as much of its start (or end) as fits the budget with an ellipsis."""
     if keep_end:
         tokens = _TOKEN.findall(text[-_LONGEST_TOKEN * (budget + 1) :])
         if len(tokens) <= budget:

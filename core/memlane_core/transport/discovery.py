@@ -20,7 +20,10 @@ class LiveWorker(NamedTuple):
 
 
 async def _listeners(connection: Client) -> float:
-    """How many connections hear a ping. Infinite if that is unknown, as it is in a cluster."""
+    """Count the connections that hear a ping.
+
+    The count is infinite if unknown, as it is in a cluster.
+    """
     asked = json.dumps({"filter_subject": _PING}).encode()
     with suppress(nats.errors.Error, ValueError, KeyError):
         reply = await connection.request("$SYS.REQ.ACCOUNT.PING.CONNZ", asked, _LISTEN_SECONDS)
@@ -31,14 +34,15 @@ async def _listeners(connection: Client) -> float:
 
 
 async def live_workers(connection: Client) -> list[LiveWorker]:
-    """Returns as soon as all have answered."""
+    """List the workers that answer a ping, returning as soon as all have answered."""
     replies = await connection.subscribe(inbox := connection.new_inbox())
     await connection.publish(_PING, reply=inbox)
     deadline = time.monotonic() + _LISTEN_SECONDS
     found: list[LiveWorker] = []
     expected = await _listeners(connection)
     while replies.pending_msgs or (len(found) < expected and time.monotonic() < deadline):
-        with suppress(TimeoutError, ValueError, KeyError):  # none, or another program's
+        # There was no reply, or it came from another program.
+        with suppress(TimeoutError, ValueError, KeyError):
             reply = await replies.next_msg(max(deadline - time.monotonic(), 0.001))
             about = json.loads(reply.data)["metadata"]
             found.append(LiveWorker(about["worker"], int(about["pid"]), about["host"]))

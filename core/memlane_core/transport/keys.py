@@ -32,7 +32,7 @@ class Grant(Model):
     space: str | None
     name: str | None = None
     parent: str | None = None
-    """The id of the key that a session was opened with, and ends with."""
+    """The id of the key that opened a session. Revoking that key ends the session."""
     created_at: datetime
 
     def reaches(self, space: str) -> bool:
@@ -67,7 +67,7 @@ async def _reaching() -> AsyncIterator[None]:
 
 
 class Keys:
-    """Needs the owner's credentials."""
+    """The store of keys, which needs the owner's credentials."""
 
     def __init__(self, connection: Client, bucket: KeyValue) -> None:
         self._connection = connection
@@ -92,7 +92,7 @@ class Keys:
         kind: Kind = "key",
         parent: str | None = None,
     ) -> tuple[str, Grant]:
-        """The secret, which cannot be read again, and what it allows."""
+        """Make a key. Returns its secret, which cannot be read again, and its grant."""
         if space is not None:
             spaces.checked(space)
         if name and len(name) > limits.NAME_CHARACTERS:
@@ -114,8 +114,11 @@ class Keys:
         return secret, grant
 
     async def sign_in_link(self, http_url: str, space: str | None = None) -> str:
-        """Signs the owner in to the page, once. A browser never sends a fragment to a server."""
-        await self.all()  # clears out what has expired
+        """Make a link that signs the owner in once.
+
+        The token is in the fragment, which browsers never send.
+        """
+        await self.all()  # Listing also deletes what has expired.
         token, _ = await self.create("owner", space, kind="link")
         return f"{http_url}/#login={token}"
 
@@ -127,7 +130,7 @@ class Keys:
         return None
 
     async def check(self, secret: str, kind: Kind = "key") -> Grant | None:
-        """None unless the secret is valid now. Checking a link uses it up."""
+        """Return the secret's grant if it is valid now. Checking a link uses it up."""
         digest = hashed(secret)
         found = await self._read(_id(digest))
         if not found or not secrets.compare_digest(found[0].hash, digest):
@@ -141,12 +144,12 @@ class Keys:
             async with _reaching():
                 try:
                     await self._bucket.delete(grant.id, last=found[1])
-                except BadRequestError:  # someone else was first
+                except BadRequestError:  # Someone else used the link first.
                     return None
         return grant
 
     async def on_change(self, tell: Callable[[str], None]) -> None:
-        """Tell the id of each key that is made or revoked from now on."""
+        """Call `tell` with the id of each key that is made or revoked from now on."""
 
         async def hear(message: Msg) -> None:
             tell(message.subject.rpartition(".")[2])
@@ -159,7 +162,7 @@ class Keys:
         return [subject.rpartition(".")[2] for subject in info.state.subjects or {}]
 
     async def all(self) -> list[Grant]:
-        """Keys and sessions, oldest first."""
+        """List the keys and sessions, oldest first, and delete those that have expired."""
         grants = [found[0].grant for each in await self._ids() if (found := await self._read(each))]
         expired = [grant for grant in grants if grant.has_expired(datetime.now(UTC))]
         for grant in expired:

@@ -43,7 +43,9 @@ class Leases:
 
     @property
     def in_doubt(self) -> bool:
-        """Just after an outage a name may look free only because its holder is not back yet."""
+        """Whether an outage has just ended, so that a name may look free only because its holder is
+        not back.
+        """
         if self.reconnects != self._reconnects or not self._connection.is_connected:
             self._reconnects, self._doubt_until = self.reconnects, time.monotonic() + 1.5 * RENEWAL
         return time.monotonic() < self._doubt_until
@@ -54,7 +56,8 @@ class Leases:
             try:
                 self._bucket = await streams.key_value(BUCKET)
             except BucketNotFoundError:
-                # In memory, so that renewals cost no fsync. A restart of the server empties it.
+                # The bucket is in memory, so renewals cost no fsync. A restart of the server
+                # empties it.
                 self._bucket = await streams.create_key_value(
                     bucket=BUCKET, ttl=LIFETIME, storage=StorageType.MEMORY, replicas=self._replicas
                 )
@@ -70,7 +73,10 @@ class Leases:
         return False
 
     async def take(self, name: str) -> bool | None:
-        """Take or renew. False if another holds it; None if the server cannot say."""
+        """Take or renew a lease.
+
+        Returns False if another holds it, and None if the server cannot say.
+        """
         try:
             bucket = await self._open_bucket()
             try:
@@ -97,7 +103,9 @@ class Leases:
                 await bucket.delete(name, last=entry.revision)
 
     async def held(self, prefix: str) -> list[str] | None:
-        """Names under `prefix.` whose holders are alive; None if the server cannot say."""
+        """List the names under `prefix.` whose holders are alive, or return None if the server
+        cannot say.
+        """
         stem, names = f"$KV.{BUCKET}.", []
         try:
             bucket, streams = await self._open_bucket(), self._connection.jsm(timeout=2)

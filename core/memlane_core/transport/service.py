@@ -30,13 +30,13 @@ from memlane_schemas.operations import AnyOperation
 
 logger = structlog.get_logger()
 _IN_FLIGHT = 512
-# The server writes the second in place of an inbox in another account. Clients cannot.
+# The server writes `_R_.` in place of an inbox in another account. Clients cannot use it.
 _INBOXES = (f"{subjects.INBOX}.", "_R_.")
 _PLAIN = " " + string.punctuation.replace("%", "")
 
 
 async def _unheard(piece: Model) -> None:
-    """The caller named no side inbox."""
+    """Discard a streamed piece, for a caller that named no side inbox."""
 
 
 @dataclass
@@ -64,7 +64,9 @@ def _is_inbox(subject: str) -> bool:
 
 
 class _Concurrent:
-    """A connection whose callbacks run side by side; nats-py awaits each before the next."""
+    """Wraps a connection so that callbacks run concurrently. nats-py awaits each one before the
+    next.
+    """
 
     def __init__(self, connection: Client) -> None:
         self._connection = connection

@@ -1,1 +1,3 @@
-"""The ingest worker: commands into events, and events into DuckDB and LanceDB."""
+"""The ingest worker, which turns commands into events and projects events into
+DuckDB and LanceDB.
+"""

@@ -72,7 +72,7 @@ class CommandHandler:
         store.listeners.append(self._take_vectors)
 
     def lock(self, space: str) -> asyncio.Lock:
-        """Held from a decision until its commit is folded."""
+        """Return the space's lock, which is held from a decision until its commit is folded."""
         return self._locks.setdefault(space, asyncio.Lock())
 
     async def answer(self, call: Call, command: Command) -> Outcome:
@@ -131,7 +131,9 @@ class CommandHandler:
                 return outcome(space.state, command, decision.result, position), context
 
     async def _commit(self, call: Call, command: Command, decision: Decision) -> int:
-        """Fails if anyone else has committed since: that fences off a stale owner."""
+        """Append the decision. This fails if another worker has committed since, so a stale owner
+        cannot write.
+        """
         commit = Commit(
             author=command.author or call.role,
             role=call.role,

@@ -1,4 +1,4 @@
-"""The rules: a state and a command in, changes out. No clock, no randomness, no I/O."""
+"""The rules that turn a state and a command into changes. They use no clock, randomness or I/O."""
 
 # Importing a topic registers its rules.
 from memlane.errors import Conflict
@@ -38,7 +38,7 @@ def decide(state: State, command: Command, context: DecisionContext) -> Decision
 
 
 def outcome(state: State, command: Command, result: str | None, position: int) -> Outcome:
-    """The reply, given the state once the decision is folded in."""
+    """Make a command's reply from the state after its decision has been folded."""
     answer = state.answered.get(command.request_id or "")
     position = answer.position if answer else position
     if state.erasures.covers_request(command.request_id):

@@ -19,7 +19,7 @@ from memlane_schemas.links import (
 
 
 def resolve(state: State, name: str, field: str, project: str | None = None) -> str:
-    """The id of a memory, proposed or not, or of the one entity that goes by this name."""
+    """Return the id of the memory or proposal with this id, or of the one entity with this name."""
     proposal = state.proposals.pending.get(name)
     if name in state.memories.entries or (proposal and proposal.memory):
         return name

@@ -36,20 +36,22 @@ class ImportPlan:
 
 
 def _id(note: Note, attempt: int) -> str:
-    """The same at each import, which is how a retraction or an erasure outlasts the next one."""
+    """Derive an id that is the same at each import, so a retraction or erasure outlasts the next
+    one.
+    """
     name = repr((note.project, note.key, note.text, attempt))
     return blake2b(name.encode(), digest_size=6).hexdigest()
 
 
 def _latest(state: State, project: str | None, key: str | None) -> MemoryEntry | None:
-    """The version that was imported last."""
+    """Return the version of a note that was imported last."""
     versions = state.memories.timeline(project, key)
     imported = (entry for entry in versions if entry.memory.author == IMPORT)
     return max(imported, key=lambda entry: entry.order, default=None)
 
 
 def _is_stale(note: Note, latest: MemoryEntry | None) -> bool:
-    """It comes from an older export than the version that is here."""
+    """Tell whether a note comes from an older export than the stored version."""
     written = note.valid_from if note.revised else None
     return bool(latest and written and micros(written) < latest.start)
 
@@ -98,7 +100,7 @@ def _assert(note: Note, name: str, state: State, context: DecisionContext) -> li
 
 
 def _since(note: Note, state: State, now: datetime) -> datetime | None:
-    """A first version without a time has none: it is not dated today."""
+    """Return when a version starts. A first version without a time is left undated."""
     stated = note.valid_from if note.valid_from and note.valid_from <= now else None
     timeline = state.memories.timeline(note.project, note.key)
     if timeline and not (stated and micros(stated) > timeline[-1].start):

@@ -40,7 +40,10 @@ _GROUP_CASES = 250
 
 
 def _rejected_idea(memory: Memory, state: State, context: DecisionContext) -> ProposalEntry | None:
-    """Looks among the closest texts, or at every rejection when the embedder is away."""
+    """Find a rejected proposal that the memory repeats.
+
+    Only the closest texts are searched, or every rejection if the embedder is unavailable.
+    """
     proposals = state.proposals
     near = (
         proposal for close in context.cosines for proposal in proposals.by_digest.get(close, ())
@@ -56,7 +59,9 @@ def _rejected_idea(memory: Memory, state: State, context: DecisionContext) -> Pr
 
 
 def _asks_the_same(proposal: ProposalEntry, change: Change, command: Command) -> bool:
-    """The same words for another time or timeline are another proposal."""
+    """Tell whether a change matches a proposal in its times and timeline, as
+    well as in its words.
+    """
     if not (isinstance(change, MemoryAsserted) and proposal.memory):
         return True
     stated = {"valid_from"} & command.model_fields_set
@@ -93,7 +98,7 @@ def _named(state: State, name: str) -> list[ProposalEntry]:
         return [proposal]
     if name not in state.proposals.groups:
         raise NotFound(f"id: there is no proposal or group {name}")
-    # As many as fit in one commit. Ingest asks again while any are left.
+    # Take as many as fit in one commit. Ingest asks again while any are left.
     entries: list[ProposalEntry] = []
     size = 0
     for proposal in state.proposals.groups[name]:

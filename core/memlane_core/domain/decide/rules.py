@@ -19,13 +19,13 @@ class DecisionContext:
     fresh_id: str
     has_turn: Callable[[str, str], bool]
     cosines: Mapping[int, float] = field(default_factory=dict)
-    """By digest, the stored texts closest to the text of a `remember`."""
+    """The cosines of the stored texts closest to the text of a `remember`, by digest."""
     operation: str | None = None
 
 
 @dataclass(frozen=True)
 class Decision:
-    """No changes means that there is nothing to do, which is not an error."""
+    """The changes to commit. There are none if there is nothing to do, which is not an error."""
 
     changes: tuple[Change, ...] = ()
     result: str | None = None
@@ -33,5 +33,5 @@ class Decision:
 
 @singledispatch
 def rule(command: Command, state: State, context: DecisionContext) -> Decision:
-    """What a command would change if it needed no approval."""
+    """Return what a command would change if it needed no approval."""
     raise NotImplementedError(type(command).__name__)

@@ -23,7 +23,7 @@ from memlane_schemas.events import ChangesCommitted
 from memlane_schemas.memories import MemoryAsserted
 from memlane_schemas.spaces import Configuration, SpaceConfigured
 
-# Far longer than any client goes on retrying.
+# This is far longer than any client goes on retrying.
 _RETRY_WINDOW = timedelta(hours=1)
 
 
@@ -75,14 +75,20 @@ class State:
             self.apply(change, stamp)
 
     def _expire_generated_ids(self, now: datetime, latest: str) -> None:
-        """An id that a caller chose is kept for good, since it may come again at any time."""
+        """Forget old generated request ids.
+
+        One that a caller chose is kept, since it may always come again.
+        """
         self._generated_ids.append((now, latest))
         while self._generated_ids[0][0] < now - _RETRY_WINDOW:
             self.answered.pop(self._generated_ids.popleft()[1], None)
 
     def apply(self, change: Change, stamp: Stamp) -> None:
-        """A change that names something unknown is passed over: erasure leaves such gaps."""
-        if type(change) is MemoryAsserted:  # most of a large log, so the other parts are spared it
+        """Apply a change. One that names something unknown is ignored, because erasure leaves such
+        gaps.
+        """
+        # These are most of a large log, so the parts that ignore them are not called.
+        if type(change) is MemoryAsserted:
             self.memories.apply(change, stamp)
             self.proposals.apply(change, stamp)
             return

@@ -1,4 +1,4 @@
-"""How far each of the assistant's actions has come, once the owner has had a say."""
+"""The state of each of the assistant's actions, after the owner has approved or denied it."""
 
 from dataclasses import dataclass
 from datetime import datetime

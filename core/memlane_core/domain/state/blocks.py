@@ -26,7 +26,7 @@ class Blocks:
             self._touched["block_versions"].add((change.name, change.version))
 
     def current(self, name: str) -> Block:
-        """Version 0, which is empty, if it was never written."""
+        """Return the block's latest version, or an empty version 0 if it was never written."""
         if versions := self.versions.get(name):
             return next(reversed(versions.values()))
         return Block(name=name, text="", version=0, limit=DEFAULT_LIMIT)

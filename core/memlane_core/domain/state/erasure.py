@@ -53,7 +53,7 @@ class Erasures:
         return [o for o in self.orders.values() if not o.finished or o.finished.at > time]
 
     def knows(self, order: ErasureOrdered) -> bool:
-        """Whether the same was asked for before."""
+        """Tell whether the same erasure was ordered before."""
         earlier = (each.ordered for each in self.orders.values())
         return order.memory in self.ids or any(
             (each.of, each.thread, each.turn) == (order.of, order.thread, order.turn)

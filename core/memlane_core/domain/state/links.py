@@ -10,7 +10,7 @@ from memlane_schemas.links import Edge, LinkAdded, LinkRemoved, MemoriesUsed
 from memlane_schemas.memories import MemorySuperseded
 
 _HALF_LIFE = 180 * DAY
-# A link states something, such as who looks after a server, that does not become false unused.
+# A link never fades completely, because what it states does not become false by going unused.
 _LASTING_SHARE = 0.4
 _GAIN = 0.25
 
@@ -40,7 +40,7 @@ class Links:
     def __init__(self, touched: Touched) -> None:
         self._touched = touched
         self.by_ends: dict[LinkEnds, LinkState] = {}
-        # Dictionaries as ordered sets: a walk must go the same way on every replica.
+        # The dictionaries are ordered sets, because a walk must go the same way on every replica.
         self.around: defaultdict[str, dict[LinkEnds, None]] = defaultdict(dict)
 
     def apply(self, change: Change, stamp: Stamp) -> None:
@@ -65,7 +65,10 @@ class Links:
         self._touched["links"].add(ends)
 
     def _hand_on(self, change: MemorySuperseded) -> None:
-        """A correction inherits links. The old ones stay, in case it is undone."""
+        """Give a correction the links of what it supersedes.
+
+        The old ones stay, in case it is undone.
+        """
         for ends in list(self.around.get(change.id, ())):
             source, target = (change.by if end == change.id else end for end in ends[:2])
             inherited = LinkEnds(source, target, ends.relation)

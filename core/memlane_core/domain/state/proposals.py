@@ -53,7 +53,7 @@ def _wording(change: Change) -> tuple[str | None, ...] | None:
 
 
 def gist(changes: Sequence[Change]) -> int:
-    """Equal for proposals that ask for the same thing, whoever asks and why."""
+    """Return a hash that is equal for proposals of the same thing, whoever asks and why."""
     match changes[0]:
         case MemoryAsserted(memory=memory):
             return digest(repr((scope(memory.project), statement(memory.text))))

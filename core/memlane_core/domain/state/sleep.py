@@ -10,7 +10,7 @@ class Sleeps:
         self._touched = touched
         self.slept_through = 0
         self.woke_at = 0
-        """Where the log stood when the last whole sleep started, and when it ended."""
+        """The log's position when the last complete sleep started, and when it ended."""
         self.topics: Bookmark | None = None
         self.extracted: dict[str, Bookmark] = {}
         self.parked: dict[str, tuple[WorkParked, Stamp]] = {}
@@ -28,6 +28,7 @@ class Sleeps:
                 self.parked.pop(change.id, None)
                 self._touched["parked_work"].add((change.id,))
             case SleepFinished(task="sleep", problems=()):
-                # A restored report counts in the positions of the log that it came from.
+                # A restored report's position is one of the log that it came from, so it may be too
+                # high.
                 self.slept_through = min(change.through, stamp.position)
                 self.woke_at = stamp.position

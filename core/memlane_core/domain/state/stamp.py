@@ -1,4 +1,4 @@
-"""What the parts of a state are told about each change, and what they tell in return."""
+"""The stamp that comes with each change, and the record of which rows the changes touched."""
 
 from collections import defaultdict
 from datetime import datetime
@@ -19,4 +19,4 @@ class Stamp(NamedTuple):
 
 
 Touched = defaultdict[str, set[tuple[str | int, ...]]]
-"""By table, the keys of what has changed since a projection last looked."""
+"""The keys that have changed since a projection last took them, by table."""

@@ -9,16 +9,19 @@ _REMOTE = "litellm:"
 
 
 class Embedder(Protocol):
-    """Blocking, and safe to call from several threads. A vector depends on its text alone."""
+    """Turns texts into vectors.
+
+    Calls block and are thread-safe, and a vector depends on its text alone.
+    """
 
     key: str
-    """Differs whenever vectors would, so that those of two models never mix."""
+    """A name that differs whenever the vectors would, so that those of two models never mix."""
 
     batch_size: int
     """How many texts are worth giving to one call."""
 
     in_process: bool
-    """It computes here, so that a short query takes about a millisecond and never waits."""
+    """Whether it runs in this process, where a short query takes about a millisecond."""
 
     def query(self, text: str) -> QueryVectors: ...
 
@@ -26,7 +29,7 @@ class Embedder(Protocol):
 
 
 def key(settings: Settings) -> str:
-    """The embedder's `key`, without loading it."""
+    """Return the embedder's `key` without loading it."""
     if settings.embedder.startswith(_REMOTE):
         from memlane_core.index.embedding import remote
 
@@ -37,7 +40,9 @@ def key(settings: Settings) -> str:
 
 
 def load(settings: Settings, threads: int = 1) -> Embedder:
-    """`threads` share the work on one text. For many texts, a thread each does better."""
+    """Load the embedder. `threads` share the work on one text; for many texts, use a thread for
+    each.
+    """
     if settings.embedder.startswith(_REMOTE):
         from memlane_core.index.embedding.remote import RemoteEmbedder
 

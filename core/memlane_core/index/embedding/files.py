@@ -9,7 +9,7 @@ _TOKENIZERS = ("tokenizer.json",)
 
 
 def model_files(name: str) -> tuple[Path, Path]:
-    """The graph, int8 if there is one, and the tokenizer."""
+    """Return the model's graph, in int8 if there is one, and its tokenizer."""
     folder = Path(name).expanduser()
     find = _in_folder if folder.is_dir() or folder.is_absolute() else _on_hub
     return find(name, _GRAPHS), find(name, _TOKENIZERS)
@@ -30,7 +30,7 @@ def _on_hub(name: str, candidates: tuple[str, ...]) -> Path:
     from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
 
     try:
-        # The cache first: after the first download, starting up sends nothing anywhere.
+        # The cache is tried first, so that after the first download a start sends nothing anywhere.
         for candidate in candidates:
             if isinstance(cached := try_to_load_from_cache(name, candidate), str):
                 return Path(cached)

@@ -32,7 +32,8 @@ def key(settings: Settings) -> str:
 
 
 class LocalEmbedder:
-    # An int8 model quantises each run as a whole, so batch mates would change a text's vector.
+    # An int8 model quantises a batch as a whole, so a text's vector would depend on the other
+    # texts.
     batch_size = 1
     in_process = True
 
@@ -43,7 +44,7 @@ class LocalEmbedder:
         graph, vocabulary = model_files(settings.embedder)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
-        # Or they would go on spinning after a run, and starve the other workers.
+        # Otherwise the threads would go on spinning after a run, and starve the other workers.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         self._session = onnxruntime.InferenceSession(str(graph), options, ["CPUExecutionProvider"])
         self._inputs = {given.name for given in self._session.get_inputs()}
@@ -76,13 +77,14 @@ class LocalEmbedder:
         return np.asarray(states, np.float32)
 
     def _pooled(self, states: Floats) -> Floats:
-        if states.ndim == 1:  # the model has done it
+        if states.ndim == 1:  # The model has already pooled them.
             return states
         return np.asarray(states[0] if self._pooling == "cls" else states.mean(axis=0))
 
     def _tokens(self, frame: Frame, states: Floats, encoding: Encoding) -> tuple[Floats, Ints]:
         """The vectors of a text's first tokens, and where in the text each starts."""
-        # They compare with a passage's vector only where that is the mean of its tokens'.
+        # Token vectors can be compared with a passage's vector only if that is the mean of its
+        # tokens.
         if states.ndim == 1 or self._pooling != "mean":
             return np.empty((0, states.shape[-1]), np.float32), np.empty(0, np.int64)
         own = states[len(frame[0]) : len(states) - len(frame[1])]
@@ -99,7 +101,9 @@ class LocalEmbedder:
         return [self._passages(text) for text in texts]
 
     def _passages(self, text: str) -> Embedded:
-        """A long text's opening is read word for word, and the rest by the gist of each stretch."""
+        """Embed a text. A long one's opening is read whole, and each later stretch by its new
+        keywords.
+        """
         encoding, frame = self._encode(text), self._passage_frame
         ids, spans, later = encoding.ids, [(0, len(text))], []
         if len(ids) > _WHOLE_TOKENS:
@@ -115,7 +119,7 @@ class LocalEmbedder:
 
 
 def _stretches(encoding: Encoding) -> list[tuple[int, int]]:
-    """The opening and what follows it, as ranges of characters."""
+    """Return the character ranges of a long text's opening and of the stretches that follow it."""
     offsets, rest = encoding.offsets, _OPENING_TOKENS - _OVERLAP_TOKENS
     later = windows(len(offsets) - rest, _STRETCH_TOKENS, _OVERLAP_TOKENS)
     cuts = [(0, _OPENING_TOKENS), *((rest + a, rest + b) for a, b in later)]

@@ -1,4 +1,4 @@
-"""Where a long text is cut, so that its end is found too."""
+"""Cuts a long text into passages, so that its end can be found too."""
 
 import hashlib
 import math
@@ -9,7 +9,7 @@ from memlane_core.text.terms import RUN, fold, terms_of
 
 
 def windows(length: int, size: int, overlap: int) -> list[tuple[int, int]]:
-    """As few equal, overlapping ranges as cover `length`."""
+    """Return the fewest equal, overlapping ranges that cover `length`."""
     if length <= size:
         return [(0, length)]
     count = math.ceil((length - overlap) / (size - overlap))
@@ -18,7 +18,9 @@ def windows(length: int, size: int, overlap: int) -> list[tuple[int, int]]:
 
 
 def gists(passages: Iterable[str]) -> list[str]:
-    """Of each passage, the words that carry meaning and are new: a fifth as much to read."""
+    """Reduce each passage to its keywords that no earlier passage had, about a
+    fifth of its length.
+    """
     known: set[tuple[int, ...]] = {()}
     found = []
     for passage in passages:
@@ -29,6 +31,6 @@ def gists(passages: Iterable[str]) -> list[str]:
 
 
 def model_key(name: str, *what_shapes_vectors: object) -> str:
-    """A name that is safe in a path and in a subject."""
+    """Return a name for the model that is safe in a path and in a subject."""
     label = re.sub(r"[^a-z0-9]+", "-", name.rstrip("/").rpartition("/")[2].lower())[:40]
     return f"{label}-{hashlib.sha256(repr(what_shapes_vectors).encode()).hexdigest()[:10]}"

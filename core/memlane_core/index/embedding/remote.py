@@ -34,7 +34,8 @@ class RemoteEmbedder:
         try:
             reply = self._litellm.embedding(
                 model=self._model,
-                input=[text if text.strip() else "." for text in inputs],  # blanks are refused
+                # Providers refuse a blank text.
+                input=[text if text.strip() else "." for text in inputs],
                 api_base=self._settings.embedder_api_base,
                 timeout=timeout,
                 max_retries=0,

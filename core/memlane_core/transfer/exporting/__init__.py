@@ -1,1 +1,1 @@
-"""Taking everything out."""
+"""Exports a space, or all spaces, as the log, as Parquet or as Markdown."""

@@ -15,7 +15,10 @@ from memlane import Conflict
 
 @dataclass
 class ExportResult:
-    """Only an export of the log counts the `invalid` messages that it left out."""
+    """What an export wrote.
+
+    Only an export of the log counts the `invalid` messages that it left out.
+    """
 
     path: str = ""
     format: str = ""
@@ -63,7 +66,7 @@ def dated(folder: Path, space: str, suffix: str, now: datetime) -> Path:
 
 
 def prune(folder: Path, space: str, suffix: str, keep: int) -> None:
-    """Deletes only what `dated` named, for this space and format."""
+    """Delete all but the newest `keep` exports that `dated` named for this space and format."""
     own = re.compile(rf"memlane-{re.escape(space)}-\d{{8}}T\d{{6}}\.\d{{6}}Z{re.escape(suffix)}")
     for old in sorted(path for path in folder.iterdir() if own.fullmatch(path.name))[:-keep]:
         shutil.rmtree(old) if old.is_dir() else old.unlink()

@@ -33,7 +33,7 @@ def _opened(path: Path, held: ExitStack) -> Any:
 
 
 def _count(record: Record, seen: SeenCounter, written: ExportResult) -> None:
-    """As the tables do: a turn that was repeated or edited is one turn."""
+    """Count a record as the tables do, so that a repeated or edited turn counts once."""
     written.events += 1
     if isinstance(event := record.event, TurnsRecorded):
         for turn in event.data.turns:
@@ -61,7 +61,9 @@ async def _erased_since(log: Log, space: str, position: int) -> bool:
 
 
 async def _write(memlane: Memlane, log: Log, space: str, path: Path) -> ExportResult | None:
-    """None if an erasure ran meanwhile: it moves what it spares, which could leave holes."""
+    """Write the export. Returns None if an erasure ran meanwhile, since the file could then have
+    holes.
+    """
     written, erasing = ExportResult(position=await log.head()), set[str]()
     with ExitStack() as held:
         file, last, seen = _opened(path, held), None, held.enter_context(closing(SeenCounter()))

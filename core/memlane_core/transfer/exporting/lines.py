@@ -26,7 +26,9 @@ def is_line(record: Mapping[str, Any]) -> bool:
 
 
 def write(record: Record, total: int | None = None) -> bytes:
-    """The last line gives the `total` of events, by which a restore knows that none is missing."""
+    """Encode a record. The last line has the `total`, by which a restore knows that nothing is
+    missing.
+    """
     assert record.event
     # CloudEvents integers have 32 bits, so the position is a string.
     added = {

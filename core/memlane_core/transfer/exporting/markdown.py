@@ -52,7 +52,7 @@ def _inline(text: object) -> str:
 
 
 def _quoted(text: str) -> str:
-    """Its own Markdown stays inside the quotation. With HTML or an image, it is shown as code."""
+    """Format text as a block quotation, or as code inside one if it has HTML or an image."""
     lines = text.splitlines()
     if _ACTIVE.search(text):
         fence = "`" + max(["``", *re.findall("`+", text)], key=len)
@@ -61,7 +61,10 @@ def _quoted(text: str) -> str:
 
 
 def file_name(started: str, title: str, thread: str) -> str:
-    """Letters and digits alone. The hash keeps threads apart, whatever the file system folds."""
+    """Make a name of letters and digits.
+
+    The hash keeps threads apart on a file system that ignores case.
+    """
     words = "-".join(re.findall(r"[^\W_]+", title)).encode()[:_NAME_BYTES].decode(errors="ignore")
     return "-".join(filter(None, (started, words, f"{digest(thread) % 2**48:012x}"))) + ".md"
 

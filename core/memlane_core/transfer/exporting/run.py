@@ -1,4 +1,4 @@
-"""One export: a space, or all of them, to a file or a folder."""
+"""Runs one export of a space, or of all spaces, to a file or a folder."""
 
 import asyncio
 from pathlib import Path
@@ -67,7 +67,10 @@ async def export_path(
     keep: int | None = None,
     force: bool = False,
 ) -> ExportResult:
-    """The log, or anything with `keep`, goes into a folder under a dated name."""
+    """Export the client's space.
+
+    With `keep`, or when the log goes to a folder, it gets a dated name.
+    """
     path = folder = path.expanduser().resolve()
     form = form or _BY_SUFFIX.get(path.suffix.lower(), "jsonl")
     try:
@@ -80,7 +83,7 @@ async def export_path(
         )
         with destinations.atomic_destination(path) as draft:
             written = await _write(memlane, form, draft)
-            # Or `export` typed for `import` in a new home would wipe the backup.
+            # Otherwise typing `export` for `import` in a new home would wipe the backup.
             if not written.events or not draft.exists():
                 which = "Memlane" if memlane.space == subjects.ALL else f"The space {memlane.space}"
                 raise NotFound(f"{which} holds nothing to export.")

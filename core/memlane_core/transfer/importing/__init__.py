@@ -1,1 +1,1 @@
-"""Bringing history in."""
+"""Imports conversations, notes and Memlane's own exports."""

@@ -26,7 +26,9 @@ def _zone(name: str | None, offset: int | None) -> int | None:
 
 @dataclass
 class TimeParser:
-    """`zone` is for times that name none, and `day_first` for dates like 01/02/2026."""
+    """Reads times. `zone` applies to those that name none, and `day_first` to dates like
+    01/02/2026.
+    """
 
     zone: tzinfo
     day_first: bool | None = None

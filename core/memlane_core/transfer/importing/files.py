@@ -1,4 +1,7 @@
-"""The files in a folder or an archive, unpacked within a budget and never to a named path."""
+"""Lists the files in a folder or archive.
+
+Archives are read within a size budget, and never extracted.
+"""
 
 import gzip
 import io
@@ -54,7 +57,7 @@ class UnpackBudget:
 
 
 class _Metered(io.RawIOBase):
-    """Counts what is read, and holds it to a budget."""
+    """A stream that reports how many bytes have been read from it."""
 
     def __init__(self, stream: IO[bytes], on_read: Callable[[int], None]) -> None:
         self._stream, self._on_read, self._count = stream, on_read, 0
@@ -72,7 +75,10 @@ class _Metered(io.RawIOBase):
 
 @dataclass(frozen=True)
 class File:
-    """`path` starts at the imported folder or archive. It can be opened more than once."""
+    """A file to import, which can be opened more than once.
+
+    `path` starts at the imported folder or archive.
+    """
 
     path: PurePosixPath
     size: int
@@ -82,7 +88,7 @@ class File:
 
     @contextmanager
     def binary(self, on_read: Callable[[int], None] = lambda _: None) -> Iterator[Any]:
-        """`on_read` is told how far into `size` the reading has come."""
+        """Open the file, decompressed. `on_read` is told how much of `size` has been read."""
         with self.opener() as stored:
             stream = io.BufferedReader(_Metered(stored, on_read), 1 << 16)
             if unpack := _COMPRESSED.get(stream.peek(3)[:3]):
@@ -91,7 +97,10 @@ class File:
 
     @contextmanager
     def text(self, on_read: Callable[[int], None] = lambda _: None) -> Iterator[IO[str]]:
-        """Bytes that are not text become lone surrogates, so that one line need not sink a file."""
+        """Open the file as text.
+
+        Invalid bytes become lone surrogates, so one bad line does not lose the rest.
+        """
         with self.binary(on_read) as stream:
             encoding = json.detect_encoding(stream.peek(4)[:4])
             yield io.TextIOWrapper(stream, encoding, errors="surrogateescape")
@@ -102,7 +111,7 @@ def _is_content(name: str) -> bool:
 
 
 def readable(path: Path) -> PurePosixPath:
-    """The same in every locale."""
+    """Decode a path in the same way in every locale."""
     return PurePosixPath(os.fsencode(path).decode(errors="backslashreplace"))
 
 
@@ -189,7 +198,9 @@ def _unpacked(file: File, held: ExitStack, depth: int = 0) -> Iterator[File]:
 
 @contextmanager
 def files_in(root: Path) -> Iterator[list[File]]:
-    """Every archive is measured first, so one that is refused leaves nothing half imported."""
+    """List the files. Every archive is measured first, so a refusal leaves
+    nothing half imported.
+    """
     root = root.expanduser().resolve()
     try:
         root.stat()

@@ -1,4 +1,4 @@
-"""What readers find. Times stay as they were written, for `dates` to read."""
+"""The items that formats yield. Times stay as they were written, for `TimeParser` to read."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -28,18 +28,25 @@ class ImportedTurn:
     began: object = None
     """When its conversation began, in case no turn up to this one has a time."""
     original: str | None = None
-    """Names the message in every fork that holds a copy of it. Empty: its id does."""
+    """An id that is the same in every fork that holds a copy of the message.
+
+    If empty, `id` is used.
+    """
     parent: str | None = None
     """The thread that this one was forked from."""
     rivals: Sequence["ImportedTurn"] = ()
-    """The abandoned messages in its place. It supersedes one that was imported before."""
+    """The abandoned messages in its place. It supersedes one of them that was imported before."""
     alias: Callable[[str], str] | None = None
-    """Given the space: the id under which the chat proxy would have recorded it."""
+    """Takes the space, and returns the id under which the chat proxy would have
+    recorded the turn.
+    """
 
 
 @dataclass(slots=True)
 class ImportedMemory:
-    """A memory. Other text under the same `key` supersedes it. Links know it by `handle`."""
+    """A memory. It supersedes other text under the same `key`, and links refer
+    to it by `handle`.
+    """
 
     text: str
     kind: Kind = "fact"
@@ -58,7 +65,7 @@ class ImportedMemory:
 
 
 class ImportedLink(NamedTuple):
-    """Between the handles of two notes, which may come later."""
+    """A link between the handles of two memories, which may come later in the import."""
 
     source: str
     target: str
@@ -66,7 +73,10 @@ class ImportedLink(NamedTuple):
 
 
 class Skipped(NamedTuple):
-    """Reports are grouped by `reason`, so what varies goes in `detail`."""
+    """Why something was left out.
+
+    Reports are grouped by `reason`, so what varies goes in `detail`.
+    """
 
     reason: str
     detail: str = ""
@@ -80,11 +90,13 @@ Item = ImportedTurn | ImportedMemory | ImportedLink | Skipped | ReaderWarning
 
 
 class UnreadableItem(Exception):
-    """Something is skipped. The arguments are those of `Skipped`."""
+    """Raised to skip an item. The arguments are those of `Skipped`."""
 
 
 def well_formed(text: str) -> str:
-    """JSON can hold half of a surrogate pair, as when an emoji was cut in two. UTF-8 cannot."""
+    """Replace lone surrogates, which JSON can hold (as when an emoji was cut in two) and UTF-8
+    cannot.
+    """
     return (
         text
         if text.isascii()

@@ -35,7 +35,10 @@ _BREAKS = (re.compile(r"\n(?=#{1,6} )"), re.compile(r"\n\n"), re.compile(r"\n"),
 
 
 def parts_of(text: str) -> Iterator[str]:
-    """Cut at a heading, else a paragraph, a line or a word. Later parts repeat the first line."""
+    """Cut a note at headings, or else paragraphs, lines or words.
+
+    Later parts repeat the first line.
+    """
     title, start = text[:200].partition("\n")[0][:100], 0
     while start < len(text):
         end = start + PART_CHARACTERS
@@ -58,7 +61,10 @@ def _labels(labels: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _citing(note: Note, said: ImportedTurn) -> Note:
-    """A turn's id is settled only when it has been sent. One that was skipped may have none."""
+    """Add the turn as the note's source.
+
+    Its id is final only once it is sent, and a skipped turn may have none.
+    """
     with suppress(ValidationError):
         source = Source(type="turn", thread=said.thread, id=said.id)
         return note.model_copy(update={"sources": (source,)})
@@ -116,7 +122,7 @@ class NoteImporter:
         size, keys = 0, set[str | None]()
         for bare, handle, said in self._waiting:
             note = _citing(bare, said) if said else bare
-            # One commit holds one version of a note.
+            # A commit may hold only one version of each note.
             if size > _BATCH_BYTES or len(batch) == _BATCH_ITEMS or (note.key and note.key in keys):
                 await self._store(batch)
                 batch, size, keys = [], 0, set()
@@ -132,7 +138,8 @@ class NoteImporter:
         notes = tuple(note for note, _ in batch)
         stored = await self._memlane.import_notes(notes=notes, dry_run=report.dry_run)
         for (note, handle), placed in zip(batch, stored.notes, strict=True):
-            again = placed.novelty == "new" and placed.id in self._seen  # only in a dry run
+            # This happens only in a dry run.
+            again = placed.novelty == "new" and placed.id in self._seen
             report.count(report.memories, "known" if again else placed.novelty)
             report.proposed += note.proposed and placed.novelty == "new" and not again
             self._seen.add(placed.id)

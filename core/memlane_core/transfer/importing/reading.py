@@ -82,7 +82,7 @@ class SourceFile:
         self.report.skip(self.counts, skipped, self.where)
 
     def records(self) -> Iterator[JsonRecord]:
-        """The sound ones. The rest are reported."""
+        """Yield the valid records, and report the damaged ones."""
         try:
             with self.file.text(self.on_read) as stream:
                 for self.record in records(stream):
@@ -105,7 +105,7 @@ class SourceFile:
 
 
 def values_in(file: File, of: Callable[[dict[str, object]], str]) -> set[str]:
-    """A first pass, for what has to be known before anything is written."""
+    """Collect a value from every record, for checks that must come before anything is written."""
     return {of(fields(record.value)) for record in SourceFile(file, ImportReport()).records()} - {
         ""
     }

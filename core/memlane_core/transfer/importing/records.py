@@ -10,7 +10,7 @@ from memlane_core.transfer.importing.items import Skipped
 RECORD_CHARACTERS = 32 << 20
 DAMAGED_IN_A_ROW = 10_000
 _CHUNK = 1 << 18
-# Cut within a literal, a number or an escape, a value fails this close to the end.
+# A value that is cut off within a literal, a number or an escape fails this close to the end.
 _LONGEST_TOKEN = 16
 _WRAPPERS = ("conversations", "results", "memories", "chats")
 _SCALAR_FIELD = r'"\w+"\s*+:\s*+(?:"[^"\\]*+"|[\w.+-]++)\s*+,\s*+'
@@ -27,7 +27,11 @@ _decode = json.JSONDecoder().raw_decode
 
 
 class JsonRecord(NamedTuple):
-    """`value` is `Skipped` where the file is damaged. `array` counts arrays from 1; 0 is none."""
+    """A record and where it is.
+
+    `value` is a `Skipped` if it is damaged. `array` counts the file's arrays from 1, and is 0
+    outside them.
+    """
 
     value: object
     line: int
@@ -40,7 +44,7 @@ class JsonRecord(NamedTuple):
 
 
 def _wrapped_in(value: object) -> list[object] | None:
-    """The list that an object is only there to hold. A message may have such a field too."""
+    """Return the list that a wrapper object holds. A message with such a field is not a wrapper."""
     if not isinstance(value, dict) or value.keys().isdisjoint(_WRAPPERS) or "role" in value:
         return None
     return next((inner for key in _WRAPPERS if isinstance(inner := value.get(key), list)), None)
@@ -51,7 +55,7 @@ class _Damaged(Exception):
 
 
 class _Reader:
-    """A window on the text, which grows until it holds one whole value."""
+    """Reads JSON through a window on the text, which grows until it holds one whole value."""
 
     def __init__(self, stream: IO[str]) -> None:
         self._stream = stream
@@ -72,7 +76,7 @@ class _Reader:
         return len(self._text) > len(rest)
 
     def _peek(self) -> str:
-        """The next character that means something, or nothing at the end."""
+        """Return the next character that is not a separator, or an empty string at the end."""
         while True:
             between = _BETWEEN.match(self._text, self._at)
             self._at = between.end() if between else self._at
@@ -102,7 +106,7 @@ class _Reader:
                 raise _Damaged("not valid JSON", "it is cut off, so the file is incomplete")
 
     def _skip_past(self, mark: re.Pattern[str]) -> str:
-        """Moves to the end of the next match, and gives what it matched: nothing at the end."""
+        """Move past the next match and return it, or return an empty string at the end."""
         while not (found := mark.search(self._text, self._at)):
             self._at = max(self._at, len(self._text) - _LONGEST_OPENING)
             if not self._more():
@@ -128,7 +132,9 @@ class _Reader:
             yield from self._salvage(number)
 
     def _salvage(self, number: int) -> Iterator[JsonRecord]:
-        """The rest of a damaged list: the objects that open as the damaged one did."""
+        """Recover the rest of a damaged list, by finding objects that start as
+        the damaged one did.
+        """
         opening = _OPENING.match(self._text, self._at)
         alike = [f",\\s{{0,20}}(?={re.escape(opening[0])})"] if opening else []
         mark, failures = re.compile("|".join([_NEXT_RECORD.pattern, *alike])), 0
@@ -153,7 +159,8 @@ class _Reader:
         if (wrapped := _WRAPPED.match(self._text, self._at)) and not self._is_whole():
             self._at = wrapped.end()
             yield from self._elements()
-            if self._peek() == '"':  # further fields, read as an object of their own
+            # The wrapper has further fields, which are read as an object of their own.
+            if self._peek() == '"':
                 self._locate()
                 self._text, self._at, self._counted = "{" + self._text[self._at :], 0, 0
                 self._value()

@@ -27,7 +27,10 @@ class Reason:
 
 @dataclass
 class ImportReport:
-    """`events` are those of a restored export. `proposed` memories count as imported too."""
+    """Counts what an import read.
+
+    `events` are those of a restored export, and `proposed` memories also count as imported.
+    """
 
     dry_run: bool = False
     formats: list[str] = field(default_factory=list)
@@ -41,7 +44,7 @@ class ImportReport:
     incomplete: list[str] = field(default_factory=list)
     """Exports that lack some of their events."""
     position: int = 0
-    """Of the log afterwards, whether this import or an earlier one wrote the turns."""
+    """The log's position afterwards, whether this import or an earlier one wrote the turns."""
 
     def skip(self, counts: Counts | None, skipped: Skipped, where: str = "") -> None:
         if counts:

@@ -33,14 +33,14 @@ from memlane_schemas.events import (
 from memlane_schemas.jobs import JobAdded
 from memlane_schemas.proposals import ProposalOpened
 
-# Each position that has to be passed over costs a write.
+# Each position that has to be skipped costs a write.
 GAP_POSITIONS = 1_000_000
 _IN_FLIGHT = 16
 _NOT_CARRIED_OUT = Skipped("an erasure, which is not carried out on what this space already held")
 
 
 def _identity(event: Event, recorded_at: datetime) -> int:
-    """Publishers may reuse an id, but not within one microsecond."""
+    """Identify an event. A publisher may reuse an id, but not within one microsecond."""
     return hash((event.source, event.id, recorded_at))
 
 
@@ -51,7 +51,7 @@ class _Space:
     state: State = field(default_factory=State)
     positions: dict[int, int] = field(default_factory=dict)
     unmatched: int = 0
-    """Its events that the export has not shown, at the same position, so far."""
+    """How many of its events have not yet appeared in the export at the same position."""
 
     @classmethod
     async def read(cls, log: Log, name: str) -> "_Space":
@@ -82,9 +82,9 @@ class _Writer:
         return self._gaps + position - self.head <= GAP_POSITIONS
 
     async def _fill_up_to(self, position: int) -> None:
-        """Later writes must come after it, and a stream moves on only by taking messages.
+        """Advance the log to `position` with empty restatements, which every reader ignores.
 
-        A restatement without data, of no space, is one in which no reader finds anything.
+        Later writes must come after that position, and a stream advances only by taking messages.
         """
         await self.land()
         subject = subjects.restated(subjects.ALL, "turns")
@@ -107,7 +107,7 @@ class _Writer:
         message = EventRestored(id=event.id, source="memlane-restore", data=original)
         try:
             return await self._log.append(subjects.restored(space, LANES[type(event)]), message)
-        except TooLarge:  # it was close to the limit, and is now inside another event
+        except TooLarge:  # The event was close to the limit, and wrapping it has made it too large.
             if not isinstance(event, TurnsRecorded) or not (half := len(event.data.turns) // 2):
                 raise
         for turns in (event.data.turns[:half], event.data.turns[half:]):
@@ -117,7 +117,7 @@ class _Writer:
 
 
 def _only_space(source: SourceFile, wanted: str) -> str:
-    """Which space of the export goes into the one that was asked for."""
+    """Return the space of the export that is to be restored into the `wanted` one."""
     held = values_in(source.file, lambda line: string(line.get(lines.SPACE)))
     if len(held) > 1 and wanted not in held:
         raise InvalidRequest(
@@ -138,7 +138,7 @@ def _adds_export_job(event: Event) -> bool:
 
 
 def _novel(space: _Space, original: Original) -> Original | Skipped | None:
-    """None if it is here already."""
+    """Return the event to append, or why it is skipped, or None if the log already has it."""
     identity = _identity(original.event, original.recorded_at)
     if (position := space.positions.get(identity)) is not None:
         space.unmatched -= position == original.position
@@ -155,7 +155,10 @@ def _novel(space: _Space, original: Original) -> Original | Skipped | None:
 
 
 def _events(source: SourceFile) -> Iterator[tuple[str, Original]]:
-    """Each with its space. Counting starts again after a total, so exports can be joined."""
+    """Yield each event with its space.
+
+    Counting restarts after a total, so exports can be concatenated.
+    """
     count, is_whole = 0, True
     for line in (fields(record.value) for record in source.records()):
         try:

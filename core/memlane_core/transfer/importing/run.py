@@ -1,4 +1,4 @@
-"""One import: a file, folder or archive in, a report out."""
+"""Runs one import of a file, folder or archive, and returns its report."""
 
 import asyncio
 from collections.abc import Iterator
@@ -38,7 +38,7 @@ _ITEMS_BETWEEN_PAUSES = 32
 class ImportOptions:
     dry_run: bool = False
     every_space: bool = False
-    """An export goes back into the spaces that it came from, not into the client's."""
+    """Whether an export goes back into the spaces that it came from, instead of the client's."""
     user: str | None = None
     zone: tzinfo | None = None
     day_first: bool | None = None
@@ -51,7 +51,7 @@ class _Import:
         self.report = ImportReport(dry_run=options.dry_run)
         self._progress = memlane.progress or (lambda *_: None)
         self._memlane = memlane = memlane.using()
-        memlane.progress = None  # the bar follows the reading, not each request
+        memlane.progress = None  # Progress follows the reading of the files, and not each request.
         self._options, self._files = options, files
         self._dates = TimeParser(options.zone or tz.tzlocal(), options.day_first)
         self._turns = TurnImporter(memlane, self.report, self._dates)
@@ -60,7 +60,7 @@ class _Import:
         self._done, self._total = 0, sum(file.size for file in files)
 
     async def _survey(self) -> list[tuple[File, Format | None]]:
-        """Each file with its format, or with none if it is a note."""
+        """Return each readable file with its format, which is None for a Markdown note."""
         known: list[tuple[File, Format | None]] = []
         for number, file in enumerate(self._files):
             self._progress("Recognising files", number, len(self._files))
@@ -107,12 +107,12 @@ class _Import:
             except UnreadableItem as problem:
                 source.skip(Skipped(*problem.args))
             if self._notes.full:
-                await self._turns.finish()  # a note may name a turn as its source
+                await self._turns.finish()  # A note may name one of these turns as its source.
                 await self._notes.send()
             elif self._turns.full:
                 await self._turns.send()
             elif not number % _ITEMS_BETWEEN_PAUSES:
-                await asyncio.sleep(0)  # lets the batch in flight move on
+                await asyncio.sleep(0)  # This lets the batch that is being published make progress.
 
     async def run(self) -> None:
         files = await self._survey()

@@ -6,7 +6,9 @@ _CACHE_KILOBYTES = 48_000
 
 
 class SeenCounter:
-    """By 64-bit hash, in a nameless database that spills to disk: a file may have 10**7 turns."""
+    """Counts by 64-bit hash in a temporary database that spills to disk, since a file may have
+    10**7 turns.
+    """
 
     def __init__(self) -> None:
         self._counts = sqlite3.connect("")
@@ -16,7 +18,7 @@ class SeenCounter:
         )
 
     def count(self, *thing: object) -> int:
-        """1 the first time, 2 the second."""
+        """Count the thing, and return how often it has now been seen."""
         key, execute = (hash(thing),), self._counts.execute
         if execute("INSERT OR IGNORE INTO seen VALUES (?, 1)", key).rowcount:
             return 1

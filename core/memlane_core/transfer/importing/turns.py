@@ -28,7 +28,7 @@ from memlane_schemas.storage.backup import Candidate, Candidates, Novelty
 from memlane_schemas.turns import Turn
 
 _BATCH_CHARACTERS = 4 << 20
-# The request that sifts a batch fits the 1 MiB that any server allows.
+# With this much, the request that sifts a batch fits the 1 MiB that any server allows.
 _BATCH_NAME_BYTES = 500_000
 _BYTES_BESIDE_A_NAME = 90
 # The server syncs each event in turn, so this is also how many a live write can wait behind.
@@ -39,16 +39,17 @@ _RIVALS = 20
 
 @dataclass(slots=True)
 class _Offer:
-    """A turn, and what ingest is asked about it."""
+    """A turn to import, with the ids under which the log may already have it."""
 
     said: ImportedTurn
     turn: Turn
     names: list[Candidate]
-    """Its words under its own id, and under each that the log may know them by."""
+    """The turn's text under its own id, and under each other id that the log may have for it."""
     rivals: list[Candidate]
 
     def settle(self, answers: Iterator[Novelty], ahead: set[tuple[str, str]]) -> Novelty:
-        """Takes the id under which it is known, or else that of a rival which it supersedes.
+        """Give the turn the id under which it is known, or else that of a rival which it
+        supersedes.
 
         `ahead` has the thread and id of each turn before it in the batch.
         """
@@ -105,8 +106,8 @@ class TurnImporter:
         self._latest.clear()
 
     def _name(self, said: ImportedTurn, text_hash: int, at: datetime | None) -> str:
-        """The same for the same words at the same time."""
-        # By the clock that was written, so that another --timezone doubles nothing.
+        """Derive an id that is the same for the same words at the same time."""
+        # The time is used as it was written, so importing with another --timezone doubles nothing.
         clock = at and (at if at.tzinfo is self._dates.zone else at.astimezone(UTC))
         words = f"{said.role} {text_hash} {clock and clock.replace(tzinfo=None)}"
         return f"{digest(words) % 2**64:016x}"
@@ -151,7 +152,7 @@ class TurnImporter:
     def _rivals(self, said: ImportedTurn) -> dict[str, Candidate]:
         found: dict[str, Candidate] = {}
         for rival in said.rivals[:_RIVALS]:
-            with suppress(UnreadableItem):  # then it was never imported
+            with suppress(UnreadableItem):  # An unreadable rival was never imported.
                 text_hash = digest(_text(rival))
                 name = rival.id or self._name(rival, text_hash, self._dates.read(rival.at))
                 name = _checked("id", name)
@@ -161,7 +162,7 @@ class TurnImporter:
     def _offer(self, said: ImportedTurn, turn: Turn, text_hash: int) -> _Offer:
         rivals, at = self._rivals(said), micros(turn.at) if turn.at else None
         threads = list(filter(None, (said.thread, said.parent)))
-        # The proxy has times of its own.
+        # The proxy recorded its own times, so none is compared.
         times = {said.alias(self._memlane.space): None} if said.alias else {}
         # It may have been stored, and erased, by a release that did not redact it.
         texts = dict.fromkeys((turn.text, well_formed(said.text)))
@@ -214,7 +215,7 @@ class TurnImporter:
         asked = tuple(map(_candidates, runs))
         try:
             sifted = await self._memlane.sift_turns(asked)
-        except Interrupted:  # a worker that dies takes its requests with it
+        except Interrupted:  # A worker that dies loses the requests that it had taken.
             sifted = await self._memlane.sift_turns(asked)
         ahead: set[tuple[str, str]] = set()
         for run, answers in zip(runs, map(iter, sifted.threads), strict=True):

@@ -1,4 +1,4 @@
-"""Embedding: live texts at once, and everything else newest first, behind them."""
+"""Embeds live texts at once, and all other texts in the background, newest first."""
 
 import asyncio
 import os
@@ -163,7 +163,7 @@ class Backlog:
         """Remove the vectors that nothing needs, and plan those that are missing."""
         started = time.monotonic()
         self._changed.discard(space)
-        # Before the texts are listed, or a vector added in between would look unneeded.
+        # The vectors are listed before the texts, or one added in between would look unneeded.
         held = await self._store.held(space, thorough=space not in self._verified)
         self._verified.add(space)
         await self._projector().catch_up()
@@ -203,7 +203,7 @@ class Backlog:
             )
 
     async def measure(self, space: str) -> tuple[int, int]:
-        """How many of its texts lack vectors, and how many of its turns have them."""
+        """Count the space's texts that lack vectors, and its turns that have them."""
         held = pa.table({"digest": await self._store.held(space)})
 
         def count(cursor: duckdb.DuckDBPyConnection) -> tuple[int, int]:

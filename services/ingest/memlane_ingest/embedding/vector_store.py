@@ -23,7 +23,10 @@ class VectorStore:
         self._writing = asyncio.Lock()
 
     async def held(self, space: str, *, thorough: bool = False) -> Ints:
-        """The digests that have vectors. A damaged table is dropped, to be filled again."""
+        """Return the digests that have vectors.
+
+        A damaged table is dropped and filled again later.
+        """
         async with self._writing:
             try:
                 batches = self.tables.batches(space, None if thorough else ["digest"])
@@ -38,7 +41,8 @@ class VectorStore:
             await self.tables.append(space, pa.Table.from_batches([batch]))
         for listener in self.listeners:
             listener(space, batch)
-        # Recall reads from Lance whatever it does not hear, so a large batch can be left out.
+        # Recall reads from Lance any vectors that were not announced, so a large batch can be left
+        # out.
         if len(announcement := vectors.to_bytes(batch)) <= room(self._connection):
             await self._connection.publish(subjects.vectors(self._model, space), announcement)
 
@@ -48,7 +52,10 @@ class VectorStore:
             await self.tables.tidy(space)
 
     async def remove(self, space: str, digests: Ints) -> None:
-        """Write the table again without these and without repeats. Deleting would leave bytes."""
+        """Rewrite the table without these digests or any duplicates.
+
+        Deleting rows would leave their bytes in the files.
+        """
         async with self._writing:
             table = await self.tables.read(space)
             if table is None:

@@ -1,11 +1,11 @@
-"""Taking erased text out of the later versions of a block, which carry it forward."""
+"""Removes erased text from the later versions of a block, which carry it forward."""
 
 from memlane_core.text.terms import stems
 from memlane_schemas.blocks import BlockEdit, BlockWritten
 
 
 class BlockCleaner:
-    """Is given the versions of one block in order, as they were written."""
+    """Cleans the versions of one block, which must be given in the order of writing."""
 
     def __init__(self) -> None:
         self._last_lines: set[str] = set()
@@ -14,7 +14,9 @@ class BlockCleaner:
         self._erased_words: set[str] = set()
 
     def clean(self, written: BlockWritten, *, erased: bool, proposed: bool) -> BlockWritten | None:
-        """None for an `erased` version, whose own lines are then kept out of those that follow."""
+        """Return the version without the lines that erased versions added, or None if it is erased
+        itself.
+        """
         lines = written.text.split("\n")
         new = set(lines) - self._last_lines
         if erased:

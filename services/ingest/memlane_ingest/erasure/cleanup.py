@@ -1,4 +1,7 @@
-"""After an erasure, removes this host's files that still hold the text. All can be made again."""
+"""After an erasure, removes this host's files that still hold the text.
+
+All of them can be rebuilt.
+"""
 
 import asyncio
 import shutil
@@ -25,7 +28,9 @@ class FileCleaner:
         self._heard: dict[str, tuple[int, str]] = {}
 
     async def follow(self, log: Log) -> None:
-        """From the start of the log, since this host may have been off during an erasure."""
+        """Follow erasures from the start of the log, since this host may have
+        been off during one.
+        """
         async for batch in consume(log.connection, STREAM, subjects.erased("*"), 0, follow=True):
             for stored in batch:
                 if finished := finished_erasure(decode(stored)):
@@ -44,7 +49,7 @@ class FileCleaner:
         await asyncio.to_thread(self._remove_unused)
 
     def _remove_unused(self) -> None:
-        """The projections of other logs, and of other numbers of shards."""
+        """Remove the projections of other logs and of other numbers of shards."""
         unused = [other for other in self._folder.parent.iterdir() if other != self._folder]
         unused = [other for other in unused if (other / "duckdb").is_dir()]
         shards = self._folder.glob("duckdb/*")

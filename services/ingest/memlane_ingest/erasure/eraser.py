@@ -43,7 +43,7 @@ from memlane_schemas.erasure import (
 )
 from memlane_schemas.events import ChangesCommitted, Commit
 
-# Fits the 1 MiB that a NATS server allows unless told otherwise.
+# A commit with this many marks fits the 1 MiB that a NATS server allows by default.
 _MARKS_A_COMMIT = 20_000
 _SAVING_SECONDS = 1
 _UNFINISHED = "SELECT space FROM erasures WHERE finished_at IS NULL UNION SELECT space FROM unswept"
@@ -96,7 +96,7 @@ class Eraser:
         self._file_cleaner = file_cleaner
 
     async def resume(self) -> None:
-        """Take up what the DuckDB file lists as unfinished."""
+        """Queue the erasures and sweeps that the DuckDB file lists as unfinished."""
         found = await self._shard.projector.database.query(_UNFINISHED)
         for space in found["space"].to_pylist():
             self.background.add(space)
@@ -137,18 +137,19 @@ class Eraser:
             position = self._shard.projector.cursor.position
             if plan.messages:
                 await self._commit(subjects.changes(call.space), order)
-                # Planned again, for the turns that came while the order was being written.
+                # `_finish` plans again, to include turns that arrived while the order was being
+                # written.
                 plan, position = await self._finish(call.space, order, call.progress)
         return Erasure.model_validate(dict(erasure_plan.preview(plan, position)))
 
     async def _plan(self, call: Call, asked: Erase, order: ErasureOrdered) -> ErasurePlan:
-        # What the hook could not deliver may be part of it.
+        # Turns that the hook could not deliver may belong to what is being erased.
         await spool.deliver(self._home, Memlane(self._log.connection))
         projector = self._shard.projector
         plan = await erasure_plan.plan_erasure(
             self._log, projector, call.space, order, call.progress
         )
-        # Asking again, say after a crash, is no error.
+        # Asking for the same erasure again, such as after a crash, is not an error.
         if not plan.messages and not (await self._erasures(call.space)).knows(order):
             raise _nothing(asked, call.space)
         return plan
@@ -167,7 +168,7 @@ class Eraser:
         await self._shard.projector.catch_up()
         if not (orders := (await self._erasures(space)).unfinished):
             return []
-        # One that came from an export was about another log, and was carried out there.
+        # An order restored from an export concerned another log, and was carried out there.
         commits = self._log.read(space, "changes")
         own = [decode(stored) async for stored in commits if stored.form == "committed"]
         return [order for order in orders if any(order in c.changes for c in own)]
@@ -188,7 +189,7 @@ class Eraser:
     ) -> tuple[ErasurePlan, int]:
         shard = self._shard
         plan = await erasure_plan.plan_erasure(self._log, shard.projector, space, order, tell)
-        # Before anything is deleted: afterwards there is nothing left to make marks from.
+        # The marks are committed first, because they are made from what is about to be deleted.
         for marked in list(_marks(plan, await self._erasures(space))):
             await self._commit(subjects.changes(space), marked)
         while await sweeping.sweep(self._log, shard.projector, space):
@@ -210,7 +211,8 @@ class Eraser:
         rewriter = await Rewriter.open(self._log, space)
         await rewriter.delete_replaced()
         places = await erasure_plan.places_of(self._shard.projector.database, space, plan.threads)
-        # Latest first: a block's versions are cleaned by comparing them with earlier ones.
+        # The latest goes first, because a block's versions are cleaned by comparing them with
+        # earlier ones.
         rest = sorted((dict.fromkeys(plan.doomed) | plan.changes.remains).items(), reverse=True)
         done, total = 0, len(places) + len(rest)
         for place, remains in rest:

@@ -1,4 +1,6 @@
-"""Reads the log to find all that an erasure takes. A preview and the erasure itself share this."""
+"""Reads the log to find everything that an erasure removes, for a preview or for the erasure
+itself.
+"""
 
 import asyncio
 import json
@@ -40,7 +42,7 @@ class ErasurePlan:
     changes: ErasedChanges
     turn_messages: int
     doomed: list[int]
-    """Invalid messages and job slots, of which nothing remains."""
+    """The sequences of invalid messages and due events that are deleted whole."""
 
     @property
     def messages(self) -> int:
@@ -48,7 +50,7 @@ class ErasurePlan:
 
 
 async def places_of(database: Database, space: str, threads: list[str]) -> list[int]:
-    """Of every message of these threads, even one that only repeats another."""
+    """Return the sequence of every message of these threads, including mere repeats."""
     found = await database.query(
         """SELECT sequence FROM events
            WHERE space = ? AND thread IN (SELECT unnest(?::VARCHAR[])) ORDER BY sequence""",
@@ -69,7 +71,10 @@ def _values(name: str, data: bytes) -> Iterator[str]:
 
 
 def takes_invalid(order: ErasureOrdered, data: bytes, space: str | None = None) -> bool:
-    """It may not even be JSON, so it is judged by the names that can be made out in it."""
+    """Tell whether the order covers an invalid message.
+
+    The message may not even be JSON, so it is judged by the names that can be found in it.
+    """
     if space and space not in _values("space", data):
         return False
     if order.of == "space":
@@ -85,7 +90,7 @@ def takes_invalid(order: ErasureOrdered, data: bytes, space: str | None = None) 
 async def plan_erasure(
     log: Log, projector: Projector, space: str, order: ErasureOrdered, progress: Progress
 ) -> ErasurePlan:
-    """Gives the same for an order that is half carried out, less what is already gone."""
+    """Plan an erasure. For one that was interrupted, the plan holds whatever is still left."""
     progress("Finding what was derived from it", 0, 0)
     await projector.catch_up()
     await projector.flush()

@@ -1,4 +1,4 @@
-"""What an erasure takes: its target, and by provenance all that was derived from it."""
+"""Works out what an erasure removes: its target, and everything derived from that."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -43,7 +43,7 @@ def order_for(asked: Erase, order_id: str) -> ErasureOrdered:
 
 @dataclass
 class ErasedTurns:
-    """Gathers, from screened messages of turns, what an order takes."""
+    """Collects the turns that an order erases, from messages that have been screened."""
 
     order: ErasureOrdered
     marks: set[int] = field(default_factory=set)
@@ -51,13 +51,13 @@ class ErasedTurns:
     examples: dict[str, str] = field(default_factory=dict)
     repeats: list[tuple[str, str]] = field(default_factory=list)
     said: list[str] = field(default_factory=list)
-    """What people said in them, and the sequence of the first such message."""
+    """What people said in the erased turns. `since` is the sequence of the first such message."""
     since: int = 0
     _titles: set[tuple[str, str]] = field(default_factory=set)
     _words: set[str] = field(default_factory=set)
 
     def add(self, event: TurnsRecorded, sequence: int) -> bool:
-        """Returns whether the message holds any of it."""
+        """Collect the message's erased turns, and return whether it has any."""
         said = event.data
         going = [turn for turn in said.turns if covers(self.order, said.thread, turn.id)]
         for turn in going:
@@ -75,7 +75,7 @@ class ErasedTurns:
         return bool(going)
 
     def add_repeats(self, repeated: Repeated) -> int:
-        """Returns how many there are. The assistant sends each turn in a message of its own."""
+        """Add the assistant's repeats and return their number. Each is a message of its own."""
         for thread, texts in repeated.turns.items():
             self.marks.update(mark(thread, id, text) for id, text in texts.items())
             self.keys.update(turn_key(thread, id) for id in texts)
@@ -83,9 +83,10 @@ class ErasedTurns:
         return len(self.repeats)
 
     def titles(self) -> list[tuple[str, str]]:
-        """The titles that go, each with its thread.
+        """Return the titles to erase, each with its thread.
 
-        Front ends make a title from a turn, so one turn takes a title with half its words.
+        Front ends make a title from a turn, so erasing one turn also erases a title if the turn has
+        at least half of the title's words.
         """
         return sorted(
             (thread, title)
@@ -95,7 +96,9 @@ class ErasedTurns:
         )
 
     def title_marks(self) -> set[int]:
-        """A front end repeats the title with the turns of the thread that stay."""
+        """Return marks for the erased titles, which a front end sends again with the thread's other
+        turns.
+        """
         titles = self.titles() if self.order.of == "turn" else ()
         return {each for thread, title in titles for each in marks(thread, "", title)}
 
@@ -125,9 +128,9 @@ class ErasedChanges:
         self.ids = set(ids)
         self.requests: set[int] = set()
         self.gone: list[Change] = []
-        """Dropped changes, and block versions that lose lines."""
+        """The changes that are dropped, and the block versions that lose lines."""
         self.remains: dict[int, Record | None] = {}
-        """By sequence, for the commits that do not stay as they are."""
+        """What remains of each commit that changes, by sequence. None means that nothing does."""
         self._order = order
         self._repeated = repeated or Repeated()
         self._blocks: defaultdict[str, BlockCleaner] = defaultdict(BlockCleaner)
@@ -191,7 +194,8 @@ class ErasedChanges:
             case MemoryAsserted(memory=memory):
                 return None if self._names_erased((memory.id, memory.sources)) else change
             case MemorySuperseded() if change.by in self.ids and change.id not in self.ids:
-                # What was corrected stays so. What was merged away stands on its own again.
+                # A memory that was corrected stays superseded, but a merged duplicate becomes
+                # active again.
                 if change.duplicate or proposed or versions.withdrawn_mark(change.by) in self.ids:
                     return None
                 return change.model_copy(update={"reason": None})
@@ -206,7 +210,9 @@ class ErasedChanges:
         return change.model_copy(update={name: kept}) if kept else None
 
     def _names_erased(self, value: object) -> bool:
-        """Looks through any change, so that a new kind of change is covered from the start."""
+        """Search every field of a value for something erased, so that new kinds of change are
+        covered too.
+        """
         match value:
             case str():
                 return value in self.ids

@@ -32,7 +32,9 @@ async def find(
     commits: Sequence[Record],
     marks: Set[int],
 ) -> Repeated | None:
-    """`marks` name the repeats that were found before a crash, whose origin may be gone by now."""
+    """Find the repeats. `marks` name those found before a crash, whose origin
+    may be gone by now.
+    """
     order = turns.order
     own = (await database.query(_SAID_BY_IT, [space])).to_pylist()
     if order.of == "space" or not (own or any(map(by_assistant, commits))):
@@ -45,7 +47,7 @@ async def find(
 
     def search(cursor: duckdb.DuckDBPyConnection) -> Repeated:
         words, found = Repeats(said), defaultdict[str, dict[str, str]](dict)
-        # Not later changes: they may have been drawn from a repeat.
+        # Later changes are not counted, because they may have been drawn from a repeat.
         for sequence, change in written:
             goes = isinstance(change, MemoryAsserted) and change.memory.id in changes.ids
             if sequence < since and not goes:

@@ -1,4 +1,4 @@
-"""Finding where the assistant repeated erased words. What it writes names no source."""
+"""Finds where the assistant repeated erased words, since its turns do not name their sources."""
 
 import json
 import re
@@ -28,7 +28,7 @@ _CAPITALISED = re.compile(r"[A-Z]\w{2,}")
 
 _COURTESIES = """good great morning afternoon evening night sounds please very much let know help
     need want like happy sure welcome sorry"""
-# The assistant says these of its own accord: it is polite, and is told the date.
+# The assistant uses these words unprompted, because it is polite and is told the date.
 _ITS_OWN = frozenset(
     stems(" ".join([_COURTESIES, *FILLERS, *WEEKDAYS, *MONTHS, *map(str, range(1900, 2200))]))
 )
@@ -40,7 +40,7 @@ def _sentences(text: str) -> Iterator[tuple[str, frozenset[str]]]:
 
 
 class Repeats:
-    """Knows a repeat by the words that the erased texts have, and no text that stays."""
+    """Recognises a repeat by words that occur in the erased texts and in no text that is kept."""
 
     def __init__(self, erased: Iterable[str] = ()) -> None:
         self._codes: set[str] = set()
@@ -59,13 +59,20 @@ class Repeats:
                 del self._said_in[word]
 
     def found_in(self, text: str, asked: str = "") -> bool:
-        """`asked` is what a person had said, if the text is a reply."""
+        """Tell whether the text is a repeat.
+
+        If it is a reply, `asked` is the message that it answers.
+        """
         return bool(self._said_in) and (
             any(self._tells(words) for _, words in _sentences(text)) or self._names_it(text, asked)
         )
 
     def _names_it(self, text: str, asked: str) -> bool:
-        """A question can bring up a name by chance, so then it takes more of its sentence."""
+        """Tell whether the text uses a name that only the erased texts have.
+
+        A question can bring up a name by chance, so a reply must also share another word with the
+        name's sentence.
+        """
         for name in self._names.intersection(_CAPITALISED.findall(text)):
             for word in self._said_in.keys() & stems(name):
                 around = set(stems(f"{asked} {text}")) - _ITS_OWN - {word}
@@ -74,7 +81,11 @@ class Repeats:
         return False
 
     def _tells(self, words: frozenset[str]) -> bool:
-        """Everyday words are a coincidence, unless much of their sentence comes with them."""
+        """Tell whether a sentence with these words repeats an erased one.
+
+        One code is enough. Otherwise it must have two words that only the erased sentence has, and
+        half of the shorter sentence must be in the other.
+        """
         telling = self._said_in.keys() & words
         return not telling.isdisjoint(self._codes) or any(
             len(telling & said) > 1 and 2 * len(words & said) >= min(len(words), len(said))
@@ -85,12 +96,14 @@ class Repeats:
 
 @dataclass(frozen=True)
 class Repeated:
-    """What the assistant may have repeated after `since`, and the turns in which it did."""
+    """Holds the words that the assistant may have repeated after `since`, and
+    the turns that did.
+    """
 
     words: Repeats = field(default_factory=Repeats)
     since: int = 0
     turns: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    """Their texts, by thread and id."""
+    """The texts of those turns, by thread and id."""
 
 
 def by_assistant(commit: Record) -> bool:
@@ -98,7 +111,7 @@ def by_assistant(commit: Record) -> bool:
 
 
 def wording(change: Change) -> tuple[str, ...]:
-    """Its author's own words."""
+    """Return the texts in a change that its author wrote."""
     match change:
         case MemoryAsserted(memory=memory):
             return memory.text, memory.rationale or ""

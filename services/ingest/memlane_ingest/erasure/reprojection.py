@@ -1,4 +1,4 @@
-"""A new DuckDB file after an erasure. Deleting rows would leave their bytes in the old one.
+"""Writes a new DuckDB file after an erasure, because deleting rows would leave their bytes behind.
 
 Only what the erasure touched is replayed. The rest is copied, which is many times faster.
 """

@@ -18,7 +18,7 @@ from memlane_schemas.events import LANES, EventRestated, Restatement
 
 
 def restatement(record: Record, room: int) -> tuple[str, bytes]:
-    """The subject and data of a message that stands in for `record`.
+    """Return the subject and data of a message that stands in for `record`.
 
     Raises unless it reads back as the same record, because the original is deleted next.
     """
@@ -31,7 +31,7 @@ def restatement(record: Record, room: int) -> tuple[str, bytes]:
     )
     message = EventRestated(id=secrets.token_hex(8), source="memlane-ingest", data=data)
     body = message.model_dump_json().encode()
-    # The envelope, or the stand-ins for credentials, can outweigh what was taken out.
+    # The envelope, or the placeholders for credentials, can be larger than what was removed.
     if len(body) > room:
         body = gzip.compress(body)
     subject = subjects.restated(record.space, LANES[type(record.event)])
@@ -45,7 +45,11 @@ def restatement(record: Record, room: int) -> tuple[str, bytes]:
 
 
 class Rewriter:
-    """For one space. A message is named by its place, which its restatements keep."""
+    """Rewrites the messages of one space.
+
+    A message is identified by its place, which is the sequence that it first had and which its
+    restatements keep.
+    """
 
     def __init__(self, log: Log, space: str) -> None:
         self._log = log
@@ -55,7 +59,7 @@ class Rewriter:
 
     @classmethod
     async def open(cls, log: Log, space: str, after: int = 0) -> Self:
-        """Good for the places past `after`."""
+        """Open a rewriter for the messages after the sequence `after`."""
         rewriter = cls(log, space)
         rewriter._aside = await log.aside(space)
         subject = subjects.restated(space, "*")
@@ -69,14 +73,14 @@ class Rewriter:
         return [place, *self._restated.get(place, ())]
 
     async def read(self, places: Sequence[int]) -> AsyncIterator[Stored]:
-        """What stands in these places now."""
+        """Yield the latest form of the message at each of these places."""
         place_of = {self._copies(place)[-1]: place for place in places}
         async for stored in self._log.fetch(list(place_of)):
             place = place_of[stored.sequence]
             yield stored._replace(sequence=place, set_aside=place in self._aside)
 
     async def replace(self, place: int, remains: Record | None) -> None:
-        """Safe to repeat after a crash at any point."""
+        """Replace or delete a message. This is safe to repeat after a crash at any point."""
         copies = self._copies(place)
         if remains:
             self._restated[place] = [await self._restate(remains)]
@@ -84,12 +88,12 @@ class Rewriter:
             # Whoever waits for the last position must still see something arrive.
             notice = subjects.restated(self._space, "turns")
             await append_bytes(self._log.connection, notice, b"")
-        # Oldest first: deleting a restatement would uncover what it replaces.
+        # The oldest copy goes first, because deleting a restatement would uncover what it replaces.
         for sequence in copies:
             await self._log.delete(sequence)
 
     async def delete_replaced(self) -> None:
-        """A crash between restating and deleting leaves an original that no reader is shown."""
+        """Delete the originals that a crash between restating and deleting has left behind."""
         replaced = [older for place in self._restated for older in self._copies(place)[:-1]]
         async for stored in self._log.fetch(replaced):
             await self._log.delete(stored.sequence)

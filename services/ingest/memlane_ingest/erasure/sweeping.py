@@ -1,4 +1,7 @@
-"""Replaces the messages that screening found fault with. No projection ever held the fault."""
+"""Replaces the messages that hold a credential or erased text.
+
+Screening kept those out of every projection.
+"""
 
 from memlane.publishing import append_bytes, event_room
 from memlane_core.domain.screening import screen, screen_invalid
@@ -12,7 +15,7 @@ _A_STEP = 200
 
 
 async def sweep(log: Log, projector: Projector, space: str) -> bool:
-    """Returns whether more is left."""
+    """Replace one batch of a space's messages, and return whether more are left."""
     await projector.flush()
     found = await projector.database.query(
         f"SELECT DISTINCT sequence FROM unswept WHERE space = ? ORDER BY ALL LIMIT {_A_STEP}",
@@ -38,6 +41,9 @@ async def sweep(log: Log, projector: Projector, space: str) -> bool:
 
 
 async def _publish_again(log: Log, stored: Stored, data: bytes) -> None:
-    """An invalid message cannot be restated. Sent again, it is set aside again, and still seen."""
+    """Publish the redacted form of an invalid message, which cannot be restated.
+
+    It is set aside again, so the owner still sees it.
+    """
     subject = subjects.joined(stored.space, stored.lane, stored.form)
     await append_bytes(log.connection, subject, data[: event_room(log.connection)])

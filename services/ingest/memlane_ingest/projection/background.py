@@ -1,4 +1,4 @@
-"""Background work on spaces, taken in turn and retried when it fails."""
+"""A queue of background work on spaces, which take turns and are retried when they fail."""
 
 import asyncio
 from collections.abc import Awaitable, Callable

@@ -23,7 +23,7 @@ OFFLINE: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
 }
-# Part of the file's name: when the tables change shape, the log is replayed into a new file.
+# This is part of the file's name, so the log is replayed into a new file when the tables change.
 SHAPE = hashlib.sha256(
     repr(([(table.name, table.comment, table.columns) for table in TABLES], VIEWS)).encode()
 ).hexdigest()[:8]
@@ -35,17 +35,19 @@ _DAMAGE = re.compile(
 
 
 class DatabaseUnusable(Exception):
-    """A shard's file is of no more use. The log is replayed into a new one."""
+    """A shard's DuckDB file cannot be used any more, and the log must be
+    replayed into a new one.
+    """
 
 
 def literal(text: object) -> str:
-    """For the statements in which DuckDB takes no parameters."""
+    """Quote text for the statements in which DuckDB takes no parameters."""
     return "'" + str(text).replace("'", "''") + "'"
 
 
 @dataclass
 class Batch:
-    """All that a stretch of the log changes, up to `position`."""
+    """The rows that a stretch of the log inserts and deletes, up to `position`."""
 
     position: int
     deleted: dict[str, pa.Table] = field(default_factory=dict)
@@ -71,7 +73,10 @@ def create_tables(connection: duckdb.DuckDBPyConnection) -> None:
 
 @cache
 def _empty_file(storage_version: str | None) -> bytes:
-    """Creating the tables takes longer than filling them with a small space."""
+    """Return a file with empty tables.
+
+    It is cached, because creating the tables takes longer than filling them with a small space.
+    """
     config = OFFLINE | (
         {"storage_compatibility_version": storage_version} if storage_version else {}
     )
@@ -123,7 +128,7 @@ class Database:
         self.path = path
         self.name = f'"{path.stem}"'
         self.on_failure: Callable[[Exception], None] = lambda _: None
-        """Told when the file must be opened again, or with `DatabaseUnusable`, replaced."""
+        """Called when the file must be opened again or, given `DatabaseUnusable`, replaced."""
         new = not path.exists()
         config = dict(OFFLINE, memory_limit="1GB", threads=2, allocator_flush_threshold="8MB")
         self._connection = duckdb.connect(path, config=config)
@@ -181,9 +186,10 @@ class Database:
         return await self.using(lambda cursor: cursor.sql(sql, params=parameters).to_arrow_table())
 
     async def close(self) -> None:
-        """Once the work under way is done."""
+        """Close the file once the work under way is done."""
         while self._running:
             await asyncio.wait(self._running)
-        with suppress(duckdb.Error):  # its last checkpoint; the write-ahead log has the same
+        # Only the last checkpoint can fail here, and the write-ahead log holds the same data.
+        with suppress(duckdb.Error):
             await asyncio.to_thread(self._connection.close)
         self._writer.shutdown()

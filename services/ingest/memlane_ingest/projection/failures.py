@@ -1,4 +1,6 @@
-"""Failures that pass, such as a full disk, and how to name them without quoting anyone's text."""
+"""Lists transient failures, such as a full disk, and describes them without
+quoting anyone's text.
+"""
 
 import duckdb
 import nats.errors

@@ -1,6 +1,6 @@
-"""Which DuckDB file a shard uses. A rebuild or an erasure fills a new one, then switches to it.
+"""Chooses a shard's DuckDB file. A rebuild or an erasure fills a new one, then switches to it.
 
-A file's name holds the shape of its tables, and the end of the log when it was begun.
+A file's name holds a hash of its tables' definitions, and the end of the log when it was begun.
 """
 
 import shutil
@@ -23,13 +23,16 @@ def finished_erasure(record: Record) -> ErasureFinished | None:
 
 
 def predates(file: Path, position: int, clean: str) -> bool:
-    """Whether it may hold what was erased at `position`, which left the generation `clean`."""
+    """Tell whether the file may hold what was erased at `position`.
+
+    `clean` is the generation that the erasure wrote.
+    """
     generation = file.name.partition(".")[0]
     return generation != clean and int(generation.split("-")[1]) < position
 
 
 def remove(file: Path) -> None:
-    """With its write-ahead log, and whatever it spilled to disk."""
+    """Remove a DuckDB file with its write-ahead log and anything that it spilled to disk."""
     for part in file.parent.glob(f"{file.name}*"):
         if part.is_dir():
             shutil.rmtree(part, ignore_errors=True)
@@ -47,7 +50,9 @@ class Generations:
         return self._folder / f"{SHAPE}-{end}-{time.time_ns()}.duckdb"
 
     def open(self, end: int) -> Database:
-        """The current file; or an empty one if that is missing, damaged, in use or too new."""
+        """Open the current file, or an empty one if that is missing, damaged, in use or ahead of
+        the log.
+        """
         name = self._pointer.read_text(errors="replace") if self._pointer.exists() else ""
         for file in self._files():
             if file.name == name and name.startswith(SHAPE):

@@ -1,6 +1,7 @@
-"""How far a shard's Lance tables have come, so that a start need not check every space.
+"""Records how far a shard's Lance tables have come, so that a start need not check every space.
 
-The note lies among the tables, so it goes with them, and another embedder's tables have none.
+The record is stored beside the tables, so it is deleted with them and another embedder's tables
+have none.
 """
 
 import asyncio
@@ -37,7 +38,7 @@ class LanceProgress:
             return _Note()
 
     async def to_check(self, projector: Projector) -> list[str]:
-        """The spaces whose tables may lack something that DuckDB has."""
+        """Return the spaces whose Lance tables may lack something that DuckDB has."""
         if len(projector.known) <= _ALWAYS_CHECKED:
             return sorted(projector.known)
         notes = [await asyncio.to_thread(self._read, file) for file in self._files]
@@ -45,13 +46,17 @@ class LanceProgress:
         return sorted(set(changed["space"].to_pylist()).union(*(n.except_for for n in notes)))
 
     async def keep(self, projector: Projector, outstanding: Callable[[], set[str]]) -> None:
-        """For ever. Each space that the fold has changed is outstanding until Lance has it."""
+        """Save the progress regularly.
+
+        `outstanding` gives the spaces whose changes Lance does not have yet.
+        """
         written = _Note()
         while True:
             await asyncio.sleep(_EVERY_SECONDS)
             note = _Note(position=projector.cursor.position, except_for=outstanding())
             if note != written and len(projector.known) > _ALWAYS_CHECKED:
-                with suppress(OSError):  # the next start then checks more
+                # Without the record, the next start only checks more spaces.
+                with suppress(OSError):
                     body = note.model_dump_json().encode()
                     for file in self._files:
                         await asyncio.to_thread(self._storage.write, file, body)

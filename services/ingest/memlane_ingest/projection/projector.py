@@ -60,7 +60,9 @@ class Projector:
         self.on_unswept: Callable[[str], None] = lambda _: None
         self.on_set_aside: Callable[[str], None] = lambda _: None
         self.confirm: Callable[[str], Awaitable[None]] = lambda _: asyncio.sleep(0)
-        """Awaited before following on. Only a space's owner is sure to see its messages whole."""
+        """Awaited before each message, because only a space's current owner is sure to see its
+        messages whole.
+        """
         self._log = log
         self._owns = owns
         self._spaces: OrderedDict[str, ProjectedSpace] = OrderedDict()
@@ -97,7 +99,10 @@ class Projector:
                 await self._take(stored)
 
     async def replay(self, until: int) -> None:
-        """For a new generation, which does not follow the log by itself."""
+        """Fold the log up to `until`.
+
+        This is for a new generation, which does not follow the log.
+        """
         async with aclosing(self._log.read(after=self.cursor.position, until=until)) as messages:
             async for stored in messages:
                 await self._take(stored)
@@ -117,7 +122,7 @@ class Projector:
             await asyncio.wait([loading], timeout=_QUICK_LOAD_SECONDS)
         if self._unwritten.size > _FLUSH_BYTES:
             await self.flush()
-        await asyncio.sleep(0)  # a long replay must not starve requests and leases
+        await asyncio.sleep(0)  # A long replay must not starve requests and leases.
 
     def _fold_or_queue(self, stored: Stored) -> "asyncio.Task[None] | None":
         """A cold space's messages wait while the others go on. Returns a load that it started."""
@@ -130,7 +135,7 @@ class Projector:
         return None if name in self._loads else self._start_loading(name)
 
     async def fold(self, stored: Stored) -> None:
-        """Out of turn: a message before the cursor whose rows the file lacks."""
+        """Fold a message from before the cursor whose rows the file lacks."""
         self._fold(stored, await self.space(stored.space))
         if self._unwritten.size > _FLUSH_BYTES:
             await self.flush()
@@ -198,11 +203,14 @@ class Projector:
         self._unwritten.forgotten[table].append({"space": space, column: value})
 
     def unload(self) -> None:
-        """Right after a flush: have each space loaded again when it is next needed."""
+        """Drop the spaces from memory, to be loaded again when needed.
+
+        Call it right after a flush.
+        """
         self._spaces.clear()
 
     async def adopt(self, new: "Projector", switch: Callable[[Database], None]) -> None:
-        """Go on with another's file. Folding stops only for the last few messages."""
+        """Switch to another projector's file. Folding stops only for the last few messages."""
         await new.replay(self.cursor.position)
         await new.flush()
         async with self._folding, self._flushing:
@@ -219,7 +227,10 @@ class Projector:
         return self._spaces.get(name)
 
     async def space(self, name: str) -> ProjectedSpace:
-        """As of the cursor. Use it before the next `await`; after one, ask again."""
+        """Return the space as of the cursor.
+
+        It may be replaced at any `await`, so ask again after one.
+        """
         while name in self.known and name not in self._spaces:
             await asyncio.shield(self._loads.get(name) or self._start_loading(name))
         return self._ready(name)
@@ -260,7 +271,8 @@ class Projector:
 
     async def flush(self) -> None:
         """Bring DuckDB up to the cursor."""
-        # Shielded: rows taken from the buffer must be written even if the caller gives up.
+        # This is shielded, because rows taken from the buffer must be written even if the caller
+        # gives up.
         flushing = asyncio.ensure_future(self._flush())
         flushing.add_done_callback(lambda _: flushing.cancelled() or flushing.exception())
         await asyncio.shield(flushing)
@@ -269,7 +281,7 @@ class Projector:
         async with self._flushing:
             while self._waiting and not self._failure:  # their rows belong to this position
                 await asyncio.wait([self._loads[name] for name in self._waiting])
-            if self._failure:  # a later batch would commit a position past the lost rows
+            if self._failure:  # A later batch would commit a position past the lost rows.
                 raise self._failure
             changed = self._unwritten.size or self._unwritten.forgotten
             if self.cursor.position == self.database.position and not changed:

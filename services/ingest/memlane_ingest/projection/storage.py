@@ -1,4 +1,4 @@
-"""The storage that workers on several hosts share, as files: a folder, or a bucket on S3."""
+"""File access to the storage that workers on several hosts share: a folder or an S3 bucket."""
 
 import asyncio
 import os
@@ -15,7 +15,7 @@ _PARCEL_SECONDS = 3600
 class Storage:
     def __init__(self, root: str, *, shared: bool) -> None:
         self.shared = shared
-        """Whether it is apart from the home, so that other workers may have other homes."""
+        """Whether the storage is outside the home, so that other workers may have other homes."""
         self._uri = root
         self._root = root.removeprefix("s3://")
 
@@ -25,7 +25,8 @@ class Storage:
 
         if not self._uri.startswith("s3://"):
             return fs.LocalFileSystem()
-        # The variables that LanceDB reads. Without a region, Arrow would ask Amazon for one.
+        # These are the variables that LanceDB reads. Without a region, Arrow would ask Amazon for
+        # one.
         given = os.environ.get
         return fs.S3FileSystem(
             endpoint_override=given("AWS_ENDPOINT") or given("AWS_ENDPOINT_URL"),
@@ -47,7 +48,7 @@ class Storage:
             file.write(body)
 
     async def drop_unused(self, space: str, in_use: Sequence[str]) -> None:
-        """The space's Lance tables for other embedding models and other versions of keywords."""
+        """Delete the space's Lance tables for other embedding models and other keyword versions."""
         used = {uri.rpartition("/")[2] for uri in in_use}
 
         def drop() -> None:
@@ -74,7 +75,7 @@ class Storage:
         self._files.delete_file(f"{self._root}/parcels/{name}")
 
     def discard(self, unwanted: Callable[[Any], bool]) -> None:
-        """Parcels that nobody collected."""
+        """Delete the files that were sent, never collected, and are `unwanted`."""
         for parcel in filter(unwanted, self._list("parcels")):
             with suppress(FileNotFoundError):
                 self._files.delete_file(parcel.path)

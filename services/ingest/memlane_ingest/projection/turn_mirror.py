@@ -14,7 +14,7 @@ from memlane_ingest.projection.background import BackgroundQueue
 from memlane_ingest.projection.projector import Projector
 
 _ROWS_A_STEP = 20_000
-# Ends with a whole message, because recall goes on from the next one.
+# A step ends with a whole message, because recall continues from the next message.
 _NEXT_ROWS = """
     SELECT * EXCLUDE (space) FROM turn_versions WHERE space = $space AND ordinal >= $start
     AND sequence <= (SELECT max(sequence) FROM turn_versions
@@ -22,18 +22,18 @@ _NEXT_ROWS = """
     ORDER BY ordinal"""
 
 
-# All that a row's search columns depend on.
+# A row's search columns depend only on these columns.
 _WORDING = ["text_hash", "said_at", "utc_offset"]
 
 
 def _for_recall(space: str, rows: pa.Table, known: pa.Table | None) -> pa.Table:
-    """Search columns take most of the time, so those of `known` rows are used again."""
+    """Add the search columns. They take most of the time, so those of `known` rows are reused."""
     rows = rows.cast(TURN_ROWS)
     if known is None:
         return watched_search_columns(space, rows)
     wanted = rows.select(_WORDING).append_column("row", pa.array(np.arange(len(rows))))
     held = known.select(_WORDING).append_column("held", pa.array(np.arange(len(known))))
-    # One of each wording is enough, and with repeats on both sides the join would be quadratic.
+    # One row of each wording is enough, and repeats on both sides would make the join quadratic.
     distinct = held.group_by(_WORDING).aggregate([("held", "min")])
     pairs = wanted.join(distinct, _WORDING, join_type="inner")
     sources = np.full(len(rows), -1)
@@ -48,7 +48,7 @@ def _for_recall(space: str, rows: pa.Table, known: pa.Table | None) -> pa.Table:
 
 
 class TurnMirror:
-    """Recall follows the log itself, so nothing waits for this."""
+    """Copies turns in the background. Nothing waits for it, since recall also follows the log."""
 
     def __init__(self, tables: LanceTables, projector: Callable[[], Projector]) -> None:
         self.background = BackgroundQueue("copying turns to Lance", self._step, delay=1)
@@ -75,7 +75,7 @@ class TurnMirror:
         await self._projector().catch_up()
         await self._projector().flush()
         async with self._writing:
-            # Forgotten until the copy succeeds, so that a failure leads to a check.
+            # The count is forgotten until the copy succeeds, so that a failure leads to a check.
             copied = self._copied.pop(space, None)
             await self._copy(space, await self._sound_rows(space) if copied is None else copied)
         return False
@@ -95,7 +95,9 @@ class TurnMirror:
                 return
 
     async def _sound_rows(self, space: str) -> int:
-        """How many rows Lance has if they are the first rows of DuckDB; else 0."""
+        """Return how many rows Lance has if they match the first rows of
+        DuckDB, and otherwise 0.
+        """
         found = []
         try:
             async for batch in self._tables.batches(space):

@@ -1,4 +1,4 @@
-"""What an importer asks of a shard: which turns are new, and to store notes."""
+"""Handles an importer's requests: to tell which turns are new, and to store notes."""
 
 from collections.abc import Iterator
 
@@ -30,14 +30,18 @@ def _sift(
         elif parent and turn_versions.find(parent, turn_id) >= 0:
             yield "known"
         else:
-            parent = None  # the fork has gone its own way
+            parent = None  # From here on, the fork differs from its parent thread.
             copied = asked.copies and (text_hash, at) in said
             known = copied or turn_versions.knows(asked.thread, turn_id, text_hash, at)
             yield "known" if known else "new"
 
 
 async def sift_turns(shard: Shard, call: Call, asked: SiftTurns) -> Sifted:
-    """Waits for the fold, so an importer cannot run ahead and leave live turns queued behind it."""
+    """Tell which turns are new.
+
+    This waits for the fold, so that an importer cannot run ahead and leave live turns queued behind
+    its own.
+    """
     await shard.projector.catch_up()
     said: set[tuple[int, int]] = set()
     if hashes := [turn[1] for thread in asked.threads if thread.copies for turn in thread.turns]:

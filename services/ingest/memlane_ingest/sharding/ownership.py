@@ -31,7 +31,7 @@ class Ownership:
         self._replica = f"ingest.{shared.shards}.{worker_id}"
         self._running: dict[int, asyncio.Task[None]] = {}
         self._renewed: dict[int, tuple[float, int]] = {}
-        """When, and after how many reconnections."""
+        """When each lease was last renewed, and how often NATS had reconnected by then."""
         self._round = asyncio.Lock()
         self._settled = asyncio.Event()
 
@@ -45,17 +45,17 @@ class Ownership:
                     self._settled.set()
                     await asyncio.sleep(RENEWAL)
             finally:
-                self._running.clear()  # so that none is started again while the worker stops
+                self._running.clear()  # No shard may be started again while the worker stops.
 
     async def _tend(self, tasks: asyncio.TaskGroup, serve: Serve) -> None:
         share = await self._fair_share()
         for number in sorted(self._renewed):
-            # After a lapse it starts afresh, for another may have had it in between.
+            # A shard whose lease has lapsed starts afresh, since another worker may have had it.
             if self._age(number) > LIFETIME or await self._take(number) is False:
                 del self._renewed[number]
         spare = sorted(self._running)[share:]
         for number in {*spare, *self._running.keys() - self._renewed.keys()}:
-            # In the background: the other leases must be renewed however long it takes.
+            # This runs in the background, because the other leases must be renewed meanwhile.
             tasks.create_task(self._give_up(number, self._running.pop(number)))
         for number in range(self._shared.shards):
             wanted = number not in self.shards and len(self._running) < share
@@ -65,8 +65,10 @@ class Ownership:
                 logger.info("took a shard", shard=number)
 
     async def _keep(self, number: int, serve: Serve) -> None:
-        """A full disk or a damaged file stops one shard for a moment, not the worker."""
-        # An error on the way out takes the place of the cancellation, so that is checked too.
+        """Serve a shard, and restart it after a full disk or a damaged file without ending the
+        worker.
+        """
+        # An error during cancellation replaces the cancellation, so the loop checks for itself.
         while number in self._running:
             try:
                 await serve(self.shards[number])
@@ -77,7 +79,7 @@ class Ownership:
             await asyncio.sleep(0.5)
 
     async def settled(self) -> None:
-        """Until the shards that were free at the start are being served, or cannot be."""
+        """Wait until the shards that were free at the start are being served or have failed."""
         await self._settled.wait()
         while any(  # noqa: ASYNC110  (several things can end this, and it runs once)
             not shard.ready.is_set() and number not in self.problems
@@ -86,7 +88,11 @@ class Ownership:
             await asyncio.sleep(0.01)
 
     async def confirm(self, space: str) -> None:
-        """Before a write that no log fences. An owner that was paused or cut off stops here."""
+        """Wait until this worker surely holds the space's lease.
+
+        Writes that the log cannot fence call this first, so that an owner that was paused or cut
+        off does not make them.
+        """
         number = shard_of(space, self._shared.shards)
         while not self._is_sure(number):  # noqa: ASYNC110
             await asyncio.sleep(0.1)
@@ -116,7 +122,9 @@ class Ownership:
         return taken
 
     async def _check_count(self) -> None:
-        """Two numbers of shards at once would give a space two owners."""
+        """Refuse to start beside a worker with another number of shards, or a space would have two
+        owners.
+        """
         for name in await self._leases.held("ingest") or ():
             if (theirs := int(name.split(".")[1])) != self._shared.shards:
                 raise MemlaneError(
@@ -137,7 +145,7 @@ class Ownership:
         task.cancel()
         if (await asyncio.wait([task], timeout=_STOP_SECONDS))[1]:
             logger.error("a shard does not stop", shard=number)
-            os._exit(1)  # it would go on beside its new owner
+            os._exit(1)  # Otherwise the shard would go on running beside its new owner.
         async with self._round:
             del self.shards[number]
             self._renewed.pop(number, None)

@@ -1,4 +1,4 @@
-"""Gets each operation to the owner of its space's shard, whichever replica received it."""
+"""Routes each operation to the owner of its space's shard, whichever replica received it."""
 
 import asyncio
 import secrets
@@ -18,7 +18,7 @@ from memlane_schemas import subjects
 from memlane_schemas.base import GENERATED_ID, Command, Request
 from memlane_schemas.operations import OPERATIONS, AnyOperation, Operations
 
-# A shard whose owner has stalled is taken over within this.
+# A shard whose owner has stalled is taken over within this time.
 _FAILOVER_SECONDS = 15
 _STARTING_SECONDS = 3
 _TRIES = (4, 4, 4, 16)
@@ -75,13 +75,13 @@ class Router:
         return await self._ask(shard_of(call.space, self._shards), call, asked)
 
     async def to_all(self, call: Call, asked: Request) -> list[Any]:
-        """The replies of every shard that the call concerns."""
+        """Return the reply of every shard that the call concerns."""
         if call.space != subjects.ALL:
             return [await self.to_owner(call, asked)]
         return await asyncio.gather(*(self._ask(n, call, asked) for n in range(self._shards)))
 
     async def _own(self, number: int) -> Shard | None:
-        """None if another replica has it. One that is starting here is waited for."""
+        """Return the shard if this replica serves it, waiting briefly for one that is starting."""
         for _ in range(_STARTING_SECONDS * 20):
             shard = self._ownership.shards.get(number)
             if shard is None or shard.ready.is_set():
@@ -92,7 +92,10 @@ class Router:
         return None
 
     async def _ask(self, number: int, call: Call, asked: Request) -> Any:
-        """Follows a shard that moves. Whatever is asked here takes effect once."""
+        """Ask a shard, and ask again if it moves.
+
+        The request id makes a command take effect once.
+        """
         if isinstance(asked, Command) and not asked.request_id:
             asked = asked.model_copy(update={"request_id": GENERATED_ID + secrets.token_hex(8)})
         for seconds in _TRIES:

@@ -55,7 +55,7 @@ class ShardMoved(MemlaneError):
 
 @dataclass(frozen=True)
 class ShardResources:
-    """What all the shards of one worker use."""
+    """The resources that all the shards of one worker share."""
 
     log: Log
     home: Home
@@ -79,7 +79,7 @@ def _memory_texts(changes: tuple[Change, ...]) -> Iterator[str]:
 
 
 def _is_history(record: Record) -> bool:
-    """Imported or restored, so that live conversations must not wait behind it."""
+    """Tell whether a record is imported or old, in which case live texts are embedded before it."""
     imported = record.event is not None and record.event.source.startswith(IMPORT_SOURCE)
     return imported or times.now() - record.recorded_at > timedelta(minutes=1)
 
@@ -92,7 +92,9 @@ class Shard:
         self.shared = shared
         self.ready = asyncio.Event()
         self.rewriting = asyncio.Lock()
-        """Held to change the log or the generation: a replay must not meet a deletion."""
+        """Held while changing the log or the generation, because a replay must
+        not meet a deletion.
+        """
         self._generations = generations.Generations(shared.folder, number, shared.shards)
         self._failure: asyncio.Future[Exception] = asyncio.Future()
         self._answering: set[asyncio.Future[Model]] = set()
@@ -114,7 +116,7 @@ class Shard:
 
     async def run(self) -> None:
         for tables in (self.shared.turn_tables, self.shared.vector_tables):
-            tables.forget()  # another replica may have had this shard in between
+            tables.forget()  # Another replica may have had this shard in between.
         self._live_from = await self.shared.log.end()
         database = await asyncio.to_thread(self._generations.open, self._live_from)
         database.on_failure = self._fail
@@ -147,15 +149,16 @@ class Shard:
             await self._stop()
 
     async def _load_latest_space(self) -> None:
-        """It is the likeliest to be asked for, and a large one takes seconds to load."""
+        """Load the space that was written last.
+
+        It is the likeliest to be asked for, and a large one takes seconds to load.
+        """
         with suppress(*TRANSIENT_ERRORS):
             if (last := await self.shared.log.find(subjects.LOG)) and self.owns(last.space):
                 await self.projector.space(last.space)
 
     def _fail(self, error: Exception) -> None:
-        if isinstance(
-            error, DatabaseUnusable
-        ):  # at once, for the failed call may end the shard first
+        if isinstance(error, DatabaseUnusable):
             generations.remove(self.projector.database.path)
         if not self._failure.done():
             self._failure.set_result(error)
@@ -169,7 +172,9 @@ class Shard:
         await self.projector.database.close()
 
     async def answer(self, handler: Handler, call: Call, asked: Any) -> Model:
-        """A handler waits for the projector, so it must not outlive it."""
+        """Run a handler, and cancel it if the shard stops, because it may be waiting for the
+        projector.
+        """
         if self.ready.is_set():
             self._answering.add(answer := asyncio.ensure_future(handler(call, asked)))
             answer.add_done_callback(self._answering.discard)
@@ -205,7 +210,8 @@ class Shard:
                 self.eraser.background.add(record.space)
         if texts and record.sequence > self._live_from and not _is_history(record):
             self.backlog.offer(record.space, texts)
-        elif texts:  # newest first, and in a replay the vectors may well be there
+        # The backlog goes newest first, and skips the vectors that a replay already has.
+        elif texts:
             self.backlog.check(record.space)
 
     async def flush(self, call: Call) -> None:
@@ -218,7 +224,7 @@ class Shard:
         await self.projector.flush()
 
     async def _flush_soon(self) -> int:
-        """For replies that must not wait for a replay. Returns the head of the log."""
+        """Flush as far as a short wait allows, and return the head of the log."""
         head = await self.shared.log.head()
         with suppress(TimeoutError):
             await asyncio.wait_for(self.projector.cursor.reach(head), status.WAIT_SECONDS)
@@ -257,7 +263,10 @@ class Shard:
                 await self.shared.log.set_aside(space, sequence, retry=True)
 
     async def rebuild(self, call: Call, asked: Rebuild) -> Rebuilt:
-        """The old generation answers until the new one has caught up."""
+        """Replay the log into a new generation.
+
+        The old one answers until the new one has caught up.
+        """
         if asked.retry:
             await self._retry(call.space)
         async with self.rewriting:
@@ -298,7 +307,7 @@ class Shard:
     async def next_generation(
         self, begin: Callable[[Path], Awaitable[None]] | None = None
     ) -> AsyncIterator[Projector]:
-        """A projector on a new file, which `begin` may write first. Switches to it at the end."""
+        """Yield a projector on a new file, which `begin` may write first, and then switch to it."""
         path = self._generations.new_path(await self.shared.log.end())
         old, unused = self.projector.database, None
         try:

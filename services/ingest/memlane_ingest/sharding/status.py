@@ -1,4 +1,4 @@
-"""A shard's status, and that of several added up."""
+"""Counts a shard's status, and adds up the status of several shards."""
 
 import asyncio
 import time
@@ -45,13 +45,17 @@ class StatusCounter:
 
     async def _measure(self, space: str) -> None:
         try:
-            with suppress(*TRANSIENT_ERRORS):  # the backlog meets the same failure, and reports it
+            with suppress(*TRANSIENT_ERRORS):  # The backlog meets the same failure and reports it.
                 self._measured[space] = await self._backlog.measure(space)
         finally:
             del self._measuring[space]
 
     async def _vectors(self, spaces: list[str]) -> list[tuple[int, int]]:
-        """Lance may be busy for minutes. Then the last figures do, and no second count starts."""
+        """Count missing and present vectors.
+
+        While Lance is busy, which can last minutes, the previous figures are used and no second
+        count starts.
+        """
         outstanding = self._backlog.outstanding
         self._measured = {name: self._measured[name] for name in outstanding & {*self._measured}}
         exact = spaces[:_COUNTED_EXACTLY]
@@ -63,7 +67,9 @@ class StatusCounter:
         return [self._measured.get(name, (1, 0)) for name in spaces]
 
     async def _count(self, space: str, unchecked: list[str]) -> dict[str, Any]:
-        """Callers who wait together share one count, or retries would bury a busy worker."""
+        """Count the rows. Callers who wait together share one count, so retries cannot swamp a busy
+        worker.
+        """
         asked, question = time.monotonic(), {"space": space, "unchecked": unchecked}
         async with self._counting:
             if not (self._counted and self._counted[0] >= asked and self._counted[1] == question):

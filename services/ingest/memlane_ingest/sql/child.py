@@ -15,7 +15,7 @@ from memlane_core.runtime import child_process
 from memlane_ingest.sql import errors
 from memlane_schemas.limits import SQL_RESULT_BYTES
 
-# A PIVOT is a MULTI: it makes a temporary type of its values first. The file is read-only anyway.
+# A PIVOT is a MULTI, since it first makes a temporary type. The file is read-only in any case.
 _READING = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN, duckdb.StatementType.MULTI)
 
 
@@ -37,14 +37,14 @@ def _open(job: dict[str, Any], memory_mb: int) -> duckdb.DuckDBPyConnection:
 
 
 def _plain(value: object) -> object:
-    if isinstance(value, decimal.Decimal):  # a sum of integers is one
+    if isinstance(value, decimal.Decimal):  # DuckDB gives a sum of integers as a decimal.
         whole = value == value.to_integral_value()
         return orjson.Fragment(str(int(value))) if whole else float(value)
     return value.hex() if isinstance(value, bytes) else str(value)
 
 
 def _distinct(names: list[str]) -> list[str]:
-    """A row is an object, in which a repeated column name would lose a value."""
+    """Make the column names distinct, because a row is an object and would lose a repeated one."""
     columns: list[str] = []
     for name in names:
         while name in columns:
@@ -56,7 +56,7 @@ def _distinct(names: list[str]) -> list[str]:
 def _value(scalar: pa.Scalar) -> object:
     try:
         return scalar.as_py()
-    except (OverflowError, ValueError):  # a time that Python cannot hold, such as infinity
+    except (OverflowError, ValueError):  # This is a time that Python cannot hold, such as infinity.
         alone = duckdb.from_arrow(pa.table({"value": pa.repeat(scalar, 1)}))
         return alone.project("value::VARCHAR").fetchall()[0][0]
 
@@ -90,11 +90,11 @@ def _rows(connection: duckdb.DuckDBPyConnection, job: dict[str, Any]) -> dict[st
 
 def _answer(job: dict[str, Any], memory_mb: int) -> dict[str, object]:
     try:
-        # Opened for each job, so that nothing of one query is left for the next.
+        # The file is opened for each job, so that one query leaves nothing behind for the next.
         with _open(job, memory_mb) as connection:
             return _rows(connection, job)
     except (duckdb.Error, OSError, ValueError) as error:
-        # Arrow passes on an error that comes in mid-result as text alone.
+        # For an error in the middle of a result, Arrow passes on only the text.
         if "execution time" in str(error) or isinstance(error, duckdb.InterruptException):
             raise errors.past_time_limit(job["seconds"]) from None
         if "Out of Memory" in str(error):

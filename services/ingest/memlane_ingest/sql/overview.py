@@ -1,4 +1,4 @@
-"""A space's overview. It reads the live tables, where `sql` would first have to copy them."""
+"""Computes a space's overview from the live tables, which `sql` would first have to copy."""
 
 from memlane_ingest.projection.database import Database
 from memlane_schemas.storage.overview import Overview

@@ -25,7 +25,8 @@ class SqlRunner:
 
     async def run(self, asked: Sql, take_snapshot: Callable[[], Awaitable[Snapshot]]) -> Rows:
         async with self._running:
-            child = await self._child()  # first, so that it starts while the snapshot is taken
+            # The child starts first, so that its start overlaps with taking the snapshot.
+            child = await self._child()
             try:
                 snapshot = await take_snapshot()
                 rows = await self._ask(child, snapshot, asked)
@@ -36,7 +37,7 @@ class SqlRunner:
             return rows
 
     def _keep(self, child: Child) -> None:
-        # What it has not given back would count against the next query's limit.
+        # Memory that the child has not given back would count against the next query's limit.
         if psutil.Process(child.process.pid).memory_info().rss > _KEPT_BYTES:
             child.kill()
         else:

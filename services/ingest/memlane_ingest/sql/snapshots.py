@@ -17,13 +17,13 @@ from memlane_schemas.storage.projections import Snapshot
 
 _KEPT_FOR_USERS = 5
 _KEPT_FOR_SQL = 4
-# Long enough for whoever was just given a file to open it.
+# This is long enough for whoever was just given a file to open it.
 _GRACE_SECONDS = 30
 _NAME = re.compile(r"memlane(?:-(?P<space>.+))?-at-(?P<position>\d+)-(?P<born>[0-9a-f]+)\.duckdb.*")
 
 
 def _name(space: str, position: int) -> str:
-    # Never the same name twice: DuckDB would serve a process the file it had open before.
+    # A name is never reused, because DuckDB would give a process the file that it had open before.
     label = "memlane" if space == subjects.ALL else f"memlane-{space}"
     return f"{label}-at-{position}-{time.time_ns() // 1000:x}.duckdb"
 
@@ -35,12 +35,14 @@ def _may_hold(name: str, space: str, erased_at: int) -> bool:
 
 def _fill(cursor: duckdb.DuckDBPyConnection, path: Path, sources: Sequence[str], space: str) -> int:
     only = "true" if space == subjects.ALL else f"space = {literal(space)}"
-    # An old storage version, so that the analyst's DuckDB need not be as new as this one.
+    # The storage version is old, so that the analyst's DuckDB need not be as new as this one.
     return copy_tables(cursor, path, sources, lambda _: only, "v1.0.0")
 
 
 class Snapshots:
-    """`sql` reads the files in `working`. Users get copies, which they may lock or change."""
+    """Takes snapshots. `sql` reads those in `working`, and users get copies that they may lock or
+    change.
+    """
 
     def __init__(self, folder: Path, storage: Storage) -> None:
         self.folder = folder
@@ -74,7 +76,10 @@ class Snapshots:
             return latest
 
     async def send(self, snapshot: Snapshot, space: str) -> Snapshot:
-        """For a worker that may be on another host. A bare name is a parcel in shared storage."""
+        """Make a snapshot available to a worker on another host.
+
+        A path without a folder then names a file in the shared storage.
+        """
         if not self._storage.shared:
             return snapshot
         name = _name(space, snapshot.position)
@@ -122,7 +127,7 @@ class Snapshots:
         return Snapshot(path=str(path), position=snapshot.position)
 
     async def remove_before(self, position: int, space: str) -> None:
-        """Every snapshot that holds the space as it was before an erasure."""
+        """Remove every snapshot that holds the space as it was before an erasure."""
         async with self._taking:
             self._erased_at[space] = max(position, self._erased_at.get(space, 0))
             for file in (*self.folder.glob("memlane-*"), *self._working.glob("memlane-*")):

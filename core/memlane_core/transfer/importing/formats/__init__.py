@@ -1,4 +1,7 @@
-"""One module a format. A file belongs to the first format that recognises one of its records."""
+"""Each format has a module.
+
+A file belongs to the first format that recognises one of its records.
+"""
 
 from memlane_core.transfer.importing.formats import (
     chatgpt,

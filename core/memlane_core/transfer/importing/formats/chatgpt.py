@@ -25,11 +25,11 @@ from memlane_core.transfer.importing.items import (
     Skipped,
 )
 
-# Private-use characters frame a citation or a widget. An entity's holds the name that was shown.
+# Private-use characters enclose a citation or a widget. For an entity, they hold the name shown.
 _ENTITY = re.compile('\ue200entity\ue202\\["[^"]*+", ?"([^"]*+)"[^\ue200\ue201]*+\ue201')
 _MARKERS = re.compile("\ue200[^\ue200\ue201]*+\ue201|[\ue200-\ue206]|【\\d[\\d:]*+†[^【】]*+】")
 _SPOKEN = (None, "text", "multimodal_text")
-# Custom instructions are fenced, inside words that are ChatGPT's own.
+# Custom instructions are in a code fence, surrounded by ChatGPT's own words.
 _QUOTED = re.compile("```(.*)```", re.DOTALL)
 
 

@@ -20,12 +20,12 @@ _PARENT = "parent_message_uuid"
 
 
 def _tree(messages: list[Object]) -> MessageTree | None:
-    """None for an export from before messages named their parents."""
+    """Build the tree, or return None for an export from before messages named their parents."""
     nodes = {name(message.get("uuid")): dict(message) for message in messages}
     if len(nodes) < len(messages) or not any(name(m.get(_PARENT)) in nodes for m in messages):
         return None
     before = None
-    for key, node in nodes.items():  # those from before the field existed follow one another
+    for key, node in nodes.items():  # Messages from before the field existed follow one another.
         node[_PARENT], before = node.get(_PARENT) or before, key
     return MessageTree(nodes, _PARENT)
 

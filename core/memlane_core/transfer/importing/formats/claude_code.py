@@ -56,7 +56,7 @@ def _text(record: Object) -> str | Skipped:
 
 
 def _reply_id(record: Object) -> str:
-    """One reply spans the records that share it."""
+    """Return the message id, which all the records of one reply share."""
     return name(fields(record.get("message")).get("id")) if record["type"] == "assistant" else ""
 
 
@@ -100,7 +100,7 @@ def _read(lines: Iterator[JsonRecord], path: PurePosixPath) -> Iterator[Item]:
 
 
 def notes_folder(note: File) -> PurePosixPath | None:
-    """If it is one of Claude Code's own notes, in `projects/FOLDER/memory/`: that FOLDER."""
+    """Return FOLDER if this is one of Claude Code's own notes, in `projects/FOLDER/memory/`."""
     path = PurePosixPath(note.on_disk or note.path)
     for memory in path.parents:
         # FOLDER is a whole path, with dashes in place of its separators.
@@ -110,7 +110,10 @@ def notes_folder(note: File) -> PurePosixPath | None:
 
 
 def project_in(folder: PurePosixPath, files: list[File]) -> str | None:
-    """A folder's name is lossy, so it serves only when none of its transcripts is left."""
+    """Find a folder's project in its transcripts.
+
+    The folder's name is lossy, so it is the last resort.
+    """
     for file in files:
         if PurePosixPath(file.on_disk or file.path).parent == folder:
             with suppress(*DAMAGE), file.text() as stream:

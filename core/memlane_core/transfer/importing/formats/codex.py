@@ -31,7 +31,7 @@ _IMAGE_FRAME = re.compile(r"</?image\b[^<>]*+>")
 
 
 def _message(kind: str, payload: Object) -> tuple[str, object, object]:
-    """Its shape, who it is from, and its content."""
+    """Return a record's shape, its author and its content."""
     shape = string(payload.get("type"))
     if kind == "response_item" and shape == "message":
         return shape, string(payload.get("role")).lower(), payload.get("content")
@@ -56,7 +56,8 @@ def _read(records: Iterator[JsonRecord], path: PurePosixPath) -> Iterator[Item]:
     latest: dict[Role, tuple[str, set[str]]] = {}
     for line in (fields(record.value) for record in records):
         kind, payload = string(line.get("type")), fields(line.get("payload"))
-        if kind == "session_meta" and not about:  # a fork repeats its parent's, after its own
+        # A fork repeats its parent's metadata after its own.
+        if kind == "session_meta" and not about:
             about = payload
             if "subagent" in fields(about.get("source")):
                 yield Skipped("a subagent's session, in which the prompts are not the person's")

@@ -1,4 +1,4 @@
-"""What the transcripts of Claude Code and Codex share: the hook's names for things."""
+"""Gives the turns of Claude Code and Codex the same threads and ids as the hook does."""
 
 from collections import Counter
 from functools import lru_cache
@@ -11,7 +11,7 @@ _project_of = lru_cache(256)(identity.project_of)
 
 
 class AgentTranscript:
-    """Names turns as the hook does, so that one captured live is known here."""
+    """Names turns as the hook does, so that one which the hook recorded is not imported again."""
 
     def __init__(self, agent: identity.Agent, session_id: str) -> None:
         self.thread = identity.thread_of(agent, session_id)

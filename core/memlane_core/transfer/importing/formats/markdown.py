@@ -28,7 +28,7 @@ _WIKILINK = re.compile(r"\[\[([^\[\]|#\n]++)[^\[\]\n]*+\]\]")
 _LINK = re.compile(r"\]\((?:<([^<>#\n]{1,500}+)|([^()\[\]#\s]{1,500}+))")
 _TAG = re.compile(r"(?<!\S)#(?!\d++(?![\w/-]))([\w/-]{1,100}+)")
 _ATTACHMENT = re.compile(r"\.(?:png|jpe?g|gif|svg|webp|pdf|mp[34]|m4a|wav|canvas|base)$", re.I)
-# What was uploaded to a conversation, in ChatGPT's export.
+# ChatGPT's export gives such names to the files that were uploaded to a conversation.
 _UPLOAD = re.compile(r"file[-_][A-Za-z0-9]{20,}")
 
 
@@ -37,7 +37,10 @@ def is_note(file: File) -> bool:
 
 
 def _properties(front_matter: str) -> Object:
-    """All values as text: no tag is run, and no date is guessed at. Broken YAML has none."""
+    """Parse front matter with every value as text, so no YAML tag is run.
+
+    Broken YAML gives nothing.
+    """
     try:
         found = fields(yaml.load(front_matter, yaml.BaseLoader))
     except (yaml.YAMLError, RecursionError, ValueError, OverflowError):
@@ -51,13 +54,18 @@ def _listed(value: object, separator: str) -> list[str]:
 
 
 def _spelt_out(properties: Object) -> str:
-    """A birthday or an address is often a property, and nowhere in the note's body."""
+    """Write properties as lines of text, since a birthday or an address is
+    often only a property.
+    """
     stated = ((key, names(value)) for key, value in properties.items() if key not in _HOUSEKEEPING)
     return "\n".join(f"{key}: {', '.join(values)}" for key, values in stated if values)
 
 
 def _day(written: object) -> object:
-    """A property named `date` may hold anything, which is no reason to lose the note."""
+    """Return the value if it starts with an ISO date.
+
+    Anything else is no reason to lose the note.
+    """
     try:
         return written if isinstance(written, str) and date.fromisoformat(written[:10]) else None
     except ValueError:
@@ -65,7 +73,7 @@ def _day(written: object) -> object:
 
 
 def _folded(path: str) -> str:
-    """macOS writes file names decomposed, and links ignore case."""
+    """Normalise a path for comparison, since macOS decomposes file names and links ignore case."""
     path = normalize("NFC", path.strip().rstrip("\\")).casefold()
     return posixpath.splitext(path)[0] if path.endswith(_SUFFIXES) else path
 
@@ -77,7 +85,7 @@ def _split_at_archive(path: PurePosixPath) -> tuple[PurePosixPath, tuple[str, ..
 
 
 class Vault:
-    """Links are resolved at the end, when every note is known."""
+    """Reads a folder of notes. Links are resolved at the end, when every note is known."""
 
     def __init__(self, files: list[File]) -> None:
         self._tops: defaultdict[PurePosixPath, set[str]] = defaultdict(set)
@@ -92,7 +100,9 @@ class Vault:
         self._targets: list[tuple[str, str]] = []
 
     def _place(self, file: File) -> str:
-        """The vault's name and the path in it, so that it is the same however the note arrives."""
+        """Return the vault's name and the path in it, which are the same however the note is
+        imported.
+        """
         if path := file.on_disk:
             if vault := next((at for at in path.parents if (at / ".obsidian").is_dir()), None):
                 return str(readable(path.relative_to(vault.parent)))
@@ -121,7 +131,8 @@ class Vault:
         front = _FRONT_MATTER.match(text)
         head, body = (front[1], text[front.end() :]) if front else ("", text)
         properties, handle = _properties(head) if head else {}, _folded(place)
-        if not properties and head.strip():  # broken YAML, or prose between two rules
+        # This is broken YAML, or prose between two horizontal rules.
+        if not properties and head.strip():
             head, body = "", text
         body = _COMMENT_OR_CODE.sub(lambda found: found["code"] or "", body).strip()
         prose = f"{head}\n{_COMMENT_OR_CODE.sub(' ', body)}"
@@ -153,7 +164,9 @@ class Vault:
         )
 
     def _resolve(self, source: str, target: str) -> str:
-        """As Obsidian does: a note beside the source, else the one nearest the top."""
+        """Resolve a link as Obsidian does: to a note beside the source, or else the one nearest the
+        top.
+        """
         beside = posixpath.normpath(posixpath.join(posixpath.dirname(source), target))
         if beside in self._paths:
             return beside

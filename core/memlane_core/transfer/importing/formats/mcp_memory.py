@@ -41,7 +41,8 @@ def _read(line: Object) -> Iterator[Item]:
         yield from _entity(line)
     elif kind == "relation":
         yield _relation(line)
-    elif "entities" in line:  # the whole graph, as its `read_graph` tool returns it
+    # This is the whole graph, as the server's `read_graph` tool returns it.
+    elif "entities" in line:
         for entity in objects(line["entities"]):
             yield from _read(entity | {"type": "entity"})
         yield from map(_relation, objects(line.get("relations")))

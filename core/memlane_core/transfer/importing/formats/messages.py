@@ -43,7 +43,9 @@ def _said(message: Object, about: Object) -> ImportedTurn | Skipped:
 
 
 def _conversation(messages: Iterable[Object], about: Object, seen: Counter[int]) -> Iterator[Item]:
-    """Without an id it is named after its first exchange, which stays the same as it grows."""
+    """Read a conversation. One without an id is named after its first exchange, which never
+    changes.
+    """
     items = (_said(message, about) for message in messages)
     opening = list(islice(items, _LOOKAHEAD))
     exchange = digest(ascii([item.text for item in opening if isinstance(item, ImportedTurn)][:2]))

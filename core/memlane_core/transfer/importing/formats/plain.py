@@ -19,7 +19,7 @@ TIME_FIELDS = ("at", "said_at", "timestamp", "created_at", "time", "date")
 
 
 def tidy(line: Object) -> Object:
-    """With field names as they are spelt here."""
+    """Normalise the case and spacing of field names."""
     return {key.strip().lower(): value for key, value in line.items()}
 
 

@@ -1,4 +1,4 @@
-"""The interface of a format, and ways of reading JSON whose shape nobody has promised."""
+"""The interface of a format, and helpers that read JSON of uncertain shape without failing."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -25,19 +25,21 @@ _TEXT_BLOCKS = ("text", "input_text", "output_text")
 
 @dataclass(frozen=True)
 class Format:
-    """`read` is given every record of a file in which `recognises` has accepted one."""
+    """An import format. `read` is given every record of a file in which `recognises` has accepted
+    one.
+    """
 
     name: str
     title: str
     recognises: Callable[[Object], bool]
     read: Callable[[Iterator[JsonRecord], PurePosixPath], Iterator[Item]]
     owner: Callable[[Object], str] | None = None
-    """Whose a record is, where one file can hold several people's."""
+    """Returns the user that a record belongs to, if one file can hold several people's."""
     holds: Literal["turns", "memories"] = "turns"
 
 
 def each(read: Callable[[Object], Iterator[Item]]) -> Callable[..., Iterator[Item]]:
-    """For formats whose records stand alone."""
+    """Make a format's `read` from a function that reads a single record."""
     return lambda records, _: (item for record in records for item in read(fields(record.value)))
 
 
@@ -54,7 +56,7 @@ def string(value: object) -> str:
 
 
 def name(value: object) -> str:
-    """An id or a name, which may have been written as a number."""
+    """Read an id or a name, which may have been written as a number."""
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     return str(value) if type(value) in (int, float) else string(value).strip()
@@ -69,7 +71,9 @@ def role_of(written: object) -> TurnRole | None:
 
 
 def not_a_speaker(role: object) -> Skipped:
-    """Why a message that is neither the person's nor the assistant's is left out."""
+    """Return the reason for leaving out a message that is neither the person's
+    nor the assistant's.
+    """
     if role_of(role):
         return NOT_SAID
     return Skipped("role: must be user, assistant, system or tool", name(role)[:40])
@@ -83,7 +87,7 @@ def first(record: Object, *keys: str) -> Any:
 
 
 def texts_of(content: object) -> list[str]:
-    """The text in a string or in a list of blocks, without tool calls, reasoning and media."""
+    """Return the texts of a string or a list of blocks, without tool calls, reasoning or media."""
     if not isinstance(content, list):
         return [content] if isinstance(content, str) else []
     texts = (
@@ -100,7 +104,7 @@ def text_of(content: object) -> str:
 
 
 def spoken(thread: str, author: object, text: str, **about: Any) -> ImportedTurn | Skipped:
-    """A message of the person or the assistant, or else why it is left out."""
+    """Make a turn of a message from the person or the assistant, or return why it is left out."""
     role = role_of(author)
     if role != "user" and role != "assistant":
         return not_a_speaker(author)

@@ -23,7 +23,10 @@ _SYSTEM = ("SillyTavern System", "System")
 
 
 def _is_spoken(message: Object) -> bool:
-    """`is_system` alone says little: people hide ordinary messages to shorten the prompt."""
+    """Tell whether a message is dialogue.
+
+    `is_system` is not enough, since people also hide ordinary messages with it.
+    """
     extra = fields(message.get("extra"))
     marked = extra.get("type") or extra.get("isSmallSys") or extra.get("tool_invocations")
     notice = message.get("is_system") and (marked or message.get("name") in _SYSTEM)
@@ -31,16 +34,16 @@ def _is_spoken(message: Object) -> bool:
 
 
 def _character(opening: list[Object]) -> str:
-    """Newer headers say `unused` in place of both names."""
+    """Find the character's name. Newer headers say `unused` in its place."""
     speakers = (m.get("name") for m in opening if _is_spoken(m) and not m.get("is_user"))
     known = map(name, chain([opening[0].get("character_name")], speakers))
     return next((found for found in known if found not in ("", "unused")), "SillyTavern")
 
 
 def _swipes(thread: str, line: Object, shown: set[int]) -> list[ImportedTurn]:
-    """The other answers that were generated in its place, each with its own time.
+    """Return the other answers that were generated in a message's place, each with its own time.
 
-    Not one that repeats a message which is `shown`: within a minute, the two would have one id.
+    Those that repeat a `shown` message are left out, because within a minute both would get one id.
     """
     swipes, times = texts_of(line.get("swipes")), objects(line.get("swipe_info"))
     return [
@@ -55,7 +58,7 @@ def _read(records: Iterator[JsonRecord], path: PurePosixPath) -> Iterator[Item]:
     opening = list(islice(lines, _LOOKAHEAD))
     character, header = _character(opening), opening[0]
     started = next((name(line.get("send_date")) for line in opening if "mes" in line), "")
-    # Not the file's name, which changes when the chat is renamed or downloaded twice.
+    # The file's name is avoided, because it changes when the chat is renamed or downloaded twice.
     chat = name(fields(header.get("chat_metadata")).get("integrity") or header.get("create_date"))
     thread = f"sillytavern:{character}/{chat or started or path.stem}"
     shown: set[int] = set()

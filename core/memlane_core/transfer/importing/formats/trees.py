@@ -20,13 +20,15 @@ class MessageTree:
         return name(fields(self.nodes[key]).get(self.parent_field))
 
     def newest_leaf(self, time_of: Callable[[Object], Any]) -> str:
-        """Of equally new ones, the last."""
+        """Return the newest leaf, or the last of several that are equally new."""
         parents = set(map(self._parent, self.nodes))
         leaves = [key for key in self.nodes if key not in parents] or list(self.nodes)
         return max(reversed(leaves), key=lambda key: time_of(fields(self.nodes[key])), default="")
 
     def branch(self, leaf: str) -> dict[str, Object]:
-        """From the root to `leaf`: the conversation without its abandoned edits and answers."""
+        """Return the messages from the root to `leaf`: the conversation without its abandoned
+        branches.
+        """
         chain: dict[str, Object] = {}
         while leaf in self.nodes and leaf not in chain:
             chain[leaf], leaf = fields(self.nodes[leaf]), self._parent(leaf)
@@ -35,14 +37,14 @@ class MessageTree:
     def read(
         self, branch: Mapping[str, Object], read: Reader
     ) -> dict[str, ImportedTurn | Skipped | None]:
-        """A branch's messages, each with its `rivals` from the other branches."""
+        """Read a branch's messages, and give each its `rivals` from the other branches."""
         shown = {key: read(key, node) for key, node in branch.items()}
         if len(shown) == len(self.nodes):
             return shown
         children = defaultdict(list)
         for key in self.nodes:
             children[parent if (parent := self._parent(key)) in self.nodes else None].append(key)
-        # A slot counts the prompts so far, and the answers since the last of them.
+        # Rivals are matched by the number of prompts so far, and of answers since the last prompt.
         rivals: defaultdict[tuple[int, int], list[ImportedTurn]] = defaultdict(list)
         walk = [(key, 0, 0) for key in children[None]]
         for key, prompts, answers in walk:

@@ -1,4 +1,4 @@
-"""Tables: the assistant's actions."""
+"""The table of the assistant's actions."""
 
 from dataclasses import asdict
 

@@ -1,4 +1,4 @@
-"""Tables: erasure."""
+"""The tables and views about erasure."""
 
 from memlane_core.domain.state import State
 from memlane_ingest.projection.tables.shapes import (

@@ -26,7 +26,7 @@ class Table:
     name: str
     comment: str
     columns: Mapping[str, tuple[pa.DataType, str]]
-    """By name: the type, and the comment that analysts see."""
+    """The type of each column, and the comment that analysts see, by name."""
 
     @cached_property
     def schema(self) -> pa.Schema:
@@ -35,18 +35,21 @@ class Table:
 
 @dataclass(frozen=True, eq=False)
 class AppendedTable(Table):
-    """Gains rows with each record."""
+    """A table to which each record of the log may add rows."""
 
     rows: Callable[[Record], Iterable[Row]]
 
 
 @dataclass(frozen=True, eq=False)
 class MirroredTable(Table):
-    """Mirrors part of the state: a key that `evolve` touches is written again, or deleted."""
+    """A table that mirrors part of the state.
+
+    A key that `evolve` touches is rewritten or deleted.
+    """
 
     key: tuple[str, ...]
     row: Callable[..., Row | None]
-    """Takes the state, then the key's values."""
+    """Makes a row from the state and the key's values."""
 
 
 @dataclass(frozen=True)
