@@ -1,4 +1,4 @@
-"""Seeing an action through: run it if approved, at most once, and tell the model how it ended."""
+"""Runs an approved action at most once, and tells the model how it ended."""
 
 import asyncio
 import secrets
@@ -44,18 +44,21 @@ class Actions:
     async def run_when_decided(self, memlane: Memlane, action_id: str) -> None:
         """Wait for the owner's verdict, wherever it is given, or for the action to expire."""
         while action := self.pending.actions.get((memlane.space, action_id)):
-            # In short waits, since a timer stands still while the machine is asleep.
+            # The waits are short, because a timer stands still while the machine is asleep.
             left = (action.expires_at - times.now()).total_seconds()
             with suppress(TimeoutError):
                 await asyncio.wait_for(action.changed.wait(), min(max(left, 1), 60))
             if action.changed.is_set() or action.expires_at <= times.now():
                 async with self.thread_locks.hold(memlane.space, action.thread):
-                    with suppress(NotFound):  # erased
+                    with suppress(NotFound):  # The action has been erased.
                         await self._settle(memlane, action_id, discard_piece)
                 return
 
     async def answer(self, memlane: Memlane, asked: AnswerAction, stream: Stream) -> ChatReply:
-        """The verdict is given while holding the floor, so that this caller hears what follows."""
+        """Approve or deny an action.
+
+        The thread is locked first, so that this caller gets the reply.
+        """
         _, action = await _find(memlane, asked.id)
         async with self.thread_locks.hold(memlane.space, action.thread):
             verdict = memlane.using(author="owner")
@@ -90,7 +93,8 @@ class Actions:
         known: OpenAction,
         stream: Stream,
     ) -> tuple[Ending, str]:
-        if known.claimed:  # by a worker that no longer holds the floor, so it died
+        # The worker that claimed it no longer holds the thread's lock, so it died.
+        if known.claimed:
             return "interrupted", _UNKNOWN
         if proposal.status == "rejected":
             why = f" Their reason: {proposal.reason}" if proposal.reason else ""

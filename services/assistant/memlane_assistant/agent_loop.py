@@ -1,4 +1,4 @@
-"""One stretch of work: call the model, run its tools, and repeat until it is done or stopped."""
+"""The agent loop: call the model, run its tools, and repeat until it is done or stopped."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
@@ -27,7 +27,7 @@ _CAPPED_REPLY_TOKENS = 4_096  # many models refuse a higher `max_tokens`
 
 
 async def discard_piece(piece: ChatPiece) -> None:
-    """For work that nobody is watching."""
+    """Discard a streamed piece, for work that nobody is watching."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class AgentLoop:
                 messages, functions, self._hear, room
             )
             await self._account(completion)
-            if completion.truncated:  # a call that was cut off must not run
+            if completion.truncated:  # A tool call that was cut off must not run.
                 return "The model reached its limit on the length of a reply."
             if not completion.calls:
                 return None
@@ -118,7 +118,7 @@ class AgentLoop:
             (completion.input_tokens, completion.output_tokens),
         )
         self.spent += sum(used)
-        with suppress(Unavailable):  # the answer matters more than the bill for it
+        with suppress(Unavailable):  # The answer matters more than the record of its cost.
             await self.memlane.answering(None).record_usage(
                 model=name,
                 purpose=self.loop_limits.purpose,

@@ -40,7 +40,10 @@ _TITLE_TOKENS = 14
 
 @dataclass
 class PromptInputs:
-    """What the model is to see. `said` is the turn that it answers, unless it is carrying on."""
+    """What the model is to see.
+
+    `said` is the turn that it answers, or None if it continues after an action.
+    """
 
     memlane: Memlane
     thread: str
@@ -52,7 +55,7 @@ class PromptInputs:
     recalled_text: str = ""
     recalled: list[Hit] = field(default_factory=list)
     sent: list[str] = field(default_factory=list)
-    """Its messages to the owner, when it is alone."""
+    """The messages that it has sent the owner during a wake-up."""
 
     @property
     def alone(self) -> bool:
@@ -68,7 +71,9 @@ class PromptInputs:
         return messages
 
     def origins(self, text: str) -> list[TurnRef]:
-        """The latest turn, and an earlier one if the words come from there: "remember that"."""
+        """Return a text's sources: the latest turn, and an earlier one if the words come from
+        there.
+        """
         latest = self.said or self.turns[-1]
         closest = transcript.closest(text, [latest, *self.turns]) or latest
         return [TurnRef(thread=self.thread, id=id) for id in dict.fromkeys([closest.id, latest.id])]
@@ -80,11 +85,11 @@ def stop_subject(space: str, thread: str) -> str:
 
 @asynccontextmanager
 async def _until_stopped(agent_loop: AgentLoop) -> AsyncIterator[None]:
-    """Whichever replica is asked to stop an answer, the one that is giving it hears."""
+    """Stop the loop when any replica is asked to stop this thread's answer."""
     scope, memlane = asyncio.timeout(None), agent_loop.memlane
 
     async def stop(_: Msg) -> None:
-        with suppress(RuntimeError):  # it has just ended
+        with suppress(RuntimeError):  # The answer has just ended.
             scope.reschedule(0)
 
     subject = stop_subject(memlane.space, agent_loop.thread)
@@ -101,7 +106,7 @@ async def _until_stopped(agent_loop: AgentLoop) -> AsyncIterator[None]:
 
 
 class Assistant:
-    """The caller holds the thread's floor."""
+    """Answers in a thread. The caller must hold the thread's lock."""
 
     def __init__(
         self, settings: AssistantSettings, dependencies: AgentDependencies, notifier: Notifier
@@ -134,7 +139,8 @@ class Assistant:
         unsummarised = await self._set(inputs, query)
         if inputs.said and not (title or inputs.turns or unsummarised):
             title = cut_to_tokens(" ".join(inputs.said.text[:200].split()), _TITLE_TOKENS)
-        # After recall, which would wait for its vector, and while the model is being asked.
+        # The turn is recorded after recall, which would wait for its vector, and while the model is
+        # asked.
         kept = asyncio.create_task(
             threads.record(memlane, inputs.thread, *filter(None, [inputs.said]), title=title)
         )
@@ -163,7 +169,7 @@ class Assistant:
         return reply
 
     async def _set(self, inputs: PromptInputs, query: str) -> Sequence[TurnView]:
-        """Fill in the scene, and give the turns that are due to be summarised."""
+        """Fill in the prompt's inputs, and return the turns that are due to be summarised."""
         memlane = inputs.memlane
         (turns, summary), blocks, space = await asyncio.gather(
             threads.read(memlane, inputs.thread),
@@ -199,7 +205,7 @@ class Assistant:
         )
         if summary:
             inputs.summary = summary
-        else:  # it is tried again at the next message
+        else:  # Summarising is tried again at the next message.
             inputs.turns = transcript.tail([*turns, *inputs.turns], tokens) or inputs.turns
 
     async def _conclude(self, inputs: PromptInputs, agent_loop: AgentLoop) -> ChatReply:
@@ -212,7 +218,7 @@ class Assistant:
         recalled = tuple({(hit.thread, hit.id): hit for hit in inputs.recalled}.values())
         asked = inputs.said.text if inputs.said else ""
         if not inputs.alone and (used := transcript.used(recalled, asked, agent_loop.text)):
-            with suppress(MemlaneError):  # one may have been erased meanwhile
+            with suppress(MemlaneError):  # One of them may have been erased meanwhile.
                 await memlane.report_use(tuple(used[: limits.HITS]))
         return ChatReply(
             thread=inputs.thread,

@@ -48,6 +48,6 @@ async def compact(
         return None
     try:
         await memlane.summarise_thread(thread, through=turns[-1].id, text=text)
-    except Conflict:  # something was erased meanwhile
+    except Conflict:  # Something was erased meanwhile.
         return None
     return text

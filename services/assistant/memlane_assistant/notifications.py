@@ -32,7 +32,7 @@ class Notifier:
             channel.say(turn.text)
 
     def relay(self, space: str, reply: ChatReply) -> None:
-        """Discord gets its own thread's answers, and every call that waits for approval."""
+        """Send Discord the answers of its own thread, and every call that waits for approval."""
         if channel := self._channels.get(space):
             if reply.thread == threads.DISCORD:
                 channel.say("\n\n".join(filter(None, (reply.text, reply.cut_short))))

@@ -67,7 +67,7 @@ class PendingWork:
     async def watch(
         self, on_action: Callable[[Key], object], on_due: Callable[[Key], object]
     ) -> None:
-        """Tell of what is open now, and then of each new action and due job."""
+        """Call back for each action that is open now, and then for each new action and due job."""
         await self.catch_up()
         self._on_action = on_action
         for key in self.actions:

@@ -38,7 +38,10 @@ EARLIER = "(The conversation continues.)"
 
 
 def system(blocks: str, summary: str | None = None) -> str:
-    """Holds no clock and nothing recalled, so that a provider's prompt cache keeps matching."""
+    """Build the system prompt.
+
+    It has no clock and nothing recalled, so a provider's prompt cache keeps matching.
+    """
     told = summary and for_prompt(summary, multiline=True)
     earlier = told and marker.wrap(f"Summary of this conversation's start: {told}")
     return "\n\n".join(filter(None, (_ROLE, blocks, earlier)))

@@ -29,7 +29,7 @@ async def record(memlane: Memlane, thread: str, *turns: Turn, title: str | None 
 
 
 async def read(memlane: Memlane, thread: str) -> tuple[list[TurnView], ThreadSummarised | None]:
-    """The latest turns, and the summary."""
+    """Return the thread's latest turns and its summary."""
     try:
         page = await memlane.read_thread(thread, latest=True, limit=PAGE)
     except NotFound:
@@ -42,7 +42,7 @@ async def read(memlane: Memlane, thread: str) -> tuple[list[TurnView], ThreadSum
 
 
 def token(space: str, thread: str) -> str:
-    """Stands for a thread in subjects and keys, which never hold content."""
+    """Return a name for the thread in subjects and keys, which must never hold content."""
     return f"{space}.{digest(thread) % 2**64:x}"
 
 
@@ -58,7 +58,8 @@ class _Lease:
     def __init__(self, leases: Leases, name: str) -> None:
         self._leases = leases
         self._name = name
-        self._renewed = time.time()  # unlike the monotonic clock, it runs while a machine sleeps
+        # Unlike the monotonic clock, this one runs while a machine sleeps.
+        self._renewed = time.time()
 
     async def confirm(self) -> None:
         """Renew it if that is due. A replica that was paused or cut off finds out here."""

@@ -15,7 +15,7 @@ from memlane_assistant.tools.files import Folders, file_tools
 from memlane_assistant.tools.servers import Server, read_mcp_config
 from memlane_assistant.tools.shell import shell_tool
 
-# What a model can be told about, and may be able to put right.
+# A model can be told about these failures, and may be able to put them right.
 FAILURES = (ToolFailed, MemlaneError, OSError)
 
 
@@ -30,7 +30,7 @@ def failure(error: Exception) -> Result:
 
 
 def _fit(text: str) -> str:
-    # Redacted before the last cut, which could leave half a credential unrecognisable.
+    # The text is redacted before the last cut, which could leave half a credential unrecognisable.
     shown = redact(text[: 2 * RESULT_CHARACTERS].encode(errors="replace").decode())
     whole = max(len(shown), len(text) // 2) <= RESULT_CHARACTERS
     return shown if whole else shown[:RESULT_CHARACTERS] + "\n[The rest was cut.]"
@@ -56,7 +56,8 @@ class Toolbox:
         self._unreadable: str | None = None
         try:
             listing = read_mcp_config(home.path / "mcp.json")
-        except InvalidRequest as error:  # a slip in this file must not keep memory from starting
+        # A mistake in this file must not keep Memlane from starting.
+        except InvalidRequest as error:
             listing, self._unreadable = {}, str(error)
         self.servers = [Server(name, entry) for name, entry in listing.items()]
 

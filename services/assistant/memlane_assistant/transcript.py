@@ -19,7 +19,7 @@ from memlane_schemas.recall import Hit
 from memlane_schemas.turns import Turn, TurnRole, TurnView
 
 PAGE = 240
-"""Turns read for a prompt. Compaction keeps the unsummarised ones well below this."""
+"""How many turns are read for a prompt. Compaction keeps the unsummarised ones well below this."""
 _MOST_TURNS = 160
 _KEPT_TURNS = 40
 _EARLIER_RESULT_TOKENS = 1_000
@@ -40,12 +40,14 @@ def new_turn(role: TurnRole, text: str, *, synthetic: bool = False, partial: boo
 
 
 def tool_turn(use: ToolUse) -> Turn:
-    """Synthetic, so that what a feed or a file says is never recalled or learned from."""
+    """Make a tool's turn. It is synthetic, so that a feed's or file's text is never recalled or
+    learned from.
+    """
     return Turn(id=secrets.token_hex(6), role="tool", text=use.model_dump_json(), synthetic=True)
 
 
 def size(text: str) -> int:
-    """In tokens, roughly. `count_tokens` would take milliseconds over a whole thread."""
+    """Estimate a text's tokens. `count_tokens` would take milliseconds over a whole thread."""
     return len(text.encode()) // 3 + 4
 
 
@@ -69,8 +71,13 @@ class Split(NamedTuple):
 
 
 def split(turns: Sequence[TurnView], through: str | None, tokens: int) -> Split:
-    """`through` is the last turn that the summary covers. The latest are shown even so."""
-    if len(tail(turns, tokens, _MOST_TURNS)) == len(turns):  # sleep summarises shorter threads
+    """Choose the turns to summarise and those to show.
+
+    `through` is the last turn that the summary covers, and the latest turns are shown even if it
+    covers them.
+    """
+    # The thread fits whole, even if sleep has summarised it.
+    if len(tail(turns, tokens, _MOST_TURNS)) == len(turns):
         return Split((), turns)
     covered = next((n for n, turn in enumerate(turns, 1) if turn.id == through), 0)
     fresh, kept = turns[covered:], tail(turns, tokens // 3, _KEPT_TURNS)
@@ -82,7 +89,7 @@ def split(turns: Sequence[TurnView], through: str | None, tokens: int) -> Split:
 def _tool_messages(turn: TurnView, whole: bool) -> Iterator[Message]:
     try:
         use = ToolUse.model_validate_json(turn.text)
-    except ValidationError:  # another program's tool turn
+    except ValidationError:  # This is another program's tool turn.
         return
     call_id = f"{digest(turn.id) % 16**9:09x}"  # Mistral takes nine letters or digits, no more
     function = {"name": use.tool, "arguments": to_json(use.arguments).decode()}
@@ -100,13 +107,14 @@ def messages(turns: Sequence[TurnView]) -> list[Message]:
             said += _tool_messages(turn, whole=turn is turns[-1])
         elif turn.role != "system" and turn.text.strip():
             said.append({"role": turn.role, "content": turn.text})
-    if said and said[0]["role"] != "user":  # several providers insist
+    # Several providers require the first message to be the user's.
+    if said and said[0]["role"] != "user":
         said.insert(0, {"role": "user", "content": prompts.EARLIER})
     return said
 
 
 def as_text(turns: Sequence[TurnView], summary: str | None, tokens: int) -> str:
-    """For compaction. If they do not all fit, the longest turns are cut."""
+    """Format turns for compaction. If they do not all fit, the longest are cut."""
     told = [turn for turn in turns if turn.role != "system"]
     each = max(tokens, 1)
     while each > 20 and sum(min(_weight(turn), each) for turn in told) > tokens:
@@ -130,7 +138,7 @@ def closest(text: str, turns: Iterable[Turn | TurnView]) -> Turn | TurnView | No
 
 
 def used(recalled: Iterable[Hit], asked: str, answer: str) -> list[str]:
-    """The memories that show in an answer, by words that the question did not supply."""
+    """Find the memories that an answer used, judged by words that were not in the question."""
     given, said = set(stems(asked)), set(stems(answer))
     own = {hit.id: set(stems(hit.text)) - given for hit in recalled if hit.type == "memory"}
     return [id for id, words in own.items() if len(words & said) >= min(max(len(words) / 3, 1), 3)]

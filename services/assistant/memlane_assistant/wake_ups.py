@@ -27,7 +27,9 @@ _LATE = timedelta(minutes=15)
 
 
 def reminder_text(job: Job, now: datetime) -> str:
-    """After downtime, "leave for the train" must not pass for something to do now."""
+    """Word a reminder. A late one says so, or "leave for the train" would pass for something to do
+    now.
+    """
     if job.last_due and now - job.last_due > _LATE:
         due = job.last_due.astimezone(stored_zone(job.timezone))
         return f"{job.text} (This is late: it was due on {due:%a %Y-%m-%d at %H:%M %Z}.)"
@@ -48,7 +50,10 @@ class WakeUps:
         await retry(partial(memlane.add_job, kind="wake", every=every, name=_REGULAR))
 
     async def handle_due(self, memlane: Memlane, job_id: str) -> None:
-        """Slots that were missed count as one. A slot is finished last, so none is lost."""
+        """Run a due job once for all its missed slots.
+
+        The slot is finished last, so a crash loses none.
+        """
         if (key := (memlane.space, job_id)) not in self._queued:
             await retry(partial(self._attempt, memlane, key), on=Exception, longest_pause=900)
 
@@ -66,7 +71,7 @@ class WakeUps:
                 await retry(partial(memlane.finish_job, job_id, slot=slot, problem=problem))
 
     async def _run(self, memlane: Memlane, job: Job) -> str | None:
-        """Gives what went wrong, in words that hold nothing that was said."""
+        """Run a job, and return any problem in words that quote nothing from a conversation."""
         if job.kind == "reminder" or job.role != "owner":
             return await self._remind(memlane, job)
         settings = self.settings
@@ -100,7 +105,7 @@ class WakeUps:
             reply = await self.assistant.answer(inputs, query=job.text or "")
         except Unavailable:
             raise
-        except Exception as error:  # a reminder then goes out in its own words
+        except Exception as error:  # A reminder is then sent without the model.
             logger.exception("a wake-up failed")
             return f"The wake-up failed with {type(error).__name__}.", bool(inputs.sent)
         # A provider's own words, after the colon, may quote the prompt.

@@ -1,1 +1,1 @@
-"""The recall worker: every question to a space, answered from an index in this process."""
+"""The recall worker, which answers every read of a space from an index in its own memory."""

@@ -1,4 +1,4 @@
-"""The edge of `recall` and `context`: embed the query, let the space catch up, then rank."""
+"""Handles `recall` and `context`: embeds the query, lets the space catch up, and then ranks."""
 
 import asyncio
 
@@ -20,9 +20,10 @@ from memlane_recall.search.reranking import RERANKED, Reranker
 from memlane_schemas.recall import Context, GetContext, Recall, Recalled
 
 logger = structlog.get_logger()
-# Below this, handing a query to a thread adds a tenth to its time and spares others little.
+# A shorter query is embedded inline, because handing it to a thread would add a tenth to its time.
 _INLINE_CHARACTERS = 300
-# Rounds of the event loop: one to queue a request, one for the client to write it, one to flush.
+# Sending takes three rounds of the event loop: to queue the request, to write it and to flush it.
+# nats-py's `flush` would also wait for the server's answer.
 _TURNS_TO_SEND = 3
 
 
@@ -47,7 +48,9 @@ class RecallHandlers:
         return await self._log.head()
 
     def _embed(self, query: str) -> QueryVectors | None:
-        """None if the embedder is away: keywords still answer, and the reply is incomplete."""
+        """Embed the query. If the embedder is unavailable this returns None, and keywords alone are
+        used.
+        """
         try:
             return self._embedder.query(query)
         except Unavailable as error:
@@ -55,7 +58,7 @@ class RecallHandlers:
             return None
 
     async def _prepare(self, query: str) -> tuple[QueryVectors | None, int]:
-        """The query's vectors, and the head of the log, which the server looks up meanwhile."""
+        """Embed the query while the server looks up the head of the log, and return both."""
         # Requests may share a lookup only until it is sent, or one could miss a write.
         asking = self._unsent = self._unsent or asyncio.create_task(self._ask_for_head())
         if not query.strip():

@@ -29,11 +29,14 @@ _LONGEST_PAUSE = 300
 
 
 def _buttons(action_id: str) -> discord.ui.View:
-    """Each names its action, so that it still works after a restart."""
+    """Make the buttons for an action.
+
+    Each names the action, so that it still works after a restart.
+    """
     view = discord.ui.View(timeout=None)
     for label, style in (("Approve", discord.ButtonStyle.green), ("Deny", discord.ButtonStyle.red)):
         view.add_item(discord.ui.Button(label=label, style=style, custom_id=f"{label}:{action_id}"))
-    view.stop()  # or discord.py would keep it in memory, to dispatch clicks to
+    view.stop()  # Otherwise discord.py would keep the view in memory, to dispatch clicks to it.
     return view
 
 
@@ -136,7 +139,8 @@ class Channel:
 
         async with client:
             await client.login(self._token)
-            if self._elsewhere:  # discord.py does not ask where the gateway is
+            # discord.py does not ask where the gateway is, and has no setting for it.
+            if self._elsewhere:
                 DiscordWebSocket.DEFAULT_GATEWAY = yarl.URL(
                     (await client.http.get_bot_gateway())[1]
                 )

@@ -7,17 +7,20 @@ from memlane_schemas.actions import WaitingAction
 MESSAGE_LENGTH = 2_000
 _FENCE = "```"
 _FENCES = re.compile(r"```([\w+-]{0,20}(?=\n))?")
-_ROOM = MESSAGE_LENGTH - 40  # for closing a code block, and opening it again
+_ROOM = MESSAGE_LENGTH - 40  # This leaves room to close a code block and to open it again.
 
 
 def _fitting(text: str) -> int:
-    """How many characters fit, counting an emoji as two, as JavaScript does."""
+    """Count the characters that fit, with an emoji counting as two, as it does in JavaScript."""
     units = text[:_ROOM].encode("utf-16-le", "replace")[: 2 * _ROOM]
     return len(units.decode("utf-16-le", "ignore"))
 
 
 def split(text: str) -> list[str]:
-    """At the end of a line or word where there is one. A code block goes on in the next part."""
+    """Split text at the end of a line or word if possible.
+
+    A code block continues in the next part.
+    """
     parts, opening, start = [], "", 0
     while start < len(text):
         part = text[start : start + _ROOM]
@@ -35,7 +38,7 @@ def split(text: str) -> list[str]:
 
 
 def question(action: WaitingAction) -> list[str]:
-    """The whole call. A backtick would end the code block, so it is written as JSON's escape."""
+    """Show the whole call for approval. A backtick would end the code block, so it is escaped."""
     call = action.spelt_out().replace("`", "\\u0060")
     until = f"<t:{int(action.expires_at.timestamp())}:R>"
     return split(f"May I run this? It expires {until}.\n{_FENCE}json\n{call}\n{_FENCE}")

@@ -24,12 +24,12 @@ def _without_nul(text: str) -> str:
     return text
 
 
-# Not a `pattern`, which some model servers would try to turn into a grammar.
+# This is not a `pattern`, because some model servers would try to turn that into a grammar.
 SystemText = Annotated[str, AfterValidator(_without_nul)]
 
 
 class ToolFailed(Exception):
-    """Its message is for the model."""
+    """A tool failed. The message is written for the model."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def typed(
     run: Callable[[Asked], Awaitable[str]],
     check: Callable[[Asked], object] = lambda asked: None,
 ) -> Tool:
-    """A tool whose arguments are a model's fields."""
+    """Make a tool whose arguments are the fields of a pydantic model."""
 
     def parse(arguments: Arguments) -> Asked:
         try:

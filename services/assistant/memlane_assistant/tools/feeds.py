@@ -28,7 +28,7 @@ def _plain(markup: str) -> str:
 def entries(body: bytes, content_type: str, limit: int) -> str:
     import feedparser
 
-    # As a stream, because feedparser would open bytes that name a file.
+    # The body is given as a stream, because feedparser would open bytes that name a file.
     feed = feedparser.parse(
         io.BytesIO(body), response_headers={"content-type": content_type}, sanitize_html=False
     )

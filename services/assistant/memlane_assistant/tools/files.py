@@ -56,26 +56,33 @@ def _page(text: str, offset: int) -> str:
 
 
 class Folders:
-    """`barred` is Memlane's home, whose credentials and settings would let a model approve."""
+    """The folders that tools may use.
+
+    `barred` is Memlane's home, whose credentials would let a model approve its own actions.
+    """
 
     def __init__(self, roots: Sequence[Path], barred: Path) -> None:
         self.roots = [Path(os.path.realpath(root)) for root in roots]
         self._barred = barred
 
     def locate(self, asked: PathArgument) -> tuple[Path, tuple[str, ...]]:
-        """A listed folder, and the names that lead from it to the real file."""
+        """Return the listed folder that holds a path, and the names that lead from it to the real
+        file.
+        """
         real = Path(os.path.realpath(self.roots[0] / os.path.expanduser(asked.path)))
         root = next((root for root in self.roots if real.is_relative_to(root)), None)
         if root is None:
             raise ToolFailed(f"path: is outside {', '.join(map(str, self.roots))}")
-        # By identity, since a file system may ignore case.
+        # Folders are compared by identity, since a file system may ignore case.
         if any(os.path.exists(up) and up.samefile(self._barred) for up in (real, *real.parents)):
             raise ToolFailed("path: Memlane's own folder is closed to tools")
         return root, real.relative_to(root).parts
 
     @contextmanager
     def _enter(self, root: Path, names: Sequence[str], create: bool = False) -> Iterator[int]:
-        """Follows no link, so one that was put in place after the check leads nowhere."""
+        """Open a folder without following links, so that a link made after the
+        check leads nowhere.
+        """
         with ExitStack() as opened:
             folder = os.open(root, os.O_DIRECTORY)
             opened.callback(os.close, folder)
@@ -109,7 +116,7 @@ class Folders:
                 mode, before = stat.S_IMODE(_regular(name, folder).st_mode), _bytes(name, folder)
             if before and not asked.append and REDACTED in asked.text:
                 raise ToolFailed(f"text: this would write {REDACTED} over a real credential")
-            # Replaced in one step, so that a failure leaves the old file whole.
+            # The file is replaced in one step, so that a failure leaves the old one whole.
             draft = f".memlane-{secrets.token_hex(6)}"
             try:
                 with open(draft, "xb", opener=partial(os.open, dir_fd=folder)) as file:

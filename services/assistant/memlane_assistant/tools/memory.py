@@ -12,14 +12,17 @@ from memlane_schemas.recall import Hit, Recalled
 from memlane_schemas.turns import TurnRef
 
 Origins = Callable[[str], list[TurnRef]]
-"""The turns that a text came from. Erasing one of them erases what was saved."""
+"""Returns the turns that a text came from. Erasing one of them erases what was saved."""
 
 # A job that an agent adds never wakes the model, so the assistant has its own tools for jobs.
 _OFFERED = [tool for tool in TOOLS.values() if tool.operation.name not in vars(JobOperations)]
 
 
 def memory_tools(memlane: Memlane, origins: Origins, found: list[Hit], alone: bool) -> list[Tool]:
-    """`found` gains what searches find. `alone` means that the owner has said nothing."""
+    """Make the tools. Hits of searches are added to `found`.
+
+    `alone` means that the owner has said nothing.
+    """
 
     async def run(tool: MemoryTool, arguments: Arguments) -> str:
         cited = arguments.get("sources") or []

@@ -16,7 +16,7 @@ from memlane_schemas.base import Name, Prose, Request
 from memlane_schemas.jobs import Job
 
 OWN_JOBS = 50
-# Each reminder costs calls to the model, so it cannot set itself off in a tight loop.
+# Each reminder costs calls to the model, so the assistant must not wake itself in a tight loop.
 _SHORTEST_MINUTES = 5
 
 

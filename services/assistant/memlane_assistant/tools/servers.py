@@ -28,7 +28,7 @@ _RETRY_SECONDS = 30
 
 
 class ServerConfig(Model):
-    """In the form that other MCP hosts use."""
+    """A server's configuration, in the form that other MCP hosts use."""
 
     command: str | None = None
     args: list[str] = Field(default_factory=list)
@@ -80,7 +80,7 @@ def _cause(error: BaseException) -> str:
 
 
 class Server:
-    """Started when its tools are first wanted, and again after it fails."""
+    """An MCP server, which is started when its tools are first wanted and again after it fails."""
 
     def __init__(self, name: str, entry: ServerConfig) -> None:
         self._name = name
@@ -98,7 +98,9 @@ class Server:
         return self._tools
 
     async def serve(self) -> None:
-        """One task holds the connection, because the SDK must be left where it was entered."""
+        """Hold the connection. One task does this, because the SDK's contexts must exit in the task
+        that entered them.
+        """
         while True:
             await self._wanted.wait()
             await asyncio.to_thread(import_module, "mcp.client.client")
@@ -163,7 +165,7 @@ class Server:
         ]
 
     async def _call(self, client: "Client", name: str, arguments: Arguments) -> str:
-        """Never repeated: a call that failed on the way back may have taken effect."""
+        """Call a tool. A failed call is never repeated, because it may have taken effect."""
         try:
             result = await client.call_tool(name, arguments)
         except Exception as error:

@@ -14,10 +14,11 @@ from pydantic import Field
 from memlane_assistant.tools import RESULT_CHARACTERS, SystemText, Tool, ToolFailed, typed
 from memlane_schemas.base import Request
 
-# The worker's own environment holds keys.
+# Only these variables are passed on, because the worker's environment holds keys.
 _INHERITED = ("PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TZ", "TMPDIR")
 _KEPT = RESULT_CHARACTERS // 2 - 200
-# Its input is a pipe from the worker. If that closes with no word, the worker has been killed.
+# This wrapper reads a pipe from the worker. If the pipe closes without a line, the worker was
+# killed, and the wrapper kills the command.
 _GUARDED = """exec 3<&0 </dev/null
 ( (read -r _ <&3 || kill -s KILL 0) >/dev/null 2>&1 & )
 exec /bin/sh -c "$1" 3<&-"""
@@ -28,7 +29,7 @@ class Shell(Request):
 
 
 async def _ends(stream: asyncio.StreamReader) -> str:
-    """The start and the end of the output, however much there is."""
+    """Return the start and the end of the output, however much there is."""
     kept, skipped = bytearray(), 0
     while piece := await stream.read(1 << 16):
         kept += piece

@@ -74,7 +74,7 @@ def get_memory(reading: LockedSpace, asked: GetMemory, room: int) -> MemoryView:
 
 
 def _chain(state: State, start: MemoryEntry) -> list[MemoryEntry]:
-    """Everything that shares a timeline with it, corrects it or is corrected by it."""
+    """Return every memory that shares the entry's timeline, corrects it or is corrected by it."""
     memories, chain, timelines = state.memories, {start: None}, set()
     waiting = [start]
     while waiting:
@@ -151,7 +151,7 @@ def neighbours(reading: LockedSpace, asked: GetNeighbours, room: int) -> Neighbo
         )
     found, frontier, more = dict.fromkeys(start), start, False
     for _ in range(asked.depth):
-        # In turns, so that one hub does not take the whole limit.
+        # The memories' links are interleaved, so that one hub does not use up the whole limit.
         rounds = zip_longest(*map(links_of, frontier))
         ends = (end for links in rounds for link in links if link for end in link[:2])
         new = [end for end in dict.fromkeys(ends) if end not in found and shown(end)]

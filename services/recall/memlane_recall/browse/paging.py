@@ -1,4 +1,4 @@
-"""Cursors. One names a place that later writes do not move, so paging skips and repeats nothing."""
+"""Pages through a list. Later writes do not move a cursor, so paging skips and repeats nothing."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -29,7 +29,7 @@ def page(
     *,
     descending: bool = True,
 ) -> tuple[tuple[View, ...], str | None]:
-    """A page of items, which are in order of `number`, and the next cursor."""
+    """Return a page of the items, which are in order of `number`, and the next cursor."""
     start, left = place(asked), room * 3 // 4
     views: list[View] = []
     for item in reversed(items) if descending else items:

@@ -33,7 +33,8 @@ def list_proposals(reading: LockedSpace, asked: ListProposals, room: int) -> Pro
     ]
     proposals, cursor = page(
         entries,
-        lambda proposal: proposal.order,  # not its position, which the proposals of an import share
+        # Its position would not do, because all the proposals of one import share it.
+        lambda proposal: proposal.order,
         lambda proposal: proposal_view(state, proposal),
         asked,
         room,

@@ -12,7 +12,7 @@ from memlane_schemas.turns import ListThreads, ReadThread, Thread, Threads, Thre
 
 
 def _thread_view(turns: TurnIndex, versions: Ints) -> ThreadView:
-    """`versions` are all the thread's rows, ascending."""
+    """Describe a thread. `versions` are all its rows, in ascending order."""
     rows = versions[turns.replaced_at.values[versions] == NEVER]
     said, latest = turns.said_at.values[rows], int(versions[-1])
     titled = versions[turns.title.codes.values[versions] > 0]

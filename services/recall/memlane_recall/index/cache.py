@@ -23,10 +23,10 @@ from memlane_schemas import subjects
 
 Result = TypeVar("Result")
 
-# Past this it is cheaper to load the space again when it is next asked for.
+# With more than this queued, it is cheaper to load the space again when it is next asked for.
 _QUEUED_BYTES = 32 << 20
 _FOLD_BYTES = 1 << 20
-# Below these, handing work to a thread takes longer than the work.
+# Below these sizes, handing work to a thread takes longer than the work.
 _INLINE_BYTES = 20_000
 _INLINE_ROWS = 20_000
 _FOLLOWER_SECONDS = 0.25
@@ -40,7 +40,7 @@ _TAKES_AWAY = ("turns.cooled.", "erasure.")
 
 @dataclass(frozen=True)
 class LockedSpace:
-    """A space, locked, and how current it is."""
+    """A space whose lock is held, with the position that its index has reached."""
 
     space: SpaceIndex
     position: int
@@ -71,7 +71,10 @@ class _Held:
 
 
 def _outdates(stored: Stored, held: _Held) -> bool:
-    """Erasure and cooling take things away, which an index does by loading again."""
+    """Tell whether a message removes something, as erasure and cooling do.
+
+    The index must then be reloaded.
+    """
     if is_notice(stored):
         # Turns are screened as they are folded, so a restatement of them says nothing new,
         # unless the original was deleted before this replica could read it.
@@ -89,7 +92,7 @@ class SpaceCache:
         self._nbytes = 0
 
     async def follow(self) -> None:
-        """Only queues: a space that nobody asks about costs no parsing."""
+        """Queue each message for its space. Nothing is parsed until the space is asked for."""
         async with aclosing(self._log.read(after=self._cursor.position, follow=True)) as messages:
             async for stored in messages:
                 self._loader.checkpoints.note(stored)
@@ -103,8 +106,11 @@ class SpaceCache:
                 self._cursor.advance(stored.sequence)
 
     async def load_latest_space(self) -> None:
-        """It is the likeliest to be asked for, and a large one takes seconds to load."""
-        with suppress(Exception):  # a request for it meets the failure again, and reports it
+        """Load the space that was written last.
+
+        It is the likeliest to be asked for, and a large one takes seconds to load.
+        """
+        with suppress(Exception):  # A request for the space meets the same failure and reports it.
             if (last := await self._log.find(subjects.LOG)) and subjects.is_space(last.space):
                 held = await self._hold(last.space)
                 self._weigh(held, held.space.nbytes)
@@ -118,7 +124,9 @@ class SpaceCache:
             await self._get_ready(held)
 
     async def _get_ready(self, held: _Held) -> None:
-        """In a conversation, fold the last exchange while the person reads, not when they ask."""
+        """Fold the last exchange of an active conversation now, so that the next question need not
+        wait.
+        """
         space, talking = held.space, time.monotonic() - held.asked < _TALKING_SECONDS
         if talking and space.queued_bytes < _INLINE_BYTES and not space.lock.locked():
             async with space.lock:
@@ -172,7 +180,9 @@ class SpaceCache:
     async def read(
         self, name: str, head: int, wait: float, *, vectors: bool
     ) -> AsyncIterator[LockedSpace]:
-        """The space with every write up to `head`, if that takes under `wait` seconds."""
+        """Lock a space, after waiting up to `wait` seconds for it to have every
+        write up to `head`.
+        """
         if self._cursor.position < head:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._cursor.reach(head), max(wait, _FOLLOWER_SECONDS))
@@ -196,7 +206,7 @@ class SpaceCache:
 
     @asynccontextmanager
     async def read_rows(self, name: str) -> AsyncIterator[LockedSpace]:
-        """For replies that have no way to say that they are incomplete."""
+        """Lock a fully current space, for replies that cannot say that they are incomplete."""
         async with self.read(name, await self._log.head(), 20, vectors=False) as reading:
             if not reading.complete:
                 raise Unavailable("Recall is still catching up with the log.")
@@ -211,14 +221,14 @@ class SpaceCache:
                 messages.append(space.unfolded.popleft())
                 size += len(messages[-1].data)
             space.queued_bytes -= size
-            held.heard = time.monotonic()  # their vectors are on the way
+            held.heard = time.monotonic()  # The vectors of these messages are on their way.
             try:
                 if size < _INLINE_BYTES:
                     space.fold(messages)
                 else:
                     await asyncio.to_thread(space.fold, messages)
             except BaseException:
-                self._drop(space.name)  # half folded
+                self._drop(space.name)  # The index is only half updated.
                 raise
             if space.unfolded and time.monotonic() > deadline:
                 followed = min(followed, space.unfolded[0].sequence - 1)
@@ -230,7 +240,7 @@ class SpaceCache:
         return followed
 
     async def _look_in_lance(self, held: _Held) -> int:
-        """Announcements are not stored, so one can be missed."""
+        """Fetch missing vectors from Lance. Announcements are not stored, so one can be missed."""
         await self._loader.fetch_vectors(held.space)
         held.heard = now = time.monotonic()
         missing = len(held.space.missing_digests())

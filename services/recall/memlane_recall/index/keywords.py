@@ -19,7 +19,10 @@ _LENGTH_WEIGHT = 0.6
 
 
 class Occurrences(NamedTuple):
-    """In order of `word`, which counts through the terms asked for, then document and position."""
+    """Occurrences sorted by word, document and position.
+
+    `word` is an index into the terms asked for.
+    """
 
     word: Ints
     document: NDArray[np.signedinteger]
@@ -33,7 +36,7 @@ class Occurrences(NamedTuple):
         return Occurrences(self.word[kept], self.document[kept], self.detail[kept])
 
     def postings(self) -> tuple[Ints, NDArray[np.signedinteger], Ints]:
-        """Each pair of word and document once, and how often it occurs."""
+        """Return each distinct pair of word and document, and how often it occurs."""
         starts = np.flatnonzero(changes(self.word, self.document))
         times = np.append(starts[1:], len(self.word)) - starts
         return self.word[starts], self.document[starts], times
@@ -51,7 +54,9 @@ def rarity(containing: np.ndarray, count: int) -> Floats:
 
 
 def rarity_in_space(containing: np.ndarray, count: int) -> Floats:
-    """Among three documents no word would be rare, so every space counts as a little larger."""
+    """Compute inverse document frequency as if the space were a little larger, since among three
+    documents no word would be rare.
+    """
     return rarity(np.maximum(containing, 1), count + _IMAGINED_DOCUMENTS)
 
 
@@ -61,13 +66,15 @@ def damping(lengths: np.ndarray, usual: float) -> Floats:
 
 
 def saturated(times: np.ndarray, damped: Floats) -> Floats:
-    """BM25's worth of a word: 1 for once in a document of the usual length."""
+    """Compute BM25's term weight, which is 1 for one occurrence in a document
+    of the usual length.
+    """
     times = times.astype(np.float32, copy=False)
     return np.asarray(times * np.float32(_SATURATION + 1) / (times + damped))
 
 
 class Keywords:
-    """Sorted runs of occurrences."""
+    """The inverted index, stored as a few sorted runs of occurrences."""
 
     def __init__(self) -> None:
         self.lengths = GrowableArray(np.int32)
@@ -88,7 +95,8 @@ class Keywords:
         run = packed.view(np.uint64)
         self.lengths.extend(lengths)
         self._total_length += len(run)
-        # Each run is over twice the next, so there are few however the documents arrived.
+        # Each run is kept over twice as long as the next, so there are few however the documents
+        # arrived.
         merged = [run]
         while self._runs and len(self._runs[-1]) <= 2 * sum(map(len, merged)):
             merged.append(self._runs.pop())

@@ -38,7 +38,7 @@ class Loader:
         space.start_from(await self.checkpoints.load(space.name, until))
         if (rows := await self._stored_turns(space.name)) is not None:
             await asyncio.to_thread(_each, space.load_turns, rows)
-        del rows  # the index keeps only its text
+        del rows  # The index keeps only the text, so the rest of the table can be freed.
         await _give_back_memory(space)
         await self._fold_turns(space, space.turns_through, until)
         await self.fetch_vectors(space)
@@ -60,8 +60,8 @@ class Loader:
             await asyncio.to_thread(space.fold, gathered)
 
     async def _stored_turns(self, name: str) -> pa.Table | None:
-        """None when the log has to stand in for the table."""
-        for _ in range(3):  # ingest may prune the version that is being read
+        """Read a space's turns from Lance, or return None if they must come from the log."""
+        for _ in range(3):  # Ingest may prune the version that is being read.
             try:
                 rows = await self._turn_tables.read(name)
             except TableUnreadable:
@@ -113,7 +113,7 @@ class Loader:
 
 
 async def _give_back_memory(space: SpaceIndex) -> None:
-    """The allocator would keep the buffers that a large table was read through."""
+    """Release the buffers that a large table was read through, which the allocator would keep."""
     if len(space.turns) > _LARGE_ROWS:
         await asyncio.to_thread(pa.default_memory_pool().release_unused)
 

@@ -58,7 +58,10 @@ class MemoryIndex:
             self.changed_at.values[rows] = [entry.latest.known_from for entry in entries]
 
     def _periods_as_known(self, known_at: int) -> np.ndarray:
-        """Only memories that changed since, or whose timeline did, are worked out again."""
+        """Return each memory's period as it was known then.
+
+        Only those that changed since, or whose timeline did, are recomputed.
+        """
         memories, periods = self._state.memories, self.periods.values.copy()
         changed = [
             memories.in_order[row] for row in np.flatnonzero(self.changed_at.values > known_at)
@@ -74,7 +77,7 @@ class MemoryIndex:
         return (periods[:, 0] <= valid_at) & (valid_at < periods[:, 1])
 
     def matching(self, project: str | None, kind: str | None, topic: str | None) -> Mask:
-        """By scope, kind and topic, whatever their times."""
+        """Select memories by project, kind and topic, whatever their times."""
         mask = np.ones(len(self), bool) if project is None else self.project.seen_from(project)
         if kind is not None:
             mask &= self.kind.equals(kind)

@@ -1,4 +1,4 @@
-"""The stretches of a timeline that are scored in full, and how their turns lie to each other."""
+"""The candidate turns that are scored in full, and which of them are neighbours."""
 
 from functools import cached_property
 
@@ -11,7 +11,7 @@ from memlane_core.text.features import TextFlag
 from memlane_recall.index.timeline import Timeline
 
 REACH = 4
-"""How many utterances to each side bear on a turn."""
+"""How many utterances on each side affect a turn's score."""
 
 _BURST_GAP = 10 * 60_000_000
 _BURST_TURNS = 5
@@ -26,9 +26,11 @@ def _since_start(starts: np.ndarray) -> Ints:
 
 
 class CandidatePool:
-    """An utterance is a turn, or a burst of them that one speaker sent in quick succession.
+    """The candidate turns, grouped into utterances.
 
-    For looking at neighbours, utterances are laid on a track with empty spots between stretches.
+    An utterance is a turn, or several that one speaker sent in quick succession. A track is an
+    array with a value for each utterance in order, and with zeros between stretches that are not
+    adjacent in the conversation, so that shifting it gives a turn's neighbours.
     """
 
     def __init__(self, timeline: Timeline, places: Ints) -> None:
@@ -67,7 +69,9 @@ class CandidatePool:
         return np.asarray(self.text_flags[_FLAG_ROW[flag]])
 
     def track(self, values: Floats) -> Floats:
-        """From rows of values for each turn to rows with each utterance's highest; 0 between."""
+        """Turn rows of values per turn into tracks, in which each utterance has its turns' highest
+        value.
+        """
         padded = np.zeros((len(values), len(self) + 1), np.float32)
         padded[:, 1:] = values
         laid = padded.take(self._heads, axis=1)
@@ -76,13 +80,18 @@ class CandidatePool:
         return laid
 
     def beside(self, track: Floats, offset: int = 0) -> Floats:
-        """For each turn, the value of the utterance that many after its own: two at most."""
+        """Return, for each turn, the value of the utterance `offset` after its
+        own, from -2 to 2.
+        """
         return np.asarray(track.take(self._spots[offset], axis=-1))
 
     def within(self, track: Floats, before: int, after: int) -> Floats:
-        """The track with the highest value from that many utterances before to that many after."""
+        """Return a track of the highest values from `before` utterances earlier
+        to `after` later.
+        """
         highest = track.copy()
-        flat, given = highest.reshape(-1), track.reshape(-1)  # each row starts and ends empty
+        # Rows start and end with zeros, so they do not leak into each other.
+        flat, given = highest.reshape(-1), track.reshape(-1)
         for offset in range(1, before + 1):
             np.maximum(flat[offset:], given[:-offset], out=flat[offset:])
         for offset in range(1, after + 1):
@@ -91,7 +100,7 @@ class CandidatePool:
 
     @cached_property
     def earliness(self) -> Floats:
-        """Rows that tell how far into its sitting a turn is: for the first few, and as a share."""
+        """Three measures of how far into its sitting a turn is."""
         timeline = self.timeline
         into = self.places - timeline.sitting_starts[self.sitting]
         whole = np.diff(timeline.sitting_starts, append=len(timeline))[self.sitting]
@@ -104,7 +113,7 @@ class CandidatePool:
 
     @cached_property
     def first_passages(self) -> Ints:
-        """Meaningless where a turn has no vector."""
+        """The row of each turn's first passage. It is meaningless for a turn without a vector."""
         return np.asarray(self.timeline.vectors.offsets.values[np.maximum(self.vector_ids, 0)])
 
     @cached_property
@@ -122,7 +131,7 @@ class CandidatePool:
 
     @cached_property
     def echo(self) -> Floats:
-        """The cosine between a turn and the one before it; 0 where there is none to tell."""
+        """The cosine between each turn and the one before it, or 0 where either is unknown."""
         echo = np.zeros(len(self), np.float32)
         if (known := self.warm[1:] & self.warm[:-1] & ~self._breaks[1:]).any():
             vectors = self.timeline.vectors

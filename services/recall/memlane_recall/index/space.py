@@ -1,4 +1,4 @@
-"""All that recall holds of one space."""
+"""Everything that recall holds in memory for one space."""
 
 import asyncio
 from collections import deque
@@ -21,7 +21,7 @@ from memlane_recall.index.pool import CandidatePool
 from memlane_recall.index.timeline import Timeline
 from memlane_recall.index.turns import TurnIndex
 
-# Measured: what a byte of commits takes once it is folded into Python objects.
+# A byte of commits was measured to take this much once it is folded into Python objects.
 _STATE_BYTES_A_BYTE = 5
 _EMPTY_BYTES = 30_000
 _POOL_ROW_BYTES = 1000
@@ -29,7 +29,9 @@ _QUEUES = ("lock", "unfolded", "announced", "queued_bytes", "news")
 
 
 class SpaceIndex:
-    """Touch the indexes only while holding `lock`; the queues are the event loop's."""
+    """A space's indexes, which need `lock` to be held, and its queues, which only the event loop
+    uses.
+    """
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -38,7 +40,7 @@ class SpaceIndex:
         self.turn_versions = TurnVersions()
         self.turns = TurnIndex()
         self.memories = MemoryIndex(self.state)
-        # For each memory, whether sleep made it of its turns' own words.
+        # For each memory, this says whether sleep made it from the exact words of its turns.
         self.extractive = GrowableArray(np.bool_)
         self.vectors = VectorSet()
         self.unfolded: deque[Stored] = deque()

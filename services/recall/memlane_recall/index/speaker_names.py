@@ -12,7 +12,10 @@ _GENERIC = frozenset("user assistant human ai bot model system tool agent me you
 
 
 class SpeakerNames:
-    """Follows a list of names that only grows. A speaker's code is their place in it."""
+    """An index over a list of names that only grows.
+
+    A speaker's code is their place in the list.
+    """
 
     def __init__(self, names: list[str | None]) -> None:
         self._names = names
@@ -32,11 +35,11 @@ class SpeakerNames:
         return [code for part, code in self._starting_like(word) if part == word]
 
     def shortened(self, word: str) -> list[int]:
-        """Those whose name starts with the word, as Melanie's does with Mel."""
+        """Find the speakers whose name starts with the word, as Melanie does with Mel."""
         return [code for part, code in self._starting_like(word) if part.startswith(word)]
 
     def resembling(self, word: str) -> list[int]:
-        """Those whose name is another spelling of the word, or its start: Emi for Emily."""
+        """Find the speakers whose name is spelt like the word, as Emi is like Emily."""
         return [
             code
             for part, code in self._starting_like(word)

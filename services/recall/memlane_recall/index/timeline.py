@@ -1,4 +1,4 @@
-"""The turns that a request may see, in reading order. Nothing else bears on its ranking."""
+"""The turns that a request may see, in reading order. No other turn affects its ranking."""
 
 from functools import cached_property
 
@@ -16,14 +16,17 @@ _GOLDEN = (5**0.5 - 1) / 2
 
 
 def _spread_out(among: Ints) -> Ints:
-    # Even steps would meet only one side of a dialogue.
+    # The steps are irregular, because even ones would sample only one side of a dialogue.
     if len(among) <= _SAMPLE:
         return among
     return among[(np.arange(_SAMPLE) * _GOLDEN % 1 * len(among)).astype(np.int64)]
 
 
 class Timeline:
-    """A turn's place is its number here. A sitting is a stretch of a thread with no long pause."""
+    """The visible turns in order.
+
+    A turn's place is its index here, and a sitting is a stretch of a thread with no long pause.
+    """
 
     def __init__(self, turns: TurnIndex, vectors: VectorSet, allowed: Mask) -> None:
         self.turns, self.vectors = turns, vectors
@@ -68,6 +71,6 @@ class Timeline:
         return np.sort(self.said_at[_spread_out(np.arange(len(self)))])
 
     def lateness(self, said_at: Ints) -> Floats:
-        """From -0.5 for the oldest turn to 0.5 for the newest."""
+        """Rank each time from -0.5 for the oldest turn to 0.5 for the newest."""
         times = self._sample_times
         return (times.searchsorted(said_at) / len(times) - 0.5).astype(np.float32)

@@ -21,7 +21,7 @@ from memlane_recall.index.vector_rows import VectorIds
 from memlane_schemas.turns import TurnRole, TurnView
 
 ROLES: tuple[TurnRole, ...] = get_args(TurnRole)
-# Its columns, and its part of the timeline that ranking keeps.
+# This covers a row's columns, and its part of the timeline that ranking caches.
 _ROW_BYTES = 140
 _PART_BYTES = 32 << 10
 
@@ -56,13 +56,15 @@ class Labels:
         return cast(Mask, self.codes.values == self.code_of.get(name, -1))
 
     def seen_from(self, project: str) -> Mask:
-        """Of a column of projects: the rows that are global or this one's, however spelt."""
+        """In a column of projects, select the rows that are global or in this project, however
+        spelt.
+        """
         visible = np.array([in_scope(name, project) for name in self.names])
         return cast(Mask, visible.take(self.codes.values))
 
 
 class Strings:
-    """A column of strings, read from the Arrow buffers in which they came: scalars are slow."""
+    """A column of strings, read directly from Arrow's buffers because its scalars are slow."""
 
     def __init__(self) -> None:
         self._starts = [0]
@@ -78,7 +80,8 @@ class Strings:
     def extend(self, column: pa.Array) -> None:
         column = column.cast(pa.string())
         self.nbytes += column.nbytes
-        # A part for each new turn would take several times what its text does.
+        # Small parts are merged, because one for each new turn would take several times the size of
+        # its text.
         if self._parts and self._last.nbytes + column.nbytes < _PART_BYTES:
             column = pa.concat_arrays([self._last, column])
             del self._parts[-1], self._starts[-1]
@@ -170,7 +173,7 @@ class TurnIndex:
         return ROLES[int(self.role.codes.values.item(row)) - 1]
 
     def time(self, row: int) -> datetime:
-        """With the offset that it was given in."""
+        """Return when a turn was said, with the UTC offset that it was given in."""
         zone = _zone(self.utc_offset.values.item(row))
         return from_micros(self.said_at.values.item(row)).astimezone(zone)
 

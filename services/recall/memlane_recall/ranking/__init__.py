@@ -1,1 +1,4 @@
-"""Ranking turns: a timeline, a pool of candidates from it, their signals, and a fitted score."""
+"""Ranks turns and memories.
+
+For turns it picks candidates, measures signals and applies a fitted score.
+"""

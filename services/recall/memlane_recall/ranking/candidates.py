@@ -1,4 +1,6 @@
-"""Chooses what to score in full: a small timeline whole, of a large one the likeliest stretches."""
+"""Chooses the turns to score in full: all of a small timeline, or the likeliest parts of a large
+one.
+"""
 
 import numpy as np
 
@@ -16,7 +18,7 @@ from memlane_recall.ranking.query_words import Intent
 _WHOLE_TURNS = 1200
 _SEEDS = 80
 _AROUND_SEED = np.arange(-4, 4)
-# The rough score, in about the points of the full one.
+# These weigh the rough score, on about the scale of the full one.
 _COSINE_POINTS = 8
 _KEYWORD_POINTS = 4
 _PERIOD_POINTS = 4
@@ -26,10 +28,14 @@ _COLD_COSINE = 0.2
 
 
 def timeline_of(space: SpaceIndex, allowed: Mask) -> tuple[Timeline, CandidatePool | None]:
-    """With its pool, if that is the same for every question. Kept until the space changes."""
+    """Return the timeline and, if it is small enough to be scored whole, its pool.
+
+    Both are cached until the space changes.
+    """
     stamp = (len(space.turns.vector_ids.missing), np.packbits(allowed).tobytes(), len(allowed))
     if space.last_timeline is None or space.last_timeline[0] != stamp:
-        space.last_timeline = None  # so that two are never held at once
+        # The old one is freed first, so that two are never held at once.
+        space.last_timeline = None
         timeline = Timeline(space.turns, space.vectors, allowed)
         small = len(timeline) <= _WHOLE_TURNS
         whole = CandidatePool(timeline, np.arange(len(timeline))) if small else None

@@ -71,7 +71,7 @@ def said_near(asked: list[Span], said_at: Ints, *, after: bool) -> Floats:
 
 
 def spoken_of(asked: list[Span], first_days: Ints, last_days: Ints) -> Floats:
-    """How much of the days that a turn speaks of lies among those asked for."""
+    """Measure how much of the period that each turn speaks of lies within the days asked for."""
     found = np.zeros(len(first_days), np.float32)
     for span in asked:
         shared = np.minimum(last_days, span.last_day) - np.maximum(first_days, span.first_day) + 1

@@ -1,4 +1,4 @@
-"""A question held against a pool: the measurements that the signals share."""
+"""The measurements of a question against a pool of candidates, which the signals share."""
 
 from functools import cached_property
 
@@ -23,7 +23,10 @@ def to_best(values: Floats) -> Floats:
 
 
 class Evidence:
-    """Arrays have a column for each turn, and a row for each word where they have rows."""
+    """The shared measurements.
+
+    Arrays have a column for each turn and, if two-dimensional, a row for each word.
+    """
 
     def __init__(
         self, pool: CandidatePool, lookup: Lookup, question: Question, spans: list[days.Span]
@@ -79,7 +82,7 @@ class Evidence:
 
     @cached_property
     def aside(self) -> Floats:
-        """Said by an assistant or a tool, when the question is about something else."""
+        """Marks what an assistant or a tool said, unless the question asks about that."""
         wanted = np.logical_or.reduce([self.pool.by_person, *self.by_named])
         return np.asarray(~wanted * (Intent.ASSISTANT not in self.asks), np.float32)
 

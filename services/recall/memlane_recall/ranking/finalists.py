@@ -20,7 +20,10 @@ def _ahead(count: int) -> Mask:
 
 
 class Finalists:
-    """Best first. `chances` is how the first round would share out one answer among them."""
+    """The leading turns, best first.
+
+    `chances` is the first round's probability that each is the answer.
+    """
 
     def __init__(self, seen: Evidence, points: Floats, columns: Ints) -> None:
         self.seen, self.columns = seen, columns
@@ -30,7 +33,7 @@ class Finalists:
 
 
 def novelty(field: Finalists) -> Measures:
-    """It matches a part of the query that those ahead of it leave open."""
+    """The turn matches a part of the query that the turns ahead of it do not."""
     close, weights = field.seen.close.take(field.columns, axis=1), field.seen.weights
     added = np.zeros(len(field.columns), np.float32)
     highest = np.maximum.accumulate(close, axis=1)
@@ -39,7 +42,7 @@ def novelty(field: Finalists) -> Measures:
 
 
 def variety(field: Finalists) -> Measures:
-    """Its sitting has no better turn already, which counts for more if the answer is scattered."""
+    """The turn's sitting has no better turn, which counts for more if the answer is spread out."""
     pool, chances, ahead = field.seen.pool, field.chances, _ahead(len(field.columns))
     sitting, spot = pool.sitting_number[field.columns], pool.spot[field.columns]
     together = sitting[:, None] == sitting
@@ -59,7 +62,9 @@ COMPARING: tuple[Callable[[Finalists], Measures], ...] = (novelty, variety)
 
 
 def final_measures(field: Finalists, first: SignalTable) -> SignalTable:
-    """The comparing measures, and then the finalists' own from the first round."""
+    """Return the measures that compare the finalists, followed by their own
+    from the first round.
+    """
     given = [(signal.__name__, row) for signal in COMPARING for row in signal(field)]
     names, values = tabulate(given, len(field.columns))
     return SignalTable(

@@ -16,7 +16,7 @@ _MOST_EXTRA_TERMS = 8
 
 
 def _rarest(timeline: Timeline, words: list[QueryWord]) -> list[QueryWord]:
-    """A pasted document is searched for by its rarest words that the space has."""
+    """Limit a long query, such as a pasted document, to its rarest words that the space has."""
     distinct = list({word.term: word for word in words}.values())
     if len(distinct) <= _MOST_WORDS:
         return distinct
@@ -26,7 +26,10 @@ def _rarest(timeline: Timeline, words: list[QueryWord]) -> list[QueryWord]:
 
 
 class Lookup:
-    """Terms are numbered: first the topic's words, then names, words of dates and identifiers."""
+    """The query's terms and where they occur.
+
+    The topic's words come first, then names, date words and identifiers.
+    """
 
     def __init__(self, timeline: Timeline, question: Question) -> None:
         self.timeline = timeline
@@ -58,5 +61,5 @@ class Lookup:
 
     @cached_property
     def worth(self) -> Floats:
-        """Of each posting, to BM25."""
+        """The BM25 weight of each posting."""
         return self.rarity[self.word] * saturated(self.times, self.timeline.damping[self.place])

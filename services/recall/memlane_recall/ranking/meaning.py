@@ -14,13 +14,16 @@ from memlane_recall.ranking.query_words import QueryWord
 # A small space says little about what is usual in it, so this many ordinary turns are imagined.
 _IMAGINED_TURNS = 16
 _USUAL_SPREAD = 0.09
-# How close words usually are, for turns that have no codes.
+# Turns without word codes are given these typical similarities.
 _SAME_WORD = 0.6
 _OTHER_WORD = 0.15
 
 
 class Meaning(NamedTuple):
-    """All but `cosine` and `unusual` are in standard deviations; all are 0 without a vector."""
+    """Similarities for each turn.
+
+    All but `cosine` and `unusual` are in standard deviations, and all are 0 without a vector.
+    """
 
     cosine: Floats
     whole: Floats
@@ -31,13 +34,16 @@ class Meaning(NamedTuple):
 
 
 def query_words(query: QueryVectors, words: list[QueryWord]) -> Floats:
-    """A word that the model did not read has the vector of the whole query."""
+    """Return a vector for each word.
+
+    One that the model did not read gets that of the whole query.
+    """
     read = word_vectors(query.tokens, query.starts, [(word.start, word.end) for word in words])
     return np.where(read.any(axis=1, keepdims=True), read, query.pooled)
 
 
 def closest_words(pool: CandidatePool, words: Floats, present: Floats) -> Floats:
-    """For each word of the query, how close a turn's closest word is."""
+    """Return, for each word of the query, the similarity of each turn's closest word."""
     close = np.float32(_OTHER_WORD) + np.float32(_SAME_WORD - _OTHER_WORD) * present
     if words.size and pool.words:
         turns, held = pool.words

@@ -13,7 +13,8 @@ from memlane_recall.index.space import SpaceIndex
 from memlane_recall.ranking.memory_links import spread
 from memlane_recall.ranking.query import FLOOR, KEYWORD_WEIGHT, MEANING_WEIGHT, Question, Ranked
 
-# As shares of a memory's relevance: it was thought worth keeping, and more so if important.
+# These are shares of a memory's relevance. It gains for having been kept at all, and more if it is
+# important.
 _KEPT = 0.15
 _IMPORTANCE = 0.2
 _FADING = 0.1
@@ -47,7 +48,7 @@ def rank_memories(space: SpaceIndex, question: Question, allowed: Mask, limit: i
 
 
 def rejected_ideas(space: SpaceIndex, question: Question, limit: int) -> list[ProposalEntry]:
-    """Those on the question's topic, closest first."""
+    """Find the rejected proposals on the question's topic, closest first."""
     wanted = set(question.terms)
     close = []
     for proposal in space.state.proposals.rejected_memories.values():

@@ -25,14 +25,14 @@ def _share(start: MemoryEntry, end: MemoryEntry, relation: str, hop: int, asks_w
     if end.memory.kind in ENTITY_KINDS:
         return 0.97 if asks_who else 0.6
     if hop and start.memory.kind in ENTITY_KINDS and relation == "about":
-        return 0.4  # two facts have little in common just for being about the same person
+        return 0.4  # Two facts have little in common just because they are about the same person.
     return 0.8
 
 
 def _onward(
     state: State, start: MemoryEntry, question: Question, hop: int
 ) -> Iterator[tuple[MemoryEntry, float]]:
-    """Each neighbour, with the share of the start's relevance that reaches it."""
+    """Yield each neighbour, with the share of the start's relevance that reaches it."""
     around = state.links.around.get(start.memory.id, {})
     asks_who = _ASKS_WHO.search(question.text) is not None
     # What is linked to everything says little about any one neighbour.
@@ -48,7 +48,10 @@ def _onward(
 
 
 def spread(state: State, question: Question, relevance: Floats, allowed: Mask) -> dict[int, float]:
-    """By row, where it exceeds the memory's own. It passes only through allowed memories."""
+    """Return the relevance that links bring to each row, where it exceeds the memory's own.
+
+    It passes only through allowed memories.
+    """
     seeds = best(np.where(allowed, relevance, -np.inf), _SEEDS).tolist()
     frontier = {row: float(relevance[row]) for row in seeds if relevance[row] >= FLOOR / 2}
     reached: dict[int, float] = {}

@@ -1,4 +1,4 @@
-"""A request's query and times, worked out once for every ranking."""
+"""Works out a request's query and times once, for all of its rankings."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -18,13 +18,13 @@ from memlane_schemas.recall import GetContext, Recall
 
 MEANING_WEIGHT = 0.6
 KEYWORD_WEIGHT = 0.4
-# Of `relevance`: below it, `context` leaves a hit out.
+# `context` leaves out a hit whose `relevance` is below this.
 FLOOR = 0.25
 _CENTURY = 36_525 * times.DAY
 
 
 class Ranked(NamedTuple):
-    """`signals` add up to the score, on one scale for turns and memories."""
+    """A ranked row. Its `signals` add up to the score, on one scale for turns and memories."""
 
     row: int
     relevance: float
@@ -43,9 +43,12 @@ class Question:
     vectors: QueryVectors | None
     vector: Vector | None
     cosines: Floats
-    """Of each passage of the space's vectors."""
+    """The query's cosine with each passage of the space."""
     likeness: Floats
-    """The cosine of each slot of the space's vectors; zeros if the query could not be embedded."""
+    """The query's cosine with each text, by vector id.
+
+    All are 0 if the query could not be embedded.
+    """
     project: str | None
     zone: ZoneInfo
     now: int
@@ -61,7 +64,7 @@ def present(space: SpaceIndex) -> int:
 
 
 def _today(now: int, zone: ZoneInfo) -> date:
-    # Kept well inside the calendar, so that "ten years ago" is in it too.
+    # The day is kept well inside the calendar's range, so that "ten years ago" is in it too.
     return times.from_micros(min(max(now, -_CENTURY), 50 * _CENTURY)).astimezone(zone).date()
 
 

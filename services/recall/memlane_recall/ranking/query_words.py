@@ -1,4 +1,4 @@
-"""What a query's own words say: what it is about, whom and when, and what it asks for."""
+"""Reads a query's words for its topic, its dates and the kind of answer that it asks for."""
 
 import re
 from dataclasses import dataclass
@@ -13,7 +13,8 @@ from memlane_core.text.terms import COMPOUND, RUN, fold, term, terms, terms_of
 # Of a pasted document only the start is read as a question.
 _READ_CHARACTERS = 600
 
-# These make a sentence a question or a request, and are rare in answers without being telling.
+# These words make a sentence a question or a request. They are rare in answers, yet say nothing of
+# the topic.
 _FRAMING = frozenset(
     terms(
         """can could should will might about any some kind type many much mention ever there these
@@ -38,13 +39,13 @@ class Intent(Flag):
     NAME = auto()
     NUMBER = auto()
     ASSISTANT = auto()
-    """What the assistant said."""
+    """It asks what the assistant said."""
     OVERVIEW = auto()
     ORIGIN = auto()
-    """How something began or went on."""
+    """It asks how something began or went on."""
     LATEST = auto()
     SEVERAL = auto()
-    """A count or a list, which no one turn is likely to hold."""
+    """It asks for a count or a list, which no single turn is likely to hold."""
 
 
 _ASKS = {
@@ -75,7 +76,7 @@ class QueryWord(NamedTuple):
     end: int
     capitalised: bool
     dated: bool
-    """Part of a phrase that names days."""
+    """Whether it is part of a phrase that names days."""
 
     @property
     def framing(self) -> bool:
@@ -85,17 +86,17 @@ class QueryWord(NamedTuple):
 @dataclass(frozen=True)
 class QueryWords:
     words: list[QueryWord]
-    """In order, without stop words."""
+    """The words in order, without stop words."""
     identifiers: list[int]
     """Terms that only an exact match satisfies: error codes, host names, paths."""
     periods: list[Period]
     asks: Intent
     contentless: bool
-    """Only a pleasantry, such as "ok, thanks"."""
+    """Whether the query is only a pleasantry, such as "ok, thanks"."""
 
     @property
     def telling(self) -> list[QueryWord]:
-        """Without those that only frame the question, unless it has no others."""
+        """The words that do more than frame the question, or all of them if none does."""
         return [word for word in self.words if not word.framing] or self.words
 
 

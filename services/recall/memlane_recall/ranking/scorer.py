@@ -27,7 +27,7 @@ class Scorer:
         return np.asarray(self.direct @ measures + self.outward @ np.maximum(active, 0, out=active))
 
     def contributions(self, measures: Floats, usual: Floats) -> Floats:
-        """What each measure adds to each turn's lead over a turn with the `usual` measures.
+        """Return what each measure adds to each turn's lead over a turn with the `usual` measures.
 
         A hidden unit's change is shared among its inputs in proportion, so the parts add up.
         """

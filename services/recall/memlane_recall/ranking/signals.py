@@ -1,5 +1,6 @@
-"""The signals. Each gives one or more measures for every turn of a pool; `explain` shows its name.
+"""The ranking signals. Each gives one or more measures for every turn of a pool.
 
+A signal's docstring says when a turn scores high on it, and `explain` shows its name.
 bench/fit_ranker.py fits how they combine, and must be run again when one changes.
 """
 
@@ -38,7 +39,7 @@ def meaning(seen: Evidence) -> Measures:
 
 
 def close_words(seen: Evidence) -> Measures:
-    """For each word of the query it has one that means much the same, or its neighbours do."""
+    """The turn, or its neighbours, has a word of similar meaning for each word of the query."""
     pool, close, track = seen.pool, seen.close, seen.close_track
     return (
         seen.weights @ close,
@@ -50,7 +51,7 @@ def close_words(seen: Evidence) -> Measures:
 
 
 def stressed_words(seen: Evidence) -> Measures:
-    """Its close words match the ones that matter: the query's rarest, first, last or weightiest."""
+    """The turn's similar words match the query's rarest, first, last or most stressed words."""
     close, rarity = seen.close, seen.lookup.rarity[seen.lookup.topic]
     if not len(close):
         return (0,) * 9
@@ -69,7 +70,7 @@ def stressed_words(seen: Evidence) -> Measures:
 
 
 def rare_words(seen: Evidence) -> Measures:
-    """The query's words that it has are rare ones, however many it lacks."""
+    """The query's words that the turn has are rare ones, however many it lacks."""
     topic = seen.lookup.topic
     present, rarity = seen.present[topic], seen.lookup.rarity[topic]
     rarest = (present * rarity[:, None]).max(axis=0, initial=0)
@@ -77,7 +78,7 @@ def rare_words(seen: Evidence) -> Measures:
 
 
 def keywords(seen: Evidence) -> Measures:
-    """It has the query's words, best in a statement by the speaker about themselves."""
+    """The turn has the query's words, ideally in a statement by the speaker about themselves."""
     flags = seen.found.detail
 
     def coverage_among(kept: np.ndarray) -> Floats:
@@ -90,7 +91,7 @@ def keywords(seen: Evidence) -> Measures:
 
 
 def phrase(seen: Evidence) -> Measures:
-    """It has them side by side, as the query does."""
+    """The turn has the query's words side by side, as the query does."""
     found, size = seen.found, len(seen.pool)
     if not len(seen.cells):
         return (0,)
@@ -105,7 +106,7 @@ def phrase(seen: Evidence) -> Measures:
 
 
 def utterance(seen: Evidence) -> Measures:
-    """It is part of a burst of messages that match when read together."""
+    """The turn is part of a burst of messages that match when read together."""
     pool = seen.pool
     return (
         pool.beside(seen.topic_track) - seen.meaning.topic,
@@ -116,7 +117,7 @@ def utterance(seen: Evidence) -> Measures:
 
 
 def reply(seen: Evidence) -> Measures:
-    """It answers a question that matches."""
+    """The turn answers a question that matches."""
     pool = seen.pool
     topic, words = pool.beside(seen.topic_track, -1), pool.beside(seen.coverage_track, -1)
     together = pool.beside(seen.weights @ pool.within(seen.contained_track, 1, 0))
@@ -125,13 +126,13 @@ def reply(seen: Evidence) -> Measures:
 
 
 def neighbours(seen: Evidence) -> Measures:
-    """What was said just after it matches, or what its speaker said before."""
+    """What was said just after the turn matches, or what its speaker said before."""
     tracks = (seen.topic_track, seen.coverage_track)
     return [seen.pool.beside(track, offset) for track in tracks for offset in (-2, 1, 2)]
 
 
 def surroundings(seen: Evidence) -> Measures:
-    """The exchange around it has all the query's words, and is on its topic."""
+    """The exchange around the turn has all the query's words, and is on its topic."""
     pool, track = seen.pool, seen.contained_track
     reaches = ((2, 1), (REACH, REACH - 1))
     return (
@@ -141,7 +142,7 @@ def surroundings(seen: Evidence) -> Measures:
 
 
 def conversation(seen: Evidence) -> Measures:
-    """Its sitting as a whole is about the topic."""
+    """The turn's sitting as a whole is about the topic."""
     lookup, pool, timeline = seen.lookup, seen.pool, seen.pool.timeline
     count, words = len(timeline.sitting_starts), len(seen.weights)
     end = lookup.word.searchsorted(words)
@@ -160,19 +161,19 @@ def conversation(seen: Evidence) -> Measures:
 
 
 def speaker(seen: Evidence) -> Measures:
-    """The person whom the query is about said it, and not someone else or an assistant."""
+    """The person whom the query is about said the turn, and not someone else or an assistant."""
     pool, by_named, aside = seen.pool, seen.by_named, seen.aside
     asides = (aside, aside * seen.meaning.topic, aside * (Intent.OVERVIEW in seen.asks))
     if not by_named:
         return 0, 0, *asides
-    # Where someone takes no part, a turn that names them is as near as it gets.
+    # In a sitting where that person does not speak, a turn that names them counts instead.
     taking_part = np.maximum.reduceat(by_named[0], pool.sitting_starts)[pool.sitting_number]
     subject = by_named[0] | (seen.present[seen.lookup.names][0] > 0) & ~taking_part
     return subject, np.logical_or.reduce([subject, *by_named]), *asides
 
 
 def period(seen: Evidence) -> Measures:
-    """It was said on the days that the query names, looks back or ahead to them, or names them."""
+    """The turn was said on or near the days that the query names, or it names them itself."""
     if not seen.spans:
         return 0, 0, 0, 0, 0
     pool, turns, lookup = seen.pool, seen.pool.timeline.turns, seen.lookup
@@ -188,7 +189,7 @@ def period(seen: Evidence) -> Measures:
 
 
 def answer_kind(seen: Evidence) -> Measures:
-    """It has the kind of thing asked for: a time, a name or a number."""
+    """The turn has the kind of thing asked for: a time, a name or a number."""
     fitting = (
         (Intent.TIME, TextFlag.TIMED),
         (Intent.NAME, TextFlag.NAMES),
@@ -198,7 +199,7 @@ def answer_kind(seen: Evidence) -> Measures:
 
 
 def substance(seen: Evidence) -> Measures:
-    """It tells something of its own: not a reaction, a question or an echo."""
+    """The turn tells something of its own, and is not a reaction, a question or an echo."""
     pool = seen.pool
     length = pool.log_length
     return (
@@ -212,13 +213,15 @@ def substance(seen: Evidence) -> Measures:
 
 
 def opening(seen: Evidence) -> Measures:
-    """It comes early in its sitting, where news is told, or in a story that is asked for."""
+    """The turn comes early in its sitting, or early in the space if the query asks how something
+    began.
+    """
     pool = seen.pool
     return *pool.earliness, pool.lateness if Intent.ORIGIN in seen.asks else 0
 
 
 def raising(seen: Evidence) -> Measures:
-    """It brings the query's words into its sitting, and does not just take them up."""
+    """The turn is the first of its sitting to use the query's words."""
     pool = seen.pool
     said = seen.present[seen.lookup.topic] * (1 - seen.aside)
     before = said.cumsum(axis=1) - said
@@ -227,7 +230,10 @@ def raising(seen: Evidence) -> Measures:
 
 
 def situation(seen: Evidence) -> Measures:
-    """The same for every turn. These only change how much the other signals count."""
+    """These measures are the same for every turn.
+
+    They only change how much the other signals count.
+    """
     return (
         1 / max(len(seen.weights), 1),
         float(seen.coverage.max()),
@@ -240,7 +246,7 @@ def situation(seen: Evidence) -> Measures:
 
 
 def identifier(seen: Evidence) -> Floats | float:
-    """It has the query's error code, host name or path, letter for letter."""
+    """The turn has the query's error code, host name or path, letter for letter."""
     own = seen.lookup.identifiers
     if not (rarities := seen.lookup.rarity[own]).size:
         return 0
@@ -249,7 +255,9 @@ def identifier(seen: Evidence) -> Floats | float:
 
 
 def asked_of_assistant(seen: Evidence) -> Floats | float:
-    """The query asks what the assistant said, and it said this, best in reply to a match."""
+    """The query asks what the assistant said, and the turn is the assistant's, ideally in reply to
+    a match.
+    """
     if Intent.ASSISTANT not in seen.asks:
         return 0
     pool, role = seen.pool, seen.pool.timeline.turns.role
@@ -261,17 +269,17 @@ def asked_of_assistant(seen: Evidence) -> Floats | float:
 
 
 def said_then(seen: Evidence) -> Floats | float:
-    """It was said on the very days named."""
+    """The turn was said on exactly the days named."""
     return 1.5 * seen.during if seen.spans else 0
 
 
 def filler(seen: Evidence) -> Floats:
-    """It only says "hmm" or "lol", and so answers nothing, whatever stands around it."""
+    """The turn only says "hmm" or "lol", so it loses points whatever stands around it."""
     return np.asarray(3 * (seen.coverage - 1) * seen.pool.has(TextFlag.FILLER))
 
 
 def recency(seen: Evidence) -> Floats | float:
-    """It is recent, and the query asks how things stand now."""
+    """The turn is recent, and the query asks how things stand now."""
     return 1.5 * seen.pool.lateness if Intent.LATEST in seen.asks else 0
 
 
@@ -307,6 +315,6 @@ def tabulate(given: list[tuple[str, np.ndarray | float]], turns: int) -> SignalT
 
 
 def measures(seen: Evidence) -> SignalTable:
-    """The rules come last."""
+    """Measure every signal, with the fitted ones first and the rules last."""
     given = [(signal.__name__, row) for signal in FITTED for row in signal(seen)]
     return tabulate(given + [(rule.__name__, rule(seen)) for rule in RULES], len(seen.pool))

@@ -13,7 +13,8 @@ from memlane_recall.ranking.query_words import QueryWord
 _NAMES_TRIED = 6
 _TURNS_READ = 24
 _LOOK_AROUND = 6
-# One greeting settles it; a name after a comma could be the end of a list.
+# One greeting or introduction is enough. A name after a comma counts less, since it could end a
+# list.
 _VOTES = (1, 0.4, 1)
 _SHARE_OF_USES = 0.2
 
@@ -24,7 +25,7 @@ class NamedSpeakers(NamedTuple):
 
 
 def _addressee(timeline: Timeline, place: int) -> Iterator[int]:
-    """The nearest other speaker of the sitting."""
+    """Yield the nearest other speaker of the sitting, if there is one."""
     for distance in range(1, _LOOK_AROUND + 1):
         for other in (place - distance, place + distance):
             if (
@@ -37,7 +38,7 @@ def _addressee(timeline: Timeline, place: int) -> Iterator[int]:
 
 
 def _nicknamed(timeline: Timeline, word: QueryWord) -> list[int]:
-    """The speaker who is greeted by this name, or gives it as their own."""
+    """Find the speaker who is greeted by this name, or who gives it as their own."""
     keywords = timeline.turns.keywords
     naming = [mark(word.folded) for mark in (greeted, called, introduced)]
     if not any(keywords.counts(naming)):

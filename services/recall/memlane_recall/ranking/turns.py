@@ -12,7 +12,7 @@ from memlane_recall.ranking.query_words import Intent
 from memlane_recall.ranking.scorer import Scorer
 from memlane_recall.ranking.signals import SignalTable, meaning, measures, situation
 
-# This many points behind the best turn, a turn's score has fallen to a third.
+# A turn that is this many points behind the best has about a third of its score.
 _POINTS_SCALE = 8
 _ANCHORS = 3
 _LEAST_ANCHOR = 0.02
@@ -28,9 +28,12 @@ _RETOLD_LEAD = 0.01
 
 
 def _relevance(seen: Evidence) -> Floats:
-    """How well a turn matches by itself, on the scale of memories. Points only compare turns."""
+    """Measure how well each turn matches by itself, on the same scale as memories.
+
+    Points, by contrast, only compare turns with each other.
+    """
     if not seen.lookup.has_topic and seen.during.any():
-        return seen.during / np.float32(2)  # "What did we say yesterday?" asks for all of that day
+        return seen.during / np.float32(2)  # "What did we say yesterday?" asks for all of that day.
     cosine = np.maximum(seen.meaning.cosine, 0)
     coverage = seen.weights @ seen.present[seen.lookup.topic]
     # Without a vector, the words stand in for the meaning.
@@ -39,13 +42,14 @@ def _relevance(seen: Evidence) -> Floats:
 
 
 def _plain_meaning(seen: Evidence) -> Floats:
-    """Extra points for the cosine where the fitted score has little else to go on.
+    """Give extra points for the cosine where the fitted score has little else to go on.
 
-    In a small space, with none of the query's words, priors and neighbours would outvote it.
+    In a small space with none of the query's words, priors and neighbours would outweigh it.
     """
     small = max(1 - len(seen.pool.timeline) / _SMALL_TURNS, 0)
     wordless = 1 - float(seen.coverage.max())
-    # A request would be closer than its answer, and a name alone makes any short turn close.
+    # The cosine misleads here: a request is closer than its answer, and a name makes any short turn
+    # close.
     if Intent.ASSISTANT in seen.asks or seen.by_named:
         small = 0
     return seen.meaning.cosine * np.float32(_PLAIN_POINTS * small * wordless**2)
@@ -62,7 +66,8 @@ def _retellings(seen: Evidence, top: Ints) -> Mask:
     same = digests[:, None] == digests
     if (passages := seen.meaning.passages) is not None:
         cosines, warm = pool.timeline.vectors.mutual(passages[top]), pool.warm[top]
-        # Two that both have the query's words may differ in the very fact that it asks for.
+        # Less similarity is needed if both have the query's words, since they may differ in the
+        # fact asked for.
         needed = np.where(seen.coverage[top] > _ON_TOPIC, _CORRECTED_COSINE, _RETOLD_COSINE)
         same |= (cosines >= needed) & warm & warm[:, None]
     same &= (pairs(pool.speaker) == 0) & (pool.by_person[top][:, None] == pool.by_person[top])
@@ -73,7 +78,9 @@ def _retellings(seen: Evidence, top: Ints) -> Mask:
 
 
 def _newer(seen: Evidence, points: Floats, top: Ints) -> Floats:
-    """The points that put the latest telling of something ahead of the earlier ones."""
+    """Return the extra points that put the latest telling of something ahead of
+    the earlier ones.
+    """
     lifted = points.copy()
     said_at = seen.pool.said_at[top]
     overtakes = _retellings(seen, top) & (said_at[:, None] < said_at)
@@ -88,13 +95,16 @@ def _newer(seen: Evidence, points: Floats, top: Ints) -> Floats:
 
 
 def _usual(names: list[str], table: Floats) -> Floats:
-    """The pool's mean, with a few empty turns thrown in, so that even an only turn stands out."""
+    """Average the pool's measures with a few empty turns, so that even a single turn stands out."""
     empty = np.array([name != situation.__name__ for name in names]) * _EMPTY_TURNS
     return np.asarray(table.sum(axis=1) / (table.shape[1] + empty), np.float32)
 
 
 def _shares(names: list[str], parts: list[float], newer: float) -> dict[str, float]:
-    """Of a turn's lead over the usual turn. One with next to no lead owes its score to `base`."""
+    """Split a turn's lead over the usual turn among the signals.
+
+    Almost no lead is credited to `base`.
+    """
     summed = dict.fromkeys(names, 0.0)
     for name, part in zip(names, parts, strict=True):
         summed[name] += part
@@ -107,7 +117,8 @@ def _shares(names: list[str], parts: list[float], newer: float) -> dict[str, flo
 def finalists(seen: Evidence, table: SignalTable, first: Scorer, limit: int) -> Finalists | None:
     pool = seen.pool
     points = first.points(table.values) + _plain_meaning(seen)
-    if seen.meaning.passages is None:  # only words can tell, so a turn far from any is no hit
+    # Without vectors, a turn with none of the query's words nearby is not a hit.
+    if seen.meaning.passages is None:
         near = pool.beside(pool.within(seen.coverage_track, 1, 1)) + seen.during
         points[near + seen.present.max(axis=0, initial=0) == 0] = -np.inf
     columns = best(points, max(limit, FINALISTS), pool.said_at)
@@ -115,7 +126,7 @@ def finalists(seen: Evidence, table: SignalTable, first: Scorer, limit: int) -> 
 
 
 def _scores(seen: Evidence, top: Ints, points: Floats) -> tuple[Floats, Floats]:
-    """Each turn's relevance, and its score on that same scale."""
+    """Return each turn's relevance, and its score on that same scale."""
     pool, relevance = seen.pool, _relevance(seen)
     # A reply is as relevant as what it replies to.
     replied_to = pool.beside(pool.within(pool.track(relevance[None]), 1, 0))[0]

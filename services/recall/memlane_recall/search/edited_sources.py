@@ -1,4 +1,4 @@
-"""Whether a turn that a memory rests on has been edited at that place since."""
+"""Tells whether the part of a turn that a memory was drawn from has been edited since."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from memlane_schemas.memories import Source
 
 
 def _versions(space: SpaceIndex, source: Source, *times: int) -> list[str]:
-    """The turn's text at each time; nothing if it was never edited."""
+    """Return the turn's text at each time, or nothing if it was never edited."""
     turns, latest = space.turns, space.turn_versions.find(source.thread or "", source.id or "")
     if latest < 0 or (first := int(turns.first.values[latest])) == latest:
         return []

@@ -87,7 +87,7 @@ def memory_hit(space: SpaceIndex, ranked: Ranked, question: Question) -> Hit:
 
 
 def fitted(hits: list[Hit], room: int) -> tuple[Hit, ...]:
-    """Where whole texts would not fit in one reply, the later long ones become excerpts."""
+    """Replace the later long texts by excerpts, if the whole texts would not fit in one reply."""
     left = room // 2
     kept = []
     for hit in hits:

@@ -21,7 +21,9 @@ def _has_lapsed(memories: Memories, entry: MemoryEntry, question: Question) -> b
 def outdated(
     memories: Memories, turn_key: int, question: Question
 ) -> tuple[bool, tuple[Replacement, ...]]:
-    """And what holds in its place."""
+    """Tell whether a memory drawn from the turn no longer holds, and return what holds in its
+    place.
+    """
     drawn = memories.by_source_turn.get(turn_key, [])
     lapsed = False
     replacements = {}

@@ -30,7 +30,10 @@ def _holding(space: SpaceIndex, question: Question, kind: str | None, topic: str
 
 
 def find_memories_beside_turns(space: SpaceIndex, question: Question, limit: int) -> list[Ranked]:
-    """Without those that only repeat turns. Links still pass through a person or a project."""
+    """Rank memories without the extractive ones, which only repeat turns.
+
+    Links still pass through a person or a project.
+    """
     if not len(space.memories):
         return []
     extractive = space.extractive.values
@@ -42,7 +45,7 @@ def find_memories_beside_turns(space: SpaceIndex, question: Question, limit: int
 
 
 def _leftovers(space: SpaceIndex, question: Question, count: int, below: float) -> list[Ranked]:
-    """Extractive memories, for places that nothing else fills."""
+    """Rank extractive memories below the other hits, to fill the places that are left."""
     if count <= 0 or not space.extractive.values.any():
         return []
     allowed = _holding(space, question, None, None) & space.extractive.values

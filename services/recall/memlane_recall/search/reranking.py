@@ -25,7 +25,9 @@ def _raised(hit: Hit, gain: float) -> Hit:
 
 
 def blend(hits: list[Hit], opinions: dict[int, float]) -> list[Hit]:
-    """Models score on scales of their own, so only where each lies among the others counts."""
+    """Raise each score by where the model puts the hit among the others, since its scale is its
+    own.
+    """
     low, high = min(opinions.values(), default=0), max(opinions.values(), default=0)
     raised = [
         _raised(hit, _MOST_GAIN * (opinions.get(number, low) - low) / (high - low or 1))
@@ -40,7 +42,7 @@ class Reranker:
         self._settings = settings
 
     async def rerank(self, query: str, hits: list[Hit]) -> list[Hit] | None:
-        """None if the model failed or was late."""
+        """Reorder the hits, or return None if the model failed or was too slow."""
         if len(hits) < 2:
             return hits
         documents = [
