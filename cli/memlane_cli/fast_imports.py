@@ -1,4 +1,8 @@
-"""Importing libraries without the extras that they take whenever those are installed."""
+"""Imports libraries without the optional dependencies that they load whenever those are installed.
+
+Neither library has a switch for this. Python's documented way to make an import fail is to put None
+in `sys.modules`, which is done only while the library is being imported.
+"""
 
 import sys
 from importlib import import_module
@@ -15,10 +19,12 @@ def _import_without(name: str, extra: str) -> None:
 
 
 def import_nats() -> None:
-    """Its WebSocket transport costs 0.1 s and 15 MB."""
+    """Import nats-py without its WebSocket transport, which costs 0.1 s and 15 MB."""
     _import_without("nats", "aiohttp")
 
 
 def import_structlog() -> None:
-    """Its pretty tracebacks cost 4 MB, and would print local variables."""
+    """Import structlog without rich's tracebacks, which cost 4 MB and would
+    print local variables.
+    """
     _import_without("structlog", "rich")

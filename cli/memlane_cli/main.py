@@ -7,7 +7,7 @@ import sys
 
 def main() -> None:
     if sys.argv[1:2] == ["hook"] and "--help" not in sys.argv:
-        # Not through typer, which is slow to import and exits with 2 on a mistake.
+        # The hook bypasses typer, which is slow to import and exits with 2 on a mistake.
         from memlane_cli.hook.main import options_of, run
 
         run(options_of(sys.argv[2:]))
@@ -25,4 +25,5 @@ def main() -> None:
     except MemlaneError as error:
         sys.exit(for_terminal(f"memlane: {error}"))
     finally:
-        gc.freeze()  # spares the interpreter a last look at all of them
+        # This spares the interpreter a last collection of everything that was imported.
+        gc.freeze()

@@ -18,7 +18,7 @@ _WORKER_TIMEOUT = 30
 
 
 def _start_stack() -> None:
-    # In a session of its own, because the stack serves other agents after this one has gone.
+    # The stack gets its own session, because it serves other agents after this one has gone.
     done = subprocess.run(
         [sys.executable, "-P", "-m", "memlane_cli", "up", "--detach"],
         stdin=subprocess.DEVNULL,

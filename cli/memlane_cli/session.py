@@ -28,7 +28,7 @@ def run(space: str | None, work: Callable[["Memlane"], Awaitable[Result]]) -> Re
 
 
 def run_slowly(space: str | None, work: Callable[["Memlane"], Awaitable[Result]]) -> Result:
-    """With a progress bar."""
+    """Like `run`, with a progress bar."""
     from memlane_cli.render.output import progress_bar
 
     with progress_bar() as progress:
@@ -43,14 +43,14 @@ def run_slowly(space: str | None, work: Callable[["Memlane"], Awaitable[Result]]
 def change(
     space: str | None, work: Callable[["Memlane"], Awaitable["Outcome"]], as_json: bool, done: str
 ) -> None:
-    """Give a command whose reply has nothing to tell a person beyond `done`."""
+    """Run a command, and print `done` or the reply as JSON."""
     from memlane_cli.render.output import say, show
 
     show(run(space, work), as_json, lambda _: say(done))
 
 
 def given(**fields: Any) -> dict[str, Any]:
-    """The options that were given, so that the rest keep the operation's defaults."""
+    """Keep only the options that were given, so that the rest take the operation's defaults."""
     return {name: value for name, value in fields.items() if value is not None}
 
 
@@ -62,7 +62,7 @@ def zone(name: str) -> ZoneInfo:
 
 
 def moment(text: str | None, option: str) -> datetime | None:
-    """An ISO 8601 date or time. Without an offset it is local time."""
+    """Parse an ISO 8601 date or time. Without an offset it is local time."""
     try:
         time = datetime.fromisoformat(text) if text else None
         return time.astimezone() if time and time.tzinfo is None else time

@@ -55,7 +55,7 @@ async def gather(memlane: Memlane) -> Status:
         m for m in process_list.read(home) if m.name != process_list.SUPERVISOR and m.process()
     ]
     running = {member.name for member in members}
-    hasty = memlane.using()  # only a worker that is known to be starting is worth a wait
+    hasty = memlane.using()  # Only a worker that is known to be starting is worth waiting for.
     hasty.worker_timeout = 0
     projections, sleep, heard = await asyncio.gather(
         _part((memlane if "ingest" in running else hasty).status(), None),

@@ -21,7 +21,7 @@ def _screen(as_json: bool) -> Screen:
 
 
 def run(space: str | None, thread: str | None, new: bool, as_json: bool) -> int:
-    """Gives the exit status."""
+    """Run the chat, and return its exit status."""
     home = Home.from_environment()
     settings = Settings.load(home)
 

@@ -1,4 +1,4 @@
-"""One run of the chat: its thread, its commands, and what arrives unasked."""
+"""Runs one chat: its thread, its slash commands, and the messages that arrive unasked."""
 
 import asyncio
 import re
@@ -58,7 +58,10 @@ class Conversation:
         memlane.listener = lambda piece: screen.piece(ChatPiece.model_validate_json(piece))
 
     async def hold(self, thread: str | None, new: bool) -> int:
-        """Gives the exit status, which for a pipe is 1 if any line failed."""
+        """Chat until the input ends, and return the exit status.
+
+        For a pipe that is 1 if any line failed.
+        """
         await self._memlane.connection.subscribe(
             subjects.turns(self._memlane.space), cb=self._overhear
         )
@@ -76,7 +79,7 @@ class Conversation:
 
     def _start(self, work: Awaitable[object]) -> None:
         async def quietly() -> None:
-            with suppress(MemlaneError):  # the next message meets the same fault, and reports it
+            with suppress(MemlaneError):  # The next message meets the same failure and reports it.
                 await work
 
         task = asyncio.create_task(quietly())
@@ -88,7 +91,10 @@ class Conversation:
         self._screen.note(reason)
 
     async def _greet(self) -> None:
-        """This also loads the model's library, while the owner is still typing."""
+        """Show the assistant's problems.
+
+        Asking also makes it load litellm while the owner is still typing.
+        """
         for problem in (await self._memlane.describe_assistant()).problems:
             self._screen.note(problem)
 
@@ -100,12 +106,12 @@ class Conversation:
             thread = latest[0].thread if latest else None
         if thread:
             self._thread = thread
-            with suppress(NotFound):  # --thread may name a new one
+            with suppress(NotFound):  # --thread may name a new thread.
                 await self._resume(thread)
         await self._show_waiting()
 
     async def _take(self, line: str) -> bool:
-        """False when it is time to leave."""
+        """Handle one line of input. Returns False when it is time to leave."""
         if not (command := _COMMAND.fullmatch(line)):
             if line:
                 await self._answer(lambda m: m.chat(line, thread=self._thread, title=self._title))
@@ -156,7 +162,9 @@ class Conversation:
                 self._put(action)
 
     async def _overhear(self, message: Msg) -> None:
-        """Reminders, wake-up messages, and what follows an approval given elsewhere."""
+        """Show reminders, wake-up messages and the reply that follows an
+        approval given elsewhere.
+        """
         with suppress(ValidationError, MemlaneError):
             said = TurnsRecorded.model_validate_json(message.data).data
             async with self._busy:

@@ -53,7 +53,9 @@ class AssistantHost:
             self._worker.wait()
 
     async def ask(self, call: Callable[[Memlane], Awaitable[Reply]]) -> Reply:
-        """The assistant may have been another chat's own, and have gone with it."""
+        """Ask the assistant, and start one if it is gone because it belonged to another chat that
+        has ended.
+        """
         hasty = self._memlane.using()
         hasty.worker_timeout = 0
         try:
@@ -69,7 +71,7 @@ class AssistantHost:
         )
 
     async def _provide(self) -> bool:
-        """Whether one had to be started."""
+        """Start an assistant unless one answers, and return whether one was started."""
         async with self._starting:
             if await self._answers():
                 return False
@@ -78,7 +80,7 @@ class AssistantHost:
             self._home.create()
             diagnostics = self._home.run / "chat.log"
             with diagnostics.open("wb") as file:
-                # In a group of its own, so that Ctrl-C stops the answer and not the worker.
+                # It has its own process group, so that Ctrl-C stops the answer and not the worker.
                 self._worker = subprocess.Popen(  # noqa: ASYNC220
                     workers.command("assistant"),
                     env=workers.ENVIRONMENT | os.environ,

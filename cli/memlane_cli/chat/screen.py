@@ -27,13 +27,13 @@ class Screen:
                 open(
                     sys.stdin.fileno(), encoding="utf-8-sig", errors="replace", closefd=False
                 ) as f,
-                suppress(RuntimeError),  # the chat ended first
+                suppress(RuntimeError),  # The chat ended first.
             ):
                 for line in f:
                     loop.call_soon_threadsafe(lines.put_nowait, line)
                 loop.call_soon_threadsafe(lines.put_nowait, None)
 
-        # A daemon, so that a pipe that stays open does not hold up the exit.
+        # The thread is a daemon, so that a pipe that stays open does not hold up the exit.
         threading.Thread(target=read, daemon=True).start()
         while (line := await lines.get()) is not None:
             yield line
@@ -53,7 +53,7 @@ class Screen:
             print(for_terminal(piece.text), end="", flush=True)
 
     def whole(self, reply: ChatReply) -> None:
-        """Pieces can be lost on the way; the reply cannot."""
+        """Show the final reply, including whatever its streamed pieces have lost on the way."""
         if self.as_json:
             output.say_json(reply.model_dump_json())
         elif reply.text != self._written:
@@ -62,7 +62,7 @@ class Screen:
             self.piece(ChatPiece(kind="text", text=rest))
 
     def message(self, text: str) -> None:
-        """Something that the assistant says outside an answer."""
+        """Show something that the assistant says outside an answer."""
         (output.note if self.as_json else output.say)(text)
         sys.stdout.flush()
 

@@ -65,7 +65,7 @@ class Terminal(Screen):
             yield line
 
     def _draft(self) -> RenderableType:
-        """The end of the answer so far. What scrolls off the top could not be redrawn."""
+        """Render the end of the answer so far. What scrolls off the top could not be redrawn."""
         lines = self._console.render_lines(_markdown(self._unprinted), pad=False)
         shown = lines[-max(self._console.height - 3, 1) :]
         return Group(SegmentLines(shown, new_lines=True), self._spinner)
@@ -76,7 +76,7 @@ class Terminal(Screen):
         self._heard = ""
 
         def interrupt() -> None:
-            loop.remove_signal_handler(signal.SIGINT)  # so that a second Ctrl-C leaves
+            loop.remove_signal_handler(signal.SIGINT)  # A second Ctrl-C then leaves the chat.
             stop()
 
         loop.add_signal_handler(signal.SIGINT, interrupt)

@@ -35,7 +35,7 @@ def describe_page(found: "Memories") -> None:
 
 
 def details(memory: "Memory") -> list[tuple[str, object]]:
-    """Each field that has a value."""
+    """Return a label and a value for each field that has a value."""
     fields = dict(memory) | {"sources": tuple(map(_cited, memory.sources))}
     return [
         (

@@ -24,7 +24,7 @@ def say_json(document: str) -> None:
 
 
 def note(text: str) -> None:
-    """For people only, so it goes to stderr."""
+    """Print a remark that is meant only for people, and so goes to stderr."""
     print(for_terminal(text), file=sys.stderr)
 
 

@@ -28,7 +28,7 @@ from memlane_schemas import subjects
 _FAILURES = 2
 # An event that kills a worker is set aside after four deaths at most, so `up` waits for those.
 _DEATHS = 5
-_START_SECONDS = 900  # a first start downloads the embedding model
+_START_SECONDS = 900  # A first start downloads the embedding model.
 _DIAGNOSTICS_BYTES = 10 << 20
 
 
@@ -109,7 +109,10 @@ async def _all_answer(
 
 
 async def wait_until_ready(home: Home, started: subprocess.Popen[bytes] | None = None) -> None:
-    """Stops a stack that was just started and cannot get going."""
+    """Wait until every worker answers.
+
+    A stack that was just `started` and cannot get going is stopped.
+    """
     settings, deadline = Settings.load(home), time.monotonic() + _START_SECONDS
     while True:
         members = process_list.read(home) if is_running(home) else []
@@ -125,7 +128,7 @@ async def wait_until_ready(home: Home, started: subprocess.Popen[bytes] | None =
             if failing and failing[0].killed:
                 what += ": a signal keeps ending it, as happens when memory runs out"
             raise _failure(home, what)
-        with suppress(Forbidden):  # another server has the port; ours is about to say so
+        with suppress(Forbidden):  # Another server has the port, which ours is about to report.
             if members and await _all_answer(home, settings, members):
                 return
         await asyncio.sleep(0.1)
@@ -149,7 +152,10 @@ def down(home: Home) -> bool:
 
 
 async def ping(connection: Client, name: str) -> None:
-    """More patient than `live_workers`, so that a busy worker does not count as a dead one."""
+    """Wait for a worker on this host to answer.
+
+    This waits longer than `live_workers`, so that a busy worker does not count as dead.
+    """
     replies = await connection.subscribe(inbox := connection.new_inbox())
     await connection.publish(f"$SRV.PING.memlane-{name}", reply=inbox)
     with suppress(nats.errors.Error):

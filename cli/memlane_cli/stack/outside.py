@@ -25,7 +25,7 @@ def prepare(home: Home, server: str) -> Path:
 
 
 def agent_url(home: Home, servers: str, space: str) -> str:
-    """Also prints the accounts that the server needs."""
+    """Return an agent's URL, and print the accounts that the server needs."""
     user = subjects.agent_user(space)
     passwords = server_config.prepare(home, user).passwords
     password = passwords[user]

@@ -26,7 +26,7 @@ class StackProcess(NamedTuple):
         return cls(name, pid, _born(psutil.Process(pid)), failures, killed)
 
     def process(self) -> psutil.Process | None:
-        """None once it has ended, even if another process now has its pid."""
+        """Return the process, or None once it has ended, even if another now has its pid."""
         with suppress(psutil.Error):
             process = psutil.Process(self.pid)
             if abs(_born(process) - self.born) < 1 and process.status() != psutil.STATUS_ZOMBIE:
@@ -35,7 +35,7 @@ class StackProcess(NamedTuple):
 
 
 def _born(process: psutil.Process) -> float:
-    # Since boot, because setting the clock moves both of these.
+    # This counts from the boot, because setting the clock moves both times alike.
     return process.create_time() - psutil.boot_time()
 
 

@@ -1,4 +1,4 @@
-"""Finds a nats-server: on PATH; else Debian's build; else the makers' release."""
+"""Finds a nats-server on PATH, or else fetches Debian's build or the makers' release."""
 
 import hashlib
 import io
@@ -41,7 +41,9 @@ def is_usable(binary: str | Path) -> bool:
 
 
 def _debian_source() -> str | None:
-    """This machine's own mirror, with the first suite whose server is new enough."""
+    """Return an apt source for this machine's mirror and the first suite whose server is new
+    enough.
+    """
     try:
         system = platform.freedesktop_os_release()
     except OSError:
@@ -59,7 +61,10 @@ def _debian_source() -> str | None:
 
 
 def from_debian(folder: Path) -> Path | None:
-    """With apt state of its own: signatures are checked, no root is needed, nothing installed."""
+    """Download the package with separate apt state.
+
+    Signatures are checked, and nothing needs root.
+    """
     if (source := _debian_source()) is None:
         return None
     for part in ("lists/partial", "cache/archives/partial", "parts"):

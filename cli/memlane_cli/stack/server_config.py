@@ -15,7 +15,7 @@ from memlane.errors import MemlaneError
 from memlane.home import Access, Home, write_private
 from memlane_schemas import limits, subjects
 
-# Below the range that the system hands to outgoing connections, so a kept port stays free.
+# These are below the range that the system gives outgoing connections, so a kept port stays free.
 _PORTS = range(20_000, 32_000)
 
 
@@ -24,7 +24,9 @@ def _agent_subjects(space: str) -> list[str]:
 
 
 def user_entry(user: str, password: str) -> dict[str, Any]:
-    """Authority is the subject: an agent can reach its space's turns, operations and inbox."""
+    """Describe a user. An agent may reach only its own space's turns and
+    operations, and its inbox.
+    """
     entry: dict[str, Any] = {"user": user, "password": password}
     _, is_agent, space = user.partition(subjects.agent_user(""))
     if is_agent:

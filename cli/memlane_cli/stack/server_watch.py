@@ -1,7 +1,8 @@
-"""Notices that the embedded server could not write, and so must be started again.
+"""Restarts the embedded server after it has failed to write.
 
 From version 2.14 a stream takes no more messages after one failed write, and does not answer them.
-Only its diagnostics tell, short of opening a monitoring port to everyone on the machine.
+Only the server's diagnostics show this, unless a monitoring port is opened to everyone on the
+machine.
 """
 
 import os
@@ -17,13 +18,13 @@ from threading import Thread
 _COULD_NOT_WRITE = re.compile(
     rb"\[ERR\] .*(?:failed to store a msg|[Cc]ritical write error|DISABLED)"
 )
-# A block of the log, twice over. Until then the old process still serves what it holds.
+# This is room for two blocks of the log. Until there is, the old process serves what it holds.
 _ROOM_BYTES = 16 << 20
 _PAUSE_SECONDS = 2
 
 
 def watch(server: "subprocess.Popen[bytes]", store: Path) -> None:
-    """Passes on what it writes to its stderr, which must be a pipe."""
+    """Watch and pass on what the server writes to its stderr, which must be a pipe."""
     Thread(target=_relay, args=(server, store), daemon=True).start()
 
 
@@ -32,7 +33,7 @@ def _relay(server: "subprocess.Popen[bytes]", store: Path) -> None:
     failed = False
     with server.stderr as lines:
         for line in lines:
-            with suppress(OSError):  # the same disk may hold the diagnostics
+            with suppress(OSError):  # The full disk may also hold the diagnostics.
                 os.write(sys.stderr.fileno(), line)
             if not failed and (failed := bool(_COULD_NOT_WRITE.search(line))):
                 Thread(target=_end_once_there_is_room, args=(server, store), daemon=True).start()

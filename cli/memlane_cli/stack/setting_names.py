@@ -1,4 +1,7 @@
-"""Each worker passes over the settings of the others, so none can tell that a name is misspelt."""
+"""Refuses misspelt names in settings.env.
+
+No worker can, because each ignores the others' settings.
+"""
 
 from difflib import get_close_matches
 from importlib import import_module
@@ -12,7 +15,7 @@ from memlane_core.config.address import Address
 from memlane_core.config.settings import Settings
 
 _PREFIX = "MEMLANE_"
-# Read from the environment alone, which a shell may fill from the same file.
+# These are read only from the environment, which a shell may fill from the same file.
 _OF_CLIENTS = ("home", "space", "hook_key", "hook_url")
 
 

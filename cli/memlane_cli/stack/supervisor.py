@@ -30,7 +30,10 @@ _STOP_SECONDS = 8
 
 
 def end_with_parent(number: int = signal.SIGKILL) -> None:
-    """Elsewhere than on Linux, the next start or `down` ends what is left."""
+    """Have Linux signal this process when its parent ends.
+
+    Elsewhere the next start or `down` cleans up.
+    """
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, number)
 
@@ -47,7 +50,7 @@ class Child:
     killed: bool = False
 
     def tend(self, home: Home) -> bool:
-        """Returns whether anything changed."""
+        """Start the process if it is not running and is due. Returns whether it was started."""
         now = time.monotonic()
         if self.process and (status := self.process.poll()) is not None:
             self.failures = self.failures + 1 if now - self.started < _STEADY_SECONDS else 0
@@ -90,7 +93,7 @@ def _runs(process: psutil.Process) -> bool:
 
 
 def stop_members(members: list[StackProcess]) -> None:
-    """The server last, so that workers can finish their replies."""
+    """Stop the processes, with the server last so that workers can finish their replies."""
     for is_server in (False, True):
         group = (m for m in members if (m.name == process_list.SERVER) == is_server)
         stop([process for member in group if (process := member.process())])
@@ -107,7 +110,7 @@ def supervise(home: Home, children: list[Child]) -> None:
     try:
         while not stopping:
             if [child for child in children if child.tend(home)]:
-                with suppress(OSError):  # a full disk must not end the supervisor
+                with suppress(OSError):  # A full disk must not end the supervisor.
                     process_list.write(
                         home, [own, *(child.member for child in children if child.member)]
                     )

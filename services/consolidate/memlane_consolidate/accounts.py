@@ -1,4 +1,4 @@
-"""What runs have reported and models have cost, folded from the log."""
+"""Folds the reports of runs and the cost of model calls from the log."""
 
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping
@@ -27,7 +27,7 @@ def _added(spends: Iterable[Spend]) -> Spend:
 
 
 class SleepStats:
-    """One space's."""
+    """The reports, model costs and failed jobs of one space."""
 
     def __init__(self) -> None:
         self.sleeps = Sleeps(defaultdict(set))
@@ -38,7 +38,8 @@ class SleepStats:
         self.failed_jobs: dict[str, str] = {}
 
     def apply(self, change: Change, stamp: Stamp) -> None:
-        if not change.type.startswith("turns."):  # a bookmark a thread is more than is needed here
+        # The bookmarks, one for each thread, are not needed here.
+        if not change.type.startswith("turns."):
             self.sleeps.apply(change, stamp)
         match change:
             case SleepFinished():
@@ -74,7 +75,9 @@ class SleepStatsFollower:
                 self._cursor.advance(stored.sequence)
 
     async def current(self) -> tuple[Mapping[str, SleepStats], int]:
-        """By space, with every commit acknowledged so far; and their position."""
+        """Return each space's statistics with every commit acknowledged so far,
+        and their position.
+        """
         await self._cursor.reach(await self._log.last(subjects.log_of("*", "changes")))
         return self._states.spaces, self._cursor.position
 

@@ -19,7 +19,7 @@ from memlane_schemas.jobs import BUILT_IN, kind_of
 from memlane_schemas.operations import Operations
 from memlane_schemas.sleep import ListSleeps, RetryParked, Sleep, Sleeps, SleepStatus, Slept, Task
 
-# So that one long run does not hold up every other space.
+# Two run at once, so that one long run does not hold up every other space.
 _JOBS_AT_ONCE = 2
 
 
@@ -29,7 +29,7 @@ def _serve_jobs(consolidate: Worker[ConsolidateSettings], runner: Runner) -> Non
         await runner.run(request, lambda *_: None)
 
     async def run_export(space: str, job_id: str, slot: datetime) -> None:
-        for job in (await consolidate.client(space).list_jobs(job_id)).jobs:  # none, if removed
+        for job in (await consolidate.client(space).list_jobs(job_id)).jobs:
             # A new queue also delivers slots that were finished long ago.
             if job.path and job.keep and not (job.last_finished and job.last_finished >= slot):
                 await export_in_child(space, job.path, job.keep)

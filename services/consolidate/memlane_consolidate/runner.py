@@ -22,7 +22,7 @@ class Runner:
     def __init__(self, leases: Leases) -> None:
         self._leases = leases
         self._children = asyncio.Semaphore(_CHILDREN)
-        # A lease keeps other replicas out of a space, but not this one.
+        # A lease keeps other replicas out of a space, but not this replica's other runs.
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def run(self, request: RunRequest, progress: Progress) -> Slept:

@@ -35,7 +35,7 @@ def sentences(text: str) -> Iterator[str]:
 
 
 def names(text: str) -> Iterator[tuple[str, int]]:
-    """Runs of capitalised words, and where each starts."""
+    """Yield each run of capitalised words, and where it starts."""
     for found in _NAME.finditer(text):
         words, start = found[0].split(" "), found.start()
         while words and words[0].lower() in _NOT_NAMES:
@@ -47,7 +47,7 @@ def names(text: str) -> Iterator[tuple[str, int]]:
 
 
 def opens_a_sentence(text: str, start: int) -> bool:
-    """Where any word is capitalised, name or not."""
+    """Tell whether `start` is a place where any word would be capitalised, name or not."""
     before = text[max(start - 8, 0) : start].rstrip(" \"'(*[\u201c\u2018")
     return not before or not (before[-1].isalnum() or before[-1] in ",&" or _TITLE.search(before))
 

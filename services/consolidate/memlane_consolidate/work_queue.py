@@ -26,7 +26,7 @@ _ATTEMPTS = 5
 _POLL_SECONDS = 10
 
 JobHandler = Callable[[str, str, datetime], Awaitable[None]]
-"""Given the space, the job's id and the slot."""
+"""Is given the space, the job's id and the slot."""
 
 
 async def _send_heartbeats(message: Msg) -> None:
@@ -82,7 +82,7 @@ class WorkQueue:
     async def _attempt(self, space: str, message: Msg) -> None:
         try:
             due = JobDue.model_validate_json(message.data).data
-        except ValidationError:  # ingest sets it aside, where status shows it
+        except ValidationError:  # Ingest sets the message aside, and status shows it.
             return
         do = self._handlers.get(kind_of(due.job))
         # A later slot stands for this one, so a worker that was away does not run a burst.

@@ -48,7 +48,7 @@ def build(routers: Iterable[APIRouter], hosts: list[str], origins: list[str]) ->
         app.include_router(router)
     for kind in (*_EXPECTED, Exception):
         app.add_exception_handler(kind, _explain)
-    if origins:  # without credentials, so those sites never get to use the cookie
+    if origins:  # Credentials are not allowed, so those sites never get to use the cookie.
         app.add_middleware(
             CORSMiddleware, allow_origins=origins, allow_methods=["*"], allow_headers=["*"]
         )

@@ -1,4 +1,4 @@
-"""Who a request is from, and what they may reach."""
+"""Identifies who a request is from, and checks what they may reach."""
 
 import asyncio
 import math
@@ -16,7 +16,7 @@ from memlane_schemas import subjects
 # Another site's page cannot send a header of its own with the cookie: the browser would ask first.
 PAGE_HEADER = "X-Memlane-Page"
 SPACE_HEADER = "X-Memlane-Space"
-# A server that has stalled still counts as connected.
+# A check of a known key gives up after this long, because a stalled server still looks connected.
 _RECHECK_SECONDS = 1
 
 
@@ -67,7 +67,8 @@ class Authenticator:
         self._last_valid = {h: g for h, g in self._last_valid.items() if g.id != key_id}
 
     async def _check(self, secret: str, kind: Kind) -> Grant | None:
-        # While the log is away no key can be revoked, and a chat can go on without memory.
+        # A known key stays valid while NATS is down: it cannot be revoked then, and a chat can go
+        # on without memory.
         known = self._last_valid.get(hashed(secret)) if kind == "key" else None
         if known and not self._memlane.connection.is_connected:
             return known
@@ -76,7 +77,8 @@ class Authenticator:
                 grant = await self.keys.check(secret, kind)
         except (Unavailable, TimeoutError):
             if known:
-                return self._last_valid.get(hashed(secret))  # none, if revoked meanwhile
+                # This is None if the key was revoked meanwhile.
+                return self._last_valid.get(hashed(secret))
             raise
         if grant and kind == "key":
             self._last_valid[hashed(secret)] = grant
@@ -96,7 +98,10 @@ class Authenticator:
         return grant
 
     def client(self, grant: Grant, space: str) -> Memlane:
-        """The only way from a request to a space."""
+        """Return a client for the space if the grant reaches it.
+
+        Every route gets its client here.
+        """
         if not grant.reaches(space):
             allowed = f"the space {grant.space} alone" if grant.space else "one space at a time"
             raise Forbidden(f"This key is for {allowed}.")
@@ -106,7 +111,9 @@ class Authenticator:
         return self.client(await self.admit(request), space)
 
     async def enter_as_agent(self, request: Request) -> Memlane:
-        """For routes that a model drives, whose paths name no space."""
+        """Return an agent's client, for routes that a model drives and whose
+        paths name no space.
+        """
         grant = await self.admit(request)
         space = request.headers.get(SPACE_HEADER, grant.space or subjects.DEFAULT_SPACE)
         spaces.checked(space, SPACE_HEADER)

@@ -1,4 +1,4 @@
-"""Keeping other web sites out: a page may aim requests, or its own host name, at this machine."""
+"""Keeps other web sites out, which could aim requests or their own host name at this machine."""
 
 from collections.abc import Iterable
 

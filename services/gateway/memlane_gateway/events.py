@@ -22,7 +22,7 @@ _LAST_POSITION = 2**62
 
 
 def notice(record: Record, full: bool) -> dict[str, Any] | None:
-    """What happened, and without `full` none of its content."""
+    """Describe an event. Its content is included only with `full`."""
     if not (event := record.event):
         return None
     changes = event.data.changes if isinstance(event, ChangesCommitted) else ()
@@ -58,7 +58,7 @@ def routes(auth: Authenticator, log: Log) -> APIRouter:
                 except TimeoutError:
                     sent = b":\n\n"
                 sent += b"".join(waiting.get_nowait() for _ in range(waiting.qsize()))
-                await auth.identify(request)  # a revoked key hears nothing more
+                await auth.identify(request)  # A revoked key receives nothing more.
                 yield sent
         except MemlaneError as error:
             yield replies.event(replies.problem_of(error), "error")

@@ -14,7 +14,10 @@ _SPOOL_SECONDS = 5
 
 
 async def leave_key(home: Home, keys: Keys, url: str) -> None:
-    """An agent's key for every space, for those who can read the owner's password beside it."""
+    """Leave the hook an agent's key for every space.
+
+    Whoever can read it can also read the owner's password.
+    """
     if not home.access_file.exists() or not home.run.is_dir():
         return
     file, left = spool.endpoint_file(home), {}

@@ -34,7 +34,8 @@ async def wire(gateway: Worker[GatewaySettings]) -> Handlers:
         proxy.routes(auth, Upstream(settings), memory, settings.proxy_redact),
         mcp.routes(),
         upload.routes(auth, gateway.home),
-        operations.routes(auth),  # after the others, since it takes any name in a space
+        # This comes after the others, since it matches any name in a space.
+        operations.routes(auth),
         shell.page,
     ]
     hosts = [address.http_host, *listed(settings.http_allowed_hosts)]

@@ -35,7 +35,7 @@ class Mcp:
 
         from memlane_core.runtime.mcp_server import build
 
-        # Stateless, so that any replica can answer. The gateway has checked Host and Origin.
+        # It is stateless, so that any replica can answer. The gateway has checked Host and Origin.
         manager = StreamableHTTPSessionManager(
             build(_admitted), json_response=True, stateless=True, max_request_body_size=BODY_BYTES
         )

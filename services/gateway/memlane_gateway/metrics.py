@@ -38,7 +38,10 @@ def timed(operation: str) -> Iterator[None]:
 
 
 async def _figures(asking: Awaitable[Model]) -> dict[str, tuple[str, int]]:
-    """Each count in a reply, with its meaning. What cannot be had is left out, never given as 0."""
+    """Return each count in a reply with its meaning.
+
+    If there is no reply, nothing is reported as 0.
+    """
     try:
         async with asyncio.timeout(_SCRAPE_SECONDS):
             reply = await asking
@@ -52,7 +55,7 @@ async def _figures(asking: Awaitable[Model]) -> dict[str, tuple[str, int]]:
 
 
 async def scrape(memlane: Memlane) -> bytes:
-    """`memlane` reaches every space."""
+    """Collect the metrics, with a client that reaches every space."""
     registry, memlane.worker_timeout = CollectorRegistry(), 0
     stored, slept = await asyncio.gather(
         _figures(memlane.status()), _figures(memlane.sleep_status())

@@ -40,7 +40,9 @@ def reply(model: Model) -> Response:
 
 
 def problem(code: int, kind: str, message: str) -> dict[str, Any]:
-    """In the shape that OpenAI's clients read, so that one serves the chat proxy too."""
+    """Describe an error in the shape that OpenAI's clients read, so that it serves the chat proxy
+    too.
+    """
     return {"error": {"message": message, "type": kind, "code": code}}
 
 
@@ -53,12 +55,13 @@ def failure(error: MemlaneError) -> Response:
 
 
 def event(data: object, name: str | None = None, position: int | None = None) -> bytes:
-    """One server-sent event. `data` is JSON already if it is bytes."""
+    """Encode one server-sent event. `data` is taken as JSON if it is bytes."""
     encoded = data if isinstance(data, bytes) else json.dumps(data).encode()
     head = (f"event: {name}\n" if name else "") + (f"id: {position}\n" if position else "")
     return b"%bdata: %b\n\n" % (head.encode(), encoded)
 
 
 def stream(events: AsyncIterable[bytes]) -> StreamingResponse:
-    headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}  # nginx would hold it back
+    # Without the second header, nginx would buffer the stream.
+    headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
     return StreamingResponse(events, media_type="text/event-stream", headers=headers)

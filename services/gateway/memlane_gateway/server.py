@@ -13,10 +13,10 @@ from memlane.errors import MemlaneError
 class _Server(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        yield  # the worker handles them
+        yield  # The worker handles the signals.
 
     async def main_loop(self) -> None:
-        # Uvicorn's own wakes ten times a second, to see whether it should stop.
+        # Uvicorn's own loop wakes ten times a second, to see whether it should stop.
         await self.servers[0].serve_forever()
 
 
@@ -37,6 +37,6 @@ async def serve(app: ASGIApp, listening: socket.socket) -> None:
         log_level="warning",
         access_log=False,
         proxy_headers=False,
-        timeout_keep_alive=75,  # longer than clients keep an idle connection
+        timeout_keep_alive=75,  # This is longer than clients keep an idle connection.
     )
     await _Server(config).serve([listening])

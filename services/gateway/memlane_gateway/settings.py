@@ -1,4 +1,4 @@
-"""The gateway's own settings. Where it listens is in `memlane.address`."""
+"""The gateway's own settings. Where it listens is in `memlane_core.config.address`."""
 
 from pydantic import Field
 

@@ -35,7 +35,9 @@ class TimetableFollower:
         return self._cursor.position
 
     async def run(self, changed: Callable[[str, bool], None]) -> None:
-        """`changed` is told the space, and whether the message came from a restore."""
+        """Follow the log. `changed` is given each space that changes, and whether a restore changed
+        it.
+        """
         head = await self._log.head()
         await self._states.read(head)
         spoken = await self._log.subjects(subjects.turns("*")) if self._intervals.sleep else []

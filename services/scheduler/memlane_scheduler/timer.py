@@ -30,7 +30,7 @@ class JobTimer:
         self._follower = follower
         self._next: dict[str, datetime] = {}
         self._queue: list[tuple[datetime, str]] = []
-        """A heap of `_next`, with earlier plans left in it until their time comes."""
+        """A heap of the entries of `_next`. Outdated entries stay in it until their time comes."""
         self._held_until: dict[str, datetime] = {}
         self._changed: set[str] = set()
         self._stirred = asyncio.Event()
@@ -56,7 +56,7 @@ class JobTimer:
             wait = min((soonest - times.now()).total_seconds(), _LONGEST_WAIT) if soonest else None
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._stirred.wait(), wait)
-            await asyncio.sleep(0.05)  # so that a flood of turns is considered in batches
+            await asyncio.sleep(0.05)  # The pause lets a flood of turns be considered in batches.
 
     def _spec(self, space: str) -> None:
         timetable = self._follower.timetables.get(space)
@@ -79,7 +79,9 @@ class JobTimer:
         self.reconsider(space)
 
     async def _fire(self, space: str, job_id: str) -> None:
-        """Whichever replica appends first makes the others' expected sequence stale."""
+        """Append a due event. The first replica to do so makes the others'
+        expected sequence stale.
+        """
         subject = subjects.job(space, job_id)
         last = await self._log.last(subject)
         await self._follower.catch_up()

@@ -1,4 +1,4 @@
-"""One space's jobs, and which of them is due when. No clock and no I/O."""
+"""Works out which of a space's jobs is due when. It uses no clock and no I/O."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -80,7 +80,7 @@ class Timetable:
             self._idle = (min(report.through, stamp.position), until)
 
     def heard(self, thread: str, position: int, at: datetime) -> None:
-        """Turns were recorded."""
+        """Note that turns were recorded in a thread."""
         self._note_news(position, at)
         self._await_quiet(thread, at)
 
@@ -111,13 +111,13 @@ class Timetable:
         return self._idle is not None and self._idle[0] >= self._latest_change
 
     def _note_change(self, position: int, at: datetime) -> None:
-        """Of anything that could give upkeep work."""
+        """Note a change that could give upkeep something to do."""
         if self._changed_since is None or self._is_idle():
             self._changed_since = at
         self._latest_change = max(self._latest_change, position)
 
     def _spec(self, job_id: str) -> tuple[JobSpec, datetime]:
-        """With the time from which its intervals count."""
+        """Return a job's schedule, and the time from which its intervals count."""
         if job := self.jobs.added.get(job_id):
             return job.spec, job.added.at
         # Each space has its own slots, so that thousands do not come due at once.
@@ -137,7 +137,7 @@ class Timetable:
         return self._changed_since if self.inhabited else None
 
     def next_due(self, job_id: str) -> datetime | None:
-        """In the past when the job is overdue."""
+        """Return when the job is next due, which is in the past if it is overdue."""
         if job_id in self.jobs.paused:
             return None
         if job_id == "extract":
@@ -152,7 +152,7 @@ class Timetable:
         return next_slot(spec, start, after)
 
     def due(self, job_id: str, now: datetime) -> datetime | None:
-        """The slot to fire now. It stands for all that were missed."""
+        """Return the slot to fire now, if any. It stands for all the slots that were missed."""
         if job_id not in BUILT_IN and job_id not in self.jobs.added:
             return None
         if (first := self.next_due(job_id)) is None or first > now:

@@ -1,4 +1,7 @@
-"""A space's turns and vectors, read from Lance. Only a few small columns are read for all."""
+"""Reads a space's turns and vectors from Lance.
+
+Only a few small columns are read for every turn.
+"""
 
 from collections.abc import AsyncIterator, Iterator
 from datetime import datetime, timedelta, timezone
@@ -22,7 +25,7 @@ from memlane_schemas.turns import TurnRef
 _NUMBERS = ("key", "digest", "said_at", "recorded_at", "sequence", "first", "replaces")
 OUTLINE = ["ordinal", *_NUMBERS, "thread", "project", "role", "synthetic"]
 _SAID = ["ordinal", "key", "id", "speaker", "text", "utc_offset"]
-# Past this many, a list in a filter is slower than reading the range.
+# With more values than this, a list in a filter is slower than reading the range.
 _LISTED = 1_000
 _VECTORS_A_STEP = 4_096
 
@@ -57,7 +60,7 @@ def _labels(column: pa.ChunkedArray) -> tuple[list[str | None], Ints]:
 
 
 def _projects(column: pa.ChunkedArray) -> tuple[list[str | None], Ints]:
-    """All spellings of a project get the code of its first."""
+    """Encode the projects, giving every spelling of one the code of the first."""
     names, codes = _labels(column)
     first: dict[str | None, int] = {}
     spellings = [first.setdefault(scope(name), code) for code, name in enumerate(names)]
@@ -65,7 +68,7 @@ def _projects(column: pa.ChunkedArray) -> tuple[list[str | None], Ints]:
 
 
 def groups(rows: Ints, codes: Ints) -> Iterator[Ints]:
-    """`rows`, split by their code and otherwise in order."""
+    """Split `rows` by their code, keeping their order within each group."""
     if len(rows):
         ordered = rows[np.argsort(codes[rows], kind="stable")]
         yield from np.split(ordered, np.flatnonzero(np.diff(codes[ordered])) + 1)
@@ -81,7 +84,7 @@ async def _read(tables: LanceTables, space: str, columns: list[str], where: str)
 
 
 class History:
-    """A row is a version of a turn, numbered in the order of the log."""
+    """An outline of a space's turns. Each row is a version of a turn, in the order of the log."""
 
     def __init__(self, space: str, turns: LanceTables, outline: pa.Table | None) -> None:
         self._space = space
@@ -100,7 +103,7 @@ class History:
         by_system = pc.equal(outline["role"], "system").to_numpy()
         self.recallable: Mask = self.current & ~outline["synthetic"].to_numpy() & ~by_system
         self.conversation: Mask = self.recallable & (self.by_user | by_assistant)
-        """What people and their assistants said, as it now stands."""
+        """Marks the current versions of what people and their assistants said."""
         self._roles, self._role = _labels(outline["role"])
 
     def __len__(self) -> int:
@@ -110,7 +113,7 @@ class History:
         return self.threads[self.thread[row]] or ""
 
     def place(self, mark: Bookmark | None, among: Ints) -> int:
-        """How many of these rows come up to the bookmark, itself included."""
+        """Count the rows up to and including the bookmark."""
         if mark is None:
             return 0
         recorded_at, key = micros(mark.recorded_at), turn_key(mark.turn.thread, mark.turn.id)
@@ -160,7 +163,7 @@ class History:
 
 
 class TextVectors:
-    """One direction for each of some texts: the mean of its passages' vectors."""
+    """Holds one unit vector for each of some texts: the mean of its passages' vectors."""
 
     def __init__(self, digests: Ints) -> None:
         self._digests = np.unique(digests)
@@ -193,7 +196,7 @@ class TextVectors:
         self._matrix[self._digests.searchsorted(batch["digest"].to_numpy())] = unit(matrix)
 
     def of(self, digests: Ints) -> Floats:
-        """Zeros for a text that has no vector."""
+        """Return the texts' vectors, with zeros for a text that has none."""
         return self._matrix[self._digests.searchsorted(digests)].astype(np.float32)
 
 

@@ -10,7 +10,7 @@ _WAITS_IN_DAYS = (30, 120, 365, 1095, 3650)
 
 
 def idle_days(state: State, now: int) -> int:
-    """Until a memory has faded, or a line of the human block has stopped being true."""
+    """Count the days until a memory fades, or a line of the human block stops being true."""
     fading = (days for days in _WAITS_IN_DAYS if find_faded(state, now + days * DAY))
     _, listed = human.revised(state, ())
     ending = [max((state.memories.period(entry)[1] - now) // DAY, 0) for entry in listed]

@@ -41,7 +41,7 @@ class SleepRun:
 
 
 async def _digest(run: SleepRun, rows: Ints) -> None:
-    """Topics and entities, from the turns that no sleep has seen."""
+    """Find topics and entities in the turns that no sleep has seen."""
     writer, history = run.writer, run.history
     if not len(rows) or not await waiting.embedded(writer):
         return
@@ -72,8 +72,9 @@ async def _carry_out(run: SleepRun) -> None:
     order, writer = run.order, run.writer
     quiet_since = order.slot and order.slot - timedelta(seconds=run.settings.quiet_seconds)
     rows = np.arange(len(run.history))
-    rows = rows[run.history.place(writer.state.sleeps.topics, rows) :]  # no sleep has seen these
-    # First, or the edited turn would be skipped as known, and its memory withdrawn afterwards.
+    rows = rows[run.history.place(writer.state.sleeps.topics, rows) :]  # No sleep has seen these.
+    # This comes first, or an edited turn would be skipped as known, and its memory withdrawn
+    # afterwards.
     await edits.withdraw_misquotes(writer, run.history, rows)
     match order.task:
         case "sleep":
@@ -86,7 +87,8 @@ async def _carry_out(run: SleepRun) -> None:
             await run.study.learn(quiet_since)
         case "upkeep":
             await _upkeep(run)
-            await run.study.learn(quiet_since)  # what the cap or an outage left
+            # This reads what the token cap or an outage left unread.
+            await run.study.learn(quiet_since)
         case "retry":
             await run.study.retry(order.parked)
     await human.revise(writer)

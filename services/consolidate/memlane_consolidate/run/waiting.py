@@ -1,4 +1,4 @@
-"""Waiting for ingest to have put in Lance what a run is about to read."""
+"""Waits until ingest has put in Lance what a run is about to read."""
 
 import asyncio
 import time
@@ -27,7 +27,7 @@ async def projected(writer: MemoryWriter, position: int) -> ProjectionStatus:
 
 
 async def copied_turns(writer: MemoryWriter, log: Log, tables: LanceTables, turns: int) -> History:
-    """`turns` is how many the space had when the run began."""
+    """Wait until Lance has the `turns` that the space had when the run began, and return them."""
     space = writer.owner.space
     last = await log.last(subjects.turns(space))
     history, moved = History(space, tables, None), time.monotonic()
@@ -47,7 +47,7 @@ async def copied_turns(writer: MemoryWriter, log: Log, tables: LanceTables, turn
 
 
 async def embedded(writer: MemoryWriter) -> bool:
-    """False, and noted as a problem, if embedding is failing."""
+    """Wait for the space's vectors. If embedding is failing, note the problem and return False."""
     started = time.monotonic()
     while (status := await writer.owner.status()).embedding_backlog:
         waited = time.monotonic() - started

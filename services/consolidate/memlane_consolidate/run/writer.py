@@ -1,4 +1,4 @@
-"""A run's one way to change memory, and its account of what it changed."""
+"""Makes all of a run's changes to memory, and keeps a record of them for its report."""
 
 from collections import Counter
 from contextlib import aclosing
@@ -25,7 +25,7 @@ _DEED_CHARACTERS = 400
 
 class WriteResult(NamedTuple):
     id: str | None
-    """None if it was refused, or if the command makes nothing."""
+    """It is None if the command was refused or makes nothing."""
     new: bool
 
 
@@ -65,7 +65,7 @@ class MemoryWriter:
                 self.position = stored.sequence
         self.state.take_touched()
         self._has_read = True
-        # What this run holds may be the very text that is to go.
+        # This run may be holding the very text that is being erased.
         if erasures.unfinished or ordered not in (None, len(erasures.orders)):
             raise Unavailable("An erasure interrupted the run; run it again.")
         return self.state
@@ -85,7 +85,9 @@ class MemoryWriter:
         deed: tuple[str, str],
         **fields: Any,
     ) -> WriteResult:
-        """`once` names the change. It is never made again: not by a resumed run, and not after
+        """Make a change at most once.
+
+        `once` identifies the change, so neither a resumed run nor a later one repeats it, even if
         the owner has undone it. `deed` is the count that it adds to, and its description.
         """
         request = request_id(*once)
@@ -98,7 +100,7 @@ class MemoryWriter:
             else:
                 outcome = await self._agent.call_with(operation, asked)
         except (Conflict, InvalidRequest, NotFound, TooLarge):
-            # Others changed or erased what it rests on, or a model's fields break a rule.
+            # Someone changed or erased its sources, or the fields that a model gave break a rule.
             self.tally["dropped"] += 1
             return WriteResult(None, new=False)
         if outcome.status == "rejected":
@@ -110,7 +112,9 @@ class MemoryWriter:
         return WriteResult(outcome.id, new=True)
 
     def _rehearse(self, operation: AnyOperation, asked: dict[str, Any]) -> Outcome:
-        """Ingest's own rules, on this run's copy of the state, so that later steps see it."""
+        """Apply ingest's rules to this run's copy of the state, so that a dry run's later steps see
+        the change.
+        """
         command, now = operation.request.model_validate(asked), times.now()
         context = DecisionContext(
             now, "agent", SLEEP, asked["request_id"], has_turn=lambda *_: True
@@ -122,6 +126,6 @@ class MemoryWriter:
 
     async def record(self, *steps: Progress) -> None:
         if not self.dry_run:
-            # Spelt out, because the client sends only what is set, and `type` is a default.
+            # The steps are dumped in full, because the client omits defaults and `type` is one.
             spelt = [step.model_dump() for step in steps]
             await self.owner.call_with(Operations.record_progress, {"steps": spelt})

@@ -22,10 +22,11 @@ _HEADERS = {
     "Content-Security-Policy": "; ".join(_POLICY),
     "Cross-Origin-Opener-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
-    # Or a browser may look up the host of a link in an answer, which can spell out what was read.
+    # Otherwise a browser may look up the host of a link in an answer, whose name could leak what
+    # was read.
     "X-DNS-Prefetch-Control": "off",
     "X-Content-Type-Options": "nosniff",
-    # Checked by ETag on each load, so that an upgrade never mixes old and new modules.
+    # Files are checked by ETag on each load, so that an upgrade never mixes old and new modules.
     "Cache-Control": "no-cache",
 }
 _FILES = StaticFiles(directory=Path(__file__).with_name("static"))

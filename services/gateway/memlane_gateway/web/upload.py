@@ -60,7 +60,10 @@ async def _import(path: Path, space: str, export_jobs: bool) -> Response:
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
-    """Until the block or the process ends. Raises BlockingIOError if another has it."""
+    """Lock a folder until the block or the process ends.
+
+    Raises BlockingIOError if it is locked already.
+    """
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -70,7 +73,7 @@ def _locked(folder: Path) -> Iterator[None]:
 
 
 def clear_abandoned(home: Home) -> None:
-    """What a gateway that was killed left behind, where erasure would not find it."""
+    """Delete the uploads that a killed gateway left behind, where erasure would not find them."""
     for folder in home.run.glob(f"{_PREFIX}*"):
         with suppress(OSError), _locked(folder):
             shutil.rmtree(folder)
