@@ -3,12 +3,13 @@
 import copy
 import pickle
 import random
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
 import pytest
 
-from memlane import Conflict, InvalidRequest
+from memlane import Conflict, InvalidRequest, NotFound
 from memlane_core.base.times import NEVER, micros
 from memlane_core.domain.state.views import memory_view
 from memlane_recall.index.memories import MemoryIndex
@@ -39,12 +40,22 @@ class Reference:
         return corrections[-1] if corrections else None if memory.retracted else memory
 
     def successors(self, memory):
-        return [self.start(found) for each in memory.next if (found := self.version(each))]
+        """When each takes over. The lead is how many days before its start, unless that moved."""
+        found = ((each, self.version(each), lead) for each, lead in memory.next)
+        return [
+            self.start(version) - (lead * DAY if self.start(version) == each.start else 0 * DAY)
+            for each, version, lead in found
+            if version
+        ]
 
     def start(self, memory):
         end = min([memory.end or FOREVER, *self.successors(memory)])
         unknown = memory.undated and end < FOREVER and (not memory.start or end <= memory.start)
         return end - DAY if unknown else memory.start or datetime(1, 1, 1, tzinfo=UTC)
+
+    def end(self, memory):
+        later = (start for start in self.successors(memory) if start > self.start(memory))
+        return min([memory.end or FOREVER, *later])
 
     def line(self, line):
         held = (m for m in self.memories.values() if m.line == line and self.version(m) is m)
@@ -54,7 +65,7 @@ class Reference:
         found = set()
         for line in map(self.line, {memory.line for memory in self.memories.values()}):
             begun = [memory for memory in line if self.start(memory) <= day]
-            if begun and day < (begun[-1].end or FOREVER):
+            if begun and day < self.end(begun[-1]):
                 found.add(begun[-1].order)
             elif (waiting := line[len(begun) :]) and self.start(waiting[0]) != waiting[0].start:
                 found.add(waiting[0].order)  # Its start is unknown, so it fills the gap.
@@ -66,32 +77,33 @@ class Reference:
         new = self.add(name, text=text, line=old.line, start=start, end=end, undated=undated)
         new.rank, new.next = old.rank if start == old.start else new.rank, list(old.next)
         if start and self.version(old) is old:
-            self.keep_in_order(old, new)
+            self.keep_in_order(old, new, 0)
         old.versions.append(new)
 
     def leads_to(self, memory, goal):
-        return memory is goal or any(self.leads_to(m, goal) for m in memory.next + memory.versions)
+        later = [each for each, _ in memory.next] + memory.versions
+        return memory is goal or any(self.leads_to(each, goal) for each in later)
 
     def supersede(self, old, name, text, start):
         changed = start not in (None, old.start) and not old.retracted and text != old.text
         if changed and (old.undated or start > self.start(old)):
             new = self.add(name, text=text, line=old.line, start=start, end=None, undated=False)
             if start < self.start(old):
-                self.keep_in_order(old, new)
-            old.next.append(new)
+                self.keep_in_order(old, new, 1)
+            old.next.append((new, 0))
         else:
             end = None if start and old.end and old.end <= start else old.end
             self.correct(old, name, text, start or old.start, end)
 
-    def keep_in_order(self, old, later):
-        start = later.start
-        others = (m for m in self.line(old.line) if m is not later)
-        for earlier in reversed([m for m in others if self.start(m) < self.start(old)]):
-            if not earlier.undated or self.start(earlier) < start or not later.start:
+    def keep_in_order(self, old, new, first_lead):
+        before = [
+            m for m in self.line(old.line) if m is not new and self.start(m) < self.start(old)
+        ]
+        for lead, earlier in enumerate(reversed(before), first_lead):
+            if not earlier.undated or self.start(earlier) < new.start:
                 break
-            later.next = [each for each in later.next if not self.leads_to(each, earlier)]
-            earlier.next.append(later)
-            later = earlier
+            new.next = [pair for pair in new.next if not self.leads_to(pair[0], earlier)]
+            earlier.next.append((new, lead))
 
     def restore(self, memory):
         if not (memory.retracted and self.version(memory)):
@@ -190,3 +202,39 @@ def test_retracting_the_latest_memory_undoes_it_and_restoring_it_redoes_it(seed)
                 return  # It never held, so it cannot be restored.
             story.agent("restore", id=latest)
             assert [story.holding(day) for day in ASKED] == after
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_repeats_merges_and_late_approvals_never_give_a_key_two_values(seed):
+    story, chance, rows = Story(), random.Random(seed), {}
+    state = story.state
+    story.owner("configure", policy="review")
+    story.owner("remember", text="A")
+    for _ in range(60):
+        one, other = chance.choices(list(state.memories.entries), k=2)
+        said = {"text": chance.choice("ABC"), "key": chance.choice(["a", "b", None, None])}
+        said |= {
+            name: chance.choice([None, None, *DATES[::4]]) for name in ("valid_from", "valid_to")
+        }
+        operation, fields = chance.choice(
+            [
+                ("remember", said),
+                ("remember", said | {"supersedes": one}),
+                ("correct", said | {"id": one}),
+                ("merge", {"id": one, "into": other}),
+                (chance.choice(["retract", "restore"]), {"id": one}),
+                ("approve", {"id": chance.choice([*state.proposals.pending] or ["none"])}),
+            ]
+        )
+        give = story.owner if operation == "approve" else chance.choice([story.owner, story.agent])
+        with suppress(Conflict, InvalidRequest, NotFound):
+            give(operation, **fields)
+        for (name,) in state.take_touched()["memories"]:
+            rows[name] = memory_view(state, state.memories.entries[name])
+
+    replayed = story.replayed()
+    assert rows == {e.memory.id: memory_view(replayed, e) for e in replayed.memories.in_order}
+    for day in ASKED:
+        held = [e for e in state.memories.in_order if state.memories.holds(e, micros(day))]
+        keys = [entry.memory.key for entry in held if entry.memory.key]
+        assert len(keys) == len(set(keys))

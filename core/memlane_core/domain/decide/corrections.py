@@ -1,10 +1,11 @@
 """Decides what superseding a memory means: that it was wrong, or that it has since changed."""
 
 from datetime import datetime
+from itertools import takewhile
 from typing import Any
 
 from memlane.errors import Conflict
-from memlane_core.base.times import NEVER, micros
+from memlane_core.base.times import DAY, NEVER, from_micros, micros
 from memlane_core.domain.decide.repeats import (
     DETAILS,
     inherit_pin,
@@ -17,7 +18,7 @@ from memlane_core.domain.state import State
 from memlane_core.domain.state.timelines import MemoryEntry, stated_period
 from memlane_core.text.equivalence import same_statement
 from memlane_schemas.base import Change
-from memlane_schemas.memories import Assertion, MemoryAsserted, MemorySuperseded, Remember
+from memlane_schemas.memories import Assertion, Memory, MemoryAsserted, MemorySuperseded, Remember
 
 NEEDED_BY_KIND = {"decision": "rationale", "incident": "cause", "runbook": "steps"}
 
@@ -51,18 +52,20 @@ def inherited(command: Remember, old: MemoryEntry) -> dict[str, Any]:
     return {name: getattr(old.memory, name) for name in names}
 
 
-def _kept_in_order(old: MemoryEntry, asserted: MemoryAsserted, state: State) -> list[Change]:
-    """Moving a start back does not put it before undated values that were said earlier."""
-    changes: list[Change] = []
-    following, start = asserted.memory, stated_period(asserted.memory)[0]
-    if old.latest.in_force and following.valid_from and start < old.start:
-        for entry in state.memories.started_by(old.timeline, old.start - 1):
-            if not entry.undated or entry.start < start or not following.valid_from:
-                break
-            since = following.valid_from
-            changes.append(MemorySuperseded(id=entry.memory.id, by=following.id, since=since))
-            following = entry.memory
-    return changes
+def _kept_in_order(old: MemoryEntry, new: Memory, state: State, *, wholly: bool) -> list[Change]:
+    """Moving a start back does not put it before undated values that were said earlier.
+
+    They end a day apart, so that each of them still holds on some date.
+    """
+    start = stated_period(new)[0]
+    if not (old.latest.in_force and new.valid_from and start < old.start):
+        return []
+    earlier = state.memories.started_by(old.timeline, old.start - 1)
+    passed = takewhile(lambda entry: entry.undated and entry.start >= start, earlier)
+    return [
+        MemorySuperseded(id=entry.memory.id, by=new.id, since=from_micros(start - days * DAY))
+        for days, entry in enumerate(passed, 0 if wholly else 1)
+    ]
 
 
 def supersede(
@@ -82,5 +85,5 @@ def supersede(
         if twin and is_last and twin.timeline is None and twin.start >= stated_period(memory)[0]:
             changes = (joined(asserted, twin, dated=True) or asserted, *merge_into(twin, holder))
     superseded = MemorySuperseded(id=old.memory.id, by=holder, since=since, reason=reason)
-    in_order = _kept_in_order(old, asserted, state)
+    in_order = _kept_in_order(old, memory, state, wholly=wholly)
     return (*changes, superseded, *in_order, *inherit_pin(old, holder)), holder

@@ -1,5 +1,6 @@
 """Rules for remembering, correcting, withdrawing and restoring."""
 
+from itertools import takewhile
 from typing import Any
 
 from memlane.errors import Conflict, InvalidRequest, NotFound
@@ -173,9 +174,9 @@ def _check_nothing_in_the_way(entry: MemoryEntry, going: list[MemoryEntry], stat
     if twin and twin.order > entry.order:
         raise Conflict(f"id: {name} has since been remembered again, as {twin.memory.id}")
     started = state.memories.started_by(entry.timeline, entry.start)
-    rival = next((other for other in started if other not in going), None)
-    if rival and rival.place(rival.latest) > entry.place(entry.latest):
-        raise Conflict(f"id: {rival.memory.id} holds in the place of {name}; retract that first")
+    for rival in takewhile(lambda e: e.place(e.latest) > entry.place(entry.latest), started):
+        if rival not in going and not state.memories.leads_to(rival.memory.id, entry):
+            raise Conflict(f"id: {rival.memory.id} holds in the place of {name}; retract it first")
 
 
 @rule.register

@@ -144,11 +144,12 @@ class Timelines:
         if (new := self.entries.get(change.by)) is old:
             return
         if new:  # In a circle each would withdraw the others, so the latest word wins.
-            new.superseded = tuple(s for s in new.superseded if not self._leads_to(s.by, old))
+            new.superseded = tuple(s for s in new.superseded if not self.leads_to(s.by, old))
         old.superseded += (change,)
         self.predecessors[change.by].append(old)
 
-    def _leads_to(self, memory_id: str, goal: MemoryEntry) -> bool:
+    def leads_to(self, memory_id: str, goal: MemoryEntry) -> bool:
+        """Whether the goal is that memory, or supersedes it through any number of others."""
         waiting, seen = [memory_id], set()
         while waiting:
             if (entry := self.entries.get(waiting.pop())) and entry not in seen:
