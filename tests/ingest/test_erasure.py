@@ -150,16 +150,16 @@ async def test_sending_it_again_does_not_bring_it_back(stack, owner, planted, go
     assert await column(owner, "SELECT text FROM turns ORDER BY id") == ["Hello.", "New."]
 
 
-async def test_a_memory_goes_with_its_duplicates_and_revives_nothing(owner, planted, gone):
+async def test_a_memory_goes_with_its_duplicates_and_earlier_versions(owner, planted, gone):
     old = await owner.remember("Ada lives in Oslo.")
     wrong = await owner.remember(f"Ada lives in {planted}.", supersedes=old.id, rationale=planted)
     twin = await owner.remember(f"Her home town: {planted}.")
     await owner.merge(twin.id, into=wrong.id)
 
-    assert (await owner.erase(memory=wrong.id)).memories == 2
+    assert (await owner.erase(memory=wrong.id)).memories == 3
 
     await gone()
-    assert await column(owner, "SELECT status FROM memories") == ["superseded"]
+    assert await column(owner, "SELECT status FROM memories") == []
     assert (await owner.erase(memory=wrong.id)).messages == 0
 
 

@@ -77,9 +77,9 @@ def test_a_memory_is_added_corrected_pinned_retracted_restored_and_erased(page, 
 
     press(page, "Retract")
     confirm(page, "Retract")
-    assert current(api) == []
+    assert current(api) == ["Use restic"]
     press(page, "Restore")
-    expect(page.locator("a.row")).to_have_count(1)
+    expect(page.locator("a.row")).to_contain_text(["Use borg"])
 
     press(page, "Erase")
     expect(page.locator("dialog")).to_contain_text("Use borg")

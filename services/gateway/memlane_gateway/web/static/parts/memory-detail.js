@@ -20,7 +20,8 @@ function actions(view, memory) {
     dialog({
       title: "Retract this memory?",
       body: [
-        h("p.muted", "It will no longer be recalled. It stays in the history and can be restored."),
+        h("p.muted", "It will no longer be recalled, and whatever it replaced will hold again."),
+        h("p.muted", "It stays in the history and can be restored."),
         field("Reason", textarea("reason", "", { rows: 2 })),
       ],
       confirm: "Retract",
