@@ -28,7 +28,10 @@ EXAMPLES = Path(people.__file__).with_name("examples")
 UNKNOWN = -1
 WIDTH, HIDDEN, STEPS, BATCH, RATE = 32, 160, 5000, 32, 4e-3
 COMMON_WORDS = 250
+# How often each view is hidden. The far ones would let the network learn whole lines by heart.
+HIDDEN_VIEWS = np.array([0.4, 0.25, 0.1, 0.03, 0, 0.1, 0.2, 0.25, 0.4, 0.4])[:, None]
 KIN = [relation.replace(" ", "_") for relation in RELATIONS]
+MINE = ("my", "our")
 OPENINGS = "ok so|btw|ugh|Also,|Anyway,|lol|Thanks.|quick one:|well|and|but|oh and|So|hey".split(
     "|"
 )
@@ -41,17 +44,21 @@ def lines(name):
 
 
 def ordinary_sentences():
-    """The sentences of the other examples, in which names are not marked."""
+    """The sentences of the other examples, where names are not marked.
+
+    Each comes with whether it may be a request not to hear of something.
+    """
     for path in sorted(EXAMPLES.glob("*-[0-9]*")):
         if not path.name.startswith("people"):
             for line in lines(path.name):
                 for field in line.split("\t")[1::2] if "\t" in line else [line]:
-                    yield from sentences(re.sub(r"\{\{.*?\}\}|\\n", "\n", field))
+                    for sentence in sentences(re.sub(r"\{\{.*?\}\}|\\n", "\n", field)):
+                        yield sentence, "answers.avoid" in line
 
 
 def label_ordinary(texts):
     """Label the words that careful writers leave in lower case as no names, and skip the rest."""
-    said = [tagger.TOKEN.findall(text) for text in texts]
+    said = [tagger.TOKEN.findall(text) for text, _ in texts]
     lower, capital = Counter(), Counter()
     for tokens in said:
         if tokens[0].istitle():
@@ -62,7 +69,11 @@ def label_ordinary(texts):
         plain = not token.isalpha() or lower[token.lower()] > capital[token.lower()]
         return NO_NAME if plain or token == "I" else UNKNOWN
 
-    labelled = [[(token, label(token), UNKNOWN) for token in tokens] for tokens in said]
+    marks = [UNKNOWN if may_avoid else Mark.NONE for _, may_avoid in texts]
+    labelled = [
+        [(token, label(token), mark) for token in tokens]
+        for tokens, mark in zip(said, marks, strict=True)
+    ]
     return labelled, sorted(word for word in lower if word.isalpha() and not capital[word])
 
 
@@ -111,6 +122,33 @@ class Writer:
             tokens += [(token, label, own) for token in tagger.TOKEN.findall(part)]
         return tokens
 
+    def openings(self, ordinary):
+        """Find where ordinary sentences speak of "my sister" or "she", and so could name her."""
+        phrases = {
+            tuple(tagger.TOKEN.findall(phrase.lower())): kin
+            for kin in KIN
+            for phrase in self.fillers[kin]
+        }
+        for tokens in ordinary:
+            words = [word.lower() for word, _, _ in tokens]
+            for start, word in enumerate(words):
+                ends = range(min(start + 5, len(words)), start + 1, -1) if word in MINE else ()
+                end = next((end for end in ends if tuple(words[start + 1 : end]) in phrases), 0)
+                if end and all(label == NO_NAME for _, label, _ in tokens[end : end + 2]):
+                    yield tokens, start, end, phrases[tuple(words[start + 1 : end])]
+                elif word in ("he", "she", "him"):
+                    yield tokens, start, start + 1, None
+
+    def named(self, tokens, start, end, kin):
+        """Put a name there. Without these, the network learns that natural sentences have none."""
+        forms = ["@person"]
+        if kin:
+            other = self.chance.choice([kin, self.chance.choice(KIN)])
+            forms += [f"my ${other} @{other}"] * 2 + [f"my ${other}", f"@{other}, my ${other},"]
+            forms += [self.chance.choice([f"my ${other}, @{other},", f"my ${other} (@{other})"])]
+        filled = [(*token[:2], UNKNOWN) for token in self.fill(self.chance.choice(forms))]
+        return [*tokens[:start], *filled, *tokens[end:]]
+
     def misspell(self, word):
         if len(word) < 4 or self.chance.random() > 0.04:
             return word
@@ -157,16 +195,17 @@ def gradients(weights, batch, rows_of, chance):
     kept = (chance.random(starts[-1]) > 0.1) / np.float32(0.9)
     labels = np.array([token[1:] for token in flat])
     # Hiding which word it is teaches the network to manage words that it has never seen.
-    unseen = starts[:-1][chance.random(len(flat)) < np.where(labels[:, 0] == NO_NAME, 0.04, 0.25)]
+    unseen = starts[:-1][chance.random(len(flat)) < np.where(labels[:, 0] == NO_NAME, 0.05, 0.15)]
     columns = np.concatenate(rows)
-    for offset in (1, 2):
-        columns[unseen + offset] = chance.integers(tagger.BUCKETS, size=len(unseen))
+    columns[unseen], columns[unseen + 1] = tagger.features("?", known=False)[:2]
     used, columns = np.unique(columns, return_inverse=True)
     bag = scipy.sparse.csr_array((kept.astype(np.float32), columns, starts))
     vectors = bag @ weights["table"][used]
     centres = np.flatnonzero([token[0] != tagger.EDGE for token in flat])
     windows = centres[:, None] + np.arange(-tagger.REACH, tagger.REACH + 1)
-    inputs = (tagger.VIEWS @ vectors[windows]).reshape(len(centres), -1)
+    shown = chance.random((len(centres), len(tagger.VIEWS), 1)) > HIDDEN_VIEWS
+    views = tagger.VIEWS * (shown / (1 - HIDDEN_VIEWS)).astype(np.float32)
+    inputs = (views @ vectors[windows]).reshape(len(centres), -1)
     hidden = inputs @ weights["hidden"] + weights["hidden_bias"][capitals]
     passed = (hidden > 0) * (chance.random(hidden.shape, np.float32) > 0.2) / np.float32(0.8)
     hidden *= passed
@@ -178,7 +217,9 @@ def gradients(weights, batch, rows_of, chance):
         errors[:, part][np.arange(len(wanted)), wanted] -= 1
         errors[wanted == UNKNOWN, part] = 0
     at_hidden = errors @ weights["outputs"].T * passed
-    at_windows = tagger.VIEWS.T @ (at_hidden @ weights["hidden"].T).reshape(len(centres), -1, WIDTH)
+    at_windows = views.swapaxes(1, 2) @ (at_hidden @ weights["hidden"].T).reshape(
+        len(centres), -1, WIDTH
+    )
     at_vectors = np.zeros_like(vectors)
     for offset in range(windows.shape[1]):
         at_vectors[windows[:, offset]] += at_windows[:, offset]
@@ -191,7 +232,7 @@ def gradients(weights, batch, rows_of, chance):
     }
 
 
-def fit(draw_batch):
+def fit(draw_batch, known):
     chance, inputs, outputs = (
         np.random.default_rng(0),
         WIDTH * len(tagger.VIEWS),
@@ -206,7 +247,9 @@ def fit(draw_batch):
     }
     weights = {name: chance.normal(0, s, shape).astype("f") for name, (shape, s) in shapes.items()}
     means, squares = ({name: np.zeros_like(each) for name, each in weights.items()} for _ in "12")
-    rows_of = functools.cache(lambda token: np.array(tagger.features(token)))
+    rows_of = functools.cache(
+        lambda token: np.array(tagger.features(token, tagger.word_hash(token) in known))
+    )
     for step in range(1, STEPS + 1):
         rate = RATE * min(step / (0.05 * STEPS), 1.05 * (1 - step / STEPS))
         for name, (rows, slope) in gradients(weights, draw_batch(), rows_of, chance).items():
@@ -216,11 +259,17 @@ def fit(draw_batch):
     return weights
 
 
-def save(weights, common, path):
+def save(weights, known, common, path):
     scale = np.abs(weights["table"]).max() / np.float32(63)
     table = np.rint(weights["table"] / scale).astype(np.int8)
     hashes = np.array(sorted(map(tagger.word_hash, common)), np.uint32)
-    np.savez_compressed(path, **weights | {"table": table}, table_scale=scale, common=hashes)
+    np.savez_compressed(
+        path,
+        **weights | {"table": table},
+        table_scale=scale,
+        known=np.array(sorted(known), np.uint32),
+        common=hashes,
+    )
 
 
 def score(examples):
@@ -268,24 +317,35 @@ def main():
         [1 + ("$kin" in line) + line.count("|") ** 0.5 / 2 for line in marked]
     ).tolist()
 
+    openings = list(writer.openings(ordinary))
+
     def draw_batch():
         drawn = writer.chance.choices(marked, cum_weights=shares, k=BATCH)
         batch = [writer.typed(writer.fill(line), ordinary) for line in drawn]
-        return batch + list(map(writer.typed, writer.chance.sample(ordinary, BATCH // 3)))
+        for opening in writer.chance.sample(openings, BATCH // 2):
+            batch.append(writer.typed(writer.named(*opening)))
+        return batch + list(map(writer.typed, writer.chance.sample(ordinary, BATCH * 2 // 3)))
 
-    counts = Counter(word.lower() for tokens in ordinary for word, _, _ in tokens if word.isalpha())
+    counts = Counter(
+        word.lower() for tokens in ordinary for word, label, _ in tokens if label == NO_NAME
+    )
     subjects = {*fillers["subject"], *(word for kin in KIN for word in fillers[kin])}
     common = {word for word, _ in counts.most_common(COMMON_WORDS)} - subjects
+    written = " ".join(
+        [*marked, *vocabulary, *(word for each in fillers.values() for word in each)]
+    )
+    repeated = (word for word, count in counts.items() if count > 1)
+    known = set(map(tagger.word_hash, [tagger.EDGE, *tagger.TOKEN.findall(written), *repeated]))
     with tempfile.TemporaryDirectory() as folder:
         if not ship:
             tagger.WEIGHTS = Path(folder) / "people.npz"
-        save(fit(draw_batch), common, tagger.WEIGHTS)
+        save(fit(draw_batch, known), known, common, tagger.WEIGHTS)
         if not ship:
             tester = Writer(fillers | left_out, vocabulary)
             score([tester.typed(tester.fill(line)) for line in tested * 20])
         texts = list(ordinary_sentences())[:5000]
         began = time.process_time()
-        for text in texts:
+        for text, _ in texts:
             people.people_in(text)
         print(f"{(time.process_time() - began) / len(texts) * 1e3:.2f} ms a sentence")
 

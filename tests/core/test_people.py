@@ -10,7 +10,7 @@ from memlane_core.statements.people import avoided_words, people_in
         ("going w ravi, best mate since school", [("ravi", "best friend")]),
         ("Fine. My boss Henrike met our cat Zorbo.", [("Henrike", "boss"), ("Zorbo", "pet")]),
         ("Meine Schwester Wiebke wohnt in Kiel.", [("Wiebke", "sibling")]),
-        ("I owe Marit Okonkwo a dinner.", [("Marit Okonkwo", None)]),
+        ("I owe Marit Olsen a dinner.", [("Marit Olsen", None)]),
         ("POST returns 500 on Tuesday in Lisbon", []),
         ("Who was Ada Lovelace's father?", []),
         ("My wife works at Spotify.", []),

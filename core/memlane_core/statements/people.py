@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
-from functools import cache
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
@@ -11,7 +10,6 @@ import numpy as np
 from memlane_core.base.arrays import Floats
 from memlane_core.statements import tagger
 from memlane_core.text.sentences import sentence_spans, without_code
-from memlane_core.text.terms import fold
 
 Relation = Literal[
     "partner",
@@ -43,6 +41,7 @@ class Mark(IntEnum):
 
 
 _LIKELY = 0.5
+_FAINT = 0.02
 _TEXTS_LOOKED_BACK = 6
 
 
@@ -82,26 +81,30 @@ def people_in(text: str) -> list[Person]:
     """Return each mention of a named person or pet in the speaker's life, in order."""
     found: list[Person] = []
     for tokens, logits in _tagged(text):
-        chances, first = _softmax(logits[:, NAME_COLUMNS]), len(found)
-        for row in np.flatnonzero(chances[:, NO_NAME] < _LIKELY).tolist():
-            start, end = tokens[row].span()
-            if text[start].lower() == text[start].upper():  # a script that it was not taught
-                continue
-            if len(found) > first and text[found[-1].end : start] in (" ", "-"):
+        chances = _softmax(logits[:, NAME_COLUMNS])
+        named, last = (1 - chances[:, NO_NAME]).tolist(), -1
+        for row, token in enumerate(tokens):
+            word, (start, end) = token[0], token.span()
+            follows = last >= 0 and start - last == 1 and text[last] in " -"
+            if (
+                follows
+                and named[row] > (_FAINT if word.istitle() else _LIKELY)
+                and not is_common(word)
+            ):
                 found[-1] = found[-1]._replace(name=text[found[-1].start : end], end=end)
-            else:
+                last = end
+            # It was taught only scripts that have capitals.
+            elif named[row] > _LIKELY and len(word) > 1 and word[0].lower() != word[0].upper():
                 found.append(_person(text, start, end, chances[row]))
+                last = end
     return found
-
-
-@cache
-def _common_words() -> frozenset[int]:
-    return frozenset(tagger.weights()["common"].tolist())
 
 
 def is_common(word: str) -> bool:
     """Whether a word is among those that the examples use most, and so names nothing."""
-    return len(word) < 2 or not word[0].isalnum() or tagger.word_hash(word) in _common_words()
+    return (
+        len(word) < 2 or not word[0].isalnum() or tagger.word_hash(word) in tagger.hashes("common")
+    )
 
 
 def _relation_named_by(word: str) -> Relation | None:
@@ -124,15 +127,20 @@ def avoided_words(request: str, earlier: Sequence[str]) -> list[str]:
     `earlier` holds what was said before it in the thread, nearest last. It supplies the name
     behind "him" or "my ex". The list is empty if the subject cannot be told.
     """
-    marked: dict[int, list[str]] = {mark: [] for mark in Mark}
+    subjects, pronoun = list[tuple[float, str]](), 0.0
     for tokens, logits in _tagged(request):
-        for token, mark in zip(tokens, logits[:, MARK_COLUMNS].argmax(axis=1), strict=True):
-            marked[int(mark)].append(token[0])
-    words, recent = marked[Mark.SUBJECT], [*earlier[-_TEXTS_LOOKED_BACK:], request]
+        chances = _softmax(logits[:, MARK_COLUMNS])
+        subjects += zip(chances[:, Mark.SUBJECT].tolist(), (t[0] for t in tokens), strict=True)
+        pronoun = max(pronoun, float(chances[:, Mark.PRONOUN].max()))
+    # The request is known to have a subject, so the likeliest one is taken even if it is doubtful.
+    best = max([_FAINT, *(chance for chance, word in subjects if not is_common(word))])
+    least = min(best, _LIKELY) if best > pronoun or best > _LIKELY else 1
+    words = [word for chance, word in subjects if chance >= least and not is_common(word)]
+    recent = [*earlier[-_TEXTS_LOOKED_BACK:], request]
     if relation := words and _relation_named_by(" ".join(words)):
         # The word alone would hide every friend, where one friend is meant.
         name = _last_named(recent, relation)
         words = [*words, *name] if relation == "ex" else name or words
-    elif not words and marked[Mark.PRONOUN]:
+    elif not words and pronoun > _FAINT:
         words = _last_named(recent, None)
-    return list(dict.fromkeys(word.lower() for word in words if not is_common(fold(word))))
+    return list(dict.fromkeys(word.lower() for word in words if not is_common(word)))

@@ -36,14 +36,18 @@ def word_hash(word: str) -> int:
     return crc32(fold(word).replace("\u2019", "'").encode(errors="replace"))
 
 
-def features(token: str) -> list[int]:
-    """Return the rows of the table that add up to a token: its case, itself, and its pieces."""
+def features(token: str, known: bool) -> list[int]:
+    """Return the rows of the table that add up to a token: itself, its case and its pieces.
+
+    A word that was not in the examples would share its rows with one that was, and be taken for it.
+    """
     case = "AA" if token[1:].isupper() else "aA" if token[1:] != token[1:].lower() else ""
     shape = f"{case} {token[0].isupper()} {token.isalpha()} {token.isdigit()}"
     word = f"<{fold(token)}>"
     pieces = [word[start : start + 3] for start in range(len(word) - 2)]
-    whole = [f"1 {token}", f"2 {token}"]  # two rows, so that few words share both
-    return [word_hash(part) % BUCKETS for part in (shape, *whole, *pieces, word[-3:], word[-5:])]
+    whole = divmod(word_hash(token if known else ""), BUCKETS)  # two rows, which few words share
+    parts = map(word_hash, (shape, *pieces, word[-3:], word[-5:]))
+    return [part % BUCKETS for part in (*whole, *parts)]
 
 
 def uses_capitals(tokens: list[str]) -> bool:
@@ -59,9 +63,16 @@ def weights() -> dict[str, Floats]:
     return loaded
 
 
+@cache
+def hashes(name: str) -> frozenset[int]:
+    """The hashes of the words that the examples hold (`known`), or use most (`common`)."""
+    return frozenset(weights()[name].tolist())
+
+
 @lru_cache(20_000)
 def _vector(token: str) -> Floats:
-    return np.asarray(weights()["table"][features(token)].sum(axis=0))
+    rows = features(token, word_hash(token) in hashes("known"))
+    return np.asarray(weights()["table"][rows].sum(axis=0))
 
 
 def logits(tokens: list[str]) -> Floats:
