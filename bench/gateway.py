@@ -16,7 +16,6 @@ from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
 from bench.support import Results, fill, fresh_stack, percentile, resident_mb, spread, timed
-from memlane.redaction import redact
 from tests.support.gateway import new_key
 from tests.support.histories import sentence
 from tests.support.model_server import ModelServer
@@ -119,18 +118,6 @@ def hook(results, stack, count, state):
         results.add(f"Hook, {name}, stack {state}", spread(times), "under 150 ms")
 
 
-def redaction(results):
-    for label, text in (
-        ("prose", " ".join(sentence(chance) for _ in range(8000))),
-        ("near misses", "password=a sk-a://a: " * 50_000),
-    ):
-        started = time.process_time()
-        redact(text)
-        results.add(
-            f"Redaction, {label}", f"{len(text) / 1e6 / (time.process_time() - started):.0f} MB/s"
-        )
-
-
 async def measure(stack, model, turns, count):
     results = Results()
     results.add("Gateway, idle", f"{resident_mb(stack.processes('gateway')):.0f} MB")
@@ -154,7 +141,6 @@ async def measure(stack, model, turns, count):
     shaken, answered = await handshake(stack, until_answered=True)
     measured = f"{shaken:.2f} s; first answer at {answered:.1f} s"
     results.add("MCP handshake, starting the stack", measured, "under 2 s")
-    redaction(results)
 
 
 def main():

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memlane.redaction import REDACTED, redact
+from memlane.redaction import REDACTED, redact, redact_within
+from tests.support.credentials import case_of, halves
 from tests.support.turns import turns
 
 
@@ -70,6 +71,61 @@ def test_hashes_code_and_talk_about_credentials_stay(text):
     assert redact(text) == text
 
 
+@pytest.mark.parametrize("name", ["secrets", "lookalikes"])
+@pytest.mark.parametrize("seed", range(5))
+def test_every_case_that_the_rules_were_tuned_on_is_right(name, seed):
+    tuned, _ = halves(name, seed)
+
+    assert [case.text for case in tuned if not case.is_handled()] == []
+
+
+@pytest.mark.parametrize(("name", "most"), [("secrets", 0), ("lookalikes", 3)])
+def test_the_held_out_half_is_no_worse_than_the_docs_say(name, most):
+    _, held_out = halves(name)
+    wrong = sum(not case.is_handled() for case in held_out)
+
+    assert (len(held_out), wrong <= most) == (100, True)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "The password for the NAS is ⟦correct-horse-battery⟧ and the user is admin",
+        "Mein Passwort ist ⟦Kuchen2020⟧",
+        "密码：⟦abc12345⟧",
+        "İİİ tool --password ⟦t3apot⟧ run",
+        "mysql -u root -p⟦Pa55w.rd⟧ -h db",
+        "curl -u admin:⟦Tr0ub4dor&3⟧ localhost",
+        "Uid=sa;Pwd=⟦plainword⟧;",
+        "<password>⟦marmalade⟧</password>",
+        'password: str = "⟦marmalade⟧"',
+        "- name: DB_PASSWORD⏎  value: ⟦marmalade⟧",
+        '{"auth": "⟦‹a30›==⟧"}',
+        "Cookie: a=b; remember=⟦‹a32›⟧; c=d",
+        "Azure: ⟦abc8Q~‹a34›⟧, Bedrock too",
+        "⟦ABSK‹a120›⟧",
+        "⟦HRKU-‹uuid›⟧",
+        "⟦sntryu_‹h64›⟧",
+        "The password is SHA-256 hashed",
+        "git checkout sk-1234-fix-login-redirect-loop",
+        "SORT_KEY=2026-03-01T09:00:00Z",
+        "Boarding-pass: LH1234",
+        '"confirm_password": "Confirm"',
+        "PASSWORD = new_password",
+    ],
+)
+def test_exactly_the_secret_goes(line):
+    text, secret = case_of(line)
+
+    assert redact(text) == (text.replace(secret, REDACTED) if secret else text)
+
+
+def test_the_name_of_a_field_is_its_label():
+    given = {"login": {"password": "marmalade", "user": "ada"}, "key": "ada.employer"}
+
+    assert redact_within(given) == given | {"login": {"password": REDACTED, "user": "ada"}}
+
+
 PIECES = [
     *(secret for _, secret in SECRETS),
     *"password PASSWORD token secret _KEY = : :// @ ' \" \\n , ; & . / - abc123 Bearer".split(),
@@ -83,7 +139,9 @@ def test_redacting_again_changes_nothing(text):
     assert redact(redact(text)) == redact(text)
 
 
-@pytest.mark.parametrize("piece", ["sk-", "eyJ", "://a:", "password=", "token ", BEGIN, "a", "a1_"])
+@pytest.mark.parametrize(
+    "piece", ["sk-", "eyJ-", "://a:", "password=", "cookie:", "curl ", BEGIN, "a", "a1_"]
+)
 def test_a_megabyte_of_near_misses_finishes(piece):
     text = "token=" + piece * (2**20 // len(piece))
     assert redact(f"{text} {KEY}").endswith(" " + REDACTED)

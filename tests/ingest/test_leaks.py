@@ -174,3 +174,32 @@ async def test_new_rules_leave_stored_text_alone(own_stack):
 
         assert await said(owner) == [[text], ["DB_PASSWORD=[redacted]"]]
         await eventually(saved)
+
+
+async def test_a_hooked_agents_answer_is_erased_with_its_space(stack, owner, planted):
+    def hook(name, **fields):
+        told = {"hook_event_name": name, "session_id": "s1", **fields}
+        stack.run("hook", "--space", owner.space, input=json.dumps(told))
+
+    hook("UserPromptSubmit", prompt=f"My locker code is {planted}.")
+    await eventually(lambda: said(owner))
+    await owner.erase(everything=True)
+    hook("Stop", last_assistant_message=f"Noted: {planted}.")
+    hook("UserPromptSubmit", prompt="Something new.")
+
+    assert await eventually(lambda: said(owner)) == [["Something new."]]
+    await eventually(lambda: not holding(stack.home.path, planted))
+
+
+async def test_the_command_line_prints_no_stored_escape(stack, owner):
+    name = "a\x1b[2J\x9b2J"
+    await owner.record(name, turns(f"Hello {name}"))
+
+    failed = stack.run(
+        "erase", "--space", owner.space, "--thread", name, "--turn", "7", check=False
+    )
+    found = stack.run("recall", "hello", "--space", owner.space, "--json").stdout
+
+    assert "has no turn 7" in failed.stderr
+    assert not {"\x1b", "\x9b"} & set(failed.stderr + found)
+    assert json.loads(found)["hits"][0]["thread"] == name

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from memlane_core.log.records import Record
 from memlane_core.text.dates import MONTHS, WEEKDAYS
 from memlane_core.text.features import FILLERS
+from memlane_core.text.sentences import sentences
 from memlane_core.text.terms import stems
 from memlane_schemas.actions import ASSISTANT
 from memlane_schemas.base import Change
@@ -19,7 +20,6 @@ from memlane_schemas.memories import MemoryAsserted
 from memlane_schemas.proposals import Action, ProposalOpened
 from memlane_schemas.turns import ThreadSummarised
 
-_SENTENCE_END = re.compile(r"[.!?]\s|[\n\u3002]|\\n")
 # Alone enough to give a text away: a code or a run of letters that is longer than words are.
 # Not a round number, nor one with a unit.
 _CODE = re.compile(r"\b(?!\d+00\b|\d{1,3}[a-z]{1,4}\b)(?:(?=\w{0,30}\d)\w{4,}|\w{18,})", re.ASCII)
@@ -35,7 +35,8 @@ _ITS_OWN = frozenset(
 
 
 def _sentences(text: str) -> Iterator[tuple[str, frozenset[str]]]:
-    for sentence in _SENTENCE_END.split(text):
+    # The arguments of a tool call are JSON, in which a line break is written out.
+    for sentence in sentences(text.replace("\\n", "\n")):
         yield sentence, frozenset(stems(sentence))
 
 

@@ -1,0 +1,222 @@
+"""Finding the credential that follows a label, in configuration, code, options and prose.
+
+A value that looks like a credential is always taken. A plain word is taken only where the syntax
+around it shows that it is data.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import NamedTuple
+
+from memlane.redaction import languages
+from memlane.redaction.labels import KEYWORDS, Label, find_labels, words_of
+from memlane.redaction.values import (
+    JUDGED,
+    VALUE,
+    Span,
+    is_code_or_path,
+    is_stand_in,
+    is_worded,
+    looks_like_passphrase,
+    looks_like_password,
+    looks_random,
+    pattern,
+    span_of,
+)
+
+# What can stand between a label and its value. These are verbose patterns.
+_ASSIGNMENT = r"""[\\"'\]*`]{0,3}+[ \t]{0,40}+
+    (?::?[ ]?&?(?:Optional\[)?(?i:str|string|SecretStr)(?:\]|\?|[ ]\|[ ]None)?[ ]?(?==))?
+    (?:=>|[:?]=|=(?!=)|:(?!:)|\uff1a|\|[ ])(?:\*\*(?!\*))?[ \t]{0,40}+(?:base64:|[bru](?=["']))?"""
+_NAME_AND_VALUE = r"""[\\"']{0,2},?\s{1,40}+[\\"']{0,2}(?i:value)[\\"']{0,2}[ ]?[:=][ ]?"""
+_ARGUMENT = r"""(?:["'],[ ]?|\()(?=["'][^"'\n]{1,200}["'][ ]?\))"""
+_ENDING = rf"(?:'s|[^\W\d]{{0,3}}?)[*]{{0,2}}(?:[ ](?:{languages.POSSESSIVES}))?"
+_OF_WHAT = rf"""(?:[ ](?:{languages.PREPOSITIONS})(?:[ ][^\s,;:!?]{{0,39}}[^\s.,;:!?]){{1,6}}?
+    | [ ]\([^()\n]{{1,40}}\))"""
+_IS = rf"""(?: [ ]?[:\uff1a=](?!:)\s{{0,3}} | [ ]?{languages.PARTICLES}[ ]?[:\uff1a]?[ ]?
+    | [ ](?:{languages.COPULAS})(?:[ ](?:{languages.ADVERBS}|set[ ]to))?:?\s{{1,3}} )"""
+_IN_PROSE = f"(?i:{_ENDING}{_IS})", f"(?i:{_ENDING}{_OF_WHAT}{_IS})"
+_SPACE = rf"{_ENDING}[ ]|(?<![ -~])"
+
+_SHORTEST = 4
+_ELEMENT = r">(?:<!\[CDATA\[)?([^<>\s]{1,256}?)(?:\]\]>)?</"
+_BEFORE_LABEL = r"(?<!\S)([!-~]{6,64}) (?:is|was|as) (?:my|the|our|your) (?:\w{1,20} ){0,2}$"
+_END_OF_LINE = r"[ \t]*+(?:[#\r\n]|\\n|$)"
+_ADJECTIVE = r"(?i).*(?:ed|ing|ble|ive|ent|ant|ous|ful|less|ly|al|ory|ary|ate|ete|ure|ic|where)"
+
+
+class _Value(NamedTuple):
+    """A value with its label, in the text that holds both."""
+
+    source: str
+    label: Label
+    start: int
+    end: int
+    is_quoted: bool
+
+    @property
+    def text(self) -> str:
+        return self.source[self.start : min(self.end, self.start + JUDGED)]
+
+    @property
+    def joint(self) -> str:
+        return self.source[self.label.end : self.start]
+
+    def is_followed_by(self, expected: str) -> bool:
+        return bool(pattern(expected).match(self.source, self.end))
+
+    def label_follows(self, expected: str) -> bool:
+        start = self.label.start
+        return bool(pattern(expected + "$").search(self.source, max(start - 30, 0), start))
+
+
+def _is_name_or_caption(value: _Value) -> bool:
+    """As in `password = new_password` and `"confirm_password": "Confirm"`."""
+    if value.joint == " = " and pattern(r"[a-z]+(?:_[a-z]+)*_?\d").fullmatch(value.text):
+        return True
+    if not pattern(r"(?:[^\W\d]|[ .:?/-])+\d?").fullmatch(value.text):
+        return False
+    words = words_of(value.text).rstrip("0123456789")
+    keywords = (*languages.PASSWORD_WORDS, "pass", "pwd", "pw", "secret", "token", "key", "value")
+    return words in words_of(value.label.name) or any(f" {k} " in f" {words} " for k in keywords)
+
+
+def _looks_like_credential(value: _Value) -> bool:
+    text, label = value.text, value.label
+    if label.kind == "pin":
+        is_whole = label.name.isupper() or not value.is_followed_by(r" \w")
+        return text.isdigit() and len(text) <= 8 and is_whole
+    if label.kind == "password":
+        is_ticket = not label.is_certain and pattern(r"[A-Z]{1,4}-?\d+").fullmatch(text)
+        return looks_like_password(text) and not is_ticket
+    if looks_random(text):
+        return not is_code_or_path(text) or not pattern(r"[(\[</:]").search(text)
+    is_name = is_worded(text) and pattern(r"[-_./:]").search(text)
+    is_word = len(text) >= 8 and not (is_name or text.isdigit())
+    return label.kind == "secret" and is_word and looks_like_password(text)
+
+
+def _is_quoted_word(value: _Value) -> bool:
+    text = value.text
+    return value.is_quoted and text == text.strip() and text.isascii()
+
+
+def _is_assigned_data(value: _Value) -> bool:
+    text, label, joint = value.text, value.label, value.joint
+    if label.kind != "password":
+        return label.kind == "secret" and label.name.isupper() and looks_like_passphrase(text)
+    if value.is_quoted:
+        is_sentence = " " in text and text[0].isupper()
+        return _is_quoted_word(value) and not (
+            is_sentence or pattern(r"://|\w\|\w|^/\w+/").search(text)
+        )
+    if len(text) < 5 or is_code_or_path(text) or value.is_followed_by("[,)]"):
+        return False
+    if joint == "=":  # a variable, a property, an option or part of a connection string
+        is_setting = label.name.isupper() or bool(pattern(r"[.-]").search(label.name))
+        return is_setting or value.label_follows(";") or value.is_followed_by(";")
+    if "=" in joint or not value.is_followed_by(_END_OF_LINE):
+        return False
+    # In a form or a note, as opposed to a configuration file, a word may be a remark.
+    is_setting = "pass" in label.name.lower() and not label.name.istitle() and " " not in label.name
+    is_word = pattern(r"[a-z]{6,}").fullmatch(text) and not pattern(_ADJECTIVE).fullmatch(text)
+    return bool(is_setting and is_word) or looks_like_passphrase(text) or "value" in joint
+
+
+def _is_option_value(value: _Value) -> bool:
+    """A word after `--password` is the password, unless a sentence or a help text goes on."""
+    if value.label.kind != "password" or value.text.isupper() or len(value.text) < 6:
+        return False
+    ends_argument = value.is_quoted or value.is_followed_by(rf" +[-\\|&>]|{_END_OF_LINE}")
+    return ends_argument and not is_code_or_path(value.text)
+
+
+def _is_told(value: _Value) -> bool:
+    """Whether a sentence gives a password that is made of plain words."""
+    if value.label.kind != "password" or value.label.is_everyday_word:
+        return False
+    if value.is_quoted:
+        is_remark = " " in value.text and "phrase" not in value.label.name.lower()
+        return _is_quoted_word(value) and not (is_remark or is_code_or_path(value.text))
+    if value.is_followed_by(r" (?!and |but |so |if )\w|\?"):
+        return False
+    is_own = value.joint.endswith(" is ") and value.label_follows(r"(?i)\b(?:my|our) (?:\w+ )?")
+    is_word = pattern("[a-z]{8,}").fullmatch(value.text)
+    is_noun = is_own and is_word and not pattern(_ADJECTIVE).fullmatch(value.text)
+    return bool(is_noun) or looks_like_passphrase(value.text)
+
+
+def _is_in_statement(value: _Value) -> bool:
+    """As in SQL's `WITH PASSWORD 'word'`."""
+    is_statement = value.label.name.isupper() or value.label_follows("(?:with|encrypted|login) ")
+    return is_statement and value.label.kind == "password" and _is_quoted_word(value)
+
+
+def _never(_: _Value) -> bool:
+    return False
+
+
+@cache
+def _value_after(joint: str) -> re.Pattern[str]:
+    return re.compile(f"(?x)(?:{joint})(?:{VALUE})")
+
+
+def _values(text: str, label: Label) -> Iterator[tuple[_Value, Callable[[_Value], bool]]]:
+    """Each way to read what follows the label, with the test for a plain word read that way."""
+
+    def after(joint: str) -> _Value | None:
+        found = _value_after(joint).match(text, label.end)
+        return found and _Value(text, label, *span_of(found), not found["bare"])
+
+    is_call = label.name.rpartition(".")[2].startswith(("set", "with"))
+    is_defined = label.name.isupper() and text.endswith(('("', "('"), 0, label.start)
+    if element := pattern(_ELEMENT).match(text, label.end):
+        inside = _Value(text, label, *element.span(1), is_quoted=True)
+        yield inside, _is_assigned_data if inside.label_follows(r"<(?:\w+:)?") else _never
+    elif value := after(_ASSIGNMENT) or after(_NAME_AND_VALUE):
+        yield value, _never if "|" in value.joint else _is_assigned_data
+    elif (is_call or is_defined) and (value := after(_ARGUMENT)):
+        yield value, _is_assigned_data if is_defined else _never
+    elif label.name.startswith("-") and (value := after("[ ]")):
+        yield value, _is_option_value
+    elif pattern(r"[^.,;)\]}\r\n]").match(text, label.end):
+        for joint in _IN_PROSE:
+            if value := after(joint):
+                yield value, _is_told
+        if not label.is_everyday_word and (value := after(_SPACE)):
+            is_loose = label.kind == "secret" and not looks_random(value.text)
+            yield from [] if is_loose else [(value, _is_in_statement)]
+
+
+def _before(text: str, label: Label) -> Iterator[Span]:
+    """As in "use … as the password"."""
+    if label.name == "password" and text.endswith(" ", 0, label.start):
+        said = pattern(_BEFORE_LABEL).search(text, max(label.start - 100, 0), label.start)
+        if said and looks_like_password(said[1]) and not is_stand_in(said[1]):
+            yield said.span(1)
+
+
+def find(text: str, lowered: str) -> Iterator[Span]:
+    skipped = range(0)
+    for label in find_labels(text, lowered):
+        if label.end in skipped:
+            continue
+        yield from _before(text, label)
+        for value, is_data in _values(text, label):
+            # Reading a long value again for each label inside it would take quadratic time.
+            skipped = range(value.start, value.end - JUDGED)
+            if (
+                value.end - value.start >= _SHORTEST
+                and (_looks_like_credential(value) or (label.is_certain and is_data(value)))
+                and not (is_stand_in(value.text) or _is_name_or_caption(value))
+            ):
+                yield value.start, value.end
+
+
+def is_secret_field(name: str, value: str) -> bool:
+    """Whether a field of structured data, such as a tool's argument, holds a credential."""
+    if not any(keyword in name.lower() for keyword in KEYWORDS):
+        return False
+    written = f'{name}: "{value}"'
+    return (len(name) + 3, len(written) - 1) in find(written, written.lower())

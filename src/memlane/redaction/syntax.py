@@ -1,0 +1,112 @@
+"""Finding credentials by their place in a key file, a URL, a command line or a header."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from memlane.redaction.values import (
+    VALUE,
+    Span,
+    is_code_or_path,
+    is_stand_in,
+    looks_like_password,
+    looks_random,
+    pattern,
+    span_of,
+)
+
+# The end line is optional, because a paste may be cut short.
+_PRIVATE_KEY = r"""-----BEGIN[ ][A-Z0-9 ]{0,20}PRIVATE[ ]KEY(?:[ ]BLOCK)?-----
+    (?:(?:[\s>"']|\\[rn])*+
+       (?:[A-Za-z0-9+/=]{20,}+|(?:Proc-Type|DEK-Info|Version|Comment):[ ][^\n\\]{0,100}+))++
+    (?:[\s>"'\\A-Za-z0-9+/=]{0,80}-----END[ ][A-Z0-9 ]{0,20}PRIVATE[ ]KEY(?:[ ]BLOCK)?-----)?"""
+# A command's other arguments, which may go on after a backslash at the end of a line.
+_ARGUMENTS = r"[\w.-]{0,12}+(?=[ ])(?:[^\n|;&\\]|\\\r?\n?+){0,200}?[ \t]"
+_QUOTED = rf"""(?=["']){VALUE}"""
+_USER = r"""["']?[\w.@\\$-]{1,64}+"""
+_REST_OF_WORD = r"""(?P<secret>[^\s"'`]{1,256}+)"""
+
+
+def _is_literal(value: str) -> bool:
+    return len(value) >= 4 and not (is_stand_in(value) or is_code_or_path(value))
+
+
+def _is_not_stand_in(value: str) -> bool:
+    return not is_stand_in(value)
+
+
+def _is_header_credential(value: str) -> bool:
+    return (looks_random(value, 12) or looks_like_password(value)) and not is_stand_in(value)
+
+
+# The option that takes the password, in commands that do not call it `--password`.
+_OPTIONS = {
+    "mysql": r"-p(?!\d+:|rint|rune)",
+    "mariadb": r"-p(?!\d+:)",
+    "7z": "-p",
+    **{f"{tool} login": "-p[ ]" for tool in ("docker", "podman", "registry", "az", "oc", "cf")},
+    "mongo": r"-p[ ](?!\d+:)",
+    "redis-cli": "-a[ ]",
+    "ldap": "-w[ ]",
+    "sqlcmd": "-P[ ]?",
+    "mosquitto": "-P[ ]",
+    "zip": "-P[ ]",
+    "ipmitool": "-P[ ]",
+    "htpasswd": r"-\w?\w?b\w?\w?[ ](?:\S{1,200}+[ ]){2}",
+    "openssl": r"-pass\w{0,4}[ ]pass:",
+}
+_IN_URL = r"""://[^\s:/?\#"'<>\[]{0,128}+:(?!\d+[?\#,)])(?P<secret>[^\s/"'<>]{1,256})(?=@[\w\[])"""
+_AUTHORIZATION = r"""(?i:authorization[\\"'\]]{0,3}[ ]?[:=,]?[ ]?[\\"']{0,2}(?:basic|bearer|token))
+    [ ](?P<secret>[\w.~+/-]+[\w+/-]=*)"""
+_CURL = rf"curl{_ARGUMENTS}(?:-\w{{0,3}}u|--(?:proxy-)?user)[ =]?{_USER}:{_REST_OF_WORD}"
+_CHPASSWD = rf"""echo[ ]{_USER}:{_REST_OF_WORD}["']?[ ]?\|[ ]?(?:sudo[ ])?chpasswd"""
+_USER_AND_PASSWORD = rf"""(?i:login|credentials|creds)\b[^\n./]{{0,40}}(?::|[ ]is|[ ]are)
+    [ ][\w.@-]{{1,64}}[ ]/[ ]{VALUE}"""
+
+# Each has a keyword, a verbose pattern, and a test of the value that the pattern finds.
+_PLACES: tuple[tuple[str, str, Callable[[str], bool]], ...] = (
+    ("private key", f"(?P<secret>{_PRIVATE_KEY})", bool),
+    ("://", _IN_URL, _is_not_stand_in),
+    ("hooks.slack.com", r"hooks\.slack\.com/\w++/\w++/\w++/(?P<secret>[\w/-]{20,})", bool),
+    ("/api/webhooks/", r"discord(?:app)?\.com/api/webhooks/\d++/(?P<secret>[\w-]{20,})", bool),
+    ("bearer ", r"[Bb]earer[ ](?P<secret>[\w.~+/-]{15,}[\w+/-]=*)", looks_random),
+    ("authorization", _AUTHORIZATION, _is_header_credential),
+    *(
+        (command, command.replace(" ", "[ ]") + _ARGUMENTS + option + VALUE, _is_literal)
+        for command, option in _OPTIONS.items()
+    ),
+    ("http -a", rf"http[ ]-a[ ]{_USER}:{_REST_OF_WORD}", _is_literal),
+    ("@", r"://(?P<secret>[\w-]{20,256}+)@\w", looks_random),
+    ("pwd={", r"(?i:pwd)=\{(?P<secret>[^\n]{4,128}?)\};", looks_like_password),
+    ("sshpass", rf"sshpass[ ]-p[ ]?{VALUE}", _is_literal),
+    ("curl", _CURL, _is_literal),
+    ("smbclient", rf"smbclient{_ARGUMENTS}-U[ ]?{_USER}%{_REST_OF_WORD}", _is_literal),
+    ("chpasswd", _CHPASSWD, _is_literal),
+    ("securestring", rf"(?i:ConvertTo-SecureString[ ](?:-String[ ])?){_QUOTED}", _is_literal),
+    ("identified ", rf"(?i:identified[ ](?:with[ ]\w{{1,40}}[ ])?by[ ]){_QUOTED}", _is_literal),
+    ("auth", rf"[Aa]uth(?:[ ]?=[ ]?)?\([\"'][^,()\n]{{1,64}},[ ]?{_QUOTED}", _is_literal),
+    (".login(", rf"\.login\([^,()\n]{{1,64}},[ ]?{_QUOTED}", _is_literal),
+    (" / ", _USER_AND_PASSWORD, looks_like_password),
+)
+_COOKIES = r"""(?i:cookie["']?:[ ]?["']?|(?:--cookie|[ ]-b)[ =]["']?)(?P<pairs>[^\n"']++)"""
+_COOKIE = r"(?<![\w.-])(?!_g)[\w.-]{1,64}+=(?P<secret>[^\s;]++)"
+
+
+def _span(found: re.Match[str]) -> Span:
+    return found.span("secret") if "secret" in found.re.groupindex else span_of(found)
+
+
+def _in_cookies(text: str) -> Iterator[Span]:
+    for header in pattern(_COOKIES).finditer(text):
+        for cookie in pattern(_COOKIE).finditer(text, *header.span("pairs")):
+            if looks_random(cookie["secret"]) and not is_stand_in(cookie["secret"]):
+                yield cookie.span("secret")
+
+
+def find(text: str, lowered: str) -> Iterator[Span]:
+    for keyword, source, is_credential in _PLACES:
+        if keyword in lowered:
+            for start, end in map(_span, pattern("(?x)" + source).finditer(text)):
+                if is_credential(text[start:end]):
+                    yield start, end
+    if "cookie" in lowered or " -b " in lowered:
+        yield from _in_cookies(text)
