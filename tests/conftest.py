@@ -9,11 +9,17 @@ from tests.support.model_server import ModelServer
 from tests.support.stack import CORE, Stack
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.register_profile("fast", settings.get_profile("seeded"), max_examples=20)
 settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
     parser.addoption("--fast", action="store_true", help="skip each test that starts a process")
+
+
+def pytest_configure(config):
+    if config.getoption("fast"):
+        settings.load_profile("fast")
 
 
 def pytest_collection_finish(session):

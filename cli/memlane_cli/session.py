@@ -58,7 +58,7 @@ def zone(name: str) -> ZoneInfo:
     try:
         return ZoneInfo(name)
     except (LookupError, ValueError, OSError):
-        raise InvalidRequest("--timezone: not an IANA time zone, such as Europe/Oslo") from None
+        raise InvalidRequest("--timezone: must be an IANA time zone, such as Europe/Oslo") from None
 
 
 def moment(text: str | None, option: str) -> datetime | None:

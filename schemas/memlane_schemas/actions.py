@@ -25,11 +25,13 @@ from memlane_schemas.recall import Hit
 CHAT_SOURCE = "memlane-chat"
 """The CloudEvents source of the turns of conversations with the assistant."""
 STANDING_SOURCE = "memlane-assistant"
-"""And of its journal, its wake-ups and Discord, which `memlane chat` does not resume."""
+"""The source of the assistant's journal, wake-ups and Discord, which `memlane chat` does not
+resume.
+"""
 ASSISTANT = "assistant"
 """The author of the assistant's commands."""
 WAKE_UPS = "assistant-wake-ups"
-"""The thread of what it is told and thinks when nobody is there."""
+"""The thread of the assistant's wake-ups, in which the owner takes no part."""
 UNPROMPTED = "note-"
 """Starts the id of a turn that the assistant says unasked, such as a reminder."""
 MESSAGE_CHARACTERS = 200_000

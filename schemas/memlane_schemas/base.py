@@ -24,8 +24,8 @@ class Model(BaseModel):
 
     model_config = ConfigDict(
         frozen=True,
-        defer_build=True,  # keeps imports quick: most programs use a few of the models
-        hide_input_in_errors=True,  # errors reach logs, and input may be conversation text
+        defer_build=True,  # Imports stay quick, since most programs use only a few of the models.
+        hide_input_in_errors=True,  # Errors reach logs, and the input may be conversation text.
         coerce_numbers_to_str=True,
         allow_inf_nan=False,
     )
@@ -146,7 +146,7 @@ def explain(error: ValidationError) -> str:
     problems: list[str] = []
     for problem in error.errors(include_input=False, include_url=False)[:5]:
         if problem["type"] == "too_short" and problems:
-            continue  # only because its items were refused
+            continue  # The list is too short only because its items were refused.
         field = ".".join(str(part)[:64] for part in problem["loc"])
         message = problem["msg"].removeprefix("Value error, ")[:200]
         problems.append(f"{field}: {message}" if field else message)

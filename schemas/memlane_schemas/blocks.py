@@ -62,7 +62,7 @@ class EditBlock(_EditFields, Command):
     @model_validator(mode="after")
     def _replace_needs_old(self) -> Self:
         if (self.mode == "replace") != bool(self.old):
-            raise ValueError("old: replace needs the text to replace, and other modes take none")
+            raise ValueError("old: is required for replace, and not allowed for other modes")
         return self
 
 

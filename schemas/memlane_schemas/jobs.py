@@ -17,7 +17,9 @@ JobId = Annotated[str, Field(pattern=r"^[a-z0-9-]{1,64}$")]
 
 
 def kind_of(job_id: str) -> JobKind:
-    """An id starts with its kind, so that a reader of due events can pick its own."""
+    """Return a job's kind. Its id starts with the kind, so a reader of due
+    events can pick its own.
+    """
     return cast(JobKind, job_id.partition("-")[0])
 
 
@@ -46,9 +48,9 @@ class JobSpec(Model):
         if [self.at, self.every, self.cron].count(None) != 2:
             raise ValueError("give exactly one of at, every and cron")
         if self.kind == "reminder" and not self.text:
-            raise ValueError("text: a reminder needs one")
+            raise ValueError("text: is required for a reminder")
         if (self.kind == "export") != bool(self.path):
-            raise ValueError("path: an export needs one, and other kinds take none")
+            raise ValueError("path: is required for an export, and not allowed for other kinds")
         return self
 
 

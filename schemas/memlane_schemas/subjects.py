@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING, Literal
 
-if TYPE_CHECKING:  # `--help` needs this module, and not pydantic
+if TYPE_CHECKING:  # `--help` needs this module, and must not import pydantic.
     from memlane_schemas.base import Role
 
 DEFAULT_SPACE = "default"
@@ -33,7 +33,10 @@ def changes(space: str) -> str:
 
 
 def erased(space: str) -> str:
-    """The commit that ends an erasure. Every ingest worker follows this, to clean its own disk."""
+    """The subject of the commit that ends an erasure.
+
+    Each ingest worker follows it to clean its disk.
+    """
     return f"memlane.log.{space}.changes.erased"
 
 

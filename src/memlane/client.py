@@ -137,7 +137,7 @@ class Memlane(Operations):
         Credentials are redacted, here and in every operation's text.
         """
         if not subjects.is_space(self.space):
-            raise InvalidRequest("space: turns belong to one space")
+            raise InvalidRequest("space: turns must be recorded in one named space")
         about = {
             "thread": thread,
             "project": project,

@@ -42,7 +42,7 @@ def room(connection: Client) -> int:
 
 def _check_size(connection: Client, body: bytes) -> None:
     if len(body) > room(connection):
-        raise TooLarge(f"{len(body)} bytes is past the server's limit of {room(connection)}")
+        raise TooLarge(f"A request is limited to {room(connection)} bytes, not {len(body)}.")
 
 
 async def request(

@@ -149,7 +149,7 @@ async def test_only_listed_feeds_are_read(use, folder):
     (folder / "page.html").write_text("<html>Sign in</html>")
     handler = partial(SimpleHTTPRequestHandler, directory=folder)
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         base = f"http://127.0.0.1:{server.server_port}"
         feeds = {"assistant_feeds": f"{base}/feed.rss, {base}/page.html, {base}/missing,"}
         results = [(await use("read_feed", feeds, feed=n, limit=1)).text for n in (1, 2, 3, 4)]

@@ -7,12 +7,12 @@ import pytest
 from memlane.errors import MemlaneError
 from memlane.home import Home
 from memlane_cli.stack import control, process_list
-from memlane_cli.stack.supervisor import Child
+from memlane_cli.stack.supervisor import SupervisedProcess
 
 
 @pytest.mark.parametrize("name", ["KILL", "SEGV", "ILL"])
 def test_each_death_by_signal_counts_and_lengthens_the_pause(tmp_path, name):
-    child, pauses = Child("ingest", ["sh", "-c", f"ulimit -c 0; kill -{name} $$"]), []
+    child, pauses = SupervisedProcess("ingest", ["sh", "-c", f"ulimit -c 0; kill -{name} $$"]), []
     for _ in range(4):
         child.due = 0
         child.tend(Home(tmp_path))

@@ -35,7 +35,7 @@ class Reranking(BaseHTTPRequestHandler):
 def reranker():
     with ThreadingHTTPServer(("127.0.0.1", 0), Reranking) as server:
         server.finished = threading.Event()
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}"
         server.finished.set()
         server.shutdown()

@@ -48,7 +48,7 @@ class ModelServer(ThreadingHTTPServer):
         self.embedding_status = 200
 
     def __enter__(self):
-        threading.Thread(target=self.serve_forever, daemon=True).start()
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
         return self
 
     def __exit__(self, *_):

@@ -7,7 +7,7 @@ import typer
 
 from memlane_schemas import VERSION
 
-# In the order of `--help`.
+# These are in the order of `--help`.
 _MODULES = """demo stack status open recall memories links blocks threads review transfer erase
     agents key chat sleep jobs projections""".split()
 
@@ -27,12 +27,15 @@ def _names(group: typer.Typer) -> set[str | None]:
 
 
 def application(command: str = "") -> typer.Typer:
-    """Building every command takes time, so given the name of one it builds only that module."""
+    """Build the application.
+
+    Given a command's name, only its module is built, which is much quicker.
+    """
     app = typer.Typer(
         no_args_is_help=True,
         add_completion=False,
-        rich_markup_mode=None,  # plain help is several times quicker
-        pretty_exceptions_enable=False,  # the pretty ones print local variables
+        rich_markup_mode=None,  # Plain help is several times quicker.
+        pretty_exceptions_enable=False,  # Pretty tracebacks print local variables.
     )
 
     @app.callback()

@@ -29,7 +29,7 @@ def mcp(
     from memlane_cli.mcp import serve
 
     asyncio.new_event_loop().run_until_complete(serve(space, name))
-    os._exit(0)  # an ordinary exit would wait for a stack that is still starting
+    os._exit(0)  # An ordinary exit would wait for a stack that is still starting.
 
 
 @app.command()

@@ -22,7 +22,7 @@ def chat(
     from memlane_cli.fast_imports import import_nats
 
     if new and thread:
-        raise typer.BadParameter("give either --new or --thread")
+        raise typer.BadParameter("Give either --new or --thread.")
     import_nats()
     from memlane_cli.chat import run
 

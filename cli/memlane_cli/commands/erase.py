@@ -59,10 +59,12 @@ def erase(
     from memlane_cli import session
     from memlane_cli.render import output
 
-    # By None, not by emptiness: an unset shell variable must not widen what is erased.
+    # An empty value counts as given, so that an unset shell variable cannot widen what is erased.
     target = session.given(thread=thread, turn=turn, memory=memory) or {"everything": True}
     if space == "" or ("everything" in target and space is None):
-        raise InvalidRequest("Name what to erase: --thread, --memory, or --space for all of one.")
+        raise InvalidRequest(
+            "Name what to erase: --thread, --memory, or --space for a whole space."
+        )
     space = space or os.environ.get("MEMLANE_SPACE")
     if preview or not yes:
         found = session.run_slowly(space, lambda memlane: memlane.preview_erasure(**target))

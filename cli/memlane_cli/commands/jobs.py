@@ -36,7 +36,7 @@ def _when(at: str | None, after: str | None, timezone: str | None) -> datetime |
     from memlane_cli import session
 
     if at and after:
-        raise InvalidRequest("give only one of --at and --in")
+        raise InvalidRequest("Give only one of --at and --in.")
     if after:
         return datetime.now(UTC) + timedelta(seconds=min(seconds(after, "--in"), 10**11))
     time = session.moment(at, "--at")

@@ -50,7 +50,7 @@ async def _show(memlane: Memlane) -> None:
     before = await memlane.sql(everything)
     rebuilt = await memlane.rebuild()
     if (await memlane.sql(everything)).rows != before.rows:
-        raise MemlaneError("The replay gave other rows than before.")
+        raise MemlaneError("The replayed tables differ from the original ones.")
     print(f"Replayed {rebuilt.turns} turns from the log into new tables, which match the old.")
 
 

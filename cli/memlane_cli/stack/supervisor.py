@@ -39,7 +39,7 @@ def end_with_parent(number: int = signal.SIGKILL) -> None:
 
 
 @dataclass
-class Child:
+class SupervisedProcess:
     name: str
     command: list[str]
     process: subprocess.Popen[bytes] | None = None
@@ -99,7 +99,7 @@ def stop_members(members: list[StackProcess]) -> None:
         stop([process for member in group if (process := member.process())])
 
 
-def supervise(home: Home, children: list[Child]) -> None:
+def supervise(home: Home, children: list[SupervisedProcess]) -> None:
     stopping: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda number, _: stopping.append(number))
@@ -129,7 +129,7 @@ def main() -> None:
     os.umask(0o077)
     try:
         with FileLock(home.run / "supervisor.lock", timeout=0.5):
-            supervise(home, [Child(*child) for child in plan["children"]])
+            supervise(home, [SupervisedProcess(*child) for child in plan["children"]])
     except Timeout:
         sys.exit(ALREADY_RUNNING)
 

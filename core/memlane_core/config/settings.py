@@ -47,3 +47,8 @@ class Settings(ConnectionSettings):
     @classmethod
     def _in_any_case(cls, choice: object) -> object:
         return choice.strip().lower() if isinstance(choice, str) else choice
+
+
+def split_list(setting: str) -> list[str]:
+    """Return the items of a comma-separated setting."""
+    return [item for part in setting.split(",") if (item := part.strip())]

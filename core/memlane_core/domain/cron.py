@@ -76,8 +76,10 @@ def check_cron(cron: str, now: datetime) -> None:
     if len(fields) != 5 and cron.lower() not in _NICKNAMES:
         raise InvalidRequest("cron: needs five fields: minute, hour, day, month and weekday")
     if any(part.startswith("r") for field in fields for part in field.split(",")):
-        raise InvalidRequest("cron: random fields would differ between replicas")
+        raise InvalidRequest("cron: random fields are not allowed, since replicas would disagree")
     try:
         _cron_slot(cron, ZoneInfo("UTC"), now, later=True)
     except (CroniterError, ValueError) as error:
-        raise InvalidRequest(f"cron: not a schedule that ever comes ({error})") from None
+        raise InvalidRequest(
+            f"cron: the schedule is invalid or never comes due ({error})"
+        ) from None

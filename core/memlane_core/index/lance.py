@@ -18,6 +18,7 @@ import pyarrow as pa
 
 from memlane.home import Home
 from memlane_core.config.settings import Settings
+from memlane_core.runtime.retry import Result, retry
 from memlane_core.text import terms
 
 _APPENDS_BEFORE_UPKEEP = 32
@@ -39,6 +40,11 @@ def _reading(space: str) -> Iterator[None]:
         yield
     except (OSError, RuntimeError, ValueError, pa.ArrowException) as error:
         raise TableUnreadable(f"the Lance table of {space}: {type(error).__name__}") from error
+
+
+async def retry_read(read: Callable[[], Awaitable[Result]]) -> Result:
+    """Try a read three times, because ingest may prune the version that is being read."""
+    return await retry(read, on=TableUnreadable, pause=0, attempts=3, report=None)
 
 
 class LanceTables:

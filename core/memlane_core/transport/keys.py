@@ -96,7 +96,7 @@ class Keys:
         if space is not None:
             spaces.checked(space)
         if name and len(name) > limits.NAME_CHARACTERS:
-            raise InvalidRequest(f"name: at most {limits.NAME_CHARACTERS} characters")
+            raise InvalidRequest(f"name: must have at most {limits.NAME_CHARACTERS} characters")
         secret = f"mlk_{secrets.token_hex(32)}"
         digest, now = hashed(secret), datetime.now(UTC)
         grant = Grant(

@@ -35,7 +35,7 @@ _INBOXES = (f"{subjects.INBOX}.", "_R_.")
 _PLAIN = " " + string.punctuation.replace("%", "")
 
 
-async def _unheard(piece: Model) -> None:
+async def _discard_piece(piece: Model) -> None:
     """Discard a streamed piece, for a caller that named no side inbox."""
 
 
@@ -48,7 +48,7 @@ class Call:
     role: Role
     room: int
     step: tuple[str, int, int] = ("", 0, 0)
-    stream: Callable[[Model], Awaitable[None]] = _unheard
+    stream: Callable[[Model], Awaitable[None]] = _discard_piece
 
     def progress(self, step: str, done: int = 0, total: int = 0) -> None:
         self.step = (step, done, total)
@@ -70,7 +70,7 @@ class _Concurrent:
 
     def __init__(self, connection: Client) -> None:
         self._connection = connection
-        self._places = asyncio.Semaphore(_IN_FLIGHT)
+        self._in_flight = asyncio.Semaphore(_IN_FLIGHT)
         self.running: set[asyncio.Future[None]] = set()
 
     def __getattr__(self, name: str) -> Any:
@@ -81,7 +81,7 @@ class _Concurrent:
     ) -> Subscription:
         async def start(message: Msg) -> None:
             if _is_inbox(message.reply):
-                await self._places.acquire()
+                await self._in_flight.acquire()
                 task = asyncio.ensure_future(cb(message))
                 self.running.add(task)
                 task.add_done_callback(self._finish)
@@ -90,7 +90,7 @@ class _Concurrent:
 
     def _finish(self, task: asyncio.Future[None]) -> None:
         self.running.discard(task)
-        self._places.release()
+        self._in_flight.release()
 
 
 class Endpoints:
@@ -133,12 +133,12 @@ class Endpoints:
         side = side if _is_inbox(side) and side.startswith(subjects.INBOX) else ""
         if side:
             call.stream = partial(self._stream, side)
-        signs = asyncio.create_task(self._give_signs(side, call)) if side else None
+        heartbeats = asyncio.create_task(self._send_heartbeats(side, call)) if side else None
         try:
             reply = await handler(call, asked)
         finally:
-            if signs:
-                signs.cancel()
+            if heartbeats:
+                heartbeats.cancel()
         await self._respond(request, reply.model_dump_json().encode(), side)
         logger.debug(
             "answered",
@@ -154,7 +154,7 @@ class Endpoints:
             inbox, piece.model_dump_json().encode(), headers={PIECE: "1"}
         )
 
-    async def _give_signs(self, inbox: str, call: Call) -> None:
+    async def _send_heartbeats(self, inbox: str, call: Call) -> None:
         while True:
             await asyncio.sleep(0.25)
             await self._connection.publish(inbox, json.dumps(call.step).encode())
@@ -191,6 +191,6 @@ def _failure(call: Call, error: Exception) -> ServiceError:
         error = Unavailable(f"The log did not answer in time ({type(error).__name__}).")
     elif not isinstance(error, MemlaneError):
         logger.error("failed", operation=call.operation.name, space=call.space, exc_info=error)
-        error = MemlaneError(f"{type(error).__name__} in the worker; its log has the details.")
+        error = MemlaneError(f"The worker failed with {type(error).__name__}. See its log.")
     # A header is one line of ASCII, so anything else is percent-encoded.
     return ServiceError(str(error.code), quote(" ".join(str(error).split()), safe=_PLAIN)[:1500])

@@ -1,4 +1,4 @@
-"""Bringing history in."""
+"""The operations with which an importer brings history in."""
 
 from typing import Literal
 

@@ -10,11 +10,6 @@ from memlane_core.config.settings import Settings
 from memlane_schemas import subjects
 
 
-def listed(setting: str) -> list[str]:
-    """The items of a comma-separated setting."""
-    return [item for part in setting.split(",") if (item := part.strip())]
-
-
 def _hours(setting: str) -> tuple[time, time]:
     clock = r"\s*(\d{1,2})(?:[:.](\d\d))?\s*"
     if not (found := re.fullmatch(f"{clock}[-\u2013]{clock}", setting)):

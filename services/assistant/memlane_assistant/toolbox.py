@@ -8,12 +8,13 @@ from typing import NamedTuple
 from memlane.errors import InvalidRequest, MemlaneError
 from memlane.home import Home
 from memlane.redaction import redact
-from memlane_assistant.settings import AssistantSettings, listed
+from memlane_assistant.settings import AssistantSettings
 from memlane_assistant.tools import RESULT_CHARACTERS, Arguments, Tool, ToolFailed
 from memlane_assistant.tools.feeds import feed_tool
 from memlane_assistant.tools.files import Folders, file_tools
 from memlane_assistant.tools.servers import Server, read_mcp_config
 from memlane_assistant.tools.shell import shell_tool
+from memlane_core.config.settings import split_list
 
 # A model can be told about these failures, and may be able to put them right.
 FAILURES = (ToolFailed, MemlaneError, OSError)
@@ -37,11 +38,11 @@ def _fit(text: str) -> str:
 
 
 def _built_in(settings: AssistantSettings, home: Home) -> list[Tool]:
-    folders = [Path(name).expanduser() for name in listed(settings.assistant_folders)]
+    folders = [Path(name).expanduser() for name in split_list(settings.assistant_folders)]
     if relative := [folder for folder in folders if not folder.is_absolute()]:
         raise InvalidRequest(f"MEMLANE_ASSISTANT_FOLDERS: {relative[0]} must be an absolute path")
     tools = file_tools(Folders(folders, home.path)) if folders else []
-    if feeds := listed(settings.assistant_feeds):
+    if feeds := split_list(settings.assistant_feeds):
         tools.append(feed_tool(feeds))
     if settings.assistant_shell:
         tools.append(shell_tool(folders[0] if folders else Path.home()))
@@ -50,7 +51,7 @@ def _built_in(settings: AssistantSettings, home: Home) -> list[Tool]:
 
 class Toolbox:
     def __init__(self, settings: AssistantSettings, home: Home) -> None:
-        self._allowed = listed(settings.assistant_allow)
+        self._allowed = split_list(settings.assistant_allow)
         self._seconds = settings.assistant_tool_seconds
         self._built_in = _built_in(settings, home)
         self._unreadable: str | None = None

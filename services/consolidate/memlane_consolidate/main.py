@@ -4,10 +4,10 @@ from datetime import datetime
 from itertools import islice
 from typing import cast
 
-from memlane_consolidate.accounts import SleepStats, SleepStatsFollower, status_of
 from memlane_consolidate.run.request import RunRequest
 from memlane_consolidate.runner import Runner
 from memlane_consolidate.settings import ConsolidateSettings
+from memlane_consolidate.stats import SleepStats, SleepStatsFollower, status_of
 from memlane_consolidate.work_queue import WorkQueue
 from memlane_core.base import times
 from memlane_core.runtime import worker
@@ -44,8 +44,8 @@ def _serve_jobs(consolidate: Worker[ConsolidateSettings], runner: Runner) -> Non
 async def wire(consolidate: Worker[ConsolidateSettings]) -> Handlers:
     settings = consolidate.settings
     leases = await Leases.open(consolidate.connection, consolidate.id, settings.stream_replicas)
-    runner, accounts = Runner(leases), SleepStatsFollower(consolidate.log)
-    consolidate.spawn(accounts.run())
+    runner, stats = Runner(leases), SleepStatsFollower(consolidate.log)
+    consolidate.spawn(stats.run())
     _serve_jobs(consolidate, runner)
 
     async def sleep(call: Call, asked: Sleep) -> Slept:
@@ -56,12 +56,12 @@ async def wire(consolidate: Worker[ConsolidateSettings]) -> Handlers:
         return await runner.run(request, call.progress)
 
     async def list_sleeps(call: Call, asked: ListSleeps) -> Sleeps:
-        spaces, position = await accounts.current()
+        spaces, position = await stats.current()
         reports = (spaces.get(call.space) or SleepStats()).reports
         return Sleeps(reports=tuple(islice(reports, asked.limit)), position=position)
 
     async def sleep_status(call: Call, _: object) -> SleepStatus:
-        spaces, _ = await accounts.current()
+        spaces, _ = await stats.current()
         return status_of(spaces, call.space, times.now().date(), settings)
 
     return {

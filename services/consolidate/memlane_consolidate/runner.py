@@ -42,7 +42,7 @@ class Runner:
         try:
             while not (await asyncio.wait([running], timeout=RENEWAL))[0]:
                 if await self._leases.take(lease) is False:
-                    raise Unavailable("Another worker took the space over; run it again to resume.")
+                    raise Unavailable("Another worker took over this space's sleep. Run it again.")
             return running.result()
         finally:
             running.cancel()

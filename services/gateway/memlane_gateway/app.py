@@ -37,7 +37,7 @@ async def _explain(_: Request, error: Exception) -> Response:
         case nats.errors.Error():
             return replies.failure(Unavailable(f"NATS did not answer ({type(error).__name__})."))
     name = type(error).__name__
-    return replies.failure(MemlaneError(f"{name} in the gateway; its log has the details."))
+    return replies.failure(MemlaneError(f"The gateway failed with {name}. See its log."))
 
 
 def build(routers: Iterable[APIRouter], hosts: list[str], origins: list[str]) -> FastAPI:

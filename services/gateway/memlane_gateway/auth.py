@@ -110,7 +110,7 @@ class Authenticator:
     async def require_key(self, request: Request, space: str) -> Memlane:
         return self.client(await self.admit(request), space)
 
-    async def enter_as_agent(self, request: Request) -> Memlane:
+    async def require_agent(self, request: Request) -> Memlane:
         """Return an agent's client, for routes that a model drives and whose
         paths name no space.
         """

@@ -1,6 +1,7 @@
 """Wires the gateway."""
 
 from memlane_core.config.address import Address, http_url
+from memlane_core.config.settings import split_list
 from memlane_core.runtime import worker
 from memlane_core.runtime.worker import Worker
 from memlane_core.transport.keys import Keys
@@ -12,7 +13,7 @@ from memlane_gateway.proxy import routes as proxy
 from memlane_gateway.proxy.memory import ProxyMemory
 from memlane_gateway.proxy.threads import ThreadMatcher
 from memlane_gateway.proxy.upstream import Upstream
-from memlane_gateway.settings import GatewaySettings, listed
+from memlane_gateway.settings import GatewaySettings
 from memlane_gateway.web import shell, upload
 
 
@@ -38,8 +39,8 @@ async def wire(gateway: Worker[GatewaySettings]) -> Handlers:
         operations.routes(auth),
         shell.page,
     ]
-    hosts = [address.http_host, *listed(settings.http_allowed_hosts)]
-    origins = [origin.rstrip("/") for origin in listed(settings.http_allowed_origins)]
+    hosts = [address.http_host, *split_list(settings.http_allowed_hosts)]
+    origins = [origin.rstrip("/") for origin in split_list(settings.http_allowed_origins)]
     listening = server.listen(address.http_host, address.port(gateway.home))
     gateway.spawn(server.serve(app.build(routers, hosts, origins), listening))
     gateway.spawn(mcp.run())

@@ -45,7 +45,7 @@ class Mcp:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
-        request.state.memlane = await self._auth.enter_as_agent(request)
+        request.state.memlane = await self._auth.require_agent(request)
         self._wanted.set()
         app = await asyncio.shield(self._app)
         with timed("mcp"):

@@ -19,7 +19,7 @@ def routes(auth: Authenticator, log: Log) -> APIRouter:
     @router.get("/health", summary="Tell whether the log answers", openapi_extra={"security": []})
     async def health() -> Response:
         if not log.connection.is_connected:
-            raise Unavailable("The NATS server is away.")
+            raise Unavailable("The NATS server cannot be reached.")
         await log.head()
         return JSONResponse({"status": "ok"})
 

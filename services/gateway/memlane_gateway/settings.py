@@ -27,7 +27,3 @@ class GatewaySettings(Settings):
     proxy_redact: bool = Field(
         default=True, description="Off: the model sees pasted credentials. The log never does."
     )
-
-
-def listed(setting: str) -> list[str]:
-    return [item.strip() for item in setting.split(",") if item.strip()]

@@ -33,32 +33,32 @@ class JobTimer:
         """A heap of the entries of `_next`. Outdated entries stay in it until their time comes."""
         self._held_until: dict[str, datetime] = {}
         self._changed: set[str] = set()
-        self._stirred = asyncio.Event()
+        self._woken = asyncio.Event()
 
     def reconsider(self, space: str, restoring: bool = False) -> None:
         if restoring:
             self._held_until[space] = times.now() + _RESTORE_LULL
         self._changed.add(space)
-        self._stirred.set()
+        self._woken.set()
 
     async def run(self) -> None:
         while True:
-            self._stirred.clear()
+            self._woken.clear()
             while self._changed:
-                self._spec(self._changed.pop())
+                self._reschedule(self._changed.pop())
             now = times.now()
             while self._queue and self._queue[0][0] <= now:
                 at, space = heapq.heappop(self._queue)
                 if self._next.get(space) == at:
                     del self._next[space]
-                    await self._ring(space)
+                    await self._fire_due_jobs(space)
             soonest = self._queue[0][0] if self._queue else None
             wait = min((soonest - times.now()).total_seconds(), _LONGEST_WAIT) if soonest else None
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._stirred.wait(), wait)
+                await asyncio.wait_for(self._woken.wait(), wait)
             await asyncio.sleep(0.05)  # The pause lets a flood of turns be considered in batches.
 
-    def _spec(self, space: str) -> None:
+    def _reschedule(self, space: str) -> None:
         timetable = self._follower.timetables.get(space)
         if earliest := timetable.earliest() if timetable else None:
             at = max(earliest, self._held_until.get(space, earliest))
@@ -68,7 +68,7 @@ class JobTimer:
         else:
             self._next.pop(space, None)
 
-    async def _ring(self, space: str) -> None:
+    async def _fire_due_jobs(self, space: str) -> None:
         try:
             for job_id in self._follower.timetables[space].ids:
                 if self._follower.timetables[space].due(job_id, times.now()):

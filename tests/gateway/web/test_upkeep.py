@@ -47,7 +47,7 @@ def test_the_sql_box_gives_rows_or_the_reason(page, visit, ada):
     visit("sql", ada)
     for query, found, text in (
         ("SELECT count(*) AS n, 0 AS zero FROM turns", "td", ["32", "0"]),
-        ("DROP TABLE memories", "[role=alert]", [re.compile("only reads")]),
+        ("DROP TABLE memories", "[role=alert]", [re.compile("read-only")]),
     ):
         page.get_by_label("Query").fill(query)
         page.keyboard.press("Control+Enter")

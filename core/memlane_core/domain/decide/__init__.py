@@ -27,7 +27,7 @@ def decide(state: State, command: Command, context: DecisionContext) -> Decision
         return Decision(result="erased")
     if command.request_id and (answer := state.answered.get(command.request_id)):
         if answer.operation and context.operation not in (None, answer.operation):
-            raise Conflict(f"request_id: an earlier {answer.operation} has used it")
+            raise Conflict(f"request_id: an earlier {answer.operation} has already used this id")
         return Decision(result=answer.result)
     if command.begun_at and state.erasures.running_after(command.begun_at):
         raise Conflict("begun_at: something has been erased since, and this might repeat it")

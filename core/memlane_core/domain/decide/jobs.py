@@ -39,9 +39,11 @@ def _check_spec(spec: JobSpec, context: DecisionContext) -> None:
     if context.role == "agent" and spec.kind not in AGENT_KINDS:
         raise Forbidden(f"Only the owner may add a job of kind {spec.kind}.")
     if context.role == "agent" and spec.every and spec.every < _AGENT_INTERVAL:
-        raise InvalidRequest(f"every: at least {_AGENT_INTERVAL} seconds for an agent's job")
+        raise InvalidRequest(f"every: must be at least {_AGENT_INTERVAL} seconds for an agent")
     if spec.at and spec.at < context.now - _GRACE:
-        raise InvalidRequest(f"at: is past; it is now {context.now:%Y-%m-%dT%H:%MZ}")
+        raise InvalidRequest(
+            f"at: must not be in the past; it is now {context.now:%Y-%m-%dT%H:%MZ}"
+        )
     if spec.path and not PurePath(spec.path).is_absolute():
         raise InvalidRequest("path: must be absolute")
     if spec.cron:

@@ -39,7 +39,7 @@ def entry_of(state: State, memory_id: str, field: str = "id") -> MemoryEntry:
     if entry := state.memories.entries.get(memory_id):
         return entry
     if proposal := state.proposals.entries.get(memory_id):
-        raise Conflict(f"{field}: {memory_id} is a proposal, and {proposal.status}")
+        raise Conflict(f"{field}: {memory_id} is a proposal ({proposal.status}), not a memory")
     raise NotFound(f"{field}: there is no memory {memory_id}")
 
 
@@ -53,7 +53,7 @@ def check_sources(sources: tuple[Source, ...], state: State, context: DecisionCo
 
 def check_complete(memory: Memory) -> Memory:
     if (needed := corrections.NEEDED_BY_KIND.get(memory.kind)) and not getattr(memory, needed):
-        raise InvalidRequest(f"{needed}: needed for a memory of kind {memory.kind}")
+        raise InvalidRequest(f"{needed}: is required for a memory of kind {memory.kind}")
     if memory.valid_from and memory.valid_to and memory.valid_to <= memory.valid_from:
         raise InvalidRequest("valid_to: must be later than valid_from")
     return memory

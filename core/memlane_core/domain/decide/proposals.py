@@ -194,7 +194,7 @@ def approve(command: Approve, state: State, context: DecisionContext) -> Decisio
     entries = [proposal for proposal in _named(state, command.id) if proposal.status != "approved"]
     group = state.proposals.groups.get(command.id, ())
     if not entries and any(proposal.status == "rejected" for proposal in group):
-        raise Conflict(f"id: nothing in {command.id} waits; approve a rejected proposal by its id")
+        raise Conflict(f"id: nothing in {command.id} is pending; approve a rejected one by its id")
     if command.text or command.rationale is not None:
         editable = MemoryAsserted | BlockWritten if command.rationale is None else MemoryAsserted
         if len(entries) != 1 or not any(isinstance(c, editable) for c in entries[0].opened.changes):

@@ -50,7 +50,9 @@ async def _write(memlane: Memlane, form: Form, draft: Path) -> ExportResult:
         return await events.write(memlane, draft)
     snapshot = await memlane.snapshot()
     if not (source := Path(snapshot.path)).exists():
-        raise Unavailable(f"Export {form} where the ingest worker runs: {source} is not here.")
+        raise Unavailable(
+            f"A {form} export must run on the ingest worker's host, where {source} is."
+        )
     try:
         written = await asyncio.to_thread(_from_tables, source, form, draft)
     finally:

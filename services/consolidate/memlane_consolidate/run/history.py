@@ -17,7 +17,7 @@ from memlane_core.base.hashing import turn_key
 from memlane_core.base.times import from_micros, micros
 from memlane_core.domain.projects import scope
 from memlane_core.domain.turns import TURN_ROWS
-from memlane_core.index.lance import LanceTables, TableUnreadable
+from memlane_core.index.lance import LanceTables, TableUnreadable, retry_read
 from memlane_schemas.memories import Source
 from memlane_schemas.sleep import Bookmark
 from memlane_schemas.turns import TurnRef
@@ -74,13 +74,15 @@ def groups(rows: Ints, codes: Ints) -> Iterator[Ints]:
         yield from np.split(ordered, np.flatnonzero(np.diff(codes[ordered])) + 1)
 
 
+def _unreadable(space: str) -> Unavailable:
+    return Unavailable(f"The Lance table of {space} is unreadable; `memlane rebuild` repairs it.")
+
+
 async def _read(tables: LanceTables, space: str, columns: list[str], where: str) -> pa.Table | None:
-    for _ in range(3):  # ingest may prune the version that is being read
-        try:
-            return await tables.read(space, columns, where)
-        except TableUnreadable:
-            continue
-    raise Unavailable(f"The Lance table of {space} is unreadable; `memlane rebuild` repairs it.")
+    try:
+        return await retry_read(lambda: tables.read(space, columns, where))
+    except TableUnreadable as error:
+        raise _unreadable(space) from error
 
 
 class History:
@@ -172,15 +174,16 @@ class TextVectors:
     async def load(self, tables: LanceTables, space: str) -> None:
         listed = ", ".join(map(str, self._digests[: _LISTED + 1].tolist()))
         where = f"digest IN ({listed})" if len(self._digests) <= _LISTED else None
-        for attempt in range(3, 0, -1):
-            try:
-                async for batch in tables.batches(space, ["digest", "vectors"], where):
-                    for start in range(0, len(batch), _VECTORS_A_STEP):
-                        self._take(batch.slice(start, _VECTORS_A_STEP))
-                return
-            except TableUnreadable as error:
-                if attempt == 1:
-                    raise Unavailable(f"Cannot read {error}; run it again.") from error
+
+        async def read() -> None:
+            async for batch in tables.batches(space, ["digest", "vectors"], where):
+                for start in range(0, len(batch), _VECTORS_A_STEP):
+                    self._take(batch.slice(start, _VECTORS_A_STEP))
+
+        try:
+            await retry_read(read)
+        except TableUnreadable as error:
+            raise _unreadable(space) from error
 
     def _take(self, batch: pa.RecordBatch) -> None:
         batch = batch.filter(np.isin(batch["digest"].to_numpy(), self._digests))

@@ -50,7 +50,7 @@ def routes(
 
     @router.post("/v1/chat/completions", summary="Chat as with OpenAI, with memory")
     async def complete(request: Request) -> Response:
-        memlane = await auth.enter_as_agent(request)
+        memlane = await auth.require_agent(request)
         memlane.worker_timeout = 0
         body = parse_body(await replies.read(request, BODY_BYTES))
         options = options_of(body, request.headers)

@@ -7,9 +7,10 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from memlane.errors import MemlaneError, NotFound, Unavailable
+from memlane_core.config.settings import split_list
 from memlane_core.llm.offline import import_litellm
 from memlane_gateway import replies
-from memlane_gateway.settings import GatewaySettings, listed
+from memlane_gateway.settings import GatewaySettings
 
 DEFAULT_MODEL = "memlane"
 _SECONDS = 600
@@ -62,7 +63,7 @@ class Upstream:
 
     def __init__(self, settings: GatewaySettings) -> None:
         self._settings = settings
-        self._names = list(filter(None, [settings.model, *listed(settings.proxy_models)]))
+        self._names = list(filter(None, [settings.model, *split_list(settings.proxy_models)]))
         self._loading = asyncio.Lock()
         self._litellm: Any = None
         self._providers: dict[str, tuple[str, str]] = {}

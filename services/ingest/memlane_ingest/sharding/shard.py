@@ -189,7 +189,7 @@ class Shard:
             failure := self._failure.result(), DatabaseUnusable
         ):
             raise Unavailable(f"Shard {self.number} stopped: {cause(failure)}")
-        raise ShardMoved(f"Shard {self.number} is changing hands or files; try again.")
+        raise ShardMoved(f"Shard {self.number} is moving to another worker or file; try again.")
 
     def _outstanding(self) -> set[str]:
         return self.mirror.background.outstanding | self.backlog.outstanding

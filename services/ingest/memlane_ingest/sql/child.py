@@ -71,7 +71,7 @@ def _values(column: pa.Array) -> list[object]:
 def _rows(connection: duckdb.DuckDBPyConnection, job: dict[str, Any]) -> dict[str, object]:
     statements = connection.extract_statements(job["query"])
     if len(statements) != 1 or statements[0].type not in _READING:
-        raise InvalidRequest("query: give one statement, which only reads")
+        raise InvalidRequest("query: must be a single read-only statement")
     reader = connection.execute(job["query"]).to_arrow_reader(2048)
     assert reader is not None
     columns, rows, size = _distinct(reader.schema.names), [], 0

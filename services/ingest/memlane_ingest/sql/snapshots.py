@@ -55,7 +55,7 @@ class Snapshots:
     def _new_path(self, space: str, position: int) -> Path:
         path = self._working / _name(space, position)
         if any(_may_hold(path.name, *erased) for erased in self._erased_at.items()):
-            raise Unavailable("An erasure overtook the snapshot. Ask again.")
+            raise Unavailable("Something was erased while the snapshot was being taken. Ask again.")
         self._working.mkdir(parents=True, exist_ok=True)
         self._latest = dict(list(self._latest.items())[-_KEPT_FOR_SQL:])
         wanted = {Path(snapshot.path).name for snapshot in self._latest.values()}

@@ -2,14 +2,14 @@
 
 import asyncio
 from collections.abc import Callable
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 
 import numpy as np
 import pyarrow as pa
 import structlog
 
 from memlane_core.checkpoints.store import Checkpoints
-from memlane_core.index.lance import LanceTables, TableUnreadable
+from memlane_core.index.lance import LanceTables, TableUnreadable, retry_read
 from memlane_core.log.records import Stored
 from memlane_core.log.stream import Log, is_notice
 from memlane_recall.index.space import SpaceIndex
@@ -61,15 +61,11 @@ class Loader:
 
     async def _stored_turns(self, name: str) -> pa.Table | None:
         """Read a space's turns from Lance, or return None if they must come from the log."""
-        for _ in range(3):  # Ingest may prune the version that is being read.
-            try:
-                rows = await self._turn_tables.read(name)
-            except TableUnreadable:
-                continue
-            if rows is None:
+        with suppress(TableUnreadable):
+            if (rows := await retry_read(lambda: self._turn_tables.read(name))) is None:
                 return None
             if rows["sequence"].to_numpy().max() < await self._log.last(subjects.set_aside(name)):
-                return None  # it may be from before an event was set aside or retried
+                return None  # The table may be from before an event was set aside or retried.
             counting = np.arange(len(rows))
             if not np.array_equal(rows["ordinal"].to_numpy(), counting):
                 rows = rows.sort_by("ordinal")
@@ -83,16 +79,17 @@ class Loader:
         space.take_vectors(())
         if not len(missing := space.missing_digests()):
             return
-        for _ in range(3):
-            try:
-                version = await self._vector_tables.version(space.name)
-                if version != space.vectors_version:
-                    await self._read_vectors(space, np.sort(missing))
-                    space.vectors_version = version
-                return
-            except TableUnreadable:
-                continue
-        await self._report(space.name)
+
+        async def read() -> None:
+            version = await self._vector_tables.version(space.name)
+            if version != space.vectors_version:
+                await self._read_vectors(space, np.sort(missing))
+                space.vectors_version = version
+
+        try:
+            await retry_read(read)
+        except TableUnreadable:
+            await self._report(space.name)
 
     async def _read_vectors(self, space: SpaceIndex, wanted: np.ndarray) -> None:
         def add(batch: pa.RecordBatch) -> None:

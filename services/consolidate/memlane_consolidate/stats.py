@@ -83,24 +83,24 @@ class SleepStatsFollower:
 
 
 def status_of(
-    accounts: Mapping[str, SleepStats], space: str, day: date, settings: ConsolidateSettings
+    by_space: Mapping[str, SleepStats], space: str, day: date, settings: ConsolidateSettings
 ) -> SleepStatus:
-    asked = {name: account for name, account in accounts.items() if space in (name, subjects.ALL)}
+    asked = {name: stats for name, stats in by_space.items() if space in (name, subjects.ALL)}
     parked = [
         ParkedView(**dict(work), space=name, parked_at=stamp.at)
-        for name, account in asked.items()
-        for work, stamp in account.sleeps.parked.values()
+        for name, stats in asked.items()
+        for work, stamp in stats.sleeps.parked.values()
     ]
-    slept = filter(None, (account.last_sleep for account in asked.values()))
+    slept = filter(None, (stats.last_sleep for stats in asked.values()))
     problems = [
         f"{name}: {problem}" for name in sorted(asked) for problem in asked[name].problems()
     ]
-    capped = sum(account.capped.get(day, 0) for account in accounts.values())
+    capped = sum(stats.capped.get(day, 0) for stats in by_space.values())
     return SleepStatus(
         model=settings.model,
         day=day,
-        today=_added(account.spent.get(day, Spend()) for account in asked.values()),
-        total=_added(spend for account in asked.values() for spend in account.spent.values()),
+        today=_added(stats.spent.get(day, Spend()) for stats in asked.values()),
+        total=_added(spend for stats in asked.values() for spend in stats.spent.values()),
         daily_tokens=settings.daily_tokens,
         tokens_left=max(settings.daily_tokens - capped, 0),
         parked=len(parked),
