@@ -1,4 +1,4 @@
-"""The short fault run. bench/faults.py has the long one."""
+"""The short fault run. bench/stack/faults.py has the long one."""
 
 import pytest
 

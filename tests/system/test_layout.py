@@ -15,7 +15,7 @@ def modules(*folders):
 
 
 def test_no_folder_has_too_many_modules():
-    counts = Counter(str(path.parent) for path in modules(*SOURCE, "tests"))
+    counts = Counter(str(path.parent) for path in modules(*SOURCE, "tests", "bench"))
 
     assert {folder: n for folder, n in counts.items() if n > MODULES_IN_A_FOLDER} == {}
 

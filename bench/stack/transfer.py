@@ -1,4 +1,4 @@
-"""Importing and exporting: python bench/transfer.py [--turns N] [--megabytes N]
+"""Importing and exporting: ./run bench transfer [--turns N] [--megabytes N]
 
 Everything goes through the command line, start-up included. The large file is a ChatGPT export
 whose bulk is tool output, as in real ones.

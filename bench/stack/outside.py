@@ -109,7 +109,7 @@ async def on_s3(folder, files):
 def main():
     if missing := [name for name in ("weed", "docker-compose") if not shutil.which(name)]:
         sys.exit(f"Not on PATH: {', '.join(missing)}\n\n{__doc__}")
-    results, compose = Results(), Path(__file__).parents[1] / "compose.yaml"
+    results, compose = Results(), Path(__file__).parents[2] / "compose.yaml"
     config = subprocess.check_output(
         ["docker-compose", "-f", compose, "--profile=*", "config", "--format=json"]
     )
