@@ -88,7 +88,7 @@ async def test_a_damaged_duckdb_file_is_replayed(stack, owner, start):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
 async def test_a_disk_that_takes_no_more_is_named_and_loses_nothing(stack, owner):
-    """A limit on file sizes stands in for a full disk. bench/stack/full_disk.py fills a real one."""
+    """A file size limit stands in for a full disk. bench/stack/full_disk.py fills a real one."""
     await owner.record("t", turns("Before."))
     assert await stored(owner) == ["Before."]
     [ingest], [server] = stack.processes("ingest"), stack.processes(process_list.SERVER)

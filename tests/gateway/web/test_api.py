@@ -1,6 +1,8 @@
 """What the page adds to the HTTP API: its files, the upload and the overview."""
 
 import http.client
+import io
+import zipfile
 from pathlib import Path
 
 import httpx
@@ -51,6 +53,20 @@ def test_an_upload_past_the_limit_is_refused_before_it_is_read(site, space):
     connection.request("POST", f"/v1/spaces/{space}/import?name=a.zip", headers=headers)
     assert connection.getresponse().status == 413
     connection.close()
+
+
+def test_a_failed_import_keeps_the_status_of_its_error_and_hides_the_folder(api, space):
+    content = b"{}"
+    for _ in range(5):
+        with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+            archive.writestr("inner.zip", content)
+        content = packed.getvalue()
+
+    nested = api.http.post(f"/v1/spaces/{space}/import?name=a.zip", content=content)
+    empty = api.http.post(f"/v1/spaces/{space}/import?name=a.json", content=b"{}")
+
+    assert (nested.status_code, empty.status_code) == (413, 400)
+    assert empty.json()["error"]["message"].startswith("Nothing to import in a.json.")
 
 
 def test_a_note_that_is_uploaded_again_supersedes_itself(api, space):
