@@ -50,13 +50,16 @@ class Checkpoints(Generic[Folded]):
         self._package = kind.__module__.partition(".")[0]
         self._code = files.fingerprint(self._package)
         self._unsaved: Counter[str] = Counter()
+        self._large: set[str] = set()
         self._due: asyncio.Queue[str] = asyncio.Queue()
 
     def note(self, stored: Stored) -> None:
         """Told of each message, to know which spaces have outgrown their checkpoints."""
         if stored.lane == "changes" and subjects.is_space(stored.space):
             before = self._unsaved[stored.space]
-            self._unsaved[stored.space] += len(stored.data)
+            # An erasure deletes the checkpoint, so a space that had one needs the next at once.
+            lost = stored.form == "erased" and stored.space in self._large
+            self._unsaved[stored.space] += _WORTH_SAVING_BYTES if lost else len(stored.data)
             if before < _WORTH_SAVING_BYTES <= self._unsaved[stored.space]:
                 self._due.put_nowait(stored.space)
 
@@ -77,6 +80,7 @@ class Checkpoints(Generic[Folded]):
             header, body = found
             usable = header.code == self._code and header.position <= until
             if usable and header.history == await self._history(space, header.position):
+                self._large.add(space)
                 return await asyncio.to_thread(files.unpickle, body), header.position
         return self._kind(space), 0
 
@@ -125,6 +129,7 @@ class Checkpoints(Generic[Folded]):
         kind = f"{self._kind.__module__}:{self._kind.__qualname__}"
         while space := await self._due.get():
             del self._unsaved[space]
+            self._large.add(space)
             started = time.monotonic()
             try:
                 async with asyncio.timeout(_WRITE_SECONDS):
