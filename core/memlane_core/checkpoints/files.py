@@ -105,4 +105,7 @@ def unpickle(body: bytes) -> Any:
     try:
         return pickle.loads(body)
     finally:
+        # This puts every object in the oldest generation, which is rarely walked, at no cost.
+        gc.freeze()
+        gc.unfreeze()
         gc.enable()

@@ -173,7 +173,7 @@ class CommandHandler:
                 known = VectorSet()
                 if space.state.memories.entries or space.state.proposals.entries:
                     async for batch in self._store.tables.batches(space.name):
-                        known.add(_of_memories(space.state, batch))
+                        known.add(await asyncio.to_thread(_of_memories, space.state, batch))
                 space.memory_vectors = known
 
     def _take_vectors(self, name: str, batch: pa.RecordBatch) -> None:
