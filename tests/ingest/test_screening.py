@@ -1,8 +1,11 @@
 """A message is screened once, and its replacement is verified before it goes."""
 
+import asyncio
 import json
+from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
+from unittest.mock import Mock
 
 import pytest
 
@@ -14,6 +17,7 @@ from memlane_core.log.records import Record, Stored, decode
 from memlane_core.log.screening_progress import screened_through
 from memlane_ingest.erasure.reach import order_for
 from memlane_ingest.erasure.rewriting import restatement
+from memlane_ingest.projection.projector import Projector
 from memlane_schemas import subjects
 from memlane_schemas.erasure import Erase, ErasureFinished, ErasureMarked
 from memlane_schemas.events import ChangesCommitted, Commit
@@ -121,3 +125,21 @@ def test_an_erasure_takes_an_exchange_that_was_under_way(target, begun, answered
     kept = screen(record, erasures_after((10, order), (20, finish)))
 
     assert [turn.role for turn in kept.event.data.turns] == left if kept else not left
+
+
+async def test_a_message_that_waits_for_its_space_does_not_count_as_screened():
+    async def read(**_):
+        yield minimal(turns(SECRET))
+
+    database = Mock(position=7, spaces_at_start=["s"])
+    projector = Projector(Mock(read=read), database, lambda _: True, Mock())
+    projector._load = lambda *_: asyncio.Event().wait()
+    running = asyncio.create_task(projector.run())
+
+    await projector.cursor.reach(100)
+
+    assert projector.folded_position == 99
+    running.cancel()
+    with suppress(asyncio.CancelledError):
+        await running
+    assert projector.folded_position == 7

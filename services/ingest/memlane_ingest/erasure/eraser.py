@@ -107,10 +107,8 @@ class Eraser:
 
         async def save() -> None:
             nonlocal saved
-            if (
-                not self.background.outstanding
-                and (now := self._shard.projector.cursor.position) > saved
-            ):
+            now = self._shard.projector.folded_position
+            if now > saved and not self.background.outstanding:
                 # Missing one only means that the latest messages are screened a second time.
                 with suppress(nats.errors.Error, TimeoutError):
                     async with asyncio.timeout(_SAVING_SECONDS):

@@ -87,6 +87,14 @@ class Projector:
             for loading in self._loads.values():
                 loading.cancel()
 
+    @property
+    def folded_position(self) -> int:
+        """The position up to which every message is folded. The cursor passes those that wait."""
+        if self._failure:  # waiting messages may have been dropped
+            return self.database.position
+        waiting = (messages[0].sequence - 1 for messages in self._waiting.values())
+        return min(waiting, default=self.cursor.position)
+
     async def catch_up(self) -> None:
         """Wait until the states hold every write acknowledged so far."""
         await self.cursor.reach(await self._log.head())
