@@ -3,8 +3,11 @@
 from datetime import date
 from itertools import groupby
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from memlane_core.base.arrays import Mask
 from memlane_core.base.times import DAY
 from memlane_core.runtime.watchdog import SOME_EVENT, suspects, working_on
 from memlane_core.text.dates import EPOCH_DAY, mentions
@@ -38,6 +41,12 @@ def watched_search_columns(space: str, rows: pa.Table) -> pa.Table:
             parts.append(with_search_columns(rows.slice(start, len([*same]))))
         start += len(parts[-1])
     return pa.concat_tables(parts).combine_chunks()
+
+
+def recallable(rows: pa.Table | pa.RecordBatch) -> Mask:
+    """Mark the turns that recall may give: those that are neither synthetic nor system prompts."""
+    hidden = pc.or_(rows["synthetic"], pc.equal(rows["role"], "system"))
+    return ~np.asarray(hidden, bool)
 
 
 def with_search_columns(rows: pa.Table) -> pa.Table:

@@ -3,7 +3,6 @@
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-import structlog
 import tenacity
 
 from memlane.errors import MemlaneError, Unavailable
@@ -13,6 +12,8 @@ Result = TypeVar("Result")
 
 def log_failure(error: BaseException) -> None:
     """Log a failed attempt, with a traceback unless the error is one of Memlane's own."""
+    import structlog  # Commands use `retry` too, and this import would slow them down.
+
     if isinstance(error, MemlaneError):
         structlog.get_logger().warning("will retry", reason=str(error))
     else:

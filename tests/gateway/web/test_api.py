@@ -34,6 +34,13 @@ def test_each_vendored_library_has_its_licence_and_its_line_in_the_note():
         assert library.name in (STATIC / "vendor" / "README.md").read_text()
 
 
+def test_the_overview_counts_all_spellings_of_a_project_as_one(api):
+    for number, project in enumerate(("Große Straße", "GROSSE  STRASSE")):
+        api.remember(text=f"House {number} is sold.", project=project)
+
+    assert api.overview()["projects"] == [{"name": "GROSSE  STRASSE", "memories": 2}]
+
+
 def test_only_an_owner_may_upload(site, space):
     path = f"/v1/spaces/{space}/import?name=a.jsonl"
     assert site.agent(space).http.post(path, content=b"{}").status_code == 403

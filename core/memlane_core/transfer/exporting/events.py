@@ -1,8 +1,8 @@
 """The complete event log, as JSON Lines."""
 
-import asyncio
 import gzip
 from contextlib import ExitStack, aclosing, closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from memlane import Memlane, Unavailable
 from memlane_core.domain.screening import screen
 from memlane_core.log.records import Record, change_types, decode
 from memlane_core.log.stream import Log, is_notice
+from memlane_core.runtime.retry import retry
 from memlane_core.transfer.exporting import lines
 from memlane_core.transfer.exporting.destinations import ExportResult
 from memlane_core.transfer.importing.tally import SeenCounter
@@ -20,7 +21,9 @@ from memlane_schemas.erasure import ErasureFinished, ErasureOrdered
 from memlane_schemas.events import ChangesCommitted, Event, TurnsRecorded
 from memlane_schemas.memories import MemoryAsserted
 
-_PAUSES = (0, 1, 4, 15, 40)
+
+class _ErasureRunning(Unavailable):
+    """An erasure ran during the export, so the file could have holes."""
 
 
 def _opened(path: Path, held: ExitStack) -> Any:
@@ -60,10 +63,7 @@ async def _erased_since(log: Log, space: str, position: int) -> bool:
     return await log.last(subjects.restated(space, "*")) > position
 
 
-async def _write(memlane: Memlane, log: Log, space: str, path: Path) -> ExportResult | None:
-    """Write the export. Returns None if an erasure ran meanwhile, since the file could then have
-    holes.
-    """
+async def _write(memlane: Memlane, log: Log, space: str, path: Path) -> ExportResult:
     written, erasing = ExportResult(position=await log.head()), set[str]()
     with ExitStack() as held:
         file, last, seen = _opened(path, held), None, held.enter_context(closing(SeenCounter()))
@@ -86,14 +86,14 @@ async def _write(memlane: Memlane, log: Log, space: str, path: Path) -> ExportRe
                     memlane.progress("Exporting", stored.sequence, written.position)
         if last:
             file.write(lines.write(last, written.events))
-    return None if erasing or await _erased_since(log, space, written.position) else written
+    if erasing or await _erased_since(log, space, written.position):
+        raise _ErasureRunning("An erasure is running. Export again when it has finished.")
+    return written
 
 
 async def write(memlane: Memlane, path: Path) -> ExportResult:
     log = await Log.open(memlane.connection)
     space = "*" if memlane.space == subjects.ALL else memlane.space
-    for pause in _PAUSES:
-        await asyncio.sleep(pause)
-        if written := await _write(memlane, log, space, path):
-            return written
-    raise Unavailable("An erasure is running. Export again when it has finished.")
+    # The pauses add up to about a minute.
+    attempt = partial(_write, memlane, log, space, path)
+    return await retry(attempt, on=_ErasureRunning, attempts=7, report=None)

@@ -18,6 +18,7 @@ from memlane_core.base.times import from_micros, micros
 from memlane_core.domain.projects import scope
 from memlane_core.domain.turns import TURN_ROWS
 from memlane_core.index.lance import LanceTables, TableUnreadable, retry_read
+from memlane_core.index.search_columns import recallable
 from memlane_schemas.memories import Source
 from memlane_schemas.sleep import Bookmark
 from memlane_schemas.turns import TurnRef
@@ -102,8 +103,7 @@ class History:
         self.current: Mask = ~np.isin(np.arange(len(outline)), self.replaces)
         self.by_user: Mask = pc.equal(outline["role"], "user").to_numpy()
         by_assistant = pc.equal(outline["role"], "assistant").to_numpy()
-        by_system = pc.equal(outline["role"], "system").to_numpy()
-        self.recallable: Mask = self.current & ~outline["synthetic"].to_numpy() & ~by_system
+        self.recallable: Mask = self.current & recallable(outline)
         self.conversation: Mask = self.recallable & (self.by_user | by_assistant)
         """Marks the current versions of what people and their assistants said."""
         self._roles, self._role = _labels(outline["role"])

@@ -20,8 +20,8 @@ from memlane_schemas.memories import MemoryAsserted
 from memlane_schemas.proposals import Action, ProposalOpened
 from memlane_schemas.turns import ThreadSummarised
 
-# Alone enough to give a text away: a code or a run of letters that is longer than words are.
-# Not a round number, nor one with a unit.
+# One match is enough to identify a text: a code, or a run of letters longer than any word. Round
+# numbers and numbers with a unit do not count.
 _CODE = re.compile(r"\b(?!\d+00\b|\d{1,3}[a-z]{1,4}\b)(?:(?=\w{0,30}\d)\w{4,}|\w{18,})", re.ASCII)
 _NAME = re.compile(r"(?<=[\w,:] )[A-Z]\w{2,}")
 _CAPITALISED = re.compile(r"[A-Z]\w{2,}")

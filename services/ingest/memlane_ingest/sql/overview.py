@@ -1,5 +1,8 @@
 """Computes a space's overview from the live tables, which `sql` would first have to copy."""
 
+from collections import Counter
+
+from memlane_core.domain.projects import scope
 from memlane_ingest.projection.database import Database
 from memlane_schemas.storage.overview import Overview
 
@@ -21,16 +24,25 @@ _DAYS = """
     FROM quarters GROUP BY ALL ORDER BY day"""
 _COUNTS = f"""
     WITH labels AS (
-        SELECT kind, project, list_distinct(tags) AS tags FROM current_memories WHERE space = $space
+        SELECT kind, list_distinct(tags) AS tags FROM current_memories WHERE space = $space
     ), carried AS (
         SELECT 'kinds' AS field, kind AS name FROM labels
-        UNION ALL SELECT 'projects', min(project) OVER (PARTITION BY lower(nfc_normalize(project)))
-        FROM labels WHERE project IS NOT NULL
         UNION ALL SELECT 'tags', unnest(tags) FROM labels
     )
     SELECT field, name, count(*) AS memories FROM carried GROUP BY field, name
     QUALIFY row_number() OVER (PARTITION BY field ORDER BY memories DESC, name) <= {_LABELS}
     ORDER BY memories DESC, name"""
+_PROJECTS = """SELECT project, count(*) AS memories FROM current_memories
+               WHERE space = ? AND project IS NOT NULL GROUP BY project ORDER BY project"""
+
+
+async def _projects(database: Database, space: str) -> list[dict[str, object]]:
+    """Count each project under the first of its spellings."""
+    names: dict[str | None, str] = {}
+    counts: Counter[str] = Counter()
+    for row in (await database.query(_PROJECTS, [space])).to_pylist():
+        counts[names.setdefault(scope(row["project"]), row["project"])] += row["memories"]
+    return [{"name": name, "memories": count} for name, count in counts.most_common(_LABELS)]
 
 
 async def of(database: Database, space: str, timezone: str) -> Overview:
@@ -38,7 +50,7 @@ async def of(database: Database, space: str, timezone: str) -> Overview:
     days = await database.query(_DAYS, {"space": space, "timezone": timezone})
     counts = (await database.query(_COUNTS, {"space": space})).to_pylist()
     labels = {
-        field: [row for row in counts if row["field"] == field]
-        for field in ("kinds", "projects", "tags")
+        field: [row for row in counts if row["field"] == field] for field in ("kinds", "tags")
     }
+    labels["projects"] = await _projects(database, space)
     return Overview.model_validate({"days": days.to_pylist(), "position": position, **labels})

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from memlane_core.base.arrays import GrowableArray, Ints, Mask
 from memlane_core.base.times import NEVER, from_micros
 from memlane_core.domain.projects import in_scope
+from memlane_core.index.search_columns import recallable
 from memlane_recall.index.keywords import Keywords
 from memlane_recall.index.speaker_names import SpeakerNames
 from memlane_recall.index.turn_order import TurnOrder
@@ -137,11 +138,9 @@ class TurnIndex:
             getattr(self, name).extend(rows[name].view(pa.int64()).to_numpy())
         for name in ("text_flags", "about_first", "about_last"):
             getattr(self, name).extend(rows[name].to_numpy())
-        synthetic = rows["synthetic"].to_numpy(zero_copy_only=False)
-        self.synthetic.extend(synthetic)
-        system = self.role.codes.values[start:] == self.role.code_of["system"]
+        self.synthetic.extend(rows["synthetic"].to_numpy(zero_copy_only=False))
         blank = pc.binary_length(rows["text"]).to_numpy() == 0
-        self.recallable.extend(~(synthetic | system | blank))
+        self.recallable.extend(recallable(rows) & ~blank)
         self.replaced_at.extend(np.full(len(rows), NEVER))
         replaces = rows["replaces"].to_numpy()
         edits = np.flatnonzero(replaces >= 0)
