@@ -22,6 +22,7 @@ from memlane_schemas.base import (
     Unlimited,
 )
 from memlane_schemas.operation import Caller, Operation
+from memlane_schemas.validation.metadata import ABOUT_METADATA, Metadata
 from memlane_schemas.validation.relaxing import request_only
 
 Kind = Literal[
@@ -109,6 +110,7 @@ class Assertion(Model):
     valid_to: Time | None = Field(default=None, description="When it stopped being true.")
     sources: Sources = ()
     tags: Names = ()
+    metadata: Metadata = Field(default_factory=dict, description=ABOUT_METADATA)
     importance: Share = 0.5
     rejected_options: Lines = Field(default=(), description="Of a decision.")
     cause: Prose | None = Field(default=None, description="An incident needs one.")
@@ -220,6 +222,7 @@ class Correct(Reasoned):
     rationale: Prose | None = None
     key: Name | None = None
     tags: Names | None = None
+    metadata: Metadata | None = None
     rejected_options: Lines | None = None
     cause: Prose | None = None
     fix: Prose | None = None

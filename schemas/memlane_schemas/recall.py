@@ -11,6 +11,7 @@ from memlane_schemas.memories import Kind, Travel
 from memlane_schemas.operation import Caller, Operation
 from memlane_schemas.turns import TurnRole
 from memlane_schemas.unicode import normalize
+from memlane_schemas.validation.metadata import Pairs
 from memlane_schemas.validation.timezones import TimeZone
 
 HitType = Literal["turn", "memory"]
@@ -76,6 +77,8 @@ class Hit(Model):
     rationale: str | None = None
     valid_to: datetime | None = None
     author: str | None = None
+    metadata: Pairs = Field(default_factory=dict)
+    tags: tuple[str, ...] = ()
     signals: tuple[Signal, ...] | None = None
 
 

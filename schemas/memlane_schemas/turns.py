@@ -6,10 +6,33 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from memlane_schemas import limits
-from memlane_schemas.base import Change, Command, Model, Name, Outcome, Page, Paged, Prose, Time
+from memlane_schemas.base import (
+    Change,
+    Command,
+    Model,
+    Name,
+    Outcome,
+    Page,
+    Paged,
+    Prose,
+    Request,
+    Time,
+)
 from memlane_schemas.operation import Caller, Operation
+from memlane_schemas.validation.metadata import (
+    ABOUT_METADATA,
+    LoggedMetadata,
+    LoggedTags,
+    Metadata,
+    Pairs,
+    Tags,
+)
 
 TurnRole = Literal["user", "assistant", "system", "tool"]
+_ABOUT_TAGS = (
+    "Labels to filter by. `fiction`, `pasted` and `document` mark text that is not about "
+    "its speaker."
+)
 
 
 def _within_turn_limit(text: str) -> str:
@@ -18,7 +41,9 @@ def _within_turn_limit(text: str) -> str:
     return text
 
 
-class Turn(Model):
+class LoggedTurn(Model):
+    """A turn as the log holds it. Unknown fields are ignored."""
+
     id: Name = Field(description="Unique in its thread. The same id with other text is an edit.")
     role: TurnRole
     text: Annotated[str, AfterValidator(_within_turn_limit)]
@@ -29,11 +54,20 @@ class Turn(Model):
         default=False, description="A program wrote it. Kept, but never recalled or learned from."
     )
     partial: bool = Field(default=False, description="It was cut off before its end.")
+    metadata: LoggedMetadata = Field(default_factory=dict, description=ABOUT_METADATA)
+    tags: LoggedTags = Field(default=(), description=_ABOUT_TAGS)
+
+
+class Turn(Request, LoggedTurn):
+    """A turn to record. An unknown field is refused."""
+
+    metadata: Metadata = Field(default_factory=dict, description=ABOUT_METADATA)
+    tags: Tags = Field(default=(), description=_ABOUT_TAGS)
 
 
 class Turns(Model):
     thread: Name
-    turns: tuple[Turn, ...] = Field(min_length=1, max_length=limits.TURNS_PER_EVENT)
+    turns: tuple[LoggedTurn, ...] = Field(min_length=1, max_length=limits.TURNS_PER_EVENT)
     project: Annotated[Name | None, BeforeValidator(lambda name: name or None)] = None
     title: Annotated[str, Field(max_length=limits.MEMORY_CHARACTERS)] | None = None
     begun_at: Time | None = Field(
@@ -95,6 +129,8 @@ class TurnView(Model):
     project: str | None
     synthetic: bool
     position: int
+    metadata: Pairs = Field(default_factory=dict)
+    tags: tuple[str, ...] = ()
     truncated: bool = Field(default=False, description="`text` was cut so that the reply fits.")
 
 

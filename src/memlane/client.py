@@ -16,7 +16,7 @@ from memlane import marker, publishing, spaces
 from memlane.connection import connect, owner_url, user_of
 from memlane.errors import Forbidden, InvalidRequest
 from memlane.home import Home
-from memlane.redaction import redact, redact_within
+from memlane.redaction import redact, redact_metadata, redact_within
 from memlane.requests import (
     Interrupted,
     Listener,
@@ -31,7 +31,7 @@ from memlane_schemas.base import GENERATED_ID, Command, Request, Role, explain
 from memlane_schemas.events import TurnsRecorded
 from memlane_schemas.operation import Operation, Reply
 from memlane_schemas.operations import Operations
-from memlane_schemas.turns import Turn, Turns
+from memlane_schemas.turns import LoggedTurn, Turn, Turns
 
 # An event of this size fits the 1 MiB that a NATS server allows by default.
 _PACKED_BYTES = 800_000
@@ -222,15 +222,23 @@ def redact_request(operation: Operation[..., Any, Any], asked: Request) -> Reque
         raise InvalidRequest(explain(error)) from None
 
 
+def redacted_fields(turn: LoggedTurn) -> dict[str, Any]:
+    """Return the fields of a turn that change when credentials and recalled context are removed."""
+    clean = {
+        "text": redact(marker.strip(turn.text)),
+        "speaker": turn.speaker and redact(turn.speaker),
+        "metadata": turn.metadata and redact_metadata(turn.metadata),
+        "tags": tuple(map(redact, turn.tags)),
+    }
+    return {name: value for name, value in clean.items() if value != getattr(turn, name)}
+
+
 def _screened_turn(given: Turn | Mapping[str, Any]) -> Turn | None:
     """Remove credentials and recalled context. Returns None if the turn held only such context."""
     turn = Turn.model_validate(given)
-    text, speaker = redact(marker.strip(turn.text)), turn.speaker and redact(turn.speaker)
-    if turn.text and not text:
+    if (changed := redacted_fields(turn)).get("text") == "":
         return None
-    if (text, speaker) == (turn.text, turn.speaker):
-        return turn
-    return Turn.model_validate(dict(turn) | {"text": text, "speaker": speaker})
+    return Turn.model_validate(dict(turn) | changed) if changed else turn
 
 
 def _pack(turns: Iterable[Turn]) -> Iterator[tuple[Turn, ...]]:

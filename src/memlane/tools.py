@@ -74,9 +74,9 @@ def _brief(value: Any) -> Any:
     if "score" in value and len(value["text"]) > _LONGEST_TEXT:
         value = value | {"text": (value["excerpt"] or value["text"])[:_LONGEST_TEXT] + " […]"}
     return {
-        name: _brief(inner)
+        name: inner if name == "metadata" else _brief(inner)
         for name, inner in value.items()
-        if name not in _UNSAID and inner is not False and inner not in (None, [])
+        if name not in _UNSAID and inner is not False and inner not in (None, [], {})
     }
 
 

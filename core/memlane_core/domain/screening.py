@@ -6,14 +6,14 @@ Credentials and context are taken out once, when the message is new. Erasures al
 
 from dataclasses import replace
 
-from memlane import marker
+from memlane.client import redacted_fields
 from memlane.redaction import redact
 from memlane_core.base.hashing import digest, turn_key
 from memlane_core.domain.state.erasure import Erasures, covers
 from memlane_core.log.records import Record, Stored
 from memlane_schemas import limits
 from memlane_schemas.events import ChangesCommitted, Event, TurnsRecorded
-from memlane_schemas.turns import Turn, Turns
+from memlane_schemas.turns import LoggedTurn, Turns
 
 
 def mark(thread: str, turn_id: str, text: str) -> int:
@@ -29,20 +29,19 @@ def marks(thread: str, turn_id: str, text: str) -> set[int]:
     return {mark(thread, turn_id, each) for each in {text, redact(text)}}
 
 
-def _redacted_turn(turn: Turn) -> Turn | None:
-    text = redact(marker.strip(turn.text))
-    if text != turn.text:
-        if not text:
+def _redacted_turn(turn: LoggedTurn) -> LoggedTurn | None:
+    changed = redacted_fields(turn)
+    # The placeholder for a short password is longer than the password.
+    if "text" in changed:
+        if not changed["text"]:
             return None
-        # The placeholder for a short password is longer than the password.
-        text = text.encode()[: limits.TURN_BYTES].decode(errors="ignore")
-        turn = turn.model_copy(update={"text": text})
-    if turn.speaker and (speaker := redact(turn.speaker)) != turn.speaker:
-        turn = turn.model_copy(update={"speaker": speaker[: limits.NAME_CHARACTERS]})
-    return turn
+        changed["text"] = changed["text"].encode()[: limits.TURN_BYTES].decode(errors="ignore")
+    if "speaker" in changed:
+        changed["speaker"] = changed["speaker"][: limits.NAME_CHARACTERS]
+    return LoggedTurn.model_validate(dict(turn) | changed) if changed else turn
 
 
-def _with(said: Turns, turns: tuple[Turn, ...], title: str | None) -> Turns:
+def _with(said: Turns, turns: tuple[LoggedTurn, ...], title: str | None) -> Turns:
     if turns == said.turns and title == said.title:
         return said
     return said.model_copy(update={"turns": turns, "title": title})
@@ -70,7 +69,7 @@ def _without_overtaken(said: Turns, record: Record, erasures: Erasures) -> Turns
     begun_at = min(said.begun_at, record.recorded_at)
     orders = [o for o in erasures.running_after(begun_at) if o.stamp.position < record.position]
 
-    def is_overtaken(turn: Turn) -> bool:
+    def is_overtaken(turn: LoggedTurn) -> bool:
         said_at = turn.at or record.recorded_at
         return any(
             (begun_at < order.stamp.at and covers(order.ordered, said.thread, turn.id))

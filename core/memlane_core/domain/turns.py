@@ -11,11 +11,12 @@ import pyarrow as pa
 from memlane_core.base.arrays import HashIndex
 from memlane_core.base.hashing import digest, turn_key
 from memlane_core.base.times import micros
+from memlane_core.domain.labels import label_hashes, metadata_json
 from memlane_core.domain.screening import screen
 from memlane_core.domain.state import State
 from memlane_core.log.records import Record
 from memlane_schemas.events import TurnsRecorded
-from memlane_schemas.turns import Turn
+from memlane_schemas.turns import LoggedTurn
 
 TIMESTAMP = pa.timestamp("us", "UTC")
 _MINUTE = timedelta(minutes=1)
@@ -46,9 +47,17 @@ class TurnRow(NamedTuple):
     key: int
     text_hash: int
     digest: int
+    metadata: str | None
+    tags: tuple[str, ...]
+    labels: list[int]
 
 
-_TYPES = {int: pa.int64(), bool: pa.bool_()}
+_TYPES = {
+    int: pa.int64(),
+    bool: pa.bool_(),
+    tuple[str, ...]: pa.list_(pa.string()),
+    list[int]: pa.list_(pa.int64()),
+}
 TURN_ROWS = pa.schema(
     (name, TIMESTAMP if name.endswith("_at") else _TYPES.get(kind, pa.string()))
     for name, kind in TurnRow.__annotations__.items()
@@ -124,7 +133,7 @@ class TurnVersions:
         return False
 
     def _admit(
-        self, turn: Turn, event: TurnsRecorded, record: Record, recorded_at: int
+        self, turn: LoggedTurn, event: TurnsRecorded, record: Record, recorded_at: int
     ) -> TurnRow | None:
         text = turn.text
         key, text_hash = turn_key(event.data.thread, turn.id), digest(text)
@@ -165,4 +174,7 @@ class TurnVersions:
             key=key,
             text_hash=text_hash,
             digest=digest(spoken(turn.speaker, text)) if turn.speaker else text_hash,
+            metadata=metadata_json(turn.metadata),
+            tags=turn.tags,
+            labels=label_hashes(turn.tags, turn.metadata),
         )

@@ -18,6 +18,7 @@ import pyarrow as pa
 
 from memlane.home import Home
 from memlane_core.config.settings import Settings
+from memlane_core.domain.turns import TURN_ROWS
 from memlane_core.runtime.retry import Result, retry
 from memlane_core.text import terms
 
@@ -168,10 +169,11 @@ async def open_tables(
 ) -> tuple[LanceTables, LanceTables]:
     """Open the tables of turns and of vectors.
 
-    Vectors are kept apart, so that a replay can reuse them.
+    Vectors are kept apart, so that a replay can reuse them. Turns get a new folder when their
+    keywords change or a column is added.
     """
     root = f"{lance_root(settings, home, log_id)}/lance"
     return await asyncio.gather(
-        LanceTables.open(f"{root}/turns-{terms.VERSION}"),
+        LanceTables.open(f"{root}/turns-{terms.VERSION}-{len(TURN_ROWS)}"),
         LanceTables.open(f"{root}/vectors-{model}"),
     )

@@ -4,22 +4,23 @@ import asyncio
 from collections.abc import AsyncIterator
 
 from fastapi import APIRouter, Request, Response
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
 from memlane.client import Memlane
 from memlane.errors import Forbidden, MemlaneError, NotFound
 from memlane_gateway import replies
 from memlane_gateway.auth import Authenticator
 from memlane_gateway.metrics import timed
-from memlane_schemas import base, subjects
+from memlane_schemas import base, limits, subjects
 from memlane_schemas.jobs import AddJob
 from memlane_schemas.operations import OPERATIONS, AnyOperation
-from memlane_schemas.turns import Turns
+from memlane_schemas.turns import Turn, Turns
 
 
 class PostTurns(Turns):
     model_config = ConfigDict(extra="forbid")
 
+    turns: tuple[Turn, ...] = Field(min_length=1, max_length=limits.TURNS_PER_EVENT)
     source: base.Name = "memlane-http"
 
 

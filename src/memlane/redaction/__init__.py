@@ -7,12 +7,12 @@ The hook imports this before every prompt. So it uses only the standard library,
 pattern only once a keyword shows that it could match. Its time is linear in the text's length.
 """
 
-from collections.abc import Container
+from collections.abc import Container, Mapping
 
 from memlane.redaction import issuers, labelled, syntax
 from memlane.redaction.values import REDACTED
 
-__all__ = ["REDACTED", "redact", "redact_within"]
+__all__ = ["REDACTED", "redact", "redact_metadata", "redact_within"]
 
 # Taking one credential out can uncover another that was joined to it.
 _PASSES = 4
@@ -43,7 +43,14 @@ def redact(text: str) -> str:
 def _redact_field(name: object, value: object, leave: Container[str]) -> object:
     if isinstance(name, str) and isinstance(value, str) and labelled.is_secret_field(name, value):
         return REDACTED
+    if name == "metadata" and isinstance(value, dict):
+        return redact_metadata(value)
     return redact_within(value, leave)
+
+
+def redact_metadata(metadata: Mapping[str, object]) -> dict[str, object]:
+    """Redact both names and values, since the caller chose them all."""
+    return {redact(name): _redact_field(name, value, ()) for name, value in metadata.items()}
 
 
 def redact_within(value: object, leave: Container[str] = ()) -> object:

@@ -28,6 +28,7 @@ def _agree(one: Memory, other: Memory) -> bool:
     details = ((getattr(one, name), getattr(other, name)) for name in (*DETAILS, "key"))
     return (
         scope(one.project) == scope(other.project)
+        and all(other.metadata.get(name, value) == value for name, value in one.metadata.items())
         and (len(kinds - {"fact"}) < 2 or kinds <= _GENERAL_KINDS)
         and all(ours == theirs for ours, theirs in details if ours and theirs)
     )
@@ -83,6 +84,7 @@ def joined(asserted: MemoryAsserted, entry: MemoryEntry, *, dated: bool) -> Memo
     }
     fields |= {name: getattr(known, name) or getattr(memory, name) for name in (*DETAILS, "key")}
     fields |= {name: _both(known, memory, name) for name in ("aliases", "tags")}
+    fields |= {"metadata": known.metadata | memory.metadata}
     if all(getattr(known, name) == value for name, value in fields.items()):
         return None
     # These alone are not worth a new version, because most repeats cite another turn.

@@ -1,5 +1,6 @@
 """The items that formats yield. Times stay as they were written, for `TimeParser` to read."""
 
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from memlane import marker
 from memlane.redaction import redact
 from memlane_schemas.memories import Kind
 from memlane_schemas.turns import TurnRole
+from memlane_schemas.validation.metadata import Pairs, usable_pairs
 
 
 @dataclass(slots=True)
@@ -25,6 +27,8 @@ class ImportedTurn:
     at_inferred: bool = False
     synthetic: bool = False
     partial: bool = False
+    metadata: object = None
+    tags: tuple[str, ...] = ()
     began: object = None
     """When its conversation began, in case no turn up to this one has a time."""
     original: str | None = None
@@ -59,6 +63,7 @@ class ImportedMemory:
     until: object = None
     project: str | None = None
     tags: tuple[str, ...] = ()
+    metadata: object = None
     aliases: tuple[str, ...] = ()
     proposed: bool = False
     source: ImportedTurn | None = None
@@ -102,6 +107,13 @@ def well_formed(text: str) -> str:
         if text.isascii()
         else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     )
+
+
+def usable_metadata(given: object) -> Pairs:
+    """Return what can be kept of a record's metadata, without lone surrogates."""
+    if not given or not isinstance(given, dict):
+        return {}
+    return usable_pairs(json.loads(well_formed(json.dumps(given, ensure_ascii=False, default=str))))
 
 
 def stored_form(text: str) -> str:

@@ -17,6 +17,7 @@ from memlane_core.transfer.importing.items import (
     Skipped,
     UnreadableItem,
     stored_form,
+    usable_metadata,
     well_formed,
 )
 from memlane_core.transfer.importing.report import ImportReport
@@ -100,6 +101,7 @@ class NoteImporter:
                 valid_to=until,
                 revised=bool(noted.at),
                 tags=_labels(noted.tags),
+                metadata=usable_metadata(noted.metadata),
                 aliases=_labels(noted.aliases),
                 proposed=noted.proposed,
             )

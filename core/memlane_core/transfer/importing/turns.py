@@ -18,6 +18,7 @@ from memlane_core.transfer.importing.items import (
     ImportedTurn,
     UnreadableItem,
     stored_form,
+    usable_metadata,
     well_formed,
 )
 from memlane_core.transfer.importing.report import ImportReport
@@ -26,6 +27,7 @@ from memlane_schemas import limits
 from memlane_schemas.base import explain
 from memlane_schemas.storage.backup import Candidate, Candidates, Novelty
 from memlane_schemas.turns import Turn
+from memlane_schemas.validation.metadata import usable_tags
 
 _BATCH_CHARACTERS = 4 << 20
 # With this much, the request that sifts a batch fits the 1 MiB that any server allows.
@@ -139,6 +141,8 @@ class TurnImporter:
                 at_inferred=said.at_inferred or not stated,
                 synthetic=said.synthetic,
                 partial=said.partial,
+                metadata=usable_metadata(said.metadata),
+                tags=tuple(usable_tags(list(map(well_formed, said.tags)))),
             )
         except ValidationError as error:
             raise UnreadableItem(explain(error)) from None

@@ -5,9 +5,11 @@ import pyarrow as pa
 
 from memlane_core.base.arrays import GrowableArray, Mask
 from memlane_core.base.times import NEVER
+from memlane_core.domain.labels import label_hashes
 from memlane_core.domain.state import State
 from memlane_core.text.terms import terms_column
 from memlane_recall.index.keywords import Keywords
+from memlane_recall.index.labels import LabelIndex
 from memlane_recall.index.turns import Labels
 from memlane_recall.index.vector_rows import VectorIds
 from memlane_schemas.memories import Memory
@@ -26,6 +28,7 @@ class MemoryIndex:
         self.periods = GrowableArray(np.int64, 2)
         self.importance = GrowableArray(np.float32)
         self.changed_at = GrowableArray(np.int64)
+        self.labels = LabelIndex()
         self.keywords = Keywords()
         self.vector_ids = VectorIds()
         self._topics: dict[str, list[int]] = {}
@@ -35,7 +38,7 @@ class MemoryIndex:
 
     @property
     def nbytes(self) -> int:
-        return self.keywords.nbytes + self.vector_ids.nbytes + 36 * len(self)
+        return self.labels.nbytes + self.keywords.nbytes + self.vector_ids.nbytes + 36 * len(self)
 
     def refresh(self) -> None:
         memories = self._state.memories
@@ -44,6 +47,8 @@ class MemoryIndex:
             self.project.extend(pa.array([memory.project for memory in new], pa.string()))
             self.kind.extend(pa.array([memory.kind for memory in new]))
             self.importance.extend([memory.importance for memory in new])
+            labels = [label_hashes(memory.tags, memory.metadata) for memory in new]
+            self.labels.extend(pa.array(labels, pa.list_(pa.int64())))
             self.keywords.extend(terms_column(map(_searchable, new)))
             self.vector_ids.extend(np.array([e.digest for e in added]), np.ones(len(new), bool))
             self.periods.extend(np.zeros((len(new), 2)))

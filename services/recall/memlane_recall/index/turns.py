@@ -8,18 +8,22 @@ from functools import cache
 from typing import cast, get_args
 
 import numpy as np
+import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from memlane_core.base.arrays import GrowableArray, Ints, Mask
 from memlane_core.base.times import NEVER, from_micros
+from memlane_core.domain.labels import label_hashes
 from memlane_core.domain.projects import in_scope
 from memlane_core.index.search_columns import recallable
 from memlane_recall.index.keywords import Keywords
+from memlane_recall.index.labels import LabelIndex
 from memlane_recall.index.speaker_names import SpeakerNames
 from memlane_recall.index.turn_order import TurnOrder
 from memlane_recall.index.vector_rows import VectorIds
 from memlane_schemas.turns import TurnRole, TurnView
+from memlane_schemas.validation.metadata import Pairs
 
 ROLES: tuple[TurnRole, ...] = get_args(TurnRole)
 # This covers a row's columns, and its part of the timeline that ranking caches.
@@ -106,6 +110,9 @@ class TurnIndex:
         self.thread, self.speaker, self.project = Labels(), Labels(), Labels()
         self.title, self.source, self.role = Labels(), Labels(), Labels(*ROLES)
         self.id, self.text = Strings(), Strings()
+        self.labels = LabelIndex()
+        self._metadata, self._tags, self._tag_ends = Strings(), Strings(), GrowableArray(np.int32)
+        self._tag_ends.extend([0])
         self.said_at, self.recorded_at, self.position = (GrowableArray(np.int64) for _ in range(3))
         self.first, self.key, self.replaced_at = (GrowableArray(np.int64) for _ in range(3))
         self.utc_offset = GrowableArray(np.int16)
@@ -123,7 +130,15 @@ class TurnIndex:
 
     @property
     def nbytes(self) -> int:
-        parts = (self.id, self.text, self.keywords, self.vector_ids)
+        parts = (
+            self.id,
+            self.text,
+            self.labels,
+            self._metadata,
+            self._tags,
+            self.keywords,
+            self.vector_ids,
+        )
         return (
             sum(part.nbytes for part in parts)
             + _ROW_BYTES * len(self)
@@ -139,6 +154,11 @@ class TurnIndex:
         for name in ("text_flags", "about_first", "about_last"):
             getattr(self, name).extend(rows[name].to_numpy())
         self.synthetic.extend(rows["synthetic"].to_numpy(zero_copy_only=False))
+        self.labels.extend(rows["labels"])
+        self._metadata.extend(rows["metadata"].fill_null(""))
+        self._tags.extend(rows["tags"].flatten())
+        tag_counts = pc.list_value_length(rows["tags"]).to_numpy()
+        self._tag_ends.extend(self._tag_ends.values[-1] + tag_counts.cumsum())
         blank = pc.binary_length(rows["text"]).to_numpy() == 0
         self.recallable.extend(recallable(rows) & ~blank)
         self.replaced_at.extend(np.full(len(rows), NEVER))
@@ -164,6 +184,16 @@ class TurnIndex:
             mask &= ~self.thread.equals(wanted.exclude_thread)
         return cast(Mask, mask)
 
+    def tagged(self, name: str) -> Mask:
+        return self.labels.having(label_hashes([name], {}))
+
+    def tags(self, row: int) -> tuple[str, ...]:
+        start, end = self._tag_ends.values[row : row + 2].tolist()
+        return tuple(self._tags[place] for place in range(start, end))
+
+    def metadata(self, row: int) -> Pairs:
+        return cast(Pairs, orjson.loads(self._metadata[row] or "{}"))
+
     def in_order(self, thread: str, among: Mask) -> Ints:
         rows = np.flatnonzero(self.thread.equals(thread) & among)
         return rows[np.lexsort((self.first.values[rows], self.said_at.values[rows]))]
@@ -187,4 +217,6 @@ class TurnIndex:
             project=self.project[row],
             synthetic=bool(self.synthetic.values[row]),
             position=int(self.position.values[row]),
+            metadata=self.metadata(row),
+            tags=self.tags(row),
         )

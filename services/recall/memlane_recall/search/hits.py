@@ -62,6 +62,8 @@ def turn_hit(space: SpaceIndex, ranked: Ranked, question: Question, *, excerpt: 
         speaker=turns.speaker[row],
         outdated=lapsed,
         replaced_by=replacements,
+        metadata=turns.metadata(row),
+        tags=turns.tags(row),
         signals=_signals(ranked) if question.explain else None,
     )
 
@@ -82,6 +84,8 @@ def memory_hit(space: SpaceIndex, ranked: Ranked, question: Question) -> Hit:
         rationale=memory.rationale,
         valid_to=memory.holds_until,
         author=memory.author,
+        metadata=memory.metadata,
+        tags=memory.tags,
         signals=_signals(ranked) if question.explain else None,
     )
 

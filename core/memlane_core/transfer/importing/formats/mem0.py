@@ -34,6 +34,7 @@ def _read(records: Iterator[JsonRecord], _: PurePosixPath) -> Iterator[Item]:
                 at=first(memory, "updated_at", "created_at"),
                 until=memory.get("expiration_date"),
                 tags=names(memory.get("categories")),
+                metadata=memory.get("metadata"),
             )
     if count in _DEFAULT_LIMITS:
         yield ReaderWarning(

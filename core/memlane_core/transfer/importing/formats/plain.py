@@ -8,6 +8,7 @@ from memlane_core.transfer.importing.formats.shapes import (
     each,
     first,
     name,
+    names,
     not_a_speaker,
     role_of,
     text_of,
@@ -49,6 +50,8 @@ def _read(line: Object) -> Iterator[Item]:
             at_inferred=_flag(line.get("at_inferred")),
             synthetic=_flag(line.get("synthetic")),
             partial=_flag(line.get("partial")),
+            metadata=line.get("metadata"),
+            tags=names(line.get("tags")),
         )
 
 

@@ -3,6 +3,7 @@
 import pyarrow as pa
 
 from memlane_core.base.hashing import digest
+from memlane_core.domain.labels import metadata_json
 from memlane_core.domain.state import State
 from memlane_core.domain.state.links import LinkEnds
 from memlane_core.domain.state.views import memory_view, proposal_view
@@ -24,7 +25,8 @@ _SOURCES = pa.list_(pa.struct(dict.fromkeys(("type", "thread", "id", "url", "quo
 
 def _memory(state: State, memory_id: str) -> Row:
     entry = state.memories.entries[memory_id]
-    return memory_view(state, entry).model_dump() | {"digest": entry.digest}
+    added = {"digest": entry.digest, "metadata": metadata_json(entry.memory.metadata)}
+    return memory_view(state, entry).model_dump() | added
 
 
 def _link(state: State, *key: str) -> Row | None:
@@ -68,6 +70,7 @@ MEMORIES = MirroredTable(
         "author": (TEXT, "Which agent or person."),
         "sources": (_SOURCES, "The turns, memories and URLs that it rests on."),
         "tags": (TEXTS, "Free labels."),
+        "metadata": (TEXT, "A JSON object, or null. Read a value with (metadata->>'name')."),
         "topics": (TEXTS, "What it is about."),
         "aliases": (TEXTS, "Other names of a person or project."),
         "rejected_options": (TEXTS, "Of a decision."),

@@ -27,6 +27,9 @@ _COMMENTS = {
     "key": "A hash of thread and id.",
     "text_hash": "A hash of the text.",
     "digest": "The key of its vectors in Lance.",
+    "metadata": "A JSON object, or null. Read a value with (metadata->>'name').",
+    "tags": "Free labels.",
+    "labels": "Hashes of its tags and metadata, which recall filters by.",
 }
 
 
@@ -78,7 +81,8 @@ VIEWS = (
         "turns",
         "Each turn as it now stands. Columns are those of turn_versions.",
         """SELECT space, thread, id, role, speaker, said_at, text, project, source, synthetic,
-                  replaces >= 0 AS edited, position, recorded_at, "first" AS ordinal
+                  replaces >= 0 AS edited, position, recorded_at, "first" AS ordinal,
+                  metadata, tags
            FROM current_turn_versions""",
     ),
     View(
