@@ -44,7 +44,19 @@ class Loader:
         await self.fetch_vectors(space)
         await _give_back_memory(space)
 
+    async def _span_of_turns(self, name: str, after: int, until: int) -> tuple[int, int]:
+        """Narrows a span of the log to its turns, since reading it brings every commit along."""
+        plain = subjects.turns(name)
+        # In this order, an original that is deleted meanwhile is still found by its restatement.
+        first, last = await self._log.find(plain, after), await self._log.last(plain)
+        if (other := await self._log.last(f"{plain}.>")) > after:
+            return after, min(max(last, other), until)
+        return (first.sequence - 1, min(last, until)) if first else (after, after)
+
     async def _fold_turns(self, space: SpaceIndex, after: int, until: int) -> None:
+        after, until = await self._span_of_turns(space.name, after, until)
+        if until <= after:
+            return
         gathered: list[Stored] = []
         size = 0
         # Turns have no filter of their own, because plain ones end their subject with the lane.

@@ -1,0 +1,53 @@
+"""What idle spaces cost. A day lasts two seconds here, so a minute shows a month of upkeep."""
+
+import argparse
+import asyncio
+
+from bench.support import Results, fresh_stack
+from tests.support.stack import eventually
+
+_DAY_SECONDS = 2
+
+
+def cpu_seconds(stack):
+    """With the children that have ended, which is where a run's time goes."""
+    return sum(sum(process.cpu_times()[:4]) for process in stack.processes())
+
+
+async def cpu_during(stack, seconds):
+    before = cpu_seconds(stack)
+    await asyncio.sleep(seconds)
+    return cpu_seconds(stack) - before
+
+
+async def main(spaces, days):
+    workers = ("ingest", "scheduler", "consolidate")
+    with fresh_stack(workers, auto_sleep="true", upkeep_seconds=_DAY_SECONDS) as stack:
+        async with await stack.connect("ALL") as everything:
+            empty = await cpu_during(stack, days * _DAY_SECONDS)
+            for number in range(spaces):
+                await everything.using(f"user-{number}").remember("Keeps bees.")
+
+            async def runs():
+                return (await everything.sql("SELECT space FROM sleeps")).rows
+
+            async def at_rest():
+                before = await runs()
+                await asyncio.sleep(5 * _DAY_SECONDS)
+                return len({row["space"] for row in before}) == spaces and before == await runs()
+
+            await eventually(at_rest, 60 * spaces)
+            before = len(await runs())
+            idle = await cpu_during(stack, days * _DAY_SECONDS)
+            results = Results()
+            results.add(f"Runs for {spaces} idle spaces in {days} days", len(await runs()) - before)
+            results.add("CPU of the stack, with and without them", f"{idle:.2f} s, {empty:.2f} s")
+            each = 1000 * (idle - empty) / spaces / days
+            results.add("CPU a space and day", f"{each:.1f} ms", "< 5 ms")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--spaces", type=int, default=20)
+    parser.add_argument("--days", type=int, default=30)
+    asyncio.run(main(**vars(parser.parse_args())))
