@@ -91,6 +91,8 @@ Time = Annotated[AwareDatetime, BeforeValidator(_not_a_number), AfterValidator(_
 Name = Annotated[str, StringConstraints(min_length=1, max_length=limits.NAME_CHARACTERS)]
 Prose = Annotated[str, StringConstraints(max_length=limits.MEMORY_CHARACTERS), NotBlank]
 Names = Annotated[tuple[Name, ...], Field(max_length=limits.LIST_ITEMS)]
+UserId = Annotated[str, StringConstraints(max_length=limits.USER_CHARACTERS)]
+ABOUT_USER = "The id from which the space's name is made. Clients set it, for listings to show."
 Share = Annotated[float, Field(ge=0, le=1)]
 Role = Literal["agent", "owner"]
 Status = Literal["active", "pending", "rejected"]
@@ -115,6 +117,7 @@ class Command(Request):
         description="When the answer that gives this command began. It is refused if something "
         "has been erased since.",
     )
+    user: UserId | None = Field(default=None, description=ABOUT_USER)
 
 
 class Outcome(Model):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import Field, field_validator
 
 import memlane_schemas.operations  # noqa: F401  (every topic, so that all changes are defined)
-from memlane_schemas.base import Change, Model, Name, Role, Time, Unlimited
+from memlane_schemas.base import ABOUT_USER, Change, Model, Name, Role, Time, Unlimited
 from memlane_schemas.turns import Turns
 
 CHANGES = sorted(Change.__subclasses__(), key=lambda change: change.__name__)
@@ -39,6 +39,7 @@ class Commit(Unlimited):
     result: Name | None = Field(
         default=None, description="The id that the command was answered with."
     )
+    user: str | None = Field(default=None, description=ABOUT_USER)
     changes: tuple[AnyChange, ...]
 
 

@@ -12,12 +12,11 @@ Worker = Literal["ingest", "recall", "consolidate", "scheduler", "assistant"]
 
 
 class Caller:
-    """Something that operations are attributes of, and that can carry them out."""
+    """Something that operations are attributes of. Its `call_with` carries them out."""
 
-    async def call_with(
-        self, operation: "Operation[..., Any, Reply]", fields: dict[str, Any]
-    ) -> Reply:
-        raise NotImplementedError
+
+class BlockingCaller(Caller):
+    """A caller whose `call_with` returns the reply, and not a coroutine."""
 
 
 class Operation(Generic[Fields, Asked, Reply]):
@@ -55,20 +54,23 @@ class Operation(Generic[Fields, Asked, Reply]):
     def __get__(self, caller: None, owner: type) -> Self: ...
 
     @overload
+    def __get__(self, caller: BlockingCaller, owner: type) -> Callable[Fields, Reply]: ...
+
+    @overload
     def __get__(
         self, caller: Caller, owner: type
     ) -> Callable[Fields, Coroutine[Any, Any, Reply]]: ...
 
-    def __get__(self, caller: Caller | None, owner: type) -> Any:
+    def __get__(self, caller: Any, owner: type) -> Any:
         if caller is None:
             return self
 
-        async def method(*values: Any, **fields: Any) -> Reply:
+        def method(*values: Any, **fields: Any) -> Any:
             declared = self.request.model_fields
             names = [name for name, field in declared.items() if field.kw_only is False]
             if len(values) > len(names):
                 raise TypeError(f"{self.name}() takes {len(names)} positional arguments")
-            return await caller.call_with(self, dict(zip(names, values, strict=False)) | fields)
+            return caller.call_with(self, dict(zip(names, values, strict=False)) | fields)
 
         method.__doc__ = self.summary
         return method

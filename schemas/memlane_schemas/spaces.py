@@ -1,11 +1,12 @@
 """A space's own settings."""
 
+from datetime import datetime
 from typing import Literal
 
 from pydantic import Field
 
 from memlane_schemas import limits
-from memlane_schemas.base import Change, Command, Model, Outcome, Request
+from memlane_schemas.base import Change, Command, Model, Outcome, Page, Paged, Request
 from memlane_schemas.operation import Caller, Operation
 from memlane_schemas.validation.timezones import TimeZone
 
@@ -18,6 +19,7 @@ class Configuration(Model):
     hot_turns: int = 200_000
     timezone: str = "UTC"
     owner_name: str = ""
+    shared: bool = False
 
 
 class Adjustments(Model):
@@ -35,6 +37,9 @@ class Adjustments(Model):
         default=None,
         max_length=limits.NAME_CHARACTERS,
         description="The `speaker` who is the owner in chats between people. Empty: none is.",
+    )
+    shared: bool | None = Field(
+        default=None, description="Every agent and key may read it, by naming it in `also`."
     )
 
 
@@ -59,7 +64,32 @@ class SpaceView(Configuration):
     position: int
 
 
+class ListSpaces(Paged):
+    users: bool = Field(default=False, description="Only the spaces of users.")
+
+
+class SpaceSummary(Model):
+    space: str
+    user: str | None = Field(description="The id that was given to `for_user`.")
+    shared: bool
+    turns: int
+    memories: int
+    last_at: datetime | None = Field(description="When its latest turn was said.")
+
+
+class Spaces(Page):
+    spaces: tuple[SpaceSummary, ...]
+
+
 class SpaceOperations(Caller):
+    list_spaces = Operation(
+        ListSpaces,
+        Spaces,
+        "List spaces by name, with their users. Call it on the space ALL.",
+        worker="ingest",
+        owner_only=True,
+        every_space=True,
+    )
     configure = Operation(
         Configure, Outcome, "Change a space's settings.", worker="ingest", owner_only=True
     )

@@ -24,6 +24,13 @@ def is_space(name: str) -> bool:
     return _space.fullmatch(name) is not None
 
 
+def user_space(user: str) -> str:
+    """Return the space of a user's id. It is a hash, because subjects must not hold content."""
+    from hashlib import sha256
+
+    return f"user-{sha256(user.encode()).hexdigest()[:40]}"
+
+
 def turns(space: str) -> str:
     return f"memlane.log.{space}.turns"
 

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from memlane_schemas import limits
 from memlane_schemas.base import (
+    ABOUT_USER,
     Change,
     Command,
     Model,
@@ -41,6 +42,11 @@ def _within_turn_limit(text: str) -> str:
     return text
 
 
+def _string_or_none(given: object) -> str | None:
+    # Logs of earlier releases may hold anything under a name that was unknown then.
+    return given if isinstance(given, str) else None
+
+
 class LoggedTurn(Model):
     """A turn as the log holds it. Unknown fields are ignored."""
 
@@ -70,6 +76,9 @@ class Turns(Model):
     turns: tuple[LoggedTurn, ...] = Field(min_length=1, max_length=limits.TURNS_PER_EVENT)
     project: Annotated[Name | None, BeforeValidator(lambda name: name or None)] = None
     title: Annotated[str, Field(max_length=limits.MEMORY_CHARACTERS)] | None = None
+    user: Annotated[str | None, BeforeValidator(_string_or_none)] = Field(
+        default=None, description=ABOUT_USER
+    )
     begun_at: Time | None = Field(
         default=None,
         description="When the exchange began. An erasure since then takes these turns too, if "

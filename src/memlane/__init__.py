@@ -16,6 +16,7 @@ if TYPE_CHECKING:
         TooLarge,
         Unavailable,
     )
+    from memlane.sync import SyncMemlane
     from memlane_schemas.turns import Turn
 
 __version__ = VERSION
@@ -26,17 +27,24 @@ __all__ = [
     "Memlane",
     "MemlaneError",
     "NotFound",
+    "SyncMemlane",
     "TooLarge",
     "Turn",
     "Unavailable",
 ]
 
-_MODULES = {"Memlane": "memlane.client", "Turn": "memlane_schemas.turns"}
+_MODULES = {
+    "Memlane": "memlane.client",
+    "SyncMemlane": "memlane.sync",
+    "Turn": "memlane_schemas.turns",
+}
 
 
 def __getattr__(name: str) -> Any:
     # Imports happen on demand, so that hooks and `--help` can use a light module without the
     # client.
+    if name == "testing":
+        return import_module("memlane.testing")
     if name not in __all__:
         raise AttributeError(name)
     return getattr(import_module(_MODULES.get(name, "memlane.errors")), name)

@@ -13,9 +13,11 @@ from pydantic import ValidationError
 from pydantic_core import to_json
 
 from memlane import marker, publishing, spaces
+from memlane import messages as chat
 from memlane.connection import connect, owner_url, user_of
-from memlane.errors import Forbidden, InvalidRequest
+from memlane.errors import Forbidden, InvalidRequest, NotFound, Unavailable
 from memlane.home import Home
+from memlane.loops import Connections
 from memlane.redaction import redact, redact_metadata, redact_within
 from memlane.requests import (
     Interrupted,
@@ -28,19 +30,23 @@ from memlane.requests import (
 from memlane.settings import ConnectionSettings
 from memlane_schemas import limits, subjects
 from memlane_schemas.base import GENERATED_ID, Command, Request, Role, explain
+from memlane_schemas.erasure import Erasure
 from memlane_schemas.events import TurnsRecorded
 from memlane_schemas.operation import Operation, Reply
 from memlane_schemas.operations import Operations
-from memlane_schemas.turns import LoggedTurn, Turn, Turns
+from memlane_schemas.spaces import Spaces
+from memlane_schemas.turns import LoggedTurn, Turn, Turns, TurnView
 
 # An event of this size fits the 1 MiB that a NATS server allows by default.
 _PACKED_BYTES = 800_000
 # A worker that dies or stalls loses its requests. Asking again may reach another replica.
 _EARLY_TRIES = (5.0, 5.0, 5.0)
 _LAST_TRY = 20.0
+# `add` looks among this many of a thread's latest turns for words that are said again.
+_RECENT_TURNS = 100
 # These fields refer to things, so they are not redacted.
 _REFERENCES = frozenset(
-    "id ids thread exclude_thread turn through around request_id cursor".split()
+    "id ids thread exclude_thread turn through around request_id cursor user also".split()
 )
 
 
@@ -63,8 +69,9 @@ class Memlane(Operations):
         worker_timeout: float = 10.0,
     ) -> None:
         """Slow operations report to `progress`. A call waits `worker_timeout` for a worker."""
-        self.connection = connection
+        self._connections = Connections(connection)
         self.space = _checked(space)
+        self.user: str | None = None
         self.role = role
         self.author = author
         self.progress = progress
@@ -86,15 +93,40 @@ class Memlane(Operations):
         settings = ConnectionSettings.load(home)
         if url:
             settings = settings.model_copy(update={"nats_url": url})
+        return await cls.connect_with(settings, home, space=space, role=role, author=author)
+
+    @classmethod
+    async def connect_with(
+        cls,
+        settings: ConnectionSettings,
+        home: Home,
+        *,
+        space: str | None = None,
+        role: Role | None = None,
+        author: str | None = None,
+    ) -> Self:
+        """Like `connect`, without reading the environment."""
         url = owner_url(settings, home)
         _, is_agent, own_space = user_of(url).partition(subjects.agent_user(""))
         space = _checked(space or own_space or subjects.DEFAULT_SPACE)
         if is_agent and (space != own_space or role == "owner"):
             raise Forbidden(f"These credentials are an agent's, for the space {own_space} alone.")
-        connection = await connect(url, settings, "memlane-client")
-        return cls(
-            connection, space, role=role or ("agent" if is_agent else "owner"), author=author
-        )
+        opener = partial(connect, url, settings, "memlane-client")
+        role = role or ("agent" if is_agent else "owner")
+        client = cls(await opener(), space, role=role, author=author)
+        client._connections = Connections(client.connection, opener, own_space or None)
+        return client
+
+    @property
+    def connection(self) -> Client:
+        """The NATS connection. A client that is used in several event loops gives its latest."""
+        return self._connections.latest
+
+    async def _connected(self) -> Client:
+        # The server would drop an agent's request for another space, and leave it waiting.
+        if (own := self._connections.only_space) not in (None, self.space):
+            raise Forbidden(f"These credentials are an agent's, for the space {own} alone.")
+        return await self._connections.current()
 
     def using(
         self, space: str | None = None, *, role: Role | None = None, author: str | None = None
@@ -102,9 +134,27 @@ class Memlane(Operations):
         """Return a client on the same connection for another space, role or author."""
         other = copy.copy(self)
         other.space = _checked(space or self.space)
+        other.user = self.user if other.space == self.space else None
         other.role = role or self.role
         other.author = author or self.author
         return other
+
+    def for_user(self, id: str) -> Self:
+        """Return a client on the same connection for a user's own space. Any string is an id."""
+        other = self.using(spaces.of_user(id))
+        other.user = id
+        return other
+
+    async def list_users(self, *, limit: int = 50, cursor: str | None = None) -> Spaces:
+        """List a page of the users who have something stored. Its `next` is the next `cursor`."""
+        return await self.using(subjects.ALL).list_spaces(users=True, limit=limit, cursor=cursor)
+
+    async def erase_user(self, id: str) -> Erasure:
+        """Erase all that is stored about a user, for good. An unknown user is not an error."""
+        try:
+            return await self.for_user(id).erase(everything=True)
+        except NotFound:
+            return Erasure(position=0)
 
     def answering(self, begun_at: datetime | None) -> Self:
         """The same client, for the writes of one answer. An erasure meanwhile makes them void."""
@@ -113,14 +163,47 @@ class Memlane(Operations):
         return other
 
     async def close(self) -> None:
-        with suppress(OSError):  # While the connection is down there is nothing to flush to.
-            await self.connection.close()
+        await self._connections.close()
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
+
+    async def add(
+        self,
+        messages: str | Mapping[str, Any] | Iterable[Any],
+        thread: str | None = None,
+        *,
+        metadata: Mapping[str, Any] | None = None,
+        tags: Iterable[str] | None = None,
+        project: str | None = None,
+        title: str | None = None,
+    ) -> int:
+        """Record OpenAI-style messages, or a string as the user's. Returns the last position.
+
+        Send the whole history or only what is new: a message that is known changes nothing.
+        """
+        about = {"thread": thread, "metadata": metadata, "tags": tags, "project": project}
+        try:
+            asked = chat.AddMessages.model_validate(about | {"title": title, "messages": messages})
+            turns = chat.to_turns(asked)
+        except ValidationError as error:
+            raise InvalidRequest(explain(error)) from None
+        if exchange := chat.single_exchange(asked, turns):
+            ids = chat.said_again(exchange, await self._recent_turns(asked.thread))
+            turns = [turn.model_copy(update={"id": ids.get(turn.id, turn.id)}) for turn in turns]
+        return await self.record(asked.thread, turns, project=asked.project, title=asked.title)
+
+    async def _recent_turns(self, thread: str) -> tuple[TurnView, ...]:
+        """Recording must work while no worker runs, so this returns nothing then."""
+        impatient = self.using()
+        impatient.worker_timeout = 0
+        try:
+            return (await impatient.read_thread(thread, latest=True, limit=_RECENT_TURNS)).turns
+        except (NotFound, Unavailable):
+            return ()
 
     async def record(
         self,
@@ -143,6 +226,7 @@ class Memlane(Operations):
             "project": project,
             "title": title and redact(title),
             "begun_at": begun_at or self.begun_at,
+            "user": self.user,
         }
         try:
             events = [
@@ -155,16 +239,12 @@ class Memlane(Operations):
             ]
         except ValidationError as error:
             raise InvalidRequest(explain(error)) from None
-        position = 0
+        position, connection = 0, await self._connected()
         for event in events:
             try:
-                position = await publishing.append(
-                    self.connection, subjects.turns(self.space), event
-                )
+                position = await publishing.append(connection, subjects.turns(self.space), event)
             except Interrupted:  # Repeating is safe, because the same turn again changes nothing.
-                position = await publishing.append(
-                    self.connection, subjects.turns(self.space), event
-                )
+                position = await publishing.append(connection, subjects.turns(self.space), event)
         return position
 
     async def call_with(
@@ -184,21 +264,24 @@ class Memlane(Operations):
             asked = asked.model_copy(
                 update={"request_id": request_id, "author": asked.author or self.author}
             )
+            if self.user is not None:
+                asked = asked.model_copy(update={"user": self.user})
             if self.begun_at:
                 asked = asked.model_copy(update={"begun_at": self.begun_at})
         asked = redact_request(operation, asked)
         subject = subjects.operation(self.role, self.space, operation.name)
         body = asked.model_dump_json(exclude_unset=True).encode()
+        connection = await self._connected()
         if operation.slow:
             reply = await slow_request(
-                self.connection, subject, body, self.progress, self.worker_timeout, self.listener
+                connection, subject, body, self.progress, self.worker_timeout, self.listener
             )
         else:
-            reply = await self._ask(subject, body, getattr(asked, "wait", 0))
+            reply = await self._ask(connection, subject, body, getattr(asked, "wait", 0))
         return operation.reply.model_validate_json(reply)
 
-    async def _ask(self, subject: str, body: bytes, wait: float) -> bytes:
-        ask = partial(request, self.connection, subject, body, worker_timeout=self.worker_timeout)
+    async def _ask(self, connection: Client, subject: str, body: bytes, wait: float) -> bytes:
+        ask = partial(request, connection, subject, body, worker_timeout=self.worker_timeout)
         for seconds in _EARLY_TRIES:
             with suppress(Interrupted):
                 return body_of(await ask(timeout=seconds + wait))

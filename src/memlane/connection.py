@@ -1,6 +1,7 @@
 """Opening a NATS connection with the right credentials."""
 
 import ssl
+from importlib.util import find_spec
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -29,6 +30,8 @@ def _security(settings: ConnectionSettings) -> dict[str, Any]:
             raise InvalidRequest(f"MEMLANE_{name.upper()}: there is no file {file}")
     options: dict[str, Any] = {}
     if settings.nats_credentials:
+        if not find_spec("nkeys"):
+            raise InvalidRequest("MEMLANE_NATS_CREDENTIALS: install memlane-client[creds] first")
         options["user_credentials"] = str(settings.nats_credentials)
     if settings.nats_ca or settings.nats_certificate:
         options["tls"] = tls = ssl.create_default_context(cafile=settings.nats_ca)

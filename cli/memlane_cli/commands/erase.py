@@ -48,6 +48,9 @@ def erase(
     space: Annotated[
         str | None, typer.Option(help="Whose memory. Given alone: all of this space.")
     ] = None,
+    user: Annotated[
+        str | None, typer.Option(metavar="ID", help="In place of --space: this user's space.")
+    ] = None,
     preview: Annotated[bool, typer.Option("--preview", help="Only show what would go.")] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
     as_json: Json = False,
@@ -58,7 +61,12 @@ def erase(
 
     from memlane_cli import session
     from memlane_cli.render import output
+    from memlane_schemas.subjects import user_space
 
+    if user is not None:
+        if space is not None or not user:
+            raise InvalidRequest("--user: give a user's id, and no --space beside it")
+        space = user_space(user)
     # An empty value counts as given, so that an unset shell variable cannot widen what is erased.
     target = session.given(thread=thread, turn=turn, memory=memory) or {"everything": True}
     if space == "" or ("everything" in target and space is None):

@@ -24,6 +24,9 @@ def configure(
     owner_name: Annotated[
         str | None, typer.Option(help="Your name as a speaker in chats between people.")
     ] = None,
+    shared: Annotated[
+        bool | None, typer.Option("--shared/--no-shared", help="Let anyone read it with --also.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Change a space's settings, and show them."""
@@ -36,6 +39,7 @@ def configure(
         hot_turns=hot_turns,
         timezone=timezone,
         owner_name=owner_name,
+        shared=shared,
     )
     if fields:
         run(space, lambda memlane: memlane.configure(**fields))

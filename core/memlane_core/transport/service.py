@@ -181,9 +181,11 @@ def _admit(call: Call, body: bytes) -> Any:
     if not every:
         spaces.checked(call.space)
     try:
-        return redact_request(operation, operation.request.model_validate_json(body or b"{}"))
+        asked = operation.request.model_validate_json(body or b"{}")
     except ValidationError as error:
         raise InvalidRequest(explain(error)) from None
+    spaces.check_user(call.space, getattr(asked, "user", None))
+    return redact_request(operation, asked)
 
 
 def _failure(call: Call, error: Exception) -> ServiceError:

@@ -4,18 +4,20 @@ import asyncio
 import math
 import time
 from typing import ClassVar
+from urllib.parse import unquote_to_bytes
 
 from starlette.requests import Request
 
 from memlane import spaces
 from memlane.client import Memlane
-from memlane.errors import Forbidden, MemlaneError, Unavailable
+from memlane.errors import Forbidden, InvalidRequest, MemlaneError, Unavailable
 from memlane_core.transport.keys import Grant, Keys, Kind, hashed
 from memlane_schemas import subjects
 
 # Another site's page cannot send a header of its own with the cookie: the browser would ask first.
 PAGE_HEADER = "X-Memlane-Page"
 SPACE_HEADER = "X-Memlane-Space"
+USER_HEADER = "X-Memlane-User"
 # A check of a known key gives up after this long, because a stalled server still looks connected.
 _RECHECK_SECONDS = 1
 
@@ -47,6 +49,17 @@ class RateLimit:
         self._full_at[key_id] = full_at
 
 
+def _user_of(request: Request) -> str:
+    """Read the user's id. Without one the request is refused, so that users never share a space."""
+    given = request.headers.get(USER_HEADER, "")
+    if not given or "{{" in given:
+        raise InvalidRequest(f"{USER_HEADER}: it is missing, empty or an unfilled placeholder")
+    try:
+        return unquote_to_bytes(given.encode("latin-1")).decode()
+    except UnicodeError:
+        raise InvalidRequest(f"{USER_HEADER}: write the id in UTF-8, percent-encoded") from None
+
+
 class Authenticator:
     def __init__(self, keys: Keys, memlane: Memlane, per_minute: int, cookie: str) -> None:
         self.keys = keys
@@ -58,6 +71,8 @@ class Authenticator:
     def _presented(self, request: Request) -> tuple[str, Kind]:
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
+            return secret.strip(), "key"
+        if secret := request.headers.get("x-api-key", ""):  # Anthropic's clients send this.
             return secret.strip(), "key"
         if PAGE_HEADER in request.headers and self.cookie in request.cookies:
             return request.cookies[self.cookie], "session"
@@ -107,17 +122,27 @@ class Authenticator:
             raise Forbidden(f"This key is for {allowed}.")
         return self._memlane.using(space, role=grant.role, author=grant.name)
 
+    def addressed(self, grant: Grant, request: Request, space: str | None) -> Memlane:
+        """Return a client for the user that the header names, or else for `space`."""
+        if space is not None and USER_HEADER not in request.headers:
+            return self.client(grant, space)
+        user = _user_of(request)
+        if space not in (None, spaces.of_user(user)):
+            raise InvalidRequest(f"{USER_HEADER}: name a user or a space, but not both")
+        return self.client(grant, spaces.of_user(user)).for_user(user)
+
     async def require_key(self, request: Request, space: str) -> Memlane:
-        return self.client(await self.admit(request), space)
+        return self.addressed(await self.admit(request), request, space)
 
     async def require_agent(self, request: Request) -> Memlane:
         """Return an agent's client, for routes that a model drives and whose
         paths name no space.
         """
         grant = await self.admit(request)
-        space = request.headers.get(SPACE_HEADER, grant.space or subjects.DEFAULT_SPACE)
-        spaces.checked(space, SPACE_HEADER)
-        return self.client(grant, space).using(role="agent")
+        own = None if USER_HEADER in request.headers else grant.space or subjects.DEFAULT_SPACE
+        if (space := request.headers.get(SPACE_HEADER, own)) is not None:
+            spaces.checked(space, SPACE_HEADER)
+        return self.addressed(grant, request, space).using(role="agent")
 
     async def require_owner(self, request: Request, space: str) -> Memlane:
         memlane = await self.require_key(request, space)

@@ -6,6 +6,7 @@ from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 from pydantic.json_schema import models_json_schema
 
+from memlane.messages import AddMessages
 from memlane_gateway.operations import PostTurns, Recorded
 from memlane_schemas import subjects
 from memlane_schemas.base import Model
@@ -15,6 +16,7 @@ _SPACE = {
     "name": "space",
     "in": "path",
     "required": True,
+    "description": "For a user's space, post to `/v1/user/NAME` with the header `X-Memlane-User`.",
     "schema": {"type": "string", "default": subjects.DEFAULT_SPACE},
 }
 
@@ -36,7 +38,12 @@ def _content(model: type[Model]) -> dict[str, Any]:
 def document(app: FastAPI) -> dict[str, Any]:
     whole = get_openapi(title=app.title, version=app.version, routes=app.routes)
     calls: dict[str, tuple[str, type[Model], type[Model]]] = {
-        "turns": ("Record turns of one thread.", PostTurns, Recorded)
+        "turns": ("Record turns of one thread.", PostTurns, Recorded),
+        "messages": (
+            "Record OpenAI-style messages. A known one changes nothing.",
+            AddMessages,
+            Recorded,
+        ),
     }
     for name, declared in OPERATIONS.items():
         summary = declared.summary + " Owner only." * ("agent" not in declared.roles)

@@ -6,8 +6,10 @@ from collections.abc import AsyncIterator
 from fastapi import APIRouter, Request, Response
 from pydantic import ConfigDict, Field
 
+from memlane import spaces
 from memlane.client import Memlane
 from memlane.errors import Forbidden, MemlaneError, NotFound
+from memlane.messages import AddMessages
 from memlane_gateway import replies
 from memlane_gateway.auth import Authenticator
 from memlane_gateway.metrics import timed
@@ -57,19 +59,25 @@ async def _narrated(
         calling.cancel()
 
 
+async def _record(memlane: Memlane, request: Request, name: str) -> int:
+    if name == "messages":
+        return await memlane.add(**dict(await replies.parse(request, AddMessages)))
+    fields = dict(await replies.parse(request, PostTurns))
+    spaces.check_user(memlane.space, user := fields.pop("user"))
+    return await (memlane if user is None else memlane.for_user(user)).record(**fields)
+
+
 def routes(auth: Authenticator) -> APIRouter:
     router = APIRouter(include_in_schema=False)  # `openapi` describes these from the declarations
 
-    @router.post("/v1/spaces/{space}/turns")
-    async def post_turns(request: Request, space: str) -> Response:
-        memlane = await auth.require_key(request, space)
-        with timed("turns"):
-            posted = await replies.parse(request, PostTurns)
-            return replies.reply(Recorded(position=await memlane.record(**dict(posted))))
-
     @router.post("/v1/spaces/{space}/{name}")
-    async def operate(request: Request, space: str, name: str) -> Response:
-        memlane = auth.client(grant := await auth.admit(request), space)
+    @router.post("/v1/user/{name}")
+    async def operate(request: Request, name: str) -> Response:
+        grant = await auth.admit(request)
+        memlane = auth.addressed(grant, request, request.path_params.get("space"))
+        if name in ("turns", "messages"):
+            with timed(name):
+                return replies.reply(Recorded(position=await _record(memlane, request, name)))
         if not (operation := OPERATIONS.get(name)):
             raise NotFound(f"There is no operation {name[:64]}; /openapi.json lists them.")
         if memlane.role not in operation.roles:

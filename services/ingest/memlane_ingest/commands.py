@@ -29,6 +29,7 @@ from memlane_schemas.base import Command, Outcome
 from memlane_schemas.events import ChangesCommitted, Commit
 from memlane_schemas.memories import Remember, Remembered, Similar
 from memlane_schemas.proposals import Approve, Reject
+from memlane_schemas.spaces import Configure
 
 _CATCH_UP_SECONDS = 25
 _EMBED_SECONDS = 2
@@ -140,6 +141,8 @@ class CommandHandler:
             operation=call.operation.name,
             request_id=command.request_id,
             result=decision.result,
+            # Settings outlast the erasure of a space, and its user's id must not.
+            user=None if isinstance(command, Configure) else command.user,
             changes=decision.changes,
         )
         event = ChangesCommitted(id=secrets.token_hex(8), source="memlane-ingest", data=commit)

@@ -24,9 +24,11 @@ from memlane_ingest.sharding.ownership import Ownership
 from memlane_ingest.sharding.routing import COMMANDS, Router, serve_shard
 from memlane_ingest.sharding.shard import ShardResources
 from memlane_ingest.sql import runner as sql
+from memlane_ingest.sql import spaces
 from memlane_ingest.sql.snapshots import Snapshots
 from memlane_schemas import subjects
 from memlane_schemas.operations import AnyOperation, Operations
+from memlane_schemas.spaces import ListSpaces, Spaces
 from memlane_schemas.storage.projections import (
     GetStatus,
     ProjectionStatus,
@@ -49,6 +51,9 @@ def _handlers(router: Router, snapshots: Snapshots, settings: IngestSettings) ->
     async def give_status(call: Call, asked: GetStatus) -> ProjectionStatus:
         return status.total(await router.to_all(call, asked))
 
+    async def list_spaces(call: Call, asked: ListSpaces) -> Spaces:
+        return spaces.merged(await router.to_all(call, asked), asked.limit)
+
     async def give_snapshot(call: Call, _: TakeSnapshot) -> Snapshot:
         return await snapshots.hand_out(await current(call), call.space)
 
@@ -69,6 +74,7 @@ def _handlers(router: Router, snapshots: Snapshots, settings: IngestSettings) ->
     return commands | {
         Operations.status: give_status,
         Operations.sift_turns: router.to_owner,
+        Operations.list_spaces: list_spaces,
         Operations.overview: router.to_owner,
         Operations.snapshot: give_snapshot,
         Operations.sql: run_sql,

@@ -32,6 +32,7 @@ def shard_handlers(shard: Shard) -> dict[AnyOperation, Handler]:
         Operations.sift_turns: partial(import_handlers.sift_turns, shard),
         Operations.import_notes: partial(import_handlers.import_notes, shard),
         Operations.status: shard.status,
+        Operations.list_spaces: shard.list_spaces,
         Operations.overview: shard.overview,
         Operations.snapshot: shard.snapshot,
         Operations.rebuild: shard.rebuild,

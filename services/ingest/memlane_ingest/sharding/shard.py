@@ -33,12 +33,14 @@ from memlane_ingest.projection.storage import Storage
 from memlane_ingest.projection.turn_mirror import TurnMirror
 from memlane_ingest.sharding import status
 from memlane_ingest.sql import overview
+from memlane_ingest.sql import spaces as space_list
 from memlane_ingest.sql.snapshots import Snapshots
 from memlane_schemas import subjects
 from memlane_schemas.base import Change, Model, Outcome
 from memlane_schemas.erasure import ErasureOrdered
 from memlane_schemas.memories import MemoryAsserted
 from memlane_schemas.proposals import ProposalOpened
+from memlane_schemas.spaces import ListSpaces, Spaces
 from memlane_schemas.storage.backup import IMPORT_SOURCE
 from memlane_schemas.storage.overview import GetOverview, Overview
 from memlane_schemas.storage.projections import ProjectionStatus, Rebuild, Rebuilt, Snapshot
@@ -235,6 +237,11 @@ class Shard:
     async def overview(self, call: Call, asked: GetOverview) -> Overview:
         await self._flush_soon()
         return await overview.of(self.projector.database, call.space, asked.timezone)
+
+    async def list_spaces(self, call: Call, asked: ListSpaces) -> Spaces:
+        await self.projector.catch_up()
+        await self.projector.flush()
+        return await space_list.of_shard(self.projector.database, call.space, asked)
 
     async def status(self, call: Call, _: object) -> ProjectionStatus:
         head = await self._flush_soon()

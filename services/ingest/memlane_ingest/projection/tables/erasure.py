@@ -47,8 +47,10 @@ TABLES = (
 VIEWS = (
     View(
         "spaces",
-        "Every space with its settings, except those that were erased and not used since.",
+        "Every space with its settings and user, except those that were erased and not used since.",
         """SELECT * FROM space_settings
+           LEFT JOIN (SELECT DISTINCT space, "user" FROM events WHERE "user" IS NOT NULL)
+           USING (space)
            WHERE space NOT IN (SELECT space FROM erasures WHERE "of" = 'space') OR space IN (
                SELECT space FROM turn_versions UNION SELECT space FROM changes
                WHERE split_part(type, '.', 1) IN ('memory', 'block', 'proposal')

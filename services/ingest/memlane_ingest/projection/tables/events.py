@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from memlane_core.log.records import Record
 from memlane_ingest.projection.tables.shapes import INTEGER, JSON, TEXT, TIME, AppendedTable, Row
+from memlane_schemas import subjects
 from memlane_schemas.events import ChangesCommitted, TurnsRecorded
 
 STAMP = {
@@ -23,6 +24,10 @@ def _event(record: Record) -> Iterator[Row]:
             row |= {"thread": event.data.thread, "size": len(event.data.turns)}
         elif isinstance(event, ChangesCommitted):
             row |= {"author": event.data.author, "size": len(event.data.changes)}
+        # Anyone can write this field, so it counts only if the space's name was made from it.
+        user = getattr(event.data, "user", None)
+        if user is not None and subjects.user_space(user) == record.space:
+            row |= {"user": user}
         yield row | {"sequence": record.sequence}
 
 
@@ -50,6 +55,7 @@ EVENTS = AppendedTable(
         "id": (TEXT, "The publisher's id for it."),
         "thread": (TEXT, "For turns: their thread."),
         "author": (TEXT, "For a commit: who gave the command."),
+        "user": (TEXT, "The id of the user whose space it is."),
         "size": (INTEGER, "How many turns or changes it carries, repeats included."),
         "sequence": (INTEGER, "Its message in this log. Differs from position after a restore."),
     },

@@ -145,6 +145,7 @@ SPACES = MirroredTable(
         "hot_turns": (INTEGER, "How many turns keep their vectors."),
         "timezone": (TEXT, "For dates in queries and in context."),
         "owner_name": (TEXT, "The speaker who is the owner in chats between people."),
+        "shared": (FLAG, "Whether anyone may read it with `also`."),
     },
     (),
     lambda state: state.configuration.model_dump(),

@@ -1,0 +1,41 @@
+"""The command that lists spaces and users."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from memlane_cli.options import Json
+
+if TYPE_CHECKING:
+    from memlane import Memlane
+    from memlane_schemas.spaces import SpaceSummary
+
+app = typer.Typer()
+
+
+@app.command()
+def spaces(
+    users: Annotated[bool, typer.Option("--users", help="Only the spaces of users.")] = False,
+    as_json: Json = False,
+) -> None:
+    """List every space, with the user whose it is."""
+    import json
+
+    from memlane_cli.render.output import table
+    from memlane_cli.session import run
+    from memlane_schemas import limits, subjects
+
+    async def every_page(memlane: "Memlane") -> list["SpaceSummary"]:
+        page = await memlane.list_spaces(users=users, limit=limits.PAGE)
+        found = list(page.spaces)
+        while page.next:
+            page = await memlane.list_spaces(users=users, limit=limits.PAGE, cursor=page.next)
+            found += page.spaces
+        return found
+
+    found = run(subjects.ALL, every_page)
+    if as_json:
+        print(json.dumps([each.model_dump(mode="json") for each in found], ensure_ascii=False))
+        return
+    rows = ((s.space, s.user, s.turns, s.memories, s.last_at) for s in found)
+    table(("Space", "User", "Turns", "Memories", "Last turn"), rows, empty="No spaces.")
