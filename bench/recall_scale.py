@@ -22,6 +22,7 @@ from memlane_core.index.lance import TableUnreadable, open_tables
 from memlane_core.index.vectors import Embedded
 from memlane_core.index.word_vectors import LANES
 from memlane_core.log.stream import Log
+from memlane_core.statements.weights import table_key
 from tests.support import histories
 from tests.support.histories import sentence
 from tests.support.stack import CORE, eventually
@@ -37,7 +38,7 @@ async def latencies(space, count=200):
 
 async def fill_with_random_vectors(stack, memlane, turns):
     """Ingest is not running yet; when it starts it finds every vector there."""
-    log, key = await Log.open(memlane.connection), embedding.key(Settings())
+    log, key = await Log.open(memlane.connection), table_key(embedding.key(Settings()))
     turn_tables, vector_tables = await open_tables(Settings(), stack.home, log.id, key)
     texts, chance = [], np.random.default_rng(0)
     for thread, said in histories.history(turns):

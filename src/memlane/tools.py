@@ -144,7 +144,8 @@ class Tool:
 def render(reply: Model, space: str = DEFAULT_SPACE) -> str:
     """Format a tool's reply for a model, as short JSON with a note where one helps."""
     whole = reply.model_dump(mode="json")
-    said = _brief(whole)
+    # A profile's text holds the same entries as its facets, and is worded for a model.
+    said = {"text": whole["text"] or "Nothing is known."} if "facets" in whole else _brief(whole)
     if whole.get("status") == "pending":
         option = "" if space == DEFAULT_SPACE else f" --space {space}"
         said["note"] = (
@@ -170,6 +171,13 @@ _TOOLS = (
         "Search long-term memory and past conversations by meaning and keyword. Ask in plain "
         "words; dates such as 'last March' are understood. A hit marked outdated no longer holds.",
         "query limit types project kind valid_at",
+    ),
+    Tool(
+        "profile",
+        Operations.profile,
+        "Read what the person has told of their life, by facet and with dates. A later entry may "
+        "replace an earlier one.",
+        "budget project",
     ),
     Tool(
         "remember",

@@ -23,7 +23,7 @@ async def memlane(owner):
 async def test_hits_come_with_their_neighbours_dated_attributed_and_in_order(memlane):
     given = await memlane.context("What database did we pick for the ledger?", **WAIT)
 
-    assert "[2024-04-02] Ledger plans\n" in given.text
+    assert "[Tue 2024-04-02] Ledger plans\n" in given.text
     assert "Ada: Which database shall we use for the ledger?\nBo: Postgres, I think." in given.text
     assert "puppy" not in given.text
 
@@ -53,11 +53,11 @@ async def test_a_question_about_a_day_brings_what_was_said_on_it(memlane):
 async def test_every_budget_is_kept_and_the_best_hit_is_cut_to_fit(memlane):
     await record(memlane, "long", said("The ledger database holds every invoice. " * 200))
 
-    for budget in (1, 20, 45, 60, 100, 300, 5000):
+    for budget in (1, 20, 30, 70, 100, 300, 5000):
         given = await memlane.context("ledger database invoice", budget=budget, **WAIT)
 
         assert count_tokens(given.text) == given.tokens <= budget
-        assert bool(given.hits) == (budget >= 45)
+        assert bool(given.hits) == (budget >= 70)
 
 
 async def test_recalled_text_is_not_learned_again(memlane):

@@ -1,10 +1,15 @@
 """Commands that ask a space."""
 
-from typing import Annotated
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from memlane_cli.options import Json, KnownAt, Limit, Project, Space, ValidAt
+
+if TYPE_CHECKING:
+    from memlane import Memlane
+    from memlane_schemas.base import Outcome
 
 app = typer.Typer()
 Now = Annotated[str | None, typer.Option(help="Read relative dates as of this time.")]
@@ -58,14 +63,72 @@ def context(
     project: Project = None,
     now: Now = None,
     timezone: Zone = None,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Say why each line is there, and what was left out.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Print what bears on a message, ready for a prompt."""
-    from memlane_cli.render import output
+    from memlane_cli.render import hits, output
     from memlane_cli.session import given, moment, run
 
     fields = given(
         budget=budget, thread=thread, project=project, now=moment(now, "--now"), timezone=timezone
     )
-    found = run(space, lambda memlane: memlane.context(query, **fields))
-    output.show(found, as_json, lambda found: output.say(found.text))
+    found = run(space, lambda memlane: memlane.context(query, explain=explain, **fields))
+    output.show(found, as_json, hits.describe_context)
+
+
+@app.command()
+def profile(
+    space: Space = None,
+    budget: Annotated[int | None, typer.Option(help="In tokens.  [default: 8000]")] = None,
+    project: Project = None,
+    hidden: Annotated[bool, typer.Option("--hidden", help="Show what you have hidden.")] = False,
+    now: Now = None,
+    as_json: Json = False,
+) -> None:
+    """Show everything that is known about you, and where each thing was said."""
+    from memlane_cli.render import hits, output
+    from memlane_cli.session import given, moment, run
+
+    fields = given(budget=budget, project=project, now=moment(now, "--now"))
+    found = run(space, lambda memlane: memlane.profile(hidden=hidden, **fields))
+    output.show(found, as_json, hits.describe_profile)
+
+
+@app.command()
+def hide(
+    words: Annotated[str, typer.Argument(help="The statement, or a part that only it has.")],
+    space: Space = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Show it again.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Keep a statement out of your profile and out of every context. Nothing is erased."""
+    from memlane.errors import InvalidRequest, NotFound
+    from memlane_cli.render import output
+    from memlane_cli.session import run
+    from memlane_core.base.hashing import canonical_text
+    from memlane_schemas.limits import CONTEXT_TOKENS
+
+    known = run(space, lambda memlane: memlane.profile(budget=CONTEXT_TOKENS, hidden=undo))
+    found = [
+        entry
+        for facet in known.facets
+        for entry in facet.entries
+        if entry.thread and canonical_text(words) in canonical_text(entry.text)
+    ]
+    if not found:
+        listing = "memlane profile --hidden" if undo else "memlane profile"
+        raise NotFound(f"No statement has these words. `{listing}` lists the statements.")
+    if len(texts := {canonical_text(entry.text): entry.text for entry in found}) > 1:
+        raise InvalidRequest("\n".join(["Several statements have these words:", *texts.values()]))
+    for entry in found:
+        fields = {"id": entry.id, "text": entry.text, "hidden": not undo}
+        outcome = run(space, partial(_hide, entry.thread or "", fields))
+    done = "Shown again" if undo else "Hidden"
+    output.show(outcome, as_json, lambda _: output.say(f"{done}: {found[0].text}"))
+
+
+async def _hide(thread: str, fields: dict[str, Any], memlane: "Memlane") -> "Outcome":
+    return await memlane.hide_statement(thread, **fields)

@@ -1,6 +1,6 @@
 """Commands that read conversations."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -47,3 +47,20 @@ def thread(
     rows = ((t.id, t.at, t.speaker or t.role, t.text) for t in found.turns)
     output.show(found, as_json, lambda _: output.table(("Id", "When", "Who", "Text"), rows))
     output.more(found.next)
+
+
+@app.command()
+def mark(
+    name: Annotated[str, typer.Argument(metavar="THREAD")],
+    what: Annotated[Literal["fiction", "real", "auto"], typer.Argument()],
+    space: Space = None,
+    as_json: Json = False,
+) -> None:
+    """Say whether a thread is fiction. With `auto`, Memlane decides again."""
+    from memlane_cli.render import output
+    from memlane_cli.session import run
+
+    fiction = None if what == "auto" else what == "fiction"
+    run(space, lambda memlane: memlane.read_thread(name, limit=1))  # to refuse a mistyped name
+    outcome = run(space, lambda memlane: memlane.mark_thread(name, fiction=fiction))
+    output.show(outcome, as_json, lambda _: output.say(f"Marked {name} as {what}."))

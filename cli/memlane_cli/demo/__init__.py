@@ -14,6 +14,7 @@ from memlane_cli.stack import control
 from memlane_core.transfer.importing.run import import_path
 
 SAMPLE = Path(__file__).with_name("history.jsonl")
+REQUEST = "Suggest a dinner for tonight"
 QUESTIONS = (
     "Which food is dangerous for me?",
     "What did you recommend for sleeping at altitude?",
@@ -34,6 +35,12 @@ async def _show(memlane: Memlane) -> None:
     await import_path(memlane, SAMPLE)
     await memlane.recall(QUESTIONS[0], wait=25)
     print(f"{(await memlane.status()).turns} turns are on disk and indexed.")
+
+    _step("memlane profile")
+    hits.describe_profile(await memlane.profile())
+
+    _step(f'memlane context "{REQUEST}"')
+    hits.describe_context(await memlane.context(REQUEST, budget=300))
 
     for question in QUESTIONS:
         started = time.perf_counter()

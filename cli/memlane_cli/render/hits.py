@@ -1,11 +1,12 @@
-"""Hits as a table."""
+"""Hits, contexts and the profile as tables."""
 
 from typing import TYPE_CHECKING
 
-from memlane_cli.render.output import note, shorten, table
+from memlane_cli.render.output import note, say, shorten, table
 
 if TYPE_CHECKING:
-    from memlane_schemas.recall import Hit, Recalled
+    from memlane_schemas.profile import Profile
+    from memlane_schemas.recall import Context, Hit, Recalled
 
 
 def _what(hit: "Hit") -> str:
@@ -34,3 +35,23 @@ def describe(found: "Recalled") -> None:
     table(("Score", "When", "Id", "What"), rows, empty="Nothing found.")
     if not found.complete:
         note("The index is still catching up, so there may be more.")
+
+
+def describe_context(context: "Context") -> None:
+    say(context.text)
+    if context.reasons is not None:
+        rows = (("yes" if each.included else "no", each.text, each.why) for each in context.reasons)
+        table(("Given", "Text", "Why"), rows, empty="Nothing bears on this request.")
+
+
+def describe_profile(profile: "Profile") -> None:
+    rows = (
+        (facet.name * (n == 0), entry.at.date(), entry.text, entry.thread or f"memory {entry.id}")
+        for facet in profile.facets
+        for n, entry in enumerate(facet.entries)
+    )
+    table(("Facet", "Said", "Text", "Source"), rows, empty="Nothing is known yet.")
+    if profile.omitted:
+        note(f"{profile.omitted} more did not fit. Raise --budget to see them.")
+    if not profile.complete:
+        note("Memlane is still reading your history, so some things may be missing.")

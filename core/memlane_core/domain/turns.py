@@ -3,7 +3,7 @@
 from array import array
 from collections.abc import Sequence
 from datetime import timedelta
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -72,8 +72,24 @@ def to_table(rows: Sequence[TurnRow]) -> pa.Table:
 
 
 def spoken(speaker: str | None, text: str) -> str:
-    """What is embedded for a turn."""
+    """Return what is embedded for a turn."""
     return f"{speaker}: {text}" if speaker else text
+
+
+class Embeddable(NamedTuple):
+    """A text to embed. Only what a person wrote is also read for statements."""
+
+    text: str
+    by_person: bool = True
+
+    @classmethod
+    def of_turn(cls, role: str, speaker: str | None, text: str) -> Self:
+        return cls(spoken(speaker, text), role == "user")
+
+    @property
+    def digest(self) -> int:
+        """The key of its vectors. The same words from a person and a machine have one each."""
+        return digest(self.text) if self.by_person else ~digest(self.text)
 
 
 class TurnVersions:
@@ -173,8 +189,8 @@ class TurnVersions:
             replaces=latest,
             key=key,
             text_hash=text_hash,
-            digest=digest(spoken(turn.speaker, text)) if turn.speaker else text_hash,
             metadata=metadata_json(turn.metadata),
             tags=turn.tags,
             labels=label_hashes(turn.tags, turn.metadata),
+            digest=Embeddable.of_turn(turn.role, turn.speaker, text).digest,
         )

@@ -9,19 +9,12 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from memlane_core.base.arrays import Floats, GrowableArray, HashIndex, Ints
+from memlane_core.index.sentence_rows import Sentences, SentenceSet, to_columns
 from memlane_core.index.word_vectors import LANES, NO_CODES, Codes
 
 Vector = NDArray[np.int8]
 _TELLING_TEXTS = 256
 _SPARE = 1.25
-
-
-class Embedded(NamedTuple):
-    """A text's passages, as ranges of characters, a vector for each, and the first one's words."""
-
-    spans: list[tuple[int, int]]
-    vectors: Vector
-    words: Codes = NO_CODES
 
 
 class QueryVectors(NamedTuple):
@@ -30,6 +23,17 @@ class QueryVectors(NamedTuple):
     pooled: Floats
     tokens: Floats
     starts: Ints
+
+
+class Embedded(NamedTuple):
+    """A text's passages, as ranges of characters, a vector for each, and the first one's words."""
+
+    spans: list[tuple[int, int]]
+    vectors: Vector
+    words: Codes = NO_CODES
+    sentences: Sentences = Sentences()
+    opening: QueryVectors | None = None
+    """The first passage's token vectors, which are not stored."""
 
 
 def quantise(vectors: Floats) -> Vector:
@@ -53,6 +57,7 @@ def to_batch(digests: Sequence[int], texts: Sequence[Embedded]) -> pa.RecordBatc
             "ends": pa.ListArray.from_arrays(offsets, spans[:, 1]),
             "vectors": pa.ListArray.from_arrays(offsets, vectors),
             "words": pa.ListArray.from_arrays(word_offsets, words),
+            **to_columns([text.sentences for text in texts]),
         }
     )
 
@@ -90,6 +95,7 @@ class VectorSet:
         self.words = GrowableArray(np.uint64, LANES)
         self.word_offsets = GrowableArray(np.int64)
         self.word_offsets.extend([0])
+        self.sentences = SentenceSet()
 
     def __len__(self) -> int:
         return len(self.digests)
@@ -105,6 +111,7 @@ class VectorSet:
             self.matrix,
             self.words,
             self.word_offsets,
+            self.sentences,
         )
         return sum(part.nbytes for part in parts)
 
@@ -142,6 +149,7 @@ class VectorSet:
         counts = batch["words"].value_lengths().to_numpy() // LANES
         self.word_offsets.extend(len(self.words) + counts.cumsum())
         self.words.extend(words)
+        self.sentences.add(batch)
 
     def cosines(self, query: Vector) -> Floats:
         """Return the query's cosine with each passage."""

@@ -16,6 +16,7 @@ from memlane_core.base.arrays import best
 from memlane_core.domain.decide import Decision, DecisionContext, decide, outcome
 from memlane_core.domain.projects import in_scope
 from memlane_core.domain.state import State
+from memlane_core.domain.turns import Embeddable
 from memlane_core.index.lance import TableUnreadable
 from memlane_core.index.vectors import VectorSet, to_batch
 from memlane_core.log.stream import Log
@@ -153,7 +154,7 @@ class CommandHandler:
 
     async def _nearest(self, name: str, text: str) -> dict[int, float]:
         async with asyncio.timeout(_EMBED_SECONDS):
-            [(key, embedded)] = (await self._backlog.embed_now([text])).items()
+            [(key, embedded)] = (await self._backlog.embed_now([Embeddable(text)])).items()
         if (space := await self._projector().space(name)).memory_vectors is None:
             space = await self._current(name)
             await self._load_vectors(space)

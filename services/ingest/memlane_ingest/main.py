@@ -11,6 +11,7 @@ from memlane_core.index.lance import lance_root, open_tables
 from memlane_core.runtime import worker
 from memlane_core.runtime.watchdog import Watchdog
 from memlane_core.runtime.worker import Worker
+from memlane_core.statements.reader import Reader
 from memlane_core.transport.leases import Leases
 from memlane_core.transport.service import Call, Handler, Handlers
 from memlane_ingest.embedding.backlog import EmbedderPool
@@ -90,6 +91,7 @@ async def wire(ingest: Worker[IngestSettings]) -> Handlers:
     await watchdog.review()
     embedder = await asyncio.to_thread(embedding.load, settings)
     folder = ingest.home.projections / ingest.log.id
+    reader = Reader(embedder, folder)
     root = lance_root(settings, ingest.home, ingest.log.id)
     storage = Storage(root, shared=bool(settings.lance_uri))
     snapshots = Snapshots(folder / "snapshots", storage)
@@ -99,8 +101,8 @@ async def wire(ingest: Worker[IngestSettings]) -> Handlers:
         ingest.home,
         settings.shards,
         folder,
-        EmbedderPool(embedder, settings.embedding_threads),
-        *await open_tables(settings, ingest.home, ingest.log.id, embedder.key),
+        EmbedderPool(reader, settings.embedding_threads),
+        *await open_tables(settings, ingest.home, ingest.log.id, reader.key),
         storage,
         snapshots,
         file_cleaner,

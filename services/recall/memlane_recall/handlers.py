@@ -5,23 +5,27 @@ import asyncio
 import structlog
 
 from memlane.errors import Unavailable
-from memlane_core.index.embedding import Embedder
 from memlane_core.index.vectors import QueryVectors
 from memlane_core.log.stream import Log
+from memlane_core.statements.reader import Reader
 from memlane_core.text.tokens import count_tokens
 from memlane_core.transport.service import Call
 from memlane_recall.context.assembly import assemble
+from memlane_recall.context.profile import describe
 from memlane_recall.index.cache import SpaceCache
 from memlane_recall.ranking.query import prepare_question
 from memlane_recall.ranking.scorer import TwoStageScorer
 from memlane_recall.search.hits import fitted
 from memlane_recall.search.recall import search
 from memlane_recall.search.reranking import RERANKED, Reranker
+from memlane_schemas.profile import GetProfile, Profile
 from memlane_schemas.recall import Context, GetContext, Recall, Recalled
 
 logger = structlog.get_logger()
 # A shorter query is embedded inline, because handing it to a thread would add a tenth to its time.
 _INLINE_CHARACTERS = 300
+# Enough to load what ingest has fitted for the embedder already.
+_LOAD_SECONDS = 0.1
 # Sending takes three rounds of the event loop: to queue the request, to write it and to flush it.
 # nats-py's `flush` would also wait for the server's answer.
 _TURNS_TO_SEND = 3
@@ -32,15 +36,17 @@ class RecallHandlers:
         self,
         log: Log,
         cache: SpaceCache,
-        embedder: Embedder,
+        reader: Reader,
         rounds: TwoStageScorer,
         reranker: Reranker | None,
     ) -> None:
         self._log = log
         self._cache = cache
-        self._embedder = embedder
+        self._reader = reader
+        self._embedder = reader.embedder
         self._rounds = rounds
         self._reranker = reranker
+        self._preparing: asyncio.Task[None] | None = None
         self._unsent: asyncio.Task[int] | None = None
 
     async def _ask_for_head(self) -> int:
@@ -87,19 +93,45 @@ class RecallHandlers:
             hits, complete = (reranked or hits)[: asked.limit], complete and reranked is not None
         return Recalled(hits=fitted(hits, call.room), position=reading.position, complete=complete)
 
+    async def _reader_is_ready(self, seconds: float) -> bool:
+        """An embedder with no weights of its own needs some seconds before its first use."""
+        if not self._reader.ready:
+            if self._preparing is None or self._preparing.done():
+                self._preparing = asyncio.create_task(asyncio.to_thread(self._prepare_reader))
+            await asyncio.wait([self._preparing], timeout=max(seconds, _LOAD_SECONDS))
+        return self._reader.ready
+
+    def _prepare_reader(self) -> None:
+        try:
+            self._reader.get_ready()
+        except Unavailable as error:
+            logger.warning("reading requests by their spelling alone", reason=str(error))
+
     async def context(self, call: Call, asked: GetContext) -> Context:
         searching = bool(asked.query.strip())
+        ready = not searching or await self._reader_is_ready(asked.wait)
         vector, head = await self._prepare(asked.query)
-        async with self._cache.read(call.space, head, asked.wait, vectors=searching) as reading:
-            space = reading.space
-            stable, text, hits = await reading.compute(
-                lambda: assemble(space, asked, prepare_question(asked, vector, space, self._rounds))
+        async with self._cache.read(call.space, head, asked.wait, vectors=True) as reading:
+            found = await reading.compute(
+                lambda: assemble(reading.space, asked, vector, self._reader, self._rounds)
             )
         return Context(
-            text=text,
-            stable=stable,
-            tokens=count_tokens(text),
-            hits=fitted(hits, call.room // 2),
+            text=found.text,
+            stable=found.stable,
+            tokens=count_tokens(found.text),
+            hits=fitted(found.hits, call.room // 2),
+            reasons=None if found.reasons is None else tuple(found.reasons),
             position=reading.position,
-            complete=reading.complete and (vector is not None or not searching),
+            complete=reading.complete and ready and (vector is not None or not searching),
+        )
+
+    async def profile(self, call: Call, asked: GetProfile) -> Profile:
+        head = await self._log.head()
+        async with self._cache.read(call.space, head, asked.wait, vectors=True) as reading:
+            found = await reading.compute(lambda: describe(reading.space, asked, self._rounds))
+        return Profile(
+            **found._asdict(),
+            tokens=count_tokens(found.text),
+            position=reading.position,
+            complete=reading.complete,
         )

@@ -9,6 +9,7 @@ from memlane_core.index.lance import open_tables
 from memlane_core.runtime import worker
 from memlane_core.runtime.watchdog import Watchdog
 from memlane_core.runtime.worker import Worker
+from memlane_core.statements.reader import Reader
 from memlane_core.transport.service import Handlers
 from memlane_recall.browse import handlers as browsing
 from memlane_recall.handlers import RecallHandlers
@@ -27,21 +28,23 @@ async def wire(recall: Worker[RecallSettings]) -> Handlers:
     watchdog = Watchdog(log, recall.home, "recall", settings.event_seconds)
     await watchdog.review()
     embedder = await asyncio.to_thread(embedding.load, settings, settings.query_threads)
+    reader = Reader(embedder, recall.home.projections / log.id)
     checkpoints = Checkpoints(log, recall.home, SpaceIndex)
-    tables = await open_tables(settings, recall.home, log.id, embedder.key)
+    tables = await open_tables(settings, recall.home, log.id, reader.key)
     loader = Loader(log, *tables, checkpoints)
     cache = SpaceCache(log, loader, await log.head(), settings.recall_cache_mb << 20)
     recall.spawn(watchdog.run())
     recall.spawn(checkpoints.keep())
     recall.spawn(erasing.follow_erasures(log, files.folder(recall.home, log.id)))
     recall.spawn(cache.follow())
-    await recall.connection.subscribe(subjects.vectors(embedder.key, "*"), cb=cache.hear_vectors)
+    await recall.connection.subscribe(subjects.vectors(reader.key, "*"), cb=cache.hear_vectors)
     recall.spawn(cache.load_latest_space())
     reranker = await asyncio.to_thread(Reranker, settings) if settings.reranker else None
-    answers = RecallHandlers(log, cache, embedder, scorer.load(settings.ranker_weights), reranker)
+    answers = RecallHandlers(log, cache, reader, scorer.load(settings.ranker_weights), reranker)
     return browsing.handlers(cache) | {
         Operations.recall: answers.recall,
         Operations.context: answers.context,
+        Operations.profile: answers.profile,
     }
 
 

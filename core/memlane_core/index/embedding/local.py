@@ -115,7 +115,8 @@ class LocalEmbedder:
             pooled.append(self._pooled(self._run(frame, own)) if own else pooled[-1])
         tokens, starts = self._tokens(frame, opening, encoding)
         words = word_codes(text[: spans[0][1]], tokens, starts) if len(tokens) else NO_CODES
-        return Embedded(spans, quantise(np.stack(pooled)), words)
+        read = QueryVectors(pooled[0], tokens, starts)
+        return Embedded(spans, quantise(np.stack(pooled)), words, opening=read)
 
 
 def _stretches(encoding: Encoding) -> list[tuple[int, int]]:

@@ -23,6 +23,7 @@ from memlane_core.base.arrays import Ints
 from memlane_core.index import embedding
 from memlane_core.index.lance import LanceTables, open_tables
 from memlane_core.log.stream import Log
+from memlane_core.statements.weights import table_key
 from memlane_schemas.sleep import Report, SleepFinished, Slept, TurnsRead
 
 
@@ -108,7 +109,9 @@ async def execute_run(
     inhabited = bool(status.turns or writer.state.memories.entries)
     unread = 0
     if inhabited:
-        turns, vectors = await open_tables(settings, home, log.id, embedding.key(settings))
+        turns, vectors = await open_tables(
+            settings, home, log.id, table_key(embedding.key(settings))
+        )
         history = await waiting.copied_turns(writer, log, turns, status.turns)
         run = SleepRun(order, settings, writer, history, vectors, order.now or started_at)
         await _carry_out(run)

@@ -14,12 +14,11 @@ import numpy as np
 import pyarrow as pa
 
 from memlane_core.base.arrays import Ints
-from memlane_core.base.hashing import digest
-from memlane_core.domain.turns import spoken
+from memlane_core.domain.turns import Embeddable
 from memlane_core.index import vectors
-from memlane_core.index.embedding import Embedder
 from memlane_core.index.vectors import Embedded
 from memlane_core.runtime.watchdog import working_on
+from memlane_core.statements.reader import Reader
 from memlane_ingest.embedding.vector_store import VectorStore
 from memlane_ingest.projection.background import BackgroundQueue
 from memlane_ingest.projection.projector import Projector
@@ -32,14 +31,15 @@ _BULK_NICENESS = 3
 
 # Replaced versions keep their vectors, for `known_at`; rejected ideas, to be recognised.
 _EMBEDDABLE = """(
-    SELECT digest, said_at AS time, speaker, text, sequence FROM turn_versions v
+    SELECT digest, said_at AS time, role, speaker, text, sequence FROM turn_versions v
     ANTI JOIN cold_turns c ON c.space = v.space AND c.key = v.key WHERE v.space = $space
-    UNION ALL SELECT digest, recorded_at, NULL, text, NULL FROM memories WHERE space = $space
-    UNION ALL SELECT digest, proposed_at, NULL, text, NULL FROM proposals
+    UNION ALL SELECT digest, recorded_at, 'user', NULL, text, NULL FROM memories
+    WHERE space = $space
+    UNION ALL SELECT digest, proposed_at, 'user', NULL, text, NULL FROM proposals
     WHERE space = $space AND digest IS NOT NULL)"""
 _WANTED = f"""SELECT digest, max(strlen(text)) AS size FROM {_EMBEDDABLE}
               GROUP BY digest ORDER BY max(time) DESC, digest"""
-_TEXTS = f"""SELECT DISTINCT ON (digest) digest, speaker, text, sequence FROM {_EMBEDDABLE}
+_TEXTS = f"""SELECT DISTINCT ON (digest) digest, role, speaker, text, sequence FROM {_EMBEDDABLE}
              WHERE digest IN (SELECT unnest($digests))"""
 _MEASURE = f"""SELECT
     (SELECT count(DISTINCT digest) FROM {_EMBEDDABLE} ANTI JOIN held USING (digest)),
@@ -60,22 +60,22 @@ def _lower_priority() -> None:
 class EmbedderPool:
     """The embedder with its threads, shared by a worker's shards."""
 
-    def __init__(self, embedder: Embedder, count: int) -> None:
-        self.key = embedder.key
-        self._embedder = embedder
+    def __init__(self, reader: Reader, count: int) -> None:
+        self.key = reader.key
+        self._reader = reader
         self._live = ThreadPoolExecutor(2)
         self._bulk = ThreadPoolExecutor(count, initializer=_lower_priority)
 
-    def _embed(self, texts: list[str], origin: Origin | None) -> list[Embedded]:
-        if not (origin and self._embedder.in_process):
-            return self._embedder.texts(texts)
+    def _embed(self, texts: list[Embeddable], origin: Origin | None) -> list[Embedded]:
+        if not (origin and self._reader.embedder.in_process):
+            return self._reader.embed(texts)
         with working_on(*origin, allowance=10):
-            return self._embedder.texts(texts)
+            return self._reader.embed(texts)
 
     async def embed(
-        self, texts: list[str], *, live: bool, origins: Mapping[str, Origin] = {}
+        self, texts: list[Embeddable], *, live: bool, origins: Mapping[Embeddable, Origin] = {}
     ) -> list[Embedded]:
-        size, run = self._embedder.batch_size, asyncio.get_running_loop().run_in_executor
+        size, run = self._reader.embedder.batch_size, asyncio.get_running_loop().run_in_executor
         pool = self._live if live else self._bulk
         groups = (texts[start : start + size] for start in range(0, len(texts), size))
         done = await asyncio.gather(*(run(pool, self._embed, g, origins.get(g[0])) for g in groups))
@@ -104,7 +104,7 @@ class Backlog:
         self._plans: dict[str, _SpaceBacklog] = {}
         self._changed: set[str] = set()
         self._verified: set[str] = set()
-        self._live: list[tuple[str, str]] = []
+        self._live: list[tuple[str, Embeddable]] = []
         self._arrived = asyncio.Event()
         self._recent: OrderedDict[int, Embedded] = OrderedDict()
 
@@ -119,17 +119,18 @@ class Backlog:
             self._verified.discard(space)
         self.background.add(space, first=suspect)
 
-    def offer(self, space: str, texts: list[str]) -> None:
+    def offer(self, space: str, texts: list[Embeddable]) -> None:
         """Texts that have just been said."""
-        if sum(map(len, texts)) > _LIVE_CHARACTERS or len(self._live) + len(texts) > _LIVE_TEXTS:
+        size = sum(len(each.text) for each in texts)
+        if size > _LIVE_CHARACTERS or len(self._live) + len(texts) > _LIVE_TEXTS:
             self.check(space)
         else:
             self._live += [(space, text) for text in texts]
             self._arrived.set()
 
-    async def embed_now(self, texts: list[str]) -> dict[int, Embedded]:
+    async def embed_now(self, texts: list[Embeddable]) -> dict[int, Embedded]:
         """Remembered briefly: a `remember` needs its vector before and after its commit."""
-        by_digest = {digest(text): text for text in texts}
+        by_digest = {text.digest: text for text in texts}
         found = {key: self._recent[key] for key in by_digest if key in self._recent}
         new = [key for key in by_digest if key not in found]
         embedded = await self._threads.embed([by_digest[key] for key in new], live=True)
@@ -194,7 +195,7 @@ class Backlog:
         asked = {"space": space, "digests": digests.tolist()}
         rows = (await self._projector().database.query(_TEXTS, asked)).to_pylist()
         rows.sort(key=lambda row: -len(row["text"]))  # so that the threads finish together
-        texts = [spoken(row["speaker"], row["text"]) for row in rows]
+        texts = [Embeddable.of_turn(row["role"], row["speaker"], row["text"]) for row in rows]
         sequences = zip(texts, (row["sequence"] for row in rows), strict=True)
         origins = {text: (space, sequence) for text, sequence in sequences if sequence}
         if embedded := await self._threads.embed(texts, live=False, origins=origins):

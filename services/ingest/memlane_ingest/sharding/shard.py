@@ -12,7 +12,7 @@ from memlane.errors import MemlaneError, Unavailable
 from memlane.home import Home
 from memlane_core.base import times
 from memlane_core.checkpoints.store import Checkpoints
-from memlane_core.domain.turns import TurnRow, spoken
+from memlane_core.domain.turns import Embeddable, TurnRow
 from memlane_core.index.lance import LanceTables
 from memlane_core.log.records import Record
 from memlane_core.log.stream import Log
@@ -201,11 +201,11 @@ class Shard:
         self.backlog.check(space, suspect=suspect)
 
     def _notice(self, record: Record, turns: list[TurnRow]) -> None:
-        texts = [spoken(turn.speaker, turn.text) for turn in turns]
+        texts = [Embeddable.of_turn(turn.role, turn.speaker, turn.text) for turn in turns]
         if turns:
             self.mirror.background.add(record.space)
         elif changes := record.changes:
-            texts = list(_memory_texts(changes))
+            texts = list(map(Embeddable, _memory_texts(changes)))
             if any(isinstance(change, TurnsCooled) for change in changes):
                 self.backlog.check(record.space)
             if any(isinstance(change, ErasureOrdered) for change in changes):

@@ -1,30 +1,48 @@
-"""The `context` operation: blocks, memories, turns, then the thread, within a budget."""
+"""The `context` operation: what a reader needs to bear in mind for a request, within a budget."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from itertools import chain, repeat
+from typing import NamedTuple
 
 from memlane import marker
-from memlane_core.base.arrays import Mask
-from memlane_core.text.quoting import CONTINUATION, for_prompt
+from memlane_core.base.arrays import Ints
+from memlane_core.base.times import from_micros
+from memlane_core.index.vectors import QueryVectors
+from memlane_core.statements.labels import Purpose
+from memlane_core.statements.reader import Reader
 from memlane_core.text.tokens import count_tokens, cut_to_tokens
-from memlane_recall.context.lines import memory_line, rejected_line, turn_line
-from memlane_recall.context.passages import Extract, who
+from memlane_recall.context import upcoming
+from memlane_recall.context.budget import Budget, Section, cost
+from memlane_recall.context.conversations import tell_conversations
+from memlane_recall.context.knowledge import Knowledge
+from memlane_recall.context.lines import rejected_line, today_line, turn_line
+from memlane_recall.context.needs import Needs, needs_of
+from memlane_recall.context.overview import by_importance
+from memlane_recall.context.passages import Passages, Setting
+from memlane_recall.context.relevance import rank_statements
+from memlane_recall.context.standing import standing
+from memlane_recall.context.told import Told
+from memlane_recall.index.sentences import FICTION
 from memlane_recall.index.space import SpaceIndex
+from memlane_recall.index.statements import LIKELY
 from memlane_recall.index.turns import TurnFilter
-from memlane_recall.ranking.candidates import timeline_of
 from memlane_recall.ranking.memories import rejected_ideas
-from memlane_recall.ranking.query import FLOOR, Question, Ranked
+from memlane_recall.ranking.query import FLOOR, Ranked, prepare_question
+from memlane_recall.ranking.scorer import TwoStageScorer
 from memlane_recall.ranking.turns import rank_turns
-from memlane_recall.search.hits import memory_hit, turn_hit
+from memlane_recall.search.hits import turn_hit
 from memlane_recall.search.recall import find_memories, find_memories_beside_turns
 from memlane_schemas import limits
-from memlane_schemas.recall import GetContext, Hit
+from memlane_schemas.recall import GetContext, Hit, Reason
 
-# Turns are given only if one of the first few is this relevant.
-TURN_FLOOR = 0.3
+# Passages are given only if one of the first few is this relevant. A request that does not ask
+# about the past needs a closer match, and gets only the close ones.
+P = {"recollected": 0.25, "other": 0.42, "impersonal": 0.55, "rec": 0.35}
 _JUDGED = 5
 _SHARE_OF_BEST = 0.25
-_LEAST_TOKENS = 20
-_CANDIDATES = 60
+_LINE_TOKENS = 20
+_MEMORIES = 60
+_MISFITS = 6
 _REJECTED_IDEAS = 3
 _RECENT_TURNS = 20
 _RECENT_TURN_TOKENS = 300
@@ -33,124 +51,169 @@ _MEMORY_SHARE = 0.6
 _MARKER_TOKENS = count_tokens(marker.wrap("")) + 1
 
 
-@dataclass
-class Section:
-    """Lines under a heading, which is paid for with the first of them."""
-
-    heading: str
-    budget: int
-    lines: list[str] = field(default_factory=list)
-    spent: int = 0
-
-    def left(self) -> int:
-        return self.budget - self.spent - (0 if self.lines else count_tokens(self.heading) + 1) - 1
-
-    def add(self, line: str) -> bool:
-        if (cost := count_tokens(line)) > (left := self.left()):
-            return False
-        self.spent = self.budget - left + cost
-        self.lines.append(line)
-        return True
-
-    def text(self) -> str:
-        return "\n".join([self.heading, *self.lines]) if self.lines else ""
+class Assembled(NamedTuple):
+    stable: str
+    text: str
+    hits: list[Hit]
+    reasons: list[Reason] | None
 
 
-def _blocks(space: SpaceIndex, budget: int) -> str:
-    """Depends on the blocks and the budget alone, so that a prompt cache keeps matching."""
-    section = Section("Standing notes:", budget - _MARKER_TOKENS)
-    for block in space.state.blocks.all():
-        entry = f"[{block.name}]\n{CONTINUATION}{for_prompt(block.text, multiline=True)}"
-        if block.text and (line := cut_to_tokens(entry, section.left())):
-            section.add(line)
-    return marker.wrap(section.text()) if section.lines else ""
-
-
-def _thread(
-    space: SpaceIndex, thread: str, question: Question, allowed: Mask, budget: int
-) -> tuple[Section, list[int]]:
-    section = Section("This conversation so far:", budget)
-    rows = space.turns.in_order(thread, allowed).tolist() if thread else []
-    summary = space.state.threads.summaries.get(thread) if rows else None
-    if summary and (line := cut_to_tokens(turn_line("Summary", summary.text), section.left() // 2)):
-        section.add(line)
-    lead = len(section.lines)
-    used = []
-    for row in rows[: -_RECENT_TURNS - 1 : -1]:
-        hit = turn_hit(space, Ranked(row, 0, {}), question, excerpt=False)
+def _thread(known: Knowledge, budget: Budget, thread: str, rows: Ints) -> tuple[Section, list[int]]:
+    space, section = known.space, Section("This conversation so far:", budget)
+    if len(rows) and (summary := space.state.threads.summaries.get(thread)):
+        section.add(cut_to_tokens(turn_line("Summary", summary.text), section.room() // 2))
+    lead, used = len(section.lines), []
+    for row in rows[: -_RECENT_TURNS - 1 : -1].tolist():
+        hit = turn_hit(space, Ranked(row, 0, {}), known.question, excerpt=False)
         text = cut_to_tokens(hit.text, _RECENT_TURN_TOKENS)
-        if not section.add(turn_line(who(space, row), text, hit)):
+        if not section.add(turn_line(hit.speaker or space.turns.role_of(row), text, hit)):
             break
         used.append(row)
     section.lines[lead:] = reversed(section.lines[lead:])
     return section, used
 
 
-def _memories(
-    space: SpaceIndex, question: Question, budget: int, found: list[Ranked]
-) -> tuple[Section, list[Hit]]:
-    section = Section("Memories:", budget)
-    hits: list[Hit] = []
-    for ranked in found:
-        hit = memory_hit(space, ranked, question)
-        line = memory_line(space.state.memories.in_order[ranked.row].memory, hit, question.zone)
-        if section.add(line) or (
-            not hits and section.add(cut_to_tokens(line, section.left()) or line)
-        ):
-            hits.append(hit)
-    return section, hits
+def _admitted(known: Knowledge, needs: Needs, thread: Ints) -> set[Setting]:
+    """Fiction is told only within fiction, or to a request that asks about it."""
+    space, verdicts = known.space, known.statements.verdicts
+    latest = [each for row in thread[-4:].tolist() for each in space.sentences.of_turn(row)]
+    playing = bool(latest) and verdicts[latest, FICTION].mean() > LIKELY
+    if playing or needs.wants(Purpose.STORY):
+        return {"real", "fiction", "not the user's own"}
+    about_work = needs.wants(Purpose.RECOLLECTION) and needs.probe.topics.max() < LIKELY
+    return {"real", "not the user's own"} if about_work else {"real"}
 
 
-def _relevant_turns(
-    space: SpaceIndex, question: Question, allowed: Mask, budget: int
-) -> list[Ranked]:
-    found = rank_turns(space, question, allowed, min(10 + budget // _LEAST_TOKENS, limits.HITS))
+def _matching_turns(known: Knowledge, needs: Needs, tokens: int, recollects: bool) -> list[Ranked]:
+    most = min(10 + tokens // _LINE_TOKENS, limits.HITS) if recollects else 2 * _JUDGED
+    found = rank_turns(known.space, known.question, known.turns, most)
     best = max((ranked.relevance for ranked in found[:_JUDGED]), default=0)
-    if best < TURN_FLOOR:
-        return []
-    return [ranked for ranked in found if ranked.relevance >= _SHARE_OF_BEST * best]
+    if recollects:
+        floor = _SHARE_OF_BEST * best if best >= P["recollected"] else 1
+    else:
+        floor = P["impersonal"] if needs.wants(Purpose.IMPERSONAL) else P["other"]
+    return [ranked for ranked in found if ranked.relevance >= floor]
 
 
-def _turns(
-    space: SpaceIndex, question: Question, allowed: Mask, budget: int, found: list[Ranked]
-) -> tuple[Section, list[Hit]]:
-    section = Section("Earlier conversations:", budget)
-    if not found:
-        return section, []
-    extract = Extract(space, question, timeline_of(space, allowed)[0], section.left())
-    extract.fill(found)
-    section.lines = extract.lines()
-    return section, extract.hits
+def _passage_sizes(tokens: int) -> Iterator[int]:
+    """The best passages get more room than the rest, and all get more in a larger budget."""
+    return chain(repeat(max(70, tokens // 8), 2), repeat(max(45, min(tokens // 25, 150))))
+
+
+def _add_all(told: Told, budget: Budget, wanted: Iterator[tuple[int, str, float]]) -> None:
+    misfits = 0
+    for number, why, score in wanted:
+        misfits += not told.add(number, why, score)
+        if misfits == _MISFITS or budget.left < _LINE_TOKENS // 3:
+            return
+
+
+def _statements(known: Knowledge, needs: Needs, told: Told, budget: Budget) -> None:
+    if needs.wants(Purpose.UPCOMING):
+        ahead = upcoming.plans(known)
+        _add_all(told, budget, ((n, "It is a plan that has not passed.", 1) for n in ahead))
+    if needs.wants(Purpose.EVERYTHING):
+        entries = by_importance(known.statements, known.own)
+        why = "The request asks about the user as a whole."
+        _add_all(told, budget, ((entry.number, why, 1) for entry in entries))
+    elif not needs.wants(Purpose.UPCOMING) or needs.probe.topics.max() > LIKELY:
+        found = rank_statements(known, needs, budget.left // _LINE_TOKENS)
+        worthy = (each for each in found if each.points > 0)
+        _add_all(told, budget, ((n, why, points / (points + 5)) for n, points, why in worthy))
+        for each in found if budget.reasons is not None else ():
+            if each.points <= 0 and not told.has(each.number):
+                told.explain_absence(each.number, "It bears too little on the request.")
+
+
+def _memories(known: Knowledge, told: Told) -> None:
+    find = find_memories_beside_turns if known.turns.any() else find_memories
+    found = find(known.space, known.question, _MEMORIES)
+    for rank, ranked in enumerate(each for each in found if each.relevance >= FLOOR):
+        told.add_memory(ranked, "It matches the request.", cut=rank == 0)
+
+
+def _recalled(
+    known: Knowledge, needs: Needs, budget: Budget, told: Told, thread: Ints, name: str | None
+) -> list[str]:
+    """Spend the budget first on what the request asks for most directly."""
+    question = known.question
+    rejected, reminders = (
+        Section("Ideas that the owner rejected:", budget),
+        Section("Reminders:", budget),
+    )
+    with budget.at_most(1 / 4):
+        for proposal in rejected_ideas(known.space, question, _REJECTED_IDEAS):
+            rejected.add(rejected_line(proposal, question.zone))
+        for line in upcoming.reminders(known) if needs.wants(Purpose.UPCOMING) else ():
+            reminders.add(line)
+    if not known.turns.any():
+        _memories(known, told)
+        _statements(known, needs, told, budget)
+        return [told.memories.text(), rejected.text(), reminders.text()]
+
+    passages = Passages(known, budget, told, _admitted(known, needs, thread))
+    if not (
+        needs.wants(Purpose.CONVERSATIONS, Purpose.LATEST)
+        and tell_conversations(known, needs, budget, passages, name)
+    ):
+        recollects = (
+            needs.purposes[[Purpose.RECOLLECTION, Purpose.ADVICE, Purpose.STORY]].max() > P["rec"]
+            or passages.names_someone
+        )
+        found = _matching_turns(known, needs, budget.left, recollects)
+        sizes = _passage_sizes(budget.left)
+        with budget.at_most(_MEMORY_SHARE):
+            _memories(known, told)
+        with budget.at_most(1 if not found else P.get("rs", 0.25) if recollects else 0.8):
+            _statements(known, needs, told, budget)
+        passages.fill(found, sizes, answers=recollects)
+        _statements(known, needs, told, budget) if found and budget.left > _LINE_TOKENS else None
+    return [told.memories.text(), rejected.text(), told.text(), reminders.text(), passages.text()]
+
+
+def _is_routine(known: Knowledge, needs: Needs) -> bool:
+    """Whether it is a pleasantry or a go-ahead, which no memory can help with."""
+    others = [
+        purpose for purpose in Purpose if purpose not in (Purpose.ROUTINE, Purpose.IMPERSONAL)
+    ]
+    if not needs.query.strip() or needs.wants(Purpose.ROUTINE):
+        return True
+    vague = not needs.wants(*others) and needs.probe.topics.max() < LIKELY / 2
+    return known.question.wording.contentless and vague
 
 
 def assemble(
-    space: SpaceIndex, asked: GetContext, question: Question
-) -> tuple[str, str, list[Hit]]:
-    """The stable start of the text, the whole text, and the hits in it."""
-    stable = _blocks(space, asked.budget) if asked.blocks else ""
-    left = asked.budget - count_tokens(stable) - _MARKER_TOKENS
-    allowed = space.turns.allowed(TurnFilter(asked.project, exclude_thread=asked.exclude_thread))
-    allowed &= space.state.configuration.recall_turns
-    thread, recent = _thread(
-        space, asked.thread or "", question, allowed, int(left * _THREAD_SHARE)
-    )
-    allowed[recent] = False
-    left -= thread.spent
+    space: SpaceIndex,
+    asked: GetContext,
+    vectors: QueryVectors | None,
+    reader: Reader,
+    rounds: TwoStageScorer,
+) -> Assembled:
+    turns, name = space.turns, asked.thread or asked.exclude_thread
+    allowed = turns.allowed(TurnFilter(asked.project)) & space.state.configuration.recall_turns
+    thread = turns.in_order(name or "", allowed)
+    if asked.exclude_thread:
+        allowed &= ~turns.thread.equals(asked.exclude_thread)
+    needs = needs_of(reader, space, asked.query, vectors, thread)
+    resolved = asked.model_copy(update={"query": needs.query})
+    question = prepare_question(resolved, needs.vectors, space, rounds)
+    known = Knowledge(space, question, allowed)
 
-    rejected = Section("Ideas that the owner rejected:", left // 4)
-    for proposal in rejected_ideas(space, question, _REJECTED_IDEAS):
-        rejected.add(rejected_line(proposal, question.zone))
-    left -= rejected.spent
+    budget = Budget(asked.budget - _MARKER_TOKENS, explain=asked.explain)
+    stable, always = standing(known, budget) if asked.blocks else ("", None)
+    today = today_line(from_micros(question.now), question.zone)
+    budget.left -= _MARKER_TOKENS * bool(stable)
+    dated = budget.spend(cost(today))
+    with budget.at_most(_THREAD_SHARE):
+        rows = thread[allowed[thread]] if asked.thread else thread[:0]
+        so_far, recent = _thread(known, budget, asked.thread or "", rows)
+    known.leave_out(recent)
+    parts = []
+    if not _is_routine(known, needs):
+        parts = _recalled(known, needs, budget, Told(known, budget, after=always), thread, name)
 
-    searching = not question.wording.contentless
-    find = find_memories_beside_turns if allowed.any() else find_memories
-    found_memories = find(space, question, _CANDIDATES) if searching else []
-    found_turns = _relevant_turns(space, question, allowed, left) if searching else []
-    found_memories = [ranked for ranked in found_memories if ranked.relevance >= FLOOR]
-    share = int(left * _MEMORY_SHARE) if found_turns else left
-    memories, memory_hits = _memories(space, question, share, found_memories)
-    turns, turn_hits = _turns(space, question, allowed, left - memories.spent, found_turns)
-
-    body = "\n".join(filter(None, (part.text() for part in (memories, rejected, turns, thread))))
-    text = "\n".join(filter(None, (stable, marker.wrap(body) if body else "")))
-    return stable, text, memory_hits + turn_hits
+    parts = list(filter(None, [*parts, so_far.text()]))
+    if dated and (parts or stable):
+        parts.insert(0, today)
+    text = "\n".join(filter(None, (stable, marker.wrap("\n".join(parts)) if parts else "")))
+    return Assembled(stable, text, list(budget.hits.values()), budget.reasons)

@@ -8,9 +8,20 @@ from memlane_core.text.quoting import for_prompt, name_for_prompt
 from memlane_schemas.memories import Memory
 from memlane_schemas.recall import Hit
 
+GAP = "…"
+
 
 def day(time: datetime, zone: ZoneInfo) -> str:
     return f"{time.astimezone(zone):%Y-%m-%d}"
+
+
+def weekday_and_day(time: datetime, zone: ZoneInfo) -> str:
+    """With the weekday a reader can work out what "last Saturday" meant."""
+    return f"{time.astimezone(zone):%a} {day(time, zone)}"
+
+
+def today_line(now: datetime, zone: ZoneInfo) -> str:
+    return f"Today is {now.astimezone(zone):%A} {day(now, zone)}."
 
 
 def memory_line(memory: Memory, hit: Hit, zone: ZoneInfo) -> str:
@@ -45,9 +56,12 @@ def rejected_line(proposal: ProposalEntry, zone: ZoneInfo) -> str:
     )
 
 
+def outdated_note(hit: Hit | None) -> str:
+    if not hit or not hit.outdated:
+        return ""
+    now = "; ".join(replacement.text for replacement in hit.replaced_by)
+    return f" [outdated; now: {now}]" if now else " [outdated]"
+
+
 def turn_line(who: str, text: str, hit: Hit | None = None) -> str:
-    note = ""
-    if hit and hit.outdated:
-        now = "; ".join(replacement.text for replacement in hit.replaced_by)
-        note = f" [outdated; now: {now}]" if now else " [outdated]"
-    return f"{name_for_prompt(who)}: {for_prompt(text + note, multiline=True)}"
+    return f"{name_for_prompt(who)}: {for_prompt(text + outdated_note(hit), multiline=True)}"

@@ -1,110 +1,222 @@
-"""Fits ranked turns, and the neighbours needed to understand them, into a budget."""
+"""Fits passages of earlier conversations into a budget, under their days and in order."""
 
 from collections.abc import Iterator
+from typing import Literal, NamedTuple
 
 from memlane_core.text.features import TextFlag
 from memlane_core.text.quoting import for_prompt
-from memlane_core.text.tokens import count_tokens, cut_to_tokens
-from memlane_recall.context.lines import day, turn_line
-from memlane_recall.index.space import SpaceIndex
-from memlane_recall.index.timeline import Timeline
-from memlane_recall.ranking.query import Question, Ranked
+from memlane_core.text.tokens import cut_to_tokens
+from memlane_recall.context.budget import Budget, cost
+from memlane_recall.context.excerpts import excerpt
+from memlane_recall.context.knowledge import Knowledge
+from memlane_recall.context.lines import GAP, turn_line, weekday_and_day
+from memlane_recall.context.told import NO_ROOM, Told
+from memlane_recall.index.sentences import FICTION, QUOTED
+from memlane_recall.index.statements import LIKELY
+from memlane_recall.ranking.candidates import timeline_of
+from memlane_recall.ranking.query import Ranked
+from memlane_recall.ranking.speakers import named_speakers
 from memlane_recall.search.hits import turn_hit
 from memlane_schemas.recall import Hit
 
-_GAP = "…"
-_NEIGHBOUR_TOKENS = 70
+Setting = Literal["real", "fiction", "not the user's own", "from a document"]
+
+_HEADING = "Earlier conversations:"
+_NEIGHBOUR_TOKENS = 35
 _TITLE_TOKENS = 12
 _SHORT_TERMS = 5
-# The first hits get both neighbours, and later ones only a neighbour that they lean on.
-_SURROUNDED = 2
-_SUPPORTED = 8
-_MISFITS = 8
+# The first hits bring the answer to a question that they ask.
+_ANSWERED = 4
+_MISFITS = 6
 
 
-def who(space: SpaceIndex, row: int) -> str:
-    return space.turns.speaker[row] or space.turns.role_of(row)
+class _Line(NamedTuple):
+    text: str
+    heading: tuple[str, int]
+    """The day and the thread."""
 
 
-class Extract:
-    """Lines by their place in the timeline, under a heading for each thread and day."""
-
+class Passages:
     def __init__(
-        self, space: SpaceIndex, question: Question, timeline: Timeline, budget: int
+        self, known: Knowledge, budget: Budget, told: Told, admitted: set[Setting]
     ) -> None:
-        self._space, self._question, self._timeline = space, question, timeline
-        self.left = budget
-        self.hits: list[Hit] = []
-        self._lines: dict[int, tuple[str, int]] = {}
-        self._headings: dict[tuple[int, str], str] = {}
-        self._heading_of: dict[int, tuple[int, str]] = {}
+        """Text of a setting that is not `admitted` is left out, and the rest is labelled."""
+        self._known, self._budget, self._told, self._admitted = known, budget, told, admitted
+        self._space, self._turns = known.space, known.space.turns
+        self.timeline, _ = timeline_of(known.space, known.turns)
+        self._lines: dict[int, _Line] = {}
+        self._headings: dict[tuple[str, int], str] = {}
+        self._worth = known.worth_of(known.question.terms)
+        speakers = named_speakers(self.timeline, known.question.wording.words)
+        self.names_someone = bool(speakers)
+        self._nicknames = {
+            code: named.word
+            for named in speakers
+            for code in named.speakers
+            if named.word.folded not in (self._turns.speaker.names[code] or "").casefold().split()
+        }
 
-    def fill(self, found: list[Ranked]) -> None:
-        misfits = 0
-        for ranked in found:
-            place = int(self._timeline.place[ranked.row])
-            hit = turn_hit(self._space, ranked, self._question)
-            # The best hit is worth cutting; a later one gives way to one that fits.
-            if self._show(place, hit, hit.excerpt or hit.text, cut=not self.hits):
-                self.hits.append(hit)
-                for other in self._needed(place):
-                    self._show_neighbour(other, before=other < place)
-            elif (misfits := misfits + 1) == _MISFITS:
-                return
+    def _row(self, place: int) -> int:
+        return int(self.timeline.rows[place])
 
-    def _needed(self, place: int) -> Iterator[int]:
-        timeline, turns, rank = self._timeline, self._space.turns, len(self.hits)
+    def beside(self, place: int, step: int) -> int | None:
+        timeline, other = self.timeline, place + step
+        inside = 0 <= other < len(timeline) and timeline.sitting[other] == timeline.sitting[place]
+        return other if inside else None
 
-        def asks(place: int) -> bool:
-            return bool(turns.text_flags.values[timeline.rows[place]] & TextFlag.ASKS.value)
+    def _prompt(self, place: int) -> int | None:
+        """Find the person's turn that a machine's turn answers."""
+        earlier = (self.beside(place, -step) for step in (1, 2, 3))
+        return next((n for n in earlier if n is not None and self.timeline.by_person[n]), None)
 
-        short = turns.keywords.lengths.values[timeline.rows[place]] <= _SHORT_TERMS
-        for other in (place + 1, place - 1) if rank <= _SUPPORTED else ():
-            if 0 <= other < len(timeline) and timeline.sitting[other] == timeline.sitting[place]:
-                leans = asks(min(place, other)) or (short and other < place)
-                if (leans or rank <= _SURROUNDED) and other not in self._lines:
-                    yield other
+    def setting(self, place: int) -> Setting:
+        """A reply has the setting of what it answers, since it repeats and continues that."""
+        row = self._row(place)
+        if self._known.statements.documents[row]:
+            return "from a document"
+        marked = self._known.statements.marks[row] == 1
+        if not self.timeline.by_person[place] and (prompt := self._prompt(place)) is not None:
+            row = self._row(prompt)
+        own = self._space.sentences.of_turn(row)
+        verdicts = self._known.statements.verdicts[own.start : own.stop]
+        if marked or (verdicts[:, FICTION] > LIKELY).any():
+            return "fiction"
+        return "not the user's own" if (verdicts[:, QUOTED] > LIKELY).any() else "real"
 
-    def _show_neighbour(self, place: int, *, before: bool) -> None:
-        row = int(self._timeline.rows[place])
-        hit = turn_hit(self._space, Ranked(row, 0, {}), self._question, excerpt=False)
-        # What led up to a hit is at the end of the turn before it.
-        self._show(place, hit, cut_to_tokens(hit.text, _NEIGHBOUR_TOKENS, keep_end=before))
+    def _admits(self, place: int, setting: Setting) -> bool:
+        """A request for one project may hear all of it, such as a character's story."""
+        in_project = self._known.question.project and self._turns.project[self._row(place)]
+        return bool(in_project) or setting in (*self._admitted, "from a document")
 
-    def _show(self, place: int, hit: Hit, text: str, *, cut: bool = False) -> bool:
-        assert hit.at
-        turns, row = self._space.turns, int(self._timeline.rows[place])
-        key = (int(turns.thread.codes.values[row]), day(hit.at, self._question.zone))
-        heading, extra = self._headings.get(key), count_tokens(_GAP) + 1
-        if heading is None:
-            title = cut_to_tokens(for_prompt((turns.title[row] or "")[:200]), _TITLE_TOKENS)
-            heading = f"[{key[1]}] {title}".rstrip()
-            extra = count_tokens(heading) + 1
-        paid = self._lines[place][1] if place in self._lines else -extra
-        line = turn_line(who(self._space, row), text, hit)
-        if cut:
-            line = cut_to_tokens(line, self.left + paid - 1)
-        cost = count_tokens(line) + 1
-        if not line or cost - paid > self.left:
-            return False
-        self.left -= cost - paid
-        self._lines[place], self._headings[key], self._heading_of[place] = (
-            (line, cost),
-            heading,
-            key,
+    def _showable(self, place: int, hit: Hit, *, whole: bool) -> tuple[str, list[int]]:
+        """Blank out what must not be shown. Also return the statements that remain."""
+        statements, text, remaining = self._known.statements, hit.text, []
+        sentences = self._space.sentences.of_turn(self._row(place))
+        spans = [statements.span(sentence) for sentence in sentences]
+        for n, sentence in enumerate(sentences):
+            own, fiction, quoted, opens = statements.verdicts[sentence, :4].tolist()
+            start, end = spans[n][0], spans[n + 1][0] if n + 1 < len(spans) else len(text)
+            if (
+                sentence in statements.hidden
+                or (sentence in self._told.sentences and not whole)
+                or (fiction > LIKELY and opens < LIKELY and not self._admits(place, "fiction"))
+                or (quoted > LIKELY and not self._admits(place, "not the user's own"))
+            ):
+                text = text[:start] + "\0" * (end - start) + text[end:]
+            elif own > LIKELY and (number := statements.number_of(sentence)) is not None:
+                remaining.append(number)
+        if hit.excerpt and (start := hit.text.find(hit.excerpt)) >= 0:
+            text = text[start : start + len(hit.excerpt)]
+        return text, remaining
+
+    def _repeats_hidden(self, place: int) -> bool:
+        prompt = None if self.timeline.by_person[place] else self._prompt(place)
+        hidden = self._known.statements.hidden
+        return prompt is not None and not hidden.isdisjoint(
+            self._space.sentences.of_turn(self._row(prompt))
         )
+
+    def _who(self, row: int) -> str:
+        name = self._turns.speaker[row] or self._turns.role_of(row)
+        word = self._nicknames.get(self._turns.speaker.codes.values.item(row))
+        return f"{name} ({word.folded.title()})" if word else name
+
+    def show(self, place: int, tokens: int, why: str, ranked: Ranked | None = None) -> bool:
+        """Show about this many tokens of a turn. One that is not `ranked` only explains another."""
+        if place in self._lines and not ranked:
+            return True
+        row, known = self._row(place), self._known
+        hit = turn_hit(self._space, ranked or Ranked(row, 0, {}), known.question)
+        setting = self.setting(place)
+        admitted = self._admits(place, setting)
+        if not admitted and not self.timeline.by_person[place]:
+            return self._leave_out(hit, f"It answers text that is {setting}.")
+        if self._repeats_hidden(place):
+            return self._leave_out(hit, "It answers a statement that the owner has hidden.")
+        showable, stated = self._showable(place, hit, whole=not ranked)
+        if not (text := excerpt(showable, self._worth, tokens)):
+            return setting != "real" and self._leave_out(hit, f"It is {setting}.")
+        if known.avoided.is_in(text):
+            return self._leave_out(hit, "The user asked never to hear of this.")
+        label = "" if setting == "real" or not admitted else f"({setting}) "
+        shown = [number for number in stated if known.statements.text(number)[:40] in text]
+        line = turn_line(self._who(row), label + text, hit)
+        extra = self._heading_cost(row, hit) + cost(line)
+        extra -= cost(self._lines[place].text) if place in self._lines else -cost(GAP)
+        if not self._budget.spend(extra):
+            return self._leave_out(hit, NO_ROOM)
+        if not all(map(self._told.add_successors, shown)):
+            self._budget.left += extra
+            return self._leave_out(hit, "There was no room for what has replaced it.")
+        key, self._headings[key] = self._heading(row, hit)
+        self._lines[place] = _Line(line, key)
+        if ranked:
+            self._budget.used(hit, text, why)
+            self._told.sentences.update(known.statements.sentence[shown].tolist())
+        else:
+            self._budget.note(hit, text, why, included=True)
         return True
 
-    def lines(self) -> list[str]:
+    def _leave_out(self, hit: Hit, why: str) -> bool:
+        self._budget.note(hit, cut_to_tokens(hit.text, _NEIGHBOUR_TOKENS), why, included=False)
+        return False
+
+    def _heading(self, row: int, hit: Hit) -> tuple[tuple[str, int], str]:
+        assert hit.at
+        title = cut_to_tokens(for_prompt((self._turns.title[row] or "")[:200]), _TITLE_TOKENS)
+        if self._known.avoided.is_in(title):
+            title = ""
+        said_on = weekday_and_day(hit.at, self._known.question.zone)
+        return (said_on, self._turns.thread.codes.values.item(row)), title
+
+    def _heading_cost(self, row: int, hit: Hit) -> int:
+        key, title = self._heading(row, hit)
+        first = 0 if self._lines else cost(_HEADING)
+        return 0 if key in self._headings else first + cost(f"[{key[0]}] {title}") - cost(GAP)
+
+    def _asks(self, place: int) -> bool:
+        return bool(self._turns.text_flags.values[self._row(place)] & TextFlag.ASKS.value)
+
+    def _lead_in(self, place: int) -> int | None:
+        """Find the turn without which this one would be an answer to nothing."""
+        if not self.timeline.by_person[place]:
+            return self._prompt(place)
+        short = self._turns.keywords.lengths.values[self._row(place)] <= _SHORT_TERMS
+        before = self.beside(place, -1)
+        if before is None or not (short or self.timeline.by_person[before]):
+            return None
+        return before if self._asks(before) or (short and self.timeline.by_person[before]) else None
+
+    def fill(self, found: list[Ranked], sizes: Iterator[int], *, answers: bool) -> None:
+        """Show the best turns, each cut to the next of `sizes`. With `answers`, add replies."""
+        misfits = shown = 0
+        for ranked in found:
+            place, tokens = int(self.timeline.place[ranked.row]), next(sizes)
+            if not self._lines:
+                tokens = min(tokens, self._budget.left - 2 * cost(_HEADING) - 15)
+            if self.show(place, tokens, "It matches the request.", ranked):
+                shown += 1
+                if (before := self._lead_in(place)) is not None and (
+                    shown <= 2 * _ANSWERED or not self.timeline.by_person[place]
+                ):
+                    self.show(before, _NEIGHBOUR_TOKENS, "The next turn answers it.")
+                after = self.beside(place, 1)
+                if answers and shown <= _ANSWERED and after is not None and self._asks(place):
+                    self.show(after, max(tokens // 2, _NEIGHBOUR_TOKENS), "It answers a match.")
+            elif self._budget.left < tokens and (misfits := misfits + 1) == _MISFITS:
+                return
+
+    def text(self) -> str:
         """Each thread's day is told in one piece, and the pieces in order of time."""
-        pieces: dict[tuple[int, str], list[int]] = {}
+        pieces: dict[tuple[str, int], list[int]] = {}
         for place in sorted(self._lines):
-            pieces.setdefault(self._heading_of[place], []).append(place)
-        lines = []
-        for key in sorted(pieces, key=lambda key: self._timeline.said_at[pieces[key][0]]):
-            lines.append(self._headings[key])
+            pieces.setdefault(self._lines[place].heading, []).append(place)
+        lines, last_day = [_HEADING], ""
+        for key in sorted(pieces, key=lambda key: self.timeline.said_at[pieces[key][0]]):
+            said_on, last_day = "same day" if key[0] == last_day else key[0], key[0]
+            lines.append(f"[{said_on}] {self._headings[key]}".rstrip())
             for place in pieces[key]:
                 if place != pieces[key][0] and place - 1 not in self._lines:
-                    lines.append(_GAP)
-                lines.append(self._lines[place][0])
-        return lines
+                    lines.append(GAP)
+                lines.append(self._lines[place].text)
+        return "\n".join(lines) if pieces else ""

@@ -29,6 +29,7 @@ class MemoryIndex:
         self.importance = GrowableArray(np.float32)
         self.changed_at = GrowableArray(np.int64)
         self.labels = LabelIndex()
+        self.pinned = GrowableArray(np.bool_)
         self.keywords = Keywords()
         self.vector_ids = VectorIds()
         self._topics: dict[str, list[int]] = {}
@@ -52,6 +53,7 @@ class MemoryIndex:
             self.keywords.extend(terms_column(map(_searchable, new)))
             self.vector_ids.extend(np.array([e.digest for e in added]), np.ones(len(new), bool))
             self.periods.extend(np.zeros((len(new), 2)))
+            self.pinned.extend(np.zeros(len(new)))
             self.changed_at.extend(np.zeros(len(new)))
             for entry in added:
                 for topic in entry.memory.topics:
@@ -60,6 +62,7 @@ class MemoryIndex:
             rows = sorted(memories.entries[str(memory_id)].order for (memory_id,) in touched)
             entries = [memories.in_order[row] for row in rows]  # in order, they are near in memory
             self.periods.values[rows] = [memories.period(entry) for entry in entries]
+            self.pinned.values[rows] = [entry.pinned for entry in entries]
             self.changed_at.values[rows] = [entry.latest.known_from for entry in entries]
 
     def _periods_as_known(self, known_at: int) -> np.ndarray:

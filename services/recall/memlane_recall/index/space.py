@@ -18,6 +18,8 @@ from memlane_core.log.records import Stored, decode
 from memlane_core.runtime.watchdog import SOME_EVENT, suspects, working_on
 from memlane_recall.index.memories import MemoryIndex
 from memlane_recall.index.pool import CandidatePool
+from memlane_recall.index.sentences import SentenceIndex
+from memlane_recall.index.statements import Sources, Statements
 from memlane_recall.index.timeline import Timeline
 from memlane_recall.index.turns import TurnIndex
 
@@ -43,6 +45,8 @@ class SpaceIndex:
         # For each memory, this says whether sleep made it from the exact words of its turns.
         self.extractive = GrowableArray(np.bool_)
         self.vectors = VectorSet()
+        self.sentences = SentenceIndex()
+        self._statements: tuple[object, Statements] | None = None
         self.unfolded: deque[Stored] = deque()
         self.announced: deque[pa.RecordBatch] = deque()
         self.queued_bytes = 0
@@ -55,7 +59,7 @@ class SpaceIndex:
 
     @property
     def nbytes(self) -> int:
-        parts = (self.turn_versions, self.turns, self.memories, self.vectors)
+        parts = (self.turn_versions, self.turns, self.memories, self.vectors, self.sentences)
         state = _STATE_BYTES_A_BYTE * self._commit_bytes
         pool = self.last_timeline and self.last_timeline[2]
         kept = self.queued_bytes + _POOL_ROW_BYTES * len(pool or ())
@@ -96,6 +100,15 @@ class SpaceIndex:
             self.vectors.add(batch)
         self.turns.vector_ids.resolve(self.vectors)
         self.memories.vector_ids.resolve(self.vectors)
+
+    def statements(self) -> Statements:
+        """They are worked out when first asked for, which `recall` never does."""
+        self.sentences.refresh(self.turns, self.vectors.sentences)
+        stamp = (self.sentences.version, len(self.turns), len(self.vectors), self._commit_bytes)
+        if self._statements is None or self._statements[0] != stamp:
+            parts = (self.turns, self.sentences, self.memories, self.extractive.values)
+            self._statements = (stamp, Statements(Sources(self.state, *parts, self.vectors)))
+        return self._statements[1]
 
     def missing_digests(self) -> Ints:
         """Of the texts that should have vectors here and do not."""

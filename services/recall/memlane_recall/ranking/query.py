@@ -96,6 +96,6 @@ def prepare_question(
         now=now,
         valid_at=times.micros(valid_at) if valid_at else now,
         known_at=times.micros(known_at) if known_at else times.NEVER,
-        explain=isinstance(asked, Recall) and asked.explain,
+        explain=asked.explain,
         rounds=rounds,
     )

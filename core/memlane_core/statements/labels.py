@@ -1,0 +1,64 @@
+"""What the network can say of a sentence or a request. examples/README.md defines each label."""
+
+from enum import IntEnum
+
+_SUBJECTS = {
+    "identity": "name age gender origin language body temperament",
+    "answers": "style avoid",
+    "home": "place dwelling household",
+    "work": "job people conditions project skill",
+    "study": "course method",
+    "partner": "status details",
+    "family": "children relatives",
+    "friends": "people",
+    "pets": "animals",
+    "food": "diet taste drink",
+    "health": "allergy condition medication injury mind sleep",
+    "sport": "activity",
+    "leisure": "hobby books music screen games outings",
+    "travel": "trips preferences",
+    "transport": "vehicle",
+    "money": "budget assets",
+    "tech": "devices software",
+    "shopping": "style",
+    "beliefs": "values",
+    "routine": "schedule",
+    "plans": "event goal",
+}
+FACETS = tuple(_SUBJECTS)
+TOPICS = tuple(f"{facet}.{name}" for facet, names in _SUBJECTS.items() for name in names.split())
+TOPIC = {name: number for number, name in enumerate(TOPICS)}
+
+
+def facet_of(topic: int) -> str:
+    return TOPICS[topic].partition(".")[0]
+
+
+class Kind(IntEnum):
+    """What a sentence is. Exactly one applies."""
+
+    STATEMENT = 0
+    NONE = 1
+    FICTION = 2
+    BORROWED = 3
+    SUPPOSED = 4
+    STRANGER = 5
+    OPENS_PLAY = 6
+    OPENS_QUOTE = 7
+    OPENS_SUPPOSE = 8
+    CLOSES_PLAY = 9
+
+
+class Purpose(IntEnum):
+    """What a request wants of memory, apart from topics. Any number apply."""
+
+    IMPERSONAL = 0
+    ROUTINE = 1
+    EVERYTHING = 2
+    CONVERSATIONS = 3
+    LATEST = 4
+    RECOLLECTION = 5
+    ADVICE = 6
+    UPCOMING = 7
+    FOLLOWUP = 8
+    STORY = 9

@@ -1,0 +1,119 @@
+"""What one request may be told of a space: its filters, and the owner's wishes, applied."""
+
+from functools import cached_property
+
+import numpy as np
+
+from memlane_core.base.arrays import Ints, Mask
+from memlane_core.statements import details
+from memlane_core.statements.labels import TOPIC, TOPICS
+from memlane_recall.context.avoided import Avoided
+from memlane_recall.index.keywords import rarity_in_space
+from memlane_recall.index.sentences import FICTION, OWN, QUOTED
+from memlane_recall.index.space import SpaceIndex
+from memlane_recall.index.statements import LIKELY
+from memlane_recall.ranking.candidates import timeline_of
+from memlane_recall.ranking.query import Question
+
+# A person has one of each of these at a time, so a later statement replaces an earlier one even
+# if it does not say so.
+_SINGLE_VALUED = "identity.name identity.age home.place work.job partner.status transport.vehicle"
+_REPLACES = np.array([0.5 * (topic in _SINGLE_VALUED.split()) for topic in TOPICS], np.float32)
+_SUCCEEDS = 0.3
+_SUCCESSORS = 2
+_FEW_WORDS = 4
+_LOOK_BACK = 3
+
+
+class Knowledge:
+    def __init__(self, space: SpaceIndex, question: Question, turns: Mask) -> None:
+        """`turns` are those that the request's filters let through."""
+        self.space, self.question, self.turns = space, question, turns
+        self.statements = statements = space.statements()
+        self.memories = space.memories.matching(question.project, None, None)
+        self.memories &= space.memories.holding(question.valid_at, question.known_at)
+        self.visible = statements.visible(turns, self.memories)
+        self.avoided = Avoided(statements, question)
+
+    @cached_property
+    def own(self) -> Mask:
+        """The statements and memories that are very likely the owner's."""
+        statements = self.statements
+        return np.where(
+            statements.speaker == 0, self.visible & (statements.certainty > LIKELY), False
+        )
+
+    @cached_property
+    def _possible_successors(self) -> Ints:
+        statements = self.statements
+        single = statements.about(*_SINGLE_VALUED.split())
+        telling = np.maximum(statements.change * statements.certainty, single / 2) > _SUCCEEDS / 2
+        return np.flatnonzero(self.visible & telling)
+
+    def successors(self, number: int) -> list[int]:
+        """Find the later statements that may have ended or replaced this one."""
+        statements, later = self.statements, self._possible_successors
+        later = later[statements.at[later] > statements.at[number]]
+        later = later[statements.speaker[later] == statements.speaker[number]]
+        if not len(later) or statements.speaker[number]:
+            return []
+        own, rows = statements.details(number), statements.details(later)
+        topics = details.probabilities(own[details.TOPIC_COLUMNS])
+        topics[TOPIC["answers.avoid"]] = 0
+        shared = np.sqrt(details.probabilities(rows[:, details.TOPIC_COLUMNS]) * topics)
+        ends = (shared * np.maximum(statements.change[later, None], _REPLACES)).max(axis=1)
+        cosines = details.vectors(rows) @ details.vectors(own)
+        scores = ends * statements.certainty[later] * (0.6 + cosines)
+        likeliest = np.argsort(-scores, kind="stable")[:_SUCCESSORS]
+        return list(later[likeliest[scores[likeliest] > _SUCCEEDS]].tolist())
+
+    def is_withheld(self, number: int) -> bool:
+        statements, avoided = self.statements, self.avoided
+        if statements.change[number] > LIKELY or any(w.number == number for w in avoided.wishes):
+            return False
+        earlier = self.antecedent(number)
+        return avoided.is_in(statements.text(number)) or (
+            earlier is not None and avoided.is_in(statements.sentence_text(earlier))
+        )
+
+    def antecedent(self, number: int) -> int | None:
+        """Find the sentence that tells who "he" is, or what was "signed"."""
+        statements, space = self.statements, self.space
+        leans = details.probabilities(statements.details(number)[details.LEANS]) > LIKELY / 2
+        if not leans and len(statements.text(number).split()) > _FEW_WORDS:
+            return None
+        sentence, row = statements.sentence.item(number), statements.row.item(number)
+        earlier = list(range(space.sentences.of_turn(row).start, sentence))
+        if leans and not any(statements.verdicts[earlier, OWN] > LIKELY):
+            earlier = [*self._sentences_before(row), *earlier]
+        usable = [
+            each
+            for each in earlier[: -_LOOK_BACK - 1 : -1]
+            if statements.verdicts[each, [FICTION, QUOTED]].sum() < LIKELY
+            and each not in statements.hidden
+        ]
+        stated = [each for each in usable if statements.verdicts[each, OWN] > LIKELY]
+        return next(iter(stated or usable[: int(leans)]), None)
+
+    def _sentences_before(self, row: int) -> range:
+        """Return the sentences of the last turn that a person took before this one."""
+        timeline, _ = timeline_of(self.space, self.turns)
+        place = int(timeline.place[row])
+        for other in range(place - 1, max(place - _LOOK_BACK, -1), -1):
+            if timeline.sitting[other] == timeline.sitting[place] and timeline.by_person[other]:
+                return self.space.sentences.of_turn(timeline.rows.item(other))
+        return range(0)
+
+    def leave_out(self, rows: list[int]) -> None:
+        """These turns are in the prompt already."""
+        if rows:
+            self.turns[rows] = False
+            self.visible = self.statements.visible(self.turns, self.memories)
+            for name in ("own", "_possible_successors"):
+                vars(self).pop(name, None)
+
+    def worth_of(self, sought: list[int]) -> dict[int, float]:
+        """Share out a weight of 1 among some terms, giving more to the rarer ones."""
+        turns, sought = self.space.turns, list(dict.fromkeys(sought))
+        rarity = rarity_in_space(np.array(turns.keywords.counts(sought)), len(turns))
+        return dict(zip(sought, (rarity / (rarity.sum() or 1)).tolist(), strict=True))

@@ -1,0 +1,79 @@
+"""What a request needs of memory, read together with the conversation that it continues."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from memlane_core.base.arrays import Floats, Ints
+from memlane_core.index.vectors import QueryVectors
+from memlane_core.statements.details import Probe
+from memlane_core.statements.labels import Kind, Purpose
+from memlane_core.statements.network import unit
+from memlane_core.statements.reader import Reader, Request
+from memlane_recall.index.space import SpaceIndex
+
+_LIKELY = 0.5
+_EARLIER_CHARACTERS = 300
+_LOOK_BACK = 4
+# Even a request that stands on its own is a little about what was said just before it.
+_LEAST_CARRIED = 0.15
+
+
+@dataclass(frozen=True)
+class Needs:
+    query: str
+    """The request, followed by what it refers to if it cannot stand alone."""
+    vectors: QueryVectors | None
+    probe: Probe
+    purposes: Floats
+    in_character: bool
+
+    def wants(self, *purposes: Purpose) -> bool:
+        return any(self.purposes[purpose] > _LIKELY for purpose in purposes)
+
+
+def _earlier(space: SpaceIndex, thread: Ints, query: str) -> list[int]:
+    """Choose the person's last turn and the reply to it. The request may be recorded already."""
+    turns = space.turns
+    rows = [
+        row for row in thread[-_LOOK_BACK:].tolist() if turns.text[row].strip() != query.strip()
+    ]
+    last = max((n for n, row in enumerate(rows) if turns.role_of(row) == "user"), default=0)
+    return rows[last : last + 2]
+
+
+def _vector(space: SpaceIndex, rows: list[int]) -> Floats | None:
+    ids = space.turns.vector_ids.ids.values[rows]
+    if (ids < 0).any():
+        return None
+    own = unit(space.vectors.matrix.values[space.vectors.offsets.values[ids]].astype(np.float32))
+    return unit(own[0] + own[1:].sum(axis=0) / 2)
+
+
+def _blend(own: Probe, earlier: Probe, share: float) -> Probe:
+    vector = unit(own.vector + share * earlier.vector) if len(earlier.vector) else own.vector
+    topics = np.maximum(own.topics, share * earlier.topics)
+    query = (own.query + share * earlier.query) / np.float32(1 + share / 2)
+    return Probe(topics, np.asarray(query), vector)
+
+
+def needs_of(
+    reader: Reader, space: SpaceIndex, query: str, vectors: QueryVectors | None, thread: Ints
+) -> Needs:
+    """`thread` holds the rows of the conversation so far, in order."""
+    usable = vectors if reader.ready else None
+    asked: Request = reader.request(query, usable and usable.pooled)
+    in_character = bool(asked.kinds[[Kind.FICTION, Kind.OPENS_PLAY]].sum() > _LIKELY)
+    if not (rows := _earlier(space, thread, query)):
+        return Needs(query, vectors, asked.probe, asked.purposes, in_character)
+
+    said = " ".join(space.turns.text[row][:_EARLIER_CHARACTERS] for row in rows)
+    before = reader.request(said, _vector(space, rows) if usable else None)
+    follows = float(asked.purposes[Purpose.FOLLOWUP])
+    probe = _blend(asked.probe, before.probe, min(max(2 * follows, _LEAST_CARRIED), 1))
+    purposes = asked.purposes.copy()
+    if follows > _LIKELY / 2:
+        query = f"{query} {space.turns.text[rows[0]][:_EARLIER_CHARACTERS]}"
+        vectors = usable._replace(pooled=probe.vector) if usable else vectors
+        purposes[Purpose.IMPERSONAL] = before.purposes[Purpose.IMPERSONAL]
+    return Needs(query, vectors, probe, purposes, in_character)

@@ -1,0 +1,118 @@
+"""The `profile` operation: everything that is known of the user, by facet."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from memlane import marker
+from memlane_core.base.hashing import canonical_text
+from memlane_core.base.times import from_micros
+from memlane_core.statements.labels import FACETS, TOPICS
+from memlane_core.text.quoting import for_prompt
+from memlane_core.text.sentences import LONGEST
+from memlane_core.text.tokens import count_tokens
+from memlane_recall.context.budget import Budget, cost
+from memlane_recall.context.knowledge import Knowledge
+from memlane_recall.context.lines import day, outdated_note, today_line
+from memlane_recall.context.overview import by_importance
+from memlane_recall.index.space import SpaceIndex
+from memlane_recall.index.statements import LIKELY
+from memlane_recall.index.turns import TurnFilter
+from memlane_recall.ranking.query import Ranked, prepare_question
+from memlane_recall.ranking.scorer import TwoStageScorer
+from memlane_recall.search.hits import turn_hit
+from memlane_schemas.profile import Facet, GetProfile, ProfileEntry
+from memlane_schemas.recall import Asking, GetContext
+
+_OTHER = "other"
+_HEADING = "What is known about the user, oldest first under each heading:"
+_MOST_ENTRIES = 2_000
+
+
+class Described(NamedTuple):
+    text: str
+    facets: tuple[Facet, ...]
+    omitted: int
+
+
+def _entry(known: Knowledge, number: int, topic: str) -> tuple[ProfileEntry, str]:
+    """Return the entry, and its text as a model may read it."""
+    statements, space = known.statements, known.space
+    row, text = statements.row.item(number), statements.text(number)
+    about = {"text": text, "topic": topic, "change": statements.change[number] > LIKELY}
+    if number >= statements.said:
+        memory, at = (
+            space.state.memories.in_order[row].memory,
+            from_micros(statements.at.item(number)),
+        )
+        return ProfileEntry(type="memory", id=memory.id, thread=None, at=at, **about), text
+    hit = turn_hit(space, Ranked(row, 0, {}), known.question, excerpt=False)
+    assert hit.at
+    entry = ProfileEntry(type="turn", id=hit.id, thread=hit.thread, at=hit.at, **about)
+    return entry, text + outdated_note(hit)
+
+
+def _other_memories(known: Knowledge) -> Iterator[tuple[ProfileEntry, str]]:
+    """Yield the short facts and preferences that belong to no facet."""
+    statements, index = known.statements, known.space.memories
+    wanted = known.memories & (index.kind.equals("fact") | index.kind.equals("preference"))
+    wanted[statements.row[statements.said :][known.own[statements.said :]]] = False
+    for row in np.flatnonzero(wanted)[::-1].tolist():
+        held = known.space.state.memories.in_order[row]
+        memory, at = held.memory, held.memory.valid_from or held.recorded.at
+        if len(memory.text) <= LONGEST:
+            about = {"text": memory.text, "topic": _OTHER, "change": False}
+            yield (
+                ProfileEntry(type="memory", id=memory.id, thread=None, at=at, **about),
+                memory.text,
+            )
+
+
+def _entries(known: Knowledge, *, hidden: bool) -> Iterator[tuple[ProfileEntry, str]]:
+    """Yield the most important first, but never before what may have replaced it."""
+    statements = known.statements
+    among = statements.visible(known.turns, known.memories, hidden=True) if hidden else known.own
+    topics = dict(by_importance(statements, among))
+    for number in list(topics):
+        for each in (*known.successors(number), number) if number in topics else ():
+            if each in topics and (hidden or not known.is_withheld(each)):
+                yield _entry(known, each, TOPICS[topics.pop(each)])
+    if not hidden:
+        yield from (pair for pair in _other_memories(known) if not known.avoided.is_in(pair[1]))
+
+
+def describe(space: SpaceIndex, asked: GetProfile, rounds: TwoStageScorer) -> Described:
+    scope = asked.model_dump(include=set(Asking.model_fields))
+    question = prepare_question(GetContext(query="", **scope), None, space, rounds)
+    turns = space.turns.allowed(TurnFilter(asked.project)) & space.state.configuration.recall_turns
+    known = Knowledge(space, question, turns)
+    opening = [today_line(from_micros(question.now), question.zone), _HEADING]
+    budget = Budget(asked.budget - count_tokens(marker.wrap("\n".join(opening))))
+    facets: defaultdict[str, list[tuple[ProfileEntry, str]]] = defaultdict(list)
+    seen: set[tuple[str, str]] = set()
+    full = False
+    for entry, text in _entries(known, hidden=asked.hidden):
+        facet, said_on = entry.topic.partition(".")[0], day(entry.at, question.zone)
+        if (key := (said_on, canonical_text(entry.text))) in seen:
+            continue
+        line = f"{said_on}: {for_prompt(known.avoided.without_names(text))}"
+        needed = cost(line) + (0 if facet in facets else cost(f"[{facet}]"))
+        if full := len(seen) == _MOST_ENTRIES or not budget.spend(needed):
+            break
+        seen.add(key)
+        facets[facet].append((entry, line))
+    ordered = {
+        name: sorted(facets[name], key=lambda pair: pair[0].at)
+        for name in (*FACETS, _OTHER)
+        if name in facets
+    }
+    lines = [
+        line for name, own in ordered.items() for line in (f"[{name}]", *(each for _, each in own))
+    ]
+    return Described(
+        marker.wrap("\n".join(opening + lines)) if lines else "",
+        tuple(Facet(name=name, entries=tuple(e for e, _ in own)) for name, own in ordered.items()),
+        max(int(known.own.sum()) - len(seen), 1) if full else 0,
+    )

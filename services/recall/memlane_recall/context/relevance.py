@@ -1,0 +1,107 @@
+"""Ranks a space's statements by how much each should shape the answer to a request."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from memlane_core.base.arrays import Floats, best
+from memlane_core.statements import details
+from memlane_core.statements.labels import TOPICS, Purpose
+from memlane_core.text.terms import terms
+from memlane_recall.context.knowledge import Knowledge
+from memlane_recall.context.needs import Needs
+from memlane_recall.ranking import days
+from memlane_recall.ranking.candidates import timeline_of
+from memlane_recall.ranking.speakers import named_speakers
+
+# Points for each signal.
+W = {
+    "cosine": 10.0,
+    "match": 0.5,
+    "topic": 1.0,
+    "certainty": 1.5,
+    "turn": 0.0,
+    "words": 3.0,
+    "turn_words": 1.5,
+    "period": 3.0,
+    "floor": -5.0,
+    "behind": 12.0,
+    "impersonal": 10.0,
+    "least_topic": 0.005,
+    "other": 4.0,
+}
+_FINALISTS = 48
+
+
+class Relevant(NamedTuple):
+    number: int
+    points: float
+    """Above zero, it is worth telling."""
+    why: str
+
+
+def _of_sources(known: Knowledge, turns: Floats, memories: Floats) -> Floats:
+    rows, said = known.statements.row, known.statements.said
+    return np.concatenate([turns[rows[:said]], memories[rows[said:]]])
+
+
+def _speakers_and_days(known: Knowledge) -> tuple[Floats, set[int]]:
+    """Return the points for who spoke and when, and the query's terms that those have used up."""
+    statements, wording = known.statements, known.question.wording
+    points = np.zeros(len(statements), np.float32)
+    used = {word.term for word in wording.words if word.dated}
+    if not known.turns.any() or not (wording.periods or statements.speaker.any()):
+        return points, used
+    timeline, _ = timeline_of(known.space, known.turns)
+    if wording.periods:
+        spans = days.spans(wording.periods, known.question.zone, timeline)
+        points += W["period"] * days.said_during(spans, statements.at)
+    named = named_speakers(timeline, wording.words)
+    wanted = [code * (not statements.owners[code]) for each in named for code in each.speakers]
+    points -= W["other"] * ~np.isin(statements.speaker, wanted or [0])
+    return points, used | {each.word.term for each in named}
+
+
+def _why(signals: dict[str, float], wanted: Floats, row: details.Rows) -> str:
+    if signals["words"] > 0.3:
+        return "It has the request's words."
+    if signals["topic"] > 0.15:
+        topic = TOPICS[int(np.argmax(wanted * row[details.TOPIC_COLUMNS]))]
+        return f"The request calls for what is known about {topic.replace('.', ': ')}."
+    return "It is close in meaning to the request."
+
+
+def rank_statements(known: Knowledge, needs: Needs, most: int) -> list[Relevant]:
+    """Best first. Those with no points are given too, so that their absence can be explained."""
+    statements, space, question = known.statements, known.space, known.question
+    if not known.visible.any():
+        return []
+    held, probe = space.vectors.sentences.details.values, needs.probe
+    if not len(probe.vector):  # the embedder is away
+        probe = probe._replace(vector=np.zeros_like(details.vectors(held[0])))
+    alike = details.Likeness(*(each[statements.detail] for each in details.compare(held, probe)))
+    points, used = _speakers_and_days(known)
+    sought = [term for term in dict.fromkeys(question.terms) if term not in used]
+    coverage = (part.keywords.match(sought).coverage for part in (space.turns, space.memories))
+    whole = (part.vector_ids.spread(question.likeness) for part in (space.turns, space.memories))
+    points += (
+        W["cosine"] * alike.cosine
+        + W["match"] * alike.match
+        + W["topic"] * np.log(alike.topics + W["least_topic"])
+        + W["certainty"] * np.log(statements.certainty + 1e-3)
+        + W["turn_words"] * _of_sources(known, *coverage)
+        + W["turn"] * _of_sources(known, *whole)
+        - W["impersonal"] * needs.purposes[Purpose.IMPERSONAL]
+        - W["floor"]
+    )
+    finalists = best(np.where(known.visible, points, -np.inf), max(most, _FINALISTS), statements.at)
+
+    worth, found = known.worth_of(sought), []
+    for number in finalists.tolist():
+        words = sum(worth.get(term, 0) for term in set(terms(statements.text(number))))
+        signals = {"words": words, "topic": alike.topics[number]}
+        why = _why(signals, probe.topics, statements.details(number)) if question.explain else ""
+        found.append(Relevant(number, float(points[number]) + W["words"] * words, why))
+    found.sort(key=lambda each: -each.points)
+    bar = max(found[0].points - W["behind"], 0)
+    return [each._replace(points=each.points - bar) for each in found]

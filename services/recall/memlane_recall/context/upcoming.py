@@ -1,0 +1,61 @@
+"""Finds what lies ahead: the plans that the user has told of, and their reminders."""
+
+from collections.abc import Iterator
+from datetime import date, timedelta
+
+import numpy as np
+
+from memlane_core.base.times import from_micros, micros
+from memlane_core.text.dates import Period, mentions
+from memlane_core.text.quoting import for_prompt
+from memlane_core.text.terms import fold
+from memlane_recall.context.knowledge import Knowledge
+
+_PLANNED = 0.15
+_SURELY_PLANNED = 0.35
+# A plan with no date that can be read is taken to lie ahead for this long.
+_UNDATED_DAYS = 75
+_MOST_READ = 200
+
+
+def _ahead(period: Period, said_on: date) -> Period:
+    """Dates are read as past ones, but a plan "in March" or "on Friday" means the coming one."""
+    if period.last >= said_on:
+        return period
+    if period.yearly:
+        return Period(period.first + timedelta(365), period.last + timedelta(365))
+    week = timedelta(7 * (period.first == period.last and (said_on - period.last).days > 1))
+    return Period(period.first + week, period.last + week)
+
+
+def plans(known: Knowledge) -> list[int]:
+    """Return the plans that have not passed: those in the days asked for, then the soonest."""
+    statements, question = known.statements, known.question
+    today = from_micros(question.now).astimezone(question.zone).date()
+    asked = [_ahead(period, today) for period in question.wording.periods]
+    planned = statements.about("plans.event") * (known.visible & (statements.speaker == 0))
+    numbers = np.flatnonzero(planned > _PLANNED)
+    found = []
+    for number in numbers[np.argsort(-statements.at[numbers])][:_MOST_READ].tolist():
+        said_on = from_micros(statements.at.item(number)).astimezone(question.zone).date()
+        named = mentions(fold(statements.text(number)), said_on)
+        periods = [_ahead(each.periods[0], said_on) for each in named]
+        if coming := [period for period in periods if period.last >= today]:
+            wanted = any(a.first <= b.last and b.first <= a.last for a in asked for b in coming)
+            doubtful = planned[number] < _SURELY_PLANNED
+            found.append((2 * doubtful - wanted, (min(coming).first - today).days, number))
+        elif not periods and (age := (today - said_on).days) < _UNDATED_DAYS:
+            found.append((1 + 2 * (planned[number] < _SURELY_PLANNED), age, number))
+    return [number for *_, number in sorted(found)]
+
+
+def reminders(known: Knowledge) -> Iterator[str]:
+    jobs, question = known.space.state.jobs, known.question
+    due = [
+        (job.at, job.text)
+        for name, (job, _) in jobs.added.items()
+        if job.kind == "reminder" and job.at and job.text and name not in jobs.paused
+    ]
+    for at, text in sorted(due):
+        if micros(at) >= question.now:
+            yield f"{at.astimezone(question.zone):%Y-%m-%d %H:%M}: {for_prompt(text)}"

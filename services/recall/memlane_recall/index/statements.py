@@ -1,0 +1,189 @@
+"""A space's statements and memories as one table, with the owner's corrections applied."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from memlane_core.base.arrays import Floats, Ints, Mask, ranges
+from memlane_core.base.hashing import canonical_text
+from memlane_core.base.times import micros
+from memlane_core.domain.state import State
+from memlane_core.domain.state.threads import statement_hash
+from memlane_core.domain.turns import spoken
+from memlane_core.index.vectors import VectorSet
+from memlane_core.statements import details
+from memlane_core.statements.labels import TOPIC, Kind
+from memlane_core.text.sentences import Span
+from memlane_recall.index.memories import MemoryIndex
+from memlane_recall.index.sentences import FICTION, OPENS_PLAY, OWN, SentenceIndex
+from memlane_recall.index.turns import TurnIndex
+
+LIKELY = 0.5
+_POSSIBLE = 0.08
+# These are about work and not about a life. A longer memory is a document.
+_OTHER_KINDS = ("summary", "runbook", "incident", "lesson", "project")
+_MEMORY_SENTENCES = 4
+
+
+class Sources(NamedTuple):
+    state: State
+    turns: TurnIndex
+    sentences: SentenceIndex
+    memories: MemoryIndex
+    extractive: Mask
+    vectors: VectorSet
+
+
+def _owners(turns: TurnIndex, owner_name: str) -> Mask:
+    """For each speaker, whether they are the owner.
+
+    A user with no name is. Unless the owner has given their name, so is the one who talks most
+    with an assistant, or else the only person who speaks at all.
+    """
+    names, speaker = turns.speaker.names, turns.speaker.codes.values
+    owners = np.array([name is None for name in names])
+    if owner_name:
+        wanted = canonical_text(owner_name)
+        return np.array([name is None or canonical_text(name) == wanted for name in names])
+    named = turns.role.equals("user") & (speaker > 0)
+    if np.count_nonzero(np.bincount(speaker[named])) > 1:
+        thread, size = turns.thread.codes.values, len(turns.thread.names)
+        answered = np.bincount(thread[turns.role.equals("assistant")], minlength=size) > 0
+        someone = np.zeros(size, speaker.dtype)
+        someone[thread[named]] = speaker[named]
+        shared = np.bincount(thread[named & (speaker != someone[thread])], minlength=size) > 0
+        named &= (answered & ~shared)[thread]
+    if named.any():
+        owners[np.bincount(speaker[named]).argmax()] = True
+    return owners
+
+
+class Statements:
+    """Statements come first, and then memories. It is made anew whenever the space changes."""
+
+    def __init__(self, sources: Sources) -> None:
+        self.sources = sources
+        state, turns, sentences, memories, _, vectors = sources
+        held = vectors.sentences
+        self.marks, self.documents = self._marks(), turns.tagged("document")
+        self.verdicts = self._as_marked(sentences.verdicts.values)
+        detailed = held.detail_row.values[sentences.stored.values] >= 0
+        self.sentence: Ints = np.flatnonzero(detailed & (self.verdicts[:, OWN] > _POSSIBLE))
+        self.said = len(self.sentence)
+        """How many of the rows are statements."""
+        turn = sentences.turn.values[self.sentence]
+        memory, stored = self._memory_sentences()
+        self.row: Ints = np.concatenate([turn, memory])
+        """Of the turn or the memory."""
+        self.stored: Ints = np.concatenate([sentences.stored.values[self.sentence], stored])
+        self.detail: Ints = held.detail_row.values[self.stored]
+        impersonal = held.rows.values["kinds"][stored, Kind.NONE].astype(np.float32)
+        self.certainty: Floats = np.concatenate([self.verdicts[self.sentence, OWN], 1 - impersonal])
+        started = memories.periods.values[memory, 0]
+        for undated in np.flatnonzero(started < 0):
+            entry = state.memories.in_order[memory[undated]]
+            started[undated] = micros(entry.memory.valid_from or entry.recorded.at)
+        self.at: Ints = np.concatenate([turns.said_at.values[turn], started])
+        owners = _owners(turns, state.configuration.owner_name)
+        speaker = turns.speaker.codes.values[turn]
+        self.speaker: Ints = np.append(np.where(owners[speaker], 0, speaker), 0 * memory)
+        """0 for the owner, by whatever name."""
+        self.owners = owners
+
+    def __len__(self) -> int:
+        return len(self.row)
+
+    def _marks(self) -> Ints:
+        """For each turn: 1 if it is known to be fiction, 0 if known to be real, and else -1."""
+        state, turns = self.sources[:2]
+        marks = np.full(len(turns.thread.names), -1)
+        for thread, fiction in state.threads.fiction.items():
+            marks[turns.thread.code_of.get(thread, 0)] = fiction
+        marked = marks[turns.thread.codes.values]
+        return np.where((marked < 0) & turns.tagged("fiction"), 1, marked)
+
+    def _as_marked(self, verdicts: Floats) -> Floats:
+        """What the owner or an importer says of a turn overrules the network."""
+        _, turns, sentences, _, _, vectors = self.sources
+        turn, verdicts = sentences.turn.values, verdicts.copy()
+        real = np.flatnonzero(self.marks[turn] == 0)
+        kinds = vectors.sentences.rows.values["kinds"][sentences.stored.values[real]]
+        alone = kinds[:, [Kind.STATEMENT, Kind.FICTION]].sum(axis=1)
+        verdicts[real, OWN] = np.maximum(verdicts[real, OWN], alone * verdicts[real, FICTION])
+        verdicts[real, FICTION] = 0
+        verdicts[self.marks[turn] == 1, :OPENS_PLAY] = (0, 1, 0)
+        verdicts[turns.tagged("pasted")[turn]] = (0, 0, 1, 0)
+        verdicts[self.documents[turn]] = 0
+        return verdicts
+
+    def _memory_sentences(self) -> tuple[Ints, Ints]:
+        memories, held = self.sources.memories, self.sources.vectors.sentences
+        ids = memories.vector_ids.ids.values
+        fit = (ids >= 0) & ~self.sources.extractive
+        for kind in _OTHER_KINDS:
+            fit &= ~memories.kind.equals(kind)
+        rows = np.flatnonzero(fit)
+        starts = held.offsets.values[ids[rows]]
+        counts = held.offsets.values[ids[rows] + 1] - starts
+        counts[counts > _MEMORY_SENTENCES] = 0
+        stored, _ = ranges(starts, counts)
+        detailed = held.detail_row.values[stored] >= 0
+        return rows.repeat(counts)[detailed], stored[detailed]
+
+    def details(self, numbers: Ints | Sequence[int] | int) -> details.Rows:
+        return np.asarray(self.sources.vectors.sentences.details.values[self.detail[numbers]])
+
+    def column(self, column: int) -> Floats:
+        """One label's probability for every row."""
+        held = self.sources.vectors.sentences.details.values
+        return details.probabilities(held[self.detail, column]) if len(self) else self.certainty
+
+    def about(self, *topics: str) -> Floats:
+        """How certain it is that each row is a statement on one of these topics."""
+        return np.asarray(np.max([self.column(TOPIC[each]) for each in topics], 0) * self.certainty)
+
+    @cached_property
+    def change(self) -> Floats:
+        return self.column(details.CHANGE)
+
+    def span(self, sentence: int) -> Span:
+        """Where a sentence lies in its turn's text. It was embedded after the speaker's name."""
+        _, turns, sentences, _, _, vectors = self.sources
+        start, end, *_ = vectors.sentences.rows.values[sentences.stored.values[sentence]].item()
+        shift = len(spoken(turns.speaker[sentences.turn.values.item(sentence)], ""))
+        return max(start - shift, 0), max(end - shift, 0)
+
+    def sentence_text(self, sentence: int) -> str:
+        row = self.sources.sentences.turn.values.item(sentence)
+        return self.sources.turns.text[row][slice(*self.span(sentence))].strip()
+
+    def text(self, number: int) -> str:
+        if number < self.said:
+            return self.sentence_text(self.sentence.item(number))
+        return self.sources.state.memories.in_order[self.row.item(number)].memory.text
+
+    def number_of(self, sentence: int) -> int | None:
+        number = int(self.sentence.searchsorted(sentence))
+        return number if number < self.said and self.sentence[number] == sentence else None
+
+    @cached_property
+    def hidden(self) -> frozenset[int]:
+        """The sentences that the owner has hidden."""
+        state, turns, sentences = self.sources[:3]
+        if not (hidden := state.threads.hidden):
+            return frozenset()
+        return frozenset(
+            sentence
+            for row in np.flatnonzero(np.isin(turns.key.values, list(hidden))).tolist()
+            for sentence in sentences.of_turn(row)
+            if statement_hash(self.sentence_text(sentence)) in hidden[turns.key.values.item(row)]
+        )
+
+    def visible(self, turns: Mask, memories: Mask, *, hidden: bool = False) -> Mask:
+        """Which rows come from these turns and memories."""
+        said = turns[self.row[: self.said]]
+        if self.hidden or hidden:
+            said &= np.isin(self.sentence, list(self.hidden)) == hidden
+        return np.concatenate([said, memories[self.row[self.said :]] & (not hidden)])
