@@ -36,6 +36,28 @@ async def test_a_replica_that_was_paused_records_nothing(monkeypatch):
     memlane.record.assert_not_called()
 
 
+async def test_two_renewals_at_once_are_not_taken_for_a_lost_lease(monkeypatch):
+    monkeypatch.setattr(threads, "RENEWAL", 0.01)
+    revision = 0
+
+    async def take(_):
+        """Like the real one, this fails if anyone has written since it read."""
+        nonlocal revision
+        read = revision
+        await asyncio.sleep(0.001)
+        if read != revision:
+            return False
+        revision += 1
+        return True
+
+    memlane = AsyncMock()
+    async with threads.ThreadLocks(AsyncMock(take=take)).hold("s", "t"):
+        time.sleep(0.02)
+        await asyncio.gather(threads.record(memlane, "t"), threads.record(memlane, "t"))
+
+    assert memlane.record.await_count == 2
+
+
 async def test_a_reminder_is_delivered_although_the_model_and_the_first_try_fail():
     job = SimpleNamespace(kind="reminder", role="owner", text="Tea", last_due=datetime.now(UTC))
     memlane = AsyncMock(space="s", list_jobs=AsyncMock(return_value=Mock(jobs=[job])))

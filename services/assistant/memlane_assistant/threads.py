@@ -58,15 +58,18 @@ class _Lease:
     def __init__(self, leases: Leases, name: str) -> None:
         self._leases = leases
         self._name = name
+        self._renewing = asyncio.Lock()
         # Unlike the monotonic clock, this one runs while a machine sleeps.
         self._renewed = time.time()
 
     async def confirm(self) -> None:
         """Renew it if that is due. A replica that was paused or cut off finds out here."""
-        if (now := time.time()) - self._renewed >= RENEWAL:
-            if (taken := await self._leases.take(self._name)) is False:
-                raise Unavailable(_TAKEN_OVER)
-            self._renewed = now if taken else self._renewed
+        # Of two renewals at once, one would fail as if another replica had the lease.
+        async with self._renewing:
+            if (now := time.time()) - self._renewed >= RENEWAL:
+                if (taken := await self._leases.take(self._name)) is False:
+                    raise Unavailable(_TAKEN_OVER)
+                self._renewed = now if taken else self._renewed
 
     async def keep(self, work: asyncio.Timeout) -> None:
         """Ends the work once another replica has the lease."""
