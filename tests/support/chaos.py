@@ -64,11 +64,15 @@ class Chaos:
         return sum(map(len, texts))
 
     async def run(self, kills):
+        # A long run writes more slowly, or its time would go into ever larger erasures.
+        self._slowness = max(kills // 250, 1)
         async with await self._stack.connect(subjects.ALL) as self._memlane:
             for name in WORKERS:
                 await eventually(partial(self._serving, name), 300)
             clients = [self._memlane.using(space) for space in SPACES]
-            jobs = [(await each.add_job(kind="upkeep", every=1)).id for each in clients]
+            jobs = [
+                (await each.add_job(kind="upkeep", every=self._slowness)).id for each in clients
+            ]
             works = (self._talk, self._publish, self._command, self._correct)
             works += (self._read, self._erase)
             async with asyncio.TaskGroup() as tasks:
@@ -110,7 +114,7 @@ class Chaos:
 
     async def _rounds(self, chance, seconds, least=2):
         for number in itertools.count():
-            due = time.monotonic() + chance.uniform(0, seconds)
+            due = time.monotonic() + chance.uniform(0, seconds * self._slowness)
             while self._going and time.monotonic() < due:
                 await asyncio.sleep(0.1)
             if number >= least and not self._going:
