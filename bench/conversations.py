@@ -1,8 +1,7 @@
 """Labelled conversations: JSON Lines of histories, or LoCoMo as its publisher gives it.
 
 A history is {id, turns: [{id, thread, role, speaker, at, text}], questions: [{text, kind, answer,
-evidence: [turn ids]}]}. It may have notes too: [{text, evidence}], statements drawn from its turns.
-Either form may be gzipped.
+evidence: [turn ids]}]}. A turn may also have its thread's title. Either form may be gzipped.
 """
 
 import gzip
@@ -11,7 +10,6 @@ import json
 import re
 from datetime import UTC, datetime, timedelta
 
-FOLDS = 5
 _LOCOMO_KINDS = {1: "multi-hop", 2: "temporal", 3: "inference", 4: "single-hop"}
 
 
@@ -52,26 +50,18 @@ def _from_locomo(sample):
         for question in sample["qa"]
         if question["category"] in _LOCOMO_KINDS
     ]
-    notes = [
-        {"text": text, "evidence": cited}
-        for session in sample.get("observation", {}).values()
-        for about_speaker in session.values()
-        for text, source in about_speaker
-        if (cited := evidence(source))
-    ]
-    return {"id": sample["sample_id"], "turns": turns, "questions": questions, "notes": notes}
+    return {"id": sample["sample_id"], "turns": turns, "questions": questions}
 
 
 def read(path):
-    """The histories, each with its fold and with only the questions that have evidence."""
+    """The histories, each with only the questions that have evidence."""
     with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as file:
         text = file.read()
     if text.lstrip().startswith("["):
         histories = [_from_locomo(sample) for sample in json.loads(text)]
     else:
         histories = [json.loads(line) for line in text.split("\n") if line.strip()]
-    for number, history in enumerate(histories):
-        history["fold"] = number % FOLDS
+    for history in histories:
         history["questions"] = [asked for asked in history["questions"] if asked["evidence"]]
     return histories
 
@@ -81,10 +71,11 @@ def label(path):
 
 
 def threads(history):
-    """Yields (thread, turns) as a client records them."""
+    """Yield (thread, title, turns) as a client records them."""
     fields = ("id", "role", "speaker", "at", "text")
-    for thread, turns in itertools.groupby(history["turns"], lambda turn: turn["thread"]):
-        yield thread, [{name: turn.get(name) for name in fields} for turn in turns]
+    by_thread = itertools.groupby(history["turns"], lambda t: (t["thread"], t.get("title")))
+    for (thread, title), turns in by_thread:
+        yield thread, title, [{name: turn.get(name) for name in fields} for turn in turns]
 
 
 def share_found(question, ids):

@@ -1,6 +1,6 @@
 """Recall's quality and speed through NATS, beside peers run on the same data in the same minutes.
 
-    ./run bench recall locomo10.json beam.jsonl.gz --folds folds --chart docs/images/recall.png \
+    ./run bench recall locomo10.json beam.jsonl.gz --chart docs/images/recall.png \
         --peer "lancedb=python peers.py lancedb"
 
 A peer's command is given a file of histories as its last argument, and prints a JSON line with
@@ -36,8 +36,8 @@ async def ingest(memlane, source, histories):
     spaces = [memlane.using(space_of(source, n)) for n in range(len(histories))]
     started = time.perf_counter()
     for space, history in zip(spaces, histories, strict=True):
-        for thread, turns in conversations.threads(history):
-            await space.record(thread, turns)
+        for thread, title, turns in conversations.threads(history):
+            await space.record(thread, turns, title=title)
     for space in spaces:
 
         async def complete(space=space):
@@ -47,11 +47,10 @@ async def ingest(memlane, source, histories):
     return sum(len(history["turns"]) for history in histories) / (time.perf_counter() - started)
 
 
-def questions(memlane, source, histories, fold=None):
+def questions(memlane, source, histories):
     for number, history in enumerate(histories):
-        if fold in (None, history["fold"]):
-            for question in history["questions"]:
-                yield memlane.using(space_of(source, number)), question
+        for question in history["questions"]:
+            yield memlane.using(space_of(source, number)), question
 
 
 async def ask(asked):
@@ -98,7 +97,7 @@ async def measure_speed(stack, results, source, histories, peers):
         answers = await ask(questions(memlane, source, histories))
     times = [taken for _, _, taken in answers]
     points = {"Memlane": (fmean(share for _, share, _ in answers), percentile(times, 0.5))}
-    results.add(f"{source}: recall@10, weights as shipped", f"{points['Memlane'][0]:.3f}")
+    results.add(f"{source}: **recall@10**", f"{points['Memlane'][0]:.3f}")
     results.add(f"{source}: recall", spread(times))
     results.add(f"{source}: ingest to fully searchable", f"{rate:.0f} turns/s")
     for name, command in peers:
@@ -114,25 +113,13 @@ async def measure_speed(stack, results, source, histories, peers):
     return points
 
 
-async def measure_quality(stack, results, data, folds):
-    """With `folds`, each history is ranked by weights that were fitted without it."""
-    answers, budgets = defaultdict(list), defaultdict(lambda: defaultdict(list))
-    for fold in range(conversations.FOLDS) if folds else [None]:
-        if folds:
-            stack.down()
-            stack.set(ranker_weights=(folds / f"{fold}.json").resolve())
-            stack.up()
-        async with await stack.connect() as memlane:
-            for source, histories in data.items():
-                asked = list(questions(memlane, source, histories, fold))
-                answers[source] += await ask(asked)
-                for budget, found in (await contexts(asked)).items():
-                    budgets[source][budget] += found
-    how = "histories left out of the fit" if folds else "weights as shipped"
-    overall = {}
+async def measure_quality(stack, results, data):
+    answers, budgets = {}, {}
+    async with await stack.connect() as memlane:
+        for source, histories in data.items():
+            asked = list(questions(memlane, source, histories))
+            answers[source], budgets[source] = await ask(asked), await contexts(asked)
     for source, histories in data.items():
-        overall[source] = fmean(share for _, share, _ in answers[source])
-        results.add(f"{source}: **recall@10**, {how}", f"**{overall[source]:.3f}**")
         for kind in sorted({kind for kind, _, _ in answers[source]}):
             shares = [share for own, share, _ in answers[source] if own == kind]
             results.add(f"{source}: {kind} ({len(shares)})", f"{fmean(shares):.3f}")
@@ -144,7 +131,6 @@ async def measure_quality(stack, results, data, folds):
         async with await stack.connect() as memlane:
             passed = await intrusions(memlane, source, histories)
         results.add(f"{source}: unrelated messages that it gives hits", f"{passed:.1%}")
-    return overall
 
 
 def draw(points, path):
@@ -166,7 +152,7 @@ async def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("files", type=Path, nargs="+")
     parser.add_argument("--histories", type=int, help="use only the first N of each file")
-    parser.add_argument("--folds", type=Path, help="from fit_ranker, run on the same files")
+    parser.add_argument("--speed", action="store_true", help="leave out the kinds and `context`")
     parser.add_argument("--peer", action="append", default=[], metavar="NAME=COMMAND")
     parser.add_argument("--chart", type=Path, help="draw recall against latency here")
     options = parser.parse_args()
@@ -182,8 +168,8 @@ async def main():
             source: await measure_speed(stack, results, source, histories, peers)
             for source, histories in data.items()
         }
-        for source, found in (await measure_quality(stack, results, data, options.folds)).items():
-            points[source]["Memlane"] = (found, points[source]["Memlane"][1])
+        if not options.speed:
+            await measure_quality(stack, results, data)
     if options.chart:
         draw(points, options.chart)
 

@@ -1,4 +1,4 @@
-"""What makes a replica load a space again."""
+"""What makes a replica load a space again, or wait for it."""
 
 import asyncio
 from unittest.mock import Mock
@@ -6,11 +6,19 @@ from unittest.mock import Mock
 import pytest
 
 from memlane import marker
+from memlane_core.config.settings import Settings
+from memlane_core.index import embedding
 from memlane_core.log.records import decode
 from memlane_core.log.stream import Log
+from memlane_core.statements.reader import Reader
+from memlane_core.transport.service import Call
 from memlane_ingest.erasure.rewriting import Rewriter
+from memlane_recall.handlers import RecallHandlers
 from memlane_recall.index.cache import SpaceCache
+from memlane_recall.ranking import scorer
 from memlane_schemas import subjects
+from memlane_schemas.operations import Operations
+from memlane_schemas.recall import Recall
 from tests.support.stack import eventually
 from tests.support.turns import event, turns
 
@@ -21,6 +29,9 @@ class CountingLoader:
 
     async def load(self, space, until):
         self.loads += 1
+
+    async def fetch_vectors(self, space):
+        """There are none."""
 
 
 @pytest.mark.parametrize("text", ["DB_PASSWORD=hunter22x", marker.wrap("Old news.") + " Hello."])
@@ -66,3 +77,22 @@ async def test_a_load_that_a_restatement_overtakes_is_done_again(owner, space):
     async with cache.read_rows(space):
         assert loader.loads == 2
     following.cancel()
+
+
+async def test_recall_sees_a_write_that_the_replica_had_not_heard_of(owner, space, tmp_path):
+    log = await Log.open(owner.connection)
+    cache = SpaceCache(log, CountingLoader(), await log.head(), 1 << 30)
+    reader = Reader(embedding.load(Settings()), tmp_path)
+    handlers = RecallHandlers(log, cache, reader, scorer.load(), None, None)
+    await owner.record("t", turns("The kiln cracked."))
+
+    async def follow_late():
+        await asyncio.sleep(0.2)
+        await cache.follow()
+
+    following = asyncio.create_task(follow_late())
+    call = Call(Operations.recall, space, "owner", 1 << 20)
+    found = await handlers.recall(call, Recall(query="kiln", wait=1.5))
+    following.cancel()
+
+    assert [hit.text for hit in found.hits] == ["The kiln cracked."]

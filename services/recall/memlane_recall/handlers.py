@@ -1,10 +1,14 @@
 """Handles `recall` and `context`: embeds the query, lets the space catch up, and then ranks."""
 
 import asyncio
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
 
 import structlog
 
 from memlane.errors import Unavailable
+from memlane_core.index.embedding.query_table import QueryTable
 from memlane_core.index.vectors import QueryVectors
 from memlane_core.log.stream import Log
 from memlane_core.statements.reader import Reader
@@ -12,14 +16,17 @@ from memlane_core.text.tokens import count_tokens
 from memlane_core.transport.service import Call
 from memlane_recall.context.assembly import assemble
 from memlane_recall.context.profile import describe
-from memlane_recall.index.cache import SpaceCache
+from memlane_recall.index.cache import LockedSpace, SpaceCache
+from memlane_recall.index.space import SpaceIndex
 from memlane_recall.ranking.query import prepare_question
 from memlane_recall.ranking.scorer import TwoStageScorer
 from memlane_recall.search.hits import fitted
 from memlane_recall.search.recall import search
 from memlane_recall.search.reranking import RERANKED, Reranker
 from memlane_schemas.profile import GetProfile, Profile
-from memlane_schemas.recall import Context, GetContext, Recall, Recalled
+from memlane_schemas.recall import Context, GetContext, Hit, Recall, Recalled
+
+Found = TypeVar("Found")
 
 logger = structlog.get_logger()
 # A shorter query is embedded inline, because handing it to a thread would add a tenth to its time.
@@ -39,6 +46,7 @@ class RecallHandlers:
         reader: Reader,
         rounds: TwoStageScorer,
         reranker: Reranker | None,
+        query_table: QueryTable | None,
     ) -> None:
         self._log = log
         self._cache = cache
@@ -46,6 +54,8 @@ class RecallHandlers:
         self._embedder = reader.embedder
         self._rounds = rounds
         self._reranker = reranker
+        self._query_table = query_table
+        self._kept_up = True
         self._preparing: asyncio.Task[None] | None = None
         self._unsent: asyncio.Task[int] | None = None
 
@@ -63,30 +73,58 @@ class RecallHandlers:
             logger.warning("answering by keyword alone", reason=str(error))
             return None
 
-    async def _prepare(self, query: str) -> tuple[QueryVectors | None, int]:
-        """Embed the query while the server looks up the head of the log, and return both."""
+    async def _look_up_head(self) -> asyncio.Task[int]:
+        """Send the server a request for the head of the log, and do not wait for its answer."""
         # Requests may share a lookup only until it is sent, or one could miss a write.
         asking = self._unsent = self._unsent or asyncio.create_task(self._ask_for_head())
+        for _ in range(_TURNS_TO_SEND):
+            await asyncio.sleep(0)
+        return asking
+
+    async def _by_model(self, query: str) -> QueryVectors | None:
         if not query.strip():
-            vectors = None
-        elif self._embedder.in_process and len(query) <= _INLINE_CHARACTERS:
-            for _ in range(_TURNS_TO_SEND):
-                await asyncio.sleep(0)
-            vectors = self._embed(query)
-        else:
-            vectors = await asyncio.to_thread(self._embed, query)
-        return vectors, await asyncio.shield(asking)
+            return None
+        if self._embedder.in_process and len(query) <= _INLINE_CHARACTERS:
+            return self._embed(query)
+        return await asyncio.to_thread(self._embed, query)
+
+    async def _prepare(self, query: str) -> tuple[QueryVectors | None, int]:
+        """Embed the query while the server looks up the head of the log, and return both."""
+        asking = await self._look_up_head()
+        return await self._by_model(query), await asyncio.shield(asking)
+
+    async def _when_current(
+        self, name: str, wait: float, asking: asyncio.Task[int], work: Callable[[SpaceIndex], Found]
+    ) -> tuple[Found, LockedSpace]:
+        """Do some work on a space that has every write up to the head that is being looked up.
+
+        A replica has usually heard of every write already, so the work is done during the lookup.
+        It is done again if that proves wrong, and then the next request does not try it.
+        """
+        heard, early = self._cache.position, None
+        if self._kept_up:
+            async with self._cache.read(name, heard, 0, vectors=True) as reading:
+                if reading.complete:
+                    early = await reading.compute(partial(work, reading.space)), reading
+        head = await asyncio.shield(asking)
+        self._kept_up = head <= heard
+        if early and head <= early[1].position:
+            return early
+        async with self._cache.read(name, head, wait, vectors=True) as reading:
+            return await reading.compute(partial(work, reading.space)), reading
 
     async def recall(self, call: Call, asked: Recall) -> Recalled:
-        vector, head = await self._prepare(asked.query)
+        asking = await self._look_up_head()
+        by_table = self._query_table.query(asked.query) if self._query_table else None
+        vector = by_table or await self._by_model(asked.query)
         wanted = asked
         if self._reranker:
             wanted = asked.model_copy(update={"limit": max(asked.limit, RERANKED)})
-        async with self._cache.read(call.space, head, asked.wait, vectors=True) as reading:
-            space = reading.space
-            hits = await reading.compute(
-                lambda: search(space, wanted, prepare_question(asked, vector, space, self._rounds))
-            )
+
+        def find(space: SpaceIndex) -> list[Hit]:
+            return search(space, wanted, prepare_question(asked, vector, space, self._rounds))
+
+        hits, reading = await self._when_current(call.space, asked.wait, asking, find)
         complete = reading.complete and vector is not None
         if self._reranker:
             reranked = await self._reranker.rerank(asked.query, hits)

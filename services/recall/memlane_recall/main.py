@@ -5,6 +5,7 @@ import asyncio
 from memlane_core.checkpoints import erasing, files
 from memlane_core.checkpoints.store import Checkpoints
 from memlane_core.index import embedding
+from memlane_core.index.embedding import query_table
 from memlane_core.index.lance import open_tables
 from memlane_core.runtime import worker
 from memlane_core.runtime.watchdog import Watchdog
@@ -40,7 +41,9 @@ async def wire(recall: Worker[RecallSettings]) -> Handlers:
     await recall.connection.subscribe(subjects.vectors(reader.key, "*"), cb=cache.hear_vectors)
     recall.spawn(cache.load_latest_space())
     reranker = await asyncio.to_thread(Reranker, settings) if settings.reranker else None
-    answers = RecallHandlers(log, cache, reader, scorer.load(settings.ranker_weights), reranker)
+    table = await asyncio.to_thread(query_table.load, embedder) if settings.query_table else None
+    rounds = scorer.load(settings.ranker_weights)
+    answers = RecallHandlers(log, cache, reader, rounds, reranker, table)
     return browsing.handlers(cache) | {
         Operations.recall: answers.recall,
         Operations.context: answers.context,

@@ -16,6 +16,10 @@ class RecallSettings(Settings):
         ge=1,
         description="For embedding one query. Default: 2. Set 1 with a replica for each core.",
     )
+    query_table: bool = Field(
+        default=False,
+        description="Embed `recall`'s query from a table of tokens, if the embedder has one.",
+    )
     reranker: str | None = Field(
         default=None, description="A litellm rerank model, for a second opinion on `recall`."
     )
@@ -24,5 +28,5 @@ class RecallSettings(Settings):
         default=1, gt=0, le=4, description="How long it may take before recall goes on without it."
     )
     ranker_weights: FilePath | None = Field(
-        default=None, description="Weights from `bench/fit_ranker.py`, in place of those shipped."
+        default=None, description="Weights from `./run train ranker.fit`, to use instead."
     )

@@ -3,8 +3,10 @@ import pytest
 
 from memlane_core.config.settings import Settings
 from memlane_core.index import embedding
+from memlane_core.index.embedding import query_table
 from memlane_core.index.embedding.files import model_files
 from memlane_core.index.embedding.passages import gists
+from memlane_core.statements.network import unit
 from tests.support.stack import eventually
 from tests.support.turns import ids, turns
 
@@ -69,3 +71,21 @@ async def test_changing_the_model_embeds_again_and_an_outage_loses_nothing(own_s
         model.embedding_status = 200
         assert (await stack.settled()).hot_turns == 3
         assert (await memlane.recall("kiln", wait=25)).complete
+
+
+def test_the_query_table_stands_in_for_the_default_model(embedder):
+    table = query_table.load(embedder)
+    queries = ["Did Ottoline fix the church roof?", "my favourite kind of tea", "build 4417 fails"]
+    by_table = unit(np.array([table.query(query).pooled for query in queries]))
+    by_model = unit(np.array([embedder.query(query).pooled for query in queries]))
+
+    assert np.array_equal(by_table @ by_model.T > 0.6, np.eye(3))
+    for query in ("Long. " * 700, "", "\x00", "北京 🐝"):
+        found = table.query(query)
+        assert np.array_equal(found.starts, embedder.query(query).starts)
+        assert np.isfinite(found.pooled).all() and np.isfinite(found.tokens).all()
+    assert table.query("What are my phobias?") is None
+
+
+def test_a_query_table_serves_only_the_settings_that_it_was_fitted_to():
+    assert query_table.load(embedding.load(Settings(embedder_query_prefix="query: "))) is None

@@ -55,6 +55,8 @@ class LocalEmbedder:
         self._query_frame = self._frame(settings.embedder_query_prefix)
         self._passage_frame = self._frame(settings.embedder_passage_prefix)
         self.key = key(settings)
+        self.query_key = model_key(settings.embedder, self.key, settings.embedder_query_prefix)
+        """Differs whenever the vectors of queries would."""
 
     def _encode(self, text: str) -> Encoding:
         return self._tokenizer.encode(text, add_special_tokens=False)
@@ -67,13 +69,16 @@ class LocalEmbedder:
         return sample.ids[: own[0]] + prefix_ids, sample.ids[own[-1] + 1 :]
 
     def _run(self, frame: Frame, tokens: list[int]) -> Floats:
-        ids = np.array([frame[0] + tokens + frame[1]], np.int64)
+        return np.asarray(self._run_batch(frame, [tokens])[0])
+
+    def _run_batch(self, frame: Frame, batch: list[list[int]]) -> Floats:
+        ids = np.array([frame[0] + tokens + frame[1] for tokens in batch], np.int64)
         known = {
             "input_ids": ids,
             "attention_mask": np.ones_like(ids),
             "token_type_ids": np.zeros_like(ids),
         }
-        states = self._session.run(None, {name: known[name] for name in self._inputs})[0][0]
+        states = self._session.run(None, {name: known[name] for name in self._inputs})[0]
         return np.asarray(states, np.float32)
 
     def _pooled(self, states: Floats) -> Floats:
@@ -90,12 +95,29 @@ class LocalEmbedder:
         own = states[len(frame[0]) : len(states) - len(frame[1])]
         return own, np.array([start for start, _ in encoding.offsets[: len(own)]], np.int64)
 
-    def query(self, text: str) -> QueryVectors:
+    @property
+    def vocabulary_size(self) -> int:
+        return int(self._tokenizer.get_vocab_size())
+
+    def query_tokens(self, text: str) -> Encoding:
         encoding = self._encode(text[:_QUERY_CHARACTERS])
-        states = self._run(self._query_frame, encoding.ids[:_QUERY_TOKENS])
+        encoding.truncate(_QUERY_TOKENS)
+        return encoding
+
+    def query(self, text: str) -> QueryVectors:
+        encoding = self.query_tokens(text)
+        states = self._run(self._query_frame, encoding.ids)
         return QueryVectors(
             self._pooled(states), *self._tokens(self._query_frame, states, encoding)
         )
+
+    def query_batch(self, batch: list[list[int]]) -> tuple[Floats, Floats]:
+        """Return the pooled and the token vectors of queries of equal length, for training.
+
+        It is quicker than `query`, but each vector depends slightly on the rest of the batch.
+        """
+        states, (before, after) = self._run_batch(self._query_frame, batch), self._query_frame
+        return states.mean(axis=1), states[:, len(before) : states.shape[1] - len(after)]
 
     def texts(self, texts: list[str]) -> list[Embedded]:
         return [self._passages(text) for text in texts]

@@ -91,6 +91,11 @@ class SpaceCache:
         self._held: OrderedDict[str, _Held] = OrderedDict()
         self._nbytes = 0
 
+    @property
+    def position(self) -> int:
+        """How far this replica has followed the log."""
+        return self._cursor.position
+
     async def follow(self) -> None:
         """Queue each message for its space. Nothing is parsed until the space is asked for."""
         async with aclosing(self._log.read(after=self._cursor.position, follow=True)) as messages:

@@ -1,0 +1,70 @@
+"""Embeds a query by looking its tokens up in a table, which is many times quicker than the model.
+
+`./run train ranker.query_table` fits the table to the configured model.
+"""
+
+from pathlib import Path
+
+import numpy as np
+from tokenizers import Encoding
+
+from memlane_core.index.embedding import Embedder
+from memlane_core.index.embedding.local import LocalEmbedder
+from memlane_core.index.vectors import QueryVectors
+
+FOLDER = Path(__file__).with_name("query_tables")
+
+
+def _has_split_word(text: str, encoding: Encoding) -> bool:
+    """Only the model can tell what "phobias" means from the pieces "ph", "ob" and "ias".
+
+    Names and numbers are split too, but they are matched by their spelling.
+    """
+    words = encoding.word_ids
+    for number in range(1, len(words)):
+        if words[number] == words[number - 1]:
+            start, end = encoding.word_to_chars(words[number])
+            if text[start:end].isalpha() and not (start and text[start].isupper()):
+                return True
+    return False
+
+
+class QueryTable:
+    """A query's vector is the sum of its tokens' rows.
+
+    The model gives a token a vector that depends on the whole query. Here that is a linear function
+    of the token's own row and of the sum.
+    """
+
+    def __init__(self, embedder: LocalEmbedder, path: Path) -> None:
+        self._embedder = embedder
+        with np.load(path) as stored:
+            self._rows = stored["rows"]
+            self._scales, self._from_row, self._from_query = (
+                stored[name].astype(np.float32) for name in ("scales", "from_row", "from_query")
+            )
+
+    def query(self, text: str) -> QueryVectors | None:
+        """Return None for a query that needs the model."""
+        encoding = self._embedder.query_tokens(text)
+        if _has_split_word(text, encoding):
+            return None
+        ids = np.array(encoding.ids, np.int64)
+        rows = self._rows.take(ids, axis=0) * self._scales.take(ids)[:, None]
+        pooled = rows.sum(axis=0)
+        pooled /= np.sqrt(pooled @ pooled) or 1
+        tokens = rows @ self._from_row
+        tokens += pooled @ self._from_query
+        starts = np.array([start for start, _ in encoding.offsets], np.int64)
+        return QueryVectors(pooled, tokens, starts)
+
+
+def path_for(embedder: LocalEmbedder) -> Path:
+    return FOLDER / f"{embedder.query_key}.npz"
+
+
+def load(embedder: Embedder) -> QueryTable | None:
+    """Return None unless a table has been fitted to exactly this model and its settings."""
+    if isinstance(embedder, LocalEmbedder) and path_for(embedder).is_file():
+        return QueryTable(embedder, path_for(embedder))
+    return None
