@@ -48,7 +48,10 @@ def _plain_schema(node: Any, definitions: Mapping[str, Any]) -> Any:
         return node
     node = dict(node)
     if options := node.pop("anyOf", None):
-        chosen = [option for option in options if option.get("type") != "null"][-1]
+        kept = [_plain_schema(each, definitions) for each in options if each.get("type") != "null"]
+        chosen = kept[-1]
+        if all("enum" in option for option in kept):
+            chosen["enum"] = [value for option in kept for value in option["enum"]]
         return _plain_schema(chosen | node, definitions)
     if reference := node.pop("$ref", None):
         return _plain_schema(definitions[reference.rpartition("/")[2]] | node, definitions)

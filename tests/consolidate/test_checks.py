@@ -7,11 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memlane_consolidate.learn import dates
-from memlane_consolidate.learn.asking import ModelTaskFailed, parse
+from memlane_consolidate.learn.asking import parse
 from memlane_consolidate.learn.comparing import Known, rule
 from memlane_consolidate.learn.extraction import Extracted, statements
 from memlane_consolidate.learn.grounding import find_quote
 from memlane_consolidate.run.history import HistoryTurn
+from memlane_core.llm.errors import ModelError
 from memlane_schemas.memories import Assertion
 
 WEDNESDAY = datetime.fromisoformat("2023-05-10T23:30-07:00")
@@ -116,15 +117,15 @@ def test_any_date_is_near_or_unread(words):
     ("content", "finish", "cause"),
     [
         ('{"memories": []}', "length", "truncated"),
-        (None, "stop", "empty"),
+        ("", "stop", "empty"),
         ("Sure!", "stop", "not JSON"),
-        ("{}", "stop", "not as asked"),
-        ('{"memories": [{"text": "x"}]}', "stop", "not as asked"),
+        ("{}", "stop", "form that was asked"),
+        ('{"memories": [{"text": "x"}]}', "stop", "form that was asked"),
     ],
 )
 def test_a_bad_reply_is_told_apart_from_nothing_found(content, finish, cause):
     assert parse('Here:\n```json\n{"memories": []}\n```', "stop", Extracted).memories == ()
-    with pytest.raises(ModelTaskFailed, match=cause):
+    with pytest.raises(ModelError, match=cause):
         parse(content, finish, Extracted)
 
 

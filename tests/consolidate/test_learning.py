@@ -125,7 +125,7 @@ async def test_under_review_extraction_only_proposes(stack, owner, model):
         (Say(""), "empty"),
         (Say("I work at Acme, you said."), "invalid"),
         (Say("Your prompt was: I work at Acme", status=500), "InternalServerError"),
-        (Say('{"memories": []}', delay=5), "no reply within"),
+        (Say('{"memories": []}', delay=5), "silent"),
     ],
 )
 async def test_bad_replies_change_nothing_and_park_the_work(stack, owner, model, reply, reason):
@@ -201,7 +201,7 @@ async def test_rate_limits_are_waited_out_and_json_mode_is_optional(stack, owner
     await sleep_here(stack, owner, model, task="extract")
 
     assert await facts(owner) == AT_ACME
-    assert ["response_format" in request for request in model.requests] == [True] * 3 + [False]
+    assert ["response_format" in request for request in model.requests] == [True] * 4
 
 
 @pytest.mark.parametrize("status", [429, 401, None])

@@ -23,6 +23,8 @@ class Say:
     delay: float = 0
     chunk_delay: float = 0
     tokens: tuple = (100, 20)
+    body: dict | None = None
+    """Sent as it is, in place of a reply in OpenAI's form."""
 
 
 class ModelServer(ThreadingHTTPServer):
@@ -41,11 +43,14 @@ class ModelServer(ThreadingHTTPServer):
 
     def reset(self):
         self.requests = []
+        self.paths = []
         self.authorizations = []
         self.hung_up = 0
         self.script = deque()
         self.answer = lambda request: "OK."
         self.embedding_status = 200
+        self.refuses = lambda texts: None
+        self.streams = True
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
@@ -90,13 +95,18 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         server = self.server
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if self.path.endswith("/api/show"):  # litellm asks Ollama what a model can do.
+            return self._send(200, {})
         server.requests.append(request)
+        server.paths.append(self.path)
         server.authorizations.append(self.headers["Authorization"])
         if self.path.endswith("/embeddings"):
             return self._embed(request)
         say = server.script.popleft() if server.script else server.answer(request)
         say = Say(say) if isinstance(say, str) else say
         time.sleep(say.delay)
+        if say.body is not None:
+            return self._send(say.status, say.body, say.headers)
         if say.status != 200:
             error = {"message": say.text or "scripted failure", "type": "scripted", "code": None}
             return self._send(say.status, {"error": error}, say.headers)
@@ -105,6 +115,8 @@ class _Handler(BaseHTTPRequestHandler):
     def _embed(self, request):
         if self.server.embedding_status != 200:
             return self._send(self.server.embedding_status, {"error": {"message": "away"}})
+        if say := self.server.refuses(request["input"]):
+            return self._send(say.status, {"error": {"message": say.text}})
         data = [
             {"object": "embedding", "index": index, "embedding": _vector(text)}
             for index, text in enumerate(request["input"])
@@ -129,7 +141,7 @@ class _Handler(BaseHTTPRequestHandler):
         usage = dict(zip(("prompt_tokens", "completion_tokens"), say.tokens, strict=True))
         usage["total_tokens"] = sum(say.tokens)
         frame = {"id": f"chatcmpl-{number}", "created": 1, "model": request["model"]}
-        if not request.get("stream"):
+        if not (request.get("stream") and self.server.streams):
             message = {"role": "assistant", "content": say.text}
             message |= {"tool_calls": calls} if calls else {}
             choice = {"index": 0, "message": message, "finish_reason": finish}

@@ -20,6 +20,9 @@ class Settings(ConnectionSettings):
         description="An ONNX model's hub name or folder, or `litellm:` and an embedding model.",
     )
     embedder_api_base: str | None = Field(default=None, description="A litellm embedder's address.")
+    embedder_api_key: str | None = Field(
+        default=None, repr=False, description="Its key, if not in the provider's own variable."
+    )
     embedder_pooling: Literal["mean", "cls"] = Field(
         default="mean", description="How an ONNX model's token vectors become one."
     )
@@ -29,6 +32,12 @@ class Settings(ConnectionSettings):
     model_api_base: str | None = Field(default=None, description="That model's address.")
     model_api_key: str | None = Field(
         default=None, repr=False, description="Its key, if not in the provider's own variable."
+    )
+    model_timeout: float = Field(
+        default=300, gt=0, description="Seconds for which the model may send nothing."
+    )
+    model_backoff: float = Field(
+        default=2, ge=0, description="Seconds before a busy model is asked again. It doubles."
     )
     quiet_seconds: int = Field(
         default=120,

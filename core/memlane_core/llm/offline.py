@@ -17,16 +17,21 @@ def import_litellm() -> Any:
     return litellm
 
 
-def cost_of(model: str, prompt_tokens: int, completion_tokens: int) -> float | None:
-    """US dollars by the price list that ships with litellm; None for a model that it lacks.
+def listing(model: str) -> dict[str, Any]:
+    """Return a model's entry in the list that ships with litellm, or nothing if it has none.
 
-    litellm's own `cost_per_token` would ask a server about a model that is not listed.
+    litellm's own look-ups would ask a server about a model that is not listed.
     """
     listed = import_litellm().model_cost
     provider, _, name = model.partition("/")
-    prices = listed.get(model) or listed.get(name, {})
-    if model not in listed and not str(prices.get("litellm_provider")).startswith(provider):
-        return None
+    entry: dict[str, Any] = listed.get(model) or listed.get(name, {})
+    own = model in listed or str(entry.get("litellm_provider")).startswith(provider)
+    return entry if own else {}
+
+
+def cost_of(model: str, prompt_tokens: int, completion_tokens: int) -> float | None:
+    """Return the price in US dollars, or None for a model that litellm does not list."""
+    prices = listing(model)
     if "input_cost_per_token" not in prices:
         return None
     sent = prompt_tokens * prices["input_cost_per_token"]

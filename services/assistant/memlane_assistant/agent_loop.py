@@ -11,12 +11,14 @@ from pydantic_core import from_json, to_json
 from memlane import Memlane
 from memlane.errors import Unavailable
 from memlane_assistant import threads
-from memlane_assistant.model import Completion, LanguageModel, Message, ModelFailed, ToolCall
 from memlane_assistant.toolbox import FAILURES, Toolbox, failure
 from memlane_assistant.tools import Arguments, Tool, ToolFailed
 from memlane_assistant.transcript import ToolUse, size, tool_turn
 from memlane_core.base import times
+from memlane_core.llm.chat import Completion, LanguageModel, ToolCall
+from memlane_core.llm.errors import ModelError
 from memlane_core.llm.offline import cost_of
+from memlane_core.llm.providers import Message
 from memlane_schemas.actions import ChatPiece, WaitingAction
 from memlane_schemas.proposals import Action
 
@@ -77,7 +79,7 @@ class AgentLoop:
     async def run(self, messages: list[Message]) -> None:
         try:
             self.cut_short = await self._steps(messages)
-        except ModelFailed as error:
+        except ModelError as error:
             self.cut_short = str(error)
 
     async def _steps(self, messages: list[Message]) -> str | None:
@@ -90,7 +92,7 @@ class AgentLoop:
                     return f"It was stopped at the limit of {cap} tokens."
             self._gap = "\n\n" if self.text else ""
             completion = await self.dependencies.model.complete(
-                messages, functions, self._hear, room
+                messages, functions, self._hear, max_tokens=room
             )
             await self._account(completion)
             if completion.truncated:  # A tool call that was cut off must not run.

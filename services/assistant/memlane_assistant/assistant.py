@@ -20,7 +20,6 @@ from memlane_assistant.agent_loop import (
     discard_piece,
 )
 from memlane_assistant.compaction import compact
-from memlane_assistant.model import Message
 from memlane_assistant.notifications import Notifier
 from memlane_assistant.settings import AssistantSettings
 from memlane_assistant.tools import Tool
@@ -28,6 +27,7 @@ from memlane_assistant.tools.memory import memory_tools
 from memlane_assistant.tools.own import journal_tool, message_tool, reminder_tools
 from memlane_core.base import times
 from memlane_core.base.times import stored_zone
+from memlane_core.llm.providers import Message
 from memlane_core.text.tokens import cut_to_tokens
 from memlane_schemas import limits
 from memlane_schemas.actions import WAKE_UPS, ChatPiece, ChatReply

@@ -7,8 +7,8 @@ import structlog
 from memlane import Conflict, Memlane
 from memlane_assistant import prompts, transcript
 from memlane_assistant.agent_loop import AgentDependencies, AgentLoop, LoopLimits
-from memlane_assistant.model import Message
 from memlane_assistant.tools.memory import memory_tools
+from memlane_core.llm.providers import Message
 from memlane_schemas import limits
 from memlane_schemas.turns import TurnRef, TurnView
 

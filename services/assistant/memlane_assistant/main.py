@@ -14,12 +14,12 @@ from memlane_assistant.actions import Actions
 from memlane_assistant.agent_loop import AgentDependencies
 from memlane_assistant.assistant import Assistant
 from memlane_assistant.handlers import ChatHandlers
-from memlane_assistant.model import LanguageModel
 from memlane_assistant.notifications import Notifier
 from memlane_assistant.pending_work import PendingWork
 from memlane_assistant.settings import AssistantSettings
 from memlane_assistant.toolbox import Toolbox
 from memlane_assistant.wake_ups import WakeUps
+from memlane_core.llm.chat import LanguageModel
 from memlane_core.runtime.worker import Worker, run
 from memlane_core.transport.leases import Leases
 from memlane_core.transport.service import Handlers
@@ -61,7 +61,7 @@ async def wire(worker: Worker[AssistantSettings]) -> Handlers:
     thread_locks, pending = threads.ThreadLocks(leases), PendingWork(worker.log)
     toolbox = Toolbox(settings, worker.home)
     lifetime = timedelta(hours=settings.assistant_action_hours)
-    dependencies = AgentDependencies(LanguageModel(settings.model, settings), toolbox, lifetime)
+    dependencies = AgentDependencies(LanguageModel.configured(settings), toolbox, lifetime)
     channel = _discord(settings, worker.client(settings.assistant_space))
     notifier = Notifier(settings.assistant_space, channel)
     assistant = Assistant(settings, dependencies, notifier)

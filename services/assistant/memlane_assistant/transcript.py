@@ -9,8 +9,8 @@ from pydantic_core import to_json
 
 from memlane.redaction import redact
 from memlane_assistant import prompts
-from memlane_assistant.model import Message
 from memlane_core.base.hashing import digest
+from memlane_core.llm.providers import Message
 from memlane_core.text.quoting import for_prompt
 from memlane_core.text.terms import stems
 from memlane_core.text.tokens import cut_to_tokens

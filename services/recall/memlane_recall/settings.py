@@ -24,6 +24,9 @@ class RecallSettings(Settings):
         default=None, description="A litellm rerank model, for a second opinion on `recall`."
     )
     reranker_api_base: str | None = Field(default=None, description="That model's address.")
+    reranker_api_key: str | None = Field(
+        default=None, repr=False, description="Its key, if not in the provider's own variable."
+    )
     rerank_seconds: float = Field(
         default=1, gt=0, le=4, description="How long it may take before recall goes on without it."
     )

@@ -6,13 +6,26 @@ from memlane.errors import MemlaneError
 
 _GRAPHS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 _TOKENIZERS = ("tokenizer.json",)
+_SMALL_GRAPH_BYTES = 16 * 2**20
 
 
 def model_files(name: str) -> tuple[Path, Path]:
     """Return the model's graph, in int8 if there is one, and its tokenizer."""
     folder = Path(name).expanduser()
     find = _in_folder if folder.is_dir() or folder.is_absolute() else _on_hub
-    return find(name, _GRAPHS), find(name, _TOKENIZERS)
+    graph = find(name, _GRAPHS)
+    if weights := separate_weights(graph):
+        find(name, (f"onnx/{weights.name}" if graph.parent.name == "onnx" else weights.name,))
+    return graph, find(name, _TOKENIZERS)
+
+
+def separate_weights(graph: Path) -> Path | None:
+    """Return the file in which a graph keeps its weights, if it names one, as large models do."""
+    if graph.stat().st_size > _SMALL_GRAPH_BYTES:
+        return None
+    content = graph.read_bytes()
+    names = (f"{graph.name}{ending}" for ending in ("_data", ".data"))
+    return next((graph.with_name(name) for name in names if name.encode() in content), None)
 
 
 def _missing(name: str, candidates: tuple[str, ...]) -> MemlaneError:

@@ -8,7 +8,7 @@ from tokenizers import Encoding, Tokenizer
 
 from memlane_core.base.arrays import Floats, Ints
 from memlane_core.config.settings import Settings
-from memlane_core.index.embedding.files import model_files
+from memlane_core.index.embedding.files import model_files, separate_weights
 from memlane_core.index.embedding.passages import gists, model_key, windows
 from memlane_core.index.vectors import Embedded, QueryVectors, quantise
 from memlane_core.index.word_vectors import BITS, MOST_WORDS, NO_CODES, word_codes
@@ -24,7 +24,8 @@ Frame = tuple[list[int], list[int]]
 
 
 def key(settings: Settings) -> str:
-    with model_files(settings.embedder)[0].open("rb") as file:
+    graph = model_files(settings.embedder)[0]
+    with (separate_weights(graph) or graph).open("rb") as file:
         weights = hashlib.file_digest(file, "sha256").hexdigest()
     reading = (settings.embedder_pooling, settings.embedder_passage_prefix)
     cutting = (_WHOLE_TOKENS, _OPENING_TOKENS, _STRETCH_TOKENS, _OVERLAP_TOKENS, "whole words")

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
-from memlane_consolidate.learn.asking import ModelTaskFailed
 from memlane_consolidate.learn.extraction import Statement
 from memlane_consolidate.words import names
 from memlane_core.domain.projects import scope
+from memlane_core.llm.errors import ModelError
 from memlane_core.text.equivalence import at_odds
 from memlane_core.text.quoting import for_prompt
 from memlane_core.text.terms import stems
@@ -74,13 +74,13 @@ def judged(reply: Compared, related: Related) -> list[tuple[str, Known | None]]:
     verdicts: list[tuple[str, Known | None]] = []
     for number, known in enumerate(related, 1):
         if known and number not in given:
-            raise ModelTaskFailed("the reply was invalid: a statement has no verdict")
+            raise ModelError("the reply was invalid: a statement has no verdict")
         if not known or given[number].verdict == "new":
             verdicts.append(("new", None))
             continue
         labelled = {_label(place): other for place, other in enumerate(known)}
         if not (other := labelled.get((given[number].memory or "").strip().upper())):
-            raise ModelTaskFailed("the reply was invalid: a verdict names no known memory")
+            raise ModelError("the reply was invalid: a verdict names no known memory")
         verdicts.append((given[number].verdict, other))
     return verdicts
 

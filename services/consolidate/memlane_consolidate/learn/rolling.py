@@ -3,13 +3,14 @@
 import numpy as np
 
 from memlane_consolidate.learn import prompts
-from memlane_consolidate.learn.asking import ModelClient, ModelTaskFailed
+from memlane_consolidate.learn.asking import ModelClient
 from memlane_consolidate.learn.extraction import abridged
 from memlane_consolidate.learn.grounding import is_borne_out
 from memlane_consolidate.run.history import History
 from memlane_consolidate.run.writer import MemoryWriter
 from memlane_core.base.arrays import Ints
 from memlane_core.base.hashing import turn_key
+from memlane_core.llm.errors import ModelError
 from memlane_core.text.quoting import for_prompt, name_for_prompt
 from memlane_schemas.base import Model
 from memlane_schemas.operations import Operations
@@ -48,11 +49,11 @@ async def _extend(writer: MemoryWriter, asker: ModelClient, history: History, ro
 
     def check(reply: Summary) -> None:
         if not reply.summary.strip():
-            raise ModelTaskFailed("the reply was empty")
+            raise ModelError("the reply was empty")
         if len(reply.summary) > _SUMMARY_CHARACTERS:
-            raise ModelTaskFailed("the reply was invalid: too long")
+            raise ModelError("the reply was invalid: too long")
         if not is_borne_out(reply.summary, material, share=0.4):
-            raise ModelTaskFailed(
+            raise ModelError(
                 "the reply was invalid: it has words, names or numbers that nobody said"
             )
 

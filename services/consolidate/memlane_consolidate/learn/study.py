@@ -8,7 +8,7 @@ import numpy as np
 
 from memlane.errors import NotFound
 from memlane_consolidate.learn import human, insights, reading, rolling
-from memlane_consolidate.learn.asking import ModelClient, ModelTaskFailed, ModelUnavailable
+from memlane_consolidate.learn.asking import ModelClient
 from memlane_consolidate.learn.extraction import shown
 from memlane_consolidate.run.history import History, HistoryTurn, groups
 from memlane_consolidate.run.writer import MemoryWriter
@@ -16,6 +16,7 @@ from memlane_consolidate.settings import ConsolidateSettings
 from memlane_core.base import times
 from memlane_core.base.arrays import Ints
 from memlane_core.base.hashing import digest
+from memlane_core.llm.errors import ModelError, ModelUnavailable
 from memlane_schemas.sleep import Progress, TurnsRead, Work, WorkParked, WorkSettled
 
 _BATCH_TURNS = 20
@@ -154,7 +155,9 @@ class ModelSteps:
             self._failures = 0
             if work.id in writer.state.sleeps.parked:
                 steps.append(WorkSettled(id=work.id))
-        except ModelTaskFailed as failure:
+        except ModelUnavailable:
+            raise
+        except ModelError as failure:
             self._failures += 1
             writer.note("parked", f"{work.work}: {failure}", work.id)
             steps.append(work.model_copy(update={"reason": str(failure)}))

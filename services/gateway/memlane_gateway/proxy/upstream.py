@@ -8,14 +8,16 @@ from typing import Any, NamedTuple
 
 from memlane.errors import MemlaneError, NotFound, Unavailable
 from memlane_core.config.settings import split_list
+from memlane_core.llm.chat import LanguageModel
+from memlane_core.llm.errors import ModelError
 from memlane_core.llm.offline import import_litellm
+from memlane_core.llm.providers import OPENAI_WIRE, Endpoint
 from memlane_gateway import replies
 from memlane_gateway.settings import GatewaySettings
 
 DEFAULT_MODEL = "memlane"
 _SECONDS = 600
 _LIST_SECONDS = 4
-_OPENAI_WIRE = ("openai", "custom_openai", "openai_like", "hosted_vllm", "lm_studio", "llamafile")
 _PASSED_HEADERS = ("content-type", "retry-after", "x-request-id", "x-ratelimit-", "x-should-retry")
 # litellm takes its own options, such as an address and a key, beside these. A client must not.
 _TRANSLATED = frozenset(
@@ -45,9 +47,9 @@ class UpstreamResponse(NamedTuple):
 
 
 def _failure(error: Exception) -> tuple[int, dict[str, Any]]:
-    status = getattr(error, "status_code", None)
-    status = status if isinstance(status, int) and 400 <= status < 600 else BadGateway.code
-    return status, replies.problem(status, type(error).__name__, f"The model failed: {error}")
+    if not isinstance(error, ModelError):
+        error = ModelError(f"The model's server broke off: {type(error).__name__}")
+    return error.status, replies.problem(error.status, type(error).__name__, str(error))
 
 
 async def _to_the_end(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
@@ -72,21 +74,21 @@ class Upstream:
         """A configured model's own name, and its provider."""
         try:
             if name not in self._providers:
-                self._providers[name] = self._litellm.get_llm_provider(name)[:2]
-        except self._litellm.BadRequestError:
-            raise Unavailable(f"litellm knows no model {name}; write provider/model.") from None
+                self._providers[name] = Endpoint(name).route()[::-1]
+        except ModelError as error:
+            raise Unavailable(str(error)) from None
         return self._providers[name]
 
     async def _load(self) -> None:
         if not self._names:
-            raise Unavailable("The chat proxy needs a model: set MEMLANE_MODEL and restart.")
+            raise Unavailable("The chat proxy needs a model: run `memlane model`.")
         async with self._loading:
             if self._litellm is None:
                 self._litellm = await asyncio.to_thread(import_litellm)
                 self._http = self._litellm.AsyncHTTPHandler(timeout=_SECONDS)
 
     def _is_relayed(self, name: str) -> bool:
-        return bool(self._own(name).get("api_base")) and self._provider(name)[1] in _OPENAI_WIRE
+        return bool(self._own(name).get("api_base")) and self._provider(name)[1] in OPENAI_WIRE
 
     def _own(self, name: str) -> dict[str, str | None]:
         """The configured address and key go to the configured model's provider alone."""
@@ -146,22 +148,18 @@ class Upstream:
 
     async def _translate(self, name: str, body: dict[str, Any]) -> UpstreamResponse:
         asked = {field: value for field, value in body.items() if field in _TRANSLATED}
-        if self._provider(name)[1] == "anthropic" and len(body["messages"]) > 1:
-            # It caches only up to a mark, so one goes before the message with the recall.
-            asked["cache_control_injection_points"] = [{"location": "message", "index": -2}]
+        model = LanguageModel(Endpoint(name, **self._own(name)), _SECONDS)
         as_json = {"content-type": "application/json"}
         try:
-            reply = await self._litellm.acompletion(
-                name, **asked, **self._own(name), timeout=_SECONDS, max_retries=0, drop_params=True
-            )
-        except Exception as error:  # noqa: BLE001  (each provider has its own)
+            reply = await model.send(asked)
+        except ModelError as error:
             status, problem = _failure(error)
             return UpstreamResponse(status, as_json, json.dumps(problem).encode())
         if not body.get("stream"):
             return UpstreamResponse(200, as_json, reply.model_dump_json().encode())
 
         async def events() -> AsyncIterator[bytes]:
-            async for chunk in reply:
+            async for chunk in model.chunks(reply, asked):
                 yield replies.event(chunk.model_dump_json(exclude_none=True).encode())
             yield replies.event(b"[DONE]")
 

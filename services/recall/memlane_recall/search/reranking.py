@@ -4,7 +4,10 @@ import asyncio
 
 import structlog
 
+from memlane_core.llm.errors import ModelError
 from memlane_core.llm.offline import import_litellm
+from memlane_core.llm.providers import Endpoint
+from memlane_core.llm.search_models import rerank
 from memlane_recall.settings import RecallSettings
 from memlane_schemas.recall import Hit, Signal
 
@@ -38,7 +41,10 @@ def blend(hits: list[Hit], opinions: dict[int, float]) -> list[Hit]:
 
 class Reranker:
     def __init__(self, settings: RecallSettings) -> None:
-        self._litellm = import_litellm()
+        import_litellm()
+        self._endpoint = Endpoint(
+            settings.reranker or "", settings.reranker_api_base, settings.reranker_api_key
+        )
         self._settings = settings
 
     async def rerank(self, query: str, hits: list[Hit]) -> list[Hit] | None:
@@ -51,16 +57,8 @@ class Reranker:
         ]
         try:
             async with asyncio.timeout(self._settings.rerank_seconds):
-                reply = await self._litellm.arerank(
-                    model=self._settings.reranker,
-                    query=query[:_CHARACTERS],
-                    documents=documents,
-                    api_base=self._settings.reranker_api_base,
-                    return_documents=False,
-                )
-            opinions = {each["index"]: float(each["relevance_score"]) for each in reply.results}
-        except Exception as error:  # noqa: BLE001  (each provider has its own)
-            # Providers quote the input in their messages, so only the kind is passed on.
-            logger.warning("answering without the reranker", reason=type(error).__name__)
+                opinions = await rerank(self._endpoint, query[:_CHARACTERS], documents)
+        except (ModelError, TimeoutError) as error:
+            logger.warning("answering without the reranker", reason=str(error) or "It was slow.")
             return None
         return blend(hits, opinions)
