@@ -31,6 +31,7 @@ COMMON_WORDS = 250
 # How often each view is hidden. The far ones would let the network learn whole lines by heart.
 HIDDEN_VIEWS = np.array([0.4, 0.25, 0.1, 0.03, 0, 0.1, 0.2, 0.25, 0.4, 0.4])[:, None]
 KIN = [relation.replace(" ", "_") for relation in RELATIONS]
+THINGS = ("place", "brand", "day", "month", "tongue")
 MINE = ("my", "our")
 OPENINGS = "ok so|btw|ugh|Also,|Anyway,|lol|Thanks.|quick one:|well|and|but|oh and|So|hey".split(
     "|"
@@ -56,18 +57,22 @@ def ordinary_sentences():
                         yield sentence, "answers.avoid" in line
 
 
-def label_ordinary(texts):
-    """Label the words that careful writers leave in lower case as no names, and skip the rest."""
+def label_ordinary(texts, fillers):
+    """Label the words that are mostly typed in lower case as no names, and skip the rest."""
     said = [tagger.TOKEN.findall(text) for text, _ in texts]
     lower, capital = Counter(), Counter()
     for tokens in said:
-        if tokens[0].istitle():
-            lower.update(token for token in tokens[1:] if token.islower())
+        lower.update(token for token in tokens if token.islower())
         capital.update(token.lower() for token in tokens[1:] if token[0].isupper())
+    names = {name.lower() for name in fillers["name"] + fillers["petname"]}
+    things = {word for slot in THINGS for each in fillers[slot] for word in each.lower().split()}
 
     def label(token):
-        plain = not token.isalpha() or lower[token.lower()] > capital[token.lower()]
-        return NO_NAME if plain or token == "I" else UNKNOWN
+        word = token.lower()
+        if word in names:
+            return NO_NAME if token == word and lower[word] > 3 + capital[word] else UNKNOWN
+        plain = not word.isalpha() or lower[word] > capital[word] or word in things or word == "i"
+        return NO_NAME if plain else UNKNOWN
 
     marks = [UNKNOWN if may_avoid else Mark.NONE for _, may_avoid in texts]
     labelled = [
@@ -88,9 +93,12 @@ class Writer:
         names = self.fillers["cyrillic" if cyrillic else "name"]
         if label == "pet" and draw < 0.6 and not cyrillic:
             return pick(self.fillers["petname" if draw < 0.45 else "thing"]).title()
+        if draw < 0.1 and not cyrillic:
+            first, second = self.chance.sample(self.fillers["surname"], 2)
+            return f"{pick(names)} {pick([first, first[:3] + second[2:]])}"
         if draw > 0.65:  # most real names are in no list
             return pick(names)[: pick([2, 3, 4])] + pick(names)[-pick([2, 3]) :].lower()
-        return pick(names) + (f" {pick(self.fillers['surname'])}" if draw < 0.05 else "")
+        return pick(names)
 
     def filler(self, slot):
         if slot in ("thing", "subject") and self.chance.random() < 0.3:
@@ -303,7 +311,6 @@ def main():
         for line in lines("people-fillers.txt")
     }
     marked = [line for path in sorted(EXAMPLES.glob("people-[0-9]*")) for line in lines(path.name)]
-    ordinary, vocabulary = label_ordinary(list(ordinary_sentences()))
     left_out = {}
     if not ship:
         tested = marked[::6]
@@ -311,6 +318,7 @@ def main():
         for slot in ("name", "surname", "petname", "place", "brand", "famous", "thing", "subject"):
             left_out[slot] = fillers[slot][::6]
             del fillers[slot][::6]
+    ordinary, vocabulary = label_ordinary(list(ordinary_sentences()), fillers)
     writer = Writer(fillers, vocabulary)
     # A line with many choices stands for many sentences.
     shares = np.cumsum(
@@ -324,7 +332,7 @@ def main():
         batch = [writer.typed(writer.fill(line), ordinary) for line in drawn]
         for opening in writer.chance.sample(openings, BATCH // 2):
             batch.append(writer.typed(writer.named(*opening)))
-        return batch + list(map(writer.typed, writer.chance.sample(ordinary, BATCH * 2 // 3)))
+        return batch + list(map(writer.typed, writer.chance.sample(ordinary, BATCH)))
 
     counts = Counter(
         word.lower() for tokens in ordinary for word, label, _ in tokens if label == NO_NAME
