@@ -28,7 +28,7 @@ def themed_texts(count, seed):
     themes = [chance.sample(VOCABULARY[30:400], 5) for _ in range(200)]
     return [
         [
-            f"I told {chance.choice(people)} of the {' '.join(chance.sample(theme, 5))}. "
+            f"My friend {chance.choice(people)} likes the {' '.join(chance.sample(theme, 5))}. "
             + sentence(chance, 8)
             for _ in range(count // len(themes) + 1)
         ]
@@ -56,7 +56,7 @@ async def measured_sleep(stack, memlane):
         with suppress(psutil.Error):
             peak = max(peak, resident_mb([worker, *worker.children()]))
     slept, cpu = sleeping.result(), cpu_seconds(stack) - before
-    wrote = f"{slept.summaries} summaries, {slept.entities} names, {slept.links} links"
+    wrote = f"{slept.entities} people, {slept.links} links"
     wrote += f", {slept.cooled} cooled" if slept.cooled else ""
     return f"{time.perf_counter() - started:.1f} s ({cpu:.1f} s CPU), {peak:.0f} MB; {wrote}"
 

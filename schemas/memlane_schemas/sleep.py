@@ -35,13 +35,13 @@ class RecordUsage(Usage, Command):
 class Tally(Model):
     """What a run did."""
 
-    turns: Count = Field(default=0, description="New turns that were sorted into topics.")
-    summaries: Count = Field(default=0, description="Topic summaries written.")
+    turns: Count = Field(default=0, description="Turns that no sleep had seen.")
+    summaries: Count = Field(default=0, description="Topic summaries, in reports of 0.2.0.")
     entities: Count = Field(default=0, description="People and projects found.")
     links: Count = Field(default=0, description="Links added.")
     merged: Count = Field(default=0, description="Duplicates merged.")
     archived: Count = Field(default=0, description="Faded memories put away.")
-    retracted: Count = Field(default=0, description="Memories whose quote was edited away.")
+    retracted: Count = Field(default=0, description="Memories that had lost their grounds.")
     cooled: Count = Field(default=0, description="Turns that gave up their vectors.")
     read: Count = Field(default=0, description="Turns that the model read.")
     extracted: Count = Field(default=0, description="Memories drawn from them.")

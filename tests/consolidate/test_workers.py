@@ -80,13 +80,13 @@ async def test_past_the_cap_sleeps_go_on_without_the_model_one_at_a_time(stack, 
     usage = {"model": "other", "purpose": "extract", "completion_tokens": 0, "cost": 0.25}
     await owner.using("elsewhere").record_usage(prompt_tokens=CAP, capped=True, **usage)
     await owner.pause_job("extract")
-    await owner.record("garden", turns(*GARDEN))
+    await owner.record("garden", turns(*GARDEN[:3], "My sister Ingrid has a farm."))
     calls = len(model.requests)
 
     both = await asyncio.gather(owner.sleep(), owner.sleep())
 
     assert sorted(slept.turns for slept in both) == [0, 4]
-    assert (len(await memories(owner, "summary")), len(model.requests)) == (1, calls)
+    assert (len(await memories(owner, "person")), len(model.requests)) == (1, calls)
     printed = stack.run("status").stdout
     assert "daily token cap" in printed
     assert "$0.2500" in printed

@@ -23,7 +23,7 @@ _COUNTS = {
     "blocks": "Edits of the human block",
     "thread_summaries": "Thread summaries",
     "merged": "Duplicates merged",
-    "retracted": "Retracted after an edit",
+    "retracted": "Retracted",
     "archived": "Faded and archived",
     "cooled": "Turns gone cold",
     "parked": "Parked",

@@ -1,4 +1,4 @@
-"""What the steps need to know of sentences and names."""
+"""Finds the capitalised names in a memory's text."""
 
 import re
 from collections.abc import Iterator
@@ -6,10 +6,8 @@ from collections.abc import Iterator
 from memlane_core.text.dates import MONTHS, WEEKDAYS
 
 EXTRACTIVE = "extractive"
-"""The tag of a memory that only points into turns: a topic's summary, or a name."""
+"""The tag of a memory that only points into turns, such as a person's name."""
 
-_CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
-_SENTENCE = re.compile(r"\S(?:[^.!?\n。\uff01\uff1f]|[.!?]+(?=[^\s.!?]))*[.!?。\uff01\uff1f]*")
 _TITLE = re.compile(r"\b(?:Dr|Mr|Mrs|Ms|Prof|St|vs|e\.g|i\.e)\.$")
 _CAPITALISED = r"[A-ZÀ-ÖØ-ÞĀ-ŽΑ-ΩЀ-Я][^\W_]+(?:-[^\W\d_]+)?"
 _NAME = re.compile(rf"(?<![\w/@.-]){_CAPITALISED}(?: {_CAPITALISED}){{0,3}}(?![\w/@(=])")
@@ -21,17 +19,6 @@ _NOT_NAMES = frozenset(
     next dr mr mrs ms prof am pm user assistant redacted
     feb apr jun jul aug sep sept oct nov dec mon tue wed thu fri""".split()
 ).union(MONTHS, WEEKDAYS, (f"{day}s" for day in WEEKDAYS))
-
-
-def sentences(text: str) -> Iterator[str]:
-    """Each is a stretch of the text as it stands. Code blocks are left out."""
-    for prose in _CODE.split(text):
-        start = None
-        for found in _SENTENCE.finditer(prose):
-            start = found.start() if start is None else start
-            if not _TITLE.search(prose, max(found.end() - 6, 0), found.end()):
-                yield prose[start : found.end()].strip()
-                start = None
 
 
 def names(text: str) -> Iterator[tuple[str, int]]:
@@ -50,7 +37,3 @@ def opens_a_sentence(text: str, start: int) -> bool:
     """Tell whether `start` is a place where any word would be capitalised, name or not."""
     before = text[max(start - 8, 0) : start].rstrip(" \"'(*[\u201c\u2018")
     return not before or not (before[-1].isalnum() or before[-1] in ",&" or _TITLE.search(before))
-
-
-def prose(text: str) -> str:
-    return _CODE.sub("\n", text)

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from memlane_consolidate.words import names, opens_a_sentence, sentences
+from memlane_consolidate.words import names, opens_a_sentence
+from memlane_core.text.sentences import sentences
 from memlane_core.text.terms import fold, stems
 
 _LEAST_QUOTED_WORDS = 2

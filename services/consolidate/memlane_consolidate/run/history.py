@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from memlane.errors import Unavailable
-from memlane_core.base.arrays import Floats, Ints, Mask
+from memlane_core.base.arrays import Ints, Mask
 from memlane_core.base.hashing import turn_key
 from memlane_core.base.times import from_micros, micros
 from memlane_core.domain.projects import scope
@@ -28,7 +28,6 @@ OUTLINE = ["ordinal", *_NUMBERS, "thread", "project", "role", "synthetic"]
 _SAID = ["ordinal", "key", "id", "speaker", "text", "utc_offset"]
 # With more values than this, a list in a filter is slower than reading the range.
 _LISTED = 1_000
-_VECTORS_A_STEP = 4_096
 
 
 class HistoryTurn(NamedTuple):
@@ -122,6 +121,11 @@ class History:
         found = np.flatnonzero((self.key[among] == key) & (self.recorded_at[among] == recorded_at))
         return int(found[-1] + 1 if len(found) else (self.recorded_at[among] < recorded_at).sum())
 
+    def projects_of(self, keys: list[int]) -> dict[int, str | None]:
+        """Give the project of each of these turns. One that came during the run is left out."""
+        rows = np.flatnonzero(self.current & np.isin(self.key, keys)).tolist()
+        return {self.key.item(row): self.projects[self.project[row]] for row in rows}
+
     def in_spoken_order(self, rows: Ints) -> Ints:
         return rows[np.lexsort((self.first[rows], self.said_at[rows]))]
 
@@ -162,47 +166,3 @@ class History:
             some = rows[start : start + step]
             for row, turn in zip(some.tolist(), await self.said(some), strict=True):
                 yield row, turn
-
-
-class TextVectors:
-    """Holds one unit vector for each of some texts: the mean of its passages' vectors."""
-
-    def __init__(self, digests: Ints) -> None:
-        self._digests = np.unique(digests)
-        self._matrix = np.zeros((len(self._digests), 0), np.float16)
-
-    async def load(self, tables: LanceTables, space: str) -> None:
-        listed = ", ".join(map(str, self._digests[: _LISTED + 1].tolist()))
-        where = f"digest IN ({listed})" if len(self._digests) <= _LISTED else None
-
-        async def read() -> None:
-            async for batch in tables.batches(space, ["digest", "vectors"], where):
-                for start in range(0, len(batch), _VECTORS_A_STEP):
-                    self._take(batch.slice(start, _VECTORS_A_STEP))
-
-        try:
-            await retry_read(read)
-        except TableUnreadable as error:
-            raise _unreadable(space) from error
-
-    def _take(self, batch: pa.RecordBatch) -> None:
-        batch = batch.filter(np.isin(batch["digest"].to_numpy(), self._digests))
-        if not len(batch):
-            return
-        passages = batch["vectors"].flatten()
-        matrix = passages.flatten().to_numpy().reshape(len(passages), -1).astype(np.float32)
-        counts = batch["vectors"].value_lengths().to_numpy()
-        if len(matrix) > len(batch):
-            matrix = np.add.reduceat(unit(matrix), counts.cumsum() - counts)
-        if not self._matrix.shape[1]:
-            self._matrix = np.zeros((len(self._digests), matrix.shape[1]), np.float16)
-        self._matrix[self._digests.searchsorted(batch["digest"].to_numpy())] = unit(matrix)
-
-    def of(self, digests: Ints) -> Floats:
-        """Return the texts' vectors, with zeros for a text that has none."""
-        return self._matrix[self._digests.searchsorted(digests)].astype(np.float32)
-
-
-def unit(vectors: Floats) -> Floats:
-    norms = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return np.asarray(vectors / np.maximum(norms, 1e-9), np.float32)

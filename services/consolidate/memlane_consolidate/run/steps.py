@@ -12,12 +12,12 @@ from memlane.home import Home
 from memlane_consolidate.learn import human
 from memlane_consolidate.learn.study import ModelSteps
 from memlane_consolidate.run import waiting
-from memlane_consolidate.run.history import History, TextVectors
+from memlane_consolidate.run.history import History
 from memlane_consolidate.run.idle import idle_days
 from memlane_consolidate.run.request import RunRequest
 from memlane_consolidate.run.writer import MemoryWriter
 from memlane_consolidate.settings import ConsolidateSettings
-from memlane_consolidate.upkeep import cooling, duplicates, edits, entities, fading, topics
+from memlane_consolidate.upkeep import cooling, duplicates, edits, entities, fading, people
 from memlane_core.base import times
 from memlane_core.base.arrays import Ints
 from memlane_core.index import embedding
@@ -41,32 +41,20 @@ class SleepRun:
         return ModelSteps(self.writer, self.history, self.settings)
 
 
-async def _digest(run: SleepRun, rows: Ints) -> None:
-    """Find topics and entities in the turns that no sleep has seen."""
+async def _find_people(run: SleepRun, unseen: Ints) -> None:
     writer, history = run.writer, run.history
-    if not len(rows) or not await waiting.embedded(writer):
-        return
-    new = rows[history.conversation[rows]]
-    meanings, mentions = TextVectors(history.digest[new]), entities.NameMentions()
-    if len(new):
-        await meanings.load(run.vectors, run.order.space)
-    episodes = topics.episodes(history, new)
-    for episode in episodes:
-        writer.progress("Finding topics", writer.tally["turns"], len(new))
-        said = await history.said(episode)
-        quota = topics.quota(len(episode), len(new))
-        await topics.summarise(writer, said, meanings.of(history.digest[episode]), quota)
-        mentions.read(said)
-        writer.tally["turns"] += len(said)
-    await entities.introduce(writer, mentions, look_back=len(rows) < len(history))
-    [last] = await history.said(rows[-1:])
-    await writer.record(TurnsRead(work="topics", through=last.bookmark()))
+    if await waiting.embedded(writer):
+        await people.update_people(writer, history)
+    if len(unseen):
+        writer.tally["turns"] += int(history.conversation[unseen].sum())
+        [last] = await history.said(unseen[-1:])
+        await writer.record(TurnsRead(work="topics", through=last.bookmark()))
 
 
 async def _upkeep(run: SleepRun) -> None:
     await run.writer.refresh()
     await fading.archive_faded(run.writer, run.now)
-    await cooling.cool_surplus(run.writer, run.history)
+    await cooling.cool_surplus(run.writer, run.history, run.vectors)
 
 
 async def _carry_out(run: SleepRun) -> None:
@@ -79,7 +67,7 @@ async def _carry_out(run: SleepRun) -> None:
     await edits.withdraw_misquotes(writer, run.history, rows)
     match order.task:
         case "sleep":
-            await _digest(run, rows)
+            await _find_people(run, rows)
             await run.study.learn(reflect=True)
             await duplicates.merge_duplicates(writer)
             await entities.link_mentions(writer)

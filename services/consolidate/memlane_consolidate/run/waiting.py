@@ -54,7 +54,7 @@ async def embedded(writer: MemoryWriter) -> bool:
         if status.embedding_backlog <= _LIVE_BACKLOG and waited > _STALL_SECONDS / 4:
             break
         if status.failing:
-            writer.problems.append("topics wait for the embedder, which is failing")
+            writer.problems.append("people wait for the embedder, which is failing")
             return False
         writer.progress("Waiting for vectors", status.hot_turns, status.turns)
         await asyncio.sleep(min(0.1 + waited / 10, 5))

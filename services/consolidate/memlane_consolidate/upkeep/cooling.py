@@ -4,12 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 import pyarrow.compute as pc
+from memlane_core.statements.labels import Kind
 
+from memlane.errors import Unavailable
 from memlane_consolidate.run.history import History
 from memlane_consolidate.run.writer import MemoryWriter
 from memlane_consolidate.words import EXTRACTIVE
-from memlane_core.base.arrays import Ints
+from memlane_core.base.arrays import Ints, Mask
 from memlane_core.domain.state import State
+from memlane_core.index import sentence_rows
+from memlane_core.index.lance import LanceTables, TableUnreadable
 from memlane_core.text.features import worth
 from memlane_schemas.turns import TurnRef
 
@@ -20,6 +24,8 @@ _COMMAND_BYTES = 800_000
 # A small surplus is taken from a sample, so that a run's cost follows what is new.
 _WEIGHED_A_COOLED_TURN = 10
 _LEAST_WEIGHED = 10_000
+# Its thread may make a statement of a sentence that is doubtful by itself.
+_LIKELY_STATEMENT = 0.3
 
 
 def _learned_from(state: State) -> list[int]:
@@ -30,11 +36,29 @@ def _learned_from(state: State) -> list[int]:
     ]
 
 
-def coldest_first(history: History, state: State, rows: Ints, worths: list[float]) -> Ints:
-    """What is never recalled goes first, and what a memory rests on last. Age breaks ties."""
+async def _with_statements(vectors: LanceTables, space: str) -> Ints:
+    """Return the digests of the texts in which ingest found a likely statement."""
+    found = [np.empty(0, np.int64)]
+    try:
+        async for batch in vectors.batches(space, ["digest", "sentences"], None):
+            sentences, counts = sentence_rows.from_column(batch["sentences"])
+            likely = sentences["kinds"][:, Kind.STATEMENT] > _LIKELY_STATEMENT
+            found.append(batch["digest"].to_numpy().repeat(counts)[likely])
+    except TableUnreadable as error:
+        raise Unavailable(f"Cannot read {error}; run it again.") from error
+    return np.concatenate(found)
+
+
+def coldest_first(
+    history: History, state: State, rows: Ints, worths: list[float], telling: Mask
+) -> Ints:
+    """Put what is never recalled first, and what a memory rests on late. Age breaks ties.
+
+    Turns that are `telling` come last of all, because a statement goes with its turn's vectors.
+    """
     cited = np.isin(history.key[rows], _learned_from(state))
-    rounded = np.round(worths, 1)
-    return rows[np.lexsort((history.said_at[rows], rounded, cited, history.recallable[rows]))]
+    order = (np.round(worths, 1), cited, telling[rows], history.recallable[rows])
+    return rows[np.lexsort((history.said_at[rows], *order))]
 
 
 def _commands(turns: list[TurnRef]) -> Iterator[tuple[TurnRef, ...]]:
@@ -47,11 +71,16 @@ def _commands(turns: list[TurnRef]) -> Iterator[tuple[TurnRef, ...]]:
     yield tuple(turns[start:])
 
 
-async def cool_surplus(writer: MemoryWriter, history: History) -> None:
+async def cool_surplus(writer: MemoryWriter, history: History, vectors: LanceTables) -> None:
     state = writer.state
     hot = np.flatnonzero(history.current & ~np.isin(history.key, list(state.threads.cold)))
     if (surplus := len(hot) - state.configuration.hot_turns) <= 0:
         return
+    telling = history.by_user & np.isin(
+        history.digest, await _with_statements(vectors, writer.owner.space)
+    )
+    if surplus <= len(others := hot[~telling[hot]]):
+        hot = others
     if (most := max(_WEIGHED_A_COOLED_TURN * surplus, _LEAST_WEIGHED)) < len(hot):
         hot = np.sort(np.random.default_rng(len(history)).choice(hot, most, replace=False))
     worths: list[float] = []
@@ -60,7 +89,7 @@ async def cool_surplus(writer: MemoryWriter, history: History) -> None:
         table = await history.columns(hot[start : start + _ROWS_A_STEP], ["role", "text"])
         texts = pc.utf8_slice_codeunits(table["text"], 0, _READ_CHARACTERS).to_pylist()
         worths += map(worth, table["role"].to_pylist(), texts)
-    cooling = np.sort(coldest_first(history, state, hot, worths)[:surplus])
+    cooling = np.sort(coldest_first(history, state, hot, worths, telling)[:surplus])
     for start in range(0, 0 if writer.dry_run else surplus, _ROWS_A_STEP):
         writer.progress("Cooling turns", start, surplus)
         table = await history.columns(cooling[start : start + _ROWS_A_STEP], ["thread", "id"])

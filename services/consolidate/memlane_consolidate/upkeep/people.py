@@ -1,0 +1,210 @@
+"""Keeps a memory of each person and pet that the owner's own statements name."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from memlane.errors import Unavailable
+from memlane_consolidate.run.history import History
+from memlane_consolidate.run.writer import MemoryWriter
+from memlane_consolidate.upkeep.entities import EntityDirectory, Scoped
+from memlane_consolidate.words import EXTRACTIVE
+from memlane_core.base.hashing import canonical_text, turn_key
+from memlane_core.domain.partial_states import SLEEP
+from memlane_core.domain.projects import scope
+from memlane_core.domain.state import State
+from memlane_core.domain.state.memories import ENTITY_KINDS, MemoryEntry, names_of
+from memlane_core.statements.people import Person, Relation, is_common, people_in
+from memlane_core.text.terms import RUN, fold
+from memlane_schemas.memories import Source
+from memlane_schemas.operations import Operations
+from memlane_schemas.profile import Profile, ProfileEntry
+
+FROM_STATEMENTS = "from-statements"
+"""The tag that tells these people from those whom a language model found."""
+
+_SURE = 0.8
+_RECURRING = 3
+_CITED = 3
+# The reply holds each statement twice, and has to fit in one message.
+_PROFILE_TOKENS = 60_000
+_WAIT_SECONDS = 20
+# A later change on this topic may have ended the relation without naming the person.
+_ENDED_BY: dict[Relation | None, str] = {"partner": "partner.status", "boss": "work.job"}
+
+
+class Mention(NamedTuple):
+    person: Person
+    statement: ProfileEntry
+
+    @property
+    def tells_relation(self) -> bool:
+        return min(self.person.confidence, self.person.relation_confidence) > _SURE
+
+
+class Acquaintance(NamedTuple):
+    name: str
+    relation: Relation | None
+    cited: list[ProfileEntry]
+    """The first is the latest statement that tells the relation."""
+
+    @property
+    def text(self) -> str:
+        if self.relation in (None, "other"):
+            return self.name
+        return f"{self.name} ({self.relation}, as of {self.cited[0].at:%B %Y})"
+
+    @property
+    def sources(self) -> list[Source]:
+        return [Source(type="turn", thread=s.thread, id=s.id, quote=s.text) for s in self.cited]
+
+
+def _by_name(mentions: Iterable[Mention]) -> Iterator[list[Mention]]:
+    """A first name alone belongs to the full name that it begins, if there is only one."""
+    named, full_names = defaultdict(list), defaultdict(list)
+    for mention in mentions:
+        named[fold(mention.person.name)].append(mention)
+    for name in named:
+        if " " in name:
+            full_names[name.partition(" ")[0]].append(name)
+    for first, full in full_names.items():
+        if len(full) == 1:
+            named[full[0]] += named.pop(first, [])
+    return (sorted(own, key=lambda mention: mention.statement.at) for own in named.values())
+
+
+def _relation(mentions: list[Mention], changes: list[ProfileEntry]) -> Mention | None:
+    """Choose the latest mention of the relation that is told most."""
+    told: defaultdict[Relation | None, list[Mention]] = defaultdict(list)
+    for mention in mentions:
+        if mention.tells_relation:
+            told[mention.person.relation].append(mention)
+    if "best friend" in told:
+        told.pop("friend", None)
+    if "partner" in told and "ex" in told:
+        together = told["partner"][-1].statement.at > told["ex"][-1].statement.at
+        del told["ex" if together else "partner"]
+    if not told:
+        return None
+    chosen = max(told.values(), key=lambda own: (len(own), own[-1].statement.at))[-1]
+    topic, last = _ENDED_BY.get(chosen.person.relation), mentions[-1].statement.at
+    return None if any(each.topic == topic and each.at > last for each in changes) else chosen
+
+
+def _acquaintance(mentions: list[Mention], changes: list[ProfileEntry]) -> Acquaintance | None:
+    telling = _relation(mentions, changes)
+    sure = [each.statement for each in mentions if each.person.confidence > _SURE]
+    if not telling and len({(each.thread, each.id) for each in sure}) < _RECURRING:
+        return None
+    name = max((each.person.name for each in mentions), key=lambda n: (len(n), n.istitle()))
+    cited = dict.fromkeys([telling.statement, *sure] if telling else sure)
+    return Acquaintance(
+        name.title() if name.islower() else name,
+        telling.person.relation if telling else None,
+        list(cited)[:_CITED],
+    )
+
+
+def find_people(profile: Profile, projects: dict[int, str | None]) -> dict[Scoped, Acquaintance]:
+    """`projects` gives the project of each statement's turn, by the turn's key."""
+    # The text leaves out the names that the owner asked not to hear, though the entries have them.
+    mentionable = set(RUN.findall(fold(profile.text)))
+    statements = [entry for facet in profile.facets for entry in facet.entries]
+    mentions: defaultdict[str | None, list[Mention]] = defaultdict(list)
+    for statement in statements:
+        if statement.thread and (key := turn_key(statement.thread, statement.id)) in projects:
+            for person in people_in(statement.text):
+                allowed = mentionable.issuperset(RUN.findall(fold(person.name)))
+                if allowed and not is_common(person.name):
+                    mentions[projects[key]].append(Mention(person, statement))
+    changes = [statement for statement in statements if statement.change]
+    return {
+        (project, found.name): found
+        for project in sorted(mentions, key=bool)
+        for own in _by_name(mentions[project])
+        if (found := _acquaintance(own, changes))
+    }
+
+
+def _kept_by_sleep(state: State) -> Iterator[MemoryEntry]:
+    """Yield what sleep wrote without a model, and nobody has since changed, pinned or linked.
+
+    That includes the topics and names of 0.2.0. Those names cite three turns, where a name that a
+    model found cites one.
+    """
+    for entry in state.memories.in_order:
+        memory = entry.memory
+        if entry.status == "active" and memory.author == SLEEP and EXTRACTIVE in memory.tags:
+            by_model = len(memory.sources) == 1 and FROM_STATEMENTS not in memory.tags
+            links = (state.links.by_ends[ends] for ends in state.links.around.get(memory.id, ()))
+            stamps = [*(each.stamp for each in entry.history[1:]), *(link.added for link in links)]
+            adopted = entry.pinned or any(stamp.author != SLEEP for stamp in stamps)
+            if not adopted and not (by_model and memory.kind in ENTITY_KINDS):
+                yield entry
+
+
+async def _write(
+    writer: MemoryWriter, project: str | None, found: Acquaintance, old: MemoryEntry | None
+) -> None:
+    earlier = writer.state.memories.by_name.get(canonical_text(found.name), ())
+    await writer.write(
+        Operations.remember,
+        ("person", project, found.text, len(earlier), found.cited[0].thread, found.cited[0].id),
+        ("entities", found.text),
+        text=found.text,
+        kind="person",
+        project=project,
+        supersedes=old and old.memory.id,
+        aliases=[n for n in dict.fromkeys([found.name, found.name.split()[0]]) if n != found.text],
+        tags=[EXTRACTIVE, FROM_STATEMENTS],
+        importance=0.3,
+        sources=found.sources,
+    )
+
+
+async def _read_profile(writer: MemoryWriter) -> Profile | None:
+    try:
+        profile = await writer.owner.profile(budget=_PROFILE_TOKENS, wait=_WAIT_SECONDS)
+    except Unavailable:
+        profile = None
+    if profile and profile.complete:
+        return profile
+    writer.problems.append("people wait for recall, which has not read every turn")
+    return None
+
+
+async def update_people(writer: MemoryWriter, history: History) -> None:
+    """Add and correct people, and withdraw whatever the statements no longer bear out."""
+    writer.progress("Finding people")
+    if not (profile := await _read_profile(writer)):
+        return
+    entries = [entry for facet in profile.facets for entry in facet.entries if entry.thread]
+    projects = history.projects_of([turn_key(entry.thread or "", entry.id) for entry in entries])
+    state, quotes = await writer.refresh(), {(each.id, each.text) for each in entries}
+    unclaimed = dict.fromkeys(_kept_by_sleep(state))
+    directory = EntityDirectory(state, without=unclaimed)
+    people = [entry for entry in unclaimed if entry.memory.kind == "person"]
+    by_name = {(scope(e.memory.project), name): e for e in people for name in names_of(e.memory)}
+    found_everywhere = set()
+    for (project, name), found in find_people(profile, projects).items():
+        if project is None:
+            found_everywhere.add(name)
+        elif name in found_everywhere:
+            continue
+        old = by_name.get((scope(project), canonical_text(name)))
+        if old and old in unclaimed:
+            del unclaimed[old]
+            founded = all((source.id, source.quote) in quotes for source in old.memory.sources)
+            if old.memory.text != found.text or not founded:
+                await _write(writer, project, found, old)
+        elif not directory.knows(project, name):
+            await _write(writer, project, found, None)
+    for entry in unclaimed:
+        await writer.write(
+            Operations.retract,
+            ("unfounded", entry.memory.id),
+            ("retracted", entry.memory.text),
+            id=entry.memory.id,
+            reason="Sleep keeps only the people whom your own statements name.",
+        )
+    await writer.refresh()
