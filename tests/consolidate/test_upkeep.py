@@ -4,7 +4,7 @@ import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
 
-from tests.support.sleeping import DATABASE, GARDEN, facts, memories, sleep_here
+from tests.support.sleeping import GARDEN, facts, memories, sleep_here
 from tests.support.turns import ids, texts, turns
 
 
@@ -79,7 +79,7 @@ async def test_surplus_turns_go_cold_and_are_still_found_by_keyword(stack, owner
 
 async def test_a_turn_with_a_statement_goes_cold_last(stack, owner):
     await owner.record("me", turns("allergic to peanuts btw"))
-    await owner.record("work", turns(*DATABASE[::2]))
+    await owner.record("work", turns("Explain why a database migration can fail.", "Thanks!"))
     await owner.remember("A migration failed.", sources=[{"thread": "work", "id": "1"}])
     await owner.configure(hot_turns=1)
 

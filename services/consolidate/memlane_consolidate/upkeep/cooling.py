@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 import pyarrow.compute as pc
-from memlane_core.statements.labels import Kind
 
 from memlane.errors import Unavailable
 from memlane_consolidate.run.history import History
@@ -14,6 +13,7 @@ from memlane_core.base.arrays import Ints, Mask
 from memlane_core.domain.state import State
 from memlane_core.index import sentence_rows
 from memlane_core.index.lance import LanceTables, TableUnreadable
+from memlane_core.statements.labels import Kind
 from memlane_core.text.features import worth
 from memlane_schemas.turns import TurnRef
 

@@ -13,7 +13,7 @@ from memlane_core.base.hashing import canonical_text, turn_key
 from memlane_core.domain.partial_states import SLEEP
 from memlane_core.domain.projects import scope
 from memlane_core.domain.state import State
-from memlane_core.domain.state.memories import ENTITY_KINDS, MemoryEntry, names_of
+from memlane_core.domain.state.memories import ENTITY_KINDS, MemoryEntry
 from memlane_core.statements.people import Person, Relation, is_common, people_in
 from memlane_core.text.terms import RUN, fold
 from memlane_schemas.memories import Source
@@ -120,7 +120,7 @@ def find_people(profile: Profile, projects: dict[int, str | None]) -> dict[Scope
     changes = [statement for statement in statements if statement.change]
     return {
         (project, found.name): found
-        for project in sorted(mentions, key=bool)
+        for project in mentions
         for own in _by_name(mentions[project])
         if (found := _acquaintance(own, changes))
     }
@@ -143,9 +143,7 @@ def _kept_by_sleep(state: State) -> Iterator[MemoryEntry]:
                 yield entry
 
 
-async def _write(
-    writer: MemoryWriter, project: str | None, found: Acquaintance, old: MemoryEntry | None
-) -> None:
+async def _write(writer: MemoryWriter, project: str | None, found: Acquaintance) -> None:
     earlier = writer.state.memories.by_name.get(canonical_text(found.name), ())
     await writer.write(
         Operations.remember,
@@ -154,7 +152,6 @@ async def _write(
         text=found.text,
         kind="person",
         project=project,
-        supersedes=old and old.memory.id,
         aliases=[n for n in dict.fromkeys([found.name, found.name.split()[0]]) if n != found.text],
         tags=[EXTRACTIVE, FROM_STATEMENTS],
         importance=0.3,
@@ -174,37 +171,32 @@ async def _read_profile(writer: MemoryWriter) -> Profile | None:
 
 
 async def update_people(writer: MemoryWriter, history: History) -> None:
-    """Add and correct people, and withdraw whatever the statements no longer bear out."""
+    """Add the people who are missing, and withdraw whatever the statements no longer bear out."""
     writer.progress("Finding people")
     if not (profile := await _read_profile(writer)):
         return
     entries = [entry for facet in profile.facets for entry in facet.entries if entry.thread]
     projects = history.projects_of([turn_key(entry.thread or "", entry.id) for entry in entries])
     state, quotes = await writer.refresh(), {(each.id, each.text) for each in entries}
-    unclaimed = dict.fromkeys(_kept_by_sleep(state))
-    directory = EntityDirectory(state, without=unclaimed)
-    people = [entry for entry in unclaimed if entry.memory.kind == "person"]
-    by_name = {(scope(e.memory.project), name): e for e in people for name in names_of(e.memory)}
-    found_everywhere = set()
-    for (project, name), found in find_people(profile, projects).items():
-        if project is None:
-            found_everywhere.add(name)
-        elif name in found_everywhere:
-            continue
-        old = by_name.get((scope(project), canonical_text(name)))
-        if old and old in unclaimed:
-            del unclaimed[old]
-            founded = all((source.id, source.quote) in quotes for source in old.memory.sources)
-            if old.memory.text != found.text or not founded:
-                await _write(writer, project, found, old)
-        elif not directory.knows(project, name):
-            await _write(writer, project, found, None)
-    for entry in unclaimed:
+    wanted = find_people(profile, projects)
+    texts = {(scope(project), found.text) for (project, _), found in wanted.items()}
+    # A correction would not do, because retracting it later would bring back what it corrected.
+    outdated = {
+        entry: None
+        for entry in _kept_by_sleep(state)
+        if (scope(entry.memory.project), entry.memory.text) not in texts
+        or not quotes.issuperset((source.id, source.quote) for source in entry.memory.sources)
+    }
+    directory = EntityDirectory(state, without=outdated)
+    for entry in outdated:
         await writer.write(
             Operations.retract,
             ("unfounded", entry.memory.id),
             ("retracted", entry.memory.text),
             id=entry.memory.id,
-            reason="Sleep keeps only the people whom your own statements name.",
+            reason="Sleep keeps people only as your own statements now describe them.",
         )
+    for (project, name), found in wanted.items():
+        if not directory.knows(project, name) and not (project and (None, name) in wanted):
+            await _write(writer, project, found)
     await writer.refresh()
