@@ -26,10 +26,10 @@ from memlane_core.text.sentences import sentences
 
 EXAMPLES = Path(people.__file__).with_name("examples")
 UNKNOWN = -1
-WIDTH, HIDDEN, STEPS, BATCH, RATE = 32, 160, 5000, 32, 4e-3
+WIDTH, HIDDEN, STEPS, BATCH, RATE = 32, 160, 7000, 32, 3e-3
 COMMON_WORDS = 250
 # How often each view is hidden. The far ones would let the network learn whole lines by heart.
-HIDDEN_VIEWS = np.array([0.4, 0.25, 0.1, 0.03, 0, 0.1, 0.2, 0.25, 0.4, 0.4])[:, None]
+HIDDEN_VIEWS = np.array([0.3, 0.15, 0.05, 0.02, 0, 0.05, 0.1, 0.15, 0.3, 0.3])[:, None]
 KIN = [relation.replace(" ", "_") for relation in RELATIONS]
 THINGS = ("place", "brand", "day", "month", "tongue")
 MINE = ("my", "our")
@@ -101,6 +101,10 @@ class Writer:
         return pick(names)
 
     def filler(self, slot):
+        if slot == "word":
+            return self.chance.choice(self.vocabulary)
+        if slot == "short" and self.chance.random() < 0.6:
+            return self.chance.choice(self.vocabulary)[: self.chance.choice([2, 3, 4])].upper()
         if slot in ("thing", "subject") and self.chance.random() < 0.3:
             return self.chance.choice(
                 [word for word in self.chance.sample(self.vocabulary, 30) if len(word) > 4]
@@ -183,7 +187,7 @@ class Writer:
             second = halves[1]
             if second[0][1] == NO_NAME and second[0][0] != "I":
                 second = [(second[0][0].lower(), *second[0][1:]), *second[1:]]
-            tokens = tokens + plain(pick([",", "and", "but", ", so", "because", "-"])) + second
+            tokens = tokens + plain(pick([",", "and", "but", ", so", "because", "-", "", ""])) + second
         style = draw()
         if style < 0.15:
             tokens = [token for token in tokens if token[0] != ","]
@@ -322,7 +326,10 @@ def main():
     writer = Writer(fillers, vocabulary)
     # A line with many choices stands for many sentences.
     shares = np.cumsum(
-        [1 + ("$kin" in line) + line.count("|") ** 0.5 / 2 for line in marked]
+        [
+            1 + ("$kin" in line) + 3 * ("$word" in line) + line.count("|") ** 0.5 / 2
+            for line in marked
+        ]
     ).tolist()
 
     openings = list(writer.openings(ordinary))
