@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
+from functools import lru_cache
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
@@ -107,8 +108,11 @@ def is_common(word: str) -> bool:
     )
 
 
-def _relation_named_by(word: str) -> Relation | None:
+@lru_cache(10_000)
+def relation_named_by(word: str) -> Relation | None:
     """Ask the tagger what it would make of a name after this word."""
+    if all(map(is_common, word.split())):
+        return None
     return next((person.relation for person in people_in(f"My {word} Anna is here.")), None)
 
 
@@ -121,26 +125,26 @@ def _last_named(texts: Sequence[str], relation: Relation | None) -> list[str]:
     return []
 
 
-def avoided_words(request: str, earlier: Sequence[str]) -> list[str]:
+def avoided_words(request: str, earlier: Sequence[str], least: float = _FAINT) -> list[str]:
     """Return the words that name what `request` asks never to hear of again, in lower case.
 
     `earlier` holds what was said before it in the thread, nearest last. It supplies the name
-    behind "him" or "my ex". The list is empty if the subject cannot be told.
+    behind "him" or "my ex". The list is empty if the subject cannot be told. Raise `least`, the
+    confidence that is needed, for a sentence that may be no such request at all.
     """
     subjects, pronoun = list[tuple[float, str]](), 0.0
     for tokens, logits in _tagged(request):
         chances = _softmax(logits[:, MARK_COLUMNS])
         subjects += zip(chances[:, Mark.SUBJECT].tolist(), (t[0] for t in tokens), strict=True)
         pronoun = max(pronoun, float(chances[:, Mark.PRONOUN].max()))
-    # The request is known to have a subject, so the likeliest one is taken even if it is doubtful.
-    best = max([_FAINT, *(chance for chance, word in subjects if not is_common(word))])
-    least = min(best, _LIKELY) if best > pronoun or best > _LIKELY else 1
-    words = [word for chance, word in subjects if chance >= least and not is_common(word)]
+    best = max([least, *(chance for chance, word in subjects if not is_common(word))])
+    enough = max(min(best, _LIKELY), least) if best > pronoun or best > _LIKELY else 1
+    words = [word for chance, word in subjects if chance >= enough and not is_common(word)]
     recent = [*earlier[-_TEXTS_LOOKED_BACK:], request]
-    if relation := words and _relation_named_by(" ".join(words)):
+    if relation := words and relation_named_by(" ".join(words)):
         # The word alone would hide every friend, where one friend is meant.
         name = _last_named(recent, relation)
         words = [*words, *name] if relation == "ex" else name or words
-    elif not words and pronoun > _FAINT:
+    elif not words and pronoun > least:
         words = _last_named(recent, None)
     return list(dict.fromkeys(word.lower() for word in words if not is_common(word)))

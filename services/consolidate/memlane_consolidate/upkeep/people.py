@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from memlane.errors import Unavailable
@@ -14,7 +15,14 @@ from memlane_core.domain.partial_states import SLEEP
 from memlane_core.domain.projects import scope
 from memlane_core.domain.state import State
 from memlane_core.domain.state.memories import ENTITY_KINDS, MemoryEntry
-from memlane_core.statements.people import Person, Relation, is_common, people_in
+from memlane_core.statements.people import (
+    Person,
+    Relation,
+    avoided_words,
+    is_common,
+    people_in,
+    relation_named_by,
+)
 from memlane_core.text.terms import RUN, fold
 from memlane_schemas.memories import Source
 from memlane_schemas.operations import Operations
@@ -26,6 +34,9 @@ FROM_STATEMENTS = "from-statements"
 _SURE = 0.8
 _RECURRING = 3
 _CITED = 3
+_NEAR = 5
+# "We broke up" and "he proposed" tell a relation without a word for it.
+_TOLD_UNDER = {"partner.status": ("partner", "ex"), "pets.animals": ("pet",)}
 # The reply holds each statement twice, and has to fit in one message.
 _PROFILE_TOKENS = 60_000
 _WAIT_SECONDS = 20
@@ -39,7 +50,19 @@ class Mention(NamedTuple):
 
     @property
     def tells_relation(self) -> bool:
-        return min(self.person.confidence, self.person.relation_confidence) > _SURE
+        """The tagger guesses too readily, so a word nearby or the topic has to bear it out."""
+        person, text = self.person, self.statement.text
+        if min(person.confidence, person.relation_confidence) <= _SURE:
+            return False
+        before, after = RUN.findall(text[: person.start]), RUN.findall(text[person.end :])
+        # Somebody who types capitals would have given one to a name.
+        doubtful = person.name.islower() and text[0].isupper()
+        sides = [before[-1:]] if doubtful else [before[-_NEAR:], after[:_NEAR]]
+        phrases = [word for side in sides for word in side]
+        phrases += [" ".join(pair) for side in sides for pair in pairwise(side)]
+        if any(relation_named_by(each) == person.relation for each in phrases):
+            return True
+        return not doubtful and person.relation in _TOLD_UNDER.get(self.statement.topic, ())
 
 
 class Acquaintance(NamedTuple):
@@ -110,6 +133,8 @@ def find_people(profile: Profile, projects: dict[int, str | None]) -> dict[Scope
     # The text leaves out the names that the owner asked not to hear, though the entries have them.
     mentionable = set(RUN.findall(fold(profile.text)))
     statements = [entry for facet in profile.facets for entry in facet.entries]
+    for statement in statements:
+        mentionable -= set(map(fold, avoided_words(statement.text, (), _SURE)))
     mentions: defaultdict[str | None, list[Mention]] = defaultdict(list)
     for statement in statements:
         if statement.thread and (key := turn_key(statement.thread, statement.id)) in projects:
