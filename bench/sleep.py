@@ -86,7 +86,7 @@ def conversations(path, most=None):
 
 async def load(memlane, conversation):
     for thread, said in groupby(conversation["turns"], key=lambda turn: turn["thread"]):
-        await memlane.record(thread, list(said))
+        await memlane.record(thread, [{k: v for k, v in t.items() if k != "thread"} for t in said])
 
 
 async def recall_at_ten(memlane, conversation):

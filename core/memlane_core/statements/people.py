@@ -110,10 +110,14 @@ def is_common(word: str) -> bool:
 
 @lru_cache(10_000)
 def relation_named_by(word: str) -> Relation | None:
-    """Ask the tagger what it would make of a name after this word."""
+    """Ask the tagger what it would make of a name beside this word."""
     if all(map(is_common, word.split())):
         return None
-    return next((person.relation for person in people_in(f"My {word} Anna is here.")), None)
+    first, second = (
+        next((person.relation for person in people_in(probe)), None)
+        for probe in (f"My {word} Anna is here.", f"Anna is my {word}.")
+    )
+    return first if first == second else None
 
 
 def _last_named(texts: Sequence[str], relation: Relation | None) -> list[str]:

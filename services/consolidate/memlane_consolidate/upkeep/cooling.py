@@ -12,7 +12,7 @@ from memlane_consolidate.words import EXTRACTIVE
 from memlane_core.base.arrays import Ints, Mask
 from memlane_core.domain.state import State
 from memlane_core.index import sentence_rows
-from memlane_core.index.lance import LanceTables, TableUnreadable
+from memlane_core.index.lance import LanceTables, TableUnreadable, retry_read
 from memlane_core.statements.labels import Kind
 from memlane_core.text.features import worth
 from memlane_schemas.turns import TurnRef
@@ -39,11 +39,15 @@ def _learned_from(state: State) -> list[int]:
 async def _with_statements(vectors: LanceTables, space: str) -> Ints:
     """Return the digests of the texts in which ingest found a likely statement."""
     found = [np.empty(0, np.int64)]
-    try:
+
+    async def read() -> None:
         async for batch in vectors.batches(space, ["digest", "sentences"], None):
             sentences, counts = sentence_rows.from_column(batch["sentences"])
             likely = sentences["kinds"][:, Kind.STATEMENT] > _LIKELY_STATEMENT
             found.append(batch["digest"].to_numpy().repeat(counts)[likely])
+
+    try:
+        await retry_read(read)
     except TableUnreadable as error:
         raise Unavailable(f"Cannot read {error}; run it again.") from error
     return np.concatenate(found)

@@ -1,7 +1,7 @@
 """Fits the tagger that finds people's names, and scores it on sentences and names left out.
 
-./run bench fit_people          # hold out a sixth of each, and print the scores
-./run bench fit_people --ship   # fit to everything, and write the weights
+./run train statements.fit_people          # hold out a sixth of each, and print the scores
+./run train statements.fit_people --ship   # fit to everything, and write the weights
 """
 
 import argparse
@@ -187,7 +187,9 @@ class Writer:
             second = halves[1]
             if second[0][1] == NO_NAME and second[0][0] != "I":
                 second = [(second[0][0].lower(), *second[0][1:]), *second[1:]]
-            tokens = tokens + plain(pick([",", "and", "but", ", so", "because", "-", "", ""])) + second
+            tokens = (
+                tokens + plain(pick([",", "and", "but", ", so", "because", "-", "", ""])) + second
+            )
         style = draw()
         if style < 0.15:
             tokens = [token for token in tokens if token[0] != ","]
