@@ -79,6 +79,8 @@ class Knowledge:
     def antecedent(self, number: int) -> int | None:
         """Find the sentence that tells who "he" is, or what was "signed"."""
         statements, space = self.statements, self.space
+        if number >= statements.said:  # A memory stands by itself.
+            return None
         leans = details.probabilities(statements.details(number)[details.LEANS]) > LIKELY / 2
         if not leans and len(statements.text(number).split()) > _FEW_WORDS:
             return None
