@@ -265,9 +265,8 @@ async def test_extraction_leaves_a_thread_that_is_still_going(stack, owner, mode
 
 
 async def test_an_insight_needs_sources_that_bear_it_out(stack, owner, model):
-    await owner.record("garden", turns(*GARDEN))
-    await owner.record("work", turns(*DATABASE))
-    await owner.remember("Ingrid lives next door.")
+    for text in (GARDEN[3], DATABASE[1], "Ingrid lives next door."):
+        await owner.remember(text)
     insights = [
         {"text": "Ingrid helps in the garden and on the database.", "sources": [1, 2, 3]},
         {"text": "The user secretly admires Napoleon.", "sources": [1, 2]},

@@ -39,7 +39,7 @@ that one of them has stopped being true; "unsure" if it may conflict with one of
 A second job, pet, hobby or taste is "new"."""
 
 INSIGHTS = f"""\
-You keep a person's long-term memory. Below are numbered memories and summaries of recent topics. \
+You keep a person's long-term memory. Below are numbered memories. \
 Name up to three patterns that run across several of them and that none states by itself, such as \
 a habit, a recurring worry or a trend. Stay close to their words, and do not repeat a known \
 insight. Often there is none, and then the list is empty. {_DATA}
