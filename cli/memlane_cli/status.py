@@ -100,7 +100,7 @@ def _sleep_rows(status: SleepStatus | None) -> Iterator[tuple[str, object]]:
         yield "Last sleep", "unknown: consolidate does not answer"
         return
     yield "Last sleep", status.last_sleep or "none yet"
-    yield "Model", status.model or "none; MEMLANE_MODEL names one"
+    yield "Model", status.model or "none; `memlane model` sets one up"
     if status.model or status.total.calls:
         left = f"sleep has {status.tokens_left:,} of {status.daily_tokens:,} left"
         yield "Used today", f"{_spend(status.today)}; {left}"

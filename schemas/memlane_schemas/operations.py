@@ -8,6 +8,7 @@ from memlane_schemas.erasure import ErasureOperations
 from memlane_schemas.jobs import JobOperations
 from memlane_schemas.links import LinkOperations
 from memlane_schemas.memories import MemoryOperations
+from memlane_schemas.models import ModelOperations
 from memlane_schemas.operation import Operation
 from memlane_schemas.profile import ProfileOperations
 from memlane_schemas.proposals import ProposalOperations
@@ -30,6 +31,7 @@ class Operations(
     SpaceOperations,
     JobOperations,
     SleepOperations,
+    ModelOperations,
     ActionOperations,
     ErasureOperations,
     BackupOperations,

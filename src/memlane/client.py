@@ -32,6 +32,7 @@ from memlane_schemas import limits, subjects
 from memlane_schemas.base import GENERATED_ID, Command, Request, Role, explain
 from memlane_schemas.erasure import Erasure
 from memlane_schemas.events import TurnsRecorded
+from memlane_schemas.models import TryModel
 from memlane_schemas.operation import Operation, Reply
 from memlane_schemas.operations import Operations
 from memlane_schemas.spaces import Spaces
@@ -296,6 +297,8 @@ def redact_request(operation: Operation[..., Any, Any], asked: Request) -> Reque
     """Return the request without credentials. Workers call this too, for bare NATS clients."""
     # Ingest's queries act on the log as it is: SQL must be able to look for a credential.
     if operation.worker == "ingest" and not isinstance(asked, Command):
+        return asked
+    if isinstance(asked, TryModel):  # Its key is for the model, and never reaches the log.
         return asked
     fields = asked.model_dump(exclude_unset=True)
     clean = redact_within(fields, _REFERENCES)

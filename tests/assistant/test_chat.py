@@ -120,7 +120,7 @@ async def test_a_failing_model_is_named_and_the_message_is_kept(owner, model):
 
     reply = await owner.chat("Keep this.", thread="t")
 
-    assert "openai/scripted failed" in reply.cut_short
+    assert "openai/scripted cannot be used" in reply.cut_short
     assert "The key is wrong." in reply.cut_short
     assert [turn.text for turn in (await owner.read_thread("t")).turns] == ["Keep this."]
 
@@ -266,7 +266,7 @@ def test_with_no_model_chat_says_what_to_set(tmp_path):
     done = Stack(tmp_path).run("chat", input="Hello\n", check=False)
 
     assert done.returncode == 1
-    assert "Set MEMLANE_MODEL" in done.stderr
+    assert "memlane model" in done.stderr
     assert "memlane up" in done.stderr
 
 

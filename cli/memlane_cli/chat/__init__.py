@@ -29,7 +29,7 @@ def run(space: str | None, thread: str | None, new: bool, as_json: bool) -> int:
         try:
             memlane = await Memlane.connect(space=space)
         except Unavailable as error:
-            raise error if settings.model else no_model(home, f"{error} ") from None
+            raise error if settings.model else no_model(f"{error} ") from None
         async with memlane, AssistantHost(memlane, home, settings) as host:
             return await Conversation(memlane, host, _screen(as_json)).hold(thread, new)
 

@@ -19,17 +19,9 @@ from memlane_core.transport.discovery import live_workers
 Reply = TypeVar("Reply")
 
 
-def no_model(home: Home, also: str = "") -> MemlaneError:
+def no_model(also: str = "") -> MemlaneError:
     return MemlaneError(
-        f"""chat needs a language model. Set MEMLANE_MODEL to a litellm model name, in the \
-environment or in {home.settings_file}. For example:
-
-  MEMLANE_MODEL=ollama_chat/qwen3              a local model
-  MEMLANE_MODEL=anthropic/claude-sonnet-4-5    with its key in MEMLANE_MODEL_API_KEY
-  MEMLANE_MODEL=openai/NAME                    any OpenAI-compatible server, with its address
-                                               in MEMLANE_MODEL_API_BASE
-
-{also}""".rstrip()
+        f"chat needs a language model. Run `memlane model` to choose one. {also}".rstrip()
     )
 
 
@@ -76,7 +68,7 @@ class AssistantHost:
             if await self._answers():
                 return False
             if not self._settings.model:
-                raise no_model(self._home)
+                raise no_model()
             self._home.create()
             diagnostics = self._home.run / "chat.log"
             with diagnostics.open("wb") as file:

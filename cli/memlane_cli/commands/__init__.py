@@ -9,7 +9,7 @@ from memlane_schemas import VERSION
 
 # These are in the order of `--help`.
 _MODULES = """demo stack status open recall memories links blocks threads review transfer erase
-    spaces agents key chat sleep jobs projections""".split()
+    spaces agents key model chat sleep jobs projections""".split()
 
 
 def _show_version(asked: bool) -> None:

@@ -1,9 +1,11 @@
 """Wires the consolidate worker."""
 
+from collections.abc import Awaitable, Callable
 from datetime import datetime
 from itertools import islice
 from typing import cast
 
+from memlane.errors import Forbidden
 from memlane_consolidate.run.request import RunRequest
 from memlane_consolidate.runner import Runner
 from memlane_consolidate.settings import ConsolidateSettings
@@ -11,16 +13,20 @@ from memlane_consolidate.stats import SleepStats, SleepStatsFollower, status_of
 from memlane_consolidate.work_queue import WorkQueue
 from memlane_core.base import times
 from memlane_core.runtime import worker
+from memlane_core.runtime.child_process import call_once
 from memlane_core.runtime.worker import Worker
 from memlane_core.transfer.in_child import export_in_child
 from memlane_core.transport.leases import Leases
 from memlane_core.transport.service import Call, Handlers
+from memlane_schemas import subjects
+from memlane_schemas.base import Model, Request
 from memlane_schemas.jobs import BUILT_IN, kind_of
-from memlane_schemas.operations import Operations
+from memlane_schemas.operations import AnyOperation, Operations
 from memlane_schemas.sleep import ListSleeps, RetryParked, Sleep, Sleeps, SleepStatus, Slept, Task
 
 # Two run at once, so that one long run does not hold up every other space.
 _JOBS_AT_ONCE = 2
+_CHOOSING = "memlane_consolidate.choosing"
 
 
 def _serve_jobs(consolidate: Worker[ConsolidateSettings], runner: Runner) -> None:
@@ -39,6 +45,18 @@ def _serve_jobs(consolidate: Worker[ConsolidateSettings], runner: Runner) -> Non
     exports = WorkQueue(consolidate.log, "exports", {"export": run_export})
     for queue in (*[runs] * _JOBS_AT_ONCE, exports):
         consolidate.spawn(queue.serve())
+
+
+def _choosing(operation: AnyOperation) -> Callable[[Call, Request], Awaitable[Model]]:
+    async def handle(call: Call, asked: Request) -> Model:
+        # The owner of one space must not decide where all the others are sent.
+        if call.space != subjects.ALL:
+            raise Forbidden(f"The model serves every space, so ask in the space {subjects.ALL}.")
+        request = (operation.name, asked.model_dump(mode="json"))
+        reply: Model = operation.reply.model_validate(await call_once(_CHOOSING, request))
+        return reply
+
+    return handle
 
 
 async def wire(consolidate: Worker[ConsolidateSettings]) -> Handlers:
@@ -69,6 +87,9 @@ async def wire(consolidate: Worker[ConsolidateSettings]) -> Handlers:
         Operations.retry_parked: retry_parked,
         Operations.list_sleeps: list_sleeps,
         Operations.sleep_status: sleep_status,
+        Operations.list_models: _choosing(Operations.list_models),
+        Operations.try_model: _choosing(Operations.try_model),
+        Operations.set_model: _choosing(Operations.set_model),
     }
 
 
