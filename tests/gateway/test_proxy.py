@@ -14,7 +14,7 @@ from memlane_core.capture import spool
 from memlane_core.transfer.importing.run import import_path
 from memlane_core.transport.discovery import live_workers
 from memlane_core.transport.keys import Keys
-from memlane_gateway.proxy.transcript import Transcript
+from memlane_gateway.proxy.transcript import ChatTranscript
 from tests.support.gateway import http, new_key, said
 from tests.support.model_server import ModelServer, Say
 from tests.support.remains import holding
@@ -301,7 +301,7 @@ def test_a_stream_reads_alike_however_it_is_cut(text, size, gap, finished):
     whole = "".join(
         f"data: {each}{gap}: ping{gap}" for each in data + ["[DONE]"] * finished
     ).encode()
-    transcript = Transcript()
+    transcript = ChatTranscript()
     for start in range(0, len(whole), size):
         transcript.read_stream(whole[start : start + size])
 

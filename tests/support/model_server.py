@@ -25,6 +25,8 @@ class Say:
     tokens: tuple = (100, 20)
     body: dict | None = None
     """Sent as it is, in place of a reply in OpenAI's form."""
+    events: list | None = None
+    """The same for a stream, whose events are named by their `type`."""
 
 
 class ModelServer(ThreadingHTTPServer):
@@ -45,6 +47,7 @@ class ModelServer(ThreadingHTTPServer):
         self.requests = []
         self.paths = []
         self.authorizations = []
+        self.headers = []
         self.hung_up = 0
         self.script = deque()
         self.answer = lambda request: "OK."
@@ -99,6 +102,7 @@ class _Handler(BaseHTTPRequestHandler):
             return self._send(200, {})
         server.requests.append(request)
         server.paths.append(self.path)
+        server.headers.append(self.headers)
         server.authorizations.append(self.headers["Authorization"])
         if self.path.endswith("/embeddings"):
             return self._embed(request)
@@ -110,6 +114,8 @@ class _Handler(BaseHTTPRequestHandler):
         if say.status != 200:
             error = {"message": say.text or "scripted failure", "type": "scripted", "code": None}
             return self._send(say.status, {"error": error}, say.headers)
+        if say.events:
+            return self._stream([f"{json.dumps(e)}\nevent: {e['type']}" for e in say.events], say)
         return self._complete(request, say)
 
     def _embed(self, request):

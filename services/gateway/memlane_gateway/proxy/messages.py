@@ -3,9 +3,11 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 from memlane import marker
+from memlane_core.capture.prompts import own_words
 
 Message = dict[str, Any]
 
@@ -20,17 +22,46 @@ _BACKGROUND = re.compile(
     r"|(?:Provide|Please generate) a concise, 5-word-or-less title"
     r"|Write a concise title for this conversation|Analyze this conversation and provide:"
     r"|\[?(?:Ignore previous instructions|Pause your roleplay)\. Summarize the most important"
-    r"|\[Write your next reply from the point of view of",
+    r"|\[Write your next reply from the point of view of"
+    # These are from opencode, Claude Code and Codex.
+    r"|You are a title generator"
+    r"|You are an? [\w ]{0,40}(?:summarization assistant|summarizing conv)"
+    r"|Generate a concise, sentence-case title|Analyze if this message indicates a new conversation"
+    r"|\[SUGGESTION MODE:|Your task is to create a detailed summary of the conversation"
+    r"|You are performing a CONTEXT CHECKPOINT COMPACTION",
     re.DOTALL,
 )
 _NUDGES = ("[Start a new", "[Continue ", "[Example Chat]")
 
 
-def text_of(message: Message) -> str:
+def _parts(message: Message) -> list[dict[str, Any]]:
     content = message.get("content")
     parts = content if isinstance(content, list) else [{"text": content}]
-    texts = (part.get("text") for part in parts if isinstance(part, dict))
-    return "\n".join(text for text in texts if isinstance(text, str))
+    return [part for part in parts if isinstance(part, dict)]
+
+
+def _texts(message: Message) -> list[str]:
+    return [part["text"] for part in _parts(message) if isinstance(part.get("text"), str)]
+
+
+def text_of(message: Message) -> str:
+    return "\n".join(_texts(message))
+
+
+def _role(message: Message) -> str | None:
+    """Return who a message is from, in any protocol. A front end's own additions have no role."""
+    role = message.get("role")
+    if not isinstance(role, str):  # Responses gives a tool's result as an item without a role.
+        return "tool" if str(message.get("type")).endswith(("_output", "_response")) else None
+    if role != "user":
+        return role
+    text = text_of(message)
+    if own_words(text) and not text.startswith(_NUDGES):
+        return role
+    # Anthropic gives a tool's result in the user's name.
+    if any(part.get("type") == "tool_result" for part in _parts(message)):
+        return "tool"
+    return None if text.strip() else role
 
 
 def with_text(message: Message, change: Callable[[str], str]) -> Message:
@@ -57,7 +88,7 @@ def said_by_user(message: Message) -> str:
         text = text.rpartition("</context>")[2]
         text = text.rpartition("<user_query>")[2].partition("</user_query>")[0]
     text = marker.strip(_without(text, "<memory_context>", "</memory_context>"))
-    return text.strip().encode(errors="replace").decode()
+    return own_words(text).encode(errors="replace").decode()
 
 
 def without_reasoning(answer: str) -> str:
@@ -68,7 +99,9 @@ def without_reasoning(answer: str) -> str:
 
 
 def is_background(messages: Sequence[Message]) -> bool:
-    texts = (text_of(message).lstrip() for message in (messages[0], messages[-1]))
+    instructions = takewhile(lambda message: message.get("role") in _INSTRUCTING, messages)
+    telling = [*instructions] or [messages[0]]
+    texts = (text.lstrip() for message in (*telling, messages[-1]) for text in _texts(message))
     return any(not text.startswith(_RAG_TEMPLATE) and _BACKGROUND.match(text) for text in texts)
 
 
@@ -91,16 +124,13 @@ class Exchange:
 
 
 def exchange_of(messages: Sequence[Message], window: int) -> Exchange | None:
-    spoken = [
-        index
-        for index, message in enumerate(messages)
-        if message.get("role") == "user" and not text_of(message).startswith(_NUDGES)
-    ]
+    roles = [_role(message) for message in messages]
+    spoken = [index for index, role in enumerate(roles) if role == "user"]
     if not spoken:
         return None
     *earlier, index = spoken
     answers = (m for m in reversed(messages[:index]) if m.get("role") == "assistant")
-    since = [m.get("role") for m in messages[index + 1 :] if m.get("role") not in _INSTRUCTING]
+    since = [role for role in roles[index + 1 :] if role and role not in _INSTRUCTING]
     uses_tools = bool(since) and since[-1] in TOOL_ROLES
     name = messages[index].get("name")
     return Exchange(
@@ -115,15 +145,15 @@ def exchange_of(messages: Sequence[Message], window: int) -> Exchange | None:
     )
 
 
-def _extended(message: Message, text: str) -> Message:
+def _extended(message: Message, text: str, text_type: str) -> Message:
     content = message.get("content")
     if isinstance(content, list):
-        return message | {"content": [*content, {"type": "text", "text": text}]}
+        return message | {"content": [*content, {"type": text_type, "text": text}]}
     return message | {"content": f"{content}\n\n{text}" if content else text}
 
 
 def with_memory(
-    messages: Sequence[Message], index: int, stable: str, recalled: str
+    messages: Sequence[Message], index: int, stable: str, recalled: str, text_type: str
 ) -> list[Message]:
     """A cache matches a prefix, so what changes goes last: at the end of the user's message.
 
@@ -131,9 +161,9 @@ def with_memory(
     """
     result = list(messages)
     if recalled:
-        result[index] = _extended(result[index], recalled)
+        result[index] = _extended(result[index], recalled, text_type)
     if stable and result[0].get("role") in _INSTRUCTING:
-        result[0] = _extended(result[0], stable)
+        result[0] = _extended(result[0], stable, text_type)
     elif stable:
         result.insert(0, {"role": "system", "content": stable})
     return result

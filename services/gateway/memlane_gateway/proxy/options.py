@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
 from memlane.errors import InvalidRequest
-from memlane_gateway.proxy.messages import is_background
+from memlane_gateway.proxy.messages import Message, is_background
 from memlane_gateway.proxy.upstream import DEFAULT_MODEL
 from memlane_schemas import limits
 
@@ -26,12 +26,9 @@ def parse_body(raw: bytes) -> dict[str, Any]:
         body = json.loads(raw)
     except (ValueError, RecursionError) as error:
         raise InvalidRequest(f"The body is not JSON: {error}") from None
-    messages = body.get("messages") if isinstance(body, dict) else None
-    if not messages or not isinstance(messages, list):
-        raise InvalidRequest("messages: give a list of at least one message")
-    if not all(isinstance(message, dict) for message in messages):
-        raise InvalidRequest("messages: each must be an object")
-    return dict(body)
+    if not isinstance(body, dict):
+        raise InvalidRequest("The body must be a JSON object.")
+    return body
 
 
 def _given(headers: Mapping[str, str], name: str) -> str | None:
@@ -44,13 +41,15 @@ def _given(headers: Mapping[str, str], name: str) -> str | None:
     return None if "{{" in value or value in ("", "None", "null", "undefined", "new") else value
 
 
-def options_of(body: dict[str, Any], headers: Mapping[str, str]) -> Options:
+def options_of(
+    body: dict[str, Any], messages: list[Message], headers: Mapping[str, str]
+) -> Options:
     model = str(body.get("model") or DEFAULT_MODEL)
     asked = (_given(headers, "X-Memlane-Memory") or "on").lower()
     if asked not in ("on", "read", "off"):
         raise InvalidRequest("X-Memlane-Memory: must be on, read or off")
     chat_id, thread = _given(headers, "X-OpenWebUI-Chat-Id"), _given(headers, "X-Memlane-Thread")
-    is_task = _given(headers, "X-Memlane-Task") or is_background(body["messages"])
+    is_task = _given(headers, "X-Memlane-Task") or is_background(messages)
     memory: Literal["on", "read", "off"] = "on"
     if asked == "off" or model.endswith(NO_MEMORY) or is_task:
         memory = "off"

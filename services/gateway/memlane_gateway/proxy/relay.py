@@ -10,7 +10,7 @@ from starlette.types import Receive, Scope, Send
 from memlane_gateway.proxy.transcript import Transcript
 from memlane_gateway.proxy.upstream import UpstreamResponse
 
-Keep = Callable[[Transcript], Awaitable[None]]
+Keep = Callable[[], Awaitable[None]]
 
 
 async def while_connected(
@@ -29,16 +29,22 @@ async def while_connected(
 
 
 class _Relayed(StreamingResponse):
-    def __init__(self, answer: UpstreamResponse, chunks: AsyncIterator[bytes], keep: Keep) -> None:
+    def __init__(
+        self,
+        answer: UpstreamResponse,
+        chunks: AsyncIterator[bytes],
+        transcript: Transcript,
+        keep: Keep,
+    ) -> None:
         unbuffered = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
         super().__init__(self._follow(chunks), answer.status, {**answer.headers, **unbuffered})
         self._answer = answer
         self._keep = keep
-        self._transcript = Transcript()
+        self._transcript = transcript
         self._keeping: asyncio.Future[None] | None = None
 
     async def _kept(self) -> None:
-        self._keeping = self._keeping or asyncio.ensure_future(self._keep(self._transcript))
+        self._keeping = self._keeping or asyncio.ensure_future(self._keep())
         await asyncio.shield(self._keeping)
 
     async def _follow(self, chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
@@ -46,10 +52,10 @@ class _Relayed(StreamingResponse):
             self._transcript.read_stream(chunk)
             if self._transcript.is_done:
                 # The end waits for the log, so that the client's next request sees this one.
-                before, end, after = chunk.rpartition(b"data: [DONE]")
-                yield before
+                before, gap, _ = chunk.rstrip().rpartition(b"\n\n")
+                yield before + gap
                 await self._kept()
-                chunk = end + after
+                chunk = chunk[len(before + gap) :]
             yield chunk
         await self._kept()
 
@@ -61,12 +67,11 @@ class _Relayed(StreamingResponse):
             await self._kept()
 
 
-async def respond(answer: UpstreamResponse, keep: Keep) -> Response:
+async def respond(answer: UpstreamResponse, transcript: Transcript, keep: Keep) -> Response:
     """`keep` is called once for an answer that began well, when it has ended or been cut off."""
     if not isinstance(answer.body, bytes):
-        return _Relayed(answer, answer.body, keep)
+        return _Relayed(answer, answer.body, transcript, keep)
     if answer.status == 200:
-        transcript = Transcript()
         transcript.read_whole(answer.body)
-        await keep(transcript)
+        await keep()
     return Response(answer.body, answer.status, answer.headers)

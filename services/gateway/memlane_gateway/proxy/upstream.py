@@ -6,13 +6,14 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from memlane.errors import MemlaneError, NotFound, Unavailable
+from memlane.errors import InvalidRequest, MemlaneError, NotFound, Unavailable
 from memlane_core.config.settings import split_list
 from memlane_core.llm.chat import LanguageModel
-from memlane_core.llm.errors import ModelError
+from memlane_core.llm.errors import ModelError, explain
 from memlane_core.llm.offline import import_litellm
-from memlane_core.llm.providers import OPENAI_WIRE, Endpoint
+from memlane_core.llm.providers import OPENAI_WIRE, Endpoint, fitted
 from memlane_gateway import replies
+from memlane_gateway.proxy.protocols import CHAT, MESSAGES, Body, Protocol
 from memlane_gateway.settings import GatewaySettings
 
 DEFAULT_MODEL = "memlane"
@@ -27,6 +28,20 @@ _TRANSLATED = frozenset(
     prediction reasoning_effort thinking verbosity web_search_options service_tier
     prompt_cache_key safety_identifier""".split()
 )
+_MESSAGES_FIELDS = frozenset(
+    """messages system stream max_tokens stop_sequences temperature top_p top_k tools tool_choice
+    thinking output_config output_format context_management service_tier cache_control""".split()
+)
+_RESPONSES_FIELDS = frozenset(
+    """input instructions stream max_output_tokens temperature top_p tools tool_choice text store
+    parallel_tool_calls reasoning include truncation user service_tier safety_identifier
+    prompt_cache_key prompt_cache_retention max_tool_calls top_logprobs previous_response_id
+    conversation""".split()
+)
+_EMBEDDING_FIELDS = frozenset(("input", "dimensions", "encoding_format", "user"))
+_CALL_OPTIONS = ("model", "api_base", "api_key", "num_ctx")
+_AS_JSON = {"content-type": "application/json"}
+_AS_EVENTS = {"content-type": "text/event-stream"}
 
 
 class BadGateway(MemlaneError):
@@ -49,15 +64,44 @@ class UpstreamResponse(NamedTuple):
 def _failure(error: Exception) -> tuple[int, dict[str, Any]]:
     if not isinstance(error, ModelError):
         error = ModelError(f"The model's server broke off: {type(error).__name__}")
-    return error.status, replies.problem(error.status, type(error).__name__, str(error))
+    problem = replies.problem(error.status, type(error).__name__, str(error))
+    return error.status, {"type": "error"} | problem  # Anthropic's clients look for this type.
 
 
-async def _to_the_end(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+def _failed(error: Exception) -> UpstreamResponse:
+    status, problem = _failure(error)
+    return UpstreamResponse(status, _AS_JSON, json.dumps(problem).encode())
+
+
+def _only(fields: frozenset[str], body: Body) -> Body:
+    return {name: value for name, value in body.items() if name in fields and value is not None}
+
+
+def _as_json(reply: Any) -> bytes:
+    """Encode what litellm gives, which is a model or a plain object."""
+    if isinstance(reply, dict):
+        return json.dumps(reply).encode()
+    return str(reply.model_dump_json(exclude_none=True, by_alias=True, warnings=False)).encode()
+
+
+async def _named_events(events: AsyncIterator[Any]) -> AsyncIterator[bytes]:
+    """Encode a stream of Responses. litellm has encoded one of Messages already."""
+    async for event in events:
+        if isinstance(event, bytes):
+            yield event
+        else:
+            yield replies.event(data := _as_json(event), json.loads(data)["type"])
+
+
+async def _to_the_end(
+    chunks: AsyncIterator[bytes], name: str | None = None
+) -> AsyncIterator[bytes]:
+    """Report a failure in the middle of a stream as its last event, which has this `name`."""
     try:
         async for chunk in chunks:
             yield chunk
     except Exception as error:  # noqa: BLE001  (each provider has its own)
-        yield b"\n\n" + replies.event(_failure(error)[1])
+        yield b"\n\n" + replies.event(_failure(error)[1], name)
 
 
 class Upstream:
@@ -85,6 +129,8 @@ class Upstream:
         async with self._loading:
             if self._litellm is None:
                 self._litellm = await asyncio.to_thread(import_litellm)
+                # OpenAI-compatible servers all have Chat Completions, and few have Responses.
+                self._litellm.use_chat_completions_url_for_anthropic_messages = True
                 self._http = self._litellm.AsyncHTTPHandler(timeout=_SECONDS)
 
     def _is_relayed(self, name: str) -> bool:
@@ -120,22 +166,80 @@ class Upstream:
                 names += [str(model["id"]) for model in listing.json()["data"]]
         return list(dict.fromkeys(names))
 
-    async def complete(self, name: str, body: dict[str, Any]) -> UpstreamResponse:
-        await self._load()
+    def _known(self) -> dict[str, str]:
+        """Map each name that a client may use to a configured model."""
         known = {each.partition("/")[2]: each for each in reversed(self._names)}
-        known |= {DEFAULT_MODEL: self._names[0]} | {each: each for each in self._names}
-        if name in known and not self._is_relayed(known[name]):
-            return await self._translate(known[name], body)
-        if name in known:
-            return await self._relay(body | {"model": self._provider(known[name])[0]})
+        return known | {DEFAULT_MODEL: self._names[0]} | {each: each for each in self._names}
+
+    async def offers(self, name: str) -> bool:
+        await self._load()
+        return name in self._known() or name in await self.models()
+
+    async def _resolve(self, name: str) -> tuple[str, str | None]:
+        """Return the configured model to ask, and its server's own name for it if it is relayed."""
+        await self._load()
+        if known := self._known().get(name):
+            return known, self._provider(known)[0] if self._is_relayed(known) else None
         if self._is_relayed(self._names[0]):
-            return await self._relay(body | {"model": name})
+            return self._names[0], name
         raise NotFound(f"model: {name[:100]} is not on offer; see /v1/models.")
 
-    async def _relay(self, body: dict[str, Any]) -> UpstreamResponse:
+    async def complete(
+        self, name: str, body: Body, protocol: Protocol, headers: Mapping[str, str]
+    ) -> UpstreamResponse:
+        known, relayed = await self._resolve(name)
+        if protocol is CHAT and relayed:
+            return await self._relay("chat/completions", relayed, body)
+        if protocol is CHAT:
+            return await self._translate(known, body)
+        provider = self._provider(known)[1]
+        endpoint = Endpoint(f"{provider}/{relayed}" if relayed else known, **self._own(known))
+        # The rules that concern the call as a whole, such as Ollama's context size, apply here too.
+        rules = fitted(endpoint, {"messages": [{"content": body}]})
+        options = {name: value for name, value in rules.items() if name in _CALL_OPTIONS}
+        if protocol is MESSAGES:
+            call, asked = self._litellm.anthropic_messages, _only(_MESSAGES_FIELDS, body)
+            if not isinstance(body.get("max_tokens"), int):
+                raise InvalidRequest("max_tokens: give a whole number")
+            if provider == "anthropic" and (betas := headers.get("anthropic-beta")):
+                options["extra_headers"] = {"anthropic-beta": betas}
+        else:
+            call, asked = self._litellm.aresponses, _only(_RESPONSES_FIELDS, body)
+            if relayed or provider not in ("openai", "azure"):
+                options["use_chat_completions_api"] = True
+                if kept := asked.keys() & {"previous_response_id", "conversation"}:
+                    raise InvalidRequest(
+                        f"{kept.pop()}: this model's server keeps no conversations, and Memlane "
+                        "does not hold this one. Send all of it as `input`."
+                    )
+        try:
+            reply = await call(
+                **asked, **options, timeout=_SECONDS, max_retries=0, drop_params=True
+            )
+        except Exception as error:  # noqa: BLE001  (each provider has its own)
+            return _failed(explain(error, known, (), self._own(known).get("api_key")))
+        if not body.get("stream"):
+            return UpstreamResponse(200, _AS_JSON, _as_json(reply))
+        events = _to_the_end(_named_events(reply), "error")
+        return UpstreamResponse(200, _AS_EVENTS, events, reply.aclose)
+
+    async def embed(self, name: str, body: Body) -> UpstreamResponse:
+        known, relayed = await self._resolve(name)
+        if relayed:
+            return await self._relay("embeddings", relayed, body)
+        asked = _only(_EMBEDDING_FIELDS, body) | self._own(known)
+        try:
+            reply = await self._litellm.aembedding(
+                known, **asked, timeout=_SECONDS, max_retries=0, drop_params=True
+            )
+        except Exception as error:  # noqa: BLE001  (each provider has its own)
+            return _failed(explain(error, known, (), self._own(known).get("api_key")))
+        return UpstreamResponse(200, _AS_JSON, _as_json(reply))
+
+    async def _relay(self, path: str, name: str, body: Body) -> UpstreamResponse:
         import httpx
 
-        request = self._request("POST", "chat/completions", json.dumps(body).encode())
+        request = self._request("POST", path, json.dumps(body | {"model": name}).encode())
         try:
             reply = await self._http.client.send(request, stream=True)
             headers = {k: v for k, v in reply.headers.items() if k.startswith(_PASSED_HEADERS)}
@@ -149,19 +253,16 @@ class Upstream:
     async def _translate(self, name: str, body: dict[str, Any]) -> UpstreamResponse:
         asked = {field: value for field, value in body.items() if field in _TRANSLATED}
         model = LanguageModel(Endpoint(name, **self._own(name)), _SECONDS)
-        as_json = {"content-type": "application/json"}
         try:
             reply = await model.send(asked)
         except ModelError as error:
-            status, problem = _failure(error)
-            return UpstreamResponse(status, as_json, json.dumps(problem).encode())
+            return _failed(error)
         if not body.get("stream"):
-            return UpstreamResponse(200, as_json, reply.model_dump_json().encode())
+            return UpstreamResponse(200, _AS_JSON, reply.model_dump_json().encode())
 
         async def events() -> AsyncIterator[bytes]:
             async for chunk in model.chunks(reply, asked):
                 yield replies.event(chunk.model_dump_json(exclude_none=True).encode())
             yield replies.event(b"[DONE]")
 
-        headers = {"content-type": "text/event-stream"}
-        return UpstreamResponse(200, headers, _to_the_end(events()), reply.aclose)
+        return UpstreamResponse(200, _AS_EVENTS, _to_the_end(events()), reply.aclose)
