@@ -5,12 +5,17 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any, Literal
 
+from memlane_core.base.json_values import Object as Object
+from memlane_core.base.json_values import fields as fields
+from memlane_core.base.json_values import name as name
+from memlane_core.base.json_values import objects as objects
+from memlane_core.base.json_values import string as string
+from memlane_core.base.json_values import texts_of as texts_of
 from memlane_core.transfer.importing.items import ImportedTurn, Item, Skipped
 from memlane_core.transfer.importing.records import JsonRecord
 from memlane_schemas.turns import TurnRole
 from memlane_schemas.unicode import normalize
 
-Object = dict[str, Any]
 NOT_SAID = Skipped("tool calls, reasoning, hidden instructions or injected context")
 NO_TEXT = Skipped("a message without text")
 UNKNOWN_SHAPE = Skipped("a record of an unknown shape")
@@ -20,7 +25,6 @@ _ROLES: dict[str, TurnRole] = {
     **dict.fromkeys(("system", "developer"), "system"),
     **dict.fromkeys(("tool", "function"), "tool"),
 }
-_TEXT_BLOCKS = ("text", "input_text", "output_text")
 
 
 @dataclass(frozen=True)
@@ -41,25 +45,6 @@ class Format:
 def each(read: Callable[[Object], Iterator[Item]]) -> Callable[..., Iterator[Item]]:
     """Make a format's `read` from a function that reads a single record."""
     return lambda records, _: (item for record in records for item in read(fields(record.value)))
-
-
-def fields(value: object) -> Object:
-    return value if isinstance(value, dict) else {}
-
-
-def objects(value: object) -> list[Object]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
-
-
-def string(value: object) -> str:
-    return value if isinstance(value, str) else ""
-
-
-def name(value: object) -> str:
-    """Read an id or a name, which may have been written as a number."""
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    return str(value) if type(value) in (int, float) else string(value).strip()
 
 
 def names(value: object) -> tuple[str, ...]:
@@ -84,19 +69,6 @@ def first(record: Object, *keys: str) -> Any:
         if (value := record.get(key)) is not None and value != "":
             return value
     return None
-
-
-def texts_of(content: object) -> list[str]:
-    """Return the texts of a string or a list of blocks, without tool calls, reasoning or media."""
-    if not isinstance(content, list):
-        return [content] if isinstance(content, str) else []
-    texts = (
-        string(block.get("text"))
-        if isinstance(block, dict) and string(block.get("type", "text")).lower() in _TEXT_BLOCKS
-        else string(block)
-        for block in content
-    )
-    return [text for text in texts if text]
 
 
 def text_of(content: object) -> str:
