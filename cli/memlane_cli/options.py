@@ -12,6 +12,13 @@ AnySpace = Annotated[str | None, typer.Option("--space", help="Only this space. 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Project = Annotated[str | None, typer.Option("--project", help="A project's name.")]
 Reason = Annotated[str | None, typer.Option("--reason", help="Why.")]
+Filter = Annotated[
+    str | None,
+    typer.Option("--filter", metavar="JSON", help="""As in '{"metadata": {"order": 7}}'."""),
+]
+Also = Annotated[
+    list[str] | None, typer.Option("--also", help="Read this space too. May be repeated.")
+]
 Limit = Annotated[int, typer.Option("--limit", "-n", help="At most this many.")]
 Cursor = Annotated[str | None, typer.Option("--cursor", help="Continue from the page before.")]
 ValidAt = Annotated[str | None, typer.Option("--valid-at", help="What was true at this time.")]

@@ -1,6 +1,7 @@
 """Running a command against the stack."""
 
 import asyncio
+import json
 from collections.abc import Awaitable, Callable
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -52,6 +53,13 @@ def change(
 def given(**fields: Any) -> dict[str, Any]:
     """Keep only the options that were given, so that the rest take the operation's defaults."""
     return {name: value for name, value in fields.items() if value is not None}
+
+
+def parsed(text: str | None, option: str) -> Any:
+    try:
+        return None if text is None else json.loads(text)
+    except ValueError as error:
+        raise InvalidRequest(f"{option}: this is not JSON ({error})") from None
 
 
 def zone(name: str) -> ZoneInfo:

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from memlane_schemas.base import Change, Model, Name, Request
+from memlane_schemas.base import Change, Model, Name, Request, Time
 from memlane_schemas.operation import Caller, Operation
 
 
@@ -13,10 +13,12 @@ class ErasureOrdered(Change):
 
     type: Literal["erasure.ordered.v1"] = "erasure.ordered.v1"
     id: Name
-    of: Literal["turn", "thread", "memory", "space"]
+    of: Literal["turn", "thread", "memory", "space", "turns"]
     thread: int | None = None
     turn: int | None = None
     memory: Name | None = None
+    turns: tuple[int, ...] = Field(default=(), description="Of `turns`: the old ones, sorted.")
+    threads: tuple[int, ...] = Field(default=(), description="Their threads, sorted.")
 
 
 class ErasureMarked(Change):
@@ -35,19 +37,20 @@ class ErasureFinished(Change):
 
 
 class Erase(Request):
-    """Names a thread, one turn of it, a memory, or `everything`."""
+    """Names a thread, one turn of it, a memory, the turns `before` a time, or `everything`."""
 
     thread: Name | None = None
     turn: Name | None = Field(default=None, description="Only this turn of `thread`.")
     memory: Name | None = Field(default=None, description="A memory's or a proposal's id.")
+    before: Time | None = Field(default=None, description="Every turn said before this time.")
     everything: bool = Field(default=False, description="The whole space.")
 
     @model_validator(mode="after")
     def _names_one_thing(self) -> Self:
         if self.turn and not self.thread:
             raise ValueError("turn: name its thread too")
-        if [bool(self.thread), bool(self.memory), self.everything].count(True) != 1:
-            raise ValueError("name exactly one of thread, memory and everything")
+        if sum(map(bool, (self.thread, self.memory, self.before, self.everything))) != 1:
+            raise ValueError("name exactly one of thread, memory, before and everything")
         return self
 
 

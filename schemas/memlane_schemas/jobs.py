@@ -42,6 +42,7 @@ class JobSpec(Model):
         default=None, description="The folder for exports: absolute, on consolidate's host."
     )
     keep: int = Field(default=7, ge=1, le=10_000, description="How many exports to keep.")
+    all_spaces: bool = Field(default=False, description="The export covers every space.")
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -119,6 +120,7 @@ class Job(Model):
     thread: str | None = None
     path: str | None = None
     keep: int | None = Field(default=None, description="Of an export.")
+    all_spaces: bool = Field(default=False, description="Of an export.")
     author: str | None = None
     role: Role = "owner"
     next_due: datetime | None = Field(description="Null when nothing is waiting.")

@@ -5,19 +5,31 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from memlane_schemas import limits
+from memlane_schemas import limits, subjects
 from memlane_schemas.base import Model, Name, NotBlank, Request, Time
 from memlane_schemas.memories import Kind, Travel
 from memlane_schemas.operation import Caller, Operation
 from memlane_schemas.turns import TurnRole
 from memlane_schemas.unicode import normalize
-from memlane_schemas.validation.metadata import Pairs
+from memlane_schemas.validation.metadata import Metadata, Pairs, Tags
 from memlane_schemas.validation.timezones import TimeZone
 
 HitType = Literal["turn", "memory"]
 QueryText = Annotated[
     str, Field(max_length=limits.QUERY_CHARACTERS), AfterValidator(lambda q: normalize("NFC", q))
 ]
+
+
+class Filter(Request):
+    """What a hit must match. A memory matches no `thread`, `role` or `speaker`."""
+
+    thread: Name | None = None
+    role: TurnRole | None = None
+    speaker: Name | None = None
+    since: Time | None = Field(default=None, description="Said, or became true, then or later.")
+    until: Time | None = Field(default=None, description="Said, or became true, then or earlier.")
+    tags: Tags = Field(default=(), description="It has all of these.")
+    metadata: Metadata = Field(default_factory=dict, description="It has all of these pairs.")
 
 
 class Asking(Request):
@@ -29,7 +41,19 @@ class Asking(Request):
     )
 
 
-class Recall(Asking, Travel):
+class Searching(Asking):
+    filter: Filter | None = Field(
+        default=None, description="Applied before ranking, in every space that is read."
+    )
+    also: tuple[Annotated[str, Field(pattern=f"^{subjects.SPACE_PATTERN}$")], ...] = Field(
+        default=(),
+        max_length=limits.ALSO_SPACES,
+        description="Further spaces to read. Only the owner of all spaces may name one that is "
+        "not configured as `shared`.",
+    )
+
+
+class Recall(Searching, Travel):
     query: Annotated[QueryText, NotBlank] = Field(kw_only=False)
     limit: int = Field(default=10, ge=1, le=limits.HITS)
     types: tuple[HitType, ...] = Field(default=("turn", "memory"), min_length=1)
@@ -53,6 +77,7 @@ class Replacement(Model):
 
 class Hit(Model):
     type: HitType
+    space: str
     id: str
     thread: str | None
     text: str
@@ -88,7 +113,7 @@ class Recalled(Model):
     complete: bool = Field(description="Rows, keywords and vectors had all caught up.")
 
 
-class GetContext(Asking):
+class GetContext(Searching):
     query: QueryText = Field(kw_only=False, description="Empty gives only blocks and the thread.")
     budget: int = Field(default=2_000, ge=1, le=limits.CONTEXT_TOKENS, description="In tokens.")
     thread: Name | None = Field(default=None, description="Add its summary and recent turns.")

@@ -20,6 +20,7 @@ class Configuration(Model):
     timezone: str = "UTC"
     owner_name: str = ""
     shared: bool = False
+    retention_days: int | None = None
 
 
 class Adjustments(Model):
@@ -40,6 +41,13 @@ class Adjustments(Model):
     )
     shared: bool | None = Field(
         default=None, description="Every agent and key may read it, by naming it in `also`."
+    )
+    retention_days: int | None = Field(
+        default=None,
+        ge=0,
+        le=100_000,
+        description="Turns older than this are erased; 0 keeps them. Until it is set, "
+        "MEMLANE_RETENTION_DAYS applies.",
     )
 
 

@@ -173,7 +173,7 @@ _TOOLS = (
         Operations.recall,
         "Search long-term memory and past conversations by meaning and keyword. Ask in plain "
         "words; dates such as 'last March' are understood. A hit marked outdated no longer holds.",
-        "query limit types project kind valid_at",
+        "query limit types project kind valid_at filter also",
     ),
     Tool(
         "profile",
@@ -188,7 +188,7 @@ _TOOLS = (
         "Save one lasting statement. A decision needs `rationale`, an incident `cause`, a runbook "
         "`steps`. Give `key` to what changes over time, and the newest value replaces the old. "
         "`sources` are URLs or memory ids.",
-        f"{_ASSERTED} project key aliases importance",
+        f"{_ASSERTED} project key aliases importance metadata",
     ),
     Tool(
         "correct",

@@ -145,3 +145,12 @@ async def test_two_replicas_fire_each_slot_once_and_downtime_brings_no_burst(own
     slots = await fired()
     assert len(slots) == len(set(slots)) >= 2
     assert len([slot for slot in slots if stopped < slot < started.timestamp()]) <= 1
+
+
+async def test_an_export_job_from_the_command_line_covers_every_space(stack, owner, tmp_path):
+    await owner.for_user(owner.space).add(f"I am {owner.space}.")
+
+    stack.run("job", "add", "--export", tmp_path, "--in", "1s")
+
+    [written] = await eventually(lambda: list(tmp_path.glob("[!.]*.jsonl")))
+    assert f"I am {owner.space}." in written.read_text()

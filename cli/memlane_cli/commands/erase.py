@@ -45,6 +45,9 @@ def erase(
     thread: Annotated[str | None, typer.Option(help="A thread.")] = None,
     turn: Annotated[str | None, typer.Option(metavar="ID", help="Only this turn of it.")] = None,
     memory: Annotated[str | None, typer.Option(metavar="ID", help="A memory.")] = None,
+    before: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Every turn said before this.")
+    ] = None,
     space: Annotated[
         str | None, typer.Option(help="Whose memory. Given alone: all of this space.")
     ] = None,
@@ -68,7 +71,10 @@ def erase(
             raise InvalidRequest("--user: give a user's id, and no --space beside it")
         space = user_space(user)
     # An empty value counts as given, so that an unset shell variable cannot widen what is erased.
-    target = session.given(thread=thread, turn=turn, memory=memory) or {"everything": True}
+    until = session.moment(before, "--before") or before
+    target = session.given(thread=thread, turn=turn, memory=memory, before=until) or {
+        "everything": True
+    }
     if space == "" or ("everything" in target and space is None):
         raise InvalidRequest(
             "Name what to erase: --thread, --memory, or --space for a whole space."

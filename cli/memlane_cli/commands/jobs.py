@@ -85,7 +85,9 @@ def add(
     kind: Annotated[
         str, typer.Option(help="reminder, wake, sleep, extract or upkeep.")
     ] = "reminder",
-    export: Annotated[Path | None, typer.Option(help="Export the space to this folder.")] = None,
+    export: Annotated[
+        Path | None, typer.Option(help="Export --space, or else all, to this folder.")
+    ] = None,
     keep: Annotated[int | None, typer.Option(help="Exports to keep.  [default: 7]")] = None,
     name: Annotated[str | None, typer.Option(help="Replaces a job of this name.")] = None,
     space: Space = None,
@@ -104,6 +106,7 @@ def add(
         timezone=timezone,
         path=str(export.expanduser().absolute()) if export else None,
         keep=keep,
+        all_spaces=True if export and not space else None,
         name=name,
     )
     added, when = session.run(space, partial(_add, fields))

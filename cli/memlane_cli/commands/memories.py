@@ -45,6 +45,7 @@ def remember(
     rejected: Annotated[list[str] | None, _many("--rejected", "An option turned down.")] = None,
     aliases: Annotated[list[str] | None, _many("--alias", "Of a person or project.")] = None,
     tags: Annotated[list[str] | None, _many("--tag", "A label.")] = None,
+    metadata: Annotated[str | None, typer.Option(metavar="JSON", help="A flat object.")] = None,
     sources: Annotated[
         list[str] | None, _many("--source", "A URL, a memory's id, or THREAD/TURN.")
     ] = None,
@@ -54,7 +55,7 @@ def remember(
 ) -> None:
     """Store a memory."""
     from memlane_cli.render import memories, output
-    from memlane_cli.session import given, moment, run
+    from memlane_cli.session import given, moment, parsed, run
 
     fields = given(
         kind=kind,
@@ -71,6 +72,7 @@ def remember(
         rejected_options=rejected,
         aliases=aliases,
         tags=tags,
+        metadata=parsed(metadata, "--metadata"),
         sources=sources and list(map(memories.source, sources)),
         author=author,
         request_id=request_id,

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from memlane_cli.options import Json, KnownAt, Limit, Project, Space, ValidAt
+from memlane_cli.options import Also, Filter, Json, KnownAt, Limit, Project, Space, ValidAt
 
 if TYPE_CHECKING:
     from memlane import Memlane
@@ -27,6 +27,8 @@ def recall(
     project: Project = None,
     kind: Annotated[str | None, typer.Option(help="Only memories of this kind.")] = None,
     topic: Annotated[str | None, typer.Option(help="Only memories on this topic.")] = None,
+    filter: Filter = None,
+    also: Also = None,
     valid_at: ValidAt = None,
     known_at: KnownAt = None,
     now: Now = None,
@@ -36,10 +38,12 @@ def recall(
 ) -> None:
     """Search turns and memories by meaning and keyword."""
     from memlane_cli.render import hits, output
-    from memlane_cli.session import given, moment, run
+    from memlane_cli.session import given, moment, parsed, run
 
     fields = given(
         types=types,
+        filter=parsed(filter, "--filter"),
+        also=also,
         project=project,
         kind=kind,
         topic=topic,
@@ -60,6 +64,8 @@ def context(
     space: Space = None,
     budget: Annotated[int | None, typer.Option(help="In tokens.  [default: 2000]")] = None,
     thread: Annotated[str | None, typer.Option(help="Add this thread's recent turns.")] = None,
+    filter: Filter = None,
+    also: Also = None,
     project: Project = None,
     now: Now = None,
     timezone: Zone = None,
@@ -70,10 +76,16 @@ def context(
 ) -> None:
     """Print what bears on a message, ready for a prompt."""
     from memlane_cli.render import hits, output
-    from memlane_cli.session import given, moment, run
+    from memlane_cli.session import given, moment, parsed, run
 
     fields = given(
-        budget=budget, thread=thread, project=project, now=moment(now, "--now"), timezone=timezone
+        filter=parsed(filter, "--filter"),
+        also=also,
+        budget=budget,
+        thread=thread,
+        project=project,
+        now=moment(now, "--now"),
+        timezone=timezone,
     )
     found = run(space, lambda memlane: memlane.context(query, explain=explain, **fields))
     output.show(found, as_json, hits.describe_context)

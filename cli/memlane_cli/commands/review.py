@@ -27,6 +27,9 @@ def configure(
     shared: Annotated[
         bool | None, typer.Option("--shared/--no-shared", help="Let anyone read it with --also.")
     ] = None,
+    retention_days: Annotated[
+        int | None, typer.Option(help="Erase turns older than this for good; 0 keeps them.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Change a space's settings, and show them."""
@@ -40,6 +43,7 @@ def configure(
         timezone=timezone,
         owner_name=owner_name,
         shared=shared,
+        retention_days=retention_days,
     )
     if fields:
         run(space, lambda memlane: memlane.configure(**fields))

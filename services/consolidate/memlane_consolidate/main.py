@@ -23,6 +23,7 @@ from memlane_schemas.base import Model, Request
 from memlane_schemas.jobs import BUILT_IN, kind_of
 from memlane_schemas.operations import AnyOperation, Operations
 from memlane_schemas.sleep import ListSleeps, RetryParked, Sleep, Sleeps, SleepStatus, Slept, Task
+from memlane_schemas.subjects import ALL
 
 # Two run at once, so that one long run does not hold up every other space.
 _JOBS_AT_ONCE = 2
@@ -38,7 +39,7 @@ def _serve_jobs(consolidate: Worker[ConsolidateSettings], runner: Runner) -> Non
         for job in (await consolidate.client(space).list_jobs(job_id)).jobs:
             # A new queue also delivers slots that were finished long ago.
             if job.path and job.keep and not (job.last_finished and job.last_finished >= slot):
-                await export_in_child(space, job.path, job.keep)
+                await export_in_child(ALL if job.all_spaces else space, job.path, job.keep)
 
     runs = WorkQueue(consolidate.log, "consolidate", dict.fromkeys(BUILT_IN, run))
     # Exports have a queue to themselves, so that a backup never waits behind other spaces' sleep.

@@ -85,6 +85,9 @@ def routes(auth: Authenticator) -> APIRouter:
         asked = await replies.parse(request, operation.request)
         if isinstance(asked, AddJob) and asked.path and not grant.reaches(subjects.ALL):
             raise Forbidden("Only the owner of all spaces may add a job that writes to the host.")
+        if getattr(asked, "also", None) and not grant.reaches(subjects.ALL):
+            # Recall lets an owner name any space, and this key is the owner of only one.
+            memlane = memlane.using(role="agent")
         if "text/event-stream" in request.headers.get("accept", ""):
             return replies.stream(_narrated(memlane, operation, asked))
         with timed(name):

@@ -107,6 +107,7 @@ async def wire(ingest: Worker[IngestSettings]) -> Handlers:
         snapshots,
         file_cleaner,
         Checkpoints(ingest.log, ingest.home, ProjectedSpace),
+        settings.retention_days,
     )
     leases = await Leases.open(connection, ingest.id, settings.stream_replicas)
     ownership = Ownership(leases, shared, ingest.id)

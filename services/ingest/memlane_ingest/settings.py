@@ -14,4 +14,10 @@ class IngestSettings(Settings):
         ge=1,
         description="For the embedding backlog. Default: one a core, up to 8.",
     )
+    retention_days: int = Field(
+        default=0,
+        ge=0,
+        le=100_000,
+        description="Erase older turns in each space that has no setting of its own. 0 keeps them.",
+    )
     sql_memory_mb: int = Field(default=2048, ge=256, description="The most that `sql` may use.")

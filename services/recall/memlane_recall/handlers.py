@@ -7,15 +7,16 @@ from typing import TypeVar
 
 import structlog
 
-from memlane.errors import Unavailable
+from memlane.errors import Forbidden, Unavailable
 from memlane_core.index.embedding.query_table import QueryTable
 from memlane_core.index.vectors import QueryVectors
 from memlane_core.log.stream import Log
 from memlane_core.statements.reader import Reader
 from memlane_core.text.tokens import count_tokens
 from memlane_core.transport.service import Call
-from memlane_recall.context.assembly import assemble
+from memlane_recall.context.assembly import Assembled, assemble
 from memlane_recall.context.profile import describe
+from memlane_recall.context.shared import SharedLine, assemble_with_shared, shared_lines
 from memlane_recall.index.cache import LockedSpace, SpaceCache
 from memlane_recall.index.space import SpaceIndex
 from memlane_recall.ranking.query import prepare_question
@@ -24,7 +25,7 @@ from memlane_recall.search.hits import fitted
 from memlane_recall.search.recall import search
 from memlane_recall.search.reranking import RERANKED, Reranker
 from memlane_schemas.profile import GetProfile, Profile
-from memlane_schemas.recall import Context, GetContext, Hit, Recall, Recalled
+from memlane_schemas.recall import Context, GetContext, Hit, Recall, Recalled, Searching
 
 Found = TypeVar("Found")
 
@@ -113,6 +114,20 @@ class RecallHandlers:
         async with self._cache.read(name, head, wait, vectors=True) as reading:
             return await reading.compute(partial(work, reading.space)), reading
 
+    async def _from_others(
+        self, call: Call, asked: Searching, head: int, find: Callable[[SpaceIndex], list[Found]]
+    ) -> tuple[list[Found], bool]:
+        """Search the spaces named in `also`, and tell whether all of them had caught up."""
+        found, complete = [], True
+        for name in sorted(set(asked.also) - {call.space}):
+            async with self._cache.read(name, head, asked.wait, vectors=True) as reading:
+                if call.role == "owner" or reading.space.state.configuration.shared:
+                    found += await reading.compute(partial(find, reading.space))
+                elif reading.position >= head:  # Otherwise its settings may not be loaded yet.
+                    raise Forbidden(f"also: the owner has not configured {name} as shared")
+                complete &= reading.complete
+        return found, complete
+
     async def recall(self, call: Call, asked: Recall) -> Recalled:
         asking = await self._look_up_head()
         by_table = self._query_table.query(asked.query) if self._query_table else None
@@ -126,6 +141,10 @@ class RecallHandlers:
 
         hits, reading = await self._when_current(call.space, asked.wait, asking, find)
         complete = reading.complete and vector is not None
+        if asked.also:
+            others, current = await self._from_others(call, asked, asking.result(), find)
+            hits = sorted(hits + others, key=lambda hit: -hit.score)[: wanted.limit]
+            complete &= current
         if self._reranker:
             reranked = await self._reranker.rerank(asked.query, hits)
             hits, complete = (reranked or hits)[: asked.limit], complete and reranked is not None
@@ -149,10 +168,17 @@ class RecallHandlers:
         searching = bool(asked.query.strip())
         ready = not searching or await self._reader_is_ready(asked.wait)
         vector, head = await self._prepare(asked.query)
+
+        def find(space: SpaceIndex) -> list[SharedLine]:
+            return shared_lines(space, asked, prepare_question(asked, vector, space, self._rounds))
+
+        def own(within: GetContext) -> Assembled:
+            return assemble(reading.space, within, vector, self._reader, self._rounds)
+
+        shared, current = await self._from_others(call, asked, head, find)
+        ready &= current
         async with self._cache.read(call.space, head, asked.wait, vectors=True) as reading:
-            found = await reading.compute(
-                lambda: assemble(reading.space, asked, vector, self._reader, self._rounds)
-            )
+            found = await reading.compute(partial(assemble_with_shared, asked, shared, own))
         return Context(
             text=found.text,
             stable=found.stable,

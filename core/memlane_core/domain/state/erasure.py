@@ -1,5 +1,6 @@
 """What has been erased, by hash, so that it is not taken in again."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -9,8 +10,17 @@ from memlane_schemas.base import Change
 from memlane_schemas.erasure import ErasureFinished, ErasureMarked, ErasureOrdered
 
 
+def _among(value: int, ordered: tuple[int, ...]) -> bool:
+    place = bisect_left(ordered, value)
+    return ordered[place : place + 1] == (value,)
+
+
 def covers(order: ErasureOrdered, thread: str, turn_id: str | None = None) -> bool:
     """Whether the order takes this turn or, without `turn_id`, any turn of the thread."""
+    if order.of == "turns" and turn_id is not None:
+        return _among(turn_key(thread, turn_id), order.turns)
+    if order.of == "turns":
+        return _among(digest(thread), order.threads)
     if order.of == "turn" and turn_id is not None:
         return turn_key(thread, turn_id) == order.turn
     return order.of == "space" or digest(thread) == order.thread
@@ -49,8 +59,12 @@ class Erasures:
         return [order.ordered for order in self.orders.values() if not order.finished]
 
     def running_after(self, time: datetime) -> list[ErasureEntry]:
-        """The erasures that had not finished by `time`, including those ordered later."""
-        return [o for o in self.orders.values() if not o.finished or o.finished.at > time]
+        """The erasures that had not finished by `time`, including those ordered later.
+
+        Those of old turns do not count. They run unasked, and must not void answers under way.
+        """
+        chosen = (order for order in self.orders.values() if order.ordered.of != "turns")
+        return [order for order in chosen if not order.finished or order.finished.at > time]
 
     def knows(self, order: ErasureOrdered) -> bool:
         """Tell whether the same erasure was ordered before."""

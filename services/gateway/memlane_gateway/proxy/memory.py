@@ -10,7 +10,7 @@ import nats.errors
 import structlog
 
 from memlane.client import Memlane
-from memlane.errors import MemlaneError
+from memlane.errors import Forbidden, MemlaneError
 from memlane.home import Home
 from memlane_core.capture import spool
 from memlane_core.capture.exchanges import Chat, turn_id
@@ -34,6 +34,7 @@ class ProxyCall:
     chat: Chat
     exchange: Exchange
     project: str | None
+    also: tuple[str, ...]
     place: ThreadPosition = field(init=False)
     keys: list[str] = field(default_factory=list)
     is_placed: bool = False
@@ -66,6 +67,8 @@ class ProxyMemory:
             with timed(step):
                 async with asyncio.timeout(self._settings.proxy_deadline):
                     yield
+        except Forbidden:  # `X-Memlane-Also` names a space that is not shared.
+            raise
         except (MemlaneError, TimeoutError, nats.errors.Error) as error:
             logger.warning("chat went on without memory", step=step, error=type(error).__name__)
 
@@ -80,6 +83,7 @@ class ProxyMemory:
                 proxy_call.exchange.text[: limits.QUERY_CHARACTERS // 2],
                 budget=self._settings.proxy_budget,
                 project=proxy_call.project,
+                also=proxy_call.also,
                 exclude_thread=in_prompt,
                 wait=0,  # what has no vector yet is found by keyword
             )

@@ -5,11 +5,14 @@ from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
 from memlane.errors import InvalidRequest
+from memlane.spaces import checked
+from memlane_core.config.settings import split_list
 from memlane_gateway.proxy.messages import Message, is_background
 from memlane_gateway.proxy.upstream import DEFAULT_MODEL
 from memlane_schemas import limits
 
 NO_MEMORY = ":no-memory"
+_ALSO = "X-Memlane-Also"
 _TEMPORARY = ("temporary:", "local:")
 
 
@@ -19,6 +22,7 @@ class Options(NamedTuple):
     thread: str | None
     whole: bool
     project: str | None
+    also: tuple[str, ...]
 
 
 def parse_body(raw: bytes) -> dict[str, Any]:
@@ -61,4 +65,5 @@ def options_of(
         thread=thread or (chat_id and f"open-webui:{chat_id}"[: limits.NAME_CHARACTERS]),
         whole=bool(chat_id and not thread),
         project=_given(headers, "X-Memlane-Project"),
+        also=tuple(checked(name, _ALSO) for name in split_list(_given(headers, _ALSO) or "")),
     )

@@ -86,7 +86,7 @@ class Proxy:
         messages = [_without_credentials(message) for message in given]
         exchange = None if options.memory == "off" else exchange_of(messages, WINDOW)
         chat = Chat(memlane.space, options.thread, options.whole)
-        call = exchange and ProxyCall(memlane, chat, exchange, options.project)
+        call = exchange and ProxyCall(memlane, chat, exchange, options.project, options.also)
         sent = messages if self._redacts else given
         if call:
             await memory.recall(call)

@@ -5,17 +5,20 @@ Each step can be repeated, so whoever owns the shard after a crash finishes the 
 
 import asyncio
 import secrets
+from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AbstractAsyncContextManager, suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Protocol
 
 import nats.errors
 
 from memlane import Memlane
-from memlane.errors import NotFound
+from memlane.errors import MemlaneError, NotFound
 from memlane.home import Home
 from memlane.requests import Progress
+from memlane_core.base import times
 from memlane_core.capture import spool
 from memlane_core.domain.screening import screen
 from memlane_core.domain.state.erasure import Erasures
@@ -24,12 +27,13 @@ from memlane_core.log.stream import Log
 from memlane_core.transport.service import Call
 from memlane_ingest.commands import CommandHandler
 from memlane_ingest.erasure import plan as erasure_plan
-from memlane_ingest.erasure import reprojection, sweeping
+from memlane_ingest.erasure import reprojection, retention, sweeping
 from memlane_ingest.erasure.cleanup import FileCleaner
 from memlane_ingest.erasure.plan import ErasurePlan
 from memlane_ingest.erasure.reach import order_for
 from memlane_ingest.erasure.rewriting import Rewriter
 from memlane_ingest.projection.background import BackgroundQueue
+from memlane_ingest.projection.database import Database
 from memlane_ingest.projection.projector import Projector
 from memlane_schemas import subjects
 from memlane_schemas.base import Change
@@ -46,6 +50,7 @@ from memlane_schemas.events import ChangesCommitted, Commit
 # A commit with this many marks fits the 1 MiB that a NATS server allows by default.
 _MARKS_A_COMMIT = 20_000
 _SAVING_SECONDS = 1
+_RETENTION_SECONDS = 900
 _UNFINISHED = "SELECT space FROM erasures WHERE finished_at IS NULL UNION SELECT space FROM unswept"
 
 
@@ -90,6 +95,8 @@ class Eraser:
         self, shard: ErasableShard, log: Log, home: Home, file_cleaner: FileCleaner
     ) -> None:
         self.background = BackgroundQueue("erasing", self._step)
+        self.expiring = BackgroundQueue("erasing old turns", self._expire)
+        self._retention_days = 0
         self._shard = shard
         self._log = log
         self._home = home
@@ -123,11 +130,20 @@ class Eraser:
             await save()
 
     async def preview(self, call: Call, asked: Erase) -> ErasurePreview:
-        plan = await self._plan(call, asked, order_for(asked, "preview"))
+        if asked.before:
+            order = await self._order_for_old_turns(call.space, asked.before)
+            projector = self._shard.projector
+            plan = await erasure_plan.plan_erasure(
+                self._log, projector, call.space, order, call.progress
+            )
+        else:
+            plan = await self._plan(call, asked, order_for(asked, "preview"))
         return erasure_plan.preview(plan, self._shard.projector.cursor.position)
 
     async def erase(self, call: Call, asked: Erase) -> Erasure:
         call.progress("Waiting for a rebuild or another erasure")
+        if asked.before:
+            return await self._erase_before(call.space, asked.before, call.progress)
         async with self._shard.rewriting, self._shard.commands.lock(call.space):
             await self._finish_all(call.space, call.progress)
             order = order_for(asked, secrets.token_hex(6))
@@ -139,6 +155,51 @@ class Eraser:
                 # written.
                 plan, position = await self._finish(call.space, order, call.progress)
         return Erasure.model_validate(dict(erasure_plan.preview(plan, position)))
+
+    async def keep_retention(self, default_days: int) -> None:
+        """Queue the spaces that hold turns past their age, now and from time to time."""
+        self._retention_days = default_days
+        while True:
+            # Tables that are behind could hold a setting that the owner has since taken back, so
+            # `_expire` looks again.
+            async with self._shard.rewriting:
+                database = self._shard.projector.database
+                due = await retention.overdue(database, default_days, times.now())
+            for space in due:
+                self.expiring.add(space)
+            await asyncio.sleep(_RETENTION_SECONDS)
+
+    async def _current_tables(self) -> Database:
+        await self._shard.projector.catch_up()
+        await self._shard.projector.flush()
+        return self._shard.projector.database
+
+    async def _expire(self, space: str) -> bool:
+        async with self._shard.rewriting:
+            database = await self._current_tables()
+            due = await retention.overdue(database, self._retention_days, times.now(), space)
+        if space in due:
+            await self._erase_before(space, due[space], lambda *_: None)
+        return False
+
+    async def _order_for_old_turns(self, space: str, before: datetime) -> ErasureOrdered:
+        database = await self._current_tables()
+        return await retention.order_for_turns_before(database, space, before, secrets.token_hex(6))
+
+    async def _erase_before(self, space: str, before: datetime, progress: Progress) -> Erasure:
+        counts: Counter[str] = Counter()
+        while True:
+            async with self._shard.rewriting, self._shard.commands.lock(space):
+                await self._finish_all(space, progress)
+                order = await self._order_for_old_turns(space, before)
+                position = self._shard.projector.cursor.position
+                if not order.turns:
+                    return Erasure.model_validate({**counts, "position": position})
+                await self._commit(subjects.changes(space), order)
+                done = erasure_plan.preview(*await self._finish(space, order, progress))
+            if not done.turns:
+                raise MemlaneError("Some old turns could not be erased; run `memlane rebuild`.")
+            counts.update(done.model_dump(exclude={"examples", "position"}))
 
     async def _plan(self, call: Call, asked: Erase, order: ErasureOrdered) -> ErasurePlan:
         # Turns that the hook could not deliver may belong to what is being erased.

@@ -82,7 +82,7 @@ def takes_invalid(order: ErasureOrdered, data: bytes, space: str | None = None) 
     if order.memory:
         return order.memory in _values("id", data)
     threads = {thread for thread in _values("thread", data) if covers(order, thread)}
-    if order.of == "turn":
+    if order.of in ("turn", "turns"):
         return any(covers(order, thread, id) for thread in threads for id in _values("id", data))
     return bool(threads)
 

@@ -29,6 +29,9 @@ from memlane_schemas.proposals import ProposalOpened
 from memlane_schemas.spaces import SpaceConfigured
 from memlane_schemas.turns import ThreadSummarised, TurnRef, TurnsCooled
 
+# These orders take some turns of a thread, and leave the rest of it.
+_SOME_TURNS = ("turn", "turns")
+
 
 def order_for(asked: Erase, order_id: str) -> ErasureOrdered:
     if asked.thread and asked.turn:
@@ -63,12 +66,12 @@ class ErasedTurns:
         for turn in going:
             self.marks |= marks(said.thread, turn.id, turn.text)
             self.keys.add(turn_key(said.thread, turn.id))
-            if turn.role == "user" and not turn.synthetic and self.order.of != "space":
+            if turn.role == "user" and not turn.synthetic and self.order.of in ("turn", "thread"):
                 self.said.append(turn.text)
                 self.since = self.since or sequence
             if len(self.examples) < 10:
                 self.examples[turn.id] = turn.text
-            if self.order.of == "turn":
+            if self.order.of in _SOME_TURNS:
                 self._words.update(stems(turn.text))
         if said.title:
             self._titles.add((said.thread, said.title))
@@ -91,7 +94,7 @@ class ErasedTurns:
         return sorted(
             (thread, title)
             for thread, title in self._titles
-            if self.order.of != "turn"
+            if self.order.of not in _SOME_TURNS
             or 2 * len(self._words.intersection(words := set(stems(title)))) >= len(words) > 0
         )
 
@@ -99,7 +102,7 @@ class ErasedTurns:
         """Return marks for the erased titles, which a front end sends again with the thread's other
         turns.
         """
-        titles = self.titles() if self.order.of == "turn" else ()
+        titles = self.titles() if self.order.of in _SOME_TURNS else ()
         return {each for thread, title in titles for each in marks(thread, "", title)}
 
 
@@ -223,7 +226,9 @@ class ErasedChanges:
                 return any(map(self._names_erased, value))
             case BaseModel():
                 thread = getattr(value, "thread", None)
-                if isinstance(thread, str) and self._covers(thread, None):
+                # A reminder or a mark on a thread must outlast the ageing of the thread's turns.
+                goes_too = self._order.of != "turns" or isinstance(value, ThreadSummarised)
+                if isinstance(thread, str) and goes_too and self._covers(thread, None):
                     return True
                 return any(map(self._names_erased, vars(value).values()))
         return False

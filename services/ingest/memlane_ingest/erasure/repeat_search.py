@@ -37,7 +37,7 @@ async def find(
     """
     order = turns.order
     own = (await database.query(_SAID_BY_IT, [space])).to_pylist()
-    if order.of == "space" or not (own or any(map(by_assistant, commits))):
+    if order.of in ("space", "turns") or not (own or any(map(by_assistant, commits))):
         return None
     written = [(c.sequence, change) for c in commits for change in unfolded(c.changes)]
     said, since = turns.said, turns.since

@@ -28,6 +28,7 @@ def shard_handlers(shard: Shard) -> dict[AnyOperation, Handler]:
     commands: dict[AnyOperation, Handler] = dict.fromkeys(COMMANDS, shard.commands.answer)
     return commands | {
         Operations.remember: shard.commands.remember,
+        Operations.configure: shard.configure,
         Operations.cool_turns: shard.cool_turns,
         Operations.sift_turns: partial(import_handlers.sift_turns, shard),
         Operations.import_notes: partial(import_handlers.import_notes, shard),

@@ -40,7 +40,7 @@ from memlane_schemas.base import Change, Model, Outcome
 from memlane_schemas.erasure import ErasureOrdered
 from memlane_schemas.memories import MemoryAsserted
 from memlane_schemas.proposals import ProposalOpened
-from memlane_schemas.spaces import ListSpaces, Spaces
+from memlane_schemas.spaces import Configure, ListSpaces, Spaces
 from memlane_schemas.storage.backup import IMPORT_SOURCE
 from memlane_schemas.storage.overview import GetOverview, Overview
 from memlane_schemas.storage.projections import ProjectionStatus, Rebuild, Rebuilt, Snapshot
@@ -70,6 +70,7 @@ class ShardResources:
     snapshots: Snapshots
     file_cleaner: FileCleaner
     checkpoints: Checkpoints[ProjectedSpace]
+    retention_days: int
 
 
 def _memory_texts(changes: tuple[Change, ...]) -> Iterator[str]:
@@ -134,6 +135,7 @@ class Shard:
                     self.backlog,
                     self.mirror.background,
                     self.eraser.background,
+                    self.eraser.expiring,
                 ):
                     tasks.create_task(part.run())
                 for space in await self._progress.to_check(self.projector):
@@ -141,6 +143,7 @@ class Shard:
                 tasks.create_task(self._progress.keep(self.projector, self._outstanding))
                 await self.eraser.resume()
                 tasks.create_task(self.eraser.save_screening(self.number, self.shared.shards))
+                tasks.create_task(self.eraser.keep_retention(self.shared.retention_days))
                 self.ready.set()
                 tasks.create_task(self._load_latest_space())
                 raise await asyncio.shield(self._failure)
@@ -238,6 +241,12 @@ class Shard:
         await self._flush_soon()
         return await overview.of(self.projector.database, call.space, asked.timezone)
 
+    async def configure(self, call: Call, command: Configure) -> Outcome:
+        outcome = await self.commands.answer(call, command)
+        if command.retention_days:
+            self.eraser.expiring.add(call.space)
+        return outcome
+
     async def list_spaces(self, call: Call, asked: ListSpaces) -> Spaces:
         await self.projector.catch_up()
         await self.projector.flush()
@@ -245,7 +254,7 @@ class Shard:
 
     async def status(self, call: Call, _: object) -> ProjectionStatus:
         head = await self._flush_soon()
-        erasing = self.eraser.background, self.shared.file_cleaner.background
+        erasing = self.eraser.background, self.eraser.expiring, self.shared.file_cleaner.background
         background = (*erasing, self.backlog.background, self.mirror.background)
         problems = [problem for each in background for problem in each.problems.items()]
         unfinished = {space for each in erasing for space in each.outstanding}

@@ -22,6 +22,7 @@ from memlane_recall.context.passages import Passages, Setting
 from memlane_recall.context.relevance import rank_statements
 from memlane_recall.context.standing import standing
 from memlane_recall.context.told import Told
+from memlane_recall.index.filtering import filter_turns
 from memlane_recall.index.sentences import FICTION
 from memlane_recall.index.space import SpaceIndex
 from memlane_recall.index.statements import LIKELY
@@ -191,6 +192,7 @@ def assemble(
 ) -> Assembled:
     turns, name = space.turns, asked.thread or asked.exclude_thread
     allowed = turns.allowed(TurnFilter(asked.project)) & space.state.configuration.recall_turns
+    allowed = filter_turns(space, allowed, asked.filter)
     thread = turns.in_order(name or "", allowed)
     if asked.exclude_thread:
         allowed &= ~turns.thread.equals(asked.exclude_thread)

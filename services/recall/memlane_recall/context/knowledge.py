@@ -8,6 +8,7 @@ from memlane_core.base.arrays import Ints, Mask
 from memlane_core.statements import details
 from memlane_core.statements.labels import TOPIC, TOPICS
 from memlane_recall.context.avoided import Avoided
+from memlane_recall.index.filtering import filter_memories
 from memlane_recall.index.keywords import rarity_in_space
 from memlane_recall.index.sentences import FICTION, OWN, QUOTED
 from memlane_recall.index.space import SpaceIndex
@@ -32,6 +33,7 @@ class Knowledge:
         self.statements = statements = space.statements()
         self.memories = space.memories.matching(question.project, None, None)
         self.memories &= space.memories.holding(question.valid_at, question.known_at)
+        self.memories = filter_memories(space, self.memories, question.filter)
         self.visible = statements.visible(turns, self.memories)
         self.avoided = Avoided(statements, question)
 

@@ -14,7 +14,7 @@ from memlane_core.index.vectors import QueryVectors, Vector, quantise
 from memlane_recall.index.space import SpaceIndex
 from memlane_recall.ranking.query_words import QueryWords, read
 from memlane_recall.ranking.scorer import TwoStageScorer
-from memlane_schemas.recall import GetContext, Recall
+from memlane_schemas.recall import Filter, GetContext, Recall
 
 MEANING_WEIGHT = 0.6
 KEYWORD_WEIGHT = 0.4
@@ -50,6 +50,7 @@ class Question:
     All are 0 if the query could not be embedded.
     """
     project: str | None
+    filter: Filter | None
     zone: ZoneInfo
     now: int
     valid_at: int
@@ -92,6 +93,7 @@ def prepare_question(
         cosines=cosines,
         likeness=space.vectors.best_of_texts(cosines),
         project=asked.project,
+        filter=asked.filter,
         zone=zone,
         now=now,
         valid_at=times.micros(valid_at) if valid_at else now,

@@ -51,6 +51,7 @@ def turn_hit(space: SpaceIndex, ranked: Ranked, question: Question, *, excerpt: 
     lapsed, replacements = outdated(space.state.memories, int(turns.key.values[row]), question)
     return Hit(
         type="turn",
+        space=space.name,
         id=turns.id[row],
         thread=turns.thread[row],
         text=text,
@@ -73,6 +74,7 @@ def memory_hit(space: SpaceIndex, ranked: Ranked, question: Question) -> Hit:
     memory = memory_view(space.state, entry, question.known_at)
     return Hit(
         type="memory",
+        space=space.name,
         id=memory.id,
         thread=None,
         text=memory.text,
@@ -95,7 +97,7 @@ def fitted(hits: list[Hit], room: int) -> tuple[Hit, ...]:
     left = room // 2
     kept = []
     for hit in hits:
-        size = len(hit.text.encode())
+        size = len(hit.text.encode()) + len(str(hit.metadata or ""))
         if size > left and len(hit.text) > _LONG_CHARACTERS:
             short = hit.excerpt or hit.text[:_LONG_CHARACTERS]
             kept.append(hit.model_copy(update={"text": short, "truncated": True}))

@@ -1,6 +1,7 @@
 """The `recall` operation on a space that is current."""
 
 from memlane_core.base.arrays import Mask
+from memlane_recall.index.filtering import filter_memories, filter_turns
 from memlane_recall.index.space import SpaceIndex
 from memlane_recall.index.turns import TurnFilter
 from memlane_recall.ranking.memories import rank_memories
@@ -26,6 +27,7 @@ def find_memories(
 
 def _holding(space: SpaceIndex, question: Question, kind: str | None, topic: str | None) -> Mask:
     allowed = space.memories.matching(question.project, kind, topic)
+    allowed = filter_memories(space, allowed, question.filter)
     return allowed & space.memories.holding(question.valid_at, question.known_at)
 
 
@@ -62,6 +64,7 @@ def search(space: SpaceIndex, asked: Recall, question: Question) -> list[Hit]:
     only_memories = asked.kind or asked.topic or not space.state.configuration.recall_turns
     if "turn" in asked.types and not only_memories:
         allowed = space.turns.allowed(TurnFilter(question.project, question.known_at))
+        allowed = filter_turns(space, allowed, question.filter)
         turns = rank_turns(space, question, allowed, asked.limit)
     if "memory" in asked.types and turns:
         memories = find_memories_beside_turns(space, question, asked.limit)

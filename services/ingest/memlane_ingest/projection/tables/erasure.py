@@ -34,7 +34,7 @@ TABLES = (
         "When something was erased. What it was is not kept.",
         {
             "id": (TEXT, "Unique in its space."),
-            "of": (TEXT, "turn, thread, memory or space."),
+            "of": (TEXT, "turn, thread, memory, space, or turns past an age."),
             "position": (INTEGER, "Where its order is in the log."),
             "ordered_at": (TIME, "When the owner asked."),
             "finished_at": (TIME, "When the last copy was gone."),

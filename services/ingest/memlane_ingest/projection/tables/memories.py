@@ -146,6 +146,7 @@ SPACES = MirroredTable(
         "timezone": (TEXT, "For dates in queries and in context."),
         "owner_name": (TEXT, "The speaker who is the owner in chats between people."),
         "shared": (FLAG, "Whether anyone may read it with `also`."),
+        "retention_days": (INTEGER, "Older turns are erased. 0 is never; null is the default."),
     },
     (),
     lambda state: state.configuration.model_dump(),
