@@ -5,15 +5,28 @@ from pathlib import Path
 from typing import Any
 
 from memlane.client import Memlane
+from memlane.requests import Progress
 from memlane_core.runtime import child_process
+from memlane_core.transfer.questions import Answers, Choice, NeedsAnswer, Question
 
 
-async def import_in_child(space: str, path: Path, *, export_jobs: bool) -> dict[str, Any]:
-    """Run `import_path`, and return its report as JSON data. An incomplete export is an error."""
-    report: dict[str, Any] = await child_process.call_once(
-        __name__, {"space": space, "import": str(path), "export_jobs": export_jobs}
+async def import_in_child(
+    space: str,
+    path: Path,
+    *,
+    export_jobs: bool,
+    answers: Answers | None = None,
+    progress: Progress | None = None,
+) -> dict[str, Any]:
+    """Run `import_path`, and return its report as JSON data. It may raise `NeedsAnswer`."""
+    options = {"export_jobs": export_jobs, **(answers or {})}
+    reply: dict[str, Any] = await child_process.call_once(
+        __name__, {"space": space, "import": str(path), "options": options}, progress
     )
-    return report
+    if asked := reply.get("question"):
+        choices = tuple(Choice(**choice) for choice in asked["choices"])
+        raise NeedsAnswer(Question(asked["code"], asked["text"], choices))
+    return reply
 
 
 async def export_in_child(space: str, folder: str, keep: int) -> None:
@@ -24,13 +37,14 @@ async def _work(memlane: Memlane, request: dict[str, Any]) -> object:
     from memlane_core.transfer.exporting.run import export_path
     from memlane_core.transfer.importing.run import ImportOptions, import_path
 
-    memlane.progress = None
     if "export" in request:
+        memlane.progress = None
         return await export_path(memlane, Path(request["export"]), keep=request["keep"])
-    options = ImportOptions(export_jobs=request["export_jobs"])
-    report = await import_path(memlane, Path(request["import"]), options)
-    report.check_complete()
-    return report
+    options = ImportOptions(**request["options"])
+    try:
+        return await import_path(memlane, Path(request["import"]), options)
+    except NeedsAnswer as asked:
+        return {"question": asked.question.as_json()}
 
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from memlane.errors import InvalidRequest
 from memlane_core.transfer.exporting import lines
 from memlane_core.transfer.importing.files import DAMAGE, File
 from memlane_core.transfer.importing.formats import FORMATS
@@ -12,8 +11,8 @@ from memlane_core.transfer.importing.formats.shapes import Format, fields, objec
 from memlane_core.transfer.importing.items import Item, Skipped
 from memlane_core.transfer.importing.records import JsonRecord, records
 from memlane_core.transfer.importing.report import Counts, ImportReport
+from memlane_core.transfer.questions import EVERYONE, Choice, NeedsAnswer, Question
 
-EVERYONE = "all"
 # A transcript can open with hundreds of records that are not messages.
 _RECORDS_TO_RECOGNISE = 2000
 _DAMAGED_TO_GIVE_UP = 100
@@ -113,7 +112,9 @@ def values_in(file: File, of: Callable[[dict[str, object]], str]) -> set[str]:
 
 def check_one_user(file: File, form: Format) -> None:
     if form.owner and len(users := sorted(values_in(file, form.owner))) > 1:
-        raise InvalidRequest(
+        text = (
             f"{file.path} holds {len(users)} users' data ({', '.join(users[:10])}), and a space is "
-            f"one person's. Choose with --user ID, or take them all with --user {EVERYONE}."
+            "one person's."
         )
+        choices = (*(Choice(user, user) for user in users[:100]), Choice(EVERYONE, "Everyone"))
+        raise NeedsAnswer(Question("user", text, choices))

@@ -44,6 +44,8 @@ class ImportOptions:
     day_first: bool | None = None
     export_jobs: bool = True
     """Whether a backup may bring jobs that write to a folder of the host."""
+    owner_name: str | None = None
+    """The speaker who is the owner in a chat between people."""
 
 
 class _Import:
