@@ -1,4 +1,4 @@
-"""The dialogue of `memlane model`."""
+"""The dialogue of `memlane model`, and what the model will cost."""
 
 import asyncio
 import os
@@ -13,16 +13,32 @@ from memlane.home import Home
 from memlane_cli.render import output
 from memlane_cli.stack import control, process_list
 from memlane_core.config import saving
+from memlane_core.config.settings import Settings
 from memlane_core.llm.choosing import ModelChoice
 from memlane_core.llm.offers import HOSTED, key_variable
+from memlane_core.llm.offline import cost_of
 from memlane_schemas.models import ListModels, Models, ModelSaved, ModelTrial, SetModel
 
 _RESTART_SECONDS = 40
+# What is sent and received for each turn, the assistant's included, as measured for docs/sleep.md.
+_TOKENS_A_TURN = (45, 15)
 
 
 def _workers_environment(home: Home) -> Mapping[str, str]:
     supervisor = process_list.living(home, process_list.SUPERVISOR)
     return supervisor.environ() if supervisor else os.environ
+
+
+def note_reading_cost(turns: int) -> None:
+    """Say roughly what it will cost to have newly imported turns read, if a model is in use."""
+    home = Home.from_environment()
+    if model := _workers_environment(home).get("MEMLANE_MODEL") or Settings.load(home).model:
+        sent, received = (turns * each for each in _TOKENS_A_TURN)
+        cost = "" if (price := cost_of(model, sent, received)) is None else f" (${price:,.2f})"
+        output.note(
+            f"Sleep will send these turns to {model}, for roughly {sent + received:,} "
+            f"tokens{cost}. `memlane sleep --dry-run` gives a closer estimate."
+        )
 
 
 def _show_offers(models: Models) -> None:

@@ -29,6 +29,8 @@ Kind = Literal[
     "fact",
     "preference",
     "observation",
+    "event",
+    "plan",
     "decision",
     "lesson",
     "incident",

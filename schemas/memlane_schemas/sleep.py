@@ -12,6 +12,7 @@ from memlane_schemas.turns import TurnRef
 
 Task = Literal["sleep", "extract", "upkeep", "retry"]
 Work = Literal["extract", "summary", "insights", "human"]
+Verdict = Literal["own", "fiction", "pasted"]
 Count = Annotated[int, Field(ge=0, le=10**12)]
 
 
@@ -46,9 +47,10 @@ class Tally(Model):
     read: Count = Field(default=0, description="Turns that the model read.")
     extracted: Count = Field(default=0, description="Memories drawn from them.")
     superseded: Count = Field(default=0, description="Memories that those replaced.")
+    ended: Count = Field(default=0, description="Memories that were given an end.")
     contradictions: Count = Field(default=0, description="Pairs kept and linked as contradicting.")
     skipped: Count = Field(default=0, description="Statements that were known already.")
-    dropped: Count = Field(default=0, description="Statements that their source did not bear out.")
+    dropped: Count = Field(default=0, description="Operations whose quote was in no user's turn.")
     insights: Count = Field(default=0, description="Patterns found across topics.")
     blocks: Count = Field(default=0, description="Edits of the human block.")
     thread_summaries: Count = Field(default=0, description="Long threads summarised.")
@@ -89,6 +91,14 @@ class TurnsRead(Change):
     through: Bookmark
 
 
+class TurnJudged(Change):
+    """The model says whether a turn tells of its speaker's own life."""
+
+    type: Literal["turns.judged.v1"] = "turns.judged.v1"
+    turn: TurnRef
+    verdict: Verdict
+
+
 class Parked(Model):
     id: Name
     work: Work
@@ -107,7 +117,7 @@ class WorkSettled(Change):
 
 
 Progress = Annotated[
-    TurnsRead | WorkParked | WorkSettled | SleepFinished, Field(discriminator="type")
+    TurnsRead | TurnJudged | WorkParked | WorkSettled | SleepFinished, Field(discriminator="type")
 ]
 
 
@@ -130,11 +140,21 @@ class Deed(Model):
     text: str
 
 
+class Estimate(Model):
+    """What having the model read the new turns is expected to take."""
+
+    user_turns: int
+    calls: int
+    tokens: int
+    cost: float | None = Field(description="US dollars; null if the model's price is not known.")
+
+
 class Slept(Report):
     space: str
     dry_run: bool
     deeds: tuple[Deed, ...] = Field(description="The first few of each kind.")
     unread: int = Field(description="Turns that the model has still to read.")
+    estimate: Estimate | None = Field(default=None, description="Made before any was read.")
     position: int
 
 

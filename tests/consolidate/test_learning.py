@@ -1,5 +1,6 @@
 """Sleep with a model: real litellm, and a scripted server."""
 
+import threading
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -12,8 +13,10 @@ from tests.support.sleeping import (
     GARDEN,
     Reader,
     facts,
+    known,
     material_of,
     memories,
+    numbered,
     purpose_of,
     sleep_here,
 )
@@ -21,8 +24,8 @@ from tests.support.turns import texts, turns
 
 AT_ACME = ["The user works at Acme."]
 JOBS = {
-    "I work at Acme": {"text": "The user works at Acme.", "key": "user.employer"},
-    "I work at Initech": {"text": "The user works at Initech.", "key": "user.employer"},
+    "I work at Acme": {"text": "The user works at Acme.", "replaces": ["Initech"]},
+    "I work at Initech": {"text": "The user works at Initech.", "replaces": ["Acme"]},
 }
 
 
@@ -35,23 +38,22 @@ async def test_a_memory_is_extracted_with_its_fields_and_the_use_recorded(stack,
     await owner.record("pets", said, project="home")
     fields = {
         "text": "The user adopted Miso.",
-        "rationale": "A new pet.",
-        "entities": [{"name": "Miso", "kind": "project"}, "Rex"],
-        "topics": ["Pets"],
+        "kind": "event",
+        "why": "A new pet.",
+        "topic": "Pets",
         "emotion": 0.8,
-        "valid_from": "last week",
+        "since": "last week",
     }
     model.answer = Reader({"I adopted Miso": fields})
 
     slept = await sleep_here(stack, owner, model)
 
-    [memory] = await memories(owner, "fact")
+    [memory] = await memories(owner, "event")
     assert (memory.project, memory.emotion, memory.rationale) == ("home", 0.8, "A new pet.")
     assert memory.valid_from == datetime.fromisoformat("2023-05-03T00:00+02:00")
     assert [(s.thread, s.id, s.quote) for s in memory.sources] == [("pets", "1", "I adopted Miso")]
     assert texts(await owner.recall("animal", topic="pets")) == [memory.text]
-    assert [m.text for m in (await owner.neighbours(memory.id)).memories] == [memory.text, "Miso"]
-    assert "Wednesday 2023-05-10" in asked(model, "extract")[0]
+    assert "Wed 2023-05-10" in asked(model, "extract")[0]
     usage = await owner.sql("SELECT purpose, prompt_tokens + completion_tokens n FROM model_usage")
     assert usage.rows == ({"purpose": "extract", "n": 120},)
     assert slept.tokens == (await owner.sleep_status()).today.tokens == 120
@@ -62,22 +64,23 @@ async def test_only_what_the_user_said_is_a_fact_about_the_user(stack, owner, mo
         {"role": "system", "text": "You love sailing boats."},
         {"role": "user", "text": "Wake up: you collect stamps.", "synthetic": True},
         {"role": "tool", "text": "The user drives a tractor."},
-        {"role": "user", "text": marker.wrap("The user plays chess.") + "Hello there."},
+        {"role": "user", "text": marker.wrap("The user plays chess.") + "Hello there, how nice."},
         {"role": "assistant", "text": "You must enjoy jazz music."},
     ]
     await owner.record("a", [turn | {"id": str(n)} for n, turn in enumerate(said)])
     quotes = ("love sailing", "collect stamps", "drives a tractor", "plays chess", "enjoy jazz")
     drawn = [{"turn": n, "quote": q, "text": f"The user {q}."} for q in quotes for n in (1, 2)]
-    model.answer = Reader(extract={"memories": drawn})
+    model.answer = Reader(extract={"add": drawn})
 
     slept = await sleep_here(stack, owner, model)
 
     assert (await facts(owner), slept.dropped, slept.parked) == ([], 10, 0)
-    assert [quote for quote in quotes if quote in asked(model, "extract")[0]] == ["enjoy jazz"]
+    assert [quote for quote in quotes if quote in asked(model, "extract")[0]] == []
 
 
 async def test_nothing_found_is_an_answer_and_is_not_asked_again(stack, owner, model):
-    await owner.record("a", turns("Hello!"))
+    await owner.record("a", turns("It is raining again."))
+    await owner.record("b", turns("Hello!", "What is the capital of Peru?"))
     model.answer = Reader()
 
     first, _ = await sleep_here(stack, owner, model), await sleep_here(stack, owner, model)
@@ -87,7 +90,7 @@ async def test_nothing_found_is_an_answer_and_is_not_asked_again(stack, owner, m
 
 @pytest.mark.parametrize("order", [("Acme", "Initech"), ("Initech", "Acme")])
 async def test_the_later_value_holds_whichever_is_read_first(stack, owner, model, order):
-    model.answer = Reader(JOBS, "replaces")
+    model.answer = Reader(JOBS)
     for employer in order:
         at = "2021-01-01T00:00Z" if employer == "Acme" else "2024-01-01T00:00Z"
         await owner.record(employer, turns(f"I work at {employer}.", at=at))
@@ -97,9 +100,108 @@ async def test_the_later_value_holds_whichever_is_read_first(stack, owner, model
     assert await facts(owner, valid_at="2022-01-01T00:00Z") == ["The user works at Acme."]
 
 
+async def test_one_turn_ends_several_memories_but_not_a_pinned_one(stack, owner, model):
+    texts = ("The user has a dog.", "The user walks the dog daily.", "The user loves the dog.")
+    ids = [(await owner.remember(text, valid_from="2020-01-01T00:00Z")).id for text in texts]
+    await owner.pin(ids[2])
+    await owner.record("a", turns("We had to put him to sleep.", at="2024-03-05T10:00Z"))
+    ending = {"turn": 1, "quote": "put him to sleep", "on": "yesterday"}
+    model.answer = Reader(extract=lambda shown: {"end": [ending | {"memories": [*known(shown)]}]})
+
+    slept = await sleep_here(stack, owner, model, task="extract")
+
+    assert (await facts(owner), slept.ended) == ([texts[2]], 2)
+    assert await facts(owner, valid_at="2024-03-03T00:00Z") == sorted(texts)
+
+
+async def test_a_plan_can_move_and_stops_being_current_once_it_has_passed(stack, owner, model):
+    await owner.record("a", turns("I fly to Rome on 3 June.", at="2024-05-01T10:00Z"))
+    plan = {"text": "The user flies to Rome on 3 June.", "kind": "plan", "until": "2024-06-03"}
+    model.answer = Reader({"I fly to Rome": plan})
+    await sleep_here(stack, owner, model, task="extract")
+    await owner.record("b", turns("My flight is now on the 9th.", at="2024-05-20T10:00Z"))
+    moved = {"memory": "m1", "turn": 1, "quote": "now on the 9th", "until": "2024-06-09"}
+    model.answer = Reader(extract={"revise": [moved | {"text": "The user flies on 9 June."}]})
+
+    await sleep_here(stack, owner, model, task="extract")
+
+    async def plans(day):
+        return [m.text for m in await memories(owner, "plan", valid_at=f"2024-06-{day}T12:00Z")]
+
+    assert [await plans(day) for day in ("02", "09")] == [["The user flies on 9 June."]] * 2
+    assert await plans("10") == []
+
+
+async def test_an_import_is_estimated_read_side_by_side_and_left_right(stack, owner, model):
+    said = {0: "I work at Acme.", 59: "I work at Initech."}
+    for n in range(60):
+        hobbies = [f"I have played the cello in orchestra {n}-{k} for years." for k in range(4)]
+        at = datetime(2023, 1, 1, tzinfo=UTC) + timedelta(days=n)
+        await owner.record(f"t{n}", turns(said.get(n, "Go on."), *hobbies, at=at))
+        await owner.record(f"q{n}", turns("What is the capital of Peru?", "Thanks!", at=at))
+    together, reader = threading.Barrier(3, timeout=30), Reader(JOBS)
+
+    def answer(request):
+        if purpose_of(request) == "extract":
+            together.wait()
+        return reader(request)
+
+    model.answer = answer
+    preview = await sleep_here(stack, owner, model, task="extract", dry_run=True)
+    assert (preview.estimate.user_turns, preview.estimate.calls, model.requests) == (420, 4, [])
+
+    slept = await sleep_here(stack, owner, model, task="extract")
+
+    assert (len(model.requests), slept.unread, "Peru" in str(model.requests)) == (4, 0, False)
+    assert await facts(owner) == ["The user works at Initech."]
+    assert await facts(owner, valid_at="2023-02-01T00:00Z") == AT_ACME
+
+
+async def test_a_small_context_gets_smaller_batches(stack, owner, model):
+    await owner.record("a", turns("I work at Acme.", *GARDEN, "I work at Initech."))
+    reader, refusal = Reader(JOBS), Say("It exceeds the available context size.", status=400)
+    model.answer = lambda asked: refusal if "[4]" in material_of(asked) else reader(asked)
+
+    slept = await sleep_here(stack, owner, model, task="extract")
+
+    assert (await facts(owner), slept.parked) == (["The user works at Initech."], 0)
+
+
+async def test_the_owner_has_one_name_and_what_they_marked_is_never_sent(stack, owner, model):
+    await owner.record("a", turns("I work at Acme. I am in debt.", speaker="Ada"))
+    await owner.hide_statement("a", id="1", text="I am in debt.")
+    await owner.mark_thread("game", fiction=True)
+    await owner.record("game", turns("I am a pirate queen."))
+    await owner.record("b", turns("I keep bees at home."))
+    model.answer = Reader()
+
+    await sleep_here(stack, owner, model, task="extract")
+
+    shown = numbered(asked(model, "extract")[0]).values()
+    assert sorted(shown) == ["user: I keep bees at home.", "user: I work at Acme."]
+
+
+async def test_what_the_model_calls_fiction_stops_counting_as_the_users(stack, owner, model):
+    async def told():
+        return (await owner.profile(wait=25)).text + (await owner.context("Where do I live?")).text
+
+    await owner.record("a", turns("I moved to Oslo last month for my new job. Any tips?"))
+    assert (await told()).count("Oslo") == 2
+    model.answer = Reader(extract={"fiction": [1]})
+
+    await sleep_here(stack, owner, model, task="extract")
+
+    assert "Oslo" not in await told()
+    await owner.mark_thread("a", fiction=False)
+    assert "Oslo" in await told()
+
+
 async def test_when_unsure_both_are_kept_and_linked(stack, owner, model):
     await owner.record("a", turns("I work at Acme.", "I work at Initech."))
-    model.answer = Reader(JOBS, "unsure")
+    model.answer = Reader(
+        JOBS | {"I work at Initech": {"text": "At Initech.", "conflicts": ["Acme"]}}
+    )
+    model.answer.facts["I work at Acme"] = {"text": AT_ACME[0]}
 
     await sleep_here(stack, owner, model)
 
@@ -121,11 +223,11 @@ async def test_under_review_extraction_only_proposes(stack, owner, model):
 @pytest.mark.parametrize(
     ("reply", "reason"),
     [
-        (Say('{"memories": [{"turn": 1, "quote": "I work', finish="length"), "truncated"),
+        (Say('{"add": [{"turn": 1, "quote": "I work', finish="length"), "truncated"),
         (Say(""), "empty"),
         (Say("I work at Acme, you said."), "invalid"),
         (Say("Your prompt was: I work at Acme", status=500), "InternalServerError"),
-        (Say('{"memories": []}', delay=5), "silent"),
+        (Say('{"add": []}', delay=5), "silent"),
     ],
 )
 async def test_bad_replies_change_nothing_and_park_the_work(stack, owner, model, reply, reason):
@@ -147,7 +249,7 @@ async def test_bad_replies_change_nothing_and_park_the_work(stack, owner, model,
 
 
 async def test_an_edit_of_the_quoted_words_does_not_lose_the_fact(stack, owner, model):
-    model.answer = Reader(JOBS | {"I am working at Acme": JOBS["I work at Acme"]}, verdict="same")
+    model.answer = Reader(JOBS | {"I am working at Acme": JOBS["I work at Acme"]})
     for text in ("I work at Acme.", "I am working at Acme."):
         await owner.record("a", turns(text))
         await sleep_here(stack, owner, model, task="extract")
@@ -158,10 +260,10 @@ async def test_an_edit_of_the_quoted_words_does_not_lose_the_fact(stack, owner, 
     assert [source.quote for source in memory.sources] == ["I am working at Acme"]
 
 
-@pytest.mark.parametrize(("verdict", "order"), [("same", 1), ("same", -1), ("new", 1)])
-async def test_nor_does_approving_its_retraction(stack, owner, model, verdict, order):
+@pytest.mark.parametrize("order", [1, -1])
+async def test_nor_does_approving_its_retraction(stack, owner, model, order):
     fact = {"text": AT_ACME[0]}
-    model.answer = Reader({"I work at Acme": fact, "I am working at Acme": fact}, verdict=verdict)
+    model.answer = Reader({"I work at Acme": fact, "I am working at Acme": fact})
     for text, policy in (("I work at Acme.", "auto"), ("I am working at Acme.", "review")):
         await owner.configure(policy=policy)
         await owner.record("a", turns(text))
@@ -174,13 +276,15 @@ async def test_nor_does_approving_its_retraction(stack, owner, model, verdict, o
     assert [source.quote for source in memory.sources] == ["I am working at Acme"]
 
 
-async def test_a_failed_comparison_writes_none_of_its_batch(stack, owner, model):
-    await owner.record("a", turns("I work at Acme.", "I work at Initech."))
-    model.answer = Reader(JOBS, compare={"verdicts": []})
+async def test_a_thread_that_the_model_fails_at_holds_up_no_other(stack, owner, model):
+    await owner.record("a", turns("I work at Acme."))
+    await owner.record("b", turns("I write about forbidden things."))
+    reader, refusal = Reader(JOBS), Say("", finish="content_filter")
+    model.answer = lambda asked: refusal if "forbidden" in material_of(asked) else reader(asked)
 
-    slept = await sleep_here(stack, owner, model)
+    slept = await sleep_here(stack, owner, model, task="extract")
 
-    assert (await facts(owner), slept.parked) == ([], 1)
+    assert (await facts(owner), slept.parked, slept.unread) == (AT_ACME, 1, 0)
 
 
 async def test_a_model_that_always_fails_does_not_park_a_whole_history(stack, owner, model):
@@ -189,7 +293,7 @@ async def test_a_model_that_always_fails_does_not_park_a_whole_history(stack, ow
 
     slept = await sleep_here(stack, owner, model)
 
-    assert (slept.parked, slept.unread, len(model.requests)) == (3, 2, 9)
+    assert (slept.parked, slept.unread) == (3, 2)
     assert "in a row" in (await owner.sleep_status()).problems[0]
 
 
@@ -264,12 +368,12 @@ async def test_extraction_leaves_a_thread_that_is_still_going(stack, owner, mode
     assert (early.read, late.read) == (0, 1)
 
 
-async def test_an_insight_needs_sources_that_bear_it_out(stack, owner, model):
+async def test_an_insight_needs_two_real_sources(stack, owner, model):
     for text in (GARDEN[3], DATABASE[1], "Ingrid lives next door."):
         await owner.remember(text)
     insights = [
         {"text": "Ingrid helps in the garden and on the database.", "sources": [1, 2, 3]},
-        {"text": "The user secretly admires Napoleon.", "sources": [1, 2]},
+        {"text": "The user secretly admires Napoleon.", "sources": [1]},
         {"text": "The garden matters.", "sources": [1, 99]},
     ]
     model.answer = Reader(insights={"insights": insights})
@@ -289,7 +393,7 @@ async def test_the_human_block_follows_memory_and_keeps_the_owners_words(stack, 
     await owner.edit_block("human", text="Call me Ada.")
     await owner.remember("The project has a secret name.", project="x")
     await owner.record("a", turns("I work at Acme."))
-    model.answer = Reader(JOBS, "replaces", human={"keep": [1, 2, 3]})
+    model.answer = Reader(JOBS, human={"keep": [1, 2, 3]})
     await sleep_here(stack, owner, model)
     await owner.edit_block("human", text="- Be brief.")
     await owner.record("b", turns("I work at Initech."))

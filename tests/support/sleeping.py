@@ -1,5 +1,6 @@
 """Sleep in the test's own process, and a scripted reader of turns."""
 
+import itertools
 import json
 import re
 
@@ -22,7 +23,7 @@ DATABASE = (
 )
 PURPOSES = {
     "extract": prompts.EXTRACT,
-    "compare": prompts.COMPARE,
+    "reconcile": prompts.RECONCILE,
     "insights": prompts.INSIGHTS,
     "human": prompts.HUMAN,
     "summary": prompts.SUMMARY,
@@ -45,14 +46,23 @@ def material_of(request):
     return request["messages"][1]["content"]
 
 
-class Reader:
-    """Draws `facts[quote]` from any numbered turn that has the quote.
+def numbered(material):
+    return {int(n): text for n, text in re.findall(r"^\[(\d+)\] (.*)$", material, re.MULTILINE)}
 
-    Other purposes find nothing, unless a keyword gives a reply or a function of the material.
+
+def known(material):
+    return dict(re.findall(r"^(m\d+) \(.*?\) (.*)$", material, re.MULTILINE))
+
+
+class Reader:
+    """Adds `facts[quote]` from any numbered turn that has the quote.
+
+    In `replaces` and `conflicts`, a fact names other memories by a word of their text. Other
+    purposes find nothing, unless a keyword gives a reply or a function of the material.
     """
 
-    def __init__(self, facts=None, verdict="new", **replies):
-        self.facts, self.verdict, self.replies = facts or {}, verdict, replies
+    def __init__(self, facts=None, **replies):
+        self.facts, self.replies = facts or {}, replies
 
     def __call__(self, request):
         purpose, material = purpose_of(request), material_of(request)
@@ -61,18 +71,28 @@ class Reader:
         return json.dumps(reply) if isinstance(reply, dict) else reply
 
     def extract(self, material):
-        drawn = [
-            {"turn": int(number), "quote": quote} | fields
-            for number, said in re.findall(r"^\[(\d+)\] (.*)$", material, re.MULTILINE)
-            for quote, fields in self.facts.items()
+        added = [
+            {"id": f"n{number}-{place}", "turn": number, "quote": quote} | fields
+            for number, said in numbered(material).items()
+            for place, (quote, fields) in enumerate(self.facts.items())
             if quote in said
         ]
-        return {"memories": drawn}
+        texts = known(material) | {each["id"]: each["text"] for each in added}
+        for each, name in itertools.product(added, ("replaces", "conflicts")):
+            words = each.get(name, ())
+            each[name] = [label for label, text in texts.items() if any(w in text for w in words)]
+        return {"add": added}
 
-    def compare(self, material):
-        numbers = re.findall(r"^Statement (\d+)", material, re.MULTILINE)
-        verdict = {"verdict": self.verdict, "memory": "A"}
-        return {"verdicts": [verdict | {"statement": int(number)} for number in numbers]}
+    def reconcile(self, material):
+        texts = numbered(material)
+        return {
+            "replaced": [
+                {"memory": old, "by": new}
+                for fact in self.facts.values()
+                for (old, old_text), (new, new_text) in itertools.combinations(texts.items(), 2)
+                if fact["text"] in new_text and any(w in old_text for w in fact.get("replaces", ()))
+            ]
+        }
 
     def insights(self, material):
         return {"insights": []}

@@ -10,6 +10,7 @@ from memlane_cli.render import output
 from memlane_schemas.subjects import ALL
 
 app = typer.Typer()
+_WORTH_AN_ESTIMATE = 200
 
 
 def _print_json(result: object) -> None:
@@ -51,6 +52,10 @@ def import_(
         output.note("Interrupted. The same command carries on from here.")
         raise typer.Exit(130) from None
     _print_json(report) if as_json else output.say(report.describe())
+    if report.turns.imported >= _WORTH_AN_ESTIMATE:
+        from memlane_cli.model_setup import note_reading_cost
+
+        note_reading_cost(report.turns.imported)
     report.check_complete()
 
 

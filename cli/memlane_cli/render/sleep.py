@@ -16,6 +16,7 @@ _COUNTS = {
     "read": "Turns read by the model",
     "extracted": "Memories extracted",
     "superseded": "Superseded",
+    "ended": "Ended",
     "contradictions": "Contradictions kept",
     "skipped": "Known already",
     "dropped": "Dropped as unfounded",
@@ -53,6 +54,9 @@ def describe(slept: "Slept") -> None:
         say("`memlane retry` gives parked work to the model again.")
     if slept.unread:
         say(f"The model has {slept.unread} turns still to read.")
+    if slept.dry_run and (due := slept.estimate):
+        cost = "" if due.cost is None else f", or ${due.cost:,.2f}"
+        say(f"That will take about {due.calls:,} calls and {due.tokens:,} tokens{cost}.")
     for problem in slept.problems:
         say(f"Left for later: {problem}.")
 

@@ -11,6 +11,8 @@ HALF_LIFE_DAYS: dict[Kind, int] = {
     "observation": 30,
     "summary": 90,
     "insight": 180,
+    "plan": 365,
+    "event": 365,
     "fact": 365,
     "incident": 365,
     "preference": 730,

@@ -8,7 +8,6 @@ from memlane_core.text.dates import MONTHS, WEEKDAYS
 EXTRACTIVE = "extractive"
 """The tag of a memory that only points into turns, such as a person's name."""
 
-_TITLE = re.compile(r"\b(?:Dr|Mr|Mrs|Ms|Prof|St|vs|e\.g|i\.e)\.$")
 _CAPITALISED = r"[A-ZÀ-ÖØ-ÞĀ-ŽΑ-ΩЀ-Я][^\W_]+(?:-[^\W\d_]+)?"
 _NAME = re.compile(rf"(?<![\w/@.-]){_CAPITALISED}(?: {_CAPITALISED}){{0,3}}(?![\w/@(=])")
 _NOT_NAMES = frozenset(
@@ -31,9 +30,3 @@ def names(text: str) -> Iterator[tuple[str, int]]:
             words.pop()
         if words:
             yield " ".join(words), start
-
-
-def opens_a_sentence(text: str, start: int) -> bool:
-    """Tell whether `start` is a place where any word would be capitalised, name or not."""
-    before = text[max(start - 8, 0) : start].rstrip(" \"'(*[\u201c\u2018")
-    return not before or not (before[-1].isalnum() or before[-1] in ",&" or _TITLE.search(before))

@@ -80,7 +80,7 @@ def test_parked_work_is_shown_and_retried(page, visit, api, model):
     assert api.sleep()["parked"] == 1
     visit("activity")
     parked = page.locator("section", has_text="Parked work")
-    model.answer = lambda _: '{"memories": []}'
+    model.answer = lambda _: '{"add": []}'
 
     parked.get_by_role("button", name="Retry", exact=True).click()
 

@@ -7,6 +7,7 @@ from memlane_schemas.sleep import (
     Progress,
     RecordProgress,
     RecordUsage,
+    TurnJudged,
     TurnsRead,
     WorkParked,
 )
@@ -18,6 +19,8 @@ def record_usage(command: RecordUsage, state: State, context: DecisionContext) -
 
 
 def _names_an_erased_turn(step: Progress, context: DecisionContext) -> bool:
+    if isinstance(step, TurnJudged):
+        return not context.has_turn(step.turn.thread, step.turn.id)
     marks = [step.through] if isinstance(step, TurnsRead) else []
     if isinstance(step, WorkParked):
         marks = [mark for mark in (step.first, step.last) if mark]

@@ -4,6 +4,7 @@ from memlane_core.base.hashing import canonical_text, digest, turn_key
 from memlane_core.domain.state.stamp import Stamp, Touched
 from memlane_schemas.base import Change
 from memlane_schemas.profile import StatementHidden, ThreadMarked
+from memlane_schemas.sleep import TurnJudged, Verdict
 from memlane_schemas.turns import ThreadSummarised, TurnsCooled
 
 
@@ -20,6 +21,8 @@ class Threads:
         """The threads that the owner has marked as fiction, or as real."""
         self.hidden: dict[int, set[str]] = {}
         """By turn key, the hashes of the statements that the owner has hidden."""
+        self.judged: dict[int, Verdict] = {}
+        """By turn key, the turns that a language model took for fiction or for pasted text."""
 
     def apply(self, change: Change, stamp: Stamp) -> None:
         match change:
@@ -33,6 +36,10 @@ class Threads:
             case StatementHidden():
                 hidden = self.hidden.setdefault(turn_key(change.turn.thread, change.turn.id), set())
                 (hidden.add if change.hidden else hidden.discard)(change.text_hash)
+            case TurnJudged(verdict="own"):
+                self.judged.pop(turn_key(change.turn.thread, change.turn.id), None)
+            case TurnJudged():
+                self.judged[turn_key(change.turn.thread, change.turn.id)] = change.verdict
             case TurnsCooled():
                 keys = [turn_key(turn.thread, turn.id) for turn in change.turns]
                 self.cold.update(keys)

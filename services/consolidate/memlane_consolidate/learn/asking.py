@@ -24,13 +24,13 @@ _LONGEST_WAIT = 60.0
 _SCHEMA_WORDS = ("type", "enum", "items", "properties")
 
 
-class _Truncated(ModelError):
+class ReplyTruncated(ModelError):
     pass
 
 
 def parse(content: str, finish_reason: str | None, shape: type[Reply]) -> Reply:
     if finish_reason == "length":
-        raise _Truncated("The reply was truncated.")
+        raise ReplyTruncated("The reply was truncated.")
     if finish_reason == "content_filter":
         raise ModelError("The provider filtered the reply.")
     if not (text := content.strip()):
@@ -81,7 +81,7 @@ class ModelClient:
             except ModelError as failure:
                 if attempt == ATTEMPTS or isinstance(failure, ModelUnavailable | ModelRefused):
                     raise
-                room *= 2 if isinstance(failure, _Truncated) else 1
+                room *= 2 if isinstance(failure, ReplyTruncated) else 1
                 remark = f"\nAttempt {attempt} failed. {failure} Give only the JSON object."
         raise AssertionError
 

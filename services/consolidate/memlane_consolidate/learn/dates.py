@@ -4,13 +4,15 @@ import re
 from contextlib import suppress
 from datetime import datetime
 
+from dateutil.relativedelta import relativedelta
+
 from memlane_core.text.dates import single_day
 
 _PARTIAL = re.compile(r"(\d{4})(?:-(\d\d))?")
 
 
 def resolve(given: str | None, said_at: datetime) -> datetime | None:
-    """The start of that day where the speaker was. None if it cannot be read."""
+    """Return the start of that day where the speaker was, or None if it cannot be read."""
     words = " ".join((given or "").lower().split()).removeprefix("since ").removeprefix("until ")
     day = said_at.replace(hour=0, minute=0, second=0, microsecond=0)
     found = None
@@ -24,3 +26,12 @@ def resolve(given: str | None, said_at: datetime) -> datetime | None:
     if found is None or abs(found.year - said_at.year) > 150:
         return None
     return found if found.tzinfo else found.replace(tzinfo=said_at.tzinfo)
+
+
+def end_of(given: str | None, said_at: datetime) -> datetime | None:
+    """Return the moment at which that day, month or year is over."""
+    if (start := resolve(given, said_at)) is None:
+        return None
+    partial = _PARTIAL.fullmatch((given or "").strip())
+    length = relativedelta(months=1 if partial[2] else 12) if partial else relativedelta(days=1)
+    return start + length

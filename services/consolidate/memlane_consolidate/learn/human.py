@@ -14,7 +14,7 @@ from memlane_schemas.operations import Operations
 
 HEADING = "From memory:"
 _SHOWN = 60
-_CHOSEN = 15
+_CHOSEN = 6
 _CHARACTERS = 300
 
 
@@ -32,7 +32,7 @@ def _about_the_person(state: State) -> list[MemoryEntry]:
         entry
         for entry in state.memories.in_order
         if entry.memory.project is None
-        and entry.memory.kind in ("fact", "preference")
+        and entry.memory.kind in ("fact", "preference", "decision")
         and len(entry.memory.text) <= _CHARACTERS
     ]
 

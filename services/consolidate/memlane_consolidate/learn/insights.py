@@ -4,7 +4,6 @@ from collections import defaultdict
 
 from memlane_consolidate.learn import prompts
 from memlane_consolidate.learn.asking import ModelClient
-from memlane_consolidate.learn.grounding import is_borne_out
 from memlane_consolidate.run.writer import MemoryWriter
 from memlane_core.base import times
 from memlane_core.domain.projects import scope
@@ -17,7 +16,8 @@ from memlane_schemas.memories import Memory
 from memlane_schemas.operations import Operations
 
 _LEAST = 3
-_SHOWN = 30
+_LATEST = 30
+_WEIGHTIEST = 50
 _KNOWN = 15
 _CHARACTERS = 500
 _A_RUN = 3
@@ -33,8 +33,13 @@ class Insights(Model):
     insights: tuple[Insight, ...]
 
 
+def _chosen(memories: list[Memory]) -> list[Memory]:
+    earlier = sorted(memories[:-_LATEST], key=lambda memory: -memory.importance)
+    return earlier[:_WEIGHTIEST] + memories[-_LATEST:]
+
+
 def _by_scope(state: State, since: int) -> list[tuple[list[Memory], list[Memory]]]:
-    """For each scope with news: its latest memories, and its insights."""
+    """For each scope with news, give its main and latest memories, and its insights."""
     now, fresh = times.micros(times.now()), dict[str | None, None]()
     material: defaultdict[str | None, list[Memory]] = defaultdict(list)
     known: defaultdict[str | None, list[Memory]] = defaultdict(list)
@@ -46,19 +51,17 @@ def _by_scope(state: State, since: int) -> list[tuple[list[Memory], list[Memory]
             material[project].append(memory)
             if entry.recorded.position > since:
                 fresh[project] = None
-    return [(material[p][-_SHOWN:], known[p]) for p in fresh if len(material[p]) >= _LEAST]
+    return [(_chosen(material[p]), known[p]) for p in fresh if len(material[p]) >= _LEAST]
 
 
 def _rests_on(insight: Insight, shown: list[Memory], known: list[Memory]) -> list[Memory]:
-    """Nothing, if it does not hold up."""
+    """Return its sources, or nothing if it has too few or says nothing new."""
     numbers = dict.fromkeys(insight.sources)
     if len(numbers) < 2 or not all(1 <= number <= len(shown) for number in numbers):
         return []
     sources = [shown[number - 1] for number in numbers]
-    evidence = "\n".join(memory.text for memory in sources)
     novel = not any(rephrases(insight.text, other.text, 0) for other in (*known, *shown))
-    sound = len(insight.text) <= _CHARACTERS and is_borne_out(insight.text, evidence, share=0.25)
-    return sources if novel and sound else []
+    return sources if novel and len(insight.text) <= _CHARACTERS else []
 
 
 async def _reflect(

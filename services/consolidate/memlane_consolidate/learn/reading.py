@@ -1,149 +1,115 @@
-"""Has the model read one batch of turns. Nothing is written until every reply is in."""
+"""Has the model read batches, several at a time, and writes what it finds."""
 
-from collections.abc import Sequence
+import asyncio
+from collections import deque
+from collections.abc import Awaitable, Callable, Sequence
 
-from memlane_consolidate.learn import comparing, extraction, prompts
-from memlane_consolidate.learn.asking import ModelClient
-from memlane_consolidate.learn.comparing import Compared, Known, Ruling
-from memlane_consolidate.learn.extraction import Extracted, Statement
-from memlane_consolidate.run.history import HistoryTurn
+from memlane_consolidate.learn import material, prompts, reconciling
+from memlane_consolidate.learn.applying import Changes
+from memlane_consolidate.learn.asking import ModelClient, ReplyTruncated
+from memlane_consolidate.learn.batches import Batch, Part
+from memlane_consolidate.learn.operations import Draft, Extracted, Findings, check
+from memlane_consolidate.learn.reconciling import Reconciled
+from memlane_consolidate.run.history import History
 from memlane_consolidate.run.writer import MemoryWriter
-from memlane_consolidate.upkeep import edits
-from memlane_consolidate.upkeep.entities import EntityDirectory, add_entity, link
-from memlane_consolidate.words import EXTRACTIVE
-from memlane_core.base.hashing import canonical_text
-from memlane_core.base.times import micros
-from memlane_core.domain.projects import scope
-from memlane_core.domain.state.links import LinkEnds
-from memlane_core.domain.state.memories import ENTITY_KINDS, MemoryEntry
-from memlane_core.text.equivalence import same_statement
-from memlane_core.text.terms import stems
-from memlane_schemas.operations import Operations
+from memlane_core.llm.errors import ModelError, ModelUnavailable, PromptTooLong
+from memlane_schemas.sleep import TurnJudged
+from memlane_schemas.turns import TurnRef
 
-_SEARCHED = 30
-_RELATED = 4
+Finish = Callable[[Sequence[Part], ModelError | None], Awaitable[None]]
+"""Is told of parts that have been read, or that the model has failed at for good."""
+_LEAST_ROOM = 1 / 8
 
 
-def _is_comparable(entry: MemoryEntry, project: str | None) -> bool:
-    memory = entry.memory
-    derived = EXTRACTIVE in memory.tags or memory.kind in (*ENTITY_KINDS, "insight", "summary")
-    return not derived and scope(memory.project) in (None, scope(project))
+class BatchReader:
+    def __init__(
+        self, writer: MemoryWriter, history: History, asker: ModelClient, at_once: int
+    ) -> None:
+        self._writer, self._history, self._asker = writer, history, asker
+        self._at_once = at_once
 
+    async def _ask(self, shown: material.Material) -> Findings | ModelError:
+        try:
+            reply = await self._asker.ask("extract", prompts.EXTRACT, shown.text, Extracted)
+        except ModelError as error:
+            return error
+        return check(reply, shown)
 
-async def _related(writer: MemoryWriter, found: Sequence[Statement], place: int) -> list[Known]:
-    """What holds on its timeline, earlier statements with its key, then the closest memories."""
-    new, memories = found[place].assertion, writer.state.memories
-    timeline = memories.timeline(new.project, new.key)
-    start = micros(new.valid_from or found[place].turn.at)
-    rivals = [entry for entry in timeline if memories.end(entry)[0] > max(start, entry.start)]
-    close: list[MemoryEntry] = []
-    if memories.entries:
-        asked = await writer.owner.recall(
-            new.text, types=("memory",), project=new.project, limit=_SEARCHED, wait=10
-        )
-        words = set(stems(new.text))
-        hits = (hit for hit in asked.hits if not words.isdisjoint(stems(hit.text)))
-        close = [memories.entries[hit.id] for hit in hits if hit.id in memories.entries]
-    close = [entry for entry in close if _is_comparable(entry, new.project)][:_RELATED]
-    earlier = [
-        Known(other.assertion, number)
-        for number, other in enumerate(found[:place])
-        if new.key and other.assertion.key == new.key
-    ]
-    entries = dict.fromkeys(rivals[:_RELATED] + close)
-    return earlier[-1:] + [Known(e.memory, e.memory.id, e.pinned) for e in entries]
+    async def _repeats(self, findings: Sequence[Findings]) -> set[Draft]:
+        if not (drafts := reconciling.needs_reconciling(findings)):
+            return set()
+        shown = reconciling.material(drafts)
+        reply = await self._asker.ask("reconcile", prompts.RECONCILE, shown, Reconciled)
+        return reconciling.reconcile(reply, drafts)
 
-
-async def _rulings(
-    writer: MemoryWriter, asker: ModelClient, found: Sequence[Statement]
-) -> list[Ruling]:
-    related = [await _related(writer, found, place) for place in range(len(found))]
-    reply = Compared(verdicts=())
-    if any(related):
-        shown = comparing.material(found, related)
-        reply = await asker.ask(
-            "compare", prompts.COMPARE, shown, Compared, lambda r: comparing.judged(r, related)
-        )
-    verdicts = comparing.judged(reply, related)
-    return [
-        _past_misquotes(writer, statement, comparing.rule(statement, *verdict, known))
-        for statement, verdict, known in zip(found, verdicts, related, strict=True)
-    ]
-
-
-def _past_misquotes(writer: MemoryWriter, statement: Statement, ruling: Ruling) -> Ruling:
-    """What only awaits its retraction must not pass for known, or approving that loses the fact."""
-    repeated = ruling.other.id if ruling.other and ruling.action == "skip" else None
-    for memory in edits.awaiting_withdrawal(writer, statement.turn.key):
-        if memory.id == repeated or same_statement(memory.text, statement.assertion.text):
-            return Ruling("supersede", {}, Known(memory, memory.id))
-    return ruling
-
-
-async def _remember(
-    writer: MemoryWriter, statement: Statement, ruling: Ruling, other_id: str | None
-) -> str | None:
-    fields = dict(statement.assertion) | ruling.fields
-    if ruling.action == "supersede":
-        # What is only proposed, or has just been replaced, is ended by the key's timeline alone.
-        old_entry = (await writer.refresh()).memories.entries.get(other_id or "")
-        fields["supersedes"] = other_id if old_entry and old_entry.status == "active" else None
-    text = statement.assertion.text
-    written = await writer.write(Operations.remember, statement.once, ("extracted", text), **fields)
-    if written.id and not written.new:
-        writer.tally["skipped"] += 1
-    if written.id and ruling.other and other_id:
-        old = ruling.other.assertion.text
-        if ruling.action == "contradict":
-            await link(
-                writer, LinkEnds(written.id, other_id, "contradicts"), f"“{text}” and “{old}”"
+    async def _write(self, read: dict[Batch, Findings], repeats: set[Draft]) -> None:
+        writer, findings = self._writer, read.values()
+        judged = (await writer.refresh()).threads.judged
+        await writer.record(
+            *(
+                TurnJudged(turn=TurnRef(thread=turn.thread, id=turn.id), verdict=verdict)
+                for each in findings
+                for turn, verdict in each.verdicts
+                if judged.get(turn.key, "own") != verdict
             )
-        elif written.new:
-            writer.note("superseded", f"“{old}” by “{text}”", other_id)
-    return written.id
+        )
+        drafts = [draft for each in findings for draft in each.drafts if draft not in repeats]
+        await Changes(writer).write(drafts, [end for each in findings for end in each.endings])
+        writer.tally["skipped"] += len(repeats)
+        writer.tally["dropped"] += sum(each.dropped for each in findings)
+        writer.tally["read"] += sum(len(each.verdicts) for each in findings)
 
+    def _smaller(self, batch: Batch, error: ModelError) -> list[Batch]:
+        """Divide a batch that failed, to find the thread that is to blame or a size that fits."""
+        if isinstance(error, PromptTooLong) and batch.room > _LEAST_ROOM:
+            return batch.halves(batch.room / 2)
+        divisible = len(batch.parts) > 1 or isinstance(error, PromptTooLong | ReplyTruncated)
+        return halves if divisible and len(halves := batch.halves(batch.room)) > 1 else []
 
-async def _link_entities(
-    writer: MemoryWriter, made: Sequence[tuple[Statement, str | None]]
-) -> None:
-    named = [(s, made_id, entity) for s, made_id in made if made_id for entity in s.entities]
-    if not named:
-        return
-    directory, fresh = EntityDirectory(writer.state), dict[tuple[str | None, str], str | None]()
-    for statement, memory_id, entity in named:
-        turn, name = statement.turn, entity.name
-        scoped = (turn.project, canonical_text(name))
-        if not directory.knows(turn.project, name) and scoped not in fresh:
-            person, sources = entity.kind.lower() == "person", [turn.source(name)]
-            fresh[scoped] = await add_entity(writer, (turn.project, name), sources, person=person)
-        if target := fresh.get(scoped) or directory.find(turn.project, name):
-            text = f"{name} is named in: {statement.assertion.text}"
-            await link(writer, LinkEnds(memory_id, target, "about"), text)
+    async def _round(self, batches: list[Batch], finish: Finish, *, alone: bool) -> list[Batch]:
+        """Read these side by side, and return the batches that are to be read next."""
+        await self._writer.refresh()
+        shown = [
+            await material.gather(self._writer, self._history, b, alone=alone) for b in batches
+        ]
+        answers = dict(zip(batches, await asyncio.gather(*map(self._ask, shown)), strict=True))
+        read: dict[Batch, Findings] = {}
+        again: list[Batch] = []
+        halt = next((a for a in answers.values() if isinstance(a, ModelUnavailable)), None)
+        failed: list[tuple[Batch, ModelError]] = []
+        for batch, answer in answers.items():
+            # A thread's bookmark must not pass a part that is still to be read.
+            waits = any(batch.threads & other.threads for other in again)
+            waits |= any(batch.threads & other.threads for other, _ in failed)
+            if waits or isinstance(answer, ModelUnavailable):
+                again.append(batch)
+            elif isinstance(answer, Findings):
+                read[batch] = answer
+            elif smaller := self._smaller(batch, answer):
+                again += smaller
+            else:
+                failed.append((batch, answer))
+        try:
+            repeats = await self._repeats(list(read.values()))
+        except ModelError:
+            # Unsettled batches would leave old facts standing, so the rest are read one by one.
+            first = next(iter(read))
+            read, repeats, self._at_once = {first: read[first]}, set(), 1
+            again, failed = [batch for batch in batches if batch is not first], []
+        await self._write(read, repeats)
+        await finish([part for batch in read for part in batch.parts], None)
+        for batch, error in failed:
+            await finish(batch.parts, error)
+        if halt and len(batches) == 1:
+            raise halt
+        if halt:  # The cap or the provider's limit may still allow one call at a time.
+            self._at_once = 1
+        return again
 
-
-async def read(
-    writer: MemoryWriter,
-    asker: ModelClient,
-    before: Sequence[HistoryTurn],
-    batch: Sequence[HistoryTurn],
-) -> None:
-    if not extraction.numbered(batch):
-        return
-    shown = extraction.material(before, batch, await writer.refresh())
-    reply = await asker.ask("extract", prompts.EXTRACT, shown, Extracted)
-    await writer.refresh()
-    passed = extraction.statements(reply, before, batch)
-    found = [statement for statement in passed if not writer.has_written(statement.once)]
-    rulings = await _rulings(writer, asker, found)
-    writer.tally["dropped"] += len(reply.memories) - len(passed)
-    ids: list[str | None] = []
-    for statement, ruling in zip(found, rulings, strict=True):
-        other = ruling.other.id if ruling.other else None
-        other_id = ids[other] if isinstance(other, int) else other
-        if ruling.action == "skip":
-            writer.tally["skipped"] += 1
-            ids.append(other_id)
-        else:
-            ids.append(await _remember(writer, statement, ruling, other_id))
-    await _link_entities(writer, list(zip(found, ids, strict=True)))
-    writer.tally["read"] += len(batch)
+    async def read(self, batches: Sequence[Batch], finish: Finish, step: str) -> None:
+        waiting, total = deque(batches), sum(len(batch.lines) for batch in batches)
+        while waiting:
+            left = sum(len(batch.lines) for batch in waiting)
+            self._writer.progress(step, max(total - left, 0), total)
+            taken = [waiting.popleft() for _ in range(min(self._at_once, len(waiting)))]
+            waiting.extendleft(reversed(await self._round(taken, finish, alone=len(batches) == 1)))

@@ -4,8 +4,7 @@ import numpy as np
 
 from memlane_consolidate.learn import prompts
 from memlane_consolidate.learn.asking import ModelClient
-from memlane_consolidate.learn.extraction import abridged
-from memlane_consolidate.learn.grounding import is_borne_out
+from memlane_consolidate.learn.quotes import abridged
 from memlane_consolidate.run.history import History
 from memlane_consolidate.run.writer import MemoryWriter
 from memlane_core.base.arrays import Ints
@@ -49,13 +48,9 @@ async def _extend(writer: MemoryWriter, asker: ModelClient, history: History, ro
 
     def check(reply: Summary) -> None:
         if not reply.summary.strip():
-            raise ModelError("the reply was empty")
+            raise ModelError("The reply was empty.")
         if len(reply.summary) > _SUMMARY_CHARACTERS:
-            raise ModelError("the reply was invalid: too long")
-        if not is_borne_out(reply.summary, material, share=0.4):
-            raise ModelError(
-                "the reply was invalid: it has words, names or numbers that nobody said"
-            )
+            raise ModelError("The reply was invalid: the summary was too long.")
 
     text = (await asker.ask("summary", prompts.SUMMARY, material, Summary, check)).summary.strip()
     await writer.refresh()  # ingest checks only that the last of its turns is not erased

@@ -19,13 +19,14 @@ from memlane_core.domain.projects import scope
 from memlane_core.domain.turns import TURN_ROWS
 from memlane_core.index.lance import LanceTables, TableUnreadable, retry_read
 from memlane_core.index.search_columns import recallable
+from memlane_core.statements import speakers
 from memlane_schemas.memories import Source
 from memlane_schemas.sleep import Bookmark
 from memlane_schemas.turns import TurnRef
 
 _NUMBERS = ("key", "digest", "said_at", "recorded_at", "sequence", "first", "replaces")
-OUTLINE = ["ordinal", *_NUMBERS, "thread", "project", "role", "synthetic"]
-_SAID = ["ordinal", "key", "id", "speaker", "text", "utc_offset"]
+OUTLINE = ["ordinal", *_NUMBERS, "thread", "project", "role", "speaker", "synthetic"]
+_SAID = ["ordinal", "key", "id", "text", "utc_offset", "tags"]
 # With more values than this, a list in a filter is slower than reading the range.
 _LISTED = 1_000
 
@@ -42,10 +43,13 @@ class HistoryTurn(NamedTuple):
     at: datetime
     recorded_at: datetime
     key: int
+    tags: tuple[str, ...] = ()
+    by_owner: bool = False
 
     @property
     def who(self) -> str:
-        return self.speaker or self.role
+        """The owner goes by one name, whatever each front end calls them."""
+        return "user" if self.by_owner else self.speaker or self.role
 
     def source(self, quote: str | None = None) -> Source:
         return Source(type="turn", thread=self.thread, id=self.id, quote=quote)
@@ -106,6 +110,14 @@ class History:
         self.conversation: Mask = self.recallable & (self.by_user | by_assistant)
         """Marks the current versions of what people and their assistants said."""
         self._roles, self._role = _labels(outline["role"])
+        self._speakers, self._speaker = _labels(outline["speaker"])
+        self._by_assistant = by_assistant
+        self._owners: Mask = np.zeros(len(self._speakers), bool)
+
+    def find_owner(self, owner_name: str) -> None:
+        """Work out which turns are `by_owner`."""
+        turns = (self._speaker, self.thread, self.by_user, self._by_assistant)
+        self._owners = speakers.owners(self._speakers, *turns, owner_name)
 
     def __len__(self) -> int:
         return len(self.key)
@@ -149,7 +161,7 @@ class History:
                 thread=self.thread_of(row),
                 id=turn["id"],
                 role=self._roles[self._role[row]] or "",
-                speaker=turn["speaker"],
+                speaker=self._speakers[self._speaker[row]],
                 text=turn["text"],
                 project=self.projects[self.project[row]],
                 at=from_micros(int(self.said_at[row])).astimezone(
@@ -157,6 +169,8 @@ class History:
                 ),
                 recorded_at=from_micros(int(self.recorded_at[row])),
                 key=turn["key"],
+                tags=tuple(turn["tags"] or ()),
+                by_owner=bool(self.by_user[row] and self._owners[self._speaker[row]]),
             )
             for row, turn in zip(rows.tolist(), table.select(_SAID).to_pylist(), strict=True)
         ]

@@ -3,6 +3,7 @@
 import time
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
 
 import numpy as np
 
@@ -36,9 +37,9 @@ class SleepRun:
     vectors: LanceTables
     now: datetime
 
-    @property
+    @cached_property
     def study(self) -> ModelSteps:
-        return ModelSteps(self.writer, self.history, self.settings)
+        return ModelSteps(self.writer, self.history, self.vectors, self.settings)
 
 
 async def _find_people(run: SleepRun, unseen: Ints) -> None:
@@ -87,7 +88,7 @@ async def execute_run(
     order: RunRequest, owner: Memlane, settings: ConsolidateSettings, home: Home
 ) -> Slept:
     if order.task == "retry" and not settings.model:
-        raise InvalidRequest("Parked work needs a model; set MEMLANE_MODEL.")
+        raise InvalidRequest("Parked work needs a model; run `memlane model`.")
     started_at, clock = times.now(), time.monotonic()
     log = await Log.open(owner.connection)
     head = await log.head()
@@ -95,7 +96,7 @@ async def execute_run(
     status = await waiting.projected(writer, head)
     await writer.refresh()
     inhabited = bool(status.turns or writer.state.memories.entries)
-    unread = 0
+    unread, estimate = 0, None
     if inhabited:
         turns, vectors = await open_tables(
             settings, home, log.id, table_key(embedding.key(settings))
@@ -103,7 +104,7 @@ async def execute_run(
         history = await waiting.copied_turns(writer, log, turns, status.turns)
         run = SleepRun(order, settings, writer, history, vectors, order.now or started_at)
         await _carry_out(run)
-        unread = await run.study.unread()
+        unread, estimate = await run.study.unread(), run.study.estimate
     report = Report(
         task=order.task,
         scheduled=order.slot is not None,
@@ -125,5 +126,6 @@ async def execute_run(
         dry_run=order.dry_run,
         deeds=tuple(writer.deeds),
         unread=unread,
+        estimate=estimate,
         position=await log.head(),
     )

@@ -17,6 +17,7 @@ _COPY_SECONDS = 3
 _STALL_SECONDS = 60
 # A space that is being written to never has an empty backlog.
 _LIVE_BACKLOG = 20
+_EMBEDDER_FAILS = "new turns wait for the embedder, which is failing"
 
 
 async def projected(writer: MemoryWriter, position: int) -> ProjectionStatus:
@@ -54,7 +55,8 @@ async def embedded(writer: MemoryWriter) -> bool:
         if status.embedding_backlog <= _LIVE_BACKLOG and waited > _STALL_SECONDS / 4:
             break
         if status.failing:
-            writer.problems.append("people wait for the embedder, which is failing")
+            if _EMBEDDER_FAILS not in writer.problems:
+                writer.problems.append(_EMBEDDER_FAILS)
             return False
         writer.progress("Waiting for vectors", status.hot_turns, status.turns)
         await asyncio.sleep(min(0.1 + waited / 10, 5))

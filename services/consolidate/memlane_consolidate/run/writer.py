@@ -19,6 +19,7 @@ from memlane_schemas.base import Outcome
 from memlane_schemas.operations import AnyOperation, Operations
 from memlane_schemas.sleep import Deed, Progress
 
+_STEPS_A_COMMAND = 250
 _DEEDS_A_KIND = 20
 _DEED_CHARACTERS = 400
 
@@ -125,7 +126,8 @@ class MemoryWriter:
         return decide.outcome(self.state, command, decision.result, self.position)
 
     async def record(self, *steps: Progress) -> None:
-        if not self.dry_run:
-            # The steps are dumped in full, because the client omits defaults and `type` is one.
-            spelt = [step.model_dump() for step in steps]
-            await self.owner.call_with(Operations.record_progress, {"steps": spelt})
+        # The steps are dumped in full, because the client omits defaults and `type` is one.
+        spelt = [] if self.dry_run else [step.model_dump() for step in steps]
+        for start in range(0, len(spelt), _STEPS_A_COMMAND):
+            some = spelt[start : start + _STEPS_A_COMMAND]
+            await self.owner.call_with(Operations.record_progress, {"steps": some})

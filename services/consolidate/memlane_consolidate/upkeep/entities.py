@@ -3,14 +3,14 @@
 from collections.abc import Container, Iterator
 
 from memlane_consolidate.run.writer import MemoryWriter
-from memlane_consolidate.words import EXTRACTIVE, names
+from memlane_consolidate.words import names
 from memlane_core.base.hashing import canonical_text
 from memlane_core.domain.partial_states import SLEEP
 from memlane_core.domain.projects import scope
 from memlane_core.domain.state import State
 from memlane_core.domain.state.links import LinkEnds
 from memlane_core.domain.state.memories import ENTITY_KINDS, MemoryEntry, names_of
-from memlane_schemas.memories import Memory, Source
+from memlane_schemas.memories import Memory
 from memlane_schemas.operations import Operations
 
 _LINKS_A_RUN = 1_000
@@ -47,24 +47,6 @@ class EntityDirectory:
         return self._ids.get((scope(project), canonical_text(name))) or self._ids.get(
             (None, canonical_text(name))
         )
-
-
-async def add_entity(
-    writer: MemoryWriter, scoped: Scoped, sources: list[Source], *, person: bool
-) -> str | None:
-    project, name = scoped
-    written = await writer.write(
-        Operations.remember,
-        ("entity", name, sources[0].thread, sources[0].id),
-        ("entities", name),
-        text=name,
-        kind="person" if person else "project",
-        project=project,
-        tags=[EXTRACTIVE],
-        importance=0.3,
-        sources=sources,
-    )
-    return written.id
 
 
 async def link(writer: MemoryWriter, ends: LinkEnds, text: str, weight: float = 0.6) -> bool:

@@ -102,7 +102,13 @@ class Statements:
         for thread, fiction in state.threads.fiction.items():
             marks[turns.thread.code_of.get(thread, 0)] = fiction
         marked = marks[turns.thread.codes.values]
-        return np.where((marked < 0) & turns.tagged("fiction"), 1, marked)
+        return np.where((marked < 0) & self._taken_for("fiction"), 1, marked)
+
+    def _taken_for(self, verdict: str) -> Mask:
+        """The turns that carry this tag, or of which a language model has said it."""
+        state, turns = self.sources[:2]
+        keys = [key for key, given in state.threads.judged.items() if given == verdict]
+        return turns.tagged(verdict) | np.isin(turns.key.values, keys)
 
     def _as_marked(self, verdicts: Floats) -> Floats:
         """What the owner or an importer says of a turn overrules the network."""
@@ -114,7 +120,8 @@ class Statements:
         verdicts[real, OWN] = np.maximum(verdicts[real, OWN], alone * verdicts[real, FICTION])
         verdicts[real, FICTION] = 0
         verdicts[self.marks[turn] == 1, :OPENS_PLAY] = (0, 1, 0)
-        verdicts[turns.tagged("pasted")[turn]] = (0, 0, 1, 0)
+        pasted = turns.tagged("pasted") | (self._taken_for("pasted") & (self.marks != 0))
+        verdicts[pasted[turn]] = (0, 0, 1, 0)
         verdicts[self.documents[turn]] = 0
         return verdicts
 

@@ -10,6 +10,8 @@ export const KINDS = {
   fact: "blue",
   preference: "pink",
   observation: "blue",
+  event: "green",
+  plan: "amber",
   decision: "violet",
   lesson: "amber",
   incident: "red",

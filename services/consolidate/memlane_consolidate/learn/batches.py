@@ -1,0 +1,95 @@
+"""Packs what is unread into batches, each of which is one call to the model."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from memlane_consolidate.learn.selection import Line
+from memlane_core.domain.projects import scope
+from memlane_schemas.sleep import Bookmark
+
+_BATCH_TOKENS = 4_500
+_BATCH_LINES = 120
+
+
+class Part(NamedTuple):
+    """Consecutive turns of a thread. `first` and `last` include those that are not shown."""
+
+    lines: Sequence[Line]
+    first: Bookmark
+    last: Bookmark
+
+    @property
+    def thread(self) -> str:
+        return self.first.turn.thread
+
+    @property
+    def tokens(self) -> int:
+        return sum(line.tokens for line in self.lines)
+
+    def halves(self) -> list["Part"]:
+        """Divide it, unless it has just one new turn. The second half repeats a line as context."""
+        new = [place for place, line in enumerate(self.lines) if line.new]
+        if len(new) < 2:
+            return [self]
+        last, next_ = new[len(new) // 2 - 1], new[len(new) // 2]
+        earlier, later = self.lines[: last + 1], self.lines[last + 1 :]
+        context = [self.lines[0]._replace(new=False)]
+        context += [earlier[-1]._replace(new=False)] if last else []
+        return [
+            Part(earlier, self.first, earlier[-1].turn.bookmark()),
+            Part([*context, *later], self.lines[next_].turn.bookmark(), self.last),
+        ]
+
+
+@dataclass(eq=False)
+class Batch:
+    """Parts of threads of one project. `room` shrinks when the model's context proves too small."""
+
+    parts: list[Part] = field(default_factory=list)
+    room: float = 1
+
+    @property
+    def project(self) -> str | None:
+        return self.parts[0].lines[-1].turn.project
+
+    @property
+    def threads(self) -> set[str]:
+        return {part.thread for part in self.parts}
+
+    @property
+    def lines(self) -> list[Line]:
+        """The model reads the oldest thread first."""
+        parts = sorted(self.parts, key=lambda part: part.lines[-1].turn.at)
+        return [line for part in parts for line in part.lines]
+
+    def halves(self, room: float) -> list["Batch"]:
+        parts = self.parts if len(self.parts) > 1 else self.parts[0].halves()
+        middle = (len(parts) + 1) // 2
+        return [Batch(half, room) for half in (parts[:middle], parts[middle:]) if half]
+
+
+def _fitting(part: Part) -> Iterator[Part]:
+    fits = part.tokens <= _BATCH_TOKENS and len(part.lines) <= _BATCH_LINES
+    if fits or len(halves := part.halves()) == 1:
+        yield part
+    else:
+        for half in halves:
+            yield from _fitting(half)
+
+
+def pack(parts: Iterable[Part]) -> list[Batch]:
+    """Keep the order of the parts, which for those of one thread is the order of reading."""
+    batches: list[Batch] = []
+    filling: dict[str | None, tuple[int, int, int]] = {}
+    latest: dict[str, int] = {}
+    for part in (piece for whole in parts for piece in _fitting(whole)):
+        project = scope(part.lines[-1].turn.project)
+        number, tokens, lines = filling.get(project, (-1, 0, 0))
+        tokens, lines = tokens + part.tokens, lines + len(part.lines)
+        if number <= latest.get(part.thread, -1) or tokens > _BATCH_TOKENS or lines > _BATCH_LINES:
+            number, tokens, lines = len(batches), part.tokens, len(part.lines)
+            batches.append(Batch())
+        batches[number].parts.append(part)
+        filling[project], latest[part.thread] = (number, tokens, lines), number
+    return batches

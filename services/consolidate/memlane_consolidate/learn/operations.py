@@ -1,0 +1,244 @@
+"""The operations that the model returns for a batch, and the checks that they must pass."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import ValidationError, WrapValidator, model_validator
+
+from memlane_consolidate.learn import dates
+from memlane_consolidate.learn.material import Material
+from memlane_consolidate.learn.quotes import find_quote
+from memlane_consolidate.run.history import HistoryTurn
+from memlane_consolidate.words import names
+from memlane_core.base.hashing import canonical_text
+from memlane_core.domain.state.memories import MemoryEntry
+from memlane_core.text.quoting import for_prompt
+from memlane_schemas.base import Model, Share
+from memlane_schemas.memories import Assertion, Source
+from memlane_schemas.sleep import Verdict
+
+_TEXT_CHARACTERS = 600
+_A_TURN = 16
+_UNDATED_PLAN = timedelta(days=180)
+INSTANT = timedelta(seconds=1)
+
+
+def _or_nothing(value: object, validate: Any) -> Any:
+    try:
+        return validate(value)
+    except ValidationError:
+        return None
+
+
+# A botched detail is left out, so that it does not cost the whole reply.
+Detail = WrapValidator(_or_nothing)
+Text = Annotated[str | None, Detail]
+Labels = Annotated[tuple[str, ...] | None, Detail]
+Kind = Literal["fact", "preference", "decision", "lesson", "event", "plan"]
+
+
+class Add(Model):
+    id: Text = None
+    turn: int
+    quote: str
+    text: str
+    kind: Annotated[Kind | None, Detail] = None
+    since: Text = None
+    until: Text = None
+    replaces: Labels = None
+    conflicts: Labels = None
+    why: Text = None
+    topic: Text = None
+    importance: Annotated[Share | None, Detail] = None
+    emotion: Annotated[Share | None, Detail] = None
+
+
+class Revise(Model):
+    memory: str
+    turn: int
+    quote: str
+    text: str
+    until: Text = None
+
+
+class End(Model):
+    memories: tuple[str, ...]
+    turn: int
+    quote: str
+    on: Text = None
+
+
+class Extracted(Model):
+    # Verdicts on turns come first, so that a model has given them before it writes any memory.
+    fiction: tuple[int, ...] = ()
+    pasted: tuple[int, ...] = ()
+    add: tuple[Add, ...] = ()
+    revise: tuple[Revise, ...] = ()
+    end: tuple[End, ...] = ()
+
+    @model_validator(mode="after")
+    def _answers_the_question(self) -> Self:
+        if not self.model_fields_set:
+            raise ValueError("it has none of the fields")
+        return self
+
+
+@dataclass(eq=False)
+class Draft:
+    """A memory that is to be written. What it `corrects` was wrong, and the rest has changed."""
+
+    assertion: Assertion
+    turn: HistoryTurn
+    number: int
+    """Its place among those from its turn."""
+    replaces: list["Draft | MemoryEntry"] = field(default_factory=list)
+    conflicts: list["Draft | MemoryEntry"] = field(default_factory=list)
+    corrects: MemoryEntry | None = None
+
+    @property
+    def once(self) -> tuple[object, ...]:
+        """This leaves out its words, which a model that is asked again may choose differently."""
+        return "extract", self.turn.key, self.turn.recorded_at, self.number
+
+    @property
+    def start(self) -> datetime:
+        return self.assertion.valid_from or self.turn.at
+
+    def change(self, **fields: object) -> None:
+        self.assertion = self.assertion.model_copy(update=fields)
+
+
+@dataclass(frozen=True)
+class Ending:
+    entry: MemoryEntry
+    at: datetime
+    turn: HistoryTurn
+
+
+@dataclass
+class Findings:
+    drafts: list[Draft] = field(default_factory=list)
+    endings: list[Ending] = field(default_factory=list)
+    verdicts: list[tuple[HistoryTurn, Verdict]] = field(default_factory=list)
+    dropped: int = 0
+
+
+def _day(given: str | None, turn: HistoryTurn) -> datetime | None:
+    """On the day of the turn itself, its time is the best that is known."""
+    found = dates.resolve(given, turn.at)
+    return turn.at if found and found.date() == turn.at.date() else found
+
+
+def _period(
+    kind: str, since: str | None, until: str | None, turn: HistoryTurn
+) -> tuple[datetime | None, datetime | None]:
+    if kind == "plan":  # A plan holds from when it is told until its last day is over.
+        end = dates.end_of(until, turn.at) or dates.end_of(since, turn.at)
+        return turn.at, max(end or turn.at + _UNDATED_PLAN, turn.at + INSTANT)
+    start, end = _day(since, turn), None if kind == "event" else _day(until, turn)
+    if end and end < turn.at and not (start and start < end):
+        return None, end  # It was over before it was told, and its start is unknown.
+    start = start or turn.at
+    return start, end and max(end, start + INSTANT)
+
+
+def _borrowed_names(text: str, turn: HistoryTurn, shown: Material) -> Iterator[Source]:
+    """Cite where each name comes from that the turn itself lacks, so that erasure follows it."""
+    turns = sorted((line.turn for line in shown.lines), key=lambda t: t.thread != turn.thread)
+    places = [
+        *((other.text, other.source) for other in turns if other.role == "user"),
+        *((e.memory.text, e.memory.id) for e in shown.memories.values()),
+        *((e.text, (e.thread, e.id)) for e in shown.profile),
+    ]
+    for name, start in names(text):
+        if start and name.casefold() not in turn.text.casefold():
+            match next((place for said, place in places if name in said), None):
+                case str(memory_id):
+                    yield Source(type="memory", id=memory_id)
+                case (thread, turn_id):
+                    yield Source(type="turn", thread=thread, id=turn_id, quote=name)
+                case source if source:
+                    yield source(name)
+
+
+def _assertion(added: Add, turn: HistoryTurn, quote: str, shown: Material) -> Assertion | None:
+    if not 0 < len(text := for_prompt(added.text).strip()) <= _TEXT_CHARACTERS:
+        return None
+    why = for_prompt(added.why or "").strip()[:_TEXT_CHARACTERS] or None
+    kind = "fact" if not added.kind or (added.kind == "decision" and not why) else added.kind
+    start, end = _period(kind, added.since, added.until, turn)
+    topic = canonical_text(added.topic or "")[:64]
+    return Assertion(
+        text=text,
+        kind=kind,
+        rationale=why,
+        project=turn.project,
+        valid_from=start,
+        valid_to=end,
+        sources=tuple(dict.fromkeys([turn.source(quote), *_borrowed_names(text, turn, shown)])),
+        topics=(topic,) if topic else (),
+        importance=0.5 if added.importance is None else added.importance,
+        emotion=added.emotion or 0,
+    )
+
+
+def _revision(revised: Revise, old: MemoryEntry) -> Add:
+    kept = {"kind": old.memory.kind, "why": old.memory.rationale}
+    return Add.model_validate(dict(revised) | kept | {"importance": old.memory.importance})
+
+
+def check(reply: Extracted, shown: Material) -> Findings:
+    """Keep the operations whose quote is really in a turn of the user's own life."""
+    verdicts: dict[int, Verdict] = dict.fromkeys(shown.turns, "own")
+    verdicts |= dict.fromkeys(set(reply.pasted) & set(verdicts), "pasted")
+    verdicts |= dict.fromkeys(set(reply.fiction) & set(verdicts), "fiction")
+    own = {n: line.turn for n, line in shown.turns.items() if verdicts[n] == "own"}
+    found = Findings(verdicts=[(shown.turns[n].turn, verdict) for n, verdict in verdicts.items()])
+
+    def quoted(operation: Add | End) -> tuple[HistoryTurn, str] | None:
+        # Models miscount, so the neighbouring turns are tried too.
+        for turn in filter(None, (own.get(operation.turn + step) for step in (0, -1, 1))):
+            if quote := find_quote(operation.quote, turn.text):
+                return (turn, quote) if verdicts.get(operation.turn, "own") == "own" else None
+        return None
+
+    def label(given: str | None) -> str:
+        return (given or "").strip().lower()
+
+    labelled: dict[str, Draft | MemoryEntry] = dict(shown.memories)
+    wanted: list[tuple[Add, MemoryEntry | None]] = [(added, None) for added in reply.add]
+    for revised in reply.revise:
+        old = shown.memories.get(label(revised.memory))
+        wanted.append((_revision(revised, old) if old else Add.model_validate(dict(revised)), old))
+    counts, links = Counter[int](), []
+    for added, old in wanted:
+        source = quoted(added)
+        assertion = _assertion(added, *source, shown) if source else None
+        if not (source and assertion) or counts[source[0].key] == _A_TURN:
+            found.dropped += 1
+            continue
+        found.drafts.append(draft := Draft(assertion, source[0], counts[source[0].key]))
+        counts[source[0].key] += 1
+        draft.corrects = old
+        labelled.setdefault(label(added.id), draft)
+        links += [
+            (draft, draft.replaces, added.replaces),
+            (draft, draft.conflicts, added.conflicts),
+        ]
+    for draft, targets, labels in links:
+        named = (labelled.get(label(each)) for each in labels or () if label(each))
+        targets += [each for each in dict.fromkeys(named) if each and each is not draft]
+    for ended in reply.end:
+        if not (source := quoted(ended)):
+            found.dropped += 1
+            continue
+        at = _day(ended.on, source[0]) or source[0].at
+        for target in (labelled.get(label(each)) for each in ended.memories if label(each)):
+            if isinstance(target, Draft):
+                target.change(valid_to=max(at, target.start + INSTANT))
+            elif target:
+                found.endings.append(Ending(target, at, source[0]))
+    return found
