@@ -13,8 +13,9 @@ from memlane_cli.commands import application
 from memlane_cli.stack.workers import NAMES
 from memlane_core.config.address import Address
 from memlane_core.config.settings import Settings
+from memlane_gateway import openapi
 from memlane_ingest.projection.database import create_tables
-from memlane_schemas import limits
+from memlane_schemas import VERSION, limits
 from memlane_schemas.operations import OPERATIONS
 
 ROOT = Path(__file__).parent.parent
@@ -150,6 +151,8 @@ def tables_page():
 
 def files():
     schemas = documents.json_schemas() | {"asyncapi.json": documents.asyncapi()}
+    # Without routes it describes the operations alone. The TypeScript client is typed from it.
+    schemas["openapi.json"] = openapi.document(FastAPI(title="Memlane", version=VERSION))
     return {
         f"schemas/generated/{name}": json.dumps(document, indent=1, ensure_ascii=False) + "\n"
         for name, document in schemas.items()
