@@ -7,6 +7,7 @@ from pathlib import Path
 
 import duckdb
 import typer.main
+from fastapi import FastAPI
 
 from docs import schema_documents as documents
 from memlane_cli.commands import application

@@ -35,9 +35,10 @@ def langgraph_agent(pick, url, user, *, is_async=False):
         langchain_model(url), [weather], middleware=[memory], checkpointer=InMemorySaver()
     )
     config = {"configurable": {"user_id": user, "thread_id": "t"}}
-    for text in (QUESTION, "Again?"):
-        asked = {"messages": [("user", text)]}, config
-        state = asyncio.run(agent.ainvoke(*asked)) if is_async else agent.invoke(*asked)
+    with asyncio.Runner() as loop:
+        for text in (QUESTION, "Again?"):
+            asked = {"messages": [("user", text)]}, config
+            state = loop.run(agent.ainvoke(*asked)) if is_async else agent.invoke(*asked)
     return state["messages"]
 
 

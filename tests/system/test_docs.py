@@ -45,3 +45,29 @@ def test_the_readme_example_prints_what_it_says(stack):
     )
 
     assert done.stdout.strip() == example.rpartition("# ")[2].strip(), done.stderr
+
+
+def test_the_examples_for_products_run(stack, model, tmp_path):
+    examples = [each for each in blocks("docs/building.md", "python") if "adapters" not in each]
+    check = (
+        'reply("ada@example.com", "I keep bees.")\nprint(reply("ada@example.com", "My bees?"))\n'
+    )
+    (tmp_path / "bot.py").write_text("\n".join([examples[0], check, *examples[1:-1]]))
+    (tmp_path / "test_bot.py").write_text(examples[-1])
+    model.answer = lambda asked: "Known." if "keep bees" in str(asked) else "Unknown."
+    environment = stack.environment | {"OPENAI_BASE_URL": model.url, "OPENAI_API_KEY": "unused"}
+
+    def run(*arguments):
+        command = [sys.executable, *arguments]
+        return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
+
+    printed = run("bot.py")
+
+    for expected in (
+        "Known.",
+        "'ada@example.com'",
+        "[{'order': 1042}, {'order': 1042}]",
+        "14 days",
+    ):
+        assert expected in printed
+    assert "1 passed" in run("-m", "pytest", "-q")

@@ -46,3 +46,16 @@ async def test_curl(stack, owner, space):
     found = json.loads(run("sh", "curl.sh", URL=url, KEY=key, SPACE=space).splitlines()[-1])
 
     assert {hit["type"] for hit in found["hits"]} == {"turn", "memory"}
+
+
+def test_the_support_bot_keeps_its_customers_apart(stack, space, model):
+    model.answer = lambda asked: f"Orbi: {'Orbi' in str(asked)}, {'red button' in str(asked)}"
+    question = "How do I reset my router?"
+    lines = f"a@{space}: My router is an Orbi.\nb@{space}: {question}\na@{space}: {question}\n"
+    openai = {"OPENAI_BASE_URL": model.url, "OPENAI_API_KEY": "unused", "OPENAI_MODEL": "scripted"}
+
+    command, environment = [sys.executable, EXAMPLES / "support_bot.py"], stack.environment | openai
+    printed = subprocess.check_output(command, input=lines, env=environment, text=True)
+
+    answers = printed.strip().split("\n\n")[1:]
+    assert answers == [f"To b@{space}: Orbi: False, True", f"To a@{space}: Orbi: True, True"]
