@@ -28,7 +28,7 @@ services:
     command: [prepare, --server, "nats:4222"]
 
   nats:
-    image: nats:2.14-alpine
+    image: nats:2.15.1-alpine
     user: "1000:1000"
     # `setup` writes this file, with the users and `sync_interval: always`.
     command: [nats-server, --config, /data/run/nats-server.conf, --addr, 0.0.0.0, --port, "4222"]

@@ -9,15 +9,10 @@ from tests.support.stack import eventually
 _DAY_SECONDS = 2
 
 
-def cpu_seconds(stack):
-    """With the children that have ended, which is where a run's time goes."""
-    return sum(sum(process.cpu_times()[:4]) for process in stack.processes())
-
-
 async def cpu_during(stack, seconds):
-    before = cpu_seconds(stack)
+    before = stack.cpu_seconds()
     await asyncio.sleep(seconds)
-    return cpu_seconds(stack) - before
+    return stack.cpu_seconds() - before
 
 
 async def main(spaces, days):

@@ -43,19 +43,15 @@ async def fill(memlane, turns, distinct, seed):
         await memlane.record(f"{seed}-{thread}", [t | {"text": chance.choice(texts)} for t in said])
 
 
-def cpu_seconds(stack):
-    return sum(sum(process.cpu_times()[:4]) for process in stack.processes())
-
-
 async def measured_sleep(stack, memlane):
     """CPU time is the whole stack's. Memory is the peak of the worker with its child."""
     [worker] = stack.processes("consolidate")
-    before, started, peak = cpu_seconds(stack), time.perf_counter(), 0
+    before, started, peak = stack.cpu_seconds(), time.perf_counter(), 0
     sleeping = asyncio.ensure_future(memlane.sleep())
     while not (await asyncio.wait([sleeping], timeout=0.1))[0]:
         with suppress(psutil.Error):
             peak = max(peak, resident_mb([worker, *worker.children()]))
-    slept, cpu = sleeping.result(), cpu_seconds(stack) - before
+    slept, cpu = sleeping.result(), stack.cpu_seconds() - before
     wrote = f"{slept.entities} people, {slept.links} links"
     wrote += f", {slept.cooled} cooled" if slept.cooled else ""
     return f"{time.perf_counter() - started:.1f} s ({cpu:.1f} s CPU), {peak:.0f} MB; {wrote}"

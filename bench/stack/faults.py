@@ -11,9 +11,9 @@ from pathlib import Path
 from bench.support import Results
 from tests.support.chaos import WORKERS, Chaos
 from tests.support.cluster import Cluster
-from tests.support.forked import ForkedStack
 from tests.support.model_server import ModelServer
 from tests.support.remains import holding
+from tests.support.stack import Stack
 
 
 async def run(chaos, kills, started):
@@ -40,7 +40,7 @@ def main():
         ModelServer() as model,
     ):
         outside = {"nats_url": cluster.url, "stream_replicas": 3} if cluster else {}
-        stack = ForkedStack(
+        stack = Stack(
             folder / "home",
             (*WORKERS, "assistant"),
             shards=2,

@@ -1,14 +1,11 @@
-"""Imports libraries without the optional dependencies that they load whenever those are installed.
-
-Neither library has a switch for this. Python's documented way to make an import fail is to put None
-in `sys.modules`, which is done only while the library is being imported.
-"""
+"""Imports libraries without the parts that Memlane does not use, for which they have no switch."""
 
 import sys
-from importlib import import_module
+from importlib import import_module, util
 
 
 def _import_without(name: str, extra: str) -> None:
+    """None in `sys.modules` is Python's documented way to make an import fail."""
     if name in sys.modules or extra in sys.modules:
         return
     sys.modules[extra] = None  # type: ignore[assignment]
@@ -28,3 +25,29 @@ def import_structlog() -> None:
     print local variables.
     """
     _import_without("structlog", "rich")
+
+
+def import_lance_models() -> None:
+    """Import lancedb's models for remote catalogues without their HTTP client or validators.
+
+    Those cost 0.8 s and 20 MB. Both are still loaded if anything uses them.
+    """
+    from pydantic import BaseModel
+
+    name = "lance_namespace_urllib3_client"
+    if name in sys.modules or not (spec := util.find_spec(name)):
+        return
+    package = sys.modules[name] = util.module_from_spec(spec)
+
+    def finish_import(attribute: str) -> object:
+        assert spec.loader
+        del vars(package)["__getattr__"]
+        spec.loader.exec_module(package)
+        return getattr(package, attribute)
+
+    vars(package)["__getattr__"] = finish_import
+    BaseModel.model_config["defer_build"] = True
+    try:
+        import_module(f"{name}.models")
+    finally:
+        del BaseModel.model_config["defer_build"]

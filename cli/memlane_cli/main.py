@@ -12,6 +12,10 @@ def main() -> None:
 
         run(options_of(sys.argv[2:]))
 
+    from memlane_core.runtime import platform
+
+    if advice := platform.unsupported():
+        sys.exit(advice)
     # Most of a command's time goes on imports, which make many objects and free none.
     gc.set_threshold(100_000)
     # Pydantic would search every installed package for plug-ins, and show them what it validates.

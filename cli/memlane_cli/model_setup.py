@@ -26,7 +26,8 @@ _TOKENS_A_TURN = (45, 15)
 
 def _workers_environment(home: Home) -> Mapping[str, str]:
     supervisor = process_list.living(home, process_list.SUPERVISOR)
-    return supervisor.environ() if supervisor else os.environ
+    process = supervisor and supervisor.process()
+    return process.environ() if process else os.environ
 
 
 def note_reading_cost(turns: int) -> None:

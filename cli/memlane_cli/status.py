@@ -52,7 +52,7 @@ async def _part(asking: Awaitable[Part], seconds: float | None) -> Part | None:
 async def gather(memlane: Memlane) -> Status:
     home = Home.from_environment()
     members = [
-        m for m in process_list.read(home) if m.name != process_list.SUPERVISOR and m.process()
+        m for m in process_list.read(home) if m.name != process_list.SUPERVISOR and m.is_alive()
     ]
     running = {member.name for member in members}
     hasty = memlane.using()  # Only a worker that is known to be starting is worth waiting for.

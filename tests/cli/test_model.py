@@ -4,14 +4,16 @@ import stat
 
 import pytest
 
-from memlane.errors import Conflict, InvalidRequest
+from memlane.errors import Conflict, Forbidden, InvalidRequest
 from memlane.home import Home
 from memlane_core.config.settings import Settings
 from memlane_core.llm.choosing import ModelChoice
 from memlane_core.llm.offers import HOSTED
 from memlane_core.llm.offline import listing
 from memlane_schemas.models import ListModels, SetModel, TryModel
+from memlane_schemas.subjects import ALL
 from tests.support.model_server import Say
+from tests.support.stack import eventually
 
 KEY = "sk-ant-api03-" + "aB3'\\x" * 16
 
@@ -73,3 +75,23 @@ async def test_nothing_is_saved_that_fails_or_that_the_environment_overrules(hom
     with pytest.raises(Conflict, match="MEMLANE_MODEL is set"):
         await ModelChoice(home, {"MEMLANE_MODEL": "a/b"}).save(SetModel(api_base=model.url))
     assert not home.settings_file.exists()
+
+
+async def test_a_running_stack_takes_up_a_model_and_gives_it_up(home, own_stack, model):
+    with own_stack(only=None) as stack:
+        ingest = stack.processes("ingest")
+
+        said = stack.run("model", "lmstudio").stdout
+
+        assert "Memlane now uses lm_studio/scripted." in said
+        async with await stack.connect() as memlane:
+            assert (await memlane.sleep_status()).model == "lm_studio/scripted"
+            assert len(stack.processes("assistant")) == 1
+            with pytest.raises(Forbidden):
+                await memlane.set_model(off=True)
+            everywhere = memlane.using(ALL)
+            assert (await everywhere.try_model(api_key=KEY)).problem is None
+            assert model.authorizations[-1] == f"Bearer {KEY}"
+            assert (await everywhere.set_model(off=True)).applied
+            await eventually(lambda: not stack.processes("assistant"))
+        assert stack.processes("ingest") == ingest

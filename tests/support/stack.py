@@ -88,6 +88,10 @@ class Stack:
         members = (member for member in process_list.read(self.home) if name in (None, member.name))
         return [process for member in members if (process := member.process())]
 
+    def cpu_seconds(self):
+        """Of every process so far, including the children that have ended."""
+        return sum(sum(process.cpu_times()[:4]) for process in self.processes())
+
     def diagnostics(self):
         return (self.home.run / "memlane.log").read_text()
 

@@ -2,17 +2,15 @@
 
 import asyncio
 import os
-import signal
 import subprocess
 from collections.abc import Awaitable, Callable
-from functools import partial
 from typing import Self, TypeVar
 
 from memlane import Memlane
 from memlane.errors import Forbidden, MemlaneError, Unavailable
 from memlane.home import Home
 from memlane.requests import Interrupted
-from memlane_cli.stack import supervisor, workers
+from memlane_cli.stack import workers
 from memlane_core.config.settings import Settings
 from memlane_core.transport.discovery import live_workers
 
@@ -74,12 +72,11 @@ class AssistantHost:
             with diagnostics.open("wb") as file:
                 # It has its own process group, so that Ctrl-C stops the answer and not the worker.
                 self._worker = subprocess.Popen(  # noqa: ASYNC220
-                    workers.command("assistant"),
+                    workers.command("assistant", parent=os.getpid()),
                     env=workers.ENVIRONMENT | os.environ,
                     stdin=subprocess.DEVNULL,
                     stdout=file,
                     stderr=file,
-                    preexec_fn=partial(supervisor.end_with_parent, signal.SIGTERM),
                     process_group=0,
                 )
             while not await self._answers():

@@ -10,8 +10,7 @@ import sys
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import partial
-from pathlib import Path
+from typing import NoReturn
 
 import nats.errors
 from nats.aio.client import Client
@@ -19,7 +18,14 @@ from nats.aio.client import Client
 from memlane.connection import connect, owner_url
 from memlane.errors import Forbidden, MemlaneError, Unavailable
 from memlane.home import Home
-from memlane_cli.stack import process_list, server_binary, server_config, supervisor, workers
+from memlane_cli.stack import (
+    diagnostics_file,
+    process_list,
+    server_binary,
+    server_config,
+    supervisor,
+    workers,
+)
 from memlane_cli.stack.setting_names import check_names
 from memlane_core.config.settings import Settings
 from memlane_core.transport.discovery import live_workers
@@ -29,11 +35,8 @@ _FAILURES = 2
 # An event that kills a worker is set aside after four deaths at most, so `up` waits for those.
 _DEATHS = 5
 _START_SECONDS = 900  # A first start downloads the embedding model.
-_DIAGNOSTICS_BYTES = 10 << 20
-
-
-def diagnostics_file(home: Home) -> Path:
-    return home.run / "memlane.log"
+# The supervisor first gives the workers, and then the server, their time to stop.
+_SUPERVISOR_STOP_SECONDS = 20
 
 
 def is_running(home: Home) -> bool:
@@ -42,18 +45,36 @@ def is_running(home: Home) -> bool:
 
 def _children(
     home: Home, settings: Settings, scale: Mapping[str, int]
-) -> list[tuple[str, list[str]]]:
-    # The assistant is of no use without a model.
-    counts = dict.fromkeys(workers.NAMES, 1) | ({} if settings.model else {"assistant": 0})
+) -> list[tuple[str, list[str] | None, bool, bool]]:
+    """Return the first fields of each `SupervisedProcess`, in the order in which they start."""
+    # The assistant is of no use without a model. If it is asked for, it is left to say so.
+    idle = set() if settings.model else {"assistant"} - set(scale)
     children = [
-        (name, workers.command(name))
-        for name, count in (counts | dict(scale)).items()
-        for _ in range(count)
+        (name, None, name not in idle, name == "assistant")
+        for name in workers.START_ORDER
+        for _ in range(scale.get(name, 1))
     ]
     if settings.nats_url:
-        return children
+        return [*children]
     server = [str(server_binary.find()), "--config", str(server_config.config_file(home))]
-    return [(process_list.SERVER, server), *children]
+    return [(process_list.SERVER, server, True, False), *children]
+
+
+def _supervisor_command(home: Home, scale: Mapping[str, int], parent: int = 0) -> list[str]:
+    settings = Settings.load(home)
+    check_names(home)
+    server_config.prepare(home)
+    plan = {
+        "home": str(home.path),
+        "parent": parent,
+        "logging": [settings.log_format, settings.log_level],
+        "children": _children(home, settings, scale),
+    }
+    return [sys.executable, "-P", "-m", supervisor.__name__, json.dumps(plan)]
+
+
+def _environment(home: Home, extra: Mapping[str, str] | None = None) -> dict[str, str]:
+    return {**workers.ENVIRONMENT, **os.environ, **(extra or {}), "MEMLANE_HOME": str(home.path)}
 
 
 def launch(
@@ -64,40 +85,39 @@ def launch(
     environment: Mapping[str, str] | None = None,
 ) -> subprocess.Popen[bytes]:
     """Start the supervisor, without waiting for the workers."""
-    settings = Settings.load(home)
-    check_names(home)
-    server_config.prepare(home)
-    plan = {
-        "home": str(home.path),
-        "logging": [settings.log_format, settings.log_level],
-        "children": _children(home, settings, scale or {}),
-    }
-    written = diagnostics_file(home)
-    if written.exists() and written.stat().st_size > _DIAGNOSTICS_BYTES:
-        written.replace(written.with_suffix(".old"))
-    own = {**workers.ENVIRONMENT, **os.environ, **(environment or {})}
-    with open(written, "ab", opener=partial(os.open, mode=0o600)) as file:
+    command = _supervisor_command(home, scale or {}, parent=0 if detach else os.getpid())
+    with diagnostics_file.open_for_appending(home) as file:
         return subprocess.Popen(
-            [sys.executable, "-P", "-m", supervisor.__name__, json.dumps(plan)],
-            env=own | {"MEMLANE_HOME": str(home.path)},
+            command,
+            env=_environment(home, environment),
             stdin=subprocess.DEVNULL,
             stdout=file if detach else None,
             stderr=file if detach else None,
             start_new_session=True,
-            preexec_fn=None if detach else partial(supervisor.end_with_parent, signal.SIGTERM),
         )
 
 
+def become_supervisor(home: Home) -> NoReturn:
+    """Replace this process with the supervisor, for a service manager to watch."""
+    home.create()
+    with diagnostics_file.open_for_appending(home) as file:
+        os.dup2(file.fileno(), 1)
+        os.dup2(file.fileno(), 2)
+    command = _supervisor_command(home, {})
+    os.execve(command[0], command, _environment(home))
+
+
 def _failure(home: Home, what: str) -> MemlaneError:
-    lines = diagnostics_file(home).read_text(errors="replace").splitlines()[-60:]
-    telling = [line for line in lines if any(word in line for word in ("rror", "FTL", "memlane:"))]
-    return MemlaneError("\n".join([f"{what} (see {diagnostics_file(home)})", *telling[-2:]]))
+    heading = f"{what} (see {diagnostics_file.path(home)})"
+    return MemlaneError("\n".join([heading, *diagnostics_file.last_errors(home)]))
 
 
 async def _all_answer(
     home: Home, settings: Settings, members: list[process_list.StackProcess]
 ) -> bool:
     wanted = {member.pid for member in members if member.name in workers.NAMES}
+    if not all(member.pid for member in members):
+        return False
     try:
         connection = await connect(owner_url(settings, home), settings, "memlane-up")
     except Unavailable:
@@ -131,7 +151,7 @@ async def wait_until_ready(home: Home, started: subprocess.Popen[bytes] | None =
         with suppress(Forbidden):  # Another server has the port, which ours is about to report.
             if members and await _all_answer(home, settings, members):
                 return
-        await asyncio.sleep(0.1)
+        await asyncio.sleep(0.05)
 
 
 async def up(
@@ -144,9 +164,9 @@ async def up(
 
 def down(home: Home) -> bool:
     """Returns whether anything was running."""
-    was_running = any(member.process() for member in process_list.read(home))
+    was_running = any(member.is_alive() for member in process_list.read(home))
     if running := process_list.living(home, process_list.SUPERVISOR):
-        supervisor.stop([running])
+        supervisor.stop([running], _SUPERVISOR_STOP_SECONDS)
     supervisor.stop_members(process_list.read(home))
     return was_running
 

@@ -1,7 +1,15 @@
-"""The file in which the supervisor lists its processes, for other commands to read."""
+"""The file in which the supervisor lists its processes, and the locks that show which still run.
 
+Each process holds the lock on a file of its own, and the system releases it however the process
+ends. So neither a reused process id nor a change of the clock can mislead a reader.
+"""
+
+import fcntl
 import json
+import os
+import tempfile
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 import psutil
@@ -15,41 +23,69 @@ SERVER = "nats-server"
 class StackProcess(NamedTuple):
     name: str
     pid: int
-    born: float
+    lock: str
+    """The path of the file that it keeps locked."""
     failures: int = 0
     """How often in a row it has exited soon after starting."""
     killed: bool = False
     """Whether a signal ended it the last time."""
 
-    @classmethod
-    def of(cls, name: str, pid: int, failures: int = 0, killed: bool = False) -> "StackProcess":
-        return cls(name, pid, _born(psutil.Process(pid)), failures, killed)
+    def is_alive(self) -> bool:
+        try:
+            with open(self.lock, "rb") as file:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+        except FileNotFoundError:
+            pass
+        return False
 
     def process(self) -> psutil.Process | None:
         """Return the process, or None once it has ended, even if another now has its pid."""
         with suppress(psutil.Error):
-            process = psutil.Process(self.pid)
-            if abs(_born(process) - self.born) < 1 and process.status() != psutil.STATUS_ZOMBIE:
-                return process
+            return psutil.Process(self.pid) if self.is_alive() else None
         return None
 
+    def send_signal(self, number: int) -> None:
+        if self.is_alive():
+            with suppress(ProcessLookupError):
+                os.kill(self.pid, number)
 
-def _born(process: psutil.Process) -> float:
-    # This counts from the boot, because setting the clock moves both times alike.
-    return process.create_time() - psutil.boot_time()
+
+def _list_file(home: Home) -> Path:
+    return home.run / "processes.json"
+
+
+def _lock_folder(home: Home) -> Path:
+    return home.run / "alive"
+
+
+def new_lock(home: Home, name: str) -> tuple[int, str]:
+    """Lock a new empty file, and return its descriptor, for a process to inherit, and its path."""
+    _lock_folder(home).mkdir(parents=True, exist_ok=True)
+    descriptor, path = tempfile.mkstemp(prefix=f"{name}-", dir=_lock_folder(home))
+    fcntl.flock(descriptor, fcntl.LOCK_EX)
+    return descriptor, path
 
 
 def write(home: Home, members: list[StackProcess]) -> None:
-    write_private(home.run / "roster.json", json.dumps([psutil.boot_time(), members]))
+    """Replace the list, and delete the lock files of the processes that are no longer in it."""
+    names = [Path(member.lock).name for member in members]
+    entries = [member._replace(lock=name) for member, name in zip(members, names, strict=True)]
+    write_private(_list_file(home), json.dumps(entries))
+    for file in _lock_folder(home).glob("*"):
+        if file.name not in names:
+            file.unlink(missing_ok=True)
 
 
 def read(home: Home) -> list[StackProcess]:
     try:
-        booted, members = json.loads((home.run / "roster.json").read_bytes())
+        members = [StackProcess(*entry) for entry in json.loads(_list_file(home).read_bytes())]
     except FileNotFoundError:
         return []
-    return [StackProcess(*member) for member in members if abs(booted - psutil.boot_time()) < 60]
+    # The locks are named relative to the home, so that a copy of it does not seem to be running.
+    return [member._replace(lock=str(_lock_folder(home) / member.lock)) for member in members]
 
 
-def living(home: Home, name: str) -> psutil.Process | None:
-    return next((member.process() for member in read(home) if member.name == name), None)
+def living(home: Home, name: str) -> StackProcess | None:
+    return next((m for m in read(home) if m.name == name and m.is_alive()), None)

@@ -8,7 +8,6 @@ import shutil
 import subprocess
 import tarfile
 import tempfile
-import urllib.request
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,10 +16,10 @@ from filelock import FileLock
 
 from memlane.errors import MemlaneError
 from memlane_cli.render.output import note
+from memlane_core.config.settings import OLDEST_SERVER
 
-# 2.10 brought `sync_interval: always`, and before 2.10.23 a crash could lose a whole stream.
-OLDEST = (2, 10, 23)
-RELEASE = "2.12.7"
+# The tests have been run with this version. compose.yaml names the same one.
+RELEASE = "2.15.1"
 RELEASES = "https://github.com/nats-io/nats-server/releases/download"
 _KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
@@ -37,7 +36,7 @@ def is_usable(binary: str | Path) -> bool:
         version = re.search(r"v(\d+)\.(\d+)\.(\d+)", _output(binary, "--version"))
     except (OSError, subprocess.SubprocessError):
         return False
-    return version is not None and tuple(map(int, version.groups())) >= OLDEST
+    return version is not None and tuple(map(int, version.groups())) >= OLDEST_SERVER
 
 
 def _debian_source() -> str | None:
@@ -86,16 +85,21 @@ def from_debian(folder: Path) -> Path | None:
 
 
 def from_makers(folder: Path, releases: str = RELEASES) -> Path:
+    # Unlike urllib it brings root certificates, which python.org's build for macOS lacks.
+    import httpx
+
     machine = _ARCHITECTURES.get(platform.machine(), platform.machine())
     name = f"nats-server-v{RELEASE}-{platform.system().lower()}-{machine}"
 
     def fetch(file: str) -> bytes:
         try:
-            with urllib.request.urlopen(f"{releases}/v{RELEASE}/{file}", timeout=60) as reply:
-                return bytes(reply.read())
-        except OSError as error:
+            reply = httpx.get(f"{releases}/v{RELEASE}/{file}", timeout=60, follow_redirects=True)
+            return reply.raise_for_status().content
+        except httpx.HTTPError as error:
+            cause = str(error).partition("\n")[0]
             raise MemlaneError(
-                f"Cannot download nats-server ({error}). Put version 2.10.23 or newer on PATH."
+                f"Cannot download nats-server ({cause}). Put version 2.10.23 or newer on PATH, "
+                "for example with `brew install nats-server`."
             ) from error
 
     sums, archive = fetch("SHA256SUMS").decode(), fetch(f"{name}.tar.gz")

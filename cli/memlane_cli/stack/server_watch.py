@@ -7,13 +7,11 @@ machine.
 
 import os
 import re
+import select
 import shutil
-import subprocess
-import sys
 import time
 from contextlib import suppress
 from pathlib import Path
-from threading import Thread
 
 _COULD_NOT_WRITE = re.compile(
     rb"\[ERR\] .*(?:failed to store a msg|[Cc]ritical write error|DISABLED)"
@@ -23,26 +21,34 @@ _ROOM_BYTES = 16 << 20
 _PAUSE_SECONDS = 2
 
 
-def watch(server: "subprocess.Popen[bytes]", store: Path) -> None:
-    """Watch and pass on what the server writes to its stderr, which must be a pipe."""
-    Thread(target=_relay, args=(server, store), daemon=True).start()
+class ServerWatch:
+    """Passes on what the server writes to `stderr`, and notes the failed writes in it."""
 
+    def __init__(self, store: Path) -> None:
+        self._store = store
+        self.output, self.stderr = os.pipe()
+        self._unfinished_line = b""
+        self._failed_at: float | None = None
 
-def _relay(server: "subprocess.Popen[bytes]", store: Path) -> None:
-    assert server.stderr
-    failed = False
-    with server.stderr as lines:
-        for line in lines:
-            with suppress(OSError):  # The full disk may also hold the diagnostics.
-                os.write(sys.stderr.fileno(), line)
-            if not failed and (failed := bool(_COULD_NOT_WRITE.search(line))):
-                Thread(target=_end_once_there_is_room, args=(server, store), daemon=True).start()
+    def relay(self, seconds: float) -> None:
+        """Wait up to this long for the server to write something, and pass it on."""
+        if not select.select([self.output], [], [], seconds)[0]:
+            return
+        written = os.read(self.output, 1 << 16)
+        lines, newline, self._unfinished_line = (self._unfinished_line + written).rpartition(b"\n")
+        with suppress(OSError):  # The full disk may also hold the diagnostics.
+            os.write(2, lines + newline)
+        if self._failed_at is None and _COULD_NOT_WRITE.search(lines):
+            self._failed_at = time.monotonic()
 
-
-def _end_once_there_is_room(server: "subprocess.Popen[bytes]", store: Path) -> None:
-    while server.returncode is None:
-        time.sleep(_PAUSE_SECONDS)
+    def should_restart(self) -> bool:
+        """Return whether the server has failed to write, and there is room again."""
+        if self._failed_at is None or time.monotonic() < self._failed_at + _PAUSE_SECONDS:
+            return False
         with suppress(OSError):
-            if shutil.disk_usage(store).free >= _ROOM_BYTES:
-                server.terminate()
-                return
+            return shutil.disk_usage(self._store).free >= _ROOM_BYTES
+        return False
+
+    def forget_failure(self) -> None:
+        self.relay(0)
+        self._failed_at = None

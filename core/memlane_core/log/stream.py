@@ -19,6 +19,7 @@ from memlane.errors import MemlaneError, Unavailable
 from memlane.publishing import append
 from memlane.requests import request
 from memlane_core.base.times import micros
+from memlane_core.config.settings import OLDEST_SERVER
 from memlane_core.log.consumer import consume
 from memlane_core.log.records import Stored, decode
 from memlane_core.log.screening_progress import ScreeningProgress
@@ -62,8 +63,9 @@ class Log:
     @classmethod
     async def open(cls, connection: Client, replicas: int = 1) -> Self:
         version = connection.connected_server_version
-        if (version.major, version.minor) < (2, 10):
-            raise MemlaneError(f"Memlane needs nats-server 2.10 or newer, not {version}.")
+        if (found := (version.major, version.minor, version.patch)) < OLDEST_SERVER:
+            oldest, given = (".".join(map(str, each)) for each in (OLDEST_SERVER, found))
+            raise MemlaneError(f"Memlane needs nats-server {oldest} or newer, not {given}.")
         streams = connection.jsm(timeout=10)
         try:
             info = await streams.stream_info(STREAM)

@@ -6,6 +6,7 @@ import os
 import signal
 import socket
 import sys
+import time
 import uuid
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import AsyncExitStack
@@ -23,13 +24,14 @@ from memlane.errors import MemlaneError
 from memlane.home import Home
 from memlane_core.config.settings import Settings
 from memlane_core.log.stream import Log
-from memlane_core.runtime import diagnostics
+from memlane_core.runtime import diagnostics, platform
 from memlane_core.runtime.retry import retry
 from memlane_core.transport.service import Endpoints, Handlers
 from memlane_schemas import subjects
 
 logger = structlog.get_logger()
 _COLLECT_SECONDS = 20
+_IDLE_CPU_SECONDS = 0.4
 OwnSettings = TypeVar("OwnSettings", bound=Settings)
 
 
@@ -90,6 +92,17 @@ def run(name: str, settings_type: type[OwnSettings], wire: Wiring[OwnSettings]) 
     os._exit(status)
 
 
+async def _keep_memory_low() -> NoReturn:
+    platform.release_free_memory()
+    while True:
+        before = time.process_time()
+        await asyncio.sleep(_COLLECT_SECONDS)
+        gc.collect(1)  # A few dead cycles can hold many megabytes of a library's memory.
+        # A busy worker would soon need the memory again, and releasing it holds up allocations.
+        if time.process_time() - before < _IDLE_CPU_SECONDS:
+            platform.release_free_memory()
+
+
 async def _serve(name: str, settings: OwnSettings, home: Home, wire: Wiring[OwnSettings]) -> None:
     # The supervisor starts the server and the workers together.
     reach = partial(connect, owner_url(settings, home), settings, f"memlane-{name}")
@@ -109,8 +122,6 @@ async def _serve(name: str, settings: OwnSettings, home: Home, wire: Wiring[OwnS
         gc.set_threshold(20_000, 20, 50)
         logger.info("ready", pid=os.getpid())
         try:
-            while True:
-                await asyncio.sleep(_COLLECT_SECONDS)
-                gc.collect(1)  # A few dead cycles can hold many megabytes of a library's memory.
+            await _keep_memory_low()
         finally:
             await endpoints.stop()

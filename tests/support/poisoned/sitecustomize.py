@@ -5,12 +5,15 @@ import re
 import signal
 import sys
 
+WORKERS = ("ingest", "recall")
+
 
 def _poison(module, name, words):
     real = getattr(module, name)
 
     def poisoned(text, *more, **named):
-        if not os.path.exists(os.path.join(os.environ["MEMLANE_HOME"], "cured")):
+        cured = os.path.exists(os.path.join(os.environ["MEMLANE_HOME"], "cured"))
+        if sys.argv[-1] in WORKERS and not cured:
             for word, harm in words.items():
                 if word in text:
                     harm()
@@ -31,7 +34,8 @@ def _die():
     os.kill(os.getpid(), signal.SIGKILL)
 
 
-if {"ingest", "recall"} & {*sys.orig_argv[-1:]}:
+# Workers are forked from the supervisor, unless something else started them.
+if sys.orig_argv[-1] in WORKERS or "memlane_cli.stack.supervisor" in sys.orig_argv:
     from memlane import marker
     from memlane_core.index import search_columns
 

@@ -11,6 +11,7 @@ from datetime import datetime
 from pathlib import Path
 
 from memlane import Conflict
+from memlane_core.runtime import platform
 
 
 @dataclass
@@ -42,7 +43,7 @@ def check_free(path: Path, replaceable: bool) -> None:
 def _sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        platform.sync_to_disk(descriptor)
     finally:
         os.close(descriptor)
 

@@ -1,8 +1,6 @@
 """Embeds live texts at once, and all other texts in the background, newest first."""
 
 import asyncio
-import os
-import sys
 import time
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Mapping
@@ -17,6 +15,7 @@ from memlane_core.base.arrays import Ints
 from memlane_core.domain.turns import Embeddable
 from memlane_core.index import vectors
 from memlane_core.index.vectors import Embedded
+from memlane_core.runtime import platform
 from memlane_core.runtime.watchdog import working_on
 from memlane_core.statements.reader import Reader
 from memlane_ingest.embedding.vector_store import VectorStore
@@ -51,10 +50,9 @@ Origin = tuple[str, int]
 def _lower_priority() -> None:
     """Lets recall go first during an import, yet keeps a third of a core beside a busy program.
 
-    Linux gives each thread its own priority. Each step of niceness costs a fifth of its weight.
+    Each step of niceness costs a thread a fifth of its weight.
     """
-    if sys.platform == "linux":
-        os.nice(_BULK_NICENESS)
+    platform.lower_thread_priority(_BULK_NICENESS)
 
 
 class EmbedderPool:

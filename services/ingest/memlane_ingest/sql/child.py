@@ -2,7 +2,6 @@
 
 import decimal
 import math
-import resource
 import sys
 from typing import Any
 
@@ -11,7 +10,7 @@ import orjson
 import pyarrow as pa
 
 from memlane.errors import InvalidRequest, TooLarge
-from memlane_core.runtime import child_process
+from memlane_core.runtime import child_process, platform
 from memlane_ingest.sql import errors
 from memlane_schemas.limits import SQL_RESULT_BYTES
 
@@ -105,7 +104,7 @@ def _answer(job: dict[str, Any], memory_mb: int) -> dict[str, object]:
 def main() -> None:
     memory_mb = int(sys.argv[1])
     # DuckDB's own limit does not cover large strings.
-    resource.setrlimit(resource.RLIMIT_DATA, (memory_mb << 20,) * 2)
+    platform.limit_memory(memory_mb << 20)
     child_process.serve(lambda job, _: _answer(job, memory_mb))
 
 
