@@ -11,7 +11,7 @@ import typer
 from memlane.errors import InvalidRequest, MemlaneError
 from memlane.home import Home
 from memlane_cli.render import output
-from memlane_cli.stack import control, process_list
+from memlane_cli.stack import control
 from memlane_core.config import saving
 from memlane_core.config.settings import Settings
 from memlane_core.llm.choosing import ModelChoice
@@ -24,16 +24,10 @@ _RESTART_SECONDS = 40
 _TOKENS_A_TURN = (45, 15)
 
 
-def _workers_environment(home: Home) -> Mapping[str, str]:
-    supervisor = process_list.living(home, process_list.SUPERVISOR)
-    process = supervisor and supervisor.process()
-    return process.environ() if process else os.environ
-
-
 def note_reading_cost(turns: int) -> None:
     """Say roughly what it will cost to have newly imported turns read, if a model is in use."""
     home = Home.from_environment()
-    if model := _workers_environment(home).get("MEMLANE_MODEL") or Settings.load(home).model:
+    if model := control.workers_environment(home).get("MEMLANE_MODEL") or Settings.load(home).model:
         sent, received = (turns * each for each in _TOKENS_A_TURN)
         cost = "" if (price := cost_of(model, sent, received)) is None else f" (${price:,.2f})"
         output.note(
@@ -100,7 +94,7 @@ def _show_saved(saved: ModelSaved) -> None:
 
 async def run(asked: SetModel, *, new_key: bool, only_try: bool, as_json: bool) -> None:
     home = Home.from_environment()
-    choice = ModelChoice(home, _workers_environment(home))
+    choice = ModelChoice(home, control.workers_environment(home))
     if not (asked.model or asked.api_base or asked.off or new_key or only_try):
         output.show(models := await choice.offers(ListModels()), as_json, _show_offers)
         if as_json or not sys.stdin.isatty():

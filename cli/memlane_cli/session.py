@@ -3,18 +3,22 @@
 import asyncio
 import json
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, TypeVar
 from zoneinfo import ZoneInfo
 
-from memlane.errors import InvalidRequest
+from memlane.errors import InvalidRequest, Unavailable
 from memlane_cli.fast_imports import import_nats
 
 if TYPE_CHECKING:
+    from pydantic import BaseModel
+
     from memlane import Memlane
     from memlane_schemas.base import Outcome
 
 Result = TypeVar("Result")
+Reply = TypeVar("Reply", bound="BaseModel")
 
 
 def run(space: str | None, work: Callable[["Memlane"], Awaitable[Result]]) -> Result:
@@ -48,6 +52,52 @@ def change(
     from memlane_cli.render.output import say, show
 
     show(run(space, work), as_json, lambda _: say(done))
+
+
+async def _unknown_space(memlane: "Memlane") -> str | None:
+    """Return a message if the client's space has never been used."""
+    from difflib import get_close_matches
+
+    from memlane_schemas import limits, subjects
+
+    if memlane.space == subjects.DEFAULT_SPACE or memlane.role != "owner":
+        return None
+    view = await memlane.describe()
+    if view.turns or view.memories or view.pending:
+        return None
+    hasty = memlane.using(subjects.ALL)
+    hasty.worker_timeout = 0
+    names = []
+    with suppress(Unavailable):
+        names = [each.space for each in (await hasty.list_spaces(limit=limits.PAGE)).spaces]
+    if memlane.space in names:
+        return None
+    near = get_close_matches(memlane.space, names, 1)
+    hint = f"Did you mean {near[0]}?" if near else "`memlane spaces` lists them."
+    return f"There is no space named {memlane.space}. {hint}"
+
+
+def look_up(
+    space: str | None,
+    work: Callable[["Memlane"], Awaitable[Reply]],
+    as_json: bool,
+    for_people: Callable[[Reply], None],
+    found: Callable[[Reply], object],
+) -> None:
+    """Run a command that reads, and print its reply. If it `found` nothing because the space is
+    unknown, say that instead.
+    """
+    from memlane_cli.render.output import note, show
+
+    async def checked(memlane: "Memlane") -> tuple[Reply, str | None]:
+        reply = await work(memlane)
+        return reply, None if found(reply) else await _unknown_space(memlane)
+
+    reply, unknown = run(space, checked)
+    if unknown:
+        note(unknown)
+    if as_json or not unknown:
+        show(reply, as_json, for_people)
 
 
 def given(**fields: Any) -> dict[str, Any]:

@@ -118,3 +118,65 @@ def url(
     else:
         address = asyncio.run(control.agent_url(home, space))
     print(json.dumps({"url": address}) if as_json else address)
+
+
+service = typer.Typer(no_args_is_help=True, help="Start Memlane at login, with systemd or launchd.")
+app.add_typer(service, name="service")
+
+
+@service.command("print")
+def print_service(as_json: Json = False) -> None:
+    """Print the systemd user unit, or on macOS the launchd agent."""
+    import json
+
+    from memlane.home import Home
+    from memlane_cli.render.output import note
+    from memlane_cli.stack.service import for_home
+
+    found = for_home(Home.from_environment())
+    if as_json:
+        print(json.dumps({"path": str(found.path), "text": found.text}))
+        return
+    print(found.text, end="")
+    note(f"`memlane service install` writes this to {found.path} and starts it.")
+
+
+@service.command("install")
+def install_service(as_json: Json = False) -> None:
+    """Start Memlane now and at each login. Run it again after moving or upgrading Memlane."""
+    import json
+
+    from memlane.home import Home
+    from memlane_cli.render.output import say
+    from memlane_cli.stack.service import install
+
+    path = install(Home.from_environment())
+    done = f"Memlane is ready, and starts at each login. Its service is {path}"
+    say(json.dumps({"path": str(path)}) if as_json else done)
+
+
+@service.command("uninstall")
+def uninstall_service(as_json: Json = False) -> None:
+    """Stop the service and remove it. Your data stays."""
+    import json
+
+    from memlane.home import Home
+    from memlane_cli.render.output import say
+    from memlane_cli.stack.service import uninstall
+
+    path = uninstall(Home.from_environment())
+    done = f"Removed {path}" if path else "No service is installed for this home."
+    say(json.dumps({"path": path and str(path)}) if as_json else done)
+
+
+@service.command("run")
+def run_service() -> None:
+    """Run the stack in this process, as the service does, with diagnostics in run/memlane.log."""
+    from memlane.home import Home
+    from memlane_cli.render.output import note
+    from memlane_cli.stack import control
+
+    if control.is_running(home := Home.from_environment()):
+        note("Memlane is already running.")
+    else:
+        control.become_supervisor(home)

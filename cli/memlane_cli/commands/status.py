@@ -1,4 +1,4 @@
-"""The status command."""
+"""Commands that tell how Memlane is doing."""
 
 import typer
 
@@ -19,3 +19,19 @@ def status(space: AnySpace = None, as_json: Json = False) -> None:
     from memlane_schemas.subjects import ALL
 
     show(session.run(space or ALL, status.gather), as_json, status.describe)
+
+
+@app.command()
+def doctor(as_json: Json = False) -> None:
+    """Check the stack, disk, embedder, model and connected programs, and say what to do."""
+    from memlane_cli.fast_imports import import_nats
+    from memlane_cli.render.output import show
+
+    import_nats()
+    import asyncio
+
+    from memlane.home import Home
+    from memlane_cli.doctor.report import describe, examine
+
+    show(report := asyncio.run(examine(Home.from_environment())), as_json, describe)
+    raise typer.Exit(0 if report.ok else 1)

@@ -43,6 +43,13 @@ def is_running(home: Home) -> bool:
     return process_list.living(home, process_list.SUPERVISOR) is not None
 
 
+def workers_environment(home: Home) -> Mapping[str, str]:
+    """Return the environment of the running stack, or else this process's own."""
+    supervisor = process_list.living(home, process_list.SUPERVISOR)
+    process = supervisor.process() if supervisor else None
+    return process.environ() if process else os.environ
+
+
 def _children(
     home: Home, settings: Settings, scale: Mapping[str, int]
 ) -> list[tuple[str, list[str] | None, bool, bool]]:
@@ -60,7 +67,8 @@ def _children(
     return [(process_list.SERVER, server, True, False), *children]
 
 
-def _supervisor_command(home: Home, scale: Mapping[str, int], parent: int = 0) -> list[str]:
+def supervisor_command(home: Home, scale: Mapping[str, int] | None = None, parent: int = 0) -> list[str]:
+    """Check the settings, prepare the home and the server, and return the command to run."""
     settings = Settings.load(home)
     check_names(home)
     server_config.prepare(home)
@@ -68,7 +76,7 @@ def _supervisor_command(home: Home, scale: Mapping[str, int], parent: int = 0) -
         "home": str(home.path),
         "parent": parent,
         "logging": [settings.log_format, settings.log_level],
-        "children": _children(home, settings, scale),
+        "children": _children(home, settings, scale or {}),
     }
     return [sys.executable, "-P", "-m", supervisor.__name__, json.dumps(plan)]
 
@@ -85,7 +93,7 @@ def launch(
     environment: Mapping[str, str] | None = None,
 ) -> subprocess.Popen[bytes]:
     """Start the supervisor, without waiting for the workers."""
-    command = _supervisor_command(home, scale or {}, parent=0 if detach else os.getpid())
+    command = supervisor_command(home, scale, parent=0 if detach else os.getpid())
     with diagnostics_file.open_for_appending(home) as file:
         return subprocess.Popen(
             command,
@@ -103,7 +111,7 @@ def become_supervisor(home: Home) -> NoReturn:
     with diagnostics_file.open_for_appending(home) as file:
         os.dup2(file.fileno(), 1)
         os.dup2(file.fileno(), 2)
-    command = _supervisor_command(home, {})
+    command = supervisor_command(home)
     os.execve(command[0], command, _environment(home))
 
 

@@ -3,6 +3,7 @@
 No worker can, because each ignores the others' settings.
 """
 
+from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib import import_module
 
@@ -19,18 +20,27 @@ _PREFIX = "MEMLANE_"
 _OF_CLIENTS = ("home", "space", "hook_key", "hook_url")
 
 
-def check_names(home: Home) -> None:
-    written = map(str.upper, dotenv_values(home.settings_file, encoding="utf-8-sig"))
-    if not (given := [name.removeprefix(_PREFIX) for name in written if name.startswith(_PREFIX)]):
-        return
+def _variables(fields: Iterable[str]) -> set[str]:
+    return {_PREFIX + field.upper() for field in fields}
+
+
+def worker_settings() -> set[str]:
+    """Return the name of every variable that a worker reads."""
     for worker in workers.NAMES:
         import_module(f"memlane_{worker}.settings")
     kinds: list[type[Settings]] = [Address, *Settings.__subclasses__()]
-    declared = (name for kind in kinds for name in kind.model_fields)
-    known = {name.upper() for name in (*declared, *_OF_CLIENTS)}
-    for name in given:
-        if name not in known:
-            hint = "".join(f" Is it {_PREFIX}{near}?" for near in get_close_matches(name, known, 1))
-            raise InvalidRequest(
-                f"{home.settings_file}: there is no setting {_PREFIX}{name}.{hint}"
-            )
+    return _variables(name for kind in kinds for name in kind.model_fields)
+
+
+def check_names(home: Home) -> None:
+    written = map(str.upper, dotenv_values(home.settings_file, encoding="utf-8-sig"))
+    given = {name for name in written if name.startswith(_PREFIX)}
+    # The workers' own settings are slow to import, and most homes use none of them.
+    if given <= _variables(Settings.model_fields):
+        return
+    known = worker_settings() | _variables(_OF_CLIENTS)
+    if unknown := min(given - known, default=None):
+        endings = [name.removeprefix(_PREFIX) for name in known]
+        near = get_close_matches(unknown.removeprefix(_PREFIX), endings, 1)
+        hint = f" Is it {_PREFIX}{near[0]}?" if near else ""
+        raise InvalidRequest(f"{home.settings_file}: there is no setting {unknown}.{hint}")

@@ -1,0 +1,1 @@
+"""`memlane doctor`, which checks an installation and says what to do about each fault."""
