@@ -1,32 +1,73 @@
-"""What the whole stack costs on a laptop: memory at rest, start time, and a command's time."""
+"""What the whole stack costs on a laptop: ./run bench footprint"""
 
 import argparse
 import asyncio
+import random
 import statistics
+import sys
 import time
 from collections import Counter
+from pathlib import Path
 
-from bench.support import Results, fresh_stack
-from tests.support.turns import turns
+import httpx
 
-_REST_SECONDS = 45
+from bench.support import Results, fill, fresh_stack, spread, timed
+from tests.support.histories import sentence
+from tests.support.model_server import ModelServer, Say
+
+# Workers release their free memory after twenty idle seconds.
+_REST_SECONDS = 42
 
 
-def resting_mb(stack):
-    """Return the stack's PSS as it would be on a machine where nothing else maps its files.
+def memory(stack):
+    """Describe the stack's PSS as it would be if nothing else on the machine mapped its files.
 
-    That is its share of anonymous memory, plus each file's pages in the process that holds most.
+    That is its anonymous memory, plus each file's pages in the process that holds most of them.
     """
     [supervisor] = stack.processes("supervisor")
     anonymous, files = 0, Counter()
     for process in (supervisor, *supervisor.children(recursive=True)):
-        with open(f"/proc/{process.pid}/smaps_rollup") as rollup:
-            anonymous += next(int(line.split()[1]) for line in rollup if "Pss_Anon" in line) << 10
+        rollup = Path(f"/proc/{process.pid}/smaps_rollup").read_text().split()
+        anonymous += int(rollup[rollup.index("Pss_Anon:") + 1]) << 10
         files |= {m.path: m.rss - m.anonymous for m in process.memory_maps()}
-    return (anonymous + files.total()) / 1e6
+    total = anonymous + files.total()
+    return f"{total >> 20} MB PSS, of which {files.total() >> 20} MB is mapped files"
 
 
-def _seconds(work, runs, before=lambda: None):
+async def _at_rest(stack):
+    before = stack.cpu_seconds()
+    await asyncio.sleep(_REST_SECONDS)
+    return f"{memory(stack)}; {(stack.cpu_seconds() - before) / _REST_SECONDS:.2%} of a core"
+
+
+async def _resting_memory(results):
+    async def rest(when):
+        results.add(when, await _at_rest(stack), "< 400 MB")
+
+    with fresh_stack() as stack:
+        async with await stack.connect() as memlane:
+            await fill(memlane, 1300, seed=2)
+            await stack.settled()
+            await memlane.recall("garden")
+            await rest("Idle stack, 1,300 turns")
+            await memlane.sleep()
+            await rest("After a sleep")
+        stack.down()
+        with ModelServer() as model:
+            model.answer = lambda _: Say("It is doing well.")
+            stack.set(model="openai/scripted", model_api_base=model.url, proxy_idle_seconds=5)
+            key = stack.up().run("key", "create", "--role", "agent").stdout.strip()
+            httpx.post(
+                f"{stack.home.access().http_url}/v1/chat/completions",
+                json={"model": "memlane", "messages": [{"role": "user", "content": "My garden?"}]},
+                headers={"Authorization": f"Bearer {key}"},
+                timeout=60,
+            ).raise_for_status()
+            results.add("With a model, while the proxy is in use", memory(stack))
+            await rest("With a model, once the proxy is idle")
+
+
+def _median_seconds(work, runs, before=lambda: None):
     times = []
     for _ in range(runs):
         before()
@@ -36,25 +77,44 @@ def _seconds(work, runs, before=lambda: None):
     return statistics.median(times)
 
 
-async def main(runs):
-    results = Results()
-    with fresh_stack(None) as stack:
+async def _during_an_import(memlane):
+    """Time each live turn from its acknowledgement until recall finds it by meaning."""
+    importing = asyncio.create_task(fill(memlane.using("imported"), 20_000, seed=3))
+    await asyncio.sleep(1)
+    chance, waits = random.Random(1), []
+    for number in range(100):
+        text = sentence(chance)
+        await memlane.record("live", [{"id": number, "role": "user", "text": text}])
+        waits.append(await timed(recalling := asyncio.create_task(memlane.recall(text, wait=20))))
+        assert recalling.result().complete
+        await asyncio.sleep(0.05)
+    await importing
+    assert (await memlane.using("ALL").status()).lag, "The import ended too soon."
+    return waits
+
+
+async def _times(results):
+    with fresh_stack() as stack:
         async with await stack.connect() as memlane:
-            for day in range(100):
-                said = (f"I walked {day} km along the river today.", "That is a long way.")
-                await memlane.record(f"day-{day}", turns(*said))
-        await stack.settled()
-        seconds = _seconds(lambda: stack.run("recall", "river"), 3 * runs)
+            await fill(memlane, 1300, seed=2)
+            await stack.settled()
+        seconds = _median_seconds(lambda: stack.run("recall", "garden"), 15)
         results.add("`memlane recall`", f"{1000 * seconds:.0f} ms", "< 200 ms")
-        await asyncio.sleep(_REST_SECONDS)
-        results.add("Memory at rest", f"{resting_mb(stack):.0f} MB", "< 400 MB")
-        stack.run("sleep")
-        await asyncio.sleep(_REST_SECONDS)
-        results.add("Memory at rest after a sleep", f"{resting_mb(stack):.0f} MB", "< 400 MB")
-        results.add("Warm `up`", f"{_seconds(stack.up, runs, stack.down):.2f} s", "< 2 s")
+        results.add("Warm `up`", f"{_median_seconds(stack.up, 5, stack.down):.2f} s", "< 2 s")
+        async with await stack.connect() as memlane:
+            waits = await _during_an_import(memlane)
+        results.add("Live turn to recallable, during an import", spread(waits), "p95 < 200 ms")
+
+
+async def main(part):
+    results = Results()
+    if part != "memory":
+        await _times(results)
+    if part != "times" and sys.platform == "linux":
+        await _resting_memory(results)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=5)
-    asyncio.run(main(**vars(parser.parse_args())))
+    parser.add_argument("part", nargs="?", choices=("times", "memory"))
+    asyncio.run(main(parser.parse_args().part))

@@ -1,11 +1,11 @@
-"""Write to recall, replay, start-up and idle cost: ./run bench pipeline"""
+"""Write to recall, and replay: ./run bench pipeline"""
 
 import argparse
 import asyncio
 import random
 import time
 
-from bench.support import Results, fill, fresh_stack, proportional_mb, resident_mb, spread, timed
+from bench.support import Results, fill, fresh_stack, spread, timed
 from tests.support.histories import sentence
 
 
@@ -21,15 +21,6 @@ async def write_to_recall(memlane, count):
     return waits
 
 
-async def idle(stack, seconds):
-    processes = stack.processes()
-    before = [sum(process.cpu_times()[:2]) for process in processes]
-    await asyncio.sleep(seconds)
-    used = sum(sum(process.cpu_times()[:2]) for process in processes) - sum(before)
-    sizes = f"{proportional_mb(processes):.0f} MB PSS, {resident_mb(processes):.0f} MB summed RSS"
-    return f"{sizes}, {used / seconds:.2%} of a core"
-
-
 async def main(turns):
     results = Results()
     with fresh_stack() as stack:
@@ -38,14 +29,6 @@ async def main(turns):
             await stack.settled()
             waits = await write_to_recall(memlane, 300)
             results.add("Acknowledged turn to recallable by meaning", spread(waits), "p95 < 50 ms")
-        stack.down()
-        started = time.perf_counter()
-        stack.up()
-        results.add("Warm `up`, every worker", f"{time.perf_counter() - started:.1f} s", "< 5 s")
-        async with await stack.connect() as memlane:
-            await memlane.recall("garden")
-            await asyncio.sleep(5)
-            results.add("Idle stack, 1,300 turns", await idle(stack, 20), "< 700 MB, < 1%")
             await fill(memlane.using("large"), turns, distinct=2000)
             status = await stack.settled()
             seconds = await timed(memlane.using("ALL").rebuild()) / 1000

@@ -83,7 +83,7 @@ def look_up(
     as_json: bool,
     for_people: Callable[[Reply], None],
     found: Callable[[Reply], object],
-) -> None:
+) -> Reply:
     """Run a command that reads, and print its reply. If it `found` nothing because the space is
     unknown, say that instead.
     """
@@ -98,6 +98,7 @@ def look_up(
         note(unknown)
     if as_json or not unknown:
         show(reply, as_json, for_people)
+    return reply
 
 
 def given(**fields: Any) -> dict[str, Any]:

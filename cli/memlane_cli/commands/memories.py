@@ -160,8 +160,8 @@ def list_(
     as_json: Json = False,
 ) -> None:
     """List memories, latest first."""
-    from memlane_cli.render import memories, output
-    from memlane_cli.session import given, moment, run
+    from memlane_cli.render import memories
+    from memlane_cli.session import given, look_up, moment
 
     fields = given(
         kind=kind,
@@ -174,8 +174,13 @@ def list_(
         known_at=moment(known_at, "--known-at"),
         cursor=cursor,
     )
-    found = run(space, lambda memlane: memlane.list_memories(limit=limit, **fields))
-    output.show(found, as_json, memories.describe_page)
+    look_up(
+        space,
+        lambda memlane: memlane.list_memories(limit=limit, **fields),
+        as_json,
+        memories.describe_page,
+        lambda found: found.memories,
+    )
 
 
 @app.command()

@@ -37,8 +37,8 @@ def recall(
     as_json: Json = False,
 ) -> None:
     """Search turns and memories by meaning and keyword."""
-    from memlane_cli.render import hits, output
-    from memlane_cli.session import given, moment, parsed, run
+    from memlane_cli.render import hits
+    from memlane_cli.session import given, look_up, moment, parsed
 
     fields = given(
         types=types,
@@ -52,10 +52,13 @@ def recall(
         now=moment(now, "--now"),
         timezone=timezone,
     )
-    found = run(
-        space, lambda memlane: memlane.recall(query, limit=limit, explain=explain, **fields)
+    look_up(
+        space,
+        lambda memlane: memlane.recall(query, limit=limit, explain=explain, **fields),
+        as_json,
+        hits.describe,
+        lambda found: found.hits,
     )
-    output.show(found, as_json, hits.describe)
 
 
 @app.command()
@@ -75,8 +78,8 @@ def context(
     as_json: Json = False,
 ) -> None:
     """Print what bears on a message, ready for a prompt."""
-    from memlane_cli.render import hits, output
-    from memlane_cli.session import given, moment, parsed, run
+    from memlane_cli.render import hits
+    from memlane_cli.session import given, look_up, moment, parsed
 
     fields = given(
         filter=parsed(filter, "--filter"),
@@ -87,8 +90,13 @@ def context(
         now=moment(now, "--now"),
         timezone=timezone,
     )
-    found = run(space, lambda memlane: memlane.context(query, explain=explain, **fields))
-    output.show(found, as_json, hits.describe_context)
+    look_up(
+        space,
+        lambda memlane: memlane.context(query, explain=explain, **fields),
+        as_json,
+        hits.describe_context,
+        lambda found: found.text,
+    )
 
 
 @app.command()
@@ -101,12 +109,17 @@ def profile(
     as_json: Json = False,
 ) -> None:
     """Show everything that is known about you, and where each thing was said."""
-    from memlane_cli.render import hits, output
-    from memlane_cli.session import given, moment, run
+    from memlane_cli.render import hits
+    from memlane_cli.session import given, look_up, moment
 
     fields = given(budget=budget, project=project, now=moment(now, "--now"))
-    found = run(space, lambda memlane: memlane.profile(hidden=hidden, **fields))
-    output.show(found, as_json, hits.describe_profile)
+    look_up(
+        space,
+        lambda memlane: memlane.profile(hidden=hidden, **fields),
+        as_json,
+        hits.describe_profile,
+        lambda found: found.facets,
+    )
 
 
 @app.command()

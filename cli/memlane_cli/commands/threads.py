@@ -1,10 +1,13 @@
 """Commands that read conversations."""
 
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from memlane_cli.options import Cursor, Json, Limit, Project, Space
+
+if TYPE_CHECKING:
+    from memlane_schemas.turns import Threads
 
 app = typer.Typer()
 
@@ -19,13 +22,20 @@ def threads(
 ) -> None:
     """List threads, latest first."""
     from memlane_cli.render import output
-    from memlane_cli.session import given, run
+    from memlane_cli.session import given, look_up
+
+    def describe(page: "Threads") -> None:
+        rows = ((t.thread, t.title, t.project, t.turns, t.last_at) for t in page.threads)
+        output.table(("Thread", "Title", "Project", "Turns", "Last"), rows, empty="No threads.")
 
     fields = given(project=project, limit=limit, cursor=cursor)
-    found = run(space, lambda memlane: memlane.list_threads(**fields))
-    rows = ((t.thread, t.title, t.project, t.turns, t.last_at) for t in found.threads)
-    headings = ("Thread", "Title", "Project", "Turns", "Last")
-    output.show(found, as_json, lambda _: output.table(headings, rows, empty="No threads."))
+    found = look_up(
+        space,
+        lambda memlane: memlane.list_threads(**fields),
+        as_json,
+        describe,
+        lambda page: page.threads,
+    )
     output.more(found.next)
 
 

@@ -79,7 +79,9 @@ async def embedder(home: Home, memlane: Memlane) -> Check:
         if (await asyncio.wait_for(unused.recall(_TRIAL_QUERY), _SECONDS)).complete:
             return passed("embedder", "Recall embedded a trial query.")
     advice = "Start the embedder's server, or correct MEMLANE_EMBEDDER and its address and key."
-    return failed("embedder", "Recall finds by keyword alone.", f"{advice} {_see_diagnostics(home)}")
+    return failed(
+        "embedder", "Recall finds by keyword alone.", f"{advice} {_see_diagnostics(home)}"
+    )
 
 
 async def gateway(home: Home) -> Check:

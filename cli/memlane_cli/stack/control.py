@@ -67,7 +67,9 @@ def _children(
     return [(process_list.SERVER, server, True, False), *children]
 
 
-def supervisor_command(home: Home, scale: Mapping[str, int] | None = None, parent: int = 0) -> list[str]:
+def supervisor_command(
+    home: Home, scale: Mapping[str, int] | None = None, parent: int = 0
+) -> list[str]:
     """Check the settings, prepare the home and the server, and return the command to run."""
     settings = Settings.load(home)
     check_names(home)

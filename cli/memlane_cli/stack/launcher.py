@@ -38,7 +38,9 @@ def start(
     if not platform.can_fork():
         command = command or workers.command(name, parent)
         actions = [(os.POSIX_SPAWN_DUP2, own, standard) for standard, own in streams.items()]
-        return os.posix_spawn(command[0], command, os.environ, file_actions=actions, setpgroup=0)
+        return os.posix_spawn(
+            command[0], list(command), os.environ, file_actions=actions, setpgroup=0
+        )
     # A collection in the child would write to every shared object, and so copy its page.
     gc.freeze()
     # Until the child has dropped the supervisor's handlers, they would swallow these signals.

@@ -79,7 +79,9 @@ def _problem_running(command: Command) -> str | None:
 
 def _check_settings_are_saved(home: Home) -> None:
     """A service that lacked one of this shell's settings could serve another log or embedder."""
-    saved = {k.upper(): v for k, v in dotenv_values(home.settings_file, encoding="utf-8-sig").items()}
+    saved = {
+        k.upper(): v for k, v in dotenv_values(home.settings_file, encoding="utf-8-sig").items()
+    }
     differing = (k for k in worker_settings() if os.environ.get(k) not in (None, "", saved.get(k)))
     if names := ", ".join(sorted(differing)):
         raise Conflict(
