@@ -47,11 +47,6 @@ def resident_mb(processes):
     return sum(process.memory_info().rss for process in processes) / 2**20
 
 
-def proportional_mb(processes):
-    """Counts a shared page once, where resident sizes count it in each. Linux only."""
-    return sum(process.memory_full_info().pss for process in processes) / 2**20
-
-
 def describe_machine():
     size = f"{psutil.cpu_count()} cores, {psutil.virtual_memory().total / 2**30:.0f} GB"
     load = f"load {psutil.getloadavg()[0]:.1f}"

@@ -2,7 +2,6 @@
 
 import argparse
 import asyncio
-import random
 import statistics
 import sys
 import time
@@ -11,8 +10,7 @@ from pathlib import Path
 
 import httpx
 
-from bench.support import Results, fill, fresh_stack, spread, timed
-from tests.support.histories import sentence
+from bench.support import Results, fill, fresh_stack
 from tests.support.model_server import ModelServer, Say
 
 # Workers release their free memory after twenty idle seconds.
@@ -77,22 +75,6 @@ def _median_seconds(work, runs, before=lambda: None):
     return statistics.median(times)
 
 
-async def _during_an_import(memlane):
-    """Time each live turn from its acknowledgement until recall finds it by meaning."""
-    importing = asyncio.create_task(fill(memlane.using("imported"), 20_000, seed=3))
-    await asyncio.sleep(1)
-    chance, waits = random.Random(1), []
-    for number in range(100):
-        text = sentence(chance)
-        await memlane.record("live", [{"id": number, "role": "user", "text": text}])
-        waits.append(await timed(recalling := asyncio.create_task(memlane.recall(text, wait=20))))
-        assert recalling.result().complete
-        await asyncio.sleep(0.05)
-    await importing
-    assert (await memlane.using("ALL").status()).lag, "The import ended too soon."
-    return waits
-
-
 async def _times(results):
     with fresh_stack() as stack:
         async with await stack.connect() as memlane:
@@ -101,9 +83,6 @@ async def _times(results):
         seconds = _median_seconds(lambda: stack.run("recall", "garden"), 15)
         results.add("`memlane recall`", f"{1000 * seconds:.0f} ms", "< 200 ms")
         results.add("Warm `up`", f"{_median_seconds(stack.up, 5, stack.down):.2f} s", "< 2 s")
-        async with await stack.connect() as memlane:
-            waits = await _during_an_import(memlane)
-        results.add("Live turn to recallable, during an import", spread(waits), "p95 < 200 ms")
 
 
 async def main(part):

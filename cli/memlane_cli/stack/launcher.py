@@ -8,6 +8,7 @@ worker is a new Python process.
 import gc
 import os
 import signal
+import sys
 import traceback
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
@@ -70,6 +71,8 @@ def _become(
             os.close(descriptor)
         if command:
             os.execv(command[0], list(command))
+        # A worker that restarts itself runs this command line, which must not be the supervisor's.
+        sys.orig_argv = workers.command(name, parent)
         workers.run(name)
     except Exception:  # noqa: BLE001  (the child must never return into the supervisor's code)
         traceback.print_exc()

@@ -61,7 +61,6 @@ def import_shared_libraries(name: str) -> None:
 
 
 def run(name: str) -> NoReturn:
-    sys.argv[1:] = [name]
     platform.name_process(f"memlane-{name}")
     platform.allow_many_open_files()
     try:

@@ -6,7 +6,7 @@ from memlane_core.runtime import worker
 from memlane_core.runtime.worker import Worker
 from memlane_core.transport.keys import Keys
 from memlane_core.transport.service import Handlers
-from memlane_gateway import app, events, hooks, operations, overview, server, sessions
+from memlane_gateway import app, events, hooks, idle_restart, operations, overview, server, sessions
 from memlane_gateway.auth import Authenticator
 from memlane_gateway.mcp import Mcp
 from memlane_gateway.proxy import routes as proxy
@@ -27,12 +27,13 @@ async def wire(gateway: Worker[GatewaySettings]) -> Handlers:
     await keys.on_change(auth.forget)
     places = await ThreadMatcher.open(gateway.connection, settings.stream_replicas)
     memory, mcp = ProxyMemory(places, gateway.home, settings), Mcp(auth)
+    upstream = Upstream(settings)
     upload.clear_abandoned(gateway.home)
     routers = [
         events.routes(auth, log),
         overview.routes(auth, log),
         sessions.routes(auth),
-        proxy.routes(auth, Upstream(settings), memory, settings.proxy_redact),
+        proxy.routes(auth, upstream, memory, settings.proxy_redact),
         mcp.routes(),
         upload.routes(auth, gateway.home),
         # This comes after the others, since it matches any name in a space.
@@ -41,8 +42,13 @@ async def wire(gateway: Worker[GatewaySettings]) -> Handlers:
     ]
     hosts = [address.http_host, *split_list(settings.http_allowed_hosts)]
     origins = [origin.rstrip("/") for origin in split_list(settings.http_allowed_origins)]
-    listening = server.listen(address.http_host, address.port(gateway.home))
-    gateway.spawn(server.serve(app.build(routers, hosts, origins), listening))
+    port = address.port(gateway.home)
+    listening = idle_restart.inherited_socket() or server.listen(address.http_host, port)
+    http = server.create(app.build(routers, hosts, origins))
+    gateway.spawn(http.serve([listening]))
+    if seconds := settings.proxy_idle_seconds:
+        state = http.server_state
+        gateway.spawn(idle_restart.restart_when_idle(upstream.is_idle, seconds, state, listening))
     gateway.spawn(mcp.run())
     gateway.spawn(hooks.deliver_spool(gateway.home, gateway.client()))
     await hooks.leave_key(gateway.home, keys, http_url(gateway.home))

@@ -29,7 +29,7 @@ def listen(host: str, port: int) -> socket.socket:
         raise MemlaneError(f"Cannot listen on {host}:{port}: {error.strerror}") from error
 
 
-async def serve(app: ASGIApp, listening: socket.socket) -> None:
+def create(app: ASGIApp) -> uvicorn.Server:
     config = uvicorn.Config(
         app,
         lifespan="off",
@@ -39,4 +39,4 @@ async def serve(app: ASGIApp, listening: socket.socket) -> None:
         proxy_headers=False,
         timeout_keep_alive=75,  # This is longer than clients keep an idle connection.
     )
-    await _Server(config).serve([listening])
+    return _Server(config)

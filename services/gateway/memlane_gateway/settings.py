@@ -24,6 +24,12 @@ class GatewaySettings(Settings):
     proxy_deadline: float = Field(
         default=2, gt=0, le=25, description="Seconds until the proxy answers without memory."
     )
+    proxy_idle_seconds: int = Field(
+        default=900,
+        ge=0,
+        description="An unused proxy frees 200 MB after this, and then needs seconds to load. "
+        "0: never.",
+    )
     proxy_redact: bool = Field(
         default=True, description="Off: the model sees pasted credentials. The log never does."
     )

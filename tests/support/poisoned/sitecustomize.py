@@ -13,7 +13,7 @@ def _poison(module, name, words):
 
     def poisoned(text, *more, **named):
         cured = os.path.exists(os.path.join(os.environ["MEMLANE_HOME"], "cured"))
-        if sys.argv[-1] in WORKERS and not cured:
+        if sys.orig_argv[-1] in WORKERS and not cured:
             for word, harm in words.items():
                 if word in text:
                     harm()

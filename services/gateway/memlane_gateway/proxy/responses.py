@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from memlane_gateway.proxy.messages import Message
 
-_KEPT_SECONDS = 3600
+KEPT_SECONDS = 3600
 _KEPT_BYTES = 64 << 20
 
 
@@ -33,7 +33,7 @@ class RecentResponses:
     def keep(self, space: str, asked: list[Message], response: dict[str, Any]) -> None:
         if (key := (space, str(response.get("id")))) not in self._kept:
             items = json.dumps([*asked, *(response.get("output") or ())])
-            self._kept[key] = _Kept(time.monotonic() + _KEPT_SECONDS, items)
+            self._kept[key] = _Kept(time.monotonic() + KEPT_SECONDS, items)
             self._bytes += len(items)
         self._expire()
 

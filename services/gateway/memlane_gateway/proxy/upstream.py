@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ from memlane_core.llm.offline import import_litellm
 from memlane_core.llm.providers import OPENAI_WIRE, Endpoint, fitted
 from memlane_gateway import replies
 from memlane_gateway.proxy.protocols import CHAT, MESSAGES, Body, Protocol
+from memlane_gateway.proxy.responses import KEPT_SECONDS
 from memlane_gateway.settings import GatewaySettings
 
 DEFAULT_MODEL = "memlane"
@@ -113,6 +115,14 @@ class Upstream:
         self._loading = asyncio.Lock()
         self._litellm: Any = None
         self._providers: dict[str, tuple[str, str]] = {}
+        self._last_used: float | None = None
+        self._conversations_held_until = 0.0
+
+    def is_idle(self, seconds: float) -> bool:
+        """Return whether litellm is loaded and was last needed this long ago."""
+        now = time.monotonic()
+        unused = self._last_used is not None and now > self._last_used + seconds
+        return unused and now > self._conversations_held_until
 
     def _provider(self, name: str) -> tuple[str, str]:
         """A configured model's own name, and its provider."""
@@ -126,6 +136,7 @@ class Upstream:
     async def _load(self) -> None:
         if not self._names:
             raise Unavailable("The chat proxy needs a model: run `memlane model`.")
+        self._last_used = time.monotonic()
         async with self._loading:
             if self._litellm is None:
                 self._litellm = await asyncio.to_thread(import_litellm)
@@ -204,6 +215,7 @@ class Upstream:
             if provider == "anthropic" and (betas := headers.get("anthropic-beta")):
                 options["extra_headers"] = {"anthropic-beta": betas}
         else:
+            self._conversations_held_until = time.monotonic() + _SECONDS + KEPT_SECONDS
             call, asked = self._litellm.aresponses, _only(_RESPONSES_FIELDS, body)
             if relayed or provider not in ("openai", "azure"):
                 options["use_chat_completions_api"] = True
