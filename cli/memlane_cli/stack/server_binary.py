@@ -16,7 +16,7 @@ from filelock import FileLock
 
 from memlane.errors import MemlaneError
 from memlane_cli.render.output import note
-from memlane_core.config.settings import OLDEST_SERVER
+from memlane_core.log import OLDEST_SERVER
 
 # The tests have been run with this version. compose.yaml names the same one.
 RELEASE = "2.15.1"

@@ -6,9 +6,6 @@ from pydantic import Field, field_validator
 
 from memlane.settings import ConnectionSettings
 
-# 2.10 brought `sync_interval: always`, and before 2.10.23 a crash could lose a whole stream.
-OLDEST_SERVER = (2, 10, 23)
-
 
 class Settings(ConnectionSettings):
     stream_replicas: int = Field(default=1, ge=1, le=5, description="Copies of a new log.")

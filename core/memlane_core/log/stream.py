@@ -19,7 +19,7 @@ from memlane.errors import MemlaneError, Unavailable
 from memlane.publishing import append
 from memlane.requests import request
 from memlane_core.base.times import micros
-from memlane_core.config.settings import OLDEST_SERVER
+from memlane_core.log import OLDEST_SERVER
 from memlane_core.log.consumer import consume
 from memlane_core.log.records import Stored, decode
 from memlane_core.log.screening_progress import ScreeningProgress
