@@ -19,8 +19,7 @@ from tests.support.model_server import ModelServer
 from tests.support.stack import CORE
 
 chance = random.Random(0)
-_IMPORT = """import sys, time
-sys.modules["aiohttp"] = None  # The client alone does not install it, and nats-py would load it.
+_IMPORT = """import time
 started = time.perf_counter()
 from memlane import SyncMemlane
 print(time.perf_counter() - started)"""

@@ -1,20 +1,21 @@
 """The Python client."""
 
+from __future__ import annotations
+
+import asyncio
 import copy
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from nats.aio.client import Client
 from pydantic import ValidationError
 from pydantic_core import to_json
 
 from memlane import marker, publishing, spaces
 from memlane import messages as chat
-from memlane.connection import connect, owner_url, user_of
 from memlane.errors import Forbidden, InvalidRequest, NotFound, Unavailable
 from memlane.home import Home
 from memlane.loops import Connections
@@ -27,7 +28,6 @@ from memlane.requests import (
     request,
     slow_request,
 )
-from memlane.settings import ConnectionSettings
 from memlane_schemas import limits, subjects
 from memlane_schemas.base import GENERATED_ID, Command, Request, Role, explain
 from memlane_schemas.erasure import Erasure
@@ -38,6 +38,11 @@ from memlane_schemas.operations import Operations
 from memlane_schemas.spaces import Spaces
 from memlane_schemas.turns import LoggedTurn, Turn, Turns, TurnView
 
+if TYPE_CHECKING:
+    from nats.aio.client import Client
+
+    from memlane.settings import ConnectionSettings
+
 # An event of this size fits the 1 MiB that a NATS server allows by default.
 _PACKED_BYTES = 800_000
 # A worker that dies or stalls loses its requests. Asking again may reach another replica.
@@ -45,6 +50,7 @@ _EARLY_TRIES = (5.0, 5.0, 5.0)
 _LAST_TRY = 20.0
 # `add` looks among this many of a thread's latest turns for words that are said again.
 _RECENT_TURNS = 100
+_RECENT_SECONDS = 3
 # These fields refer to things, so they are not redacted.
 _REFERENCES = frozenset(
     "id ids thread exclude_thread turn through around request_id cursor user also".split()
@@ -90,6 +96,9 @@ class Memlane(Operations):
         author: str | None = None,
     ) -> Self:
         """Connect to `url`, else to this machine's Memlane. An agent's URL implies its space."""
+        # Settings and NATS are imported on connecting, since they are a third of the import time.
+        from memlane.settings import ConnectionSettings
+
         home = Home.from_environment()
         settings = ConnectionSettings.load(home)
         if url:
@@ -107,6 +116,8 @@ class Memlane(Operations):
         author: str | None = None,
     ) -> Self:
         """Like `connect`, without reading the environment."""
+        from memlane.connection import connect, owner_url, user_of
+
         url = owner_url(settings, home)
         _, is_agent, own_space = user_of(url).partition(subjects.agent_user(""))
         space = _checked(space or own_space or subjects.DEFAULT_SPACE)
@@ -198,12 +209,13 @@ class Memlane(Operations):
         return await self.record(asked.thread, turns, project=asked.project, title=asked.title)
 
     async def _recent_turns(self, thread: str) -> tuple[TurnView, ...]:
-        """Recording must work while no worker runs, so this returns nothing then."""
+        """Recording must work while recall is down or busy, so this returns nothing then."""
         impatient = self.using()
         impatient.worker_timeout = 0
         try:
-            return (await impatient.read_thread(thread, latest=True, limit=_RECENT_TURNS)).turns
-        except (NotFound, Unavailable):
+            async with asyncio.timeout(_RECENT_SECONDS):
+                return (await impatient.read_thread(thread, latest=True, limit=_RECENT_TURNS)).turns
+        except (NotFound, Unavailable, TimeoutError):
             return ()
 
     async def record(

@@ -1,16 +1,19 @@
 """Lets one client be used from any event loop, and from code that has none."""
 
+from __future__ import annotations
+
 import asyncio
 import os
 import threading
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from functools import cache
-from typing import Any, TypeVar
-
-from nats.aio.client import Client
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from memlane.errors import Unavailable
+
+if TYPE_CHECKING:
+    from nats.aio.client import Client
 
 Result = TypeVar("Result")
 

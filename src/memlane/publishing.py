@@ -1,14 +1,17 @@
 """Appending an event to the log."""
 
-import json
+from __future__ import annotations
 
-from nats.aio.client import Client
-from nats.js.api import Header
+import json
+from typing import TYPE_CHECKING
 
 from memlane.errors import Conflict, TooLarge, Unavailable
 from memlane.requests import Interrupted, request, room
 from memlane_schemas import limits
 from memlane_schemas.events import Message
+
+if TYPE_CHECKING:
+    from nats.aio.client import Client
 
 _WRONG_LAST_SEQUENCE = (10071, 10164)
 
@@ -35,7 +38,7 @@ async def append_bytes(
         raise TooLarge(f"An event is limited to {event_room(connection)} bytes, not {len(body)}.")
     headers = {"Content-Type": "application/cloudevents+json"}
     if after is not None:
-        headers[Header.EXPECTED_LAST_SUBJECT_SEQUENCE.value] = str(after)
+        headers["Nats-Expected-Last-Subject-Sequence"] = str(after)
     try:
         reply = await request(connection, subject, body, headers=headers, timeout=10)
     except Interrupted as error:

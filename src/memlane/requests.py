@@ -1,22 +1,26 @@
 """The caller's side of request-reply."""
 
+from __future__ import annotations
+
 import asyncio
 import json
 import time
 from collections.abc import Awaitable, Callable
 from functools import partial
+from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
-import nats.errors
-from nats.aio.client import Client
-from nats.aio.msg import Msg
-from nats.micro.request import ERROR_CODE_HEADER, ERROR_HEADER
-
 from memlane.errors import TooLarge, Unavailable, from_code
+
+if TYPE_CHECKING:
+    from nats.aio.client import Client
+    from nats.aio.msg import Msg
 
 # Names an inbox for a slow operation's progress, the pieces that it streams, and the parts of an
 # oversized reply.
 SIDE_INBOX = "Memlane-Side-Inbox"
+ERROR_HEADER = "Nats-Service-Error"
+ERROR_CODE_HEADER = "Nats-Service-Error-Code"
 PART = "Memlane-Part"
 PIECE = "Memlane-Piece"
 # The client's own size check leaves out headers, and the server hangs up on an excess.
@@ -66,6 +70,8 @@ async def request(
 async def _once_served(
     send: Callable[[], Awaitable[Msg]], subject: str, worker_timeout: float
 ) -> Msg:
+    import nats.errors  # It is loaded by now, and importing the client must not load it.
+
     deadline = time.monotonic() + worker_timeout
     while True:
         try:

@@ -47,6 +47,8 @@ def _plain_schema(node: Any, definitions: Mapping[str, Any]) -> Any:
     if not isinstance(node, dict):
         return node
     node = dict(node)
+    if isinstance(node.get("additionalProperties"), dict):
+        del node["additionalProperties"]  # The values of metadata have several types.
     if options := node.pop("anyOf", None):
         kept = [_plain_schema(each, definitions) for each in options if each.get("type") != "null"]
         chosen = kept[-1]
@@ -147,6 +149,8 @@ class Tool:
 def render(reply: Model, space: str = DEFAULT_SPACE) -> str:
     """Format a tool's reply for a model, as short JSON with a note where one helps."""
     whole = reply.model_dump(mode="json")
+    for hit in whole.get("hits", ()):
+        hit["space"] = None if hit["space"] == space else hit["space"]
     # A profile's text holds the same entries as its facets, and is worded for a model.
     said = {"text": whole["text"] or "Nothing is known."} if "facets" in whole else _brief(whole)
     if whole.get("status") == "pending":

@@ -11,7 +11,7 @@ HEAVY = {"duckdb", "lancedb", "litellm", "numpy", "onnxruntime", "pyarrow"}
 @pytest.mark.parametrize(
     ("code", "also"),
     [
-        ("from memlane import Memlane", set()),
+        ("from memlane import Memlane, SyncMemlane", {"nats", "pydantic_settings"}),
         (
             "from memlane_cli.commands import application; application()",
             {"nats", "pydantic", "rich"},

@@ -37,6 +37,6 @@ def memory_tools(memlane: Memlane, origins: Origins, found: list[Hit], alone: bo
         reply = await tool.call(memlane, arguments, sources=[*cited, *turns])
         if isinstance(reply, Recalled):
             found.extend(reply.hits)
-        return render(reply)
+        return render(reply, memlane.space)
 
     return [Tool(tool.name, tool.description, tool.schema, partial(run, tool)) for tool in _OFFERED]
