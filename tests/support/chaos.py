@@ -201,7 +201,7 @@ class Chaos:
         async for _ in self._rounds(chance, 1.5):
             if said := self._turns[client.space]:
                 latest = said[-1]
-                found = await self._insist(client.recall, latest.split()[-1], limit=50)
+                found = await self._insist(client.recall, latest.split()[2], limit=50)
                 texts = [hit.text for hit in found.hits]
                 assert all(text.startswith(f"{client.space} ") for text in texts), texts
                 assert latest in texts or not found.complete, (latest, found.position, texts)
