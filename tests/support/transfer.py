@@ -46,3 +46,10 @@ async def memories(memlane, status="current"):
 
 def reasons(report):
     return {each.reason: each.count for each in report.skipped}
+
+
+async def shown(memlane):
+    """The present text of every turn that has not been withdrawn."""
+    threads = sorted(each.thread for each in (await memlane.list_threads()).threads)
+    read = [await memlane.read_thread(thread) for thread in threads]
+    return [turn.text for each in read for turn in each.turns if not turn.synthetic]

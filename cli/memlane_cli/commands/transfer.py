@@ -33,19 +33,22 @@ def import_(
     day_first: Annotated[
         bool | None, typer.Option("--day-first/--month-first", help="How to read 01/02/2026.")
     ] = None,
+    owner_name: Annotated[
+        str | None, typer.Option(help="Your name in a chat between people, or `none`.")
+    ] = None,
     export_jobs: Annotated[
         bool, typer.Option(help="Restore a backup's export jobs, which write to this machine.")
     ] = True,
     as_json: Json = False,
 ) -> None:
-    """Bring in conversations, notes or a backup. Only what is new is added."""
+    """Bring in conversations, notes, documents or a backup. Only what is new is added."""
     from memlane_cli import fast_imports, session
 
     fast_imports.import_nats()
     from memlane_core.transfer.importing.run import ImportOptions, import_path
 
     zone = session.zone(timezone) if timezone else None
-    options = ImportOptions(dry_run, space is None, user, zone, day_first, export_jobs)
+    options = ImportOptions(dry_run, space is None, user, zone, day_first, export_jobs, owner_name)
     try:
         report = session.run_slowly(space, lambda memlane: import_path(memlane, path, options))
     except KeyboardInterrupt:

@@ -136,6 +136,10 @@ class TurnVersions:
         """Tell whether this turn, once screened, would change nothing."""
         return self._is_known(self.find(thread, turn_id), text_hash, stated_at)
 
+    def has_other_text(self, thread: str, turn_id: str, text_hash: int) -> bool:
+        latest = self.find(thread, turn_id)
+        return latest >= 0 and self._text_hash[latest] != text_hash
+
     def _is_known(self, latest: int, text_hash: int, stated_at: int | None) -> bool:
         # The text of an earlier version is a late repeat, which must not undo an edit. With a new
         # time it counts as a new edit.

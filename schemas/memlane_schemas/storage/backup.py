@@ -5,13 +5,18 @@ from typing import Literal
 from pydantic import Field
 
 from memlane_schemas import limits
-from memlane_schemas.base import Command, Model, Name, Request
+from memlane_schemas.base import Command, Model, Name, Names, Prose, Request
 from memlane_schemas.links import Edge
 from memlane_schemas.memories import Assertion
 from memlane_schemas.operation import Caller, Operation
+from memlane_schemas.turns import TurnRole
 
 IMPORT_SOURCE = "memlane-import"
 """The start of the CloudEvents source of imported turns, which are embedded after live ones."""
+REVISION = "source_revision"
+"""The metadata that dates an imported turn's source, in microseconds."""
+FOLDER = "source_folder"
+"""The metadata that tells apart two folders of the same name."""
 Novelty = Literal["new", "known", "erased"]
 Candidate = tuple[Name, int, int | None, tuple[int, ...]]
 
@@ -30,14 +35,39 @@ class Candidates(Model):
     copies: bool = Field(
         default=False, description="The same words at the same time are known in any thread."
     )
+    own: tuple[int, ...] = Field(
+        default=(),
+        description="The places in `turns` of those to look for in other threads, where the chat "
+        "proxy or an import under another name may have put the conversation.",
+    )
+    dated: bool = Field(default=False, description="Tell the thread's `revision`.")
+    whole: bool = Field(default=False, description="If `dated`, tell of its other turns too.")
 
 
 class SiftTurns(Request):
     threads: tuple[Candidates, ...] = Field(kw_only=False)
 
 
+class StoredTurn(Model):
+    id: str
+    role: TurnRole
+    said_at: int = Field(description="In microseconds.")
+    text_hash: int
+    revision: int = Field(description="When its text was written, in microseconds.")
+    versions: int
+    imported: bool = Field(description="Its latest version came from an import.")
+
+
+class StoredThread(Model):
+    revision: int = Field(default=0, description="That of the newest export imported into it.")
+    differing: tuple[StoredTurn, ...] = Field(
+        default=(), description="Its turns whose present text is not among the candidates."
+    )
+
+
 class Sifted(Model):
     threads: tuple[tuple[Novelty, ...], ...]
+    stored: tuple[StoredThread, ...] = ()
 
 
 class Note(Assertion):
@@ -52,6 +82,14 @@ class Note(Assertion):
         description="The note continues under the keys `key#2` to `key#parts`, and no further.",
     )
     proposed: bool = Field(default=False, description="It waits for the owner's approval.")
+    may_return: bool = Field(
+        default=True, description="An earlier text of the note becomes its newest version again."
+    )
+    unattributed: Prose | None = Field(
+        default=None,
+        description="Its text without the speaker's name. If that was imported, and then erased "
+        "or retracted, the note is not stored.",
+    )
 
 
 class ImportNotes(Command):
@@ -59,6 +97,7 @@ class ImportNotes(Command):
     links: tuple[Edge, ...] = Field(
         default=(), max_length=limits.LIST_ITEMS, description="Between the ids of memories."
     )
+    withdraw: Names = Field(default=(), description="The ids of notes whose files are gone.")
     dry_run: bool = False
 
 
@@ -73,11 +112,34 @@ class NotesImported(Model):
     position: int
 
 
+class ListNotes(Request):
+    prefix: Name = Field(kw_only=False, description="The start of their keys.")
+    after: str = Field(default="", description="The last id of the page before.")
+
+
+class StoredNote(Model):
+    id: str
+    key: str
+    folder: str | None = Field(description="A hash of the path that it was imported from.")
+
+
+class StoredNotes(Model):
+    notes: tuple[StoredNote, ...] = Field(description="By id. The last page is empty.")
+
+
 class BackupOperations(Caller):
     sift_turns = Operation(
         SiftTurns,
         Sifted,
         "Tell which turns are new, so that an import publishes nothing twice.",
+        worker="ingest",
+        owner_only=True,
+        slow=True,
+    )
+    list_notes = Operation(
+        ListNotes,
+        StoredNotes,
+        "List the imported notes that an import of their folder may withdraw.",
         worker="ingest",
         owner_only=True,
         slow=True,

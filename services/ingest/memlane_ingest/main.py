@@ -75,6 +75,7 @@ def _handlers(router: Router, snapshots: Snapshots, settings: IngestSettings) ->
     return commands | {
         Operations.status: give_status,
         Operations.sift_turns: router.to_owner,
+        Operations.list_notes: router.to_owner,
         Operations.list_spaces: list_spaces,
         Operations.overview: router.to_owner,
         Operations.snapshot: give_snapshot,

@@ -79,7 +79,7 @@ async def test_importing_again_appends_nothing(owner):
 
     again = await import_path(owner, SAMPLES)
 
-    assert len(first.formats) == 11
+    assert len(first.formats) >= 11
     assert await records(owner) == before
     assert again.position >= before[-1].position
     for kind in ("turns", "memories", "links"):

@@ -93,6 +93,20 @@ async def test_a_download_that_was_cut_off_gives_what_it_has_and_says_so(owner, 
 
     assert report.turns.imported == 4
     assert "record 2: it is cut off, so the file is incomplete" in " ".join(report.reasons())
+    assert report.incomplete == ["cut.json"]
+    assert "only partly imported" in report.describe()
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_DEFLATED, zipfile.ZIP_STORED])
+async def test_a_zip_that_was_cut_off_gives_what_it_has(owner, tmp_path, method):
+    lines = "".join(json.dumps(line(f"turn {n**7}", id=n)) + "\n" for n in range(2000))
+    whole = zipped({"a": PLAIN, "b": lines}, method)
+    (tmp_path / "cut.zip").write_bytes(whole[: len(whole) // 2])
+
+    report = await import_path(owner, tmp_path / "cut.zip")
+
+    assert 500 < report.turns.imported < 1500
+    assert "cut.zip" in report.incomplete
 
 
 @pytest.mark.parametrize("indent", [None, 1])
@@ -111,9 +125,12 @@ async def test_a_conversation_with_broken_syntax_does_not_sink_the_rest(owner, t
         ("empty.jsonl", b"", "without records"),
         ("empty.json", b"[]", "without records"),
         ("other.json", b'{"colour": 1, "size": 2}', "has the fields colour, size"),
-        ("table.csv", b"thread,role,text\na,user,hi\n", "not JSON, a zip or Markdown"),
+        ("table.csv", b"colour,size\nred,2\n", "needs a header row"),
+        ("photo.jpg", b"\xff\xd8\xff", "no known format.*reads .*ChatGPT.*WhatsApp.*PDF"),
+        ("cut.pdf", b"%PDF-1.4\n1 0 obj", "cut off"),
+        ("broken.docx", b"PK\x03\x04", "a document that cannot be read"),
         ("manifest-1.json", b'{"data_files": []}', "download the zips"),
-        ("cut.zip", zipped({"a": PLAIN})[:-30], "damaged or unfinished zip"),
+        ("cut.zip", zipped({"a": PLAIN})[:20], "damaged or unfinished zip"),
         ("bzip.zip", zipped({"a": PLAIN}, zipfile.ZIP_BZIP2), "unpack it first"),
         ("deep.json", b"[" * 1_000_000, "nested too deeply"),
         ("roles.jsonl", json.dumps(line("x", role="chef")).encode(), "role: must be"),

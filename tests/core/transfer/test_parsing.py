@@ -43,7 +43,7 @@ def test_a_file_that_is_damaged_throughout_is_given_up(monkeypatch):
     monkeypatch.setattr(records, "DAMAGED_IN_A_ROW", 3)
 
     assert read('x\nx\n{"a": 1}\n' * 2)[-1] == {"a": 1}
-    assert "the rest is unread" in read("x\n" * 100)[3].reason
+    assert "cannot be read to its end" in read("x\n" * 100)[3].reason
 
 
 def test_an_oversized_line_is_passed_over(monkeypatch):

@@ -13,7 +13,12 @@ from memlane_core.domain.projects import scope
 from memlane_core.domain.state import State
 from memlane_core.domain.state.links import LinkEnds
 from memlane_core.domain.state.stamp import IMPORT
-from memlane_core.domain.state.timelines import NOTE_SHORTENED, MemoryEntry
+from memlane_core.domain.state.timelines import (
+    NOTE_REMOVED,
+    NOTE_SHORTENED,
+    WITHDRAWN_BY_IMPORT,
+    MemoryEntry,
+)
 from memlane_schemas.base import Change
 from memlane_schemas.links import Link, LinkAdded
 from memlane_schemas.memories import (
@@ -25,7 +30,18 @@ from memlane_schemas.memories import (
     MemorySuperseded,
 )
 from memlane_schemas.proposals import ProposalOpened
-from memlane_schemas.storage.backup import ImportNotes, Note, Novelty, Placed
+from memlane_schemas.storage.backup import (
+    FOLDER,
+    ImportNotes,
+    ListNotes,
+    Note,
+    Novelty,
+    Placed,
+    StoredNote,
+    StoredNotes,
+)
+
+_NOTES_A_PAGE = 500
 
 
 @dataclass
@@ -63,7 +79,23 @@ def _twin(note: Note, state: State) -> MemoryEntry | None:
     return None
 
 
+def _was_withdrawn(entry: MemoryEntry) -> bool:
+    return bool(entry.retracted and entry.retracted.reason in WITHDRAWN_BY_IMPORT)
+
+
+def _taken_back(note: Note, state: State) -> Placed | None:
+    """Find the note if it was imported without its speaker, and the owner has since removed it."""
+    name = _id(note.model_copy(update={"text": note.unattributed}), 0)
+    if name in state.erasures.ids:
+        return Placed(id=name, novelty="erased")
+    entry = state.memories.entries.get(name)
+    is_removed = entry and not entry.latest.in_force and not _was_withdrawn(entry)
+    return Placed(id=name, novelty="known") if is_removed else None
+
+
 def _place(note: Note, state: State) -> Placed:
+    if note.unattributed and (placed := _taken_back(note, state)):
+        return placed
     latest = _latest(state, note.project, note.key)
     for attempt in count():
         name = _id(note, attempt)
@@ -73,8 +105,8 @@ def _place(note: Note, state: State) -> Placed:
         if entry is None:
             break
         # A note that has gone back to an earlier wording is a new version, under the next id.
-        replaced = latest is not None and latest is not entry
-        if not replaced and not (entry.retracted and entry.retracted.reason == NOTE_SHORTENED):
+        replaced = note.may_return and latest is not None and latest is not entry
+        if not replaced and not _was_withdrawn(entry):
             return Placed(id=name, novelty="known")
     if name in state.proposals.entries:
         return Placed(id=name, novelty="known")
@@ -93,6 +125,9 @@ def _assert(note: Note, name: str, state: State, context: DecisionContext) -> li
     asserted = MemoryAsserted(memory=Memory(**fields, id=name, author=IMPORT), undated=False)
     if note.proposed:
         return [ProposalOpened(id=name, group=IMPORT, changes=(asserted,))]
+    if before and before.memory.text == note.unattributed:
+        # It was never true of the owner, so it is corrected and not merely ended.
+        return [asserted, MemoryRetracted(id=before.memory.id, reason=NOTE_SHORTENED)]
     if before:
         superseded = MemorySuperseded(id=before.memory.id, by=name, since=since)
         return [asserted, superseded, *inherit_pin(before, name)]
@@ -119,6 +154,27 @@ def _surplus(note: Note, state: State) -> list[Change]:
     return changes
 
 
+def _is_withdrawable(entry: MemoryEntry) -> bool:
+    """A note that the owner has restored after a withdrawal is theirs to keep."""
+    restored = any(revision.reason == NOTE_REMOVED for revision in entry.history)
+    return entry.memory.author == IMPORT and entry.status == "active" and not restored
+
+
+def listed(asked: ListNotes, state: State) -> StoredNotes:
+    found = sorted(
+        (memory.id, memory.key, memory.metadata.get(FOLDER))
+        for entry in state.memories.in_order
+        if (memory := entry.memory).key and memory.key.startswith(asked.prefix)
+        if memory.id > asked.after and _is_withdrawable(entry)
+    )
+    return StoredNotes(
+        notes=tuple(
+            StoredNote(id=name, key=key, folder=str(folder) if folder else None)
+            for name, key, folder in found[:_NOTES_A_PAGE]
+        )
+    )
+
+
 def plan(command: ImportNotes, state: State, context: DecisionContext) -> ImportPlan:
     made = ImportPlan()
     added: dict[object, str] = {}
@@ -136,6 +192,9 @@ def plan(command: ImportNotes, state: State, context: DecisionContext) -> Import
                 made.changes.append(MemoryRestored(id=placed.id, reason="imported again"))
         made.changes += _surplus(note, state)
         made.notes.append(placed)
+    for entry in filter(None, map(state.memories.entries.get, dict.fromkeys(command.withdraw))):
+        if _is_withdrawable(entry):
+            made.changes.append(MemoryRetracted(id=entry.memory.id, reason=NOTE_REMOVED))
     for edge in command.links:
         ends = LinkEnds(edge.source, edge.target, edge.relation)
         made.links.append("known" if ends in state.links.by_ends else "new")

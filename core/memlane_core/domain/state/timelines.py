@@ -25,7 +25,9 @@ Timeline = tuple[str | None, str | None]
 Place = tuple[int, int, int]
 """An entry's start, rank and order, by which a timeline is sorted."""
 NOTE_SHORTENED = "The imported note has changed."
-"""Why an import retracts a part of a note. The earlier versions of that part stay ended."""
+NOTE_REMOVED = "Its file is no longer among the notes of the imported folder."
+WITHDRAWN_BY_IMPORT = (NOTE_SHORTENED, NOTE_REMOVED)
+"""Why an import retracts a note or a part of it. The earlier versions stay ended."""
 
 
 class Revision(NamedTuple):
@@ -173,7 +175,7 @@ class Timelines:
         """When the superseding memory starts, or None if no version of it stands."""
         new = self.entries.get(change.by)
         since = micros(change.since) if change.since else None
-        if new is None or (new.retracted and new.retracted.reason == NOTE_SHORTENED):
+        if new is None or (new.retracted and new.retracted.reason in WITHDRAWN_BY_IMPORT):
             # Erasing a memory does not make what it replaced true again.
             return None if entry.retracted else entry.start if since is None else since
         unmoved = new.stands_from == stated_period(new.memory)[0]

@@ -1,9 +1,12 @@
 """Reading times as exports and people write them. What is ambiguous is never guessed."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, tzinfo
+from itertools import pairwise
+from typing import NamedTuple
 
 from dateutil import parser
 
@@ -14,6 +17,8 @@ _SILLYTAVERN = re.compile(r"(\d{4})-(\d+)-(\d+) ?@(\d+)h ?(\d+)m ?(\d+)s(?: ?(\d
 _YEAR_FIRST = re.compile(r"\d{4}")
 # dateutil follows POSIX, in which GMT+1 is west of Greenwich. JavaScript and people mean east.
 _OFFSET_PREFIX = re.compile(r"\b(?:GMT|UTC)(?=[+-]\d)|\s*\([^()]*\)$")
+_YEAR_LAST = re.compile(r"(?<![\d:./-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
+_CLOCK = re.compile(r"(\d\d?)[./-](\d\d?)[./-](\d{4}),? (\d\d?):(\d\d)(?::(\d\d))?")
 _FIRST_MILLISECONDS = 1e11
 _LONGEST = 80
 
@@ -22,6 +27,43 @@ def _zone(name: str | None, offset: int | None) -> int | None:
     if name and offset is None:
         raise UnreadableItem("a time zone's abbreviation is ambiguous; write its offset", name)
     return offset
+
+
+class DayAndMonth(NamedTuple):
+    """The numbers of a date such as 01/02/2026, in the order in which they are written."""
+
+    first: int
+    second: int
+    year: int
+    separator: str
+    written: str
+
+
+def day_and_month(written: object) -> DayAndMonth | None:
+    found = _YEAR_LAST.search(written[:_LONGEST]) if isinstance(written, str) else None
+    return found and DayAndMonth(int(found[1]), int(found[3]), int(found[4]), found[2], found[0])
+
+
+def _steps_back(days: Iterable[tuple[int, int, int]]) -> int:
+    return sum(later < earlier for earlier, later in pairwise(days))
+
+
+def proven_order(dates: list[DayAndMonth]) -> bool | None:
+    """Tell whether the day comes first, if the numbers allow only one reading."""
+    day_first = any(each.first > 12 >= each.second for each in dates)
+    month_first = any(each.second > 12 >= each.first for each in dates)
+    return day_first if day_first != month_first else None
+
+
+def likely_order(dates: list[DayAndMonth], chronological: bool) -> bool | None:
+    """Tell whether the day comes first, from the separator or from the order of the messages."""
+    if any(max(each.first, each.second) > 12 for each in dates):
+        return None  # Since the order is not proven, the file has both.
+    if all(each.separator == "." for each in dates):
+        return True  # No region writes the month first with dots.
+    as_days = _steps_back((each.year, each.second, each.first) for each in dates)
+    as_months = _steps_back((each.year, each.first, each.second) for each in dates)
+    return as_days == 0 if chronological and (as_days == 0) != (as_months == 0) else None
 
 
 @dataclass
@@ -72,6 +114,11 @@ class TimeParser:
         if found := _SILLYTAVERN.fullmatch(text):
             year, month, day, hour, minute, second, ms = (int(n or 0) for n in found.groups())
             return datetime.combine(date(year, month, day), time(hour, minute, second, ms * 1000))
+        if found := _CLOCK.fullmatch(text):  # A long chat has too many of these for dateutil.
+            first, second, year, hour, minute, seconds = map(int, found.groups("0"))
+            day, month = (first, second) if self.day_first else (second, first)
+            if self.day_first is not None and month <= 12:
+                return datetime.combine(date(year, month, day), time(hour, minute, seconds))
         text = _OFFSET_PREFIX.sub("", text)
         day_first = False if _YEAR_FIRST.match(text) else self.day_first
 

@@ -18,14 +18,19 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, cast
 
+import charset_normalizer
 import zstandard
 
 from memlane.errors import InvalidRequest, TooLarge
+from memlane_core.transfer.importing.cut_zips import salvage
 
 # Real exports unpack to about ten times their size, and a run of one byte to a thousand.
 UNPACKED_RATIO = 500
 UNPACKED_ALLOWANCE = 32 << 20
 ARCHIVE_DEPTH = 3
+VAULT_SETTINGS = ".obsidian"
+WHOLE_FILE_BYTES = 512 << 20
+_HEAD_CHARACTERS = 16_000
 DAMAGE = (OSError, EOFError, UnicodeError, zipfile.BadZipFile, zlib.error, zstandard.ZstdError)
 
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
@@ -47,6 +52,8 @@ class UnpackBudget:
 
     name: str
     left: int
+    cut_off: bool = False
+    """Whether one of those archives lacks its end."""
 
     def check(self, size: int) -> None:
         if size > self.left:
@@ -105,6 +112,29 @@ class File:
             encoding = json.detect_encoding(stream.peek(4)[:4])
             yield io.TextIOWrapper(stream, encoding, errors="surrogateescape")
 
+    def head(self) -> str:
+        with self.text() as stream:
+            return stream.read(_HEAD_CHARACTERS)
+
+    def content(self) -> bytes:
+        """Read the whole file, for the formats that cannot be streamed."""
+        with self.binary() as stream:
+            content: bytes = stream.read(WHOLE_FILE_BYTES + 1)
+        if len(content) > WHOLE_FILE_BYTES:
+            raise OSError(f"a file of this kind is limited to {WHOLE_FILE_BYTES >> 20} MiB")
+        return content
+
+    def saved_text(self) -> str:
+        """Read the whole of a file that a spreadsheet or an editor may have saved on Windows."""
+        content = self.content()
+        try:
+            return content.decode(json.detect_encoding(content))
+        except UnicodeError:
+            # Other code pages cannot be told apart reliably, so they are refused.
+            if found := charset_normalizer.from_bytes(content, cp_isolation=["cp1252"]).best():
+                return str(found)
+        raise OSError("it is not UTF-8; save the file as UTF-8")
+
 
 def _is_content(name: str) -> bool:
     return name not in _NOT_CONTENT and (not name.startswith(".") or name in _AGENT_HOMES)
@@ -162,13 +192,22 @@ def _open_archive(file: File, held: ExitStack) -> zipfile.ZipFile | None:
     with file.opener() as stream:
         if stream.read(4) not in _ZIP:
             return None
-    if file.on_disk:
+    if file.on_disk and zipfile.is_zipfile(file.on_disk):
         return held.enter_context(zipfile.ZipFile(file.on_disk))
     # Seeking backwards in a packed member unpacks it again from its start.
     copy = held.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
     with file.opener() as stream:
         shutil.copyfileobj(stream, copy)
+    if not zipfile.is_zipfile(copy):
+        whole, copy = copy, held.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        salvage(whole, copy, file.budget.check)
+        file.budget.cut_off = True
     return held.enter_context(zipfile.ZipFile(copy))
+
+
+def _is_wanted_member(name: PurePosixPath) -> bool:
+    parts = (part for part in name.parts if part != VAULT_SETTINGS or name.suffix != ".json")
+    return bool(name.parts) and all(map(_is_content, parts))
 
 
 def _unpacked(file: File, held: ExitStack, depth: int = 0) -> Iterator[File]:
@@ -190,7 +229,7 @@ def _unpacked(file: File, held: ExitStack, depth: int = 0) -> Iterator[File]:
     file.budget.left -= unpacked
     for member in members:
         name = _name_of(member)
-        if name.parts and not member.is_dir() and all(map(_is_content, name.parts)):
+        if not member.is_dir() and _is_wanted_member(name):
             opener = partial(_member, archive, member)
             inner = File(file.path / name, member.file_size, opener, file.budget)
             yield from _unpacked(inner, held, depth + 1)

@@ -11,6 +11,22 @@ from memlane_schemas.memories import Kind
 from memlane_schemas.turns import TurnRole
 from memlane_schemas.validation.metadata import Pairs, usable_pairs
 
+PASTED, DOCUMENT, FICTION = ("pasted",), ("document",), ("fiction",)
+
+
+@dataclass(slots=True, eq=False)
+class Snapshot:
+    """A conversation or document as one file holds it. Its turns all share this object."""
+
+    times: Sequence[object] | None
+    """The latest of these dates the snapshot. None means that the file is always up to date."""
+    messages: int = 0
+    """How many messages it has on all branches, which orders snapshots of the same time."""
+    has_ids: bool = True
+    """Without ids, an edited message is known by its time, and a deleted one is not noticed."""
+    whole: bool = True
+    """Whether all its turns are in one batch, so that a turn that is not among them is gone."""
+
 
 @dataclass(slots=True)
 class ImportedTurn:
@@ -44,6 +60,11 @@ class ImportedTurn:
     """Takes the space, and returns the id under which the chat proxy would have
     recorded the turn.
     """
+    snapshot: Snapshot | None = None
+    edited: object = None
+    """When its text was last changed."""
+    attached: bool = False
+    """It is a pasted text or a draft, which stays out if the turn before it has been erased."""
 
 
 @dataclass(slots=True)
@@ -67,6 +88,10 @@ class ImportedMemory:
     aliases: tuple[str, ...] = ()
     proposed: bool = False
     source: ImportedTurn | None = None
+    dated_by_export: bool = False
+    """It has no time, and is as new as the latest conversation that was exported with it."""
+    speaker: str | None = None
+    """Who said it, if that may be somebody other than the owner."""
 
 
 class ImportedLink(NamedTuple):
@@ -91,7 +116,14 @@ class ReaderWarning(NamedTuple):
     text: str
 
 
-Item = ImportedTurn | ImportedMemory | ImportedLink | Skipped | ReaderWarning
+class Participant(NamedTuple):
+    """Somebody who writes in a chat between people. `is_owner` if the export says so."""
+
+    name: str
+    is_owner: bool = False
+
+
+Item = ImportedTurn | ImportedMemory | ImportedLink | Skipped | ReaderWarning | Participant
 
 
 class UnreadableItem(Exception):

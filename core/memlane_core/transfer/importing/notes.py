@@ -1,7 +1,7 @@
 """Storing imported memories, and then the links between them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from pydantic import ValidationError
@@ -32,23 +32,31 @@ PART_CHARACTERS = 4000
 _BATCH_BYTES = 400_000
 _BATCH_ITEMS = 500
 _KEY_CHARACTERS = limits.NAME_CHARACTERS - 40
-_BREAKS = (re.compile(r"\n(?=#{1,6} )"), re.compile(r"\n\n"), re.compile(r"\n"), re.compile(" "))
+_HEADING, _PARAGRAPH, _LINE, _WORD = map(re.compile, (r"\n(?=#{1,6} )", r"\n\n", r"\n", " "))
+_SENTENCE = re.compile(r"(?<=[.!?])\s|(?<=\u3002)")
+# A part's id comes from its text, so other breaks would make every long note look changed.
+_NOTE_BREAKS = (_HEADING, _PARAGRAPH, _LINE, _WORD)
+PASSAGE_BREAKS = (_HEADING, _PARAGRAPH, _SENTENCE, _LINE, _WORD)
+
+
+def cut(text: str, size: int, places: Sequence[re.Pattern[str]]) -> Iterator[str]:
+    """Cut a text into pieces of up to `size`, each at the first kind of place that it has."""
+    start = 0
+    while start < len(text):
+        end = start + size
+        if end < len(text):
+            found = (list(at.finditer(text, start + size // 4, end)) for at in places)
+            end = next((breaks[-1].start() for breaks in found if breaks), end)
+        if part := text[start:end].strip():
+            yield part
+        start = end
 
 
 def parts_of(text: str) -> Iterator[str]:
-    """Cut a note at headings, or else paragraphs, lines or words.
-
-    Later parts repeat the first line.
-    """
-    title, start = text[:200].partition("\n")[0][:100], 0
-    while start < len(text):
-        end = start + PART_CHARACTERS
-        if end < len(text):
-            found = (list(at.finditer(text, start + PART_CHARACTERS // 4, end)) for at in _BREAKS)
-            end = next((breaks[-1].start() for breaks in found if breaks), end)
-        if part := text[start:end].strip():
-            yield f"{title}\n\n{part}" if start else part
-        start = end
+    """Cut a note into parts, of which the later ones repeat its first line."""
+    title = text[:200].partition("\n")[0][:100]
+    for number, part in enumerate(cut(text, PART_CHARACTERS, _NOTE_BREAKS)):
+        yield f"{title}\n\n{part}" if number else part
 
 
 def _key(key: str) -> str:
@@ -77,7 +85,8 @@ class NoteImporter:
         self._memlane, self._report, self._dates = memlane, report, dates
         self._waiting: list[tuple[Note, str | None, ImportedTurn | None]] = []
         self._ids: dict[str, str] = {}
-        self._seen: set[str] = set()
+        self.placed: set[str] = set()
+        """The ids of the memories that this import has stored or found."""
         self.links: list[ImportedLink] = []
 
     @property
@@ -86,6 +95,9 @@ class NoteImporter:
 
     def _notes(self, noted: ImportedMemory) -> list[Note]:
         text, key = stored_form(noted.text).strip(), noted.key and _key(noted.key)
+        unattributed = text if noted.speaker and len(text) <= PART_CHARACTERS else None
+        if noted.speaker:
+            text = f"{well_formed(noted.speaker[:100])} said: \u201c{text}\u201d"
         texts = list(parts_of(text)) if key else [text]
         since, until = self._dates.read(noted.at or noted.created), self._dates.read(noted.until)
         if since and until and until <= since:
@@ -104,6 +116,8 @@ class NoteImporter:
                 metadata=usable_metadata(noted.metadata),
                 aliases=_labels(noted.aliases),
                 proposed=noted.proposed,
+                may_return=not noted.dated_by_export,
+                unattributed=unattributed,
             )
             for number, part in enumerate(texts, 1)
         ]
@@ -141,10 +155,10 @@ class NoteImporter:
         stored = await self._memlane.import_notes(notes=notes, dry_run=report.dry_run)
         for (note, handle), placed in zip(batch, stored.notes, strict=True):
             # This happens only in a dry run.
-            again = placed.novelty == "new" and placed.id in self._seen
+            again = placed.novelty == "new" and placed.id in self.placed
             report.count(report.memories, "known" if again else placed.novelty)
             report.proposed += note.proposed and placed.novelty == "new" and not again
-            self._seen.add(placed.id)
+            self.placed.add(placed.id)
             if handle and placed.novelty != "erased":
                 self._ids[handle] = placed.id
 

@@ -2,11 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import IO, NamedTuple
 
+from memlane_core.base.json_values import Object
 from memlane_core.transfer.importing.items import Skipped
+from memlane_core.transfer.importing.report import CUT_OFF
 
+UNREAD_REST = "a file that cannot be read to its end"
 RECORD_CHARACTERS = 32 << 20
 DAMAGED_IN_A_ROW = 10_000
 _CHUNK = 1 << 18
@@ -103,7 +106,7 @@ class _Reader:
             if len(self._text) - self._at > RECORD_CHARACTERS:
                 raise _Damaged(f"a record is limited to {RECORD_CHARACTERS} characters")
             if not self._more():
-                raise _Damaged("not valid JSON", "it is cut off, so the file is incomplete")
+                raise _Damaged("not valid JSON", CUT_OFF)
 
     def _skip_past(self, mark: re.Pattern[str]) -> str:
         """Move past the next match and return it, or return an empty string at the end."""
@@ -172,6 +175,47 @@ class _Reader:
             self._arrays += 1
             yield from (JsonRecord(each, line, self._arrays, n) for n, each in enumerate(inner, 1))
 
+    def _key(self) -> str:
+        key = self._value()
+        if not isinstance(key, str) or self._peek() != ":":
+            raise _Damaged(
+                "not valid JSON", "a field's name is expected" if self._peek() else CUT_OFF
+            )
+        self._at += 1
+        self._peek()
+        if len(self._text) - self._at < _LONGEST_OPENING:  # A number must not be cut in two.
+            self._more()
+        return key
+
+    def descend(self, path: Collection[str], leaf: str, about: Object) -> Iterator[JsonRecord]:
+        """Walk the value here, and yield each element of `leaf` with the fields around it."""
+        opening = self._peek()
+        if opening not in ("[", "{"):
+            self._value()
+            return
+        self._at += 1
+        about = dict(about)
+        while self._peek() != ("]" if opening == "[" else "}"):
+            key = self._key() if opening == "{" else None
+            if key == leaf and self._peek() == "[":
+                self._at += 1
+                while self._peek() != "]":
+                    line = self._locate()
+                    yield JsonRecord({"about": about, leaf: self._value()}, line)
+                self._at += 1
+            elif key is None or key in path:
+                yield from self.descend(path, leaf, about)
+            else:
+                about[key] = self._value()
+        self._at += 1
+
+    def nested(self, path: Collection[str], leaf: str) -> Iterator[JsonRecord]:
+        try:
+            yield from self.descend(path, leaf, {})
+        except (_Damaged, RecursionError) as damage:
+            cause = damage.args[-1]
+            yield JsonRecord(Skipped(UNREAD_REST, cause), self._locate())
+
     def __iter__(self) -> Iterator[JsonRecord]:
         while first := self._peek():
             try:
@@ -193,7 +237,16 @@ def records(stream: IO[str]) -> Iterator[JsonRecord]:
     for record in _Reader(stream):
         damaged = damaged + 1 if isinstance(record.value, Skipped) else 0
         if damaged > DAMAGED_IN_A_ROW:
-            reason = f"{DAMAGED_IN_A_ROW} damaged records in a row, so the rest is unread"
-            yield record._replace(value=Skipped(reason))
+            cause = f"{DAMAGED_IN_A_ROW} damaged records in a row"
+            yield record._replace(value=Skipped(UNREAD_REST, cause))
             return
         yield record
+
+
+def nested_records(stream: IO[str], path: Collection[str], leaf: str) -> Iterator[JsonRecord]:
+    """Stream a file that is one large object.
+
+    Each element of a list named `leaf`, found by following the fields in `path`, becomes a record
+    with that element under `leaf`, and the fields that came before it under `about`.
+    """
+    return _Reader(stream).nested(path, leaf)

@@ -7,6 +7,8 @@ from memlane_core.transfer.importing.items import Skipped, well_formed
 from memlane_schemas.storage.backup import Novelty
 
 ERASED = Skipped("erased here earlier")
+OUTDATED = Skipped("an older version of what has been imported")
+CUT_OFF = "it is cut off, so the file is incomplete"
 _EXAMPLES = 5
 _REASONS = 100
 
@@ -39,10 +41,12 @@ class ImportReport:
     links: Counts = field(default_factory=Counts)
     events: Counts = field(default_factory=Counts)
     proposed: int = 0
+    withdrawn: int = 0
+    """Turns and notes of an earlier import that their source no longer has."""
     skipped: list[Reason] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     incomplete: list[str] = field(default_factory=list)
-    """Exports that lack some of their events."""
+    """Files that are cut off or damaged, and so were only partly imported."""
     position: int = 0
     """The log's position afterwards, whether this import or an earlier one wrote the turns."""
 
@@ -85,15 +89,28 @@ class ImportReport:
     @property
     def found_anything(self) -> bool:
         kinds = (self.turns, self.memories, self.events)
-        erased = any(reason.reason == ERASED.reason for reason in self.skipped)
-        return erased or any(counts.imported or counts.known for counts in kinds)
+        settled = (ERASED.reason, OUTDATED.reason)
+        understood = self.withdrawn or any(each.reason in settled for each in self.skipped)
+        return bool(understood) or any(counts.imported or counts.known for counts in kinds)
+
+    def mark_incomplete(self, path: object) -> None:
+        if str(path) not in self.incomplete:
+            self.incomplete.append(str(path))
+
+    def _shortfall(self) -> str:
+        return (
+            f"Partly imported. {', '.join(self.incomplete[:10])}: cut short or damaged, so part "
+            "of it is missing. Importing a whole copy adds the rest."
+        )
 
     def check_complete(self) -> None:
         if self.incomplete:
-            raise InvalidRequest(
-                f"{', '.join(self.incomplete)}: cut short or damaged, so events are missing. "
-                "Importing a whole copy adds the rest."
-            )
+            raise InvalidRequest(self._shortfall())
+
+    def so_far(self) -> str:
+        counted = {kind: getattr(self, kind) for kind in ("turns", "memories", "events")}
+        done = {kind: counts.imported + counts.known for kind, counts in counted.items()}
+        return ", ".join(f"{count:,} {kind}" for kind, count in done.items() if count)
 
     def reasons(self) -> list[str]:
         self.skipped.sort(key=lambda reason: -reason.count)
@@ -103,7 +120,8 @@ class ImportReport:
         ]
 
     def describe(self) -> str:
-        lines = [f"Read {', '.join(self.formats)}."]
+        extent = ", which was only partly imported" if self.incomplete else ""
+        lines = [f"Read {', '.join(self.formats)}{extent}."]
         verb = "to import" if self.dry_run else "imported"
         for kind in ("turns", "memories", "links", "events"):
             if (counts := getattr(self, kind)) != Counts():
@@ -113,6 +131,9 @@ class ImportReport:
                 )
         if self.proposed:
             lines.append(f"Of the memories, {self.proposed} wait for you in `memlane review`.")
+        if self.withdrawn:
+            done = "To withdraw" if self.dry_run else "Withdrawn"
+            lines.append(f"{done}: {self.withdrawn} that the source no longer has.")
         if self.skipped:
             lines += ["Skipped:", *(f"  {reason}" for reason in self.reasons())]
         lines += [f"Note: {warning}" for warning in self.warnings]

@@ -172,7 +172,7 @@ def _events(source: SourceFile) -> Iterator[tuple[str, Original]]:
             count, is_whole = 0, is_whole and line[lines.TOTAL] == str(count)
         yield event
     if count or not is_whole:
-        source.report.incomplete.append(str(source.file.path))
+        source.report.mark_incomplete(source.file.path)
 
 
 async def restore(

@@ -5,15 +5,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import tzinfo
 from pathlib import Path
+from typing import NamedTuple
 
 from dateutil import tz
 
 from memlane import InvalidRequest, Memlane, spaces
 from memlane_core.log.stream import Log
-from memlane_core.transfer.importing import reading
+from memlane_core.transfer.importing import documents, reading, survey
 from memlane_core.transfer.importing.dates import TimeParser
-from memlane_core.transfer.importing.files import DAMAGE, File, files_in
-from memlane_core.transfer.importing.formats import markdown
+from memlane_core.transfer.importing.files import DAMAGE, VAULT_SETTINGS, File, files_in
+from memlane_core.transfer.importing.formats import markdown, mem0, sillytavern
 from memlane_core.transfer.importing.formats.shapes import Format
 from memlane_core.transfer.importing.items import (
     ImportedLink,
@@ -23,13 +24,18 @@ from memlane_core.transfer.importing.items import (
     ReaderWarning,
     Skipped,
     UnreadableItem,
+    well_formed,
 )
+from memlane_core.transfer.importing.mirror import Mirror, folder_hash
 from memlane_core.transfer.importing.notes import NoteImporter
+from memlane_core.transfer.importing.obsidian import TEMPLATE, VaultSettings
 from memlane_core.transfer.importing.reading import SourceFile
+from memlane_core.transfer.importing.records import UNREAD_REST
 from memlane_core.transfer.importing.report import ImportReport
 from memlane_core.transfer.importing.restore import restore
 from memlane_core.transfer.importing.turns import TurnImporter
-from memlane_schemas.storage.backup import IMPORT_SOURCE
+from memlane_schemas.limits import NAME_CHARACTERS
+from memlane_schemas.storage.backup import FOLDER, IMPORT_SOURCE
 
 _ITEMS_BETWEEN_PAUSES = 32
 
@@ -48,80 +54,155 @@ class ImportOptions:
     """The speaker who is the owner in a chat between people."""
 
 
+class _Planned(NamedTuple):
+    """A file and how to read it. A Markdown note has no `form`."""
+
+    file: File
+    form: Format | documents.Kind | None
+    day_first: bool | None = None
+
+
+def _reading_order(files: list[_Planned]) -> list[_Planned]:
+    # Of several dated backups the latest comes first, since it knows what has been erased.
+    exports = [each for each in reversed(files) if each.form is reading.EXPORT]
+    rest = (each for each in files if each.form is not reading.EXPORT)
+    return exports + sorted(
+        rest, key=lambda each: each.form is sillytavern.FORMAT and sillytavern.is_branch(each.file)
+    )
+
+
 class _Import:
-    def __init__(self, memlane: Memlane, options: ImportOptions, files: list[File]) -> None:
+    def __init__(
+        self, memlane: Memlane, options: ImportOptions, root: Path, files: list[File]
+    ) -> None:
         self.report = ImportReport(dry_run=options.dry_run)
         self._progress = memlane.progress or (lambda *_: None)
         self._memlane = memlane = memlane.using()
         memlane.progress = None  # Progress follows the reading of the files, and not each request.
-        self._options, self._files = options, files
+        self._settings = VaultSettings([file for file in files if _is_settings(file)])
+        self._options, self._files = options, [file for file in files if not _is_settings(file)]
         self._dates = TimeParser(options.zone or tz.tzlocal(), options.day_first)
         self._turns = TurnImporter(memlane, self.report, self._dates)
         self._notes = NoteImporter(memlane, self.report, self._dates)
-        self._vault = markdown.Vault(files)
-        self._done, self._total = 0, sum(file.size for file in files)
+        self._vault = markdown.Vault(self._files)
+        self._mirror = Mirror(memlane, self.report, root)
+        self._owner = survey.Owner()
+        self._done = self._total = 0
 
-    async def _survey(self) -> list[tuple[File, Format | None]]:
-        """Return each readable file with its format, which is None for a Markdown note."""
-        known: list[tuple[File, Format | None]] = []
+    def _recognise(self, file: File) -> Format | documents.Kind | Skipped | None:
+        # A file that is given by itself is wanted, whatever the vault's settings say.
+        left_out = self._settings.leaves_out(file) if len(file.path.parts) > 1 else None
+        form = left_out or (None if markdown.is_note(file) else reading.recognise(file))
+        if left_out or not isinstance(form, Format | Skipped):
+            self._mirror.found(file, self._vault.place(file))
+        elif isinstance(form, Skipped) and form.reason == UNREAD_REST:
+            self._mirror.keep(self._vault.place(file))
+        return form
+
+    async def _survey(self) -> list[_Planned]:
+        """Recognise the files, and raise whatever must be asked before anything is written."""
+        options, planned, findings = self._options, [], []
         for number, file in enumerate(self._files):
             self._progress("Recognising files", number, len(self._files))
-            form = None if markdown.is_note(file) else reading.recognise(file)
+            form, day_first = self._recognise(file), None
+            if file.budget.cut_off:
+                self.report.mark_incomplete(file.budget.name)
             if isinstance(form, Skipped):
-                self.report.skip(None, form, str(file.path))
-                self._total -= file.size
+                SourceFile(file, self.report).skip(form)
                 continue
-            if form and self._options.user is None:
-                reading.check_one_user(file, form)
-            self.report.recognise(form.title if form else markdown.TITLE)
-            known.append((file, form))
+            if isinstance(form, Format):
+                if options.user is None:
+                    reading.check_one_user(file, form)
+                findings.append(survey.examine(file, form))
+                day_first = survey.day_first(findings[-1], form, options.day_first)
+            title = form.title if isinstance(form, Format) else form[0] if form else markdown.TITLE
+            self.report.recognise(title)
+            self._total += file.size
+            planned.append(_Planned(file, form, day_first))
             await asyncio.sleep(0)
-        return known
+        await self._settle_owner(findings, planned)
+        return _reading_order(planned)
+
+    async def _settle_owner(self, findings: list[survey.Findings], planned: list[_Planned]) -> None:
+        given, has_people = self._options.owner_name, any(each.people for each in findings)
+        if not (given or has_people or any(each.form is mem0.FORMAT for each in planned)):
+            return
+        configured = (await self._memlane.describe()).owner_name
+        self._owner = owner = survey.find_owner(findings, configured, given)
+        if owner.name != configured and not self.report.dry_run:
+            await self._memlane.configure(owner_name=well_formed(owner.name[:NAME_CHARACTERS]))
+        if has_people and owner.written_as:
+            self.report.warn(
+                f"You are {owner.name} in these chats, so only those messages enter your profile. "
+                "If that is wrong, import again with --owner-name."
+            )
 
     def _on_read(self, count: int) -> None:
-        self._progress("Importing", self._done + count, self._total)
+        so_far = self.report.so_far()
+        step = f"Importing: {so_far}" if so_far else "Importing"
+        self._progress(step, self._done + count, self._total)
 
-    def _note(self, source: SourceFile) -> Iterator[Item]:
+    def _note_or_document(self, file: File, kind: documents.Kind | None) -> Iterator[Item]:
+        place = self._vault.place(file)
+        folder = folder_hash(file, place)
         try:
-            yield from self._vault.read(source.file)
+            items = (
+                documents.read(file, kind, place, folder) if kind else list(self._vault.read(file))
+            )
         except DAMAGE as error:
-            yield reading.unreadable(error)
+            items = [reading.unreadable(error)]
+        for item in items:
+            if item not in (markdown.EMPTY, TEMPLATE):
+                self._mirror.keep(place)
+            if isinstance(item, ImportedMemory):
+                item.metadata = {FOLDER: folder}
+            yield item
 
-    def _take(self, item: Item, origin: str) -> None:
+    async def _take(self, item: Item, origin: str) -> None:
         match item:
             case ImportedTurn():
+                if self._owner.is_called(item.speaker):
+                    item.speaker = self._owner.name
+                await self._turns.make_room(item)
                 self._turns.add(item, origin)
             case ImportedMemory():
+                if self._owner.is_called(item.speaker):
+                    item.speaker = None
+                if item.dated_by_export:
+                    item.at = self._turns.newest
                 self._notes.add(item)
             case ImportedLink():
                 self._notes.links.append(item)
             case ReaderWarning():
                 self.report.warn(item.text)
 
-    async def _read(self, source: SourceFile, form: Format | None) -> None:
-        source.counts = getattr(self.report, form.holds if form else "memories")
-        items = source.items(form, self._options.user) if form else self._note(source)
-        origin = f"{IMPORT_SOURCE}/{form.name}" if form else IMPORT_SOURCE
+    async def _read(self, source: SourceFile, form: Format | documents.Kind | None) -> None:
+        if isinstance(form, Format):
+            source.counts = getattr(self.report, form.holds)
+            items, origin = source.items(form, self._options.user), f"{IMPORT_SOURCE}/{form.name}"
+        else:
+            source.counts = self.report.turns if form else self.report.memories
+            items, origin = self._note_or_document(source.file, form), documents.SOURCE
         self._turns.begin_file()
         for number, item in enumerate(items):
             try:
-                source.skip(item) if isinstance(item, Skipped) else self._take(item, origin)
+                source.skip(item) if isinstance(item, Skipped) else await self._take(item, origin)
             except UnreadableItem as problem:
                 source.skip(Skipped(*problem.args))
             if self._notes.full:
                 await self._turns.finish()  # A note may name one of these turns as its source.
                 await self._notes.send()
-            elif self._turns.full:
-                await self._turns.send()
             elif not number % _ITEMS_BETWEEN_PAUSES:
                 await asyncio.sleep(0)  # This lets the batch that is being published make progress.
+        self._turns.end_snapshot()
 
     async def run(self) -> None:
-        files = await self._survey()
-        # Of several dated backups the latest comes first, since it knows what has been erased.
-        exports = [pair for pair in reversed(files) if pair[1] is reading.EXPORT]
         try:
-            for file, form in exports + [pair for pair in files if pair[1] is not reading.EXPORT]:
+            export = None
+            for file, form, day_first in await self._survey():
+                if export != (export := file.path.parent):
+                    self._turns.newest = None
+                self._dates.day_first = day_first
                 source = SourceFile(file, self.report, self.report.events, self._on_read)
                 if form is reading.EXPORT:
                     options = self._options
@@ -135,10 +216,18 @@ class _Import:
             self._turns.close()
         self._notes.links += self._vault.links()
         await self._notes.finish()
+        # A folder without a single file is more likely an unmounted drive than an emptied vault.
+        if self._files:
+            await self._mirror.withdraw(self._notes.placed)
+        self._on_read(0)
         if self._dates.zoneless and not self._options.zone:
             self.report.warn(
                 "Some times name no time zone, and were read as this machine's; see --timezone."
             )
+
+
+def _is_settings(file: File) -> bool:
+    return not file.on_disk and VAULT_SETTINGS in file.path.parts
 
 
 async def import_path(
@@ -146,11 +235,13 @@ async def import_path(
 ) -> ImportReport:
     spaces.checked(memlane.space)
     with files_in(path) as files:
-        job = _Import(memlane, options or ImportOptions(), files)
+        job = _Import(memlane, options or ImportOptions(), path.expanduser().resolve(), files)
         await job.run()
     reasons = job.report.reasons()
     if not job.report.found_anything:
         cause = "Skipped " + "; ".join(reasons[:5]) if reasons else "It holds no messages or notes"
-        raise InvalidRequest(f"Nothing to import in {path}. {cause}.")
+        unknown = any(each.reason == reading.UNKNOWN for each in job.report.skipped)
+        formats = f" Memlane reads {reading.known_formats()}." if unknown else ""
+        raise InvalidRequest(f"Nothing to import in {path}. {cause}.{formats}")
     job.report.position = await (await Log.open(memlane.connection)).head()
     return job.report

@@ -1,10 +1,11 @@
 """Publishing the turns that the log does not have yet."""
 
 import asyncio
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from itertools import accumulate
 
 from pydantic import ValidationError
 
@@ -15,54 +16,31 @@ from memlane_core.base.times import micros
 from memlane_core.domain.screening import mark
 from memlane_core.transfer.importing.dates import TimeParser
 from memlane_core.transfer.importing.items import (
+    DOCUMENT,
     ImportedTurn,
+    Snapshot,
     UnreadableItem,
     stored_form,
     usable_metadata,
     well_formed,
 )
-from memlane_core.transfer.importing.report import ImportReport
+from memlane_core.transfer.importing.reconcile import Offer, Reconciler, with_revision
+from memlane_core.transfer.importing.report import OUTDATED, ImportReport
 from memlane_core.transfer.importing.tally import SeenCounter
 from memlane_schemas import limits
 from memlane_schemas.base import explain
-from memlane_schemas.storage.backup import Candidate, Candidates, Novelty
+from memlane_schemas.storage.backup import Candidate, Candidates
 from memlane_schemas.turns import Turn
 from memlane_schemas.validation.metadata import usable_tags
 
 _BATCH_CHARACTERS = 4 << 20
 # With this much, the request that sifts a batch fits the 1 MiB that any server allows.
 _BATCH_NAME_BYTES = 500_000
-_BYTES_BESIDE_A_NAME = 90
+_BYTES_BESIDE_A_NAME = 100
 # The server syncs each event in turn, so this is also how many a live write can wait behind.
 _IN_FLIGHT = 16
 _OPEN_THREADS = 50_000
 _RIVALS = 20
-
-
-@dataclass(slots=True)
-class _Offer:
-    """A turn to import, with the ids under which the log may already have it."""
-
-    said: ImportedTurn
-    turn: Turn
-    names: list[Candidate]
-    """The turn's text under its own id, and under each other id that the log may have for it."""
-    rivals: list[Candidate]
-
-    def settle(self, answers: Iterator[Novelty], ahead: set[tuple[str, str]]) -> Novelty:
-        """Give the turn the id under which it is known, or else that of a rival which it
-        supersedes.
-
-        `ahead` has the thread and id of each turn before it in the batch.
-        """
-        own, rivals = ({each[0]: next(answers) for each in it} for it in (self.names, self.rivals))
-        rivals |= {name: "known" for name in rivals if (self.said.thread, name) in ahead}
-        if known := [name for it in (own, rivals) for name in it if it[name] == "known"]:
-            self.said.id = known[0]
-            self.turn = self.turn.model_copy(update={"id": known[0]})
-        found = own.values()
-        ahead.add((self.said.thread, self.turn.id))
-        return "erased" if "erased" in found else "known" if "known" in found else "new"
 
 
 @dataclass(slots=True)
@@ -71,7 +49,12 @@ class _Run:
 
     first: ImportedTurn
     source: str
-    offers: list[_Offer] = field(default_factory=list)
+    revision: int | None
+    offers: list[Offer] = field(default_factory=list)
+    to_record: list[Turn] = field(default_factory=list)
+
+    def takes(self, said: ImportedTurn) -> bool:
+        return (self.first.project, self.first.title) == (said.project, said.title)
 
 
 def _checked(field: str, name: str) -> str:
@@ -97,11 +80,24 @@ class TurnImporter:
         self._places = asyncio.Semaphore(_IN_FLIGHT)
         self._seen = SeenCounter()
         self._file = 0
+        self._open: Snapshot | None = None
+        self.newest: datetime | None = None
+        """The time of the latest turn so far. It may be reset."""
         self._latest: dict[str, datetime] = {}
 
-    @property
-    def full(self) -> bool:
-        return self._characters > _BATCH_CHARACTERS or self._name_bytes > _BATCH_NAME_BYTES
+    async def make_room(self, said: ImportedTurn) -> None:
+        """Send the batch if it is full, between two snapshots if that is possible."""
+        load = max(self._characters / _BATCH_CHARACTERS, self._name_bytes / _BATCH_NAME_BYTES)
+        if said.snapshot is not self._open:
+            self._open = None
+            # Another snapshot of a thread must be compared with what this one leaves.
+            if load > 0.5 or well_formed(said.thread) in self._batch:
+                await self.send()
+        elif load > 1:
+            await self.send()
+
+    def end_snapshot(self) -> None:
+        self._open = None
 
     def begin_file(self) -> None:
         self._file += 1
@@ -129,7 +125,8 @@ class TurnImporter:
             self._latest.clear()
         if at:
             self._latest[said.thread] = at
-        else:
+            self.newest = max(self.newest or at, at)
+        elif said.tags != DOCUMENT:
             self._report.warn("Some turns have no time, so they are dated by their import.")
         try:
             turn = Turn(
@@ -153,18 +150,30 @@ class TurnImporter:
             return self._seen.count(said.thread, turn.id, text_hash, turn.at) > 1
         return self._seen.count(said.original or turn.id, text_hash) > 1
 
-    def _rivals(self, said: ImportedTurn) -> dict[str, Candidate]:
-        found: dict[str, Candidate] = {}
+    def _rivals(self, said: ImportedTurn) -> list[str]:
+        found = []
         for rival in said.rivals[:_RIVALS]:
             with suppress(UnreadableItem):  # An unreadable rival was never imported.
-                text_hash = digest(_text(rival))
-                name = rival.id or self._name(rival, text_hash, self._dates.read(rival.at))
-                name = _checked("id", name)
-                found[name] = (name, text_hash, None, ())
+                name = rival.id or self._name(
+                    rival, digest(_text(rival)), self._dates.read(rival.at)
+                )
+                found.append(_checked("id", name))
         return found
 
-    def _offer(self, said: ImportedTurn, turn: Turn, text_hash: int) -> _Offer:
-        rivals, at = self._rivals(said), micros(turn.at) if turn.at else None
+    def _latest_of(self, times: Iterable[object]) -> int | None:
+        found = []
+        for written in filter(None, times):
+            with suppress(UnreadableItem):
+                found.append(self._dates.read(written))
+        return max((micros(moment) for moment in found if moment), default=None)
+
+    def _revision(self, snapshot: Snapshot | None) -> int | None:
+        if snapshot is None or snapshot.times is None:
+            return None
+        return (self._latest_of(snapshot.times) or 0) + snapshot.messages
+
+    def _offer(self, said: ImportedTurn, turn: Turn, text_hash: int) -> Offer:
+        at = micros(turn.at) if turn.at else None
         threads = list(filter(None, (said.thread, said.parent)))
         # The proxy recorded its own times, so none is compared.
         times = {said.alias(self._memlane.space): None} if said.alias else {}
@@ -172,30 +181,47 @@ class TurnImporter:
         texts = dict.fromkeys((turn.text, well_formed(said.text)))
         names: list[Candidate] = [
             (name, text_hash, time, tuple(mark(t, name, text) for t in threads for text in texts))
-            for name, time in (dict.fromkeys((turn.id, *rivals), at) | times).items()
+            for name, time in (dict.fromkeys((turn.id, *self._rivals(said)), at) | times).items()
         ]
-        return _Offer(said, turn, names, list(rivals.values()))
+        edited = self._latest_of([said.edited]) if said.edited else None
+        if edited and edited > (at or 0):
+            return Offer(said, with_revision(turn, edited), names, edited)
+        return Offer(said, turn, names, None if turn.at_inferred else at)
 
     def add(self, said: ImportedTurn, source: str) -> None:
-        said.thread = _checked("thread", said.thread)
-        said.parent = said.parent and _checked("thread", said.parent)
-        said.project = said.project and _checked("project", said.project)
+        self._open = said.snapshot
+        try:
+            said.thread = _checked("thread", said.thread)
+            said.parent = said.parent and _checked("thread", said.parent)
+            said.project = said.project and _checked("project", said.project)
+            turn, text_hash = self._turn(said)
+        except UnreadableItem:
+            self._split()
+            raise
         said.title = said.title and well_formed(said.title[: limits.NAME_CHARACTERS])
-        turn, text_hash = self._turn(said)
         said.id = turn.id
-        if self._is_repeat(said, turn, text_hash):
+        is_repeat = self._is_repeat(said, turn, text_hash)
+        if is_repeat and not said.snapshot:
             self._report.turns.known += 1
             return
         runs = self._batch.setdefault(said.thread, [])
-        if not runs or (runs[-1].first.project, runs[-1].first.title) != (said.project, said.title):
-            runs.append(_Run(said, source))
+        if not runs or not runs[-1].takes(said):
+            if runs:
+                self._split()
+            runs.append(_Run(said, source, self._revision(said.snapshot)))
             self._name_bytes += len(f"{said.thread}{said.parent}".encode()) + _BYTES_BESIDE_A_NAME
         runs[-1].offers.append(offer := self._offer(said, turn, text_hash))
+        offer.is_repeat = is_repeat
         self._characters += len(turn.text)
-        for name, *_ in offer.names + offer.rivals:
+        for name, *_ in offer.names:
             self._name_bytes += len(name.encode()) + _BYTES_BESIDE_A_NAME
 
+    def _split(self) -> None:
+        if self._open:
+            self._open.whole = False
+
     async def send(self) -> None:
+        self._split()
         await self._land()
         batch, self._batch = self._batch, {}
         self._characters = self._name_bytes = 0
@@ -221,18 +247,25 @@ class TurnImporter:
             sifted = await self._memlane.sift_turns(asked)
         except Interrupted:  # A worker that dies loses the requests that it had taken.
             sifted = await self._memlane.sift_turns(asked)
-        ahead: set[tuple[str, str]] = set()
-        for run, answers in zip(runs, map(iter, sifted.threads), strict=True):
-            settled = [(offer, offer.settle(answers, ahead)) for offer in run.offers]
-            run.offers = [offer for offer, novelty in settled if novelty == "new"]
-            for _, novelty in settled:
-                self._report.count(self._report.turns, novelty)
-        if not self._report.dry_run:
+        report = self._report
+        for run, answers, held in zip(runs, sifted.threads, sifted.stored, strict=True):
+            thread = Reconciler(run.first.snapshot, run.revision, held)
+            fates = thread.settle(run.offers, iter(answers))
+            for fate in fates:
+                if fate == "outdated":
+                    report.skip(report.turns, OUTDATED, run.first.title or run.first.thread)
+                else:
+                    report.count(report.turns, fate)
+            new = [each.turn for each, fate in zip(run.offers, fates, strict=True) if fate == "new"]
+            withdrawn = thread.withdrawals()
+            report.withdrawn += len(withdrawn)
+            run.to_record = thread.dated(new + withdrawn)
+        if not report.dry_run:
             await asyncio.gather(*map(self._record, batch.values()))
 
     async def _record(self, runs: Iterable[_Run]) -> None:
-        for run in (run for run in runs if run.offers):
-            said, turns = run.first, [offer.turn for offer in run.offers]
+        for run in (run for run in runs if run.to_record):
+            said, turns = run.first, run.to_record
             async with self._places:
                 await self._memlane.record(
                     said.thread, turns, project=said.project, title=said.title, source=run.source
@@ -240,7 +273,14 @@ class TurnImporter:
 
 
 def _candidates(run: _Run) -> Candidates:
-    said = run.first
-    turns = tuple(each for offer in run.offers for each in offer.names + offer.rivals)
-    copies = said.original is not None
-    return Candidates(thread=said.thread, turns=turns, parent=said.parent, copies=copies)
+    said, snapshot = run.first, run.first.snapshot
+    places = accumulate((len(offer.names) for offer in run.offers[:-1]), initial=0)
+    return Candidates(
+        thread=said.thread,
+        turns=tuple(each for offer in run.offers for each in offer.names),
+        parent=said.parent,
+        copies=said.original is not None,
+        own=() if said.tags == DOCUMENT else tuple(places),
+        dated=snapshot is not None,
+        whole=snapshot is not None and snapshot.whole,
+    )

@@ -1,55 +1,130 @@
 """Handles an importer's requests: to tell which turns are new, and to store notes."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
+from typing import Any
 
 from memlane_core.base import times
+from memlane_core.base.hashing import turn_key
+from memlane_core.domain import copies
 from memlane_core.domain.decide import DecisionContext, notes
 from memlane_core.transport.service import Call
 from memlane_ingest.projection.spaces import ProjectedSpace
 from memlane_ingest.sharding.shard import Shard
 from memlane_schemas.storage.backup import (
+    IMPORT_SOURCE,
+    REVISION,
     Candidates,
     ImportNotes,
+    ListNotes,
     NotesImported,
     Novelty,
     Sifted,
     SiftTurns,
+    StoredNotes,
+    StoredThread,
+    StoredTurn,
 )
 
-_SAID_ANYWHERE = """SELECT text_hash, epoch_us(said_at) AS said FROM turn_versions
-                    WHERE space = ? AND text_hash IN (SELECT unnest(?))"""
+# With this many, a reply fits the 1 MiB that any server allows.
+_DIFFERING_A_REPLY = 4000
+_SAID_ANYWHERE = """
+    SELECT text_hash, epoch_us(said_at) AS said FROM turn_versions
+    WHERE space = ? AND text_hash IN (SELECT unnest(?))"""
+_MAYBE_COPIES = f"""
+    SELECT text_hash, thread, epoch_us(said_at) AS said, length(text) AS characters,
+           source = '{copies.PROXY}' AS proxied
+    FROM turn_versions
+    WHERE space = ? AND source IN (SELECT unnest(?)) AND text_hash IN (SELECT unnest(?))"""
+_STORED = f"""
+    SELECT thread, id, arg_max(role, ordinal) AS role, arg_max(said, ordinal) AS said_at,
+           arg_max(text_hash, ordinal) AS text_hash, arg_max(revision, ordinal) AS revision,
+           count(*) AS versions, arg_max(imported, ordinal) AS imported,
+           max(if(imported, revision, 0)) AS newest
+    FROM (SELECT *, epoch_us(said_at) AS said, starts_with(source, '{IMPORT_SOURCE}') AS imported,
+                 greatest(try_cast(metadata->>'{REVISION}' AS BIGINT),
+                          if(at_inferred, 0, said // 1000 * 1000)) AS revision
+          FROM turn_versions WHERE space = ? AND {{}} IN (SELECT unnest(?)))
+    GROUP BY thread, id"""
+
+_Row = dict[str, Any]
 
 
 def _sift(
-    asked: Candidates, space: ProjectedSpace, said: set[tuple[int, int]]
+    asked: Candidates, space: ProjectedSpace, said: set[tuple[int, int]], elsewhere: set[int]
 ) -> Iterator[Novelty]:
     turn_versions, erased, parent = space.turn_versions, space.state.erasures.texts, asked.parent
-    for turn_id, text_hash, at, marks in asked.turns:
+    for place, (turn_id, text_hash, at, marks) in enumerate(asked.turns):
         if not erased.isdisjoint(marks):
             yield "erased"
         elif parent and turn_versions.find(parent, turn_id) >= 0:
             yield "known"
         else:
             parent = None  # From here on, the fork differs from its parent thread.
-            copied = asked.copies and (text_hash, at) in said
+            copied = place in elsewhere or (asked.copies and (text_hash, at) in said)
             known = copied or turn_versions.knows(asked.thread, turn_id, text_hash, at)
             yield "known" if known else "new"
 
 
+def _stored(threads: tuple[Candidates, ...], rows: list[_Row]) -> Iterator[StoredThread]:
+    by_thread: defaultdict[str, list[_Row]] = defaultdict(list)
+    for row in rows:
+        by_thread[row["thread"]].append(row)
+    room = _DIFFERING_A_REPLY
+    for asked in threads:
+        held = by_thread[asked.thread]
+        offered = {turn[:2] for turn in asked.turns} if held else set()
+        named = {turn_id for turn_id, _ in offered}
+        differing = [row for row in held if (row["id"], row["text_hash"]) not in offered]
+        wanted = [row for row in differing if row["id"] in named]
+        wanted += [row for row in differing if asked.whole and row["id"] not in named]
+        turns = tuple(map(StoredTurn.model_validate, islice(wanted, room)))
+        room -= len(turns)
+        yield StoredThread(
+            revision=max((row["newest"] for row in held), default=0), differing=turns
+        )
+
+
+def _edited_keys(asked: Candidates, space: ProjectedSpace) -> Iterator[int]:
+    for turn_id, text_hash, *_ in asked.turns:
+        if space.turn_versions.has_other_text(asked.thread, turn_id, text_hash):
+            yield turn_key(asked.thread, turn_id)
+
+
 async def sift_turns(shard: Shard, call: Call, asked: SiftTurns) -> Sifted:
-    """Tell which turns are new.
+    """Tell which turns are new, and how their threads differ from what is offered.
 
     This waits for the fold, so that an importer cannot run ahead and leave live turns queued behind
     its own.
     """
-    await shard.projector.catch_up()
-    said: set[tuple[int, int]] = set()
-    if hashes := [turn[1] for thread in asked.threads if thread.copies for turn in thread.turns]:
+
+    async def query(sql: str, *values: list[Any]) -> list[_Row]:
+        if not all(values):
+            return []
         await shard.projector.flush()
-        rows = await shard.projector.database.query(_SAID_ANYWHERE, [call.space, hashes])
-        said = set(zip(*rows.to_pydict().values(), strict=True))
+        return list((await shard.projector.database.query(sql, [call.space, *values])).to_pylist())
+
+    await shard.projector.catch_up()
+    threads = asked.threads
+    hashes = [turn[1] for thread in threads if thread.copies for turn in thread.turns]
+    said = {(row["text_hash"], row["said"]) for row in await query(_SAID_ANYWHERE, hashes)}
+    hashes = [turn[1] for thread in threads if thread.own for turn in thread.turns]
+    found = await query(_MAYBE_COPIES, copies.SOURCES, hashes)
+    recorded = copies.Recorded(copies.Sighting(**row) for row in found)
+    rows = await query(_STORED.format("thread"), [each.thread for each in threads if each.dated])
     space = await shard.projector.space(call.space)
-    return Sifted(threads=tuple(tuple(_sift(thread, space, said)) for thread in asked.threads))
+    keys = [key for each in threads if not each.dated for key in _edited_keys(each, space)]
+    rows += await query(_STORED.format("key"), keys)
+    return Sifted(
+        threads=tuple(tuple(_sift(each, space, said, recorded.among(each))) for each in threads),
+        stored=tuple(_stored(threads, rows)),
+    )
+
+
+async def list_notes(shard: Shard, call: Call, asked: ListNotes) -> StoredNotes:
+    await shard.projector.catch_up()
+    return notes.listed(asked, (await shard.projector.space(call.space)).state)
 
 
 async def import_notes(shard: Shard, call: Call, command: ImportNotes) -> NotesImported:

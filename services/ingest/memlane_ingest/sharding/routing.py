@@ -31,6 +31,7 @@ def shard_handlers(shard: Shard) -> dict[AnyOperation, Handler]:
         Operations.configure: shard.configure,
         Operations.cool_turns: shard.cool_turns,
         Operations.sift_turns: partial(import_handlers.sift_turns, shard),
+        Operations.list_notes: partial(import_handlers.list_notes, shard),
         Operations.import_notes: partial(import_handlers.import_notes, shard),
         Operations.status: shard.status,
         Operations.list_spaces: shard.list_spaces,

@@ -1,6 +1,6 @@
 """Each format has a module.
 
-A file belongs to the first format that recognises one of its records.
+A file belongs to the first format that knows its opening, or else one of its records.
 """
 
 from memlane_core.transfer.importing.formats import (
@@ -8,13 +8,17 @@ from memlane_core.transfer.importing.formats import (
     claude,
     claude_code,
     codex,
+    gemini,
+    librechat,
     mcp_memory,
     mem0,
     messages,
     open_webui,
     plain,
     sillytavern,
+    spreadsheet,
 )
+from memlane_core.transfer.importing.formats.people import telegram, whatsapp
 
 FORMATS = (
     plain.FORMAT,
@@ -23,9 +27,18 @@ FORMATS = (
     claude.MEMORIES,
     claude_code.FORMAT,
     codex.FORMAT,
+    gemini.FORMAT,
+    gemini.PAGE,
+    gemini.WORKSPACE,
+    librechat.FORMAT,
     open_webui.FORMAT,
     sillytavern.FORMAT,
     mcp_memory.FORMAT,
     mem0.FORMAT,
     messages.FORMAT,
+    whatsapp.FORMAT,
+    telegram.FORMAT,
+    telegram.PAGE,
+    telegram.CHATS,
+    spreadsheet.FORMAT,
 )

@@ -1,20 +1,26 @@
 """ChatGPT's data export: `conversations.json`, or its numbered shards."""
 
+import json
 import re
 from collections.abc import Iterator
 
 from memlane_core.transfer.importing.formats.shapes import (
+    MEDIA,
+    NO_TEXT,
     NOT_SAID,
     Format,
     Object,
     each,
     fields,
     first,
+    latest,
     name,
+    objects,
     role_of,
     seconds,
     spoken,
     string,
+    titled,
 )
 from memlane_core.transfer.importing.formats.trees import MessageTree
 from memlane_core.transfer.importing.items import (
@@ -23,6 +29,7 @@ from memlane_core.transfer.importing.items import (
     Item,
     ReaderWarning,
     Skipped,
+    Snapshot,
 )
 
 # Private-use characters enclose a citation or a widget. For an entity, they hold the name shown.
@@ -55,6 +62,29 @@ def _instructions(content: Object, at: object) -> Iterator[ImportedMemory]:
             yield ImportedMemory(text, "preference", at=at, tags=("chatgpt",), proposed=True)
 
 
+def _canvas(message: Object) -> str:
+    """Return what a call to the canvas put on screen: a document, its changes, or comments."""
+    if not string(message.get("recipient")).startswith("canmore."):
+        return ""
+    content = fields(message.get("content"))
+    written = string(content.get("text")) or _text(content)
+    try:
+        call = fields(json.loads(written, strict=False))
+    except (ValueError, RecursionError):
+        return written  # The model wrote it, so it is sometimes cut off or malformed.
+    changes = [string(each.get("replacement")) for each in objects(call.get("updates"))]
+    comments = [string(each.get("comment")) for each in objects(call.get("comments"))]
+    body = "\n\n".join(filter(None, [string(call.get("content")), *changes, *comments]))
+    return titled(string(call.get("name")), body)
+
+
+def _media(message: Object) -> int:
+    """Count the pictures and files of a message. Speech is kept as its transcript."""
+    parts = objects(fields(message.get("content")).get("parts"))
+    pictures = sum(part.get("content_type") == "image_asset_pointer" for part in parts)
+    return max(pictures, len(objects(fields(message.get("metadata")).get("attachments"))))
+
+
 def _is_workings(message: Object) -> bool:
     return bool(
         fields(message.get("metadata")).get("is_visually_hidden_from_conversation")
@@ -70,16 +100,21 @@ def _messages(conversation: Object, thread: str, tree: MessageTree, leaf: str) -
     times = filter(None, (message.get("create_time") for message in messages.values()))
     began = conversation.get("create_time") or next(times, conversation.get("update_time"))
     title, prompt = string(conversation.get("title")) or None, None
+    written = latest([conversation.get("update_time"), *map(_time, tree.nodes.values())])
+    snapshot = Snapshot(written, len(tree.nodes))
 
     def read(key: str, node: Object) -> ImportedTurn | Skipped | None:
         if not (message := fields(node.get("message"))):
             return None
-        if _is_workings(message):
+        canvas = _canvas(message)
+        if not canvas and _is_workings(message):
             return NOT_SAID
         return spoken(
             thread,
             _author(message),
-            _text(fields(message.get("content"))),
+            canvas or _text(fields(message.get("content"))),
+            attached=bool(canvas),
+            snapshot=snapshot,
             id=key,
             at=message.get("create_time"),
             title=title,
@@ -98,7 +133,9 @@ def _messages(conversation: Object, thread: str, tree: MessageTree, leaf: str) -
             yield ImportedMemory(text, at=at, tags=("chatgpt",), proposed=True, source=prompt)
         elif item:
             prompt = item if isinstance(item, ImportedTurn) and item.role == "user" else prompt
-            yield item
+            media = _media(message) if item != NOT_SAID else 0
+            yield from [MEDIA] * media if item == NO_TEXT and media else [item, *[MEDIA] * media]
+    yield from tree.abandoned(branch)
 
 
 def _author(message: Object) -> object:
@@ -106,7 +143,7 @@ def _author(message: Object) -> object:
 
 
 def _time(node: Object) -> float:
-    return seconds(fields(node.get("message")).get("create_time"))
+    return seconds(fields(fields(node).get("message")).get("create_time"))
 
 
 def _read(conversation: Object) -> Iterator[Item]:

@@ -1,22 +1,37 @@
 """Claude.ai's data export: conversations, and what Claude remembered or was given for projects."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from memlane_core.transfer.importing.formats.shapes import (
+    NO_TEXT,
+    NOT_SAID,
     Format,
     Object,
     each,
     fields,
+    latest,
     name,
     objects,
     spoken,
     string,
     text_of,
+    titled,
+    with_attachments,
 )
 from memlane_core.transfer.importing.formats.trees import MessageTree
-from memlane_core.transfer.importing.items import ImportedMemory, ImportedTurn, Item, Skipped
+from memlane_core.transfer.importing.items import (
+    ImportedMemory,
+    ImportedTurn,
+    Item,
+    Skipped,
+    Snapshot,
+)
 
 _PARENT = "parent_message_uuid"
+# The tools whose input is shown as an artifact or a file, and the fields that hold its words.
+_DRAFTING = ("artifacts", "create_file", "str_replace", "message_compose_v1")
+_DRAFT_FIELDS = ("content", "file_text", "new_str")
 
 
 def _tree(messages: list[Object]) -> MessageTree | None:
@@ -37,28 +52,69 @@ def _text(message: Object) -> str:
     return text_of(blocks) or (string(message.get("text")).strip() if is_plain else "")
 
 
+def _draft(block: Object) -> str:
+    """Return the words of a block that is shown apart from the message's text."""
+    if block.get("type") == "voice_note":
+        return titled(string(block.get("title")), string(block.get("text")))
+    if block.get("type") != "tool_use" or block.get("name") not in _DRAFTING:
+        return ""
+    given = fields(block.get("input"))
+    texts = [string(given.get(field)) for field in _DRAFT_FIELDS]
+    for variant in objects(given.get("variants")):
+        texts.append(titled(string(variant.get("subject")), string(variant.get("body"))))
+    title = string(given.get("title")) or string(given.get("path")).rpartition("/")[2]
+    return titled(title, "\n\n".join(filter(None, texts)))
+
+
+def _attachments(message: Object) -> list[str]:
+    """Return the text of each attachment, which is empty where the export has none."""
+    attached = objects(message.get("attachments"))
+    named = {string(each.get("file_name")) for each in attached}
+    unread = [
+        each for each in objects(message.get("files")) if name(each.get("file_name")) not in named
+    ]
+    return [
+        titled(string(each.get("file_name")), string(each.get("extracted_content")))
+        for each in attached + unread
+    ]
+
+
 def _conversation(conversation: Object) -> Iterator[Item]:
     identity, messages = name(conversation.get("uuid")), objects(conversation.get("chat_messages"))
+    if not identity or not messages:
+        yield Skipped("a conversation without an id or messages")
+        return
+    times = (
+        each.get(at) for each in (conversation, *messages) for at in ("created_at", "updated_at")
+    )
+    snapshot = Snapshot(latest(times), len(messages))
 
-    def read(key: str, message: Object) -> ImportedTurn | Skipped:
+    def read(key: str, message: Object, text: str = "") -> ImportedTurn | Skipped:
         return spoken(
             f"claude:{identity}",
             message.get("sender"),
-            _text(message),
+            text or _text(message),
             id=key or None,
             at=message.get("created_at"),
             title=string(conversation.get("name")) or None,
             began=conversation.get("created_at"),
+            snapshot=snapshot,
         )
 
-    if not identity or not messages:
-        yield Skipped("a conversation without an id or messages")
-    elif tree := _tree(messages):
+    if tree := _tree(messages):
         # The array mixes branches, and nothing names the one on screen, so it is the newest.
-        leaf = tree.newest_leaf(lambda message: string(message.get("created_at")))
-        yield from filter(None, tree.read(tree.branch(leaf), read).values())
+        branch = tree.branch(tree.newest_leaf(lambda message: string(message.get("created_at"))))
+        shown = [(branch[key], said) for key, said in tree.read(branch, read).items()]
+        yield from tree.abandoned(branch)
     else:
-        yield from (read(name(message.get("uuid")), message) for message in messages)
+        shown = [(message, read(name(message.get("uuid")), message)) for message in messages]
+    for message, said in shown:
+        key = name(message.get("uuid"))
+        drafts = [_draft(b) for b in objects(message.get("content")) if b.get("type") != "text"]
+        texts = [*filter(None, drafts), *_attachments(message)]
+        if said != NO_TEXT or texts or not drafts:
+            yield from with_attachments(key, said or NO_TEXT, texts, partial(read, key, message))
+        yield from (NOT_SAID for draft in drafts if not draft)
 
 
 def _project(project: Object) -> Iterator[Item]:
@@ -86,7 +142,12 @@ def _memories(record: Object) -> Iterator[Item]:
             # The file gives a project's id, and not its name.
             scope = None if key in kept else f"claude:{key}"
             yield ImportedMemory(
-                string(text), "summary", f"claude:memory/{key}", project=scope, tags=("claude",)
+                string(text),
+                "summary",
+                f"claude:memory/{key}",
+                project=scope,
+                tags=("claude",),
+                dated_by_export=True,
             )
 
 

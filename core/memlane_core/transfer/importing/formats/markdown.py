@@ -15,10 +15,15 @@ from memlane_core.transfer.importing.files import File, readable
 from memlane_core.transfer.importing.formats import claude_code
 from memlane_core.transfer.importing.formats.shapes import Object, fields, first, names
 from memlane_core.transfer.importing.items import ImportedLink, ImportedMemory, Item, Skipped
+from memlane_core.transfer.importing.obsidian import TEMPLATE
 from memlane_schemas.unicode import normalize
 
 TITLE = "Markdown"
 NOTE_CHARACTERS = 8 << 20
+KEY = "note:"
+EMPTY = Skipped("an empty note")
+_TEMPLATE_FOLDER = re.compile(r"(?i)/[^/]{0,20}templates?/")
+_PLACEHOLDER = re.compile(r"\{\{\s*(?:date|time|title)\b|<%[*_-]?\s")
 _SUFFIXES = (".md", ".markdown")
 _HOUSEKEEPING = "tags tag aliases alias created date updated modified cssclasses publish".split()
 _FRONT_MATTER = re.compile(r"\s*+---[ \t]*+\n(.{0,20000}?)^(?:---|\.\.\.)[ \t]*+$", re.S | re.M)
@@ -112,6 +117,17 @@ class Vault:
         in_one_folder = len(inside) > 1 and len(self._tops[archive]) == 1
         return "/".join(inside if in_one_folder else (archive.stem, *inside))
 
+    def _place_of_note(self, file: File) -> str:
+        if folder := claude_code.notes_folder(file):
+            return str(PurePosixPath(file.on_disk or file.path).relative_to(folder.parent))
+        return self._place(file)
+
+    def place(self, file: File) -> str:
+        """Return the place by which a note or a document is known."""
+        # An upload's name is unique, whereas its archive is named anew at each export.
+        place = file.path.name if _UPLOAD.match(file.path.name) else self._place_of_note(file)
+        return normalize("NFC", place)
+
     def read(self, file: File) -> Iterator[Item]:
         with file.text() as stream:
             text = stream.read(NOTE_CHARACTERS + 1)
@@ -123,11 +139,11 @@ class Vault:
             yield self._note(file, text)
 
     def _note(self, file: File, text: str) -> ImportedMemory | Skipped:
-        place, project = self._place(file), None
-        if folder := claude_code.notes_folder(file):
-            place = str(PurePosixPath(file.on_disk or file.path).relative_to(folder.parent))
-            project = self._project_in(folder)
-        place = normalize("NFC", place)
+        place, folder = self.place(file), claude_code.notes_folder(file)
+        project = self._project_in(folder) if folder else None
+        # This finds the templates of a vault that was copied without its settings.
+        if _TEMPLATE_FOLDER.search(place) and _PLACEHOLDER.search(text):
+            return TEMPLATE
         front = _FRONT_MATTER.match(text)
         head, body = (front[1], text[front.end() :]) if front else ("", text)
         properties, handle = _properties(head) if head else {}, _folded(place)
@@ -141,7 +157,7 @@ class Vault:
             prose[len(head) :]
         )
         if not body and not properties:
-            return Skipped("an empty note")
+            return EMPTY
         body = f"{body}\n\n{_spelt_out(properties)}".strip()
         self._paths.add(handle)
         self._by_name[posixpath.basename(handle)].append(handle)
@@ -155,7 +171,7 @@ class Vault:
         return ImportedMemory(
             body if headed else f"{title}\n\n{body}".strip(),
             "observation",
-            f"note:{place}",
+            KEY + place,
             handle,
             created=_day(first(properties, "created", "date") or title[:10]),
             project=project,

@@ -10,12 +10,24 @@ from memlane_core.transfer.importing.formats.shapes import (
     first,
     name,
     names,
+    role_of,
     string,
 )
 from memlane_core.transfer.importing.items import ImportedMemory, Item, ReaderWarning, Skipped
 from memlane_core.transfer.importing.records import JsonRecord
 
+_IDENTITY = ("actor_id", "role", "attributed_to", "agent_id", "run_id")
 _DEFAULT_LIMITS = (20, 100)
+
+
+def _speaker(memory: Object) -> str | None:
+    """Name who said it, unless that is the user whose memory it is."""
+    said_by = fields(memory.get("metadata")) | {k: v for k, v in memory.items() if v}
+    if role_of(first(said_by, "role", "attributed_to")) == "assistant":
+        return "The assistant"
+    actor = name(first(said_by, "actor_id", "attributed_to"))
+    is_user = role_of(actor) == "user" or actor.casefold() == name(memory.get("user_id")).casefold()
+    return None if is_user else actor or None
 
 
 def _read(records: Iterator[JsonRecord], _: PurePosixPath) -> Iterator[Item]:
@@ -34,7 +46,9 @@ def _read(records: Iterator[JsonRecord], _: PurePosixPath) -> Iterator[Item]:
                 at=first(memory, "updated_at", "created_at"),
                 until=memory.get("expiration_date"),
                 tags=names(memory.get("categories")),
-                metadata=memory.get("metadata"),
+                metadata={field: memory[field] for field in _IDENTITY if memory.get(field)}
+                | fields(memory.get("metadata")),
+                speaker=_speaker(memory),
             )
     if count in _DEFAULT_LIMITS:
         yield ReaderWarning(

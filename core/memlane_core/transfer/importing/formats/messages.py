@@ -1,5 +1,6 @@
 """OpenAI-style message lists: bare, under `messages`, or one message a line."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, groupby, islice
@@ -8,6 +9,7 @@ from pathlib import PurePosixPath
 from memlane_core.base.hashing import digest
 from memlane_core.transfer.importing.formats.plain import TIME_FIELDS, tidy
 from memlane_core.transfer.importing.formats.shapes import (
+    MEDIA,
     NOT_SAID,
     Format,
     Object,
@@ -22,6 +24,7 @@ from memlane_core.transfer.importing.items import ImportedTurn, Item, Skipped
 from memlane_core.transfer.importing.records import JsonRecord
 
 _THREAD_FIELDS = ("conversation_id", "thread_id", "session_id", "chat_id")
+_MEDIA = re.compile("image|audio|video|file|document")
 _LOOKAHEAD = 200
 
 
@@ -42,11 +45,19 @@ def _said(message: Object, about: Object) -> ImportedTurn | Skipped:
     )
 
 
+def _with_parts(message: Object, about: Object) -> Iterator[ImportedTurn | Skipped]:
+    """Yield a message, and account for the parts of its content that are not text."""
+    yield (said := _said(message, about))
+    for part in objects(tidy(message).get("content")) if isinstance(said, ImportedTurn) else ():
+        if not text_of([part]):
+            yield MEDIA if _MEDIA.search(name(part.get("type"))) else NOT_SAID
+
+
 def _conversation(messages: Iterable[Object], about: Object, seen: Counter[int]) -> Iterator[Item]:
     """Read a conversation. One without an id is named after its first exchange, which never
     changes.
     """
-    items = (_said(message, about) for message in messages)
+    items = (item for message in messages for item in _with_parts(message, about))
     opening = list(islice(items, _LOOKAHEAD))
     exchange = digest(ascii([item.text for item in opening if isinstance(item, ImportedTurn)][:2]))
     seen[exchange] += 1
@@ -80,4 +91,4 @@ def _recognises(record: Object) -> bool:
     )
 
 
-FORMAT = Format("messages", "message lists", _recognises, _read)
+FORMAT = Format("messages", "message lists", _recognises, _read, dates="local")

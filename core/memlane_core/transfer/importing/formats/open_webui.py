@@ -3,15 +3,18 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import chain
 
 from memlane.redaction import redact
 from memlane_core.capture import exchanges
 from memlane_core.transfer.importing.formats.shapes import (
+    NO_TEXT,
     Format,
     Object,
     each,
     fields,
     first,
+    latest,
     name,
     objects,
     role_of,
@@ -19,9 +22,11 @@ from memlane_core.transfer.importing.formats.shapes import (
     spoken,
     string,
     text_of,
+    titled,
+    with_attachments,
 )
 from memlane_core.transfer.importing.formats.trees import MessageTree
-from memlane_core.transfer.importing.items import ImportedTurn, Item, Skipped
+from memlane_core.transfer.importing.items import ImportedTurn, Item, Skipped, Snapshot
 
 # Reasoning and tool calls, which older versions wrote into the reply itself.
 _WORKINGS = re.compile(
@@ -42,6 +47,13 @@ def _reply(message: Object) -> str:
     return "\n\n".join(text_of(item.get("content")) for item in output).strip()
 
 
+def _attachments(message: Object) -> Iterator[str]:
+    """Yield the text of each file. Long pasted text is kept as a file too."""
+    for file in objects(message.get("files")) if role_of(message.get("role")) == "user" else ():
+        stored = fields(fields(file.get("file")).get("data"))
+        yield titled(string(file.get("name")), string(stored.get("content") or file.get("content")))
+
+
 def _proxy_id(
     said: ImportedTurn, prompts: list[str], depth: int, answer_before: str, space: str
 ) -> str:
@@ -54,7 +66,7 @@ def _with_aliases(items: Iterable[Item]) -> Iterator[Item]:
     prompts: list[str] = []
     answer = answer_before = ""
     for said in items:
-        if isinstance(said, ImportedTurn):
+        if isinstance(said, ImportedTurn) and not said.attached:
             if said.role == "user":
                 prompts.append(said.text)
                 answer_before = answer
@@ -80,12 +92,16 @@ def _read(record: Object) -> Iterator[Item]:
         return
     identity = name(record.get("id") or chat.get("id") or first(messages[0], "id", "timestamp"))
 
-    def read(key: str, message: Object) -> ImportedTurn | Skipped:
+    times = [fields(each).get("timestamp") for each in (*tree.nodes.values(), *messages)]
+    snapshot = Snapshot([record.get("updated_at"), *latest(times)], len(tree.nodes or messages))
+
+    def read(key: str, message: Object, text: str = "") -> ImportedTurn | Skipped:
         is_reply = role_of(message.get("role")) == "assistant"
         return spoken(
             f"open-webui:{identity}",
             message.get("role"),
-            _reply(message) if is_reply else text_of(message.get("content")),
+            text or (_reply(message) if is_reply else text_of(message.get("content"))),
+            snapshot=snapshot,
             id=name(message.get("id", key)) or None,
             at=message.get("timestamp"),
             title=string(record.get("title") or chat.get("title")) or None,
@@ -94,7 +110,13 @@ def _read(record: Object) -> Iterator[Item]:
         )
 
     items = tree.read(branch, read).values() if branch else (read("", each) for each in messages)
-    yield from _with_aliases(filter(None, items))
+
+    def whole(message: Object, said: ImportedTurn | Skipped | None) -> Iterator[Item]:
+        key, texts = name(message.get("id")), list(_attachments(message))
+        return with_attachments(key, said or NO_TEXT, texts, partial(read, key, message))
+
+    yield from _with_aliases(chain.from_iterable(map(whole, messages, items)))
+    yield from tree.abandoned(branch)
 
 
 def _recognises(record: Object) -> bool:

@@ -28,7 +28,7 @@ def _flag(value: object) -> bool:
     return value is not None and str(value).lower() in ("true", "1", "yes")
 
 
-def _read(line: Object) -> Iterator[Item]:
+def read_turn(line: Object) -> Iterator[Item]:
     line = tidy(line)
     thread, role, text = name(line.get("thread")), name(line.get("role")), first(line, *_TEXT)
     if not isinstance(text, str):
@@ -44,6 +44,7 @@ def _read(line: Object) -> Iterator[Item]:
             text,
             id=name(line.get("id")) or None,
             at=first(line, *TIME_FIELDS),
+            edited=first(line, "edited_at", "updated_at"),
             speaker=name(line.get("speaker")) or None,
             project=name(line.get("project")) or None,
             title=name(line.get("title")) or None,
@@ -59,4 +60,4 @@ def _recognises(line: Object) -> bool:
     return "thread" in (line := tidy(line)) and any(key in line for key in ("role", *_TEXT))
 
 
-FORMAT = Format("plain", "JSON Lines of turns", _recognises, each(_read))
+FORMAT = Format("plain", "JSON Lines of turns", _recognises, each(read_turn), dates="local")

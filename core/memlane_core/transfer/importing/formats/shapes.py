@@ -1,7 +1,7 @@
 """The interface of a format, and helpers that read JSON of uncertain shape without failing."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any, Literal
 
@@ -11,14 +11,20 @@ from memlane_core.base.json_values import name as name
 from memlane_core.base.json_values import objects as objects
 from memlane_core.base.json_values import string as string
 from memlane_core.base.json_values import texts_of as texts_of
-from memlane_core.transfer.importing.items import ImportedTurn, Item, Skipped
+from memlane_core.transfer.importing.files import File
+from memlane_core.transfer.importing.items import PASTED, ImportedTurn, Item, Skipped
 from memlane_core.transfer.importing.records import JsonRecord
 from memlane_schemas.turns import TurnRole
 from memlane_schemas.unicode import normalize
 
 NOT_SAID = Skipped("tool calls, reasoning, hidden instructions or injected context")
 NO_TEXT = Skipped("a message without text")
+MEDIA = Skipped("a picture, recording or file whose text the export does not hold")
+ABANDONED = Skipped("a message on an abandoned branch")
+NOTICE = Skipped("a notice from the app, or a deleted message")
 UNKNOWN_SHAPE = Skipped("a record of an unknown shape")
+# A pasted file may be longer than a turn, which holds this many characters of any script.
+_PIECE = 250_000
 _ROLES: dict[str, TurnRole] = {
     **dict.fromkeys(("user", "human"), "user"),
     **dict.fromkeys(("assistant", "ai", "bot", "model"), "assistant"),
@@ -40,6 +46,14 @@ class Format:
     owner: Callable[[Object], str] | None = None
     """Returns the user that a record belongs to, if one file can hold several people's."""
     holds: Literal["turns", "memories"] = "turns"
+    opens: Callable[[File, str], bool] | None = None
+    """Recognises a file by its first characters, in place of `recognises`."""
+    split: Callable[[File, Callable[[int], None]], Iterator[JsonRecord]] | None = None
+    """Makes records of a file that is not a list of JSON values, and reports the bytes read."""
+    has_people: bool = False
+    """Whether `read` may yield participants, one of whom is the owner."""
+    dates: Literal["standard", "local", "local, in order"] = "standard"
+    """Local dates may have the day or the month first."""
 
 
 def each(read: Callable[[Object], Iterator[Item]]) -> Callable[..., Iterator[Item]]:
@@ -85,3 +99,50 @@ def spoken(thread: str, author: object, text: str, **about: Any) -> ImportedTurn
 
 def seconds(value: object) -> float:
     return value if isinstance(value, int | float) else 0
+
+
+def no_record(_: Object) -> bool:
+    return False
+
+
+def latest(times: Iterable[object]) -> list[object]:
+    """Narrow Unix and ISO 8601 times down to the latest of each kind, without parsing them."""
+    times = list(times)
+    numbers = [each for each in times if isinstance(each, int | float)]
+    texts = [each for each in times if isinstance(each, str)]
+    return [max(numbers, default=None), max(texts, default=None)]
+
+
+def titled(title: str, text: str) -> str:
+    return f"{title}\n\n{text}".strip() if text.strip() else ""
+
+
+def _attachment(key: str, number: int, text: str, like: ImportedTurn) -> ImportedTurn:
+    """Make a turn of what a person pasted into a message, or an assistant drafted beside one."""
+    return replace(
+        like,
+        id=f"{key}/{number}" if key else None,
+        text=text,
+        tags=PASTED if like.role == "user" else (),
+        rivals=(),
+        alias=None,
+        attached=True,
+    )
+
+
+def with_attachments(
+    key: str,
+    said: ImportedTurn | Skipped,
+    texts: Sequence[str],
+    with_text: Callable[[str], ImportedTurn | Skipped],
+) -> Iterator[Item]:
+    """Yield a message and then its attachments, of which an empty one is counted as left out.
+
+    `with_text` reads the message as if it had the given text, since it may have none of its own.
+    """
+    if said != NO_TEXT or not texts:
+        yield said
+    if texts and isinstance(like := with_text("any"), ImportedTurn):
+        pieces = [text[at : at + _PIECE] for text in texts for at in range(0, len(text), _PIECE)]
+        yield from (_attachment(key, n, piece, like) for n, piece in enumerate(pieces, 1))
+        yield from (MEDIA for text in texts if not text)

@@ -1,9 +1,11 @@
-"""SillyTavern's chats. Much in them is fiction, so each is scoped to its character."""
+"""SillyTavern's chats. They are marked as fiction, and scoped to their character."""
 
+import re
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain
 from pathlib import PurePosixPath
 
+from memlane_core.transfer.importing.files import File
 from memlane_core.transfer.importing.formats.shapes import (
     NO_TEXT,
     UNKNOWN_SHAPE,
@@ -15,10 +17,12 @@ from memlane_core.transfer.importing.formats.shapes import (
     string,
     texts_of,
 )
-from memlane_core.transfer.importing.items import ImportedTurn, Item, Skipped
+from memlane_core.transfer.importing.items import FICTION, ImportedTurn, Item, Skipped, Snapshot
 from memlane_core.transfer.importing.records import JsonRecord
 
 _LOOKAHEAD = 200
+_BRANCH = re.compile(r"(?:Branch|Checkpoint|Bookmark) #\d")
+_DOWNLOADED_AGAIN = re.compile(r" ?\(\d+\)$")
 _SYSTEM = ("SillyTavern System", "System")
 
 
@@ -54,15 +58,21 @@ def _swipes(thread: str, line: Object, shown: set[int]) -> list[ImportedTurn]:
 
 
 def _read(records: Iterator[JsonRecord], path: PurePosixPath) -> Iterator[Item]:
-    lines = (fields(record.value) for record in records)
-    opening = list(islice(lines, _LOOKAHEAD))
-    character, header = _character(opening), opening[0]
-    started = next((name(line.get("send_date")) for line in opening if "mes" in line), "")
+    lines = [fields(record.value) for record in records]
+    if not lines:
+        return
+    character, header = _character(lines[:_LOOKAHEAD]), lines[0]
+    started = next((name(line.get("send_date")) for line in lines if "mes" in line), "")
+    about = fields(header.get("chat_metadata"))
     # The file's name is avoided, because it changes when the chat is renamed or downloaded twice.
-    chat = name(fields(header.get("chat_metadata")).get("integrity") or header.get("create_date"))
-    thread = f"sillytavern:{character}/{chat or started or path.stem}"
+    chat = name(about.get("integrity") or header.get("create_date"))
+    thread, parent = f"sillytavern:{character}/{chat or started or path.stem}", None
+    # A branch or checkpoint may copy the whole header of its chat, so only its name sets it apart.
+    if about.get("main_chat") or _BRANCH.search(path.stem):
+        thread, parent = f"{thread}/{_DOWNLOADED_AGAIN.sub('', path.stem)}", thread
+    snapshot = Snapshot([line.get("send_date") for line in lines[-3:]], len(lines), has_ids=False)
     shown: set[int] = set()
-    for line in chain(opening, lines):
+    for line in lines:
         text, at = string(line.get("mes")).strip(), line.get("send_date")
         if "mes" not in line:
             yield from () if line is header else [UNKNOWN_SHAPE]
@@ -82,8 +92,16 @@ def _read(records: Iterator[JsonRecord], path: PurePosixPath) -> Iterator[Item]:
                 title=path.stem,
                 began=header.get("create_date"),
                 original="" if at else None,
+                tags=FICTION,
+                parent=parent,
+                snapshot=snapshot,
                 rivals=_swipes(thread, line, shown),
             )
+
+
+def is_branch(file: File) -> bool:
+    """A branch is read after its chat, which then holds the turns that they share."""
+    return '"main_chat"' in file.head().partition("\n")[0] or bool(_BRANCH.search(file.path.stem))
 
 
 def _recognises(line: Object) -> bool:

@@ -1,11 +1,11 @@
 """Conversations that branch wherever a message was edited or an answer regenerated."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from memlane_core.transfer.importing.formats.shapes import Object, fields, name
+from memlane_core.transfer.importing.formats.shapes import ABANDONED, Object, fields, name
 from memlane_core.transfer.importing.items import ImportedTurn, Skipped
 
 Reader = Callable[[str, Object], ImportedTurn | Skipped | None]
@@ -34,6 +34,9 @@ class MessageTree:
             chain[leaf], leaf = fields(self.nodes[leaf]), self._parent(leaf)
         return dict(reversed(chain.items()))
 
+    def abandoned(self, branch: Mapping[str, Object]) -> Iterator[Skipped]:
+        return (ABANDONED for key in self.nodes if key not in branch)
+
     def read(
         self, branch: Mapping[str, Object], read: Reader
     ) -> dict[str, ImportedTurn | Skipped | None]:
@@ -49,7 +52,7 @@ class MessageTree:
         walk = [(key, 0, 0) for key in children[None]]
         for key, prompts, answers in walk:
             said = shown[key] if key in shown else read(key, fields(self.nodes[key]))
-            if isinstance(said, ImportedTurn):
+            if isinstance(said, ImportedTurn) and not said.attached:
                 is_prompt = said.role == "user"
                 prompts, answers = prompts + is_prompt, 0 if is_prompt else answers + 1
                 if key in shown:

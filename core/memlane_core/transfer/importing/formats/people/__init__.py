@@ -1,0 +1,1 @@
+"""Chats between people. Each turn names its speaker, and one of them is the owner."""

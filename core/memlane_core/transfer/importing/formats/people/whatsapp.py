@@ -1,0 +1,186 @@
+"""WhatsApp's exported chat, from Android or iOS. Its dates follow the phone's region."""
+
+import re
+from collections.abc import Callable, Iterator
+from pathlib import PurePosixPath
+
+from memlane_core.transfer.importing.files import File
+from memlane_core.transfer.importing.formats.shapes import (
+    MEDIA,
+    NO_TEXT,
+    NOTICE,
+    Format,
+    fields,
+    no_record,
+)
+from memlane_core.transfer.importing.items import ImportedTurn, Item, Participant, Skipped
+from memlane_core.transfer.importing.records import JsonRecord
+
+_DIRECTION_MARKS = "\u200e\u200f\u061c\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069\ufeff"
+_UNMARKED = str.maketrans("", "", _DIRECTION_MARKS)
+_MARKS = f"[{_DIRECTION_MARKS}]*+"
+_DAY = (
+    rf"(?P<a>\d{{1,4}}){_MARKS}(?P<between>[./-])\s?(?P<b>\d{{1,4}})"
+    rf"{_MARKS}[./-]\s?(?P<c>\d{{1,4}})"
+)
+_CLOCK = r"(?P<hour>\d\d?)(?:[:.]|\sh\s)(?P<minute>\d\d)(?:[:.](?P<second>\d\d))?"
+_WORDS = r"[^\d\[\]:\u2013-]"
+_STAMP = rf"{_DAY}(?P<before>{_WORDS}{{1,16}}){_CLOCK}(?P<after>{_WORDS}{{0,20}}?)"
+# These are written by iOS, by Android, by older iOS, and by copying messages from a chat.
+# A file keeps to one of them, so a message that quotes another export is not cut apart.
+_HEADERS = [
+    re.compile(rf"\s?{_MARKS}{header}")
+    for header in (
+        rf"\[{_MARKS}{_STAMP}\]\s?",
+        rf"{_STAMP}\s[-\u2013]\s",
+        rf"{_STAMP}:\s",
+        rf"\[(?P<before>{_WORDS}{{0,8}}){_CLOCK}(?P<after>{_WORDS}{{1,20}}){_DAY}\]\s",
+    )
+]
+_SPEAKER = re.compile(r'([^"\u201c\u201e\u00ab\n]{1,80}?):(?:\s|$)')
+_AFTERNOON = re.compile(
+    r"(?i)\bp\.?\s?m\b|nachm|mittags|abends|afternoon|evening|tarde|noite|noche|\bÖS\b|\bCH\b|PTG"
+    r"|μ\.\s?μ|م|下午|中午|傍晚|晚上|午後|오후"
+)
+_MORNING = re.compile(
+    r"(?i)\ba\.?\s?m\b|vorm|morgens|nachts|morning|manhã|mañana|madrugada|ÖÖ|\bSA\b|\bPG\b"
+    r"|π\.\s?μ|ص|上午|凌晨|清晨|早上|午夜|午前|오전"
+)
+_NIGHT = re.compile(r"(?i)night")
+# Android writes "<Media omitted>" or a file's name, and iOS the same behind a direction mark.
+_MEDIA = re.compile(
+    rf"\A{_MARKS}(?:<[^<>\n]{{3,120}}>|[^\n]{{1,120}}\.[a-z0-9]{{2,4}} \([^\d()\n]{{4,30}}\))$"
+    r"|\u200e<[^<>\n]*\.\w{2,4}\s?>",
+    re.MULTILINE,
+)
+_IOS_MEDIA = re.compile(r"\u200e[^\u200e\n]{1,40}\Z")
+_EDITED = re.compile(r"\s\u200e?<[^\W\d_]+(?:[ '][^\W\d_]+){1,6}\.?>\Z")
+_DELETED = re.compile(
+    r"(?i)(?:null|(?:This message was|You) deleted(?: this message)?|Missed (?:voice|video) call"
+    r"|Waiting for this message.*|Diese Nachricht wurde gelöscht|Du hast diese Nachricht gelöscht"
+    r"|(?:Se eliminó|Eliminaste) este mensaje|Ce message a été supprimé"
+    r"|Vous avez supprimé ce message"
+    r"|(?:Mensagem apagada|Você apagou esta mensagem)|Questo messaggio è stato eliminato"
+    r"|Hai eliminato questo messaggio|Dit bericht is verwijderd)\.?"
+)
+_FILE_NAME = re.compile(
+    r"(?i)WhatsApp.*?(?: - |\b(?:with|mit|con|com|avec|met|med|z|s|\u0441|dengan) )"
+    r"(.+?)(?: ?\(\d+\))?"
+    r"(?:\.txt|\.zip)*$"
+)
+_BUDDHIST_ERA = 543
+
+
+def _header(head: str) -> re.Pattern[str] | None:
+    """Find the kind of line that opens each message, if this is a chat."""
+    lines = [line for line in head.split("\n") if line.strip()][:200]
+    for header in _HEADERS:
+        found = [header.match(line) for line in lines]
+        if any(found[:3]) and any(
+            _SPEAKER.match(each.string, each.end()) for each in found if each
+        ):
+            return header
+    return None
+
+
+def _year(written: str) -> int:
+    year = int(written)
+    year += 0 if len(written) > 2 else 2500 if year > 51 else 2000
+    return year - _BUDDHIST_ERA if year > 2500 else year  # Thai phones count years in this way.
+
+
+def _time(found: re.Match[str]) -> str:
+    """Write the time in a plain form. Whether the day or the month comes first is left open."""
+    hour, words = int(found["hour"]), f"{found['before']} {found['after']}"
+    if len(words) > 3 or words.strip(", "):
+        if _MORNING.search(words):
+            hour %= 12
+        elif _AFTERNOON.search(words):
+            hour = hour % 12 + 12
+        elif _NIGHT.search(words):
+            hour = hour % 12 + 12 * (hour % 12 > 5)
+    clock = f"{hour:02}:{int(found['minute']):02}:{int(found['second'] or 0):02}"
+    a, b, c, between = found.group("a", "b", "c", "between")
+    if len(a) == 4:
+        return f"{_year(a)}-{int(b):02}-{int(c):02} {clock}"
+    return f"{int(a)}{between}{int(b)}{between}{_year(c)} {clock}"
+
+
+def _split(file: File, on_read: Callable[[int], None]) -> Iterator[JsonRecord]:
+    header = _header(file.head())
+    record: JsonRecord | None = None
+    lines: list[str] = []
+    with file.text(on_read) as stream:
+        for number, line in enumerate(stream, 1):
+            if not header or not (found := header.match(line)):
+                lines.append(line)
+                continue
+            if record:
+                yield record
+            lines = [line[found.end() :]]
+            about = {"at": _time(found), "lines": lines, "marked": line.startswith("\u200e")}
+            record = JsonRecord(about, number)
+    if record:
+        yield record
+
+
+def _name(written: str) -> str:
+    return " ".join(written.translate(_UNMARKED).split()).removeprefix("~ ")
+
+
+def _words(text: str, is_marked: bool) -> Iterator[str | Skipped]:
+    """Yield what the person typed, and what the app wrote in place of anything else."""
+    text, media = _MEDIA.subn("", _EDITED.sub("", text.strip()))
+    is_shared = "://" in text or "\n" in text  # A location or a poll, which the app words.
+    if is_marked and not media and not is_shared:
+        text, media = _IOS_MEDIA.subn("", text)
+    if not media and ((text.startswith("\u200e") and not is_shared) or _DELETED.fullmatch(text)):
+        yield NOTICE
+    elif (text := text.translate(_UNMARKED).strip()) or not media:
+        yield text or NO_TEXT
+    yield from [MEDIA] * media
+
+
+def _chat_name(path: PurePosixPath) -> str:
+    """iOS calls every file `_chat.txt`, and names the zip around it."""
+    found = (_FILE_NAME.search(part) for part in reversed(path.parts[-2:]))
+    return next((_name(each[1]) for each in found if each), "")
+
+
+def _read(records: Iterator[JsonRecord], path: PurePosixPath) -> Iterator[Item]:
+    title = chat = _chat_name(path)
+    speakers: set[str] = set()
+    for message in (fields(record.value) for record in records):
+        written = "".join(message["lines"])
+        # Without a name, the chat is known by when it began and who wrote first.
+        chat = chat or f"{message['at']} {_name(written.partition(':')[0][:40])}"
+        if not (found := _SPEAKER.match(written)):
+            yield NOTICE
+            continue
+        speaker = _name(found[1])
+        for words in _words(written[found.end() :], message["marked"]):
+            if isinstance(words, Skipped):
+                yield words
+                continue
+            if speaker not in speakers:
+                speakers.add(speaker)
+                yield Participant(speaker)
+            thread, label = f"whatsapp:{chat}", f"WhatsApp: {title}" if title else "WhatsApp"
+            yield ImportedTurn(
+                thread, "user", words, at=message["at"], speaker=speaker, title=label
+            )
+    # A chat between two people is named after the one who did not export it.
+    if len(speakers) == 2 and title in speakers:
+        yield Participant((speakers - {title}).pop(), is_owner=True)
+
+
+FORMAT = Format(
+    "whatsapp",
+    "WhatsApp",
+    no_record,
+    _read,
+    opens=lambda file, head: file.path.suffix.lower() != ".log" and _header(head) is not None,
+    split=_split,
+    has_people=True,
+    dates="local, in order",
+)

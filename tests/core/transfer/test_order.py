@@ -1,0 +1,161 @@
+"""A thread ends up as its newest export has it, in whatever order the exports come."""
+
+from datetime import UTC, datetime, timedelta
+from itertools import permutations
+
+import pytest
+
+from memlane_core.transfer.importing.run import import_path
+from tests.support.transfer import line, memories, shown, write_lines
+
+START = datetime(2026, 4, 14, 9, tzinfo=UTC)
+MESSAGES = [
+    ("u1", None, "user", "Where to?"),
+    ("a1", "u1", "assistant", "Rome."),
+    ("u2", "a1", "user", "By train?"),
+    ("a2", "u2", "assistant", "Yes."),
+    ("a3", "u1", "assistant", "Oslo."),
+    ("u3", None, "user", "Where to in June?"),
+    ("a4", "u3", "assistant", "Kyiv."),
+]
+
+
+def timed(messages):
+    return [(*message, START + timedelta(minutes=n)) for n, message in enumerate(messages)]
+
+
+def open_webui(messages, leaf=None, updated=None):
+    nodes = {
+        key: {"parentId": parent, "role": role, "content": text, "timestamp": at.timestamp()}
+        for key, parent, role, text, at in timed(messages)
+    }
+    history = {"currentId": leaf or messages[-1][0], "messages": nodes}
+    return [{"id": "c", "updated_at": updated, "chat": {"history": history}}]
+
+
+def chatgpt(messages):
+    nodes = {
+        key: {"parent": parent, "message": {"author": {"role": role}, "content": {"parts": [text]}}}
+        for key, parent, role, text in messages
+    }
+    return [{"id": "c", "create_time": 1.7e9, "current_node": messages[-1][0], "mapping": nodes}]
+
+
+def claude(messages):
+    listed = [
+        {"uuid": key, "parent_message_uuid": parent or "root", "sender": role, "text": text}
+        | {"created_at": at.isoformat()}
+        for key, parent, role, text, at in timed(messages)
+    ]
+    return [{"uuid": "c", "chat_messages": listed}]
+
+
+def librechat(messages):
+    listed = [
+        {"messageId": key, "parentMessageId": parent, "isCreatedByUser": role == "user"}
+        | {"text": text, "createdAt": at.isoformat()}
+        for key, parent, role, text, at in timed(messages)
+    ]
+    return [{"conversationId": "c", "messages": listed}]
+
+
+def sillytavern(messages):
+    return [
+        {"name": role, "is_user": role == "user", "mes": text, "send_date": at.isoformat()}
+        for _, _, role, text, at in timed(messages)
+    ]
+
+
+@pytest.mark.parametrize("written", [open_webui, chatgpt, claude, librechat])
+async def test_the_order_of_exports_does_not_matter(owner, tmp_path, written):
+    for number, order in enumerate(permutations((4, 5, 7))):
+        space = owner.using(f"{owner.space}-{number}")
+        for count in order:
+            await import_path(space, write_lines(tmp_path / "a.json", written(MESSAGES[:count])))
+
+        assert await shown(space) == ["Where to in June?", "Kyiv."], order
+
+
+async def test_going_back_to_an_earlier_branch_brings_it_back(owner, tmp_path):
+    long, short = ["Where to?", "Rome.", "By train?", "Yes."], ["Where to?", "Oslo."]
+
+    for day, (leaf, texts) in enumerate([("a2", long), ("a3", short)] * 3):
+        export = open_webui(MESSAGES[:5], leaf, 1.8e9 + day)
+        await import_path(owner, write_lines(tmp_path / "a.json", export))
+
+        assert await shown(owner) == texts
+
+
+async def test_an_older_export_does_not_undo_an_edit_in_place(owner, tmp_path):
+    for text, updated in (("Rome, in May.", 1.81e9), ("Rome.", 1.8e9)):
+        export = open_webui([MESSAGES[0], (*MESSAGES[1][:3], text)], updated=updated)
+        report = await import_path(owner, write_lines(tmp_path / "a.json", export))
+
+    assert await shown(owner) == ["Where to?", "Rome, in May."]
+    assert "an older version" in report.describe()
+
+
+async def test_a_newer_export_does_not_undo_the_owners_correction(owner, tmp_path):
+    await import_path(owner, write_lines(tmp_path / "a.json", open_webui(MESSAGES[:2])))
+    await owner.record("open-webui:c", [{"id": "a1", "role": "assistant", "text": "Milan."}])
+
+    await import_path(owner, write_lines(tmp_path / "a.json", open_webui(MESSAGES[:3])))
+
+    assert await shown(owner) == ["Where to?", "Milan.", "By train?"]
+
+
+@pytest.mark.parametrize("step", [1, -1])
+async def test_a_message_without_an_id_can_be_edited(owner, tmp_path, step):
+    edited = [MESSAGES[0], (*MESSAGES[1][:3], "Milan."), MESSAGES[2]]
+
+    for messages in [MESSAGES[:2], edited][::step] * 2:
+        await import_path(owner, write_lines(tmp_path / "a.jsonl", sillytavern(messages)))
+
+    assert await shown(owner) == ["Where to?", "Milan.", "By train?"]
+
+
+@pytest.mark.parametrize("step", [1, -1])
+async def test_an_edit_with_a_time_of_its_own_wins(owner, tmp_path, step):
+    first = line("At six.", id="1", at="2026-04-14T09:00:00Z")
+    edit = first | {"text": "At seven.", "edited_at": "2026-04-14T09:05:00Z"}
+
+    for version in [first, edit][::step]:
+        await import_path(owner, write_lines(tmp_path / "a.jsonl", [version]))
+
+    assert await shown(owner) == ["At seven."]
+
+
+async def proxied(owner, messages, late):
+    turns = [
+        {"id": f"p{key}", "role": role, "text": text, "at": at + late}
+        for key, _, role, text, at in timed(messages)
+    ]
+    await owner.record("chat:1f", turns, source="memlane-proxy")
+
+
+@pytest.mark.parametrize("written", [open_webui, librechat, sillytavern])
+@pytest.mark.parametrize(("count", "late"), [(2, timedelta(seconds=9)), (4, timedelta(hours=7))])
+async def test_what_the_proxy_recorded_is_not_doubled(owner, tmp_path, written, count, late):
+    await proxied(owner, MESSAGES[:count], late)
+
+    report = await import_path(owner, write_lines(tmp_path / "a.json", written(MESSAGES[:4])))
+
+    assert (report.turns.known, report.turns.imported) == (count, 4 - count)
+
+
+async def test_a_common_phrase_of_another_day_is_not_taken_for_a_copy(owner, tmp_path):
+    await proxied(owner, MESSAGES[2:4], timedelta(days=30))
+
+    report = await import_path(owner, write_lines(tmp_path / "a.json", librechat(MESSAGES[:4])))
+
+    assert report.turns.imported == 4
+
+
+@pytest.mark.parametrize("order", [(2, 4, 2), (4, 2)])
+async def test_claudes_memory_is_as_new_as_its_export(owner, tmp_path, order):
+    for count in order:
+        write_lines(tmp_path / "conversations.json", claude(MESSAGES[:count]))
+        write_lines(tmp_path / "memories.json", [{"conversations_memory": f"Has {count} cats."}])
+        await import_path(owner, tmp_path)
+
+    assert list(await memories(owner)) == ["Has 4 cats."]
