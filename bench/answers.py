@@ -10,12 +10,16 @@ import argparse
 import asyncio
 import random
 from collections import Counter
+from functools import partial
 from statistics import fmean
 
 from bench.sleep import WORKERS, conversations, load
 from bench.support import Results, fresh_stack
 from memlane_consolidate.words import EXTRACTIVE
-from memlane_core.llm.offline import import_litellm
+from memlane_core.llm.chat import LanguageModel
+from memlane_core.llm.errors import ModelBusy
+from memlane_core.llm.providers import Endpoint
+from memlane_core.runtime.retry import retry
 from memlane_core.text.terms import stems
 
 ANSWER = "{context}\n\nAnswer from the above in a few words, or say that it is unknown.\n{question}"
@@ -31,16 +35,9 @@ def f1(given, right):
 
 
 async def ask(model, api_base, prompt):
-    reply = await import_litellm().acompletion(
-        model=model,
-        api_base=api_base,
-        messages=[{"role": "user", "content": prompt}],
-        temperature=0,
-        max_tokens=200,
-        drop_params=True,
-        num_retries=3,
-    )
-    return reply.choices[0].message.content or ""
+    asked = [{"role": "user", "content": prompt}]
+    call = partial(LanguageModel(Endpoint(model, api_base), 300).complete, asked, max_tokens=2000)
+    return (await retry(call, on=ModelBusy, attempts=4, report=None)).text
 
 
 async def answers(memlane, questions, now, options):

@@ -20,7 +20,7 @@ from memlane_schemas.models import ListModels, Models, ModelSaved, ModelTrial, S
 
 _RESTART_SECONDS = 40
 # What is sent and received for each turn, the assistant's included, as measured for docs/sleep.md.
-_TOKENS_A_TURN = (45, 15)
+_TOKENS_A_TURN = (35, 9)
 
 
 def note_reading_cost(turns: int) -> None:

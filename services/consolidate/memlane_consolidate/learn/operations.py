@@ -148,20 +148,13 @@ def _period(
 def _borrowed_names(text: str, turn: HistoryTurn, shown: Material) -> Iterator[Source]:
     """Cite where each name comes from that the turn itself lacks, so that erasure follows it."""
     turns = sorted((line.turn for line in shown.lines), key=lambda t: t.thread != turn.thread)
-    places = [
-        *((other.text, other.source) for other in turns if other.role == "user"),
-        *((e.memory.text, e.memory.id) for e in shown.memories.values()),
-        *((e.text, (e.thread, e.id)) for e in shown.profile),
-    ]
+    cited = [(t.text, {"thread": t.thread, "id": t.id}) for t in turns if t.role == "user"]
+    cited += [(entry.memory.text, {"id": entry.memory.id}) for entry in shown.memories.values()]
+    cited += [(said.text, {"thread": said.thread or "", "id": said.id}) for said in shown.profile]
     for name, start in names(text):
-        if start and name.casefold() not in turn.text.casefold():
-            match next((place for said, place in places if name in said), None):
-                case str(memory_id):
-                    yield Source(type="memory", id=memory_id)
-                case (thread, turn_id):
-                    yield Source(type="turn", thread=thread, id=turn_id, quote=name)
-                case source if source:
-                    yield source(name)
+        lacking = start and name.casefold() not in turn.text.casefold()
+        if lacking and (place := next((place for said, place in cited if name in said), None)):
+            yield Source.model_validate(place | {"quote": name})
 
 
 def _assertion(added: Add, turn: HistoryTurn, quote: str, shown: Material) -> Assertion | None:

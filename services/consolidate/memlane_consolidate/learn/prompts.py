@@ -24,7 +24,8 @@ to its words. Facts that can change separately are separate memories. Call the s
 - "replaces": the labels of all known or new memories that stop being true because of it
 - "conflicts": the labels of those that it contradicts when you cannot tell which is right
 - "why": the reason that they gave, or ""
-- "topic": one word; "importance" and "emotion": each from 0 to 1
+- "topic": one word; "importance" and "emotion": each from 0 to 1. Give an importance of 1 only \
+to what must be heeded in every conversation, such as an allergy
 "revise": known memories that a turn shows were never right, or plans that have moved, each with \
 "memory" (its label), "turn", "quote", the right "text" and "until".
 "end": known memories that are over or cancelled, each with "memories" (their labels), "turn", \

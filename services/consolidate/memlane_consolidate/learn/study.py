@@ -101,8 +101,10 @@ class ModelSteps:
         ends = [TurnsRead(work="extract", through=part.last) for part in parts]
         for part in parts if failure else ():
             work_id = _work_id("extract", part.first.turn, part.first.recorded_at)
-            marks = {"first": part.first, "last": part.last}
-            await self._park(WorkParked(id=work_id, work="extract", reason="new", **marks), failure)
+            work = WorkParked(
+                id=work_id, work="extract", reason="new", first=part.first, last=part.last
+            )
+            await self._park(work, failure)
         await self._writer.record(*ends)
         if parts:
             self._count(failed=bool(failure))
