@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from memlane_core.statements import threads
 from memlane_core.statements.labels import TOPIC, Kind, Purpose
 
-FOLDER = Path(__file__).parents[2] / "core/memlane_core/statements/examples"
+FOLDER = Path(__file__).with_name("examples")
 _LABELLED = re.compile(r"\{\{([^}]*)\}\}")
 _KINDS = {kind.name.lower().replace("_", "."): kind for kind in Kind}
 _PURPOSES = {purpose.name.lower(): purpose for purpose in Purpose}
@@ -22,6 +23,8 @@ class Told(NamedTuple):
     kind: Kind
     topics: tuple[int, ...] = ()
     change: bool = False
+    state: int = Kind.STATEMENT
+    """In the model of threads."""
 
 
 class Asked(NamedTuple):
@@ -61,6 +64,15 @@ def _message(line: str) -> Message:
     return [_told(labels, text.lstrip(" ")) for labels, text in labelled if text.strip()]
 
 
+def _thread(block: str) -> Thread:
+    thread, state = [_message(line) for line in block.strip().split("\n")], None
+    for message in thread:
+        for place, told in enumerate(message):
+            state = threads.state_of(told.kind, state)
+            message[place] = told._replace(state=state)
+    return thread
+
+
 def _files(name: str) -> Iterator[str]:
     return (path.read_text("utf-8") for path in sorted(FOLDER.glob(f"{name}-*")))
 
@@ -72,7 +84,7 @@ def _rows(name: str) -> Iterator[list[str]]:
 def load() -> Corpus:
     blocks = (block for text in _files("threads") for block in text.strip().split("\n\n"))
     return Corpus(
-        [[_message(line) for line in block.strip().split("\n")] for block in blocks],
+        [_thread(block) for block in blocks],
         [_asked(*row) for row in _rows("requests")],
         [(_told(*row[:2]), _asked(*row[2:])) for row in _rows("pairs")],
     )

@@ -101,7 +101,7 @@ def main():
     parser.add_argument("--held-out", action="store_true")
     options = parser.parse_args()
     embedder, data = embedding.load(Settings()), corpus.load()
-    embed = functools.lru_cache(1)(embedder.query)
+    embed = functools.lru_cache(4096)(embedder.query)
     if options.held_out:
         learned, held = halves(data)
         fitted = learning.fit_network(learning.prepare(learned, embed))

@@ -24,7 +24,7 @@ from memlane_core.statements import people, tagger
 from memlane_core.statements.people import NO_NAME, RELATIONS, UNRELATED, Mark
 from memlane_core.text.sentences import sentences
 
-EXAMPLES = Path(people.__file__).with_name("examples")
+EXAMPLES = Path(__file__).with_name("examples")
 UNKNOWN = -1
 WIDTH, HIDDEN, STEPS, BATCH, RATE = 32, 160, 7000, 32, 3e-3
 COMMON_WORDS = 250

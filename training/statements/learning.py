@@ -1,6 +1,7 @@
 """Fits the network and the model of threads to the examples."""
 
 import random
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -15,15 +16,19 @@ from training.statements.corpus import Told
 
 COSINE_WEIGHT = 10.0
 """The matching vectors learn only what this much of the embedder's own cosine leaves out."""
-SPELLING, HIDDEN = 24, 384
-BATCH, PAIRS = 256, 128
+SPELLING, HIDDEN = 24, 512
+BATCH, PAIRS = 384, 128
 EPOCHS = 18
 RATE = 3e-3
 DECAY = 0.1
 DROPOUT = 0.4
-SPELLING_ALONE = 0.06
+# The shares of examples that are seen by spelling alone, pooled, and without their message.
+SPELLING_ALONE, POOLED, NO_MESSAGE = 0.08, 0.2, 0.5
 # A unit vector's numbers are small, and learn too slowly beside the others unless they are scaled.
 VECTOR_SCALE = 12.0
+# A false claim inside a role-play or a quotation reads like a true one. If it counted in full, the
+# network would take any plain "I have a cat" for fiction.
+CONTINUED = 0.12
 LOSSES = {"kinds": 1.0, "topics": 0.7, "change": 0.7, "wanted": 0.5, "purposes": 1.0, "match": 0.3}
 
 
@@ -32,6 +37,8 @@ class Examples(NamedTuple):
 
     grams: scipy.sparse.csr_array
     vectors: np.ndarray
+    pooled: np.ndarray
+    """The vectors as they are within their messages."""
     messages: np.ndarray
     targets: np.ndarray
     known: np.ndarray
@@ -52,6 +59,8 @@ def _labels(rows):
     for row, example in enumerate(rows):
         if isinstance(example, Told):
             right.kinds[row, example.kind], counts.kinds[row] = 1, LOSSES["kinds"]
+            if threads.MORE_FICTION <= example.state <= threads.MORE_SUPPOSED:
+                counts.kinds[row] *= CONTINUED
             if example.kind == Kind.STATEMENT:
                 right.topics[row, example.topics], counts.topics[row] = 1, LOSSES["topics"]
                 right.change[row], counts.change[row] = example.change, LOSSES["change"]
@@ -63,7 +72,7 @@ def _labels(rows):
     return targets, known
 
 
-def prepare(data, embed, copies=2):
+def prepare(data, embed, copies=1):
     """`embed` gives a text's token vectors. Each statement is put in `copies` messages."""
     placed = [each for n in range(copies) for each in corpus.in_messages(data, random.Random(n))]
     messages = [message for message, _ in placed] + [m for thread in data.threads for m in thread]
@@ -73,20 +82,24 @@ def prepare(data, embed, copies=2):
     firsts = np.cumsum([0, *(len(message) for message, _ in placed)])
     pairs = [(firsts[n] + at, len(rows) + n % len(data.pairs)) for n, (_, at) in enumerate(placed)]
 
-    vectors, wholes = [], []
+    alone, within, wholes, spelt = [], [], [], []
     for message in messages:
-        read = embed(corpus.text_of(message))
-        vectors.append(pooled(read, _spans(message)))
+        text, spans = corpus.text_of(message), _spans(message)
+        read = embed(text)
         wholes.append(unit(read.pooled[None]).repeat(len(message), axis=0))
+        within.append(pooled(read, spans))
+        alone.append(unit(np.array([embed(text[start:end]).pooled for start, end in spans])))
+        spelt += network.spelt_as(text, spans)
     asked = unit(np.array([embed(request.text).pooled for request in requests]))
 
-    hashed = [network.grams(example.text.rstrip()) for example in rows + requests]
+    hashed = [network.grams(text) for text in (*spelt, *(request.text for request in requests))]
     counts = np.array([len(each) for each in hashed])
     values = (counts**-0.5).astype(np.float32).repeat(counts)
     layout = (values, np.concatenate(hashed), np.append(0, counts.cumsum()))
     return Examples(
         scipy.sparse.csr_array(layout, (len(hashed), network.BUCKETS)),
-        np.concatenate([*vectors, asked]),
+        np.concatenate([*alone, asked]),
+        np.concatenate([*within, asked]),
         np.concatenate([*wholes, asked]),
         *_labels(rows + requests),
         np.array(pairs),
@@ -135,10 +148,13 @@ def _gradients(weights, examples, rows, chance):
         return (chance.random(shape, np.float32) > DROPOUT) / np.float32(1 - DROPOUT)
 
     grams, vectors = examples.grams[rows], examples.vectors[rows]
+    blurred = chance.random(len(rows)) < POOLED
+    vectors[blurred] = examples.pooled[rows[blurred]]
     grams.data *= dropout(len(grams.data))
     inputs = np.hstack([grams @ weights["grams"], vectors, examples.messages[rows]])
     scale = dropout(inputs.shape) * _input_scale(vectors.shape[1])
     scale[chance.random(len(rows)) < SPELLING_ALONE, SPELLING:] = 0
+    scale[chance.random(len(rows)) < NO_MESSAGE, -vectors.shape[1] :] = 0
     inputs *= scale
     hidden = inputs @ weights["hidden"] + weights["hidden_bias"]
     passed = dropout(hidden.shape) * (hidden > 0)
@@ -181,6 +197,9 @@ def fit_network(examples):
     chance, size = np.random.default_rng(0), examples.vectors.shape[1]
     weights = _initial(size, chance)
     others = np.setdiff1d(np.arange(len(examples.vectors)), examples.pairs)
+    # Each purpose has few examples, so they are drawn more often.
+    purposeful = np.flatnonzero(network.split(examples.targets).purposes.any(axis=1))
+    others = np.concatenate([others, *[purposeful] * 3])
 
     def gradients():
         pairs = examples.pairs[chance.integers(len(examples.pairs), size=PAIRS)]
@@ -197,19 +216,15 @@ def fit_network(examples):
 
 def fit_threads(data):
     """Count which kind of sentence follows which, within a message and between two."""
-    first = np.full(threads.STATES, 0.5, np.float32)
-    moves = np.full((2, threads.STATES, threads.STATES), 0.2, np.float32)
-    first[threads.IN_PLAY] = 0
-    moves[:, np.setdiff1d(range(threads.STATES), threads.PLAYING), threads.IN_PLAY] = 0
+    first = np.zeros(threads.STATES, np.float32)
+    moves = np.zeros((2, threads.STATES, threads.STATES), np.float32)
+    for kind in Kind:  # Whatever can happen gets a small count.
+        first[kind] = 0.5
+        for before in range(threads.STATES):
+            moves[:, before, threads.state_of(kind, before)] = 0.2
     for thread in data.threads:
-        before = None
-        for message in thread:
-            for place, told in enumerate(message):
-                idle = told.kind == Kind.NONE and before in threads.PLAYING
-                state = threads.IN_PLAY if idle else told.kind
-                if before is None:
-                    first[state] += 1
-                else:
-                    moves[int(place == 0), before, state] += 1
-                before = state
+        said = [(place, told.state) for message in thread for place, told in enumerate(message)]
+        first[said[0][1]] += 1
+        for (_, before), (place, state) in pairwise(said):
+            moves[int(place == 0), before, state] += 1
     return {"first_state": first / first.sum(), "moves": moves / moves.sum(axis=2, keepdims=True)}

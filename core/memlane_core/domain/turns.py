@@ -81,15 +81,17 @@ class Embeddable(NamedTuple):
 
     text: str
     by_person: bool = True
+    start: int = 0
+    """Where the turn's own text begins, after its speaker's name."""
 
     @classmethod
     def of_turn(cls, role: str, speaker: str | None, text: str) -> Self:
-        return cls(spoken(speaker, text), role == "user")
+        return cls(spoken(speaker, text), role == "user", len(spoken(speaker, "")))
 
     @property
     def digest(self) -> int:
-        """The key of its vectors. The same words from a person and a machine have one each."""
-        return digest(self.text) if self.by_person else ~digest(self.text)
+        """The key of its vectors. It differs wherever the same words are read differently."""
+        return digest(self.text) ^ self.start if self.by_person else ~digest(self.text)
 
 
 class TurnVersions:

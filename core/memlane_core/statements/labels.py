@@ -1,6 +1,11 @@
-"""What the network can say of a sentence or a request. examples/README.md defines each label."""
+"""What the network can say of a sentence or a request.
+
+training/statements/README.md defines each label.
+"""
 
 from enum import IntEnum
+
+import numpy as np
 
 _SUBJECTS = {
     "identity": "name age gender origin language body temperament",
@@ -29,9 +34,16 @@ FACETS = tuple(_SUBJECTS)
 TOPICS = tuple(f"{facet}.{name}" for facet, names in _SUBJECTS.items() for name in names.split())
 TOPIC = {name: number for number, name in enumerate(TOPICS)}
 
-
-def facet_of(topic: int) -> str:
-    return TOPICS[topic].partition(".")[0]
+# What a friend would say first when asked who somebody is.
+_FIRST = {
+    1.0: "identity.name work.job home.place",
+    0.85: "partner.status family.children pets.animals health.allergy",
+    0.7: "identity.age health.condition food.diet",
+    0.5: "study.course sport.activity leisure.hobby home.household health.medication",
+}
+IMPORTANCE = np.full(len(TOPICS), 0.3, np.float32)
+for _worth, _topics in _FIRST.items():
+    IMPORTANCE[[TOPIC[name] for name in _topics.split()]] = _worth
 
 
 class Kind(IntEnum):

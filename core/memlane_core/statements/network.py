@@ -1,5 +1,6 @@
 """The network: a sentence's vector and spelling in, labels and matching vectors out."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from memlane_core.base.arrays import Floats, Ints
 from memlane_core.statements.labels import TOPICS, Kind, Purpose
+from memlane_core.text.sentences import Span
 
 BUCKETS = 1 << 15
 MATCH_SIZE = 64
@@ -14,6 +16,8 @@ _GRAM_BYTES = (3, 5, 8)
 _GRAM_MASKS = np.array([[(1 << 8 * size) - 1] for size in _GRAM_BYTES], np.uint64)
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 _SPELT_BYTES = 500
+_QUOTATION_MARK = re.compile(r'["\u201c\u201d\u201e\u00ab\u00bb\u300c\u300d]')
+_QUOTED = '"""""""" '
 
 Weights = Mapping[str, Floats]
 
@@ -46,6 +50,16 @@ def grams(text: str) -> Ints:
     spelt = f" {text.lower()} ".encode()[:_SPELT_BYTES]
     windows = np.ndarray(len(spelt), "<u8", spelt + bytes(8), strides=(1,))
     return np.ravel(((windows & _GRAM_MASKS) * _MIX >> np.uint64(49)).view(np.int64))
+
+
+def spelt_as(text: str, spans: Sequence[Span]) -> list[str]:
+    """Return the sentences, with a mark before each that lies within quotation marks."""
+    found, read, quoted = [], 0, False
+    for start, end in spans:
+        quoted ^= len(_QUOTATION_MARK.findall(text, read, start)) % 2 == 1
+        found.append(_QUOTED * quoted + text[start:end])
+        read = start
+    return found
 
 
 def spelling(weights: Weights, texts: Sequence[str]) -> Floats:

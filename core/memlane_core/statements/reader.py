@@ -1,14 +1,14 @@
 """Reads stored texts for statements, and requests for what they call for."""
 
+import re
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from memlane_core.base.arrays import Floats
-from memlane_core.domain.turns import Embeddable
+from memlane_core.domain.turns import Embeddable, spoken
 from memlane_core.index.embedding import Embedder
 from memlane_core.index.sentence_rows import SENTENCE, Sentences
 from memlane_core.index.vectors import Embedded, QueryVectors
@@ -19,12 +19,20 @@ from memlane_core.text.sentences import Span, sentence_spans, without_code
 
 # People speak for themselves at the two ends of a long message. Its middle is pasted material.
 _FIRST_SENTENCES, _LAST_SENTENCES = 48, 16
-# The chance of being a statement, going by spelling, that is worth a further run of the embedder.
-_WORTH_EMBEDDING = 0.15
+# The chance of being a statement that is worth a further run of the embedder.
+_WORTH_EMBEDDING = 0.05
+_MOST_AGAIN = 16
+# In a chat between named people nearly every message tells something, and keeps to one subject.
+# A further run for each sentence would add half to an import's time, so only doubtful ones get it.
+_SETTLED = 0.6
 _WORTH_KEEPING = 0.03
 # A sentence in the first person may turn out to be the speaker's own once its thread is read.
 _DOUBTFUL = [Kind.FICTION, Kind.BORROWED, Kind.SUPPOSED, Kind.STRANGER]
 _DOUBTFUL_SHARE = 0.2
+_WORTH_DOUBTING = 0.1
+_ANNOUNCING = [Kind.OPENS_QUOTE, Kind.OPENS_PLAY, Kind.OPENS_SUPPOSE, Kind.BORROWED]
+_LIKELY_CLAUSE = 0.005
+_CLAUSE_END = re.compile(r"[,;:\uff0c\u3001]| [-\u2013\u2014] | and ")
 
 
 class Request(NamedTuple):
@@ -42,10 +50,30 @@ def pooled(read: QueryVectors, spans: list[Span]) -> Floats:
     return unit(inside.astype(np.float32) @ read.tokens)
 
 
+def clause_about(sentence: str, topic: int) -> str | None:
+    """Choose the clause that is about a topic, going by spelling alone. There may be none."""
+    clauses = [each.strip() for each in _CLAUSE_END.split(sentence) if len(each.split()) > 1]
+    if len(_CLAUSE_END.split(sentence)) == 1 or not clauses:
+        return sentence
+    fitted = weights.load()
+    none = np.zeros((len(clauses), _vector_size(fitted)), np.float32)
+    found = network.run(fitted, network.spelling(fitted, clauses), none, none)
+    chances = network.sigmoid(found.topics[:, topic])
+    return clauses[int(chances.argmax())] if chances.max() > _LIKELY_CLAUSE else None
+
+
+def _vector_size(fitted: network.Weights) -> int:
+    return int(len(fitted["hidden"]) - fitted["grams"].shape[1]) // 2
+
+
 def _spans(text: str) -> list[Span]:
     found = list(sentence_spans(without_code(text)))
     del found[_FIRST_SENTENCES:-_LAST_SENTENCES]
     return found
+
+
+def _chance(kinds: Floats) -> Floats:
+    return np.asarray(kinds[:, Kind.STATEMENT] + _DOUBTFUL_SHARE * kinds[:, _DOUBTFUL].sum(axis=1))
 
 
 class _Draft(NamedTuple):
@@ -54,6 +82,8 @@ class _Draft(NamedTuple):
     spelt: Floats
     vectors: Floats
     messages: Floats
+    again: list[int]
+    """The sentences to embed by themselves."""
 
 
 class Reader:
@@ -68,7 +98,7 @@ class Reader:
         self._weights = weights.load(
             weights.model_name(embedder.key) if self._fitted else weights.DEFAULT
         )
-        self._size = (len(self._weights["hidden"]) - self._weights["grams"].shape[1]) // 2
+        self._size = _vector_size(self._weights)
 
     @cached_property
     def _projection(self) -> Floats | None:
@@ -101,53 +131,70 @@ class Reader:
         probe = details.Probe(network.sigmoid(found.wanted[0]), found.query[0], vectors[0])
         return Request(probe, network.sigmoid(found.purposes[0]), softmax(found.kinds[0]))
 
-    def _draft(self, text: str, embedded: Embedded) -> _Draft | None:
-        if not (spans := _spans(text)):
+    def _draft(self, given: Embeddable, embedded: Embedded) -> _Draft | None:
+        """Take each sentence's vector from the run that embedded the whole text, if it can be."""
+        text = given.text[given.start :]
+        if not given.by_person or not (spans := _spans(text)):
             return None
         messages = unit(embedded.vectors[:1].astype(np.float32)).repeat(len(spans), axis=0)
+        spelt = network.spelling(self._weights, network.spelt_as(text, spans))
+        if len(spans) == len(embedded.spans) == 1:
+            return _Draft(text, spans, spelt, messages, messages, [])
+        vectors = np.zeros_like(messages)
         if embedded.opening is not None and len(embedded.opening.tokens):
-            vectors = pooled(embedded.opening, spans)
-            vectors[[end > embedded.spans[0][1] for _, end in spans]] = 0
-        else:
-            vectors = messages * np.float32(len(spans) == len(embedded.spans) == 1)
-        spelt = network.spelling(self._weights, [text[start:end] for start, end in spans])
-        return _Draft(text, spans, spelt, vectors, messages)
+            opening = embedded.opening._replace(starts=embedded.opening.starts - given.start)
+            vectors = pooled(opening, spans)
+            vectors[[end + given.start > embedded.spans[0][1] for _, end in spans]] = 0
+        draft = _Draft(text, spans, spelt, vectors, messages, [])
+        named = given.text[: given.start].casefold() not in ("", spoken("user", ""))
+        draft.again.extend(self._promising(draft, only_unsure=named))
+        return draft
 
-    def _unread(self, draft: _Draft) -> list[int]:
-        """Choose the sentences that have no vector yet and might be statements."""
-        if not len(lacking := np.flatnonzero(~draft.vectors.any(axis=1))):
-            return []
-        found = self._run(draft.spelt[lacking], draft.vectors[lacking], draft.messages[lacking])
-        return list(lacking[softmax(found.kinds)[:, Kind.STATEMENT] > _WORTH_EMBEDDING])
+    def _promising(self, draft: _Draft, *, only_unsure: bool) -> list[int]:
+        """Choose the sentences that might be statements, by their vectors or by spelling alone."""
+        vectors = np.concatenate([draft.vectors, np.zeros_like(draft.vectors)])
+        found = self._run(np.tile(draft.spelt, (2, 1)), vectors, np.tile(draft.messages, (2, 1)))
+        pooled_chance, spelt_chance = _chance(softmax(found.kinds)).reshape(2, -1)
+        chance = np.maximum(pooled_chance, spelt_chance)
+        if only_unsure:
+            settled = (pooled_chance > _SETTLED) | (chance < 1 - _SETTLED)
+            chance[settled & draft.vectors.any(axis=1)] = 0
+        likeliest = np.argsort(-chance, kind="stable")[:_MOST_AGAIN]
+        return list(likeliest[chance[likeliest] > _WORTH_EMBEDDING])
+
+    def _announces(self, sentence: str) -> float:
+        """How likely it is that the words before a colon hand the rest over to somebody else."""
+        head, _, rest = sentence.replace("\uff1a", ": ").partition(": ")
+        if not rest or not head.strip():
+            return 0
+        [embedded] = self.embedder.texts([f"{head}:"])
+        kinds = self.request(f"{head}:", embedded.vectors[0].astype(np.float32)).kinds
+        return float(kinds[_ANNOUNCING].sum())
 
     def _finish(self, draft: _Draft) -> Sentences:
         found = self._run(draft.spelt, draft.vectors, draft.messages)
         kinds = softmax(found.kinds)
-        chance = kinds[:, Kind.STATEMENT] + _DOUBTFUL_SHARE * kinds[:, _DOUBTFUL].sum(axis=1)
+        for n in np.flatnonzero(kinds[:, Kind.STATEMENT] > _WORTH_DOUBTING).tolist()[:_MOST_AGAIN]:
+            moved = kinds[n, Kind.STATEMENT] * self._announces(draft.text[slice(*draft.spans[n])])
+            kinds[n, [Kind.STATEMENT, Kind.BORROWED]] += (-moved, moved)
         rows = np.empty(len(kinds), SENTENCE)
         rows["start"], rows["end"] = zip(*draft.spans, strict=True)
         rows["kinds"] = kinds
-        rows["detailed"] = detailed = (chance > _WORTH_KEEPING) & draft.vectors.any(axis=1)
+        rows["detailed"] = detailed = (_chance(kinds) > _WORTH_KEEPING) & draft.vectors.any(axis=1)
         return Sentences(rows, details.pack(found, draft.vectors)[detailed])
 
     def embed(self, texts: list[Embeddable]) -> list[Embedded]:
         """Embed some texts, and read the sentences of those that a person wrote.
 
-        A sentence's vector is pooled from the run that embeds its whole text, so that it costs
-        nothing more. Only where that gives none is a likely statement embedded by itself.
+        A sentence's vector is first pooled from its tokens in the whole text, which costs nothing.
+        Its neighbours blur that vector, so a likely statement is then embedded again by itself.
         """
-        embedded = self.embedder.texts([text for text, _ in texts])
-        drafts = [
-            self._draft(text, whole) if by_person else None
-            for (text, by_person), whole in zip(texts, embedded, strict=True)
-        ]
-        unread = [(draft, self._unread(draft)) for draft in drafts if draft]
-        alone = [draft.text[slice(*draft.spans[n])] for draft, numbers in unread for n in numbers]
-        vectors = (each.vectors[0] for each in self.embedder.texts(alone))
-        for draft, numbers in unread:
-            if numbers:
-                own = np.array(list(islice(vectors, len(numbers))), np.float32)
-                draft.vectors[numbers] = unit(own)
+        embedded = self.embedder.texts([each.text for each in texts])
+        drafts = list(map(self._draft, texts, embedded))
+        again = [(draft, n) for draft in drafts if draft for n in draft.again]
+        alone = self.embedder.texts([draft.text[slice(*draft.spans[n])] for draft, n in again])
+        for (draft, n), sentence in zip(again, alone, strict=True):
+            draft.vectors[n] = unit(sentence.vectors[0].astype(np.float32))
         return [
             whole._replace(opening=None, sentences=self._finish(draft) if draft else Sentences())
             for whole, draft in zip(embedded, drafts, strict=True)

@@ -11,21 +11,30 @@ from memlane_core.base.arrays import Floats, Mask
 from memlane_core.statements import weights
 from memlane_core.statements.labels import Kind
 
-IN_PLAY = len(Kind)
-"""One more state: a sentence that tells nothing, during a role-play that is still going on."""
-STATES = IN_PLAY + 1
-PLAYING = [Kind.FICTION, Kind.OPENS_PLAY, IN_PLAY]
-# Sentences of one message share evidence, so each one's counts for less than in full.
-_TRUST = 0.9
-_PRIOR_TRUST = 0.7
-# Make-believe is much rarer in life than among the examples.
-_RARITY = np.ones(len(Kind), np.float32)
-_RARITY[[Kind.FICTION, Kind.BORROWED]] = 0.5
+# The states are the kinds, and then these four, in which a sentence continues what was opened
+# before it. Such a sentence need show no sign of that: it may read just like a statement.
+MORE_FICTION, MORE_BORROWED, MORE_SUPPOSED, IDLE_IN_PLAY = range(len(Kind), len(Kind) + 4)
+STATES = IDLE_IN_PLAY + 1
+PLAYING = [Kind.OPENS_PLAY, Kind.FICTION, MORE_FICTION, IDLE_IN_PLAY]
+QUOTING = [Kind.BORROWED, MORE_BORROWED, Kind.OPENS_SUPPOSE, Kind.SUPPOSED, MORE_SUPPOSED]
+_CONTINUED = [Kind.FICTION, Kind.BORROWED, Kind.SUPPOSED]
+H = {"trust": 0.8, "prior": 0.6, "statement": 2.0, "alike": 0.25}
+
+
+def state_of(kind: Kind, before: int | None) -> int:
+    """Return the state of a labelled sentence, given the state of the one before it."""
+    if before in PLAYING and kind in (Kind.FICTION, Kind.NONE):
+        return MORE_FICTION if kind == Kind.FICTION else IDLE_IN_PLAY
+    if before in (Kind.OPENS_QUOTE, *QUOTING) and kind in _CONTINUED:
+        return MORE_SUPPOSED if kind == Kind.SUPPOSED else MORE_BORROWED
+    return kind
 
 
 def _evidence(kinds: Floats, prior: Floats) -> Floats:
-    likelihood = ((kinds + np.float32(1e-4)) / prior**_PRIOR_TRUST) ** _TRUST * _RARITY
-    return np.concatenate([likelihood, likelihood[:, [Kind.NONE]]], axis=1)
+    own = ((kinds + np.float32(1e-4)) / prior ** H["prior"]) ** H["trust"]
+    own[:, Kind.STATEMENT] *= H["statement"]
+    continued = own[:, _CONTINUED] + H["alike"] * own[:, [Kind.STATEMENT]]
+    return np.concatenate([own, continued, own[:, [Kind.NONE]]], axis=1)
 
 
 def in_context(kinds: Floats, opens_message: Mask, opens_thread: Mask) -> Floats:

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from memlane_consolidate.learn.quotes import abridged
 from memlane_consolidate.run.history import HistoryTurn
 from memlane_core.domain.state.threads import Threads, statement_hash
-from memlane_core.domain.turns import spoken
 from memlane_core.statements.labels import Kind
 from memlane_core.text.sentences import Span, sentences, without_code
 from memlane_core.text.tokens import count_tokens
@@ -45,14 +44,13 @@ class Line(NamedTuple):
         return count_tokens(self.text) + _LINE_TOKENS
 
 
-def _telling_spans(turn: HistoryTurn, rows: NDArray[Any]) -> list[Span]:
+def _telling_spans(rows: NDArray[Any]) -> list[Span]:
     """Return the sentences that might tell something, or that might be mistaken for doing so."""
     kinds = rows["kinds"].astype(np.float32)
     chance = np.maximum(kinds[:, Kind.STATEMENT], kinds[:, _CLAIMS].sum(axis=1) / 5)
     best = np.argsort(-chance, kind="stable")[:_MOST_SENTENCES]
-    shift = len(spoken(turn.speaker, ""))  # It was embedded after the speaker's name.
     chosen = rows[best[chance[best] > _LIKELY_ENOUGH]]
-    return [(max(int(row["start"]) - shift, 0), int(row["end"]) - shift) for row in chosen]
+    return [(int(row["start"]), int(row["end"])) for row in chosen]
 
 
 def _asserts_anything(text: str) -> bool:
@@ -70,7 +68,7 @@ def _is_in_another_script(text: str) -> bool:
 
 def _excerpt(turn: HistoryTurn, rows: NDArray[Any] | None, *, thorough: bool) -> str | None:
     """Return what to show of a user's turn, or None if it seems to hold nothing."""
-    spans = [] if rows is None else _telling_spans(turn, rows)
+    spans = [] if rows is None else _telling_spans(rows)
     # Ingest is weak on other scripts, and does not look for the decisions of a project.
     doubted = thorough or rows is None or turn.project or _is_in_another_script(turn.text)
     if spans or (doubted and _asserts_anything(turn.text)):

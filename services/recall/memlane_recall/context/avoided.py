@@ -2,16 +2,19 @@
 
 import re
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from memlane_core.base.times import NEVER
+from memlane_core.statements.labels import TOPIC
 from memlane_core.statements.people import avoided_words, people_in
 from memlane_core.text.terms import RUN, terms
-from memlane_recall.index.statements import LIKELY, Statements
+from memlane_recall.index.statements import Statements
 from memlane_recall.ranking.query import Question
 
 _EARLIER_TURNS = 6
+_EARLIER_CHARACTERS = 2_000
+_POSSIBLE, _CERTAIN, _TAGGER_SURE = 0.03, 0.4, 0.8
 _MOST_WISHES = 50
 _UNNAMED = "[someone not to be mentioned]"
 
@@ -23,7 +26,8 @@ class Wish(NamedTuple):
     of_person: bool
 
 
-def _wish(statements: Statements, number: int) -> Wish:
+def _wish(statements: Statements, number: int, *, sure: bool) -> Wish | None:
+    """Unless the network is `sure` that this is such a wish, the tagger has to be."""
     earlier = []
     if number < statements.said:
         turns, row = statements.sources.turns, statements.row.item(number)
@@ -31,36 +35,40 @@ def _wish(statements: Statements, number: int) -> Wish:
             turns.thread[row] or "", turns.current() & turns.role.equals("user")
         )
         before = thread[: int(np.argmax(thread == row))][-_EARLIER_TURNS:]
-        earlier = [turns.text[each] for each in before.tolist()]
-        earlier.append(turns.text[row][: statements.span(statements.sentence.item(number))[0]])
+        earlier = [turns.text[each][-_EARLIER_CHARACTERS:] for each in before.tolist()]
+        start, _ = statements.span(statements.sentence.item(number))
+        earlier.append(turns.text[row][:start][-_EARLIER_CHARACTERS:])
     request = statements.text(number)
+    if not sure and not avoided_words(request, earlier, least=_TAGGER_SURE):
+        return None
     subject = frozenset(terms(" ".join(avoided_words(request, earlier))))
     names = " ".join(person.name for text in (*earlier, request) for person in people_in(text))
     return Wish(number, subject, not subject.isdisjoint(terms(names)))
 
 
-_WISHES: WeakKeyDictionary[Statements, list[Wish]] = WeakKeyDictionary()
-
-
 def _wishes(statements: Statements) -> list[Wish]:
     """A wish holds in every project, until the owner hides, edits or erases it."""
-    if statements not in _WISHES:
-        _, turns, _, memories, _, _ = statements.sources
-        periods = memories.periods.values
-        standing = statements.visible(turns.current(), periods[:, 1] == np.iinfo(np.int64).max)
-        asking = standing & (statements.speaker == 0) & (statements.about("answers.avoid") > LIKELY)
-        numbers = np.flatnonzero(asking)[-_MOST_WISHES:].tolist()
-        _WISHES[statements] = [_wish(statements, number) for number in numbers]
-    return _WISHES[statements]
+    _, turns, _, memories, _, _ = statements.sources
+    standing = statements.visible(turns.current(), memories.periods.values[:, 1] == NEVER)
+    # A wish is worded like a passing order, so it counts even if it is a doubtful statement.
+    chance = statements.column(TOPIC["answers.avoid"]) * statements.certainty**0.3
+    numbers = np.flatnonzero(standing & (statements.speaker == 0) & (chance > _POSSIBLE))
+    likeliest = np.sort(numbers[np.argsort(-chance[numbers], kind="stable")][:_MOST_WISHES])
+    wishes = (_wish(statements, n, sure=chance[n] > _CERTAIN) for n in likeliest.tolist())
+    return [wish for wish in wishes if wish]
 
 
 class Avoided:
     """A subject that the request itself names is not withheld from it."""
 
     def __init__(self, statements: Statements, question: Question) -> None:
-        self.wishes = _wishes(statements)
+        self.wishes = statements.derived(_wishes)
         named = {word.term for word in question.wording.words}
         self._withheld = [each for each in self.wishes if each.terms and not each.terms & named]
+
+    @property
+    def withholds(self) -> bool:
+        return bool(self._withheld)
 
     def is_in(self, text: str) -> bool:
         if not self._withheld:

@@ -18,7 +18,7 @@ _LEAST_TOKENS, _MOST_TOKENS = 14, 70
 _MOST_TURNS = 200
 
 
-def _places(known: Knowledge, needs: Needs, passages: Passages, thread: str | None) -> Ints:
+def _places(known: Knowledge, needs: Needs, passages: Passages) -> Ints:
     timeline, question = passages.timeline, known.question
     wanted = known.space.turns.text_flags.values[timeline.rows] & TextFlag.FILLER.value == 0
     if question.wording.periods:
@@ -26,7 +26,7 @@ def _places(known: Knowledge, needs: Needs, passages: Passages, thread: str | No
         during = days.said_during(spans, timeline.said_at)
         return np.flatnonzero(wanted & (during > 0) & (during == during.max()))
     wanted &= timeline.said_at <= question.now
-    wanted &= ~known.space.turns.thread.equals(thread)[timeline.rows]
+    wanted &= ~np.isin(timeline.rows, needs.thread)
     ends = np.maximum.reduceat(np.where(wanted, timeline.said_at, -1), timeline.sitting_starts)
     latest = np.argsort(ends, kind="stable")[
         -(_LATEST if needs.wants(Purpose.LATEST) else _RECENT) :
@@ -34,15 +34,15 @@ def _places(known: Knowledge, needs: Needs, passages: Passages, thread: str | No
     return np.flatnonzero(wanted & np.isin(timeline.sitting, latest))
 
 
-def tell_conversations(
-    known: Knowledge, needs: Needs, budget: Budget, passages: Passages, thread: str | None
-) -> bool:
+def tell_conversations(known: Knowledge, needs: Needs, budget: Budget, passages: Passages) -> bool:
     """Give each conversation's opening, then what else the person said, and then the replies.
 
-    Return whether there was any conversation then.
+    Return whether the request asks for that, and there was any conversation then.
     """
     timeline = passages.timeline
-    if not len(places := _places(known, needs, passages, thread)):
+    if not needs.wants(Purpose.CONVERSATIONS, Purpose.LATEST):
+        return False
+    if not len(places := _places(known, needs, passages)):
         return False
     sitting, by_person = timeline.sitting[places], timeline.by_person[places]
     rank = np.zeros(len(places))

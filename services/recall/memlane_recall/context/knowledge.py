@@ -4,24 +4,17 @@ from functools import cached_property
 
 import numpy as np
 
-from memlane_core.base.arrays import Ints, Mask
-from memlane_core.statements import details
-from memlane_core.statements.labels import TOPIC, TOPICS
+from memlane_core.base.arrays import Mask
 from memlane_recall.context.avoided import Avoided
 from memlane_recall.index.filtering import filter_memories
 from memlane_recall.index.keywords import rarity_in_space
-from memlane_recall.index.sentences import FICTION, OWN, QUOTED
+from memlane_recall.index.sentences import OWN
 from memlane_recall.index.space import SpaceIndex
 from memlane_recall.index.statements import LIKELY
+from memlane_recall.index.successors import Successors
 from memlane_recall.ranking.candidates import timeline_of
 from memlane_recall.ranking.query import Question
 
-# A person has one of each of these at a time, so a later statement replaces an earlier one even
-# if it does not say so.
-_SINGLE_VALUED = "identity.name identity.age home.place work.job partner.status transport.vehicle"
-_REPLACES = np.array([0.5 * (topic in _SINGLE_VALUED.split()) for topic in TOPICS], np.float32)
-_SUCCEEDS = 0.3
-_SUCCESSORS = 2
 _FEW_WORDS = 4
 _LOOK_BACK = 3
 
@@ -45,45 +38,25 @@ class Knowledge:
             statements.speaker == 0, self.visible & (statements.certainty > LIKELY), False
         )
 
-    @cached_property
-    def _possible_successors(self) -> Ints:
-        statements = self.statements
-        single = statements.about(*_SINGLE_VALUED.split())
-        telling = np.maximum(statements.change * statements.certainty, single / 2) > _SUCCEEDS / 2
-        return np.flatnonzero(self.visible & telling)
-
     def successors(self, number: int) -> list[int]:
-        """Find the later statements that may have ended or replaced this one."""
-        statements, later = self.statements, self._possible_successors
-        later = later[statements.at[later] > statements.at[number]]
-        later = later[statements.speaker[later] == statements.speaker[number]]
-        if not len(later) or statements.speaker[number]:
-            return []
-        own, rows = statements.details(number), statements.details(later)
-        topics = details.probabilities(own[details.TOPIC_COLUMNS])
-        topics[TOPIC["answers.avoid"]] = 0
-        shared = np.sqrt(details.probabilities(rows[:, details.TOPIC_COLUMNS]) * topics)
-        ends = (shared * np.maximum(statements.change[later, None], _REPLACES)).max(axis=1)
-        cosines = details.vectors(rows) @ details.vectors(own)
-        scores = ends * statements.certainty[later] * (0.6 + cosines)
-        likeliest = np.argsort(-scores, kind="stable")[:_SUCCESSORS]
-        return list(later[likeliest[scores[likeliest] > _SUCCEEDS]].tolist())
+        return [n for n in self.statements.derived(Successors).of(number) if self.visible[n]]
 
     def is_withheld(self, number: int) -> bool:
         statements, avoided = self.statements, self.avoided
         if statements.change[number] > LIKELY or any(w.number == number for w in avoided.wishes):
             return False
+        if not avoided.withholds:
+            return False
         earlier = self.antecedent(number)
-        return avoided.is_in(statements.text(number)) or (
-            earlier is not None and avoided.is_in(statements.sentence_text(earlier))
-        )
+        before = "" if earlier is None else statements.sentence_text(earlier)
+        return avoided.is_in(f"{before} {statements.text(number)}")
 
     def antecedent(self, number: int) -> int | None:
         """Find the sentence that tells who "he" is, or what was "signed"."""
         statements, space = self.statements, self.space
-        if number >= statements.said:  # A memory stands by itself.
+        if number >= statements.said:
             return None
-        leans = details.probabilities(statements.details(number)[details.LEANS]) > LIKELY / 2
+        leans = bool(statements.leans[number] > LIKELY / 2)
         if not leans and len(statements.text(number).split()) > _FEW_WORDS:
             return None
         sentence, row = statements.sentence.item(number), statements.row.item(number)
@@ -93,8 +66,7 @@ class Knowledge:
         usable = [
             each
             for each in earlier[: -_LOOK_BACK - 1 : -1]
-            if statements.verdicts[each, [FICTION, QUOTED]].sum() < LIKELY
-            and each not in statements.hidden
+            if not statements.foreign[each] and each not in statements.hidden
         ]
         stated = [each for each in usable if statements.verdicts[each, OWN] > LIKELY]
         return next(iter(stated or usable[: int(leans)]), None)
@@ -113,8 +85,7 @@ class Knowledge:
         if rows:
             self.turns[rows] = False
             self.visible = self.statements.visible(self.turns, self.memories)
-            for name in ("own", "_possible_successors"):
-                vars(self).pop(name, None)
+            vars(self).pop("own", None)
 
     def worth_of(self, sought: list[int]) -> dict[int, float]:
         """Share out a weight of 1 among some terms, giving more to the rarer ones."""

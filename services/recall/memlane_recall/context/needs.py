@@ -7,12 +7,19 @@ import numpy as np
 from memlane_core.base.arrays import Floats, Ints
 from memlane_core.index.vectors import QueryVectors
 from memlane_core.statements.details import Probe
-from memlane_core.statements.labels import Kind, Purpose
+from memlane_core.statements.labels import Purpose
 from memlane_core.statements.network import unit
 from memlane_core.statements.reader import Reader, Request
+from memlane_core.text.features import TextFlag, text_flags
 from memlane_recall.index.space import SpaceIndex
 
 _LIKELY = 0.5
+# To miss most purposes is worse than to serve them without need. A routine request gets nothing,
+# so that has to be certain: a few bare keywords look much like one.
+_NEEDED = {Purpose.IMPERSONAL: 0.5, Purpose.STORY: 0.5, Purpose.ROUTINE: 0.8}
+_USUALLY_NEEDED = 0.3
+_CALLED_FOR = 0.35
+_FIRST_PERSON, _PERSONAL_WEIGHT = 0.8, 0.8
 _EARLIER_CHARACTERS = 300
 _LOOK_BACK = 4
 # Even a request that stands on its own is a little about what was said just before it.
@@ -26,10 +33,20 @@ class Needs:
     vectors: QueryVectors | None
     probe: Probe
     purposes: Floats
-    in_character: bool
+    thread: Ints
+    """The rows of the conversation so far, in order."""
 
     def wants(self, *purposes: Purpose) -> bool:
-        return any(self.purposes[purpose] > _LIKELY for purpose in purposes)
+        return any(self.purposes[each] > _NEEDED.get(each, _USUALLY_NEEDED) for each in purposes)
+
+    def calls_for(self, *topics: int) -> bool:
+        return bool(self.probe.topics[list(topics) or slice(None)].max() > _CALLED_FOR)
+
+    @property
+    def recollects(self) -> bool:
+        """Whether it asks what was said before."""
+        past = self.wants(Purpose.RECOLLECTION, Purpose.ADVICE, Purpose.STORY)
+        return past and not self.wants(Purpose.IMPERSONAL)
 
 
 def _earlier(space: SpaceIndex, thread: Ints, query: str) -> list[int]:
@@ -57,15 +74,27 @@ def _blend(own: Probe, earlier: Probe, share: float) -> Probe:
     return Probe(topics, np.asarray(query), vector)
 
 
+def _impersonal(query: str, asked: Request) -> float:
+    """Weigh the signs that a request is general against those that it is about the user.
+
+    "Who painted it?" could ask about anybody's past, so such a request says little either way.
+    """
+    own = [Purpose.EVERYTHING, Purpose.UPCOMING, Purpose.FOLLOWUP, Purpose.ADVICE, Purpose.STORY]
+    first_person = _FIRST_PERSON * bool(text_flags(query) & TextFlag.PERSONAL)
+    personal = max(asked.probe.topics.max(), asked.purposes[own].max(), first_person)
+    general = asked.purposes[[Purpose.IMPERSONAL, Purpose.ROUTINE]].max()
+    return float(max(general, general / (general + personal * _PERSONAL_WEIGHT)))
+
+
 def needs_of(
     reader: Reader, space: SpaceIndex, query: str, vectors: QueryVectors | None, thread: Ints
 ) -> Needs:
     """`thread` holds the rows of the conversation so far, in order."""
     usable = vectors if reader.ready else None
     asked: Request = reader.request(query, usable and usable.pooled)
-    in_character = bool(asked.kinds[[Kind.FICTION, Kind.OPENS_PLAY]].sum() > _LIKELY)
+    asked.purposes[Purpose.IMPERSONAL] = _impersonal(query, asked)
     if not (rows := _earlier(space, thread, query)):
-        return Needs(query, vectors, asked.probe, asked.purposes, in_character)
+        return Needs(query, vectors, asked.probe, asked.purposes, thread)
 
     said = " ".join(space.turns.text[row][:_EARLIER_CHARACTERS] for row in rows)
     before = reader.request(said, _vector(space, rows) if usable else None)
@@ -75,5 +104,7 @@ def needs_of(
     if follows > _LIKELY / 2:
         query = f"{query} {space.turns.text[rows[0]][:_EARLIER_CHARACTERS]}"
         vectors = usable._replace(pooled=probe.vector) if usable else vectors
-        purposes[Purpose.IMPERSONAL] = before.purposes[Purpose.IMPERSONAL]
-    return Needs(query, vectors, probe, purposes, in_character)
+        purposes[Purpose.IMPERSONAL] = 0
+        past = [Purpose.RECOLLECTION, Purpose.ADVICE, Purpose.STORY]
+        purposes[past] = np.maximum(purposes[past], before.purposes[past])
+    return Needs(query, vectors, probe, purposes, thread)

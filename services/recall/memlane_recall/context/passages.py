@@ -1,17 +1,21 @@
 """Fits passages of earlier conversations into a budget, under their days and in order."""
 
 from collections.abc import Iterator
+from itertools import chain, repeat
 from typing import Literal, NamedTuple
 
+from memlane_core.statements.labels import Purpose
 from memlane_core.text.features import TextFlag
 from memlane_core.text.quoting import for_prompt
+from memlane_core.text.terms import terms
 from memlane_core.text.tokens import cut_to_tokens
 from memlane_recall.context.budget import Budget, cost
 from memlane_recall.context.excerpts import excerpt
 from memlane_recall.context.knowledge import Knowledge
 from memlane_recall.context.lines import GAP, turn_line, weekday_and_day
-from memlane_recall.context.told import NO_ROOM, Told
-from memlane_recall.index.sentences import FICTION, QUOTED
+from memlane_recall.context.needs import Needs
+from memlane_recall.context.told import AVOIDED, NO_ROOM, Told
+from memlane_recall.index.sentences import FICTION, OPENS_PLAY, QUOTED
 from memlane_recall.index.statements import LIKELY
 from memlane_recall.ranking.candidates import timeline_of
 from memlane_recall.ranking.query import Ranked
@@ -28,6 +32,9 @@ _SHORT_TERMS = 5
 # The first hits bring the answer to a question that they ask.
 _ANSWERED = 4
 _MISFITS = 6
+_ONLY_OPENS = 0.8
+_AMPLE_ANSWERS = 2
+_ANSWER_SHARE, _ADVICE_SHARE = 0.15, 0.45
 
 
 class _Line(NamedTuple):
@@ -36,12 +43,22 @@ class _Line(NamedTuple):
     """The day and the thread."""
 
 
+def _admitted(known: Knowledge, needs: Needs) -> set[Setting]:
+    """Fiction is told only within fiction, or to a request that asks about it."""
+    sentences, verdicts = known.space.sentences, known.statements.verdicts
+    latest = [each for row in needs.thread[-4:].tolist() for each in sentences.of_turn(row)]
+    if needs.wants(Purpose.STORY) or (latest and verdicts[latest, FICTION].mean() > LIKELY):
+        return {"real", "fiction", "not the user's own"}
+    about_work = needs.wants(Purpose.RECOLLECTION) and not needs.calls_for()
+    return {"real", "not the user's own"} if about_work else {"real"}
+
+
 class Passages:
-    def __init__(
-        self, known: Knowledge, budget: Budget, told: Told, admitted: set[Setting]
-    ) -> None:
-        """Text of a setting that is not `admitted` is left out, and the rest is labelled."""
-        self._known, self._budget, self._told, self._admitted = known, budget, told, admitted
+    """Text that is not the user's own life is left out, or else labelled as what it is."""
+
+    def __init__(self, known: Knowledge, budget: Budget, told: Told, needs: Needs) -> None:
+        self._known, self._budget, self._told = known, budget, told
+        self._admitted = _admitted(known, needs)
         self._space, self._turns = known.space, known.space.turns
         self.timeline, _ = timeline_of(known.space, known.turns)
         self._lines: dict[int, _Line] = {}
@@ -78,33 +95,37 @@ class Passages:
         if not self.timeline.by_person[place] and (prompt := self._prompt(place)) is not None:
             row = self._row(prompt)
         own = self._space.sentences.of_turn(row)
-        verdicts = self._known.statements.verdicts[own.start : own.stop]
-        if marked or (verdicts[:, FICTION] > LIKELY).any():
-            return "fiction"
-        return "not the user's own" if (verdicts[:, QUOTED] > LIKELY).any() else "real"
+        statements = self._known.statements
+        foreign = [each for each in own if statements.foreign[each]]
+        if not foreign:
+            return "fiction" if marked else "real"
+        fiction, quoted = statements.verdicts[foreign][:, [FICTION, QUOTED]].sum(axis=0)
+        return "fiction" if fiction > quoted else "not the user's own"
 
     def _admits(self, place: int, setting: Setting) -> bool:
         """A request for one project may hear all of it, such as a character's story."""
         in_project = self._known.question.project and self._turns.project[self._row(place)]
         return bool(in_project) or setting in (*self._admitted, "from a document")
 
-    def _showable(self, place: int, hit: Hit, *, whole: bool) -> tuple[str, list[int]]:
+    def _showable(
+        self, place: int, hit: Hit, *, whole: bool, foreign: bool
+    ) -> tuple[str, list[int]]:
         """Blank out what must not be shown. Also return the statements that remain."""
         statements, text, remaining = self._known.statements, hit.text, []
         sentences = self._space.sentences.of_turn(self._row(place))
-        spans = [statements.span(sentence) for sentence in sentences]
-        for n, sentence in enumerate(sentences):
-            own, fiction, quoted, opens = statements.verdicts[sentence, :4].tolist()
-            start, end = spans[n][0], spans[n + 1][0] if n + 1 < len(spans) else len(text)
+        for sentence in sentences:
+            # "Let's play" says what a conversation was about, and claims nothing.
+            harmless = foreign or statements.verdicts.item(sentence, OPENS_PLAY) > _ONLY_OPENS
             if (
                 sentence in statements.hidden
                 or (sentence in self._told.sentences and not whole)
-                or (fiction > LIKELY and opens < LIKELY and not self._admits(place, "fiction"))
-                or (quoted > LIKELY and not self._admits(place, "not the user's own"))
+                or (statements.foreign[sentence] and not harmless)
             ):
+                start, _ = statements.span(sentence)
+                end = statements.span(sentence + 1)[0] if sentence + 1 in sentences else len(text)
                 text = text[:start] + "\0" * (end - start) + text[end:]
-            elif own > LIKELY and (number := statements.number_of(sentence)) is not None:
-                remaining.append(number)
+            elif (number := statements.number_of(sentence)) is not None:
+                remaining += [number] if statements.certainty[number] > LIKELY else []
         if hit.excerpt and (start := hit.text.find(hit.excerpt)) >= 0:
             text = text[start : start + len(hit.excerpt)]
         return text, remaining
@@ -127,18 +148,20 @@ class Passages:
             return True
         row, known = self._row(place), self._known
         hit = turn_hit(self._space, ranked or Ranked(row, 0, {}), known.question)
-        setting = self.setting(place)
+        setting, matched = self.setting(place), bool(ranked and ranked.relevance)
         admitted = self._admits(place, setting)
         if not admitted and not self.timeline.by_person[place]:
             return self._leave_out(hit, f"It answers text that is {setting}.")
         if self._repeats_hidden(place):
             return self._leave_out(hit, "It answers a statement that the owner has hidden.")
-        showable, stated = self._showable(place, hit, whole=not ranked)
+        showable, stated = self._showable(place, hit, whole=not ranked, foreign=admitted)
         if not (text := excerpt(showable, self._worth, tokens)):
             return setting != "real" and self._leave_out(hit, f"It is {setting}.")
         if known.avoided.is_in(text):
-            return self._leave_out(hit, "The user asked never to hear of this.")
-        label = "" if setting == "real" or not admitted else f"({setting}) "
+            return self._leave_out(hit, AVOIDED)
+        if not admitted and matched and self._worth.keys().isdisjoint(terms(text)):
+            return self._leave_out(hit, f"The part that matches is {setting}.")
+        label = f"({setting}) " if setting == "fiction" or (admitted and setting != "real") else ""
         shown = [number for number in stated if known.statements.text(number)[:40] in text]
         line = turn_line(self._who(row), label + text, hit)
         extra = self._heading_cost(row, hit) + cost(line)
@@ -187,22 +210,34 @@ class Passages:
             return None
         return before if self._asks(before) or (short and self.timeline.by_person[before]) else None
 
-    def fill(self, found: list[Ranked], sizes: Iterator[int], *, answers: bool) -> None:
+    def fill(
+        self, found: list[Ranked], sizes: Iterator[int], needs: Needs, *, answers: bool
+    ) -> None:
         """Show the best turns, each cut to the next of `sizes`. With `answers`, add replies."""
         misfits = shown = 0
+        # The assistant's list or code is of little use in part, so the best answers get more room.
+        share = _ADVICE_SHARE if needs.wants(Purpose.ADVICE) else _ANSWER_SHARE
+        ample = chain(repeat(int(self._budget.left * share), _AMPLE_ANSWERS), repeat(0))
         for ranked in found:
             place, tokens = int(self.timeline.place[ranked.row]), next(sizes)
+            by_person = self.timeline.by_person[place]
+            if not by_person and place not in self._lines:
+                tokens = max(tokens, next(ample))
+            elif not by_person:
+                tokens = max(tokens, cost(self._lines[place].text))
             if not self._lines:
                 tokens = min(tokens, self._budget.left - 2 * cost(_HEADING) - 15)
             if self.show(place, tokens, "It matches the request.", ranked):
                 shown += 1
-                if (before := self._lead_in(place)) is not None and (
-                    shown <= 2 * _ANSWERED or not self.timeline.by_person[place]
-                ):
+                before, after = self._lead_in(place), self.beside(place, 1)
+                if before is not None and (shown <= 2 * _ANSWERED or not by_person):
                     self.show(before, _NEIGHBOUR_TOKENS, "The next turn answers it.")
-                after = self.beside(place, 1)
-                if answers and shown <= _ANSWERED and after is not None and self._asks(place):
-                    self.show(after, max(tokens // 2, _NEIGHBOUR_TOKENS), "It answers a match.")
+                if after is None or not by_person or shown > (_ANSWERED if answers else 1):
+                    continue
+                if not self.timeline.by_person[after] and shown <= _AMPLE_ANSWERS:
+                    self.show(after, max(next(ample), _NEIGHBOUR_TOKENS), "It answers a match.")
+                elif self._asks(place):
+                    self.show(after, _NEIGHBOUR_TOKENS, "It answers a match.")
             elif self._budget.left < tokens and (misfits := misfits + 1) == _MISFITS:
                 return
 

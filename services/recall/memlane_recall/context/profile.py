@@ -9,6 +9,7 @@ import numpy as np
 from memlane import marker
 from memlane_core.base.hashing import canonical_text
 from memlane_core.base.times import from_micros
+from memlane_core.statements import details
 from memlane_core.statements.labels import FACETS, TOPICS
 from memlane_core.text.quoting import for_prompt
 from memlane_core.text.sentences import LONGEST
@@ -74,11 +75,13 @@ def _entries(known: Knowledge, *, hidden: bool) -> Iterator[tuple[ProfileEntry, 
     """Yield the most important first, but never before what may have replaced it."""
     statements = known.statements
     among = statements.visible(known.turns, known.memories, hidden=True) if hidden else known.own
-    topics = dict(by_importance(statements, among))
-    for number in list(topics):
-        for each in (*known.successors(number), number) if number in topics else ():
-            if each in topics and (hidden or not known.is_withheld(each)):
-                yield _entry(known, each, TOPICS[topics.pop(each)])
+    waiting = among.copy()
+    for number in by_importance(statements, among):
+        for each in (*known.successors(number), number):
+            if waiting[each] and (hidden or not known.is_withheld(each)):
+                waiting[each] = False
+                topic = int(statements.details(each)[details.TOPIC_COLUMNS].argmax())
+                yield _entry(known, each, TOPICS[topic])
     if not hidden:
         yield from (pair for pair in _other_memories(known) if not known.avoided.is_in(pair[1]))
 

@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memlane_core.base.arrays import Floats, best
+from memlane_core.base.arrays import Floats, Mask, best
+from memlane_core.base.times import DAY
 from memlane_core.statements import details
-from memlane_core.statements.labels import TOPICS, Purpose
+from memlane_core.statements.labels import IMPORTANCE, TOPICS, Purpose
 from memlane_core.text.terms import terms
 from memlane_recall.context.knowledge import Knowledge
 from memlane_recall.context.needs import Needs
+from memlane_recall.index.statements import Statements
 from memlane_recall.ranking import days
 from memlane_recall.ranking.candidates import timeline_of
 from memlane_recall.ranking.speakers import named_speakers
@@ -17,18 +19,23 @@ from memlane_recall.ranking.speakers import named_speakers
 # Points for each signal.
 W = {
     "cosine": 10.0,
+    "sure": 0.5,
     "match": 0.5,
-    "topic": 1.0,
-    "certainty": 1.5,
+    "topic": 1.8,
+    "certainty": 1.0,
     "turn": 0.0,
-    "words": 3.0,
-    "turn_words": 1.5,
+    "words": 2.0,
+    "turn_words": 1.0,
     "period": 3.0,
-    "floor": -5.0,
-    "behind": 12.0,
-    "impersonal": 10.0,
-    "least_topic": 0.005,
+    "floor": -6.5,
+    "behind": 11.0,
+    "impersonal": 14.0,
+    "least_topic": 0.01,
     "other": 4.0,
+    "importance": 1.0,
+    "bulk": 1.5,
+    "spill": 0.35,
+    "change": 0.5,
 }
 _FINALISTS = 48
 
@@ -62,6 +69,34 @@ def _speakers_and_days(known: Knowledge) -> tuple[Floats, set[int]]:
     return points, used | {each.word.term for each in named}
 
 
+def _priors(statements: Statements) -> Floats:
+    """Return the points that each statement has whatever is asked."""
+    topics = statements.details(np.arange(len(statements)))[:, details.TOPIC_COLUMNS]
+    return np.asarray(
+        W["certainty"] * np.log(statements.certainty + 1e-3)
+        + W["importance"] * (details.probabilities(topics) @ IMPORTANCE).clip(max=1)
+        + W["change"] * statements.change
+        - W["bulk"] * (statements.bulk - 1)
+    )
+
+
+def _adjacent(statements: Statements) -> Mask:
+    """For each row but the last, whether the next was said in the same conversation."""
+    said = statements.row[: statements.said]
+    thread, at = statements.sources.turns.thread.codes.values[said], statements.at[: len(said)]
+    adjacent = np.zeros(max(len(statements) - 1, 0), bool)
+    adjacent[: max(len(said) - 1, 0)] = (np.diff(thread) == 0) & (abs(np.diff(at)) < DAY // 2)
+    return adjacent
+
+
+def _with_neighbours(statements: Statements, points: Floats) -> Floats:
+    """A fact is often told in two sentences, only one of which says what it is about."""
+    adjacent, beside = statements.derived(_adjacent), points.copy()
+    np.maximum(beside[1:], points[:-1], out=beside[1:], where=adjacent)
+    np.maximum(beside[:-1], points[1:], out=beside[:-1], where=adjacent)
+    return np.asarray(points + W["spill"] * (beside - points))
+
+
 def _why(signals: dict[str, float], wanted: Floats, row: details.Rows) -> str:
     if signals["words"] > 0.3:
         return "It has the request's words."
@@ -82,23 +117,26 @@ def rank_statements(known: Knowledge, needs: Needs, most: int) -> list[Relevant]
     alike = details.Likeness(*(each[statements.detail] for each in details.compare(held, probe)))
     points, used = _speakers_and_days(known)
     sought = [term for term in dict.fromkeys(question.terms) if term not in used]
-    coverage = (part.keywords.match(sought).coverage for part in (space.turns, space.memories))
+    matches = (part.keywords.match(sought).coverage for part in (space.turns, space.memories))
+    coverage = _of_sources(known, *matches)
     whole = (part.vector_ids.spread(question.likeness) for part in (space.turns, space.memories))
-    points += (
-        W["cosine"] * alike.cosine
+    points += _with_neighbours(
+        statements,
+        W["cosine"] * (1 - W["sure"] * probe.topics.max()) * alike.cosine
         + W["match"] * alike.match
         + W["topic"] * np.log(alike.topics + W["least_topic"])
-        + W["certainty"] * np.log(statements.certainty + 1e-3)
-        + W["turn_words"] * _of_sources(known, *coverage)
-        + W["turn"] * _of_sources(known, *whole)
-        - W["impersonal"] * needs.purposes[Purpose.IMPERSONAL]
-        - W["floor"]
+        + W["turn_words"] * coverage
+        + W["turn"] * _of_sources(known, *whole),
+    )
+    points += (
+        _priors(statements) - W["impersonal"] * needs.purposes[Purpose.IMPERSONAL] - W["floor"]
     )
     finalists = best(np.where(known.visible, points, -np.inf), max(most, _FINALISTS), statements.at)
 
     worth, found = known.worth_of(sought), []
     for number in finalists.tolist():
-        words = sum(worth.get(term, 0) for term in set(terms(statements.text(number))))
+        said = set(terms(statements.text(number))) if coverage[number] else ()
+        words = sum(worth.get(term, 0) for term in said)
         signals = {"words": words, "topic": alike.topics[number]}
         why = _why(signals, probe.topics, statements.details(number)) if question.explain else ""
         found.append(Relevant(number, float(points[number]) + W["words"] * words, why))

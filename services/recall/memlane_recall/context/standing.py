@@ -6,23 +6,30 @@ It does not depend on the request's words or on the time, so that a prompt cache
 import numpy as np
 
 from memlane import marker
+from memlane_core.statements.labels import TOPIC
+from memlane_core.statements.reader import clause_about
 from memlane_core.text.quoting import for_prompt
 from memlane_recall.context.budget import Budget, Section
 from memlane_recall.context.knowledge import Knowledge
 from memlane_recall.context.told import Told
+from memlane_recall.index.statements import Statements
 from memlane_recall.ranking.query import Ranked
 
+_NAME = "identity.name"
 # In order of need: a topic, how many of its statements may stand, and why they do.
 _ALWAYS = (
+    (_NAME, 1, "The user's name is always given."),
     ("health.allergy", 3, "An allergy or intolerance is always given."),
     ("answers.style", 3, "How the user wants to be answered is always given."),
-    ("identity.name", 1, "The user's name is always given."),
     ("answers.avoid", 2, "What the user asked not to hear of is always given."),
     ("food.diet", 1, "The user's diet is always given."),
 )
-_CERTAIN = 0.5
-_TOKENS = 105
-_SHARE = 0.3
+_OTHER_PEOPLE = ("friends.people", "family.relatives", "work.people", "pets.animals")
+_CERTAIN = 0.35
+_MOST_CANDIDATES = 50
+# With the date and the markers, a request that needs nothing else gets under 150 tokens.
+_TOKENS = 108
+_SHARE = 0.4
 _PINNED_SHARE = 0.5
 
 
@@ -34,15 +41,32 @@ def _blocks(known: Knowledge, budget: Budget) -> Section:
     return section
 
 
-def _essentials(known: Knowledge) -> list[tuple[int, str]]:
+def _candidates(statements: Statements) -> list[list[int]]:
+    """For each topic, the owner's statements about themselves, the surest and latest first."""
+    theirs = np.max([statements.column(TOPIC[topic]) for topic in _OTHER_PEOPLE], axis=0)
+    found = []
+    for topic, _, _ in _ALWAYS:
+        certainty = statements.about(topic) * (1 if topic == "answers.avoid" else 1 - theirs)
+        numbers = np.flatnonzero((certainty > _CERTAIN) & (statements.speaker == 0))
+        order = np.lexsort((-statements.at[numbers], -(certainty[numbers] * 4).astype(int)))
+        found.append(numbers[order][:_MOST_CANDIDATES].tolist())
+    return found
+
+
+def _add_essentials(known: Knowledge, told: Told) -> None:
     """Take the best statement of each topic, and then each topic's next best."""
-    statements, found = known.statements, []
-    for topic, most, why in _ALWAYS:
-        certainty = statements.about(topic) * known.own
-        numbers = np.flatnonzero(certainty > _CERTAIN)
-        numbers = numbers[np.lexsort((-statements.at[numbers], -certainty[numbers].round(1)))]
-        found += [(rank, number, why) for rank, number in enumerate(numbers[:most].tolist())]
-    return [(number, why) for _, number, why in sorted(found, key=lambda each: each[0])]
+    statements, chosen = known.statements, []
+    for (topic, most, why), numbers in zip(_ALWAYS, statements.derived(_candidates), strict=True):
+        visible = [number for number in numbers if known.own[number]]
+        chosen += [(rank, number, topic, why) for rank, number in enumerate(visible[:most])]
+    for _, number, topic, why in sorted(chosen, key=lambda each: each[0]):
+        text = statements.text(number)
+        # A name often comes with an age, a town and a job, which do not last as it does.
+        part = clause_about(text, TOPIC[topic]) if topic == _NAME else text
+        if part == text or number >= statements.said:
+            told.add(number, why)
+        elif part:
+            told.add_part(number, part, why)
 
 
 def standing(known: Knowledge, budget: Budget) -> tuple[str, Told]:
@@ -51,7 +75,6 @@ def standing(known: Knowledge, budget: Budget) -> tuple[str, Told]:
         for row in np.flatnonzero(known.space.memories.pinned.values & known.memories).tolist():
             told.add_memory(Ranked(row, 0, {}), "The owner has pinned it.")
     with budget.at_most(min(_SHARE, _TOKENS / max(budget.left, 1))):
-        for number, why in _essentials(known):
-            told.add(number, why)
+        _add_essentials(known, told)
     text = "\n".join(filter(None, (blocks.text(), told.memories.text(), told.text())))
     return marker.wrap(text) if text else "", told

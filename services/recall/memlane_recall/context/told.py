@@ -1,6 +1,5 @@
 """Fits statements and memories into a budget, each with whatever has replaced it since."""
 
-from itertools import groupby
 from typing import NamedTuple
 
 from memlane_core.base.hashing import canonical_text
@@ -13,19 +12,28 @@ from memlane_recall.ranking.query import Ranked
 from memlane_recall.search.hits import memory_hit, turn_hit
 from memlane_schemas.recall import Hit
 
+NO_ROOM = "There was no room left for it."
+AVOIDED = "The user asked never to hear of this."
 _HEADING = "The user said, oldest first:"
 _HEADING_WITH_OTHERS = "People said, oldest first:"
 _HEADING_UNDATED = "About the user, in their words:"
 _HEADING_TOKENS = max(map(cost, (_HEADING, _HEADING_WITH_OTHERS, _HEADING_UNDATED)))
 _ANTECEDENT_TOKENS = 40
-_MOST_TOGETHER = 5
-NO_ROOM = "There was no room left for it."
+_MOST_TOGETHER = 4
+
+
+class _Line(NamedTuple):
+    label: str
+    """The day, and the speaker unless that is the owner."""
+    turn: int
+    """Without dates each turn has a line of its own. With them this is 0."""
 
 
 class _Quote(NamedTuple):
-    order: tuple[int, int, int]
-    label: str
-    """The day, and the speaker unless that is the owner. Neighbours with one label share a line."""
+    said_at: int
+    turn: int
+    sentence: int
+    line: _Line
     text: str
 
 
@@ -38,12 +46,12 @@ class Told:
         """It repeats nothing of the part that it comes `after`."""
         self._known, self._budget, self._dated = known, budget, dated
         self._statements = known.statements
-        self._quotes: dict[int, _Quote] = {}
-        self.memories = Section("Memories:", budget)
-        self.sentences: set[int] = set(after.sentences) if after else set()
-        self._memory_rows: set[int] = set(after._memory_rows) if after else set()
+        self._lines: dict[_Line, list[_Quote]] = {}
         self._texts: set[tuple[int, str]] = set()
         self._heading = _HEADING if dated else _HEADING_UNDATED
+        self._memory_rows: set[int] = set(after._memory_rows) if after else set()
+        self.sentences: set[int] = set(after.sentences) if after else set()
+        self.memories = Section("Memories:", budget)
 
     def has(self, number: int) -> bool:
         statements = self._statements
@@ -56,11 +64,12 @@ class Told:
             return True
         space, question = self._known.space, self._known.question
         hit = memory_hit(space, ranked, question)
-        if self._known.avoided.is_in(hit.text):
-            return self._leave_out(hit, hit.text, "The user asked never to hear of this.")
         memory = space.state.memories.in_order[ranked.row].memory
-        if not self.memories.add(memory_line(memory, hit, question.zone), cut=cut):
-            return self._leave_out(hit, hit.text, NO_ROOM)
+        line = memory_line(memory, hit, question.zone)
+        withheld = self._known.avoided.is_in(hit.text)
+        if withheld or not self.memories.add(line, cut=cut):
+            self._budget.note(hit, hit.text, AVOIDED if withheld else NO_ROOM, included=False)
+            return False
         self._memory_rows.add(ranked.row)
         self._budget.used(hit, hit.text, why)
         return True
@@ -71,36 +80,41 @@ class Told:
         if self.has(number):
             return True
         if number >= statements.said:
-            added = self.add_memory(Ranked(statements.row.item(number), 0, {"score": score}), why)
-            if added:
+            ranked = Ranked(statements.row.item(number), 0, {"score": score})
+            if added := self.add_memory(ranked, why):
                 self.add_successors(number)
             return added
-        hit, text = self._hit(statements.sentence.item(number), score), statements.text(number)
-        if self._known.is_withheld(number):
-            return self._leave_out(hit, text, "The user asked never to hear of this.")
-        repeat = (statements.speaker.item(number), canonical_text(text))
-        if repeat in self._texts:
+        text = statements.text(number)
+        if (repeat := (statements.speaker.item(number), canonical_text(text))) in self._texts:
             return True
-        if not self._add_together({number: why} | self._successors(number), score):
-            return self._leave_out(hit, text, NO_ROOM)
+        if self._known.is_withheld(number):
+            return self.leave_out(number, AVOIDED)
+        if count_tokens(text) >= self._budget.left or not self._add_together(
+            {number: why} | self._successors(number), score
+        ):
+            return self.leave_out(number, NO_ROOM)
         self._texts.add(repeat)
         return True
 
     def add_successors(self, number: int) -> bool:
         return self._add_together(self._successors(number), 0)
 
-    def explain_absence(self, number: int, why: str) -> None:
-        statements, known = self._statements, self._known
-        if number < statements.said:
-            hit = self._hit(statements.sentence.item(number), 0)
-        else:
-            hit = memory_hit(
-                known.space, Ranked(statements.row.item(number), 0, {}), known.question
-            )
-        self._leave_out(hit, statements.text(number), why)
+    def add_part(self, number: int, part: str, why: str) -> None:
+        """Add only a part of a statement. The whole may still be added elsewhere."""
+        sentence = self._statements.sentence.item(number)
+        hit = self._hit(sentence, 0)
+        if self._keep([self._quote(sentence, hit, part)]):
+            self._budget.used(hit, part, why)
 
-    def _leave_out(self, hit: Hit, text: str, why: str) -> bool:
-        self._budget.note(hit, text, why, included=False)
+    def leave_out(self, number: int, why: str) -> bool:
+        """Note why a statement is not given, if that was asked."""
+        statements, known = self._statements, self._known
+        if self._budget.reasons is not None:
+            ranked = Ranked(statements.row.item(number), 0, {})
+            hit = (turn_hit if number < statements.said else memory_hit)(
+                known.space, ranked, known.question
+            )
+            self._budget.note(hit, statements.text(number), why, included=False)
         return False
 
     def _hit(self, sentence: int, score: float) -> Hit:
@@ -109,68 +123,61 @@ class Told:
         return turn_hit(space, ranked, self._known.question, excerpt=False)
 
     def _successors(self, number: int) -> dict[int, str]:
-        chain = [number]
+        known, chain = self._known, [number]
         for each in chain:
-            later = self._known.successors(each)[: None if each == number else 1]
-            chain += [n for n in later if n not in chain and len(chain) < _MOST_TOGETHER]
-        said = self._statements.said
-        new = (
-            n for n in chain[1:] if n < said and not self.has(n) and not self._known.is_withheld(n)
-        )
+            later = known.successors(each)[: 2 if each == number else 1]
+            chain += [n for n in later if n not in chain][: _MOST_TOGETHER - len(chain)]
+        said = (n for n in chain[1:] if n < self._statements.said)
+        new = (n for n in said if not self.has(n) and not known.is_withheld(n))
         return dict.fromkeys(new, "It may have replaced an earlier statement that is given.")
 
-    def _quote(self, sentence: int, hit: Hit) -> _Quote:
-        statements, turns = self._statements, self._known.space.turns
+    def _quote(self, sentence: int, hit: Hit, text: str) -> _Quote:
+        turns = self._known.space.turns
         row = self._known.space.sentences.turn.values.item(sentence)
         assert hit.at
         label = [day(hit.at, self._known.question.zone)] if self._dated else []
-        if not statements.owners[turns.speaker.codes.values[row]]:
+        if not self._statements.owners[turns.speaker.codes.values.item(row)]:
             label.append(name_for_prompt(hit.speaker or ""))
             self._heading = _HEADING_WITH_OTHERS
-        text = self._known.avoided.without_names(statements.sentence_text(sentence))
-        order = (turns.said_at.values.item(row), turns.first.values.item(row), sentence)
-        return _Quote(order, " ".join(label), for_prompt(text + outdated_note(hit)))
+        line = _Line(" ".join(label) + ":", 0) if label else _Line("-", row)
+        text = for_prompt(self._known.avoided.without_names(text) + outdated_note(hit))
+        return _Quote(
+            turns.said_at.values.item(row), turns.first.values.item(row), sentence, line, text
+        )
+
+    def _keep(self, quotes: list[_Quote]) -> bool:
+        new = {quote.line for quote in quotes} - self._lines.keys()
+        needed = sum(count_tokens(f" {GAP} {quote.text}") for quote in quotes)
+        needed += sum(cost(line.label) - 1 for line in new)
+        if not self._budget.spend(needed + (0 if self._lines else _HEADING_TOKENS)):
+            return False
+        for quote in quotes:
+            self._lines.setdefault(quote.line, []).append(quote)
+        return True
 
     def _add_together(self, reasons: dict[int, str], score: float) -> bool:
-        statements, whys = self._statements, {}
+        statements, known, whys = self._statements, self._known, {}
         for number, why in reasons.items():
             whys[statements.sentence.item(number)] = why
-            earlier = self._known.antecedent(number)
-            if earlier is not None and earlier not in self.sentences:
+            if (earlier := known.antecedent(number)) is not None and earlier not in self.sentences:
                 text = statements.sentence_text(earlier)
-                if count_tokens(text) <= _ANTECEDENT_TOKENS and not self._known.avoided.is_in(text):
+                if count_tokens(text) <= _ANTECEDENT_TOKENS and not known.avoided.is_in(text):
                     whys.setdefault(earlier, "The next statement cannot be understood without it.")
-        hits = {sentence: self._hit(sentence, score) for sentence in whys}
-        quotes = self._quotes | {each: self._quote(each, hit) for each, hit in hits.items()}
-        added = sum(count_tokens(f" {quotes[each].text}") for each in hits)
-        if not self._budget.spend(added + _framing(quotes) - _framing(self._quotes)):
+        found = [(each, self._hit(each, score), statements.sentence_text(each)) for each in whys]
+        if found and not self._keep([self._quote(*each) for each in found]):
             return False
-        self._quotes = quotes
-        self.sentences.update(hits)
-        for sentence, hit in hits.items():
-            self._budget.used(hit, statements.sentence_text(sentence), whys[sentence])
+        self.sentences.update(whys)
+        for sentence, hit, text in found:
+            self._budget.used(hit, text, whys[sentence])
         return True
 
     def text(self) -> str:
-        lines = ["".join(parts) for parts in _lines(self._quotes)]
-        return "\n".join([self._heading, *lines]) if lines else ""
-
-
-def _lines(quotes: dict[int, _Quote], *, texts: bool = True) -> list[list[str]]:
-    lines = []
-    for label, together in groupby(sorted(quotes.values()), lambda quote: quote.label):
-        last = None
-        for (_, turn, sentence), _, text in together:
-            if last is None or (not label and last[0] != turn):
-                lines.append([f"{label}:" if label else "-"])
-            elif last != (turn, sentence - 1):
-                lines[-1].append(f" {GAP}")
-            lines[-1].append(f" {text}" if texts else "")
-            last = (turn, sentence)
-    return lines
-
-
-def _framing(quotes: dict[int, _Quote]) -> int:
-    """Count the tokens of the heading, the labels and the gaps."""
-    frames = "\n".join("".join(parts) for parts in _lines(quotes, texts=False))
-    return cost(frames) + _HEADING_TOKENS if quotes else 0
+        lines = [self._heading]
+        for quotes in sorted(map(sorted, self._lines.values())):
+            parts = [quotes[0].line.label]
+            for before, quote in zip([None, *quotes], quotes, strict=False):
+                if before and (before.turn, before.sentence + 1) != (quote.turn, quote.sentence):
+                    parts.append(GAP)
+                parts.append(quote.text)
+            lines.append(" ".join(parts))
+        return "\n".join(lines) if self._lines else ""

@@ -11,10 +11,12 @@ from memlane_core.text.quoting import for_prompt
 from memlane_core.text.terms import fold
 from memlane_recall.context.knowledge import Knowledge
 
-_PLANNED = 0.15
-_SURELY_PLANNED = 0.35
+_PLANNED = 0.04
+_SURELY_PLANNED = 0.25
 # A plan with no date that can be read is taken to lie ahead for this long.
 _UNDATED_DAYS = 75
+_SURELY_AHEAD = timedelta(240)
+_SOON_DAYS = 150
 _MOST_READ = 200
 
 
@@ -28,10 +30,21 @@ def _ahead(period: Period, said_on: date) -> Period:
     return Period(period.first + week, period.last + week)
 
 
+def _today(known: Knowledge) -> date:
+    return from_micros(known.question.now).astimezone(known.question.zone).date()
+
+
+def is_about_later(known: Knowledge) -> bool:
+    """Whether the request names coming days, on which the user may have something planned."""
+    today, periods = _today(known), known.question.wording.periods
+    soon = today + timedelta(_SOON_DAYS)
+    return any(today < _ahead(period, today).first < soon for period in periods)
+
+
 def plans(known: Knowledge) -> list[int]:
     """Return the plans that have not passed: those in the days asked for, then the soonest."""
     statements, question = known.statements, known.question
-    today = from_micros(question.now).astimezone(question.zone).date()
+    today = _today(known)
     asked = [_ahead(period, today) for period in question.wording.periods]
     planned = statements.about("plans.event") * (known.visible & (statements.speaker == 0))
     numbers = np.flatnonzero(planned > _PLANNED)
@@ -40,12 +53,14 @@ def plans(known: Knowledge) -> list[int]:
         said_on = from_micros(statements.at.item(number)).astimezone(question.zone).date()
         named = mentions(fold(statements.text(number)), said_on)
         periods = [_ahead(each.periods[0], said_on) for each in named]
+        sure = planned[number] > _SURELY_PLANNED
         if coming := [period for period in periods if period.last >= today]:
             wanted = any(a.first <= b.last and b.first <= a.last for a in asked for b in coming)
-            doubtful = planned[number] < _SURELY_PLANNED
-            found.append((2 * doubtful - wanted, (min(coming).first - today).days, number))
-        elif not periods and (age := (today - said_on).days) < _UNDATED_DAYS:
-            found.append((1 + 2 * (planned[number] < _SURELY_PLANNED), age, number))
+            # A month with no year is as likely to be the last one, unless a plan is being told.
+            if sure or min(coming).first - said_on < _SURELY_AHEAD:
+                found.append((-wanted, (min(coming).first - today).days, number))
+        elif not periods and sure and (age := (today - said_on).days) < _UNDATED_DAYS:
+            found.append((1, age, number))
     return [number for *_, number in sorted(found)]
 
 

@@ -10,10 +10,10 @@ from memlane_recall.index.turns import TurnIndex
 
 OWN, FICTION, QUOTED, OPENS_PLAY = range(4)
 """The columns of `verdicts`. Quoted covers all that is pasted, ghost-written or supposed."""
-_STATES_OF = (
+_STATES_OF: tuple[list[int], ...] = (
     [Kind.STATEMENT],
     threads.PLAYING,
-    [Kind.BORROWED, Kind.SUPPOSED, Kind.OPENS_SUPPOSE],
+    threads.QUOTING,
     [Kind.OPENS_PLAY],
 )
 # A long thread is read in parts, so that a new turn costs the same however long the thread is.

@@ -1,8 +1,8 @@
 """A space's statements and memories as one table, with the owner's corrections applied."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 
@@ -11,17 +11,21 @@ from memlane_core.base.hashing import canonical_text
 from memlane_core.base.times import micros
 from memlane_core.domain.state import State
 from memlane_core.domain.state.threads import statement_hash
-from memlane_core.domain.turns import spoken
 from memlane_core.index.vectors import VectorSet
 from memlane_core.statements import details
 from memlane_core.statements.labels import TOPIC, Kind
 from memlane_core.text.sentences import Span
 from memlane_recall.index.memories import MemoryIndex
-from memlane_recall.index.sentences import FICTION, OPENS_PLAY, OWN, SentenceIndex
+from memlane_recall.index.sentences import FICTION, OPENS_PLAY, OWN, QUOTED, SentenceIndex
 from memlane_recall.index.turns import TurnIndex
 
+Made = TypeVar("Made")
+
 LIKELY = 0.5
-_POSSIBLE = 0.08
+_POSSIBLE = 0.04
+_FOREIGN = 0.2
+_USUAL_CHARACTERS = 80
+_MOST_TEXTS = 5_000
 # These are about work and not about a life. A longer memory is a document.
 _OTHER_KINDS = ("summary", "runbook", "incident", "lesson", "project")
 _MEMORY_SENTENCES = 4
@@ -70,7 +74,14 @@ class Statements:
         self.marks, self.documents = self._marks(), turns.tagged("document")
         self.verdicts = self._as_marked(sentences.verdicts.values)
         detailed = held.detail_row.values[sentences.stored.values] >= 0
-        self.sentence: Ints = np.flatnonzero(detailed & (self.verdicts[:, OWN] > _POSSIBLE))
+        own, foreign = self.verdicts[:, OWN], self.verdicts[:, [FICTION, QUOTED]].sum(axis=1)
+        self.foreign: Mask = foreign > np.maximum(own / 2, _FOREIGN)
+        """For each sentence: it may well not be the speaker's own, so it never passes for that."""
+        kept = np.flatnonzero(detailed & (own > _POSSIBLE) & ~self.foreign)
+        # In the order of the log, and not in that in which the vectors happened to arrive.
+        self.sentence: Ints = kept[np.argsort(sentences.turn.values[kept], kind="stable")]
+        self._numbers = np.full(len(own), -1)
+        self._numbers[self.sentence] = np.arange(len(kept))
         self.said = len(self.sentence)
         """How many of the rows are statements."""
         turn = sentences.turn.values[self.sentence]
@@ -91,9 +102,17 @@ class Statements:
         self.speaker: Ints = np.append(np.where(owners[speaker], 0, speaker), 0 * memory)
         """0 for the owner, by whatever name."""
         self.owners = owners
+        self._texts: dict[int, str] = {}
+        self._derived: dict[object, Any] = {}
 
     def __len__(self) -> int:
         return len(self.row)
+
+    def derived(self, make: Callable[[Self], Made]) -> Made:
+        """Work something out from this table once, and keep it for as long as the table is."""
+        if make not in self._derived:
+            self._derived[make] = make(self)
+        return cast(Made, self._derived[make])
 
     def _marks(self) -> Ints:
         """For each turn: 1 if it is known to be fiction, 0 if known to be real, and else -1."""
@@ -155,16 +174,30 @@ class Statements:
     def change(self) -> Floats:
         return self.column(details.CHANGE)
 
+    @cached_property
+    def leans(self) -> Floats:
+        return self.column(details.LEANS)
+
+    @cached_property
+    def bulk(self) -> Floats:
+        """About 1 for a short sentence. A long one costs more tokens, and so must be worth more."""
+        rows = self.sources.vectors.sentences.rows.values
+        lengths = rows["end"][self.stored] - rows["start"][self.stored]
+        return np.asarray(np.maximum(lengths / _USUAL_CHARACTERS, 1) ** 0.4, np.float32)
+
     def span(self, sentence: int) -> Span:
-        """Where a sentence lies in its turn's text. It was embedded after the speaker's name."""
-        _, turns, sentences, _, _, vectors = self.sources
-        start, end, *_ = vectors.sentences.rows.values[sentences.stored.values[sentence]].item()
-        shift = len(spoken(turns.speaker[sentences.turn.values.item(sentence)], ""))
-        return max(start - shift, 0), max(end - shift, 0)
+        """Return where a sentence lies in its turn's text."""
+        rows, stored = self.sources.vectors.sentences.rows.values, self.sources.sentences.stored
+        start, end, *_ = rows[stored.values.item(sentence)].item()
+        return start, end
 
     def sentence_text(self, sentence: int) -> str:
-        row = self.sources.sentences.turn.values.item(sentence)
-        return self.sources.turns.text[row][slice(*self.span(sentence))].strip()
+        if sentence not in self._texts:
+            if len(self._texts) == _MOST_TEXTS:
+                self._texts.clear()
+            text = self.sources.turns.text[self.sources.sentences.turn.values.item(sentence)]
+            self._texts[sentence] = text[slice(*self.span(sentence))].strip()
+        return self._texts[sentence]
 
     def text(self, number: int) -> str:
         if number < self.said:
@@ -172,8 +205,7 @@ class Statements:
         return self.sources.state.memories.in_order[self.row.item(number)].memory.text
 
     def number_of(self, sentence: int) -> int | None:
-        number = int(self.sentence.searchsorted(sentence))
-        return number if number < self.said and self.sentence[number] == sentence else None
+        return number if (number := self._numbers.item(sentence)) >= 0 else None
 
     @cached_property
     def hidden(self) -> frozenset[int]:

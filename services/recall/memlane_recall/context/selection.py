@@ -1,0 +1,122 @@
+"""Chooses what a request is told, and spends the budget first on what it asks for most directly."""
+
+from collections.abc import Iterator
+from itertools import chain, repeat
+
+from memlane_core.statements.labels import TOPIC, Purpose
+from memlane_recall.context import upcoming
+from memlane_recall.context.budget import Budget, Section
+from memlane_recall.context.conversations import tell_conversations
+from memlane_recall.context.knowledge import Knowledge
+from memlane_recall.context.lines import rejected_line
+from memlane_recall.context.needs import Needs
+from memlane_recall.context.overview import by_importance
+from memlane_recall.context.passages import Passages
+from memlane_recall.context.relevance import rank_statements
+from memlane_recall.context.told import Told
+from memlane_recall.ranking.memories import rejected_ideas
+from memlane_recall.ranking.query import FLOOR, Ranked
+from memlane_recall.ranking.turns import rank_turns
+from memlane_recall.search.recall import find_memories, find_memories_beside_turns
+from memlane_schemas import limits
+
+# Passages are given only if one of the first few is this relevant. A request that does not ask
+# about the past needs a closer match, and gets only the close ones.
+P = {"recollected": 0.25, "other": 0.5, "impersonal": 0.55, "rs": 0.2, "os": 0.8, "extra": 3.0}
+_JUDGED = 5
+_SHARE_OF_BEST = 0.25
+_LINE_TOKENS = 20
+_MEMORIES = 60
+_MISFITS = 6
+_REJECTED_IDEAS = 3
+_MEMORY_SHARE = 0.6
+_PLANS_IN_PASSING = 3
+
+Wanted = tuple[int, str, float]
+"""A statement's number, why it is wanted, and its score."""
+
+
+def _matching_turns(known: Knowledge, needs: Needs, tokens: int, recollects: bool) -> list[Ranked]:
+    most = min(10 + tokens // _LINE_TOKENS, limits.HITS) if recollects else 2 * _JUDGED
+    found = rank_turns(known.space, known.question, known.turns, most)
+    best = max((ranked.relevance for ranked in found[:_JUDGED]), default=0)
+    if recollects:
+        floor = _SHARE_OF_BEST * best if best >= P["recollected"] else 1
+    else:
+        floor = P["impersonal"] if needs.wants(Purpose.IMPERSONAL) else P["other"]
+    return [ranked for ranked in found if ranked.relevance >= floor]
+
+
+def _passage_sizes(tokens: int) -> Iterator[int]:
+    """The best passages get more room than the rest, and all get more in a larger budget."""
+    return chain(repeat(max(70, tokens // 8), 2), repeat(max(45, min(tokens // 25, 150))))
+
+
+def _wanted(known: Knowledge, needs: Needs, told: Told, most: int) -> Iterator[Wanted]:
+    """Yield the statements that the request calls for, the most needed first."""
+    ahead = needs.wants(Purpose.UPCOMING)
+    if ahead or upcoming.is_about_later(known) or needs.calls_for(TOPIC["plans.event"]):
+        plans = upcoming.plans(known)[: None if ahead else _PLANS_IN_PASSING]
+        yield from ((number, "It is a plan that has not passed.", 1) for number in plans)
+    if needs.wants(Purpose.EVERYTHING):
+        numbers = by_importance(known.statements, known.own)
+        yield from ((n, "The request asks about the user as a whole.", 1) for n in numbers)
+    elif not ahead or needs.calls_for(*range(TOPIC["plans.event"])):
+        for number, points, why in rank_statements(known, needs, most):
+            if points > P["extra"] * needs.wants(Purpose.ADVICE):
+                yield number, why, points / (points + 5)
+            elif known.question.explain and not told.has(number):
+                told.leave_out(number, "It bears too little on the request.")
+
+
+def _tell(told: Told, budget: Budget, wanted: Iterator[Wanted]) -> list[Wanted]:
+    """Add statements until several have not fitted, and return those."""
+    misfits = []
+    for each in wanted:
+        if not told.add(*each):
+            misfits.append(each)
+        if len(misfits) == _MISFITS or budget.left < _LINE_TOKENS // 2:
+            break
+    return misfits
+
+
+def _tell_memories(known: Knowledge, told: Told) -> None:
+    find = find_memories_beside_turns if known.turns.any() else find_memories
+    found = find(known.space, known.question, _MEMORIES)
+    for rank, ranked in enumerate(each for each in found if each.relevance >= FLOOR):
+        told.add_memory(ranked, "It matches the request.", cut=rank == 0)
+
+
+def _tell_matches(
+    known: Knowledge, needs: Needs, budget: Budget, told: Told, passages: Passages | None
+) -> None:
+    recollects = needs.recollects or bool(passages and passages.names_someone)
+    found = _matching_turns(known, needs, budget.left, recollects) if passages else []
+    sizes, wanted = (
+        _passage_sizes(budget.left),
+        _wanted(known, needs, told, budget.left // _LINE_TOKENS),
+    )
+    with budget.at_most(_MEMORY_SHARE if passages else 1):
+        _tell_memories(known, told)
+    if passages and found:
+        with budget.at_most(P["rs"] if recollects else P["os"]):
+            waiting = _tell(told, budget, wanted)
+        passages.fill(found, sizes, needs, answers=recollects)
+        wanted = chain(waiting, wanted)
+    _tell(told, budget, wanted)
+
+
+def select(known: Knowledge, needs: Needs, budget: Budget, told: Told) -> list[str]:
+    """Return the sections of the text, some of which may be empty."""
+    rejected = Section("Ideas that the owner rejected:", budget)
+    reminders = Section("Reminders:", budget)
+    with budget.at_most(1 / 4):
+        for proposal in rejected_ideas(known.space, known.question, _REJECTED_IDEAS):
+            rejected.add(rejected_line(proposal, known.question.zone))
+        for line in upcoming.reminders(known) if needs.wants(Purpose.UPCOMING) else ():
+            reminders.add(line)
+    passages = Passages(known, budget, told, needs) if known.turns.any() else None
+    if not (passages and tell_conversations(known, needs, budget, passages)):
+        _tell_matches(known, needs, budget, told, passages)
+    sections = (told.memories, rejected, told, reminders, passages)
+    return [section.text() for section in sections if section]
