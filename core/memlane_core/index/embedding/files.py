@@ -1,22 +1,58 @@
 """Finding an ONNX model's files in a folder or on the model hub."""
 
+import json
+import shutil
 from pathlib import Path
+
+import platformdirs
+from filelock import FileLock
 
 from memlane.errors import MemlaneError
 
+# Memlane builds these from their makers' weights, so that users run the very model that is tested.
+_BUILT = {"multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"}
+# Raise this when `bert.convert` changes what it writes.
+_BUILD_VERSION = 1
 _GRAPHS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 _TOKENIZERS = ("tokenizer.json",)
 _SMALL_GRAPH_BYTES = 16 * 2**20
 
 
+def full_name(name: str) -> str:
+    """Return the hub's name for a model that Memlane knows by a short one."""
+    return _BUILT.get(name.strip().lower(), name)
+
+
 def model_files(name: str) -> tuple[Path, Path]:
     """Return the model's graph, in int8 if there is one, and its tokenizer."""
+    if full_name(name) != name:
+        name = str(_built(full_name(name)))
     folder = Path(name).expanduser()
     find = _in_folder if folder.is_dir() or folder.is_absolute() else _on_hub
     graph = find(name, _GRAPHS)
     if weights := separate_weights(graph):
         find(name, (f"onnx/{weights.name}" if graph.parent.name == "onnx" else weights.name,))
     return graph, find(name, _TOKENIZERS)
+
+
+def _built(name: str) -> Path:
+    """Return a folder with an ONNX build of a BERT model on the hub. It is made at first use."""
+    cache = platformdirs.user_cache_path("memlane", ensure_exists=True)
+    folder = cache / f"{name.rpartition('/')[2]}-{_BUILD_VERSION}"
+    with FileLock(f"{folder}.lock"):
+        if not folder.is_dir():
+            config, weights, tokenizer = (
+                _on_hub(name, (file,)) for file in ("config.json", "model.safetensors", *_TOKENIZERS)
+            )
+            from memlane_core.index.embedding import bert
+
+            unfinished = Path(f"{folder}.part")
+            shutil.rmtree(unfinished, ignore_errors=True)
+            unfinished.mkdir()
+            bert.convert(json.loads(config.read_bytes()), weights, unfinished / "model.onnx")
+            shutil.copyfile(tokenizer, unfinished / tokenizer.name)
+            unfinished.rename(folder)
+    return folder
 
 
 def separate_weights(graph: Path) -> Path | None:

@@ -8,7 +8,7 @@ from tokenizers import Encoding, Tokenizer
 
 from memlane_core.base.arrays import Floats, Ints
 from memlane_core.config.settings import Settings
-from memlane_core.index.embedding.files import model_files, separate_weights
+from memlane_core.index.embedding.files import full_name, model_files, separate_weights
 from memlane_core.index.embedding.passages import gists, model_key, windows
 from memlane_core.index.vectors import Embedded, QueryVectors, quantise
 from memlane_core.index.word_vectors import BITS, MOST_WORDS, NO_CODES, word_codes
@@ -29,7 +29,7 @@ def key(settings: Settings) -> str:
         weights = hashlib.file_digest(file, "sha256").hexdigest()
     reading = (settings.embedder_pooling, settings.embedder_passage_prefix)
     cutting = (_WHOLE_TOKENS, _OPENING_TOKENS, _STRETCH_TOKENS, _OVERLAP_TOKENS, "whole words")
-    return model_key(settings.embedder, weights, *reading, *cutting, BITS, MOST_WORDS)
+    return model_key(full_name(settings.embedder), weights, *reading, *cutting, BITS, MOST_WORDS)
 
 
 class LocalEmbedder:
