@@ -7,7 +7,7 @@ import zlib
 from pathlib import Path
 
 from memlane.redaction import redact
-from tests.support.credentials import halves
+from tests.support.credentials import cases
 
 SEEDS = 20
 MENTION = re.compile(r"(?i)pass|pwd|secret|token|key|auth|cookie|login")
@@ -35,9 +35,9 @@ def seconds(text, times=1):
 
 def main():
     for name, wrong in (("secrets", "missed"), ("lookalikes", "altered")):
-        cases = [case for seed in range(SEEDS) for case in halves(name, seed)[1]]
-        share = sum(not case.is_handled() for case in cases) / len(cases)
-        print(f"Held-out {name}: {share:.1%} {wrong}, of {len(cases) // SEEDS} with {SEEDS} seeds")
+        held = [case for seed in range(SEEDS) for case in cases(f"{name}-held-out", seed)]
+        share = sum(not case.is_handled() for case in held) / len(held)
+        print(f"Held-out {name}: {share:.1%} {wrong}, of {len(held) // SEEDS} with {SEEDS} seeds")
     lines = real_lines()
     print(f"Real lines: {sum(redact(line) != line for line in lines)} altered, of {len(lines)}")
     prose = (Path(__file__).parents[1] / "docs/sleep.md").read_text()

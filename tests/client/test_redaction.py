@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memlane.redaction import REDACTED, redact, redact_within
-from tests.support.credentials import case_of, halves
+from tests.support.credentials import case_of, cases
 from tests.support.turns import turns
 
 
@@ -74,14 +74,12 @@ def test_hashes_code_and_talk_about_credentials_stay(text):
 @pytest.mark.parametrize("name", ["secrets", "lookalikes"])
 @pytest.mark.parametrize("seed", range(5))
 def test_every_case_that_the_rules_were_tuned_on_is_right(name, seed):
-    tuned, _ = halves(name, seed)
-
-    assert [case.text for case in tuned if not case.is_handled()] == []
+    assert [case.text for case in cases(name, seed) if not case.is_handled()] == []
 
 
 @pytest.mark.parametrize(("name", "most"), [("secrets", 0), ("lookalikes", 3)])
 def test_the_held_out_half_is_no_worse_than_the_docs_say(name, most):
-    _, held_out = halves(name)
+    held_out = cases(f"{name}-held-out")
     wrong = sum(not case.is_handled() for case in held_out)
 
     assert (len(held_out), wrong <= most) == (100, True)

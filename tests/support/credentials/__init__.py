@@ -1,6 +1,6 @@
 """Made-up credentials, and texts that only look like them, for measuring redaction.
 
-A language model wrote both lists, one case a line. In a line, a return sign is a line break,
+A language model wrote the lists, one case a line. In a line, a return sign is a line break,
 white square brackets enclose the secret, and single angle quotes enclose a random part: a letter
 of `ALPHABETS` and a length. Random parts come from a seed, so that no file here holds anything
 that a secret scanner would report.
@@ -58,9 +58,11 @@ def case_of(line, seed=0):
     return Case(re.sub("[⟦⟧]", "", text), secret and secret[1])
 
 
-def halves(name, seed=0):
-    """Split `secrets` or `lookalikes` at random: the half to tune on, and the held-out half."""
+def cases(name, seed=0):
+    """Read `secrets` or `lookalikes`, on which the rules are tuned, or their `-held-out` lists.
+
+    Whoever changes a rule must not look at which held-out cases fail. To learn from them, move
+    them to the other list and write new ones.
+    """
     lines = (Path(__file__).parent / f"{name}.txt").read_text("utf-8").splitlines()
-    random.Random(name).shuffle(lines)
-    cases = [case_of(line, seed) for line in lines]
-    return cases[: len(cases) // 2], cases[len(cases) // 2 :]
+    return [case_of(line, seed) for line in lines]
