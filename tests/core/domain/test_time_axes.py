@@ -184,7 +184,7 @@ def test_the_fold_recall_and_the_tables_agree_with_the_reference(seed):
         assert {e.memory.id: memory_view(other, e) for e in other.memories.in_order} == rows
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", [*range(60), 132])
 def test_retracting_the_latest_memory_undoes_it_and_restoring_it_redoes_it(seed):
     story, chance, reference = Story(), random.Random(seed), Reference()
     for _ in range(25):

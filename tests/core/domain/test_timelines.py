@@ -142,3 +142,17 @@ def test_spellings_of_a_project_are_one_scope(story, one, other):
 
     assert story.holding() == ["Uses Zig", "Spaces"]
     assert story.state.memories.entries[spaces].memory.project == other
+
+
+def test_a_memory_with_an_unknown_start_is_restored_if_it_would_hold_before_its_rival(story):
+    first = story.agent("remember", text="Oslo", key="home").id
+    story.agent("remember", text="Rome", supersedes=first, valid_from=year(2020))
+    story.agent("retract", id=first)
+    story.agent("correct", id=first, text="Bergen", valid_to=year(2020))
+    latest = story.agent("correct", id=first, text="Tromso").id
+    assert story.holding(year(2010)) == ["Tromso"]
+
+    story.agent("retract", id=latest)
+    story.agent("restore", id=latest)
+
+    assert story.holding(year(2010)) == ["Tromso"]

@@ -173,6 +173,8 @@ def _check_nothing_in_the_way(entry: MemoryEntry, going: list[MemoryEntry], stat
     twin = twin_of(entry.memory, state, dated=True) if entry.retracted else None
     if twin and twin.order > entry.order:
         raise Conflict(f"id: {name} has since been remembered again, as {twin.memory.id}")
+    if state.memories.fills_a_gap(entry, without=going):
+        return
     started = state.memories.started_by(entry.timeline, entry.start)
     for rival in takewhile(lambda e: e.place(e.latest) > entry.place(entry.latest), started):
         if rival not in going and not state.memories.leads_to(rival.memory.id, entry):

@@ -10,7 +10,7 @@
 
 from bisect import bisect_left, bisect_right, insort
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
@@ -265,6 +265,19 @@ class Timelines:
         places = self._places(timeline, NEVER)
         for at in reversed(range(bisect_right(places, (valid_at, NEVER, NEVER)))):
             yield self.in_order[places[at][2]]
+
+    def fills_a_gap(self, entry: MemoryEntry, without: Container[MemoryEntry]) -> bool:
+        """Whether its start is unknown, and nothing holds just before the day that stands for it.
+
+        Such a memory holds for some time even if another one takes that day.
+        """
+        if not entry.latest.start_unknown:
+            return False
+        place = entry.place(entry.latest)
+        for other in self.started_by(entry.timeline, entry.start):
+            if other.place(other.latest) < place and other not in without:
+                return other.latest.end < entry.start
+        return True
 
     def _neighbour(
         self, entry: MemoryEntry, revision: Revision, step: int, known_at: int
