@@ -43,3 +43,10 @@ def test_a_long_run_of_anything_is_read(piece):
 )
 def test_the_subject_that_is_not_to_be_brought_up_is_named(asked, earlier, expected):
     assert avoided_words(asked, earlier) == expected
+
+
+def test_only_the_two_ends_of_a_huge_text_are_read():
+    filler = "The report goes on at some length. " * 3_000
+    text = f"My sister Maren sent this. {filler} My boss Gustav agrees. {filler} My son Ivo is ill."
+
+    assert [text[each.start : each.end] for each in people_in(text)] == ["Maren", "Ivo"]

@@ -10,7 +10,7 @@ import numpy as np
 
 from memlane_core.base.arrays import Floats
 from memlane_core.statements import tagger
-from memlane_core.text.sentences import sentence_spans, without_code
+from memlane_core.text.sentences import Span, sentence_spans, without_code
 
 Relation = Literal[
     "partner",
@@ -44,6 +44,8 @@ class Mark(IntEnum):
 _LIKELY = 0.5
 _FAINT = 0.02
 _TEXTS_LOOKED_BACK = 6
+# People speak for themselves at the two ends of a long message. Its middle is pasted material.
+_END_CHARACTERS = 4_000
 
 
 class Person(NamedTuple):
@@ -63,11 +65,21 @@ def _softmax(logits: Floats) -> Floats:
     return np.asarray(raised / raised.sum(axis=1, keepdims=True))
 
 
+def _parts_to_read(text: str) -> list[Span]:
+    """Return the whole text, or a long one's two ends. Cutting at spaces keeps names whole."""
+    if len(text) <= 2 * _END_CHARACTERS:
+        return [(0, len(text))]
+    head = text.rfind(" ", 0, _END_CHARACTERS)
+    tail = max(text.find(" ", -_END_CHARACTERS), len(text) - _END_CHARACTERS)
+    return [(0, head if head > 0 else _END_CHARACTERS), (tail, len(text))]
+
+
 def _tagged(text: str) -> Iterator[tuple[list[re.Match[str]], Floats]]:
     text = without_code(text)
-    for start, end in sentence_spans(text):
-        tokens = list(tagger.TOKEN.finditer(text, start, end))
-        yield tokens, tagger.logits([token[0] for token in tokens])
+    for first, last in _parts_to_read(text):
+        for start, end in sentence_spans(text[first:last]):
+            tokens = list(tagger.TOKEN.finditer(text, first + start, first + end))
+            yield tokens, tagger.logits([token[0] for token in tokens])
 
 
 def _person(text: str, start: int, end: int, chances: Floats) -> Person:

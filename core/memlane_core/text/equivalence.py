@@ -49,6 +49,8 @@ _FILLER = frozenset(
 )
 _SWAPPED_COSINE = 0.92
 _SHORTER_COSINE = 0.85
+# An idea is a sentence or a paragraph. Longer texts are too rich to be guessed alike.
+_LONGEST_GUESSED = 4_000
 
 
 def statement(text: str) -> str:
@@ -97,6 +99,8 @@ def _opposed(words: set[str], others: set[str]) -> bool:
 
 def at_odds(one: str, other: str) -> bool:
     """Tell whether two texts differ in numbers, signs, names, negation, degree or order."""
+    if max(len(one), len(other)) > _LONGEST_GUESSED:
+        return not same_statement(one, other)
     a, b = fold(one), fold(other)
     words, others = stems(one), stems(other)
     return bool(
@@ -117,6 +121,8 @@ def rephrases(earlier: str, later: str, cosine: float) -> bool:
     """
     if same_statement(earlier, later):
         return True
+    if max(len(earlier), len(later)) > _LONGEST_GUESSED:
+        return False
     before, after = set(stems(earlier)) - _FILLER, set(stems(later)) - _FILLER
     if after - before:
         widened = len(_WIDENING.findall(fold(later))) > len(_WIDENING.findall(fold(earlier)))

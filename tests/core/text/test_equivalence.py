@@ -85,3 +85,10 @@ def test_differences_that_carry_no_meaning_leave_one_statement(one, other):
 )
 def test_a_rejection_does_not_turn_away_a_look_alike(rejected, later):
     assert not rephrases(rejected, later, cosine=0.99)
+
+
+def test_long_texts_are_never_guessed_to_be_alike():
+    long = "Move the billing service to the new cluster. " * 200
+
+    assert rephrases(long, long + " ", cosine=0)
+    assert not rephrases(long, f"Maybe {long}", cosine=0.99)
