@@ -30,19 +30,28 @@ _ASSIGNMENT = r"""[\\"'\]*`]{0,3}+[ \t]{0,40}+
     (?::?[ ]?&?(?:Optional\[)?(?i:str|string|SecretStr)(?:\]|\?|[ ]\|[ ]None)?[ ]?(?==))?
     (?:=>|[:?]=|=(?!=)|:(?!:)|\uff1a|\|[ ])(?:\*\*(?!\*))?[ \t]{0,40}+(?:base64:|[bru](?=["']))?"""
 _NAME_AND_VALUE = r"""[\\"']{0,2},?\s{1,40}+[\\"']{0,2}(?i:value)[\\"']{0,2}[ ]?[:=][ ]?"""
+# The label is an attribute or the element before, as in Hibernate's files and property lists.
+_IN_MARKUP = r"""(?:["']|</\w{1,20}>\s{0,40}+<\w{1,20})(?=>)"""
 _ARGUMENT = r"""(?:["'],[ ]?|\()(?=["'][^"'\n]{1,200}["'][ ]?\))"""
 _ENDING = rf"(?:'s|[^\W\d]{{0,3}}?)[*]{{0,2}}(?:[ ](?:{languages.POSSESSIVES}))?"
 _OF_WHAT = rf"""(?:[ ](?:{languages.PREPOSITIONS})(?:[ ][^\s,;:!?]{{0,39}}[^\s.,;:!?]){{1,6}}?
+    | [ ]for[ ]'[^'\n]{{1,200}}'
     | [ ]\([^()\n]{{1,40}}\))"""
-_IS = rf"""(?: [ ]?[:\uff1a=](?!:)\s{{0,3}} | [ ]?{languages.PARTICLES}[ ]?[:\uff1a]?[ ]?
-    | [ ](?:{languages.COPULAS})(?:[ ](?:{languages.ADVERBS}|set[ ]to))?:?\s{{1,3}} )"""
+_IS = rf"""(?: [ ]?[:\uff1a=](?!:)[ \t]{{0,3}} | :\s{{1,3}}(?![\w.-]{{1,40}}[=:])
+    | [ ]?{languages.PARTICLES}[ ]?[:\uff1a]?[ ]?
+    | (?:[ ](?:{languages.COPULAS})|[,;]?[ ](?:it|which)(?:['\u2019]s|[ ]is|[ ]was))
+      (?:[ ](?:{languages.ADVERBS}|set[ ]to))?:?\s{{1,3}} )"""
 _IN_PROSE = f"(?i:{_ENDING}{_IS})", f"(?i:{_ENDING}{_OF_WHAT}{_IS})"
 _SPACE = rf"{_ENDING}[ ]|(?<![ -~])"
 
 _SHORTEST = 4
 _ELEMENT = r">(?:<!\[CDATA\[)?([^<>\s]{1,256}?)(?:\]\]>)?</"
 _BEFORE_LABEL = r"(?<!\S)([!-~]{6,64}) (?:is|was|as) (?:my|the|our|your) (?:\w{1,20} ){0,2}$"
+# The quote after a prompt such as "Password: " closes its string, and code follows it.
+_BETWEEN_STRINGS = r"\)*(?:[,;] |[ ]?[+%] |\)[ .;,])"
 _END_OF_LINE = r"[ \t]*+(?:[#\r\n]|\\n|$)"
+# A remark of three words or more nearly always has a short one among them.
+_NOUNS = r"[a-z]{4,}(?: [a-z]{4,}){2,}"
 _ADJECTIVE = r"(?i).*(?:ed|ing|ble|ive|ent|ant|ous|ful|less|ly|al|ory|ary|ate|ete|ure|ic|where)"
 
 
@@ -137,7 +146,8 @@ def _is_told(value: _Value) -> bool:
     if value.label.kind != "password" or value.label.is_everyday_word:
         return False
     if value.is_quoted:
-        is_remark = " " in value.text and "phrase" not in value.label.name.lower()
+        is_phrase = "phrase" in value.label.name.lower() or pattern(_NOUNS).fullmatch(value.text)
+        is_remark = " " in value.text and not is_phrase
         return _is_quoted_word(value) and not (is_remark or is_code_or_path(value.text))
     if value.is_followed_by(r" (?!and |but |so |if )\w|\?"):
         return False
@@ -167,17 +177,23 @@ def _values(text: str, label: Label) -> Iterator[tuple[_Value, Callable[[_Value]
 
     def after(joint: str) -> _Value | None:
         found = _value_after(joint).match(text, label.end)
+        if found and found["quoted"] and pattern(_BETWEEN_STRINGS).match(found["quoted"]):
+            return None
         return found and _Value(text, label, *span_of(found), not found["bare"])
 
     is_call = label.name.rpartition(".")[2].startswith(("set", "with"))
-    is_defined = label.name.isupper() and text.endswith(('("', "('"), 0, label.start)
+    is_argument = bool(pattern(r"""\(["']#?$""").search(text, max(label.start - 3, 0), label.start))
     if element := pattern(_ELEMENT).match(text, label.end):
         inside = _Value(text, label, *element.span(1), is_quoted=True)
         yield inside, _is_assigned_data if inside.label_follows(r"<(?:\w+:)?") else _never
+    elif (markup := pattern(_IN_MARKUP).match(text, label.end)) and (
+        element := pattern(_ELEMENT).match(text, markup.end())
+    ):
+        yield _Value(text, label, *element.span(1), is_quoted=True), _never
     elif value := after(_ASSIGNMENT) or after(_NAME_AND_VALUE):
         yield value, _never if "|" in value.joint else _is_assigned_data
-    elif (is_call or is_defined) and (value := after(_ARGUMENT)):
-        yield value, _is_assigned_data if is_defined else _never
+    elif (is_call or is_argument) and (value := after(_ARGUMENT)):
+        yield value, _is_assigned_data if is_argument and label.name.isupper() else _never
     elif label.name.startswith("-") and (value := after("[ ]")):
         yield value, _is_option_value
     elif pattern(r"[^.,;)\]}\r\n]").match(text, label.end):

@@ -35,7 +35,8 @@ _ONLY_IN = {
     "session": r"\bsession$",
     "token": r"(?<!page[ ])(?<!next[ ])(?<!continuation[ ])token$",
     "key": r"""(?x)(?:api|access|private|secret|account|auth|signing|encryption|master|licen[cs]e
-        |app|shared|client|subscription|service|admin|consumer|session)[ ]?key$""",
+        |app|shared|client|subscription|service|admin|consumer|session
+        |wpa\d?|wep|wi[ ]?fi|wlan|wireless|network|security)[ ]?key$""",
 }
 # In capitals, any `…_KEY` is a credential, except those that identify something.
 _IDENTIFYING_KEY = r"""(?x)(?:sort|partition|primary|foreign|cache|object|s3|idempotency|pub|gpg
@@ -46,7 +47,8 @@ _CAPTION_OR_SWITCH = r"""(?x)\b(?:confirm|repeat|retype|forgot|show|hide|enter|c
     |bad|weak|invalid|err|error|msg|prompt|label|field|attr|use|ask|require|has|is)\b"""
 # A name that goes on like this is about the credential, and does not hold it.
 _ABOUT_IT = r"""(?xi)file|path|dir|hash|digest|id|name|url|uri|len|min|max|polic|reset|type|ref|sha
-    |expir|time|field|label|error|hint|enc|method|regex|pattern|count|header|prefix|version|salt"""
+    |expir|time|field|label|error|hint|enc|method|regex|pattern|count|header|prefix|version|salt
+    |stdin|^.fd$|^.env$|command|prompt"""
 
 
 class Label(NamedTuple):

@@ -60,7 +60,8 @@ _AUTHORIZATION = r"""(?i:authorization[\\"'\]]{0,3}[ ]?[:=,]?[ ]?[\\"']{0,2}(?:b
 _CURL = rf"curl{_ARGUMENTS}(?:-\w{{0,3}}u|--(?:proxy-)?user)[ =]?{_USER}:{_REST_OF_WORD}"
 _CHPASSWD = rf"""echo[ ]{_USER}:{_REST_OF_WORD}["']?[ ]?\|[ ]?(?:sudo[ ])?chpasswd"""
 _USER_AND_PASSWORD = rf"""(?i:login|credentials|creds)\b[^\n./]{{0,40}}(?::|[ ]is|[ ]are)
-    [ ][\w.@-]{{1,64}}[ ]/[ ]{VALUE}"""
+    [ ][\w.@-]{{1,64}}+(?:[ ]/[ ]|:(?![/\d])){VALUE}"""
+_PIPED = rf"""echo[ ]{VALUE}[ ]?\|[ ]?(?:sudo[ ]-\w?S|[^|\n]{{0,100}}--password-stdin)"""
 
 # Each has a keyword, a verbose pattern, and a test of the value that the pattern finds.
 _PLACES: tuple[tuple[str, str, Callable[[str], bool]], ...] = (
@@ -85,7 +86,11 @@ _PLACES: tuple[tuple[str, str, Callable[[str], bool]], ...] = (
     ("identified ", rf"(?i:identified[ ](?:with[ ]\w{{1,40}}[ ])?by[ ]){_QUOTED}", _is_literal),
     ("auth", rf"[Aa]uth(?:[ ]?=[ ]?)?\([\"'][^,()\n]{{1,64}},[ ]?{_QUOTED}", _is_literal),
     (".login(", rf"\.login\([^,()\n]{{1,64}},[ ]?{_QUOTED}", _is_literal),
-    (" / ", _USER_AND_PASSWORD, looks_like_password),
+    ("wifi.begin(", rf"WiFi\.begin\([^,()\n]{{1,64}},[ ]?{_QUOTED}", _is_literal),
+    ("wifi:", r"WIFI:(?:\w:[^;\n]{0,64};){0,3}?P:(?P<secret>[^;\n]{1,64});", _is_literal),
+    ("net user ", rf"net[ ]user[ ]\S{{1,64}}+[ ]{VALUE}", looks_like_password),
+    ("echo ", _PIPED, _is_literal),
+    *((word, _USER_AND_PASSWORD, looks_like_password) for word in ("login", "cred")),
 )
 _COOKIES = r"""(?i:cookie["']?:[ ]?["']?|(?:--cookie|[ ]-b)[ =]["']?)(?P<pairs>[^\n"']++)"""
 _COOKIE = r"(?<![\w.-])(?!_g)[\w.-]{1,64}+=(?P<secret>[^\s;]++)"
