@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from pydantic import SerializerFunctionWrapHandler, model_serializer
 
 from memlane import Memlane
-from memlane.errors import Unavailable
+from memlane.errors import MemlaneError, Unavailable
 from memlane.home import Home
 from memlane_cli.render.output import say, table
 from memlane_cli.stack import process_list
@@ -21,6 +21,7 @@ from memlane_schemas.storage.projections import ProjectionStatus
 
 Part = TypeVar("Part")
 _SLEEP_SECONDS = 5.0
+_ADVICE_SECONDS = 3.0
 
 
 class Process(Model):
@@ -78,6 +79,16 @@ async def gather(memlane: Memlane) -> Status:
     )
 
 
+async def advice_after_import(memlane: Memlane) -> tuple[str, ...]:
+    """Give the projections a moment to take in the new turns. Advice is never worth an error."""
+    with suppress(MemlaneError, TimeoutError):
+        async with asyncio.timeout(_ADVICE_SECONDS):
+            while (status := await memlane.status()).log_lag and not status.advice:  # noqa: ASYNC110
+                await asyncio.sleep(0.1)
+            return status.advice
+    return ()
+
+
 def _projection_rows(status: ProjectionStatus | None) -> Iterator[tuple[str, object]]:
     if status is None:
         yield "Log", "unknown: ingest does not answer"
@@ -118,6 +129,8 @@ def describe(status: Status) -> None:
             say(f"Set aside at position {event.position} in {event.space}: {event.reason}")
         for problem in status.projections.problems:
             say(f"Retrying: {problem}")
+        for advice in status.projections.advice:
+            say(advice)
     if status.sleep:
         for work in status.sleep.latest_parked:
             say(f"Parked in {work.space}: {work.id}, because {work.reason}")

@@ -59,6 +59,11 @@ def import_(
         from memlane_cli.model_setup import note_reading_cost
 
         note_reading_cost(report.turns.imported)
+    if report.turns.imported and not dry_run:
+        from memlane_cli.status import advice_after_import
+
+        for advice in session.run(space, advice_after_import):
+            output.note(advice)
     report.check_complete()
 
 

@@ -22,7 +22,9 @@ def model_name(embedder_key: str) -> str:
 
 def table_key(embedder_key: str) -> str:
     """Name the tables of vectors, which hold what both the embedder and the network found."""
-    return f"{embedder_key}-{zlib.crc32((FOLDER / f'{DEFAULT}.npz').read_bytes()):08x}"
+    used = [model_name(embedder_key)] if is_fitted(embedder_key) else [DEFAULT, "anchors"]
+    stored = b"".join((FOLDER / f"{name}.npz").read_bytes() for name in used)
+    return f"{embedder_key}-{zlib.crc32(stored):08x}"
 
 
 def is_fitted(embedder_key: str) -> bool:

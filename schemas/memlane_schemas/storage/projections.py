@@ -35,6 +35,9 @@ class ProjectionStatus(Model):
     failing: bool = Field(
         default=False, description="Whether any of the problems concerns the space asked about."
     )
+    advice: tuple[str, ...] = Field(
+        default=(), description="Settings that would suit the history better."
+    )
 
 
 class Sql(Request):

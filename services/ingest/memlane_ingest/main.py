@@ -11,6 +11,7 @@ from memlane_core.index.lance import lance_root, open_tables
 from memlane_core.runtime import worker
 from memlane_core.runtime.watchdog import Watchdog
 from memlane_core.runtime.worker import Worker
+from memlane_core.statements import weights
 from memlane_core.statements.reader import Reader
 from memlane_core.transport.leases import Leases
 from memlane_core.transport.service import Call, Handler, Handlers
@@ -109,6 +110,7 @@ async def wire(ingest: Worker[IngestSettings]) -> Handlers:
         file_cleaner,
         Checkpoints(ingest.log, ingest.home, ProjectedSpace),
         settings.retention_days,
+        english_only=weights.model_name(embedder.key) == weights.DEFAULT,
     )
     leases = await Leases.open(connection, ingest.id, settings.stream_replicas)
     ownership = Ownership(leases, shared, ingest.id)

@@ -42,7 +42,8 @@ def _built(name: str) -> Path:
     with FileLock(f"{folder}.lock"):
         if not folder.is_dir():
             config, weights, tokenizer = (
-                _on_hub(name, (file,)) for file in ("config.json", "model.safetensors", *_TOKENIZERS)
+                _on_hub(name, (file,))
+                for file in ("config.json", "model.safetensors", *_TOKENIZERS)
             )
             from memlane_core.index.embedding import bert
 

@@ -71,6 +71,8 @@ class ShardResources:
     file_cleaner: FileCleaner
     checkpoints: Checkpoints[ProjectedSpace]
     retention_days: int
+    english_only: bool
+    """Whether the embedder is the default one, which knows no other language."""
 
 
 def _memory_texts(changes: tuple[Change, ...]) -> Iterator[str]:
@@ -112,7 +114,9 @@ class Shard:
             number,
             shared.shards,
         )
-        self._counter = status.StatusCounter(lambda: self.projector.database, self.backlog)
+        self._counter = status.StatusCounter(
+            lambda: self.projector.database, self.backlog, english_only=shared.english_only
+        )
 
     def owns(self, space: str) -> bool:
         return shard_of(space, self.shared.shards) == self.number

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
+from memlane_core.text.language import much_is_not_english
 from memlane_ingest.embedding.backlog import Backlog
 from memlane_ingest.projection.database import Database
 from memlane_ingest.projection.failures import TRANSIENT_ERRORS
@@ -26,12 +27,23 @@ _COUNTS = f"""SELECT
     (SELECT coalesce(list(latest ORDER BY position DESC), []) FROM (
         SELECT space, position, reason FROM set_aside WHERE {_WITHIN}
         ORDER BY position DESC LIMIT {_SHOWN}) latest) AS latest_set_aside"""
+_SAMPLE = f"""SELECT left(text, 300) AS text FROM turns WHERE {_WITHIN} AND role = 'user'
+    ORDER BY hash(thread, id) LIMIT 200"""
+_SAMPLED_AGAIN_AT = 0.1
+_USE_MULTILINGUAL = (
+    "Much of this history is not in English, and the embedder knows only English. To find it by "
+    "meaning, set MEMLANE_EMBEDDER=multilingual, then run `memlane down` and `memlane up`."
+)
 
 
 class StatusCounter:
     """Counts what a shard holds. It waits only briefly for work that may take long."""
 
-    def __init__(self, database: Callable[[], Database], backlog: Backlog) -> None:
+    def __init__(
+        self, database: Callable[[], Database], backlog: Backlog, *, english_only: bool = False
+    ) -> None:
+        self._english_only = english_only
+        self._sampled: dict[str, tuple[int, bool]] = {}
         self._database = database
         self._backlog = backlog
         self._counting = asyncio.Lock()
@@ -78,6 +90,15 @@ class StatusCounter:
                 self._counted = (started, question, counts)
             return self._counted[2]
 
+    async def _advice(self, space: str, turns: int) -> tuple[str, ...]:
+        """Status is polled, so the turns are sampled again only once their number has moved."""
+        sampled_at, foreign = self._sampled.get(space, (0, False))
+        if self._english_only and abs(turns - sampled_at) > _SAMPLED_AGAIN_AT * sampled_at:
+            sample = await self._database().query(_SAMPLE, {"space": space})
+            foreign = much_is_not_english(sample["text"].to_pylist())
+            self._sampled[space] = turns, foreign
+        return (_USE_MULTILINGUAL,) if foreign else ()
+
     async def take(
         self, space: str, head: int, problems: list[tuple[str, str]], erasing: set[str]
     ) -> ProjectionStatus:
@@ -97,6 +118,7 @@ class StatusCounter:
             embedding_backlog=waiting,
             problems=tuple(problem for _, problem in problems[:_SHOWN]),
             failing=any(space in (name, subjects.ALL) for name, _ in problems),
+            advice=await self._advice(space, counts["turns"]),
         )
 
 
@@ -113,4 +135,5 @@ def total(parts: Sequence[ProjectionStatus]) -> ProjectionStatus:
         latest_set_aside=tuple(sorted(set_aside, key=lambda event: -event.position)[:_SHOWN]),
         problems=tuple(dict.fromkeys(problem for part in parts for problem in part.problems)),
         failing=any(part.failing for part in parts),
+        advice=tuple(dict.fromkeys(advice for part in parts for advice in part.advice)),
     )
