@@ -111,7 +111,7 @@ async def test_it_is_suggested_and_then_answers_english_with_portuguese(own_stac
             ("What is my job?", "work"),
             ("What is my pet afraid of?", "dog"),
         ]:
-            assert (await memlane.recall(question, wait=60)).hits[0].id == name
-            text = (await memlane.context(question, wait=60)).text
+            assert (await memlane.recall(question, wait=25)).hits[0].id == name
+            text = (await memlane.context(question, wait=25)).text
             assert PORTUGUESE[name] in text
             assert PORTUGUESE["rome"] not in text

@@ -17,7 +17,7 @@ class Settings(ConnectionSettings):
     )
     embedder: str = Field(
         default="Xenova/all-MiniLM-L6-v2",
-        description="`multilingual`, an ONNX model's hub name or folder, or `litellm:` and a model.",
+        description="`multilingual`, an ONNX model's hub name or folder, or `litellm:` and a name.",
     )
     embedder_api_base: str | None = Field(default=None, description="A litellm embedder's address.")
     embedder_api_key: str | None = Field(

@@ -46,6 +46,7 @@ _FAINT = 0.02
 _TEXTS_LOOKED_BACK = 6
 # People speak for themselves at the two ends of a long message. Its middle is pasted material.
 _END_CHARACTERS = 4_000
+_REST_OF_WORD = re.compile(r"\A\w*")
 
 
 class Person(NamedTuple):
@@ -66,12 +67,14 @@ def _softmax(logits: Floats) -> Floats:
 
 
 def _parts_to_read(text: str) -> list[Span]:
-    """Return the whole text, or a long one's two ends. Cutting at spaces keeps names whole."""
+    """Return the whole text, or a long one's two ends. No name is cut in half."""
     if len(text) <= 2 * _END_CHARACTERS:
         return [(0, len(text))]
-    head = text.rfind(" ", 0, _END_CHARACTERS)
-    tail = max(text.find(" ", -_END_CHARACTERS), len(text) - _END_CHARACTERS)
-    return [(0, head if head > 0 else _END_CHARACTERS), (tail, len(text))]
+    head, tail = (
+        cut + len(_REST_OF_WORD.findall(text[cut : cut + tagger.LONGEST_WORD])[0])
+        for cut in (_END_CHARACTERS, len(text) - _END_CHARACTERS)
+    )
+    return [(0, head), (tail, len(text))]
 
 
 def _tagged(text: str) -> Iterator[tuple[list[re.Match[str]], Floats]]:

@@ -15,9 +15,11 @@ _ENGLISH = frozenset(
 )
 _LEAST_ENGLISH = 0.1
 # Logs, tables and commands have no such words either, but they have many digits and signs.
-_LEAST_LETTERS = 0.85
+_LEAST_LETTERS = 0.8
 # Bytes, because a script that needs fewer letters for a sentence needs more bytes for a letter.
-_SHORTEST_BYTES = 36
+_SHORTEST_BYTES = 30
+# A list of search terms has none of these words, but it has no other short ones either.
+_SHORT_WORD, _LEAST_SHORT = 3, 0.25
 _MUCH, _FEWEST = 0.25, 5
 _CONTRACTION = re.compile(r"\w+'\w+")
 
@@ -30,7 +32,10 @@ def _is_english(text: str) -> bool | None:
     if len(letters.encode()) < _SHORTEST_BYTES or len(letters) < _LEAST_LETTERS * len(printed):
         return None
     english = sum(word in _ENGLISH for word in (*words, *_CONTRACTION.findall(text)))
-    return english >= _LEAST_ENGLISH * len(words)
+    if english >= _LEAST_ENGLISH * len(words):
+        return True
+    short = sum(len(word) <= _SHORT_WORD for word in words)
+    return None if letters.isascii() and short < _LEAST_SHORT * len(words) else False
 
 
 def much_is_not_english(messages: Iterable[str]) -> bool:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import NamedTuple
 
-from memlane.redaction import languages
+from memlane.redaction import languages, nearby
 from memlane.redaction.labels import KEYWORDS, Label, find_labels, words_of
 from memlane.redaction.values import (
     JUDGED,
@@ -28,25 +28,23 @@ from memlane.redaction.values import (
 # What can stand between a label and its value. These are verbose patterns.
 _ASSIGNMENT = r"""[\\"'\]*`]{0,3}+[ \t]{0,40}+
     (?::?[ ]?&?(?:Optional\[)?(?i:str|string|SecretStr)(?:\]|\?|[ ]\|[ ]None)?[ ]?(?==))?
-    (?:=>|[:?]=|=(?!=)|:(?!:)|\uff1a|\|[ ])(?:\*\*(?!\*))?[ \t]{0,40}+(?:base64:|[bru](?=["']))?"""
+    (?:=>|[:?]=|=(?!=)|:(?!:)|\uff1a|\|[ ])(?:\*\*(?!\*))?[ \t]{0,40}+(?:base64:|[bruN](?=["']))?"""
 _NAME_AND_VALUE = r"""[\\"']{0,2},?\s{1,40}+[\\"']{0,2}(?i:value)[\\"']{0,2}[ ]?[:=][ ]?"""
 # The label is an attribute or the element before, as in Hibernate's files and property lists.
 _IN_MARKUP = r"""(?:["']|</\w{1,20}>\s{0,40}+<\w{1,20})(?=>)"""
 _ARGUMENT = r"""(?:["'],[ ]?|\()(?=["'][^"'\n]{1,200}["'][ ]?\))"""
 _ENDING = rf"(?:'s|[^\W\d]{{0,3}}?)[*]{{0,2}}(?:[ ](?:{languages.POSSESSIVES}))?"
 _OF_WHAT = rf"""(?:[ ](?:{languages.PREPOSITIONS})(?:[ ][^\s,;:!?]{{0,39}}[^\s.,;:!?]){{1,6}}?
-    | [ ]for[ ]'[^'\n]{{1,200}}'
+    | [ ](?-i:[A-Z])\w{{1,20}}+(?=[ ]?:)
     | [ ]\([^()\n]{{1,40}}\))"""
 _IS = rf"""(?: [ ]?[:\uff1a=](?!:)[ \t]{{0,3}} | :\s{{1,3}}(?![\w.-]{{1,40}}[=:])
     | [ ]?{languages.PARTICLES}[ ]?[:\uff1a]?[ ]?
-    | (?:[ ](?:{languages.COPULAS})|[,;]?[ ](?:it|which)(?:['\u2019]s|[ ]is|[ ]was))
-      (?:[ ](?:{languages.ADVERBS}|set[ ]to))?:?\s{{1,3}} )"""
+    | [ ](?:{languages.COPULAS})(?:[ ](?:{languages.ADVERBS}|set[ ]to))?:?\s{{1,3}} )"""
 _IN_PROSE = f"(?i:{_ENDING}{_IS})", f"(?i:{_ENDING}{_OF_WHAT}{_IS})"
 _SPACE = rf"{_ENDING}[ ]|(?<![ -~])"
 
 _SHORTEST = 4
 _ELEMENT = r">(?:<!\[CDATA\[)?([^<>\s]{1,256}?)(?:\]\]>)?</"
-_BEFORE_LABEL = r"(?<!\S)([!-~]{6,64}) (?:is|was|as) (?:my|the|our|your) (?:\w{1,20} ){0,2}$"
 # The quote after a prompt such as "Password: " closes its string, and code follows it.
 _BETWEEN_STRINGS = r"\)*(?:[,;] |[ ]?[+%] |\)[ .;,])"
 _END_OF_LINE = r"[ \t]*+(?:[#\r\n]|\\n|$)"
@@ -205,20 +203,12 @@ def _values(text: str, label: Label) -> Iterator[tuple[_Value, Callable[[_Value]
             yield from [] if is_loose else [(value, _is_in_statement)]
 
 
-def _before(text: str, label: Label) -> Iterator[Span]:
-    """As in "use … as the password"."""
-    if label.name == "password" and text.endswith(" ", 0, label.start):
-        said = pattern(_BEFORE_LABEL).search(text, max(label.start - 100, 0), label.start)
-        if said and looks_like_password(said[1]) and not is_stand_in(said[1]):
-            yield said.span(1)
-
-
 def find(text: str, lowered: str) -> Iterator[Span]:
     skipped = range(0)
     for label in find_labels(text, lowered):
         if label.end in skipped:
             continue
-        yield from _before(text, label)
+        yield from nearby.around_label(text, label)
         for value, is_data in _values(text, label):
             # Reading a long value again for each label inside it would take quadratic time.
             skipped = range(value.start, value.end - JUDGED)

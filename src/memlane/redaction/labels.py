@@ -31,17 +31,18 @@ _ONLY_IN = {
     "cookie": r"(?:session|auth) cookie$",
     "sig": r"\bsig$",
     "sid": r"\bconnect[ ]sid$",
-    "auth": r"\bauth$",
+    "auth": r"(?:\b|master)auth$",
     "session": r"\bsession$",
     "token": r"(?<!page[ ])(?<!next[ ])(?<!continuation[ ])token$",
     "key": r"""(?x)(?:api|access|private|secret|account|auth|signing|encryption|master|licen[cs]e
         |app|shared|client|subscription|service|admin|consumer|session
-        |wpa\d?|wep|wi[ ]?fi|wlan|wireless|network|security)[ ]?key$""",
+        |wpa\d?|wep|wi[ ]?fi|wlan|wireless|network|security|recovery|unseal|backup)[ ]?key$""",
 }
 # In capitals, any `…_KEY` is a credential, except those that identify something.
 _IDENTIFYING_KEY = r"""(?x)(?:sort|partition|primary|foreign|cache|object|s3|idempotency|pub|gpg
     |publishable|kms|routing|row|hash|range|unique|dedup|project|issue|site|storage|lock
     |message|file|image)[ ]key$"""
+_IS_STRING = r"""["'\]]{0,2} ?[:=]>? ?["']"""
 # A name that begins like this belongs to a form's caption, a message or a switch.
 _CAPTION_OR_SWITCH = r"""(?x)\b(?:confirm|repeat|retype|forgot|show|hide|enter|change|reset|wrong
     |bad|weak|invalid|err|error|msg|prompt|label|field|attr|use|ask|require|has|is)\b"""
@@ -82,8 +83,10 @@ def _counts(text: str, at: int, keyword: str, prefix: str, previous: str) -> boo
         return is_variable or is_parameter or (name == "key" and text.startswith(" for ", end))
     if keyword == "pass":
         is_variable = name.isupper() and text.startswith("=", end) and "boarding" not in words
+        is_variable |= prefix.endswith("_") and bool(pattern(_IS_STRING).match(text, end))
         follows_user = not prefix and ("user" in near or "login" in near)
-        return is_variable or follows_user or name == "--pass"
+        is_field = name == "Pass" and near[-1:] in ("", "\n") and text.startswith(":", end)
+        return is_variable or follows_user or is_field or name == "--pass"
     return False
 
 
@@ -105,7 +108,7 @@ def _label_at(text: str, at: int, keyword: str) -> Label | None:
     if keyword == "key" and pattern("(?i)(?:api|secret)[_-]?$").search(prefix):
         kind = "secret"
     is_caption = pattern(_CAPTION_OR_SWITCH).search(words_of(prefix))
-    is_certain = not (suffix or is_caption or name == "pass")
+    is_certain = not (suffix or is_caption or name in ("pass", "Pass"))
     return Label(kind, name + suffix, at - len(prefix), after.end(), is_certain)
 
 

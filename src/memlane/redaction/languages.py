@@ -16,7 +16,7 @@ PREPOSITIONS = "|".join(
 # These come right before the password itself.
 COPULAS = "|".join(
     """is was be remains ist lautet war est c'est était es era é è e' är er on je jest to это
-    là adalah هي היא είναι — – - → ->""".split()
+    (?:should|will|would)\\sbe là adalah هي היא είναι — – - → ->""".split()
 )
 POSSESSIVES = "saya|kami|mitt|min"
 ADVERBS = "now|still|just|currently|actually|jetzt|ahora|maintenant|agora"

@@ -8,6 +8,7 @@ from memlane.redaction.values import (
     Span,
     is_code_or_path,
     is_stand_in,
+    is_worded,
     looks_like_password,
     looks_random,
     pattern,
@@ -34,6 +35,14 @@ def _is_not_stand_in(value: str) -> bool:
     return not is_stand_in(value)
 
 
+def _is_not_words(value: str) -> bool:
+    return not is_worded(value)
+
+
+def _is_not_sentence(value: str) -> bool:
+    return {"the", "and", "for", "are", "was", "with", "your"}.isdisjoint(value.split())
+
+
 def _is_header_credential(value: str) -> bool:
     return (looks_random(value, 12) or looks_like_password(value)) and not is_stand_in(value)
 
@@ -52,6 +61,8 @@ _OPTIONS = {
     "zip": "-P[ ]",
     "ipmitool": "-P[ ]",
     "htpasswd": r"-\w?\w?b\w?\w?[ ](?:\S{1,200}+[ ]){2}",
+    "rabbitmqctl": r"(?:add_user|change_password)[ ]\S{1,200}+[ ]",
+    "freerdp": "/p:",
     "openssl": r"-pass\w{0,4}[ ]pass:",
 }
 _IN_URL = r"""://[^\s:/?\#"'<>\[]{0,128}+:(?!\d+[?\#,)])(?P<secret>[^\s/"'<>]{1,256})(?=@[\w\[])"""
@@ -62,6 +73,11 @@ _CHPASSWD = rf"""echo[ ]{_USER}:{_REST_OF_WORD}["']?[ ]?\|[ ]?(?:sudo[ ])?chpass
 _USER_AND_PASSWORD = rf"""(?i:login|credentials|creds)\b[^\n./]{{0,40}}(?::|[ ]is|[ ]are)
     [ ][\w.@-]{{1,64}}+(?:[ ]/[ ]|:(?![/\d])){VALUE}"""
 _PIPED = rf"""echo[ ]{VALUE}[ ]?\|[ ]?(?:sudo[ ]-\w?S|[^|\n]{{0,100}}--password-stdin)"""
+_IN_ROUTER = rf"(?:enable|username[ ]\S{{1,64}}+)[ ]secret[ ](?:0[ ])?{VALUE}"
+_TOLD = r"""["']?(?:[ ]is|[ ]?[:=])\s{1,3}["']?"""
+_APP_PASSWORD = r"[a-z]{4}(?:[ ][a-z]{4}){3}\b"
+_RECOVERY_PHRASE = rf"""(?i:(?:seed|recovery|backup)[ _]phrase|mnemonic){_TOLD}
+    (?P<secret>[a-z]{{3,8}}(?:[ ][a-z]{{3,8}}){{11,23}})\b"""
 
 # Each has a keyword, a verbose pattern, and a test of the value that the pattern finds.
 _PLACES: tuple[tuple[str, str, Callable[[str], bool]], ...] = (
@@ -89,6 +105,11 @@ _PLACES: tuple[tuple[str, str, Callable[[str], bool]], ...] = (
     ("wifi.begin(", rf"WiFi\.begin\([^,()\n]{{1,64}},[ ]?{_QUOTED}", _is_literal),
     ("wifi:", r"WIFI:(?:\w:[^;\n]{0,64};){0,3}?P:(?P<secret>[^;\n]{1,64});", _is_literal),
     ("net user ", rf"net[ ]user[ ]\S{{1,64}}+[ ]{VALUE}", looks_like_password),
+    ("@tcp(", r"\w:(?P<secret>[^\s:@]{1,128}+)@tcp\(", _is_not_stand_in),
+    ("app password", rf"(?i:app[ ]password){_TOLD}(?P<secret>{_APP_PASSWORD})", _is_not_words),
+    *((word, _RECOVERY_PHRASE, _is_not_sentence) for word in ("phrase", "mnemonic")),
+    ("recovery", r"(?P<secret>(?<![\d-])\d{6}(?:-\d{6}){7})", bool),  # BitLocker
+    (" secret ", _IN_ROUTER, looks_like_password),
     ("echo ", _PIPED, _is_literal),
     *((word, _USER_AND_PASSWORD, looks_like_password) for word in ("login", "cred")),
 )

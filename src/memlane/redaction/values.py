@@ -30,7 +30,7 @@ _CODE_OR_PATH = r"""(?x) [a-z_$][a-z_.]*[(\[<]
     | [A-Za-z_$][\w.:>$-]*[(\[<](?:$|.*[)\]>]$|[a-z_]+(?:[.=(].*)?$)
     | (?:[a-z_$][A-Za-z_]*|[A-Z](?=\D*$)\w*)(?:(?:\??\.|->|::)[A-Za-z_]\w*)+[!?]?$
     | (?:~|\.{1,2}|\$\w+)?/[\w.-]*[a-z.]/
-    | [A-Z]:$ | (?:\w+:)?// | [a-z]+\|[a-z] | arn:
+    | [A-Za-z_]+\)[\[.] | [A-Z]:$ | (?:\w+:)?// | [a-z]+\|[a-z] | arn:
     | [\w.+-]+@[\w-]+\.[a-z.]{2,}$ | --?[a-z][a-z-]*(?:=|$)
     | [\w./-]+\.(?:pem|key|txt|json|ya?ml|env|csv|png|jpe?g|pdf|p12|pub|md)$"""
 # Terms with digits that are said of passwords, then amounts, times and versions.

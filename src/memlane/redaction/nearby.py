@@ -1,0 +1,88 @@
+"""Finding a credential in the same sentence as its label, or in a call that takes one.
+
+No syntax vouches for such a value, so it has to look much more like a credential than one that
+directly follows its label.
+"""
+
+from collections.abc import Iterator
+
+from memlane.redaction.labels import Label
+from memlane.redaction.values import (
+    Span,
+    is_code_or_path,
+    is_stand_in,
+    is_worded,
+    looks_like_password,
+    looks_random,
+    pattern,
+)
+
+_AFTER, _BEFORE = 70, 40
+_LONGEST = 256
+# A sentence ends at a stop or with its line, unless that line opens a block.
+_SENTENCE_END = r"""[.!?]["')]? (?![a-z])|(?<![{:])\n|[\u3002\uff01\uff1f]"""
+_INNER = r"!#-&*+\--9?-Z^_a-z~"
+_CANDIDATE = rf"(?<![{_INNER}])[A-Za-z0-9/+][{_INNER};>]{{7,}}+=*+(?![(\[:])"
+# A value right after one of these words is that thing, and no credential.
+_SOMETHING_ELSE = r"""(?xi)(?:name|id|(?<![a-z])(?:user|login|account|host|server|hash\w*|sha\d*
+    |digest|salt|commit|fingerprint|version|build|ticket|request|ref\w*|order|public|file|branch
+    |model|code|for|of|on|in|at|from|than|by|like|since))(?:[ ]is|[ ]was)?[\W_]{1,5}$"""
+_CALLED = ("connect", "login", "credential", "auth", "sign")
+_CALL = rf"(?i)(?:{'|'.join(_CALLED)})(?:ion|s|enticate|_?in)?\((?P<arguments>[^()\n]{{1,300}}+)"
+# The first argument names the server or the user.
+_LATER_STRING = r""",[ ]?(["'])(?P<value>[^\s"']{8,200})\1"""
+_WORD_AND_NUMBER = r"[A-Za-z]{3,}[_-]?\d{4,}|.*[A-Za-z].*[!#$%&*@^~].*|.*[#$%&*@^~].*[A-Za-z].*"
+
+
+def _is_random(value: str, shortest: int) -> bool:
+    """Names and identifiers can look random as a whole, but not in one unbroken stretch."""
+    stretch = max(pattern(r"[-_.]").split(value), key=len)
+    is_mixed = not (stretch.islower() or stretch.isupper()) or len(stretch) >= 2 * shortest
+    return is_mixed and looks_random(stretch, shortest)
+
+
+def _is_surely_key(value: str) -> bool:
+    # An issuer's key with such a prefix is known by its format, so this is the id of something.
+    is_other = pattern(r"[a-z]{2,10}_").match(value) or is_stand_in(value) or is_code_or_path(value)
+    return len(value) >= 24 and _is_random(value, 16) and not (is_other or is_worded(value))
+
+
+def _is_surely_password(value: str) -> bool:
+    if is_stand_in(value):
+        return False
+    has_digit = pattern(r"\d").search(value)
+    is_usual = has_digit and pattern(_WORD_AND_NUMBER).fullmatch(value)
+    is_random = _is_random(value, 9 if has_digit else 12)
+    return looks_like_password(value) and bool(is_usual or is_random)
+
+
+def _sentence_around(text: str, label: Label) -> Span:
+    start, end = max(label.start - _BEFORE, 0), label.end + _AFTER
+    for stop in pattern(_SENTENCE_END).finditer(text, start, label.start):
+        start = stop.end()
+    following = pattern(_SENTENCE_END).search(text, label.end, end)
+    return start, following.start() if following else end
+
+
+def in_arguments(text: str, lowered: str) -> Iterator[Span]:
+    """Find a password among the strings given to a function that logs in, connects or signs."""
+    if "(" in text and any(word in lowered for word in _CALLED):
+        for call in pattern(_CALL).finditer(text):
+            for string in pattern(_LATER_STRING).finditer(text, *call.span("arguments")):
+                if _is_surely_password(string["value"]):
+                    yield string.span("value")
+
+
+def around_label(text: str, label: Label) -> Iterator[Span]:
+    if label.kind == "pin" or label.is_everyday_word or not label.is_certain:
+        return
+    is_credential = _is_surely_password if label.kind == "password" else _is_surely_key
+    first, last = _sentence_around(text, label)
+    for found in pattern(_CANDIDATE).finditer(text, first, last + _LONGEST):
+        if (start := found.start()) >= last:
+            return
+        value = found[0].rstrip(".?;>")
+        is_label = start < label.end and found.end() > label.start
+        is_other = pattern(_SOMETHING_ELSE).search(text, max(start - 24, 0), start)
+        if not (is_label or is_other) and is_credential(value):
+            yield start, start + len(value)
