@@ -21,8 +21,10 @@ _AFTER, _BEFORE = 70, 40
 _LONGEST = 256
 # A sentence ends at a stop or with its line, unless that line opens a block.
 _SENTENCE_END = r"""[.!?]["')]? (?![a-z])|(?<![{:])\n|[\u3002\uff01\uff1f]"""
-_INNER = r"!#-&*+\--9?-Z^_a-z~"
-_CANDIDATE = rf"(?<![{_INNER}])[A-Za-z0-9/+][{_INNER};>]{{7,}}+=*+(?![(\[:])"
+_INNER = r"[!#-%*+\--9?-Z^_a-z~]"
+# It ends where the next setting of a query or a connection string begins.
+_CANDIDATE = rf"""(?x)(?<!{_INNER})[A-Za-z0-9/+]
+    (?:{_INNER}|[&;>](?![\w .-]{{1,40}}=)){{7,}}+=*+(?![(\[:])"""
 # A value right after one of these words is that thing, and no credential.
 _SOMETHING_ELSE = r"""(?xi)(?:name|id|(?<![a-z])(?:user|login|account|host|server|hash\w*|sha\d*
     |digest|salt|commit|fingerprint|version|build|ticket|request|ref\w*|order|public|file|branch
@@ -51,7 +53,7 @@ def _is_surely_password(value: str) -> bool:
     if is_stand_in(value):
         return False
     has_digit = pattern(r"\d").search(value)
-    is_usual = has_digit and pattern(_WORD_AND_NUMBER).fullmatch(value)
+    is_usual = has_digit and "/" not in value and pattern(_WORD_AND_NUMBER).fullmatch(value)
     is_random = _is_random(value, 9 if has_digit else 12)
     return looks_like_password(value) and bool(is_usual or is_random)
 
@@ -81,7 +83,7 @@ def around_label(text: str, label: Label) -> Iterator[Span]:
     for found in pattern(_CANDIDATE).finditer(text, first, last + _LONGEST):
         if (start := found.start()) >= last:
             return
-        value = found[0].rstrip(".?;>")
+        value = found[0].rstrip(".?&;>")
         is_label = start < label.end and found.end() > label.start
         is_other = pattern(_SOMETHING_ELSE).search(text, max(start - 24, 0), start)
         if not (is_label or is_other) and is_credential(value):
