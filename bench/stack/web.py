@@ -60,6 +60,8 @@ async def load(stack, turns, memories):
 def views(chance, memory):
     """Each with something open, as far as it has anything to open."""
     return {
+        "about": {},
+        "context": {"q": sentence(chance, 8)},
         "search": {"q": sentence(chance, 5), "thread": "thread-0", "turn": "20"},
         "memories": {"memory": memory},
         "review": {},
@@ -70,6 +72,7 @@ def views(chance, memory):
         "activity": {},
         "sql": {},
         "import": {},
+        "settings": {},
     }
 
 
@@ -80,7 +83,7 @@ def measure(browser, site, memory, rounds):
         with browser.new_context() as context:
             site.sign_in(context)
             page = context.new_page()
-            page.add_init_script(f"window.shown = ({_UNTIL_SHOWN})('search')")
+            page.add_init_script(f"window.shown = ({_UNTIL_SHOWN})('about')")
             page.goto(site.url)
             loads.append(page.evaluate("shown"))
             page.evaluate(_SWITCH, ["import", "#/default/import"])

@@ -1,5 +1,6 @@
 """The base model and the field types that every topic shares."""
 
+import re
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -144,6 +145,14 @@ class Page(Model):
     position: int
 
 
+def _allowed_by(pattern: str) -> str:
+    """Say which characters a pattern of one character class allows."""
+    characters = pattern.partition("[")[2].partition("]")[0]
+    kinds = {r"\w": "letters, digits, _", "a-z": "lower-case letters", "0-9": "digits"}
+    parts = re.findall(r"\\w|\w-\w|.", characters)
+    return f"may hold only {', '.join(kinds.get(part, part) for part in parts)}"
+
+
 def explain(error: ValidationError) -> str:
     """Name each bad field on one line, without quoting its value."""
     problems: list[str] = []
@@ -152,5 +161,10 @@ def explain(error: ValidationError) -> str:
             continue  # The list is too short only because its items were refused.
         field = ".".join(str(part)[:64] for part in problem["loc"])
         message = problem["msg"].removeprefix("Value error, ")[:200]
+        if problem["type"] == "missing":
+            message = "is required"
+        elif problem["type"] == "string_pattern_mismatch":
+            pattern = str(problem["ctx"]["pattern"])
+            message = _allowed_by(pattern) if pattern.count("[") == 1 else message
         problems.append(f"{field}: {message}" if field else message)
     return "; ".join(problems)

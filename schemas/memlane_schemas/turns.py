@@ -12,6 +12,7 @@ from memlane_schemas.base import (
     Command,
     Model,
     Name,
+    Names,
     Outcome,
     Page,
     Paged,
@@ -146,6 +147,12 @@ class TurnView(Model):
 class ListThreads(Paged):
     project: Name | None = None
     source: Name | None = None
+    title: Name | None = Field(
+        default=None, description="Only threads whose title or name has each of these words."
+    )
+    since: Time | None = Field(default=None, description="Only threads with a turn then or later.")
+    until: Time | None = Field(default=None, description="The same, then or earlier.")
+    threads: Names = Field(default=(), description="Only the threads with these names.")
     after_position: int = Field(
         default=0, ge=0, description="Only threads with a turn or edit since."
     )

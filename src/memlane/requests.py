@@ -78,7 +78,10 @@ async def _once_served(
             return await send()
         except nats.errors.NoRespondersError:
             if time.monotonic() >= deadline:
-                raise Unavailable(f"No worker answers {subject}; see `memlane status`.") from None
+                raise Unavailable(
+                    f"No worker is running that can answer `{subject.rpartition('.')[2]}`. "
+                    "`memlane status` shows what is down."
+                ) from None
             await asyncio.sleep(0.05)
         except TimeoutError:
             raise

@@ -1,4 +1,4 @@
-"""Headless Chromium, and the page as its owner drives it. The benchmark uses this too."""
+"""A headless browser, and the page as its owner drives it. The benchmark uses this too."""
 
 import asyncio
 import os
@@ -18,7 +18,9 @@ from tests.support.gateway import new_key
 _NAMES = ("chromium", "chromium-browser", "google-chrome")
 _INSTALL = "apt-get update && apt-get install -y --no-install-recommends chromium"
 TIMEOUT_MS = 60_000
-VIEWS = "search memories review graph blocks threads chat activity sql import".split()
+VIEWS = (
+    "about search chat review context memories threads graph blocks import activity sql settings"
+).split()
 
 expect.set_options(timeout=TIMEOUT_MS)
 
@@ -51,6 +53,21 @@ def chromium():
     path = chromium_path()
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+
+
+@contextmanager
+def firefox():
+    """The Firefox on PATH, which Playwright drives by WebDriver BiDi."""
+    path = shutil.which("firefox") or shutil.which("firefox-esr")
+    assert path, "Firefox is not on PATH."
+    offline = {
+        "network.captive-portal-service.enabled": False,
+        "network.connectivity-service.enabled": False,
+    }
+    with sync_playwright() as playwright:
+        yield playwright.firefox.launch(
+            channel="moz-firefox", executable_path=path, firefox_user_prefs=offline
+        )
 
 
 class Api:

@@ -194,5 +194,7 @@ def _failure(call: Call, error: Exception) -> ServiceError:
     elif not isinstance(error, MemlaneError):
         logger.error("failed", operation=call.operation.name, space=call.space, exc_info=error)
         error = MemlaneError(f"The worker failed with {type(error).__name__}. See its log.")
+    # What an agent may be told stays on one line, because it can end up in a prompt.
+    message = " ".join(str(error).split()) if "agent" in call.operation.roles else str(error)
     # A header is one line of ASCII, so anything else is percent-encoded.
-    return ServiceError(str(error.code), quote(" ".join(str(error).split()), safe=_PLAIN)[:1500])
+    return ServiceError(str(error.code), quote(message.strip(), safe=_PLAIN)[:1500])

@@ -28,6 +28,6 @@ class Label(Model):
 class Overview(Model):
     days: tuple[Day, ...] = Field(description="Those on which something happened, in order.")
     kinds: tuple[Label, ...]
-    projects: tuple[Label, ...] = Field(description="The 200 most used.")
+    projects: tuple[Label, ...] = Field(description="The 200 most used, by memories or turns.")
     tags: tuple[Label, ...] = Field(description="The 200 most used.")
     position: int

@@ -79,7 +79,7 @@ class Actions:
         use = ToolUse(
             tool=action.tool, arguments=action.arguments, result=f"Action {action_id}: {result}"
         )
-        await retry(partial(threads.record, recorder, action.thread, tool_turn(use)))
+        await retry(partial(threads.record, recorder, action.thread, tool_turn(use, ending)))
         await retry(partial(memlane.finish_action, action_id, ending))
         if ending == "expired":
             return None

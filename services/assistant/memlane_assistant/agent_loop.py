@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
+from typing import Literal
 
 from pydantic_core import from_json, to_json
 
@@ -19,7 +20,7 @@ from memlane_core.llm.chat import Completion, LanguageModel, ToolCall
 from memlane_core.llm.errors import ModelError
 from memlane_core.llm.offline import cost_of
 from memlane_core.llm.providers import Message
-from memlane_schemas.actions import ChatPiece, WaitingAction
+from memlane_schemas.actions import ChatPiece, Ending, WaitingAction
 from memlane_schemas.proposals import Action
 
 Stream = Callable[[ChatPiece], Awaitable[None]]
@@ -136,19 +137,21 @@ class AgentLoop:
         self.called.append(tool.name)
         await self.stream(ChatPiece(kind="tool", text=tool.name))
         arguments: Arguments = {}
+        outcome: Ending | Literal["proposed"]
         try:
             arguments = _arguments(call)
             if tool.name in self.own or self.dependencies.toolbox.allows(tool.name):
-                result = (await self.dependencies.toolbox.run(tool, arguments)).text
+                succeeded, result = await self.dependencies.toolbox.run(tool, arguments)
+                outcome = "succeeded" if succeeded else "failed"
             else:
-                result = await self._propose(tool, arguments)
+                outcome, result = "proposed", await self._propose(tool, arguments)
         except FAILURES as error:
-            result = failure(error).text
+            outcome, result = "failed", failure(error).text
         # Calls of its own tools quote memories and other threads, and a copy of those in this
         # thread would outlive their erasure.
         if tool.name not in self.own:
             use = ToolUse(tool=tool.name, arguments=arguments, result=result)
-            await threads.record(self.memlane, self.thread, tool_turn(use))
+            await threads.record(self.memlane, self.thread, tool_turn(use, outcome))
         return result
 
     async def _propose(self, tool: Tool, arguments: Arguments) -> str:

@@ -212,8 +212,8 @@ class Assistant:
         memlane, turn = inputs.memlane, None
         if agent_loop.text.strip():
             text = agent_loop.text[: limits.TURN_BYTES // 4]
-            cut = bool(agent_loop.cut_short) or text != agent_loop.text
-            turn = transcript.new_turn("assistant", text, synthetic=inputs.alone, partial=cut)
+            cut = agent_loop.cut_short or (None if text == agent_loop.text else "It was too long.")
+            turn = transcript.new_turn("assistant", text, synthetic=inputs.alone, cut_short=cut)
         position = await threads.record(memlane, inputs.thread, *filter(None, [turn]))
         recalled = tuple({(hit.thread, hit.id): hit for hit in inputs.recalled}.values())
         asked = inputs.said.text if inputs.said else ""

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from pydantic import JsonValue, ValidationError
 from pydantic_core import to_json
@@ -14,6 +14,7 @@ from memlane_core.llm.providers import Message
 from memlane_core.text.quoting import for_prompt
 from memlane_core.text.terms import stems
 from memlane_core.text.tokens import cut_to_tokens
+from memlane_schemas.actions import Ending
 from memlane_schemas.base import Model
 from memlane_schemas.recall import Hit
 from memlane_schemas.turns import Turn, TurnRole, TurnView
@@ -33,17 +34,32 @@ class ToolUse(Model):
     result: str
 
 
-def new_turn(role: TurnRole, text: str, *, synthetic: bool = False, partial: bool = False) -> Turn:
+def new_turn(
+    role: TurnRole, text: str, *, synthetic: bool = False, cut_short: str | None = None
+) -> Turn:
+    # A provider's own words, after the colon, may quote the prompt.
+    reason = {"cut_short": cut_short.partition(": ")[0][:200]} if cut_short else {}
     return Turn(
-        id=secrets.token_hex(6), role=role, text=redact(text), synthetic=synthetic, partial=partial
+        id=secrets.token_hex(6),
+        role=role,
+        text=redact(text),
+        synthetic=synthetic,
+        partial=bool(cut_short),
+        metadata=dict(reason),
     )
 
 
-def tool_turn(use: ToolUse) -> Turn:
+def tool_turn(use: ToolUse, outcome: Ending | Literal["proposed"]) -> Turn:
     """Make a tool's turn. It is synthetic, so that a feed's or file's text is never recalled or
     learned from.
     """
-    return Turn(id=secrets.token_hex(6), role="tool", text=use.model_dump_json(), synthetic=True)
+    return Turn(
+        id=secrets.token_hex(6),
+        role="tool",
+        text=use.model_dump_json(),
+        synthetic=True,
+        metadata={"outcome": outcome},
+    )
 
 
 def size(text: str) -> int:

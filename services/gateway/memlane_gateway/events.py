@@ -13,6 +13,7 @@ from memlane_core.log.records import Record, decode
 from memlane_core.log.stream import Log
 from memlane_gateway import replies
 from memlane_gateway.auth import Authenticator
+from memlane_gateway.tasks import Tasks
 from memlane_schemas import subjects
 from memlane_schemas.events import ChangesCommitted
 
@@ -36,10 +37,12 @@ def notice(record: Record, full: bool) -> dict[str, Any] | None:
     return told | {"event": redact_within(event.model_dump(mode="json"))} if full else told
 
 
-def routes(auth: Authenticator, log: Log) -> APIRouter:
+def routes(auth: Authenticator, log: Log, running: Tasks) -> APIRouter:
     router = APIRouter(tags=["events"])
 
-    async def follow(request: Request, space: str, after: int, full: bool) -> AsyncIterator[bytes]:
+    async def follow(
+        request: Request, space: str, after: int, full: bool, tasks: bool
+    ) -> AsyncIterator[bytes]:
         waiting: asyncio.Queue[bytes] = asyncio.Queue(_BUFFERED)
 
         async def read() -> None:
@@ -48,7 +51,12 @@ def routes(auth: Authenticator, log: Log) -> APIRouter:
                     if stored.data and (told := notice(decode(stored), full)):
                         await waiting.put(replies.event(told, position=stored.sequence))
 
-        reading = asyncio.create_task(read())
+        async def watch() -> None:
+            if tasks:
+                async for told in running.watch(space):
+                    await waiting.put(replies.event(told, "tasks"))
+
+        reading, watching = asyncio.create_task(read()), asyncio.create_task(watch())
         try:
             yield replies.event({"position": after}, "open", after)
             while not (reading.done() and waiting.empty()):
@@ -64,6 +72,7 @@ def routes(auth: Authenticator, log: Log) -> APIRouter:
             yield replies.event(replies.problem_of(error), "error")
         finally:
             reading.cancel()
+            watching.cancel()
 
     @router.get("/v1/spaces/{space}/events", summary="Follow the log, as server-sent events")
     async def events(
@@ -71,13 +80,17 @@ def routes(auth: Authenticator, log: Log) -> APIRouter:
         space: str,
         after: Annotated[int | None, Query(ge=0, le=_LAST_POSITION)] = None,
         full: bool = False,
+        tasks: bool = False,
         last_event_id: Annotated[int | None, Header(ge=0, le=_LAST_POSITION)] = None,
     ) -> Response:
         memlane = await auth.require_key(request, space)
         if full and memlane.role != "owner":
             raise Forbidden("full: only the owner may read the events themselves.")
+        if tasks and memlane.role != "owner":
+            raise Forbidden("tasks: only the owner may follow tasks.")
         start = after if last_event_id is None else last_event_id
         start = await log.head() if start is None else start
-        return replies.stream(follow(request, "*" if space == subjects.ALL else space, start, full))
+        followed = "*" if space == subjects.ALL else space
+        return replies.stream(follow(request, followed, start, full, tasks))
 
     return router

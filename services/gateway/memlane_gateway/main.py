@@ -6,7 +6,7 @@ from memlane_core.runtime import worker
 from memlane_core.runtime.worker import Worker
 from memlane_core.transport.keys import Keys
 from memlane_core.transport.service import Handlers
-from memlane_gateway import app, events, hooks, idle_restart, operations, overview, server, sessions
+from memlane_gateway import app, events, hooks, idle_restart, operations, overview, server, sessions, tasks
 from memlane_gateway.auth import Authenticator
 from memlane_gateway.mcp import Mcp
 from memlane_gateway.proxy import routes as proxy
@@ -14,6 +14,7 @@ from memlane_gateway.proxy.memory import ProxyMemory
 from memlane_gateway.proxy.threads import ThreadMatcher
 from memlane_gateway.proxy.upstream import Upstream
 from memlane_gateway.settings import GatewaySettings
+from memlane_gateway.web import keys as key_routes
 from memlane_gateway.web import shell, upload
 
 
@@ -29,15 +30,18 @@ async def wire(gateway: Worker[GatewaySettings]) -> Handlers:
     memory, mcp = ProxyMemory(places, gateway.home, settings), Mcp(auth)
     upstream = Upstream(settings)
     upload.clear_abandoned(gateway.home)
+    running = tasks.Tasks(log)
     routers = [
-        events.routes(auth, log),
+        events.routes(auth, log, running),
+        tasks.routes(auth, running),
+        key_routes.routes(auth),
         overview.routes(auth, log),
         sessions.routes(auth),
         proxy.routes(auth, upstream, memory, settings.proxy_redact),
         mcp.routes(),
-        upload.routes(auth, gateway.home),
+        upload.routes(auth, gateway.home, running),
         # This comes after the others, since it matches any name in a space.
-        operations.routes(auth),
+        operations.routes(auth, running),
         shell.page,
     ]
     hosts = [address.http_host, *split_list(settings.http_allowed_hosts)]

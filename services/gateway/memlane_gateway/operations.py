@@ -2,15 +2,17 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from functools import partial
 
 from fastapi import APIRouter, Request, Response
 from pydantic import ConfigDict, Field
 
 from memlane import spaces
 from memlane.client import Memlane
-from memlane.errors import Forbidden, MemlaneError, NotFound
+from memlane.errors import Forbidden, InvalidRequest, MemlaneError, NotFound
 from memlane.messages import AddMessages
-from memlane_gateway import replies
+from memlane.redaction import redact_within
+from memlane_gateway import replies, tasks
 from memlane_gateway.auth import Authenticator
 from memlane_gateway.metrics import timed
 from memlane_schemas import base, limits, subjects
@@ -59,6 +61,22 @@ async def _narrated(
         calling.cancel()
 
 
+async def _as_task(
+    running: tasks.Tasks, memlane: Memlane, operation: AnyOperation, asked: base.Request
+) -> Response:
+    if memlane.role != "owner" or not operation.slow or operation.every_space:
+        raise InvalidRequest("Only the owner's slow operations on one space can run as tasks.")
+    task = tasks.Task(memlane.space, operation.name, redact_within(asked.model_dump(mode="json")))
+    memlane.progress = partial(running.progress, task)
+    memlane.listener = partial(running.hear, task)
+
+    async def call() -> object:
+        with timed(operation.name):
+            return (await memlane.call(operation, asked)).model_dump(mode="json")
+
+    return tasks.accepted(await running.start(task, call))
+
+
 async def _record(memlane: Memlane, request: Request, name: str) -> int:
     if name == "messages":
         return await memlane.add(**dict(await replies.parse(request, AddMessages)))
@@ -67,7 +85,7 @@ async def _record(memlane: Memlane, request: Request, name: str) -> int:
     return await (memlane if user is None else memlane.for_user(user)).record(**fields)
 
 
-def routes(auth: Authenticator) -> APIRouter:
+def routes(auth: Authenticator, running: tasks.Tasks) -> APIRouter:
     router = APIRouter(include_in_schema=False)  # `openapi` describes these from the declarations
 
     @router.post("/v1/spaces/{space}/{name}")
@@ -88,6 +106,8 @@ def routes(auth: Authenticator) -> APIRouter:
         if getattr(asked, "also", None) and not grant.reaches(subjects.ALL):
             # Recall lets an owner name any space, and this key is the owner of only one.
             memlane = memlane.using(role="agent")
+        if tasks.is_wanted(request):
+            return await _as_task(running, memlane, operation, asked)
         if "text/event-stream" in request.headers.get("accept", ""):
             return replies.stream(_narrated(memlane, operation, asked))
         with timed(name):

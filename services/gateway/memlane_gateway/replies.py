@@ -9,6 +9,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response, StreamingResponse
 
 from memlane.errors import InvalidRequest, MemlaneError, TooLarge
+from memlane_core.transfer.questions import NeedsAnswer
 from memlane_schemas import limits
 from memlane_schemas.base import Model, explain
 
@@ -47,7 +48,11 @@ def problem(code: int, kind: str, message: str) -> dict[str, Any]:
 
 
 def problem_of(error: MemlaneError) -> dict[str, Any]:
-    return problem(error.code, type(error).__name__, str(error))
+    described = problem(error.code, type(error).__name__, str(error))
+    described["error"] |= {"param": error.field, "sentence": error.sentence}
+    if isinstance(error, NeedsAnswer):
+        described["error"]["question"] = error.question.as_json()
+    return described
 
 
 def failure(error: MemlaneError) -> Response:

@@ -35,7 +35,7 @@ def test_a_correction_takes_the_place_and_fields_of_what_it_corrects(story):
 
     assert story.holding(year(2000)) == ["Born in Oslo"]
     assert story.state.memories.entries[right.id].memory.tags == ("bio",)
-    with pytest.raises(Conflict, match=f"already superseded by {right.id}"):
+    with pytest.raises(Conflict, match=f"its newer version, {right.id}"):
         story.agent("remember", text="Born in Bergen", supersedes=wrong.id)
 
 

@@ -1,7 +1,9 @@
+import os
+
 import pytest
 
 from tests.gateway.web import sample
-from tests.support.browser import TIMEOUT_MS, Site, chromium, settled
+from tests.support.browser import TIMEOUT_MS, Site, chromium, firefox, settled
 
 
 def pytest_itemcollected(item):
@@ -13,7 +15,8 @@ def pytest_itemcollected(item):
 def browser(site):
     """One a module: while it is open, Playwright holds the event loop that other tests need."""
     # `site` comes first, so that a fast run is skipped before Playwright takes the loop.
-    with chromium() as launched:
+    launch = firefox if os.environ.get("BROWSER_UNDER_TEST") == "firefox" else chromium
+    with launch() as launched:
         yield launched
 
 

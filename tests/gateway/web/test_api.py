@@ -10,6 +10,7 @@ import pytest
 
 from memlane_gateway import web
 from memlane_gateway.web.upload import UPLOAD_BYTES, clear_abandoned
+from tests.support.browser import Api
 from tests.support.stack import eventually
 from tests.support.turns import turns
 
@@ -39,6 +40,69 @@ def test_the_overview_counts_all_spellings_of_a_project_as_one(api):
         api.remember(text=f"House {number} is sold.", project=project)
 
     assert api.overview()["projects"] == [{"name": "GROSSE  STRASSE", "memories": 2}]
+
+
+def test_a_cursor_in_a_thread_skips_nothing_whichever_turns_are_erased(api):
+    api.turns(thread="t", turns=turns(*(f"Line {number}" for number in range(1, 9))))
+    cursor = api.read_thread(thread="t", limit=4)["next"]
+    back = api.read_thread(thread="t", cursor=cursor)["previous"]
+
+    def ids(cursor):
+        return [turn["id"] for turn in api.read_thread(thread="t", cursor=cursor)["turns"]]
+
+    for turn in ("1", "5"):
+        api.erase(thread="t", turn=turn)
+    assert (ids(cursor), ids(back)) == (["6", "7", "8"], ["2", "3", "4"])
+    api.erase(thread="t", turn="4")
+    assert {"6", "7", "8"} <= set(ids(cursor))
+    assert {"2", "3"} <= set(ids(back))
+
+
+def test_an_error_has_its_kind_its_field_and_a_sentence(api, space):
+    def error(operation, **body):
+        found = api.http.post(f"/v1/spaces/{space}/{operation}", json=body).json()["error"]
+        return found["type"], found["param"], found["sentence"]
+
+    only = "Name may hold only letters, digits, _, -."
+    assert error("edit_block", name="a b", text="x") == ("InvalidRequest", "name", only)
+    assert error("remember") == ("InvalidRequest", "text", "Text is required.")
+    gone = "There is no thread t. It may have been erased."
+    assert error("read_thread", thread="t") == ("NotFound", "thread", gone)
+
+
+async def test_a_task_is_the_owners_in_its_space_and_goes_with_an_erasure(api, site, space):
+    api.turns(thread="t", turns=turns("One", "Two"))
+    path, later = f"/v1/spaces/{space}", {"Prefer": "respond-async"}
+
+    def states():
+        return [task["state"] for task in api.http.get(f"{path}/tasks").json()["tasks"]]
+
+    assert (
+        api.http.post(f"{path}/preview_erasure", json={"thread": "t"}, headers=later).status_code
+        == 202
+    )
+    await eventually(lambda: states() == ["done"])
+    assert api.http.get(f"{path}-other/tasks").json() == {"tasks": []}
+    agent = site.agent(space).http
+    assert [agent.get(f"{path}/{end}").status_code for end in ("tasks", "events?tasks=1")] == [
+        403,
+        403,
+    ]
+
+    api.erase(thread="t", turn="1")
+
+    await eventually(lambda: states() == [])
+
+
+def test_only_the_owner_of_every_space_manages_keys(site, space):
+    for role in ("agent", "owner"):
+        http = Api(site.url, site.new_key(role, space), space).http
+        replies = (
+            http.get("/v1/keys"),
+            http.post("/v1/keys", json={"role": "owner"}),
+            http.delete("/v1/keys/a"),
+        )
+        assert [reply.status_code for reply in replies] == [403] * 3
 
 
 def test_only_an_owner_may_upload(site, space):

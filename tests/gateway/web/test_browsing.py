@@ -22,6 +22,31 @@ def test_search_shows_hits_as_one_types_with_why_and_the_conversation(page, visi
     page.keyboard.press("Enter")
     expect(page.locator(".turn.wanted")).to_contain_text("Backups on my home server stopped")
     expect(page.locator(".turn")).to_have_count(6)
+    expect(page.locator(".turn.wanted")).to_be_focused()
+    expect(page.locator(".turn.wanted mark")).to_have_text("ERR_TLS_CERT_ALTNAME_INVALID")
+    page.keyboard.press("Escape")
+    expect(first).to_be_focused()
+
+    page.get_by_role("searchbox").fill("qwzx vlorp")
+    expect(page.locator(".listing")).to_contain_text("None of these has your words")
+
+
+def test_a_thread_is_found_by_title_and_date_and_a_late_match_is_shown(page, visit, api):
+    late = "The weather was mild all week. " * 40 + "The gate code is ZEBRA77."
+    api.turns(thread="x:1", title="Große Reise", turns=turns(late, at="2020-03-01T09:00:00Z"))
+    api.turns(thread="x:2", title="Kleine Reise", project="p", turns=turns("Hello"))
+    visit("threads?title=reise")
+    rows = page.locator("a.row")
+    expect(rows).to_have_count(2)
+    page.get_by_label("To", exact=True).fill("2020-03-01")
+    expect(rows).to_have_text([re.compile("Große Reise")])
+
+    visit("search?q=ZEBRA77")
+    expect(rows.first).to_contain_text("Große Reise")
+    expect(rows.first.locator("mark")).to_have_text("ZEBRA77")
+    expect(page.get_by_label("Filter by project").locator("option")).to_have_count(2)
+    visit("search?q=ZEBRA77&as=true&on=2020-02-01")
+    expect(page.locator(".listing")).to_contain_text("Nothing found")
 
 
 def test_the_date_control_shows_what_was_true_or_known_on_a_day(page, visit, ada):
@@ -42,7 +67,7 @@ def test_the_date_control_shows_what_was_true_or_known_on_a_day(page, visit, ada
 def test_memories_are_browsed_by_label_and_lead_to_their_turns(page, visit, ada):
     visit("memories", ada)
     rows = page.locator("a.row")
-    page.get_by_label("Filter by project").select_option(label="home-server (3)")
+    page.get_by_label("Filter by project").select_option("home-server")
     page.get_by_label("Filter by kind").select_option("decision")
     expect(rows).to_have_text([re.compile("with restic")])
 
@@ -51,7 +76,7 @@ def test_memories_are_browsed_by_label_and_lead_to_their_turns(page, visit, ada)
     expect(page.locator(".pane")).to_contain_text("for a four-day week")
     expect(page.locator(".timeline li")).to_contain_text(["Tidewatch", "harbour authority"])
 
-    page.get_by_role("link", name="Turn 3 of work").click()
+    page.get_by_role("link", name="I start at Tidewatch").click()
     expect(page.locator(".turn.wanted")).to_contain_text("I start at Tidewatch")
 
 
@@ -61,7 +86,7 @@ def test_a_memory_is_added_corrected_pinned_retracted_restored_and_erased(page, 
     page.get_by_label("Text").fill("Use restic")
     page.locator("dialog").get_by_label("Kind").select_option("decision")
     press(page, "Remember")
-    expect(page.get_by_role("alert")).to_contain_text("rationale")
+    expect(page.get_by_role("alert")).to_contain_text("ationale")
     page.get_by_label("Rationale").fill("It encrypts")
     confirm(page, "Remember")
 
@@ -86,6 +111,33 @@ def test_a_memory_is_added_corrected_pinned_retracted_restored_and_erased(page, 
     confirm(page, "Erase for good")
     expect(page.locator("main")).not_to_contain_text("Use borg")
     assert "Use borg" not in json.dumps(api.list_memories(status="all"))
+
+
+def test_memories_are_linked_and_ended_and_the_graph_follows(page, visit, api):
+    boat = api.remember(text="The boat is blue", valid_from="2020-01-01T12:00:00Z")["id"]
+    shed = api.remember(text="The shed leaks")["id"]
+    visit(f"memories?memory={boat}")
+    press(page, "Link to another memory")
+    page.get_by_label("The shed leaks").check()
+    confirm(page, "Link")
+    expect(page.locator(".linked")).to_contain_text("The shed leaks")
+    press(page, "Unlink")
+    expect(page.locator(".linked")).to_have_count(0)
+
+    visit(f"graph?from={shed}")
+    api.link(source=boat, target=shed)
+    expect(page.locator(".steer")).to_contain_text("2 memories, 1 link")
+    api.retract(id=shed)
+    expect(page.locator(".panel")).to_contain_text("retracted")
+
+    visit(f"memories?memory={boat}")
+    press(page, "Correct")
+    page.get_by_label("No longer true from").fill("2021-06-01")
+    page.get_by_label("Key", exact=True).fill("boat.colour")
+    confirm(page, "Save correction")
+    expect(page.locator(".timeline .meta")).to_contain_text(["2020 to 1 Jun 2021", "Since 1 Jan"])
+    assert api.list_memories(key="boat.colour", valid_at="2021-01-01T00:00:00Z")["total"] == 1
+    assert api.list_memories(status="all", valid_at="2019-01-01T00:00:00Z")["total"] == 0
 
 
 def test_the_graph_grows_from_one_node_a_few_neighbours_at_a_time(page, visit, api):
@@ -136,9 +188,13 @@ def test_a_block_shows_diffs_and_never_overwrites_an_edit_made_meanwhile(page, v
     page.get_by_label("Text").fill("Lives in Rome")
     api.edit_block(name="human", text="Has a cat")
     press(page, "Save")
-    expect(page.get_by_role("alert")).to_contain_text("version")
-    expect(page.get_by_label("Text")).to_have_value("Lives in Rome")
+    expect(page.get_by_role("alert")).to_contain_text("has changed this block meanwhile")
+    expect(page.locator("dialog .diff")).to_contain_text("cat")
     confirm(page, "Cancel")
+    press(page, "Edit")
+    expect(page.get_by_label("Text")).to_have_value("Lives in Rome")
+    press(page, "Save")
+    expect(page.locator(".sheet")).to_have_text("Lives in Rome")
 
     page.locator("li", has_text="Version 1").get_by_role("button").click()
     expect(page.locator(".sheet")).to_have_text("Lives in Oslo")
@@ -149,6 +205,7 @@ def test_a_long_thread_is_read_both_ways_and_erased_in_part_or_whole(page, visit
     api.turns(thread="a/b?c", turns=turns(*said))
     visit(f"threads?{urlencode({'thread': 'a/b?c', 'turn': '25'})}")
     press(page, "Earlier turns")
+    expect(page.locator(".turn", has_text="Line 9")).to_be_focused()
     press(page, "Later turns")
     expect(page.locator(".turn .text")).to_have_count(69)
     press(page, "Later turns")
@@ -157,7 +214,9 @@ def test_a_long_thread_is_read_both_ways_and_erased_in_part_or_whole(page, visit
     page.locator(".turn").last.get_by_role("button").click()
     confirm(page, "Erase for good")
     expect(page.locator(".turn .text")).to_have_text(said[:-1])
+    api.erase(thread="a/b?c", turn="2")
+    expect(page.locator(".pane-head")).to_contain_text("68 turns")
     press(page, "Erase this thread")
-    expect(page.locator("dialog")).to_contain_text("69 turns")
+    expect(page.locator("dialog")).to_contain_text("the thread “a/b?c”")
     confirm(page, "Erase for good")
     expect(page.locator(".listing")).to_contain_text("No conversations yet")

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import Site
+from tests.support.browser import Site, press
 from tests.support.model_server import ModelServer, Say
 from tests.support.stack import Stack
 from tests.support.turns import turns
@@ -29,6 +29,7 @@ def fresh_script(model):
 
 def say(page, text):
     page.get_by_label("Message").fill(text)
+    expect(page.get_by_role("button", name="Send")).to_be_enabled()
     page.keyboard.press("Enter")
 
 
@@ -52,11 +53,26 @@ def test_an_answer_streams_in_and_can_be_stopped(page, visit, model):
     visit("chat")
     say(page, "Go on")
     expect(page.locator(".turn.assistant")).to_contain_text("So far.")
+    page.reload()
+    expect(page.locator(".turn.assistant")).to_contain_text("So far.")
 
     page.get_by_role("button", name="Stop").click()
 
     expect(page.get_by_role("button", name="Send")).to_be_visible()
     expect(page.get_by_role("log")).not_to_contain_text("The end.")
+    page.reload()
+    expect(page.locator(".turn.assistant")).to_contain_text("The owner stopped it.")
+
+
+def test_a_missing_answer_is_explained_and_asked_for_again(page, visit, model):
+    model.script.extend(["", "Here I am."])
+    visit("chat")
+    say(page, "Hello")
+    expect(page.get_by_role("log")).to_contain_text("empty answer")
+
+    press(page, "Ask again")
+
+    expect(page.locator(".turn.assistant")).to_contain_text("Here I am.")
 
 
 def test_an_action_runs_only_once_it_is_allowed(page, visit, model, tmp_path):
@@ -66,12 +82,14 @@ def test_an_action_runs_only_once_it_is_allowed(page, visit, model, tmp_path):
     visit("chat")
     say(page, "Make the file")
     expect(page.locator("pre")).to_contain_text(f"touch {made}")
+    expect(page.locator(".tool .badge")).to_have_text(["asked to run"])
     assert not made.exists()
 
     page.get_by_role("button", name="Allow").click()
 
     expect(page.locator(".turn.assistant").last).to_contain_text("It is there.")
     expect(page.locator("pre")).to_have_count(0)
+    expect(page.locator(".tool .badge")).to_have_text(["asked to run", "ran"])
 
 
 def test_parked_work_is_shown_and_retried(page, visit, api, model):

@@ -12,7 +12,7 @@ def test_every_view_fits_a_phone_and_an_empty_space_says_what_to_do(page, visit,
     for view in VIEWS:
         visit(view, ada)
         assert page.evaluate(too_wide) == 0, view
-    for view in ("search", "memories", "review", "graph", "threads"):
+    for view in ("about", "search", "context", "memories", "review", "graph", "threads"):
         visit(view)
         expect(page.locator(".empty:visible p")).not_to_be_empty()
 
@@ -21,6 +21,10 @@ def test_every_view_fits_a_phone_and_an_empty_space_says_what_to_do(page, visit,
     expect(page.locator(".listing")).to_be_hidden()
     press(page, "Back")
     expect(page.locator(".listing")).to_be_visible()
+    page.go_back()
+    expect(page.locator(".split.open")).to_have_count(0)
+    press(page, "More")
+    expect(page.get_by_role("link", name="Import", exact=True)).to_be_in_viewport()
 
 
 def test_the_theme_follows_the_system_until_it_is_switched(page, visit):
@@ -49,11 +53,31 @@ def test_keys_lead_from_view_to_view_without_acting_on_the_way(page, visit, api,
 
 def test_chat_without_a_model_says_what_to_set(page, visit):
     visit("chat")
-    expect(page.locator(".notice")).to_contain_text("MEMLANE_MODEL")
+    expect(page.locator(".notice")).to_contain_text("Choose one in Settings")
+    expect(page.get_by_role("button", name="Send")).to_be_disabled()
+
+
+def test_drafts_survive_a_reload_and_stay_in_their_space(page, visit, site, space):
+    visit("sql")
+    page.get_by_label("Query").fill("SELECT 'mine'")
+    visit("memories")
+    press(page, "New memory")
+    page.get_by_label("Text").fill("Half a thought")
+
+    page.reload()
+
+    press(page, "New memory")
+    expect(page.get_by_label("Text")).to_have_value("Half a thought")
+    visit("sql", f"{space}-other")
+    expect(page.get_by_label("Query")).not_to_have_value("SELECT 'mine'")
+    visit("sql")
+    expect(page.get_by_label("Query")).to_have_value("SELECT 'mine'")
+    page.goto(f"{site.url}/#/No-Such/sql")
+    expect(page.locator(".toast")).to_contain_text("There is no space No-Such")
 
 
 def test_the_shell_names_every_module_that_the_first_view_loads(page, visit):
-    visit("search")
+    visit("about")
     names = "(found) => found.map((each) => each.href ?? each.name)"
     preloaded = page.eval_on_selector_all("[rel=modulepreload]", names)
     fetched = page.evaluate(f"({names})(performance.getEntriesByType('resource'))")

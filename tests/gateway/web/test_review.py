@@ -5,6 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.support.browser import confirm, current, press
+from tests.support.turns import turns
 
 
 def test_review_by_keyboard_approves_edits_and_rejects_what_arrives_live(page, visit, api, helper):
@@ -46,15 +47,55 @@ def test_bulk_approval_takes_only_what_was_ticked(page, visit, api, helper):
     assert current(api) == ["One boat", "Two sheds"]
 
 
+def test_a_group_is_selected_whole_and_a_double_click_approves_one(page, visit, api, helper):
+    for number in range(45):
+        helper.remember(text=f"Berth {number} is taken", group="berths")
+    visit("review")
+
+    page.get_by_role("button", name="Approve").first.dblclick(delay=150)
+    expect(page).to_have_title("(44) Review · Memlane")
+    page.get_by_role("button", name="Select its group").first.click()
+
+    expect(page.get_by_role("button", name="Approve 44")).to_be_visible()
+    assert current(api) == ["Berth 0 is taken"]
+
+
+def test_what_sleep_proposes_reaches_review_and_its_links_reach_the_graph(page, visit, api):
+    said = (
+        "My sister Ingrid lives in Bergen.",
+        "My sister Ingrid is a nurse, and I visit her often.",
+    )
+    api.turns(thread="t", turns=turns(*said))
+    api.remember(text="Ingrid has a birthday in May.")
+    api.configure(policy="review")
+    assert api.sleep()["proposed"]
+    visit("review")
+    expect(page.locator(".proposal").first).to_contain_text("From sleep")
+
+    page.keyboard.press("*")
+    page.keyboard.press("a")
+
+    expect(page.locator(".empty")).to_contain_text("Nothing is waiting")
+    api.configure(policy="auto")
+    api.sleep()
+    visit("graph")
+    page.locator(".panel .row", has_text="sister").click()
+    expect(page.locator(".panel .list")).to_contain_text("birthday in May")
+    visit("activity")
+    page.locator("section", has_text="Sleep reports").locator("td button").last.click()
+    expect(page.locator("dialog")).to_contain_text("Ingrid")
+
+
 def test_review_shows_what_would_change_and_the_exact_call(page, visit, api, helper):
     old = api.remember(text="The boat is blue")["id"]
     helper.remember(text="The boat is green", supersedes=old)
-    helper.edit_block(name="human", text="Sails on Sundays")
+    helper.edit_block(name="human", text="Sails on Sundays", limit=9000)
     call = {"tool": "shell", "arguments": {"command": "ls \u202efdp.sh"}, "thread": "t"}
     api.propose_action(action=call | {"expires_at": "2999-01-01T00:00:00Z"})
 
     visit("review")
 
+    expect(page.locator(".proposal .notice")).to_contain_text("size limit of 9,000")
     expect(page.locator("del")).to_have_text("blue")
     expect(page.locator("ins")).to_have_text(["green", "Sails on Sundays"])
     expect(page.locator("pre")).to_contain_text(r'"command": "ls \u202efdp.sh"')

@@ -16,8 +16,8 @@ def test_the_link_of_open_signs_in_once_and_leaves_no_token_behind(page, context
     link = site.stack.json("open", "--space=web-link")["url"]
 
     page.goto(link)
-    settled(page, "search")
-    assert page.url == f"{site.url}/#/web-link/search"
+    settled(page, "about")
+    assert page.url == f"{site.url}/#/web-link/about"
     assert page.evaluate("document.cookie") == ""
 
     press(page, "Sign out")
@@ -38,7 +38,10 @@ def test_a_pasted_key_signs_in_only_an_owner_and_only_to_its_space(page, context
 
     page.get_by_role("link", name="Activity").click()
     settled(page, "activity")
-    expect(page.get_by_label("Space").locator("option")).to_have_text([space])
+    expect(page.get_by_role("alert")).to_have_count(0)
+    page.get_by_role("link", name="Settings").click()
+    settled(page, "settings")
+    expect(page.get_by_label("Space", exact=True).locator("option")).to_have_text([space])
     expect(page.get_by_role("alert")).to_have_count(0)
 
 
@@ -75,6 +78,8 @@ def test_stored_text_stays_text_in_every_view(page, visit, api, helper):
     for view, params in {
         "search": {"q": MARKUP},
         "memories": {"memory": memory},
+        "about": {},
+        "context": {"q": MARKUP},
         "review": {},
         "graph": {"from": memory},
         "blocks": {"block": "human"},

@@ -2,6 +2,7 @@
 
 import json
 import re
+from datetime import UTC, datetime, timedelta
 
 from playwright.sync_api import expect
 
@@ -26,13 +27,48 @@ def test_activity_charts_the_space_and_steers_sleep_and_jobs(page, visit, api):
     assert api.list_jobs(id=job)["jobs"][0]["status"] == "paused"
 
     press(page, "Sleep now")
-    confirm(page, "Close")
+    expect(page.locator(".work")).to_be_visible()
+    page.reload()
+    expect(page.locator(".work")).to_contain_text("3 turns sorted")
     expect(page.locator("section", has_text="Sleep reports").locator("tbody tr")).to_have_count(1)
+
+
+def test_a_reminder_is_added_and_shown_when_it_comes_due(page, visit, api):
+    visit("activity")
+    press(page, "New reminder")
+    page.get_by_label("Text").fill("Call the dentist")
+    page.get_by_label("When").fill("2999-07-01T09:00")
+    confirm(page, "Add")
+    assert api.list_jobs(kind="reminder")["jobs"][0]["timezone"] == "Europe/Oslo"
+    expect(page.get_by_role("row", name="dentist")).to_contain_text("09:00 Europe/Oslo")
+
+    api.add_job(
+        text="Take the bread out", at=(datetime.now(UTC) + timedelta(seconds=2)).isoformat()
+    )
+
+    expect(page.locator(".reminder")).to_contain_text("Take the bread out")
+    expect(page.get_by_role("row", name="bread")).to_contain_text("due since")
+    press(page, "Done")
+    expect(page.locator(".reminder")).to_have_count(0)
+
+
+def test_an_import_asks_its_question_and_its_report_outlives_a_reload(page, visit, api):
+    line = {"thread": "t", "id": "1", "role": "user", "text": "Hello", "at": "03/04/2020 09:00"}
+    file = {"name": "a.jsonl", "mimeType": "text/plain", "buffer": json.dumps(line).encode()}
+    visit("import")
+    page.get_by_label("Choose files").set_input_files(file)
+
+    page.locator(".work .chip").first.click()
+
+    expect(page.locator(".work .badge")).to_have_text(["imported"])
+    page.reload()
+    expect(page.get_by_role("row", name="Turns")).to_be_visible()
+    assert api.describe()["turns"] == 1
 
 
 def test_erasing_a_space_needs_its_name(page, visit, api, space):
     api.remember(text="The boat is blue")
-    visit("activity")
+    visit("settings")
     press(page, "Erase this space")
     press(page, "Erase for good")
     expect(page.locator("dialog").get_by_role("alert")).to_contain_text("name")
@@ -40,13 +76,19 @@ def test_erasing_a_space_needs_its_name(page, visit, api, space):
 
     page.get_by_label("to confirm").fill(space)
     confirm(page, "Erase for good")
-    expect(page.locator("main")).to_contain_text("Nothing is remembered here yet")
+    expect(page.locator("main")).to_contain_text("does not know you yet")
 
 
 def test_the_sql_box_gives_rows_or_the_reason(page, visit, ada):
     visit("sql", ada)
     for query, found, text in (
         ("SELECT count(*) AS n, 0 AS zero FROM turns", "td", ["32", "0"]),
+        (
+            "SELECT 9007199254740993, INTERVAL 90 SECOND, 'nan'::DOUBLE",
+            "td",
+            ["9007199254740993", "90 seconds", "nan"],
+        ),
+        ("SELECT nope FROM turns", "[role=alert]", [re.compile(r"\nLINE 1")]),
         ("DROP TABLE memories", "[role=alert]", [re.compile("read-only")]),
     ):
         page.get_by_label("Query").fill(query)

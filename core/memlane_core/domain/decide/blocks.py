@@ -39,7 +39,10 @@ def next_version(
 
 def check_version(block: Block, version: int | None) -> None:
     if version not in (None, block.version):
-        raise Conflict(f"version: the block is at {block.version}, not {version}")
+        raise Conflict(
+            f"version: the block has changed since you read version {version}. "
+            f"Read version {block.version}, and save again"
+        )
 
 
 def _unless_same(block: Block, written: BlockWritten) -> Decision:

@@ -27,7 +27,10 @@ def check_replaceable(old: MemoryEntry, field: str, since: datetime | None = Non
     """A past period can be corrected or divided. A version that has been replaced cannot."""
     superseded = old.latest.superseded
     if superseded and (not superseded.since or (since and micros(since) >= old.latest.end)):
-        raise Conflict(f"{field}: {old.memory.id} is already superseded by {superseded.by}")
+        raise Conflict(
+            f"{field}: this memory has since been replaced. Change its newer version, "
+            f"{superseded.by}, instead"
+        )
 
 
 def succeeds(command: Remember, old: MemoryEntry) -> bool:

@@ -5,10 +5,12 @@ import fcntl
 import os
 import shutil
 from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import JSONResponse
@@ -16,7 +18,10 @@ from fastapi.responses import JSONResponse
 from memlane import spaces
 from memlane.errors import InvalidRequest, MemlaneError, TooLarge, from_code
 from memlane.home import Home
+from memlane.requests import Progress
 from memlane_core.transfer.in_child import import_in_child
+from memlane_core.transfer.questions import Answers, NeedsAnswer
+from memlane_gateway import tasks
 from memlane_gateway.auth import Authenticator
 from memlane_schemas import subjects
 
@@ -49,12 +54,32 @@ async def _save(chunks: AsyncIterator[bytes], path: Path) -> None:
         raise TooLarge(f"The upload could not be stored: {error.strerror}.") from error
 
 
-async def _import(path: Path, space: str, export_jobs: bool) -> Response:
+async def _import(
+    path: Path, space: str, answers: Answers, export_jobs: bool, progress: Progress | None = None
+) -> dict[str, Any]:
     try:
         async with _ONE_AT_A_TIME:
-            report = await import_in_child(space, path, export_jobs=export_jobs)
+            return await import_in_child(
+                space, path, export_jobs=export_jobs, answers=answers, progress=progress
+            )
     except MemlaneError as error:  # The caller knows the file by its name alone.
-        raise from_code(error.code, str(error).replace(f"{path.parent}/", "")) from error
+        raise _without_folder(error, path.parent) from error
+
+
+def _without_folder(error: MemlaneError, folder: Path) -> MemlaneError:
+    if isinstance(error, NeedsAnswer):
+        question = error.question
+        return NeedsAnswer(replace(question, text=question.text.replace(f"{folder}/", "")))
+    return from_code(error.code, str(error).replace(f"{folder}/", ""))
+
+
+def _whole(report: dict[str, Any]) -> Response:
+    """A caller who waits for the reply may look at nothing but its status."""
+    if report["incomplete"]:
+        raise InvalidRequest(
+            f"Only part of {', '.join(report['incomplete'])} could be imported, because it is cut "
+            "short or damaged. Importing a whole copy adds the rest."
+        )
     return JSONResponse(report)
 
 
@@ -79,7 +104,7 @@ def clear_abandoned(home: Home) -> None:
             shutil.rmtree(folder)
 
 
-def routes(auth: Authenticator, home: Home) -> APIRouter:
+def routes(auth: Authenticator, home: Home, running: tasks.Tasks) -> APIRouter:
     router = APIRouter(dependencies=[Depends(auth.require_owner)])
 
     @router.post(
@@ -88,17 +113,39 @@ def routes(auth: Authenticator, home: Home) -> APIRouter:
         openapi_extra={"requestBody": {"required": True, "content": _BINARY}},
     )
     async def import_upload(
-        space: str, name: Annotated[str, Query(description="The file's name.")], request: Request
+        request: Request,
+        space: str,
+        name: Annotated[str, Query(description="The file's name.")],
+        user: Annotated[str | None, Query(description="Whose data to take.")] = None,
+        day_first: Annotated[bool | None, Query(description="How to read 03/04.")] = None,
+        owner_name: Annotated[str | None, Query(description="Which speaker is you.")] = None,
     ) -> Response:
         spaces.checked(space)
         owns_host = (await auth.identify(request)).reaches(subjects.ALL)
         _check_size(int(request.headers.get("content-length", 0)))
         home.run.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=_PREFIX, dir=home.run) as folder, _locked(Path(folder)):
+        answers = Answers(user=user, day_first=day_first, owner_name=owner_name)
+        with ExitStack() as held:
+            folder = Path(held.enter_context(TemporaryDirectory(prefix=_PREFIX, dir=home.run)))
+            held.enter_context(_locked(folder))
             # A note is known by its folder's name, so that must be the same each time.
-            path = Path(folder).resolve().joinpath("uploads", _file_name(name))
+            path = folder.resolve().joinpath("uploads", _file_name(name))
             path.parent.mkdir()
             await _save(request.stream(), path)
-            return await _import(path, space, export_jobs=owns_host)
+            if not tasks.is_wanted(request):
+                return _whole(await _import(path, space, answers, owns_host))
+            given = {code: answer for code, answer in answers.items() if answer is not None}
+            task = tasks.Task(
+                space, "import", {"name": name, "answers": given}, step="Waiting for its turn"
+            )
+
+            async def work() -> Any:
+                with handed_over:
+                    progress = partial(running.progress, task)
+                    return await _import(path, space, answers, owns_host, progress)
+
+            await running.start(task, work)
+            handed_over = held.pop_all()  # The work begins only once this request yields.
+            return tasks.accepted(task)
 
     return router

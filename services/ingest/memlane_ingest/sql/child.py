@@ -15,6 +15,7 @@ from memlane_ingest.sql import errors
 from memlane_schemas.limits import SQL_RESULT_BYTES
 
 # A PIVOT is a MULTI, since it first makes a temporary type. The file is read-only in any case.
+_UNITS = ("months", "days", "seconds")
 _READING = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN, duckdb.StatementType.MULTI)
 
 
@@ -35,10 +36,22 @@ def _open(job: dict[str, Any], memory_mb: int) -> duckdb.DuckDBPyConnection:
     return connection
 
 
+def _finite(value: object) -> object:
+    """Spell out NaN and the infinities, which JSON would give as null."""
+    if isinstance(value, list | tuple):
+        return [_finite(each) for each in value]
+    if isinstance(value, dict):
+        return {name: _finite(each) for name, each in value.items()}
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+
 def _plain(value: object) -> object:
     if isinstance(value, decimal.Decimal):  # DuckDB gives a sum of integers as a decimal.
         whole = value == value.to_integral_value()
         return orjson.Fragment(str(int(value))) if whole else float(value)
+    if isinstance(value, pa.MonthDayNano):
+        parts = zip((value.months, value.days, value.nanoseconds / 1e9), _UNITS, strict=True)
+        return " ".join(f"{size:.15g} {unit}" for size, unit in parts if size) or "0 seconds"
     return value.hex() if isinstance(value, bytes) else str(value)
 
 
@@ -62,9 +75,11 @@ def _value(scalar: pa.Scalar) -> object:
 
 def _values(column: pa.Array) -> list[object]:
     try:
-        return list(column.to_pylist())
+        values = list(column.to_pylist())
     except (OverflowError, ValueError):
-        return list(map(_value, column))
+        values = list(map(_value, column))
+    has_floats = any(name in str(column.type) for name in ("double", "float"))
+    return list(map(_finite, values)) if has_floats else values
 
 
 def _rows(connection: duckdb.DuckDBPyConnection, job: dict[str, Any]) -> dict[str, object]:

@@ -32,15 +32,18 @@ _COUNTS = f"""
     SELECT field, name, count(*) AS memories FROM carried GROUP BY field, name
     QUALIFY row_number() OVER (PARTITION BY field ORDER BY memories DESC, name) <= {_LABELS}
     ORDER BY memories DESC, name"""
-_PROJECTS = """SELECT project, count(*) AS memories FROM current_memories
-               WHERE space = ? AND project IS NOT NULL GROUP BY project ORDER BY project"""
+_PROJECTS = """
+    SELECT project, sum(memories)::BIGINT AS memories FROM (
+        SELECT project, 1 AS memories FROM current_memories WHERE space = $space
+        UNION ALL SELECT DISTINCT project, 0 FROM turns WHERE space = $space
+    ) WHERE project IS NOT NULL GROUP BY project ORDER BY project"""
 
 
 async def _projects(database: Database, space: str) -> list[dict[str, object]]:
     """Count each project under the first of its spellings."""
     names: dict[str | None, str] = {}
     counts: Counter[str] = Counter()
-    for row in (await database.query(_PROJECTS, [space])).to_pylist():
+    for row in (await database.query(_PROJECTS, {"space": space})).to_pylist():
         counts[names.setdefault(scope(row["project"]), row["project"])] += row["memories"]
     return [{"name": name, "memories": count} for name, count in counts.most_common(_LABELS)]
 

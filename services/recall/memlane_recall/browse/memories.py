@@ -49,6 +49,14 @@ def list_memories(reading: LockedSpace, asked: ListMemories, room: int) -> Memor
         valid_at = micros(asked.valid_at) if asked.valid_at else present(space)
         mask &= space.memories.holding(valid_at, known_at)
 
+    def covers_the_time(entry: MemoryEntry) -> bool:
+        """A version that was withdrawn is judged by the period that it claimed."""
+        if asked.status == "current" or not asked.valid_at:
+            return True
+        view = memory_view(state, entry, known_at)
+        start, end = view.valid_from, view.holds_until if view.in_force else view.valid_to
+        return (start or view.recorded_at) <= asked.valid_at and not (end and end <= asked.valid_at)
+
     def listed(entry: MemoryEntry) -> bool:
         revision = entry.standing(known_at)
         return (
@@ -57,6 +65,7 @@ def list_memories(reading: LockedSpace, asked: ListMemories, room: int) -> Memor
             and asked.key in (None, entry.memory.key)
             and (asked.tag is None or asked.tag in entry.memory.tags)
             and entry.recorded.position > asked.after_position
+            and covers_the_time(entry)
         )
 
     entries = state.memories.in_order

@@ -3,11 +3,13 @@
 import numpy as np
 
 from memlane.errors import NotFound
-from memlane_core.base.arrays import Ints
-from memlane_core.base.times import NEVER
-from memlane_recall.browse.paging import page, place
+from memlane_core.base.arrays import Ints, Mask
+from memlane_core.base.times import NEVER, micros
+from memlane_recall.browse import turn_cursors
+from memlane_recall.browse.paging import page
+from memlane_recall.browse.turn_cursors import Gap
 from memlane_recall.index.cache import LockedSpace
-from memlane_recall.index.turns import TurnIndex
+from memlane_recall.index.turns import Labels, TurnIndex
 from memlane_schemas.turns import ListThreads, ReadThread, Thread, Threads, ThreadView, TurnView
 
 
@@ -29,13 +31,31 @@ def _thread_view(turns: TurnIndex, versions: Ints) -> ThreadView:
     )
 
 
+def _having_words(labels: Labels, words: str) -> Mask:
+    """Return the rows whose label holds each of the words, whatever their case."""
+    wanted = words.casefold().split()
+    folded = ((name or "").casefold() for name in labels.names)
+    found = np.array([all(word in name for word in wanted) for name in folded])
+    return found[labels.codes.values]
+
+
 def list_threads(reading: LockedSpace, asked: ListThreads, room: int) -> Threads:
     turns = reading.space.turns
     codes, count = turns.thread.codes.values, len(turns.thread.names)
     matches = turns.position.values > asked.after_position
     if asked.source:
         matches &= turns.source.equals(asked.source)
+    if asked.since:
+        matches &= turns.said_at.values >= micros(asked.since)
+    if asked.until:
+        matches &= turns.said_at.values <= micros(asked.until)
     listed = np.bincount(codes[matches], minlength=count) > 0
+    if asked.title:
+        titled = _having_words(turns.title, asked.title) | _having_words(turns.thread, asked.title)
+        listed &= np.bincount(codes[titled], minlength=count) > 0
+    if asked.threads:
+        named = [turns.thread.code_of.get(name, 0) for name in asked.threads]
+        listed &= np.isin(np.arange(count), named)
     if asked.project:
         listed[codes[~turns.project.seen_from(asked.project)]] = False
     last_at = np.full(count, np.iinfo(np.int64).min)
@@ -58,15 +78,17 @@ def read_thread(reading: LockedSpace, asked: ReadThread, room: int) -> Thread:
     space, turns = reading.space, reading.space.turns
     rows = turns.in_order(asked.thread, turns.current())
     if not len(rows):
-        raise NotFound(f"thread: there is no thread {asked.thread}")
-    start = max(place(asked) or 0, 0)
-    if asked.around and not asked.cursor:
+        raise NotFound(f"thread: there is no thread {asked.thread}. It may have been erased")
+    gap = Gap(0, backwards=False)
+    if asked.cursor:
+        gap = turn_cursors.read(turns, rows, asked.cursor)
+    elif asked.around:
         found = np.flatnonzero(rows == space.turn_versions.find(asked.thread, asked.around))
         if not len(found):
             raise NotFound(f"around: the thread has no turn {asked.around}")
-        start = max(int(found[0]) - asked.limit // 2, 0)
-    elif asked.latest and not asked.cursor:
-        start = max(len(rows) - asked.limit, 0)
+        gap = Gap(max(int(found[0]) - asked.limit // 2, 0), backwards=False)
+    elif asked.latest:
+        gap = Gap(max(len(rows) - asked.limit, 0), backwards=False)
 
     def view(number: int) -> TurnView:
         turn, most = turns.view(int(rows[number])), room // 8
@@ -74,14 +96,16 @@ def read_thread(reading: LockedSpace, asked: ReadThread, room: int) -> Thread:
         return turn.model_copy(update=cut) if len(turn.text) > most else turn
 
     from_start = asked.model_copy(update={"cursor": None})
-    shown, cursor = page(range(start, len(rows)), int, view, from_start, room, descending=False)
+    places = range(gap.place) if gap.backwards else range(gap.place, len(rows))
+    shown, _ = page(places, int, view, from_start, room, descending=gap.backwards)
+    start = gap.place - len(shown) if gap.backwards else gap.place
     return Thread(
         thread=_thread_view(turns, np.flatnonzero(turns.thread.equals(asked.thread))),
-        turns=shown,
+        turns=shown[::-1] if gap.backwards else shown,
         fiction=space.state.threads.fiction.get(asked.thread),
         summary=space.state.threads.summaries.get(asked.thread),
-        previous=str(max(start - asked.limit, 0)) if start else None,
-        next=cursor,
+        previous=turn_cursors.write(turns, rows, Gap(start, backwards=True)),
+        next=turn_cursors.write(turns, rows, Gap(start + len(shown), backwards=False)),
         total=len(rows),
         position=reading.position,
     )

@@ -1,9 +1,11 @@
 // Signs in, then shows the view that the address names. Each view is a module, loaded on first use.
 
+import { closeDialogs } from "./lib/dialog.js";
 import { fill } from "./lib/dom.js";
 import { followSpace } from "./lib/news.js";
-import { View, address, readAddress } from "./lib/view.js";
-import { failure } from "./lib/widgets.js";
+import { updateSlots } from "./lib/slots.js";
+import { SPACE_NAME, View, address, readAddress } from "./lib/view.js";
+import { failure, toast, toasts } from "./lib/widgets.js";
 import { Frame, VIEWS } from "./parts/frame.js";
 import { session } from "./parts/sign-in.js";
 
@@ -13,16 +15,20 @@ let view;
 
 async function route() {
   let { space, name, params } = readAddress();
-  if (!space || !VIEWS.has(name)) {
-    space ??= frame.session.space ?? localStorage.getItem("space") ?? "default";
-    name = "search";
-    history.replaceState(null, "", address(space, name, params));
+  const isUsable = (each) =>
+    SPACE_NAME.test(each ?? "") && [null, each].includes(frame.session.space);
+  const refused = !isUsable(space) && space;
+  if (!isUsable(space) || !VIEWS.has(name)) {
+    space = [space, frame.session.space, localStorage.getItem("space"), "default"].find(isUsable);
+    [name, params] = ["about", {}];
+    history.replaceState(null, "", address(space, name));
   }
+  if (view?.space !== space) fill(toasts);
+  if (refused) toast(`There is no space ${refused} that you can open, so this is ${space}.`, "bad");
   if (view?.space === space && view.name === name) return view.move(params);
   view?.leave();
-  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  closeDialogs();
   const shown = (view = new View({ session: frame.session, space, name, params }));
-  localStorage.setItem("space", space);
   frame.show(space, name);
   followSpace(space);
   const module = await import(`./views/${name}.js`).catch((error) => ({
@@ -49,16 +55,17 @@ function acceptDrops() {
     event.preventDefault();
     delete document.body.dataset.drop;
     const [files, { space }] = [[...event.dataTransfer.files], view];
-    (await import("./views/import.js")).importFiles(space, files);
+    (await import("./parts/importing.js")).importFiles(space, files);
     location.hash = address(space, "import");
   });
 }
 
 const { login: token, space } = Object.fromEntries(link());
-if (token) history.replaceState(null, "", space ? address(space, "search") : location.pathname);
+if (token) history.replaceState(null, "", space ? address(space, "about") : location.pathname);
 // A link that is opened in this tab changes only the fragment, which loads nothing by itself.
 addEventListener("hashchange", () => (link().has("login") ? location.reload() : frame && route()));
 frame = new Frame(await session(token));
 addEventListener("unauthorised", () => location.reload());
+for (const news of ["resumed", "erased"]) addEventListener(news, () => updateSlots(document.body));
 acceptDrops();
 route();

@@ -6,17 +6,20 @@ const FROM_THE_PAGE = { "X-Memlane-Page": "1" };
 const STREAM = { Accept: "text/event-stream" };
 const UNREACHABLE = "Memlane does not answer. Start it with `memlane up --detach`.";
 
+export const EVERY_SPACE = "ALL";
+
+/** An error of the API. Its message is the sentence for people, and `field` is the one at fault. */
 export class Refusal extends Error {
-  constructor({ message, code }) {
-    super(message);
-    this.code = code;
+  constructor({ message, sentence, code = 503, param }) {
+    super(sentence ?? message);
+    Object.assign(this, { code, field: param });
   }
 }
 
 function refusal(status, text) {
   if (status === 401) dispatchEvent(new Event("unauthorised"));
   try {
-    return new Refusal({ message: JSON.parse(text).error.message, code: status });
+    return new Refusal({ ...JSON.parse(text).error, code: status });
   } catch {
     return new Refusal({ message: `The server answered with status ${status}.`, code: status });
   }
@@ -35,7 +38,7 @@ export async function send(method, path, { body, headers, signal } = {}) {
 export const get = async (path, options) => (await send("GET", path, options)).json();
 
 /** The gateway's server-sent events. EventSource can neither post nor add a header. */
-export async function* events(response) {
+async function* events(response) {
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";
   for (let read; !(read = await reader.read()).done;) {
@@ -49,33 +52,40 @@ export async function* events(response) {
 }
 
 export const follow = async (space, signal) =>
-  events(await send("GET", `v1/spaces/${space}/events`, { headers: STREAM, signal }));
+  events(await send("GET", `v1/spaces/${space}/events?tasks=true`, { headers: STREAM, signal }));
 
-/** `hear`, if given, gets each event that the operation streams before its reply. */
-export async function operate(space, operation, body = {}, { signal, hear } = {}) {
-  const path = `v1/spaces/${space}/${operation}`;
-  const response = await send("POST", path, { body, signal, headers: hear && STREAM });
-  if (!hear) return response.json();
-  for await (const { name, data } of events(response)) {
-    if (name === "reply") return data;
-    if (name === "error") throw new Refusal(data.error);
-    hear(name, data);
-  }
-  throw new Refusal({ message: "The answer broke off." });
+export async function operate(space, operation, body = {}, { signal } = {}) {
+  return (await send("POST", `v1/spaces/${space}/${operation}`, { body, signal })).json();
 }
 
-/** By XMLHttpRequest, since fetch does not tell how much of a body has been sent. */
-export function upload(space, file, sent) {
+/**
+ * Sends a file to be imported, and gives the task that imports it. It uses XMLHttpRequest, since
+ * fetch does not tell how much of a body has been sent.
+ */
+export async function upload(space, file, answers, sent) {
+  await file
+    .slice(0, 1)
+    .arrayBuffer()
+    .catch(() => {
+      throw new Refusal({
+        message: "It cannot be read. A folder has to be zipped first.",
+        code: 400,
+      });
+    });
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest();
-    request.open("POST", `v1/spaces/${space}/import?${new URLSearchParams({ name: file.name })}`);
-    const headers = { ...FROM_THE_PAGE, "Content-Type": "application/octet-stream" };
+    const query = new URLSearchParams({ name: file.name, ...answers });
+    request.open("POST", `v1/spaces/${space}/import?${query}`);
+    const headers = {
+      ...FROM_THE_PAGE,
+      "Content-Type": "application/octet-stream",
+      Prefer: "respond-async",
+    };
     for (const header of Object.entries(headers)) request.setRequestHeader(...header);
-    request.upload.onprogress = ({ loaded, total }) => sent(loaded / total);
-    request.onerror = () =>
-      reject(new Refusal({ message: "It could not be sent. A folder has to be zipped first." }));
+    request.upload.onprogress = ({ loaded, total }) => sent(loaded, total);
+    request.onerror = () => reject(new Refusal({ message: UNREACHABLE }));
     request.onload = () =>
-      request.status === 200
+      request.status === 202
         ? resolve(JSON.parse(request.responseText))
         : reject(refusal(request.status, request.responseText));
     request.send(file);

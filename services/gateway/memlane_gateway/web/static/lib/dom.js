@@ -31,6 +31,19 @@ export function keyIsTaken(event) {
   return event.ctrlKey || event.metaKey || event.altKey || Boolean(event.target.closest(typing));
 }
 
+/** Runs `work` now, or once more after the run that is under way. */
+export function oneAtATime(work) {
+  let running = false;
+  let wanted = false;
+  return async function run() {
+    wanted = running;
+    if (running) return;
+    running = true;
+    await work().finally(() => (running = false));
+    if (wanted) run();
+  };
+}
+
 /** Runs `work` at once, then at most once a period, and always after the last call. */
 export function throttled(work, milliseconds) {
   let resting = false;

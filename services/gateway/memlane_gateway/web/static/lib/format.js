@@ -21,6 +21,14 @@ export function onDay(date, time) {
     : local.toISOString();
 }
 
+/** A time's local day, as a date input's value. */
+export function dateOf(time) {
+  if (!time) return "";
+  const local = new Date(time);
+  const parts = [local.getFullYear(), local.getMonth() + 1, local.getDate()];
+  return parts.map((part) => String(part).padStart(2, "0")).join("-");
+}
+
 export function shorten(text, length) {
   return text.length > length ? `${text.slice(0, length).toWellFormed().trimEnd()}…` : text;
 }

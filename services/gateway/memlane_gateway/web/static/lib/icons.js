@@ -1,6 +1,10 @@
 const SVG = "http://www.w3.org/2000/svg";
 const ring = (x, y, r) => `M${x - r} ${y}a${r} ${r} 0 1 0 ${2 * r} 0a${r} ${r} 0 1 0 ${-2 * r} 0`;
 const PATHS = {
+  about: `${ring(12, 8, 4)}M4.5 20.5a7.5 7 0 0 1 15 0`,
+  context: `M2.5 12S6 5.5 12 5.5 21.5 12 21.5 12 18 18.5 12 18.5 2.5 12 2.5 12z${ring(12, 12, 2.8)}`,
+  settings: `M4 7h8M17 7h3M4 17h3M12 17h8${ring(14.5, 7, 2.5)}${ring(9.5, 17, 2.5)}`,
+  more: `${ring(5, 12, 1)}${ring(12, 12, 1)}${ring(19, 12, 1)}`,
   search: `${ring(11, 11, 6.5)}M16 16l4.5 4.5`,
   memories: "M6 4h12v17l-6-4.5L6 21z",
   review: "M4 13l2.5-8h11L20 13v6H4zM4 13h5l1 2.5h4l1-2.5h5",

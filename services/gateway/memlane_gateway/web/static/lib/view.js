@@ -1,10 +1,14 @@
 // What a view is given: its space, the address's parameters, the API, and news of changes.
 
 import { operate } from "./api.js";
+import { draft } from "./drafts.js";
+import { begin } from "./tasks.js";
+
+export const SPACE_NAME = /^[a-z0-9_-]{1,64}$/;
 
 /** Addresses look like `#/SPACE/VIEW?name=value`. */
 export function readAddress() {
-  const [, space, name, query] = location.hash.match(/^#\/([\w-]+)\/?(\w*)\??(.*)/) ?? [];
+  const [, space, name, query] = location.hash.match(/^#\/([^/?]+)\/?(\w*)\??(.*)/) ?? [];
   return { space, name, params: Object.fromEntries(new URLSearchParams(query)) };
 }
 
@@ -27,10 +31,19 @@ export class View extends EventTarget {
   }
 
   /** A write, which is carried through wherever the owner goes. */
-  async tell(operation, body, options) {
-    const reply = await operate(this.space, operation, body, options);
+  async tell(operation, body) {
+    const reply = await operate(this.space, operation, body);
     dispatchEvent(new Event("written"));
     return reply;
+  }
+
+  /** Starts long work, which goes on in the gateway even if the page is closed. */
+  begin(operation, body) {
+    return begin(this.space, operation, body);
+  }
+
+  draft(name) {
+    return draft(this.space, name);
   }
 
   href(name, params) {
@@ -44,12 +57,13 @@ export class View extends EventTarget {
 
   /** Changes parameters without adding to the browser's history, as for each typed letter. */
   set(changes) {
+    if (this.signal.aborted) return;
     history.replaceState(null, "", this.here(changes));
     this.move(readAddress().params);
   }
 
   go(changes) {
-    location.hash = this.here(changes);
+    if (!this.signal.aborted) location.hash = this.here(changes);
   }
 
   move(params) {

@@ -2,14 +2,16 @@
 
 import { fill, h } from "./dom.js";
 import { icon } from "./icons.js";
+import { isMissingModule } from "./modules.js";
 
-const TOAST_SECONDS = { note: 4, bad: 10 };
+const TOAST_SECONDS = { note: 4, offer: 10, bad: 10 };
 const SHOWN_CHARACTERS = 1500;
 
 export const toasts = h(".toasts", { role: "status" });
 
-export function toast(text, tone = "note") {
-  const shown = h(`.toast.${tone}`, text);
+/** `content` is a sentence, or a sentence and a control. */
+export function toast(content, tone = Array.isArray(content) ? "offer" : "note") {
+  const shown = h(`.toast.${tone}`, { onclick: () => shown.remove() }, content);
   toasts.append(shown);
   if (toasts.children.length > 3) toasts.firstChild.remove();
   setTimeout(() => shown.remove(), TOAST_SECONDS[tone] * 1000);
@@ -26,10 +28,10 @@ export async function attempt(work) {
 
 /** Ignores presses while its work is under way. It is not disabled, which would drop the focus. */
 export function button(label, work, tone = "plain", attributes = {}) {
-  async function press() {
+  async function press(event) {
     if (control.ariaDisabled === "true") return;
     control.ariaDisabled = "true";
-    await attempt(work);
+    await attempt(() => work(event));
     control.ariaDisabled = null;
   }
   const control = h(`button.${tone}`, { type: "button", onclick: press, ...attributes }, label);
@@ -51,15 +53,47 @@ export const section = (title, ...content) => h("section.part", h("h2", title), 
 export const empty = (name, title, ...help) =>
   h(".empty", icon(name), h("h2", title), h("p", help));
 
-export const failure = (error, retry) =>
-  h(".notice.bad", { role: "alert" }, h("span.text", error.message), button("Try again", retry));
+export const card = (title, content, controls) =>
+  h("section.card.stack", h("header.pane-head", h("h2", title), h(".controls", controls)), content);
+
+/** Trying again is offered only where it can help. */
+export function failure(error, retry) {
+  const notice = (text, again) =>
+    h(".notice.bad", { role: "alert" }, h("span.text", text), again && button("Try again", again));
+  if (isMissingModule(error))
+    return notice("This part of the page could not be loaded.", () => location.reload());
+  return notice(error.message, (error.code === 429 || !(error.code < 500)) && retry);
+}
 
 /** Stored text. A long one is laid out in full only when asked for. */
-export function prose(text, decorate = (shown) => shown) {
+export function prose(text, length = SHOWN_CHARACTERS) {
   const element = h(".text", { dir: "auto" });
-  if (text.length <= SHOWN_CHARACTERS) return fill(element, decorate(text));
-  const rest = button("Show all", () => fill(element, text), "link");
-  return fill(element, decorate(text.slice(0, SHOWN_CHARACTERS)), "… ", rest);
+  if (text.length <= length) return fill(element, text);
+  function showAll() {
+    fill(element, text).tabIndex = -1;
+    element.focus({ preventScroll: true });
+  }
+  return fill(
+    element,
+    text.slice(0, length).toWellFormed(),
+    "… ",
+    button("Show all", showAll, "link"),
+  );
+}
+
+/** Links that set one parameter of the address. The first of `labels` is the default. */
+export function tabs(view, name, labels) {
+  const element = h("nav.tabs", { "aria-label": "Tabs" });
+  const tab = ([value, label]) => {
+    const isShown = value === (view.params[name] ?? Object.keys(labels)[0]);
+    return h("a", { href: view.here({ [name]: value }), "aria-current": isShown }, label);
+  };
+  view.watch([name], () => {
+    const hadFocus = element.contains(document.activeElement);
+    fill(element, Object.entries(labels).map(tab));
+    if (hadFocus) element.querySelector('[aria-current="true"]')?.focus();
+  });
+  return fill(element, Object.entries(labels).map(tab));
 }
 
 /** Agents write these addresses, and any scheme but the web's could run code or start a program. */
@@ -86,6 +120,22 @@ export const field = (label, control, hint) =>
 export const textarea = (name, value, attributes = {}) =>
   h("textarea", { name, rows: 3, dir: "auto", ...attributes }, value);
 
+export const dateInput = (attributes = {}) =>
+  h("input", { type: "date", min: "1001-01-01", max: "8999-12-31", ...attributes });
+
+/** A text box that offers some values, and takes any. */
+export function suggesting(attributes, values) {
+  const id = `${attributes.name}-values`;
+  return [
+    h("input", { list: id, ...attributes }),
+    h(
+      "datalist",
+      { id },
+      values.map((value) => h("option", { value })),
+    ),
+  ];
+}
+
 export function table(headings, rows) {
   const cells = (tag, values) =>
     h(
@@ -97,43 +147,4 @@ export function table(headings, rows) {
     rows.map((row) => cells("td", row)),
   );
   return h(".table", { tabindex: 0 }, h("table", h("thead", cells("th", headings)), body));
-}
-
-/**
- * A modal form. `submit` gets the fields, with undefined for blank ones. If it fails, the form
- * stays open with the reason and with what was typed. Resolves, on closing, to whether it went through.
- */
-export function dialog({ title, body, confirm, tone = "primary", submit }) {
-  const problem = h("p.notice.bad.text", { role: "alert", hidden: true });
-  const accept = submit && h(`button.${tone}`, confirm);
-  async function onsubmit(event) {
-    event.preventDefault();
-    if (accept.disabled) return;
-    const fields = [...new FormData(form)].map(([name, text]) => [
-      name,
-      text.trim() ? text : undefined,
-    ]);
-    accept.disabled = true;
-    try {
-      await submit(Object.fromEntries(fields));
-      modal.close("done");
-    } catch (error) {
-      fill(problem, error.message).hidden = false;
-    }
-    accept.disabled = false;
-  }
-  function onkeydown(event) {
-    if (submit && event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
-  }
-  const cancel = button(submit ? "Cancel" : "Close", () => modal.close());
-  const footer = h("footer.controls", cancel, accept);
-  const form = h("form", { onsubmit, onkeydown }, h("h2", title), body, problem, footer);
-  const modal = document.body.appendChild(h("dialog", { "aria-label": title }, form));
-  modal.showModal();
-  return new Promise((resolve) => {
-    modal.addEventListener("close", () => {
-      modal.remove();
-      resolve(modal.returnValue === "done");
-    });
-  });
 }

@@ -1,8 +1,24 @@
-// Drop-down filters that keep in step with the address.
+// Filters that keep in step with the address.
 
-import { fill, h } from "../lib/dom.js";
+import { fill, h, throttled } from "../lib/dom.js";
 import { TIME_ZONE, number } from "../lib/format.js";
 import { select } from "../lib/widgets.js";
+
+const TYPING_MILLISECONDS = 120;
+
+/** Keeps an input in step with a parameter of the address. */
+export function bound(view, name, input) {
+  const show = () => {
+    if (input.value !== (view.params[name] ?? "")) input.value = view.params[name] ?? "";
+  };
+  input.addEventListener(
+    "input",
+    throttled(() => view.set({ [name]: input.value }), TYPING_MILLISECONDS),
+  );
+  view.watch([name], show);
+  show();
+  return input;
+}
 
 /** `options` gives pairs of value and label; the first stands for no filter. */
 export function filter(view, name, label, options) {
@@ -26,7 +42,8 @@ export function labelFilters(view, names) {
       ["", `Any ${name}`],
       ...(overview[`${name}s`] ?? []).map((label) => [
         label.name,
-        `${label.name} (${number(label.memories)})`,
+        // A project also sees what is global, so a count of its own memories would mislead.
+        name === "project" ? label.name : `${label.name} (${number(label.memories)})`,
       ]),
     ]),
   );
@@ -35,7 +52,7 @@ export function labelFilters(view, names) {
     overview = await view.ask("overview", { timezone: TIME_ZONE }).catch(() => overview);
     for (const each of filters) each.redraw();
   }
-  view.on("written", refresh);
+  for (const news of ["written", "resumed", "erased"]) view.on(news, refresh);
   refresh();
   return filters;
 }

@@ -3,10 +3,10 @@
 import { h } from "../lib/dom.js";
 import { capital, day, shorten } from "../lib/format.js";
 import { badge, meta } from "../lib/widgets.js";
+import { hasWords, marked, passage } from "./marking.js";
 import { kindBadge } from "./memory.js";
 
 const SHOWN_CHARACTERS = 420;
-const WORDS_MARKED = 30;
 const SIGNALS_SHOWN = 3;
 const COLOURS = {
   meaning: "teal",
@@ -18,22 +18,8 @@ const COLOURS = {
   importance: "pink",
   speaker: "pink",
 };
-const COMMON = new Set(
-  "and are about did does for from has have how that the this was what when where which who why with you".split(
-    " ",
-  ),
-);
 
 export const speaker = (turn) => turn.speaker || capital(turn.role);
-
-function marked(text, query) {
-  const words = (query.match(/[\p{L}\p{N}_]{3,}|\p{Script=Han}+/gu) ?? [])
-    .filter((word) => !COMMON.has(word.toLowerCase()))
-    .slice(0, WORDS_MARKED);
-  if (!words.length) return text;
-  const found = new RegExp(`(?<![a-z])(${words.join("|")})`, "giu");
-  return text.split(found).map((piece, index) => (index % 2 ? h("mark", piece) : piece));
-}
 
 /** The signals that raised it most. All of them, those that lowered it too, are in the tooltip. */
 function why({ signals, score }) {
@@ -56,12 +42,19 @@ export const opening = (hit) =>
     ? { thread: hit.thread, turn: hit.id, memory: null }
     : { thread: null, turn: null, memory: hit.id };
 
-export function hitContent(hit, query = "") {
-  const who = hit.type === "turn" ? [h("strong", speaker(hit)), hit.thread] : kindBadge(hit.kind);
+export const hitAddress = (view, hit) =>
+  view.href(hit.type === "turn" ? "threads" : "memories", opening(hit));
+
+export function hitContent(hit, titleOf, query = "") {
+  const text = hit.excerpt && hasWords(hit.excerpt, query) ? hit.excerpt : hit.text;
+  const who =
+    hit.type === "turn"
+      ? [h("strong", speaker(hit)), shorten(titleOf(hit.thread), 60)]
+      : kindBadge(hit.kind);
   const now = ({ text }) => h(".replacement.text", h("strong", "Now: "), shorten(text, 200));
   return [
     meta(who, hit.project, day(hit.at), hit.outdated && badge("outdated", "amber")),
-    h(".text", { dir: "auto" }, marked(shorten(hit.excerpt ?? hit.text, SHOWN_CHARACTERS), query)),
+    h(".text", { dir: "auto" }, marked(passage(text, query, SHOWN_CHARACTERS), query)),
     hit.replaced_by.map(now),
     hit.signals && why(hit),
   ];

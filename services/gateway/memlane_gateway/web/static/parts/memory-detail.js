@@ -1,16 +1,29 @@
 // One memory in full, with its versions and what the owner can do to it.
 
+import { dialog } from "../lib/dialog.js";
 import { h } from "../lib/dom.js";
 import { capital, count, moment, shorten } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
-import { button, dialog, field, meta, section, textarea, toast } from "../lib/widgets.js";
+import { button, field, meta, section, textarea, toast } from "../lib/widgets.js";
 import { erase } from "./erase.js";
-import { memoryForm } from "./memory-form.js";
-import { grounds, kindBadge, pinMark, standing, validity } from "./memory.js";
+import { linksOf } from "./links.js";
+import { correctMemory, replaceMemory } from "./memory-form.js";
+import { grounds, kindBadge, period, pinMark, standing } from "./memory.js";
 
 const VERSIONS_SHOWN = 50;
 
-function actions(view, memory) {
+/** The versions that have corrected a memory, one after another, which restoring it withdraws. */
+function laterVersions(memory, history) {
+  const later = new Set();
+  for (let each = memory; each?.status === "superseded" && !each.in_force;) {
+    each = history.memories.find(({ id }) => id === each.replaced_by);
+    if (!each || later.has(each)) break;
+    later.add(each);
+  }
+  return [...later];
+}
+
+function actions(view, memory, history) {
   const { id } = memory;
   const tell = async (operation, body, done) => {
     await view.tell(operation, { id, ...body });
@@ -25,22 +38,38 @@ function actions(view, memory) {
         field("Reason", textarea("reason", "", { rows: 2 })),
       ],
       confirm: "Retract",
+      draft: view.draft(`retract ${id}`),
       submit: (fields) => tell("retract", fields, "Retracted."),
     });
   const pin = () =>
     tell("pin", { pinned: !memory.pinned }, memory.pinned ? "Unpinned." : "Pinned.");
-  const remove = () => erase(view, "memory", { memory: id }, () => view.set({ memory: null }));
+  const remove = () => erase(view, "this memory", { memory: id }, () => view.set({ memory: null }));
   const action = (label, work, tone) => button(label, work, tone, { "data-key": work.name });
-  const correct = () => memoryForm(view, memory);
-  const restore = () => tell("restore", {}, "Restored.");
+  const correct = () => correctMemory(view, memory);
+  const replace = () => replaceMemory(view, memory);
+  function restore() {
+    const later = laterVersions(memory, history);
+    const submit = () => tell("restore", {}, "Restored.");
+    if (!later.length) return submit();
+    const version = ({ text }) => h("li.text", { dir: "auto" }, h("q", shorten(text, 300)));
+    return dialog({
+      title: "Restore this version?",
+      body: [
+        h("p", "What has corrected it since is retracted. A memory that it was merged into stays."),
+        h("ul.losses", later.map(version)),
+      ],
+      confirm: "Restore",
+      submit,
+    });
+  }
   return h(
     ".controls",
     memory.in_force
       ? [
           action("Correct", correct),
+          memory.status === "active" && action("It has changed", replace),
           action(memory.pinned ? "Unpin" : "Pin", pin),
           action("Retract", retract),
-          h("a.button", { href: view.href("graph", { from: id }) }, "Links"),
         ]
       : action("Restore", restore),
     action([icon("erase"), "Erase"], remove, "quiet.end"),
@@ -58,7 +87,7 @@ function timeline(view, history, current) {
     h(
       "li",
       { "aria-current": memory.id === current.id },
-      meta(validity(memory.valid_from, memory.holds_until), standing(memory)),
+      meta(period(memory), standing(memory)),
       h(
         "a.text",
         { href: view.here({ memory: memory.id }), dir: "auto" },
@@ -79,6 +108,10 @@ export async function memoryDetail(view, id) {
     view.ask("get_memory", { id }),
     view.ask("history", { id }),
   ]);
+  const [reasons, links] = await Promise.all([
+    grounds(view, memory),
+    memory.in_force && linksOf(view, memory),
+  ]);
   const browse = (params, text) => h("a.badge", { href: view.href("memories", params) }, text);
   return h(
     "article.memory",
@@ -90,8 +123,9 @@ export async function memoryDetail(view, id) {
       memory.tags.map((tag) => browse({ tag }, `#${tag}`)),
     ),
     h("h2.text", { dir: "auto" }, memory.text),
-    actions(view, memory),
-    grounds(view, memory),
+    actions(view, memory, history),
+    reasons,
+    links,
     timeline(view, history, memory),
     meta(
       `Importance ${memory.importance}`,

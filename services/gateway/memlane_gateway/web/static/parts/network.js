@@ -12,6 +12,8 @@ const COOLING = { initialTemp: 600, coolingFactor: 0.98, numIter: 300 };
 const LARGEST_ZOOM_OF_A_FIT = 1.15;
 const SMALLEST_READABLE_ZOOM = 0.6;
 
+const linkId = ({ source, relation, target }) => JSON.stringify([source, relation, target]);
+
 function styles() {
   const font = getComputedStyle(document.body).fontFamily;
   const label = { color: colour("ink"), "font-family": font, "min-zoomed-font-size": 7 };
@@ -39,6 +41,7 @@ function styles() {
     ...[...new Set(Object.values(KINDS))].map((tone) =>
       rule(`node[tone = "${tone}"]`, { "background-color": colour(tone) }),
     ),
+    rule("node[?ended]", { opacity: 0.4 }),
     rule("edge", {
       width: "mapData(strength, 0, 1, 0.5, 2.5)",
       "line-color": colour("line-strong"),
@@ -101,20 +104,18 @@ export class Network {
 
   #add({ memories, links }, place) {
     const node = (memory) => ({
-      position: place(),
+      position: place(memory),
       data: {
         id: memory.id,
         memory,
         label: shorten(memory.text.replace(/\s+/g, " "), 36).replace(/ \S*…$/, "…"),
         tone: kindColour(memory.kind),
+        ended: !memory.in_force,
         entity: ENTITIES.includes(memory.kind),
       },
     });
     const nodes = this.cy.add(memories.filter(({ id }) => !this.has(id)).map(node));
-    const edges = links.map((link) => ({
-      ...link,
-      id: JSON.stringify([link.source, link.relation, link.target]),
-    }));
+    const edges = links.map((link) => ({ ...link, id: linkId(link) }));
     this.cy.add(edges.filter(({ id }) => !this.has(id)).map((data) => ({ group: "edges", data })));
     return nodes;
   }
@@ -142,6 +143,31 @@ export class Network {
     const added = this.#add(found, () => floor.take(node.position()));
     if (added.length) this.fit(added.union(node));
     return added.length;
+  }
+
+  /** Makes the drawing hold exactly this, without moving what stays. Gives whether it changed. */
+  match(found) {
+    const state = () =>
+      JSON.stringify(this.cy.elements().map((each) => [each.id(), each.data("memory")?.status]));
+    const before = state();
+    const kept = new Set([...found.memories.map(({ id }) => id), ...found.links.map(linkId)]);
+    this.cy
+      .elements()
+      .filter((each) => !kept.has(each.id()))
+      .remove();
+    const floor = new Floor(this.cy.nodes().map((each) => each.position()));
+    const near = ({ id }) => {
+      const ends = found.links.filter(({ source, target }) => id === source || id === target);
+      const drawn = ends
+        .flatMap(({ source, target }) => [source, target])
+        .find((end) => this.has(end));
+      return drawn ? this.cy.getElementById(drawn).position() : { x: 0, y: 0 };
+    };
+    const added = this.#add(found, (memory) => floor.take(near(memory)));
+    for (const memory of found.memories)
+      this.cy.getElementById(memory.id).data({ memory, ended: !memory.in_force });
+    if (added.length) this.fit();
+    return before !== state();
   }
 
   mark(id) {

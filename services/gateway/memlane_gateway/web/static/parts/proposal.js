@@ -1,8 +1,9 @@
 // What a proposal would change, and editing it before approval.
 
+import { dialog } from "../lib/dialog.js";
 import { h } from "../lib/dom.js";
-import { exactly, moment } from "../lib/format.js";
-import { badge, dialog, field, meta, prose, section, textarea } from "../lib/widgets.js";
+import { exactly, moment, number } from "../lib/format.js";
+import { badge, field, meta, prose, section, textarea } from "../lib/widgets.js";
 import { diff } from "./diff.js";
 import { grounds, kindBadge, validity } from "./memory.js";
 
@@ -42,12 +43,12 @@ async function newMemory(view, memory, pending) {
     h(".text.claim", { dir: "auto" }, memory.text),
     old && section(link, await diff(old.text, memory.text)),
     old && !old.in_force && overtaken(view, old),
-    grounds(view, memory),
+    await grounds(view, memory),
   ];
 }
 
 /** An append or a replacement is applied to the block as it is on approval, so that is shown. */
-async function newBlockText(view, { name, edit, text }) {
+async function newBlockText(view, { name, edit, text, limit }) {
   const [block] = (await view.ask("read_blocks", { name })).blocks;
   const link = h("a", { href: view.href("blocks", { block: name }) }, name);
   const shown = {
@@ -61,7 +62,15 @@ async function newBlockText(view, { name, edit, text }) {
         : diff(edit.old, edit.text),
     rewrite: () => diff(block.text, text),
   };
-  return [meta(badge("block", "violet"), link), await shown[edit?.mode ?? "rewrite"]()];
+  return [
+    meta(badge("block", "violet"), link),
+    await shown[edit?.mode ?? "rewrite"](),
+    limit !== block.limit &&
+      h(
+        "p.notice",
+        `It asks for a size limit of ${number(limit)} characters, in place of ${number(block.limit)}.`,
+      ),
+  ];
 }
 
 function toolCall({ tool, arguments: given, expires_at }) {
@@ -106,6 +115,7 @@ export async function editAndApprove(view, proposal) {
       memory && field("Rationale", textarea("rationale", memory.rationale, { rows: 2 })),
     ],
     confirm: "Approve",
+    draft: view.draft(`edit proposal ${proposal.id}`),
     submit(edits) {
       // A blank text would be left out, and the proposal approved as it was.
       if (!edits.text) throw new Error("The text must not be blank.");

@@ -47,5 +47,6 @@ export async function session(token) {
 
 export async function signOut() {
   await send("DELETE", "v1/session");
+  sessionStorage.clear();
   location.replace(location.pathname);
 }

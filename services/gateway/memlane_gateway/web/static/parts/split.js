@@ -2,7 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
-import { slot } from "../lib/slots.js";
+import { slot, updateSlots } from "../lib/slots.js";
 
 const isShown = (view, params) =>
   Object.entries(params).every(([name, value]) => (view.params[name] ?? null) === value);
@@ -28,10 +28,32 @@ export function row(view, params, ...content) {
 export function split(view, { list, opens, load, otherwise }) {
   const isOpen = () => opens.some((name) => view.params[name]);
   const detail = slot(async () => (isOpen() ? load() : otherwise()));
-  const close = () => view.go(Object.fromEntries(opens.map((name) => [name, null])));
+  // Whether opening the item added a step to the browser's history, which closing must take back.
+  let stepped = false;
+  let byKeyboard = false;
+  const close = () =>
+    stepped ? history.back() : view.set(Object.fromEntries(opens.map((name) => [name, null])));
+  const toList = () =>
+    (list.querySelector('[aria-current="true"]') ?? list.querySelector("a.row"))?.focus();
+  const onkeydown = (event) =>
+    event.key === "Escape" && (list.checkVisibility() ? toList() : close());
   const back = h("button.quiet.back", { onclick: close }, icon("back"), "Back");
-  const pane = h("aside.pane", { "aria-label": "Details", tabindex: -1 }, back, detail);
+  const pane = h("aside.pane", { "aria-label": "Details", tabindex: -1, onkeydown }, back, detail);
   const element = h(".split", h(".listing", list), pane);
+
+  let opener = null;
+  list.addEventListener("click", (event) => {
+    const clicked = event.target.closest("a.row");
+    if (!clicked) return;
+    [opener, byKeyboard] = [clicked.dataset.key, event.detail === 0];
+    stepped = !isOpen();
+    if (byKeyboard && clicked.ariaCurrent === "true") enter();
+  });
+
+  function enter() {
+    (detail.querySelector(".turn.wanted") ?? pane).focus({ preventScroll: true });
+    byKeyboard = false;
+  }
 
   function mark() {
     element.classList.toggle("open", isOpen());
@@ -44,7 +66,8 @@ export function split(view, { list, opens, load, otherwise }) {
 
   detail.addEventListener("loaded", () => {
     if (moved) {
-      const wanted = detail.querySelector(".turn.wanted");
+      const wanted =
+        detail.querySelector(".turn.wanted mark") ?? detail.querySelector(".turn.wanted");
       pane.scrollTop = 0;
       if (wanted && wanted.getBoundingClientRect().bottom > pane.getBoundingClientRect().bottom) {
         wanted.scrollIntoView({
@@ -52,15 +75,22 @@ export function split(view, { list, opens, load, otherwise }) {
         });
       }
       // The row that had the focus is hidden on a narrow screen.
-      if (isOpen() && !list.checkVisibility()) pane.focus({ preventScroll: true });
+      if (isOpen() && (byKeyboard || !list.checkVisibility())) enter();
     }
     moved = false;
   });
   view.watch(opens, () => {
+    const wasInside = pane.contains(document.activeElement);
     moved = true;
+    stepped &&= isShown(view, JSON.parse(opener));
     mark();
+    if (!isOpen() && wasInside) {
+      const rows = [...list.querySelectorAll("a.row")];
+      (rows.find((each) => each.dataset.key === opener) ?? rows[0])?.focus();
+    }
     detail.refresh();
   });
   mark();
-  return Object.assign(element, { detail });
+  for (const news of ["written", "logged", "committed"]) view.on(news, () => updateSlots(pane));
+  return element;
 }

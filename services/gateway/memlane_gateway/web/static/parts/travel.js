@@ -1,8 +1,7 @@
 // The date control: what was true, or what was known, on a day.
 
-import { h } from "../lib/dom.js";
 import { onDay } from "../lib/format.js";
-import { select } from "../lib/widgets.js";
+import { dateInput, select } from "../lib/widgets.js";
 
 const MODES = [
   ["", "As of now"],
@@ -19,12 +18,7 @@ export function travel({ as, on }) {
 }
 
 export function travelControl(view) {
-  const date = h("input", {
-    type: "date",
-    "aria-label": "Day",
-    max: "8999-12-31",
-    oninput: () => view.set({ on: date.value }),
-  });
+  const date = dateInput({ "aria-label": "Day", oninput: () => view.set({ on: date.value }) });
   const mode = select("Point in time", MODES, view.params.as ?? "", (as) => {
     view.set({ as, on: as && date.value });
     if (as) date.focus();

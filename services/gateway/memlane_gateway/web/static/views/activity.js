@@ -3,12 +3,14 @@ import { h } from "../lib/dom.js";
 import { TIME_ZONE, dollars, number } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { slot } from "../lib/slots.js";
-import { button, header } from "../lib/widgets.js";
+import { badge, button, card, header } from "../lib/widgets.js";
 import { BarChart, series } from "../parts/charts.js";
-import { erase } from "../parts/erase.js";
 import { filter } from "../parts/filter.js";
+import { addReminder, jobs } from "../parts/jobs.js";
 import { latency } from "../parts/latency.js";
-import { jobs, parked, sleepButtons, sleeps, workers } from "../parts/upkeep.js";
+import { parked, sleepButtons, sleepOutcome, sleeps } from "../parts/sleep.js";
+import { erasedCounts, workCard, workList, workName } from "../parts/work.js";
+import { workers } from "../parts/workers.js";
 
 // Lag and latency change without an event in the log.
 const POLL_MILLISECONDS = 5000;
@@ -73,7 +75,7 @@ function charts(view) {
       ? ""
       : await (await send("GET", "metrics", { signal: view.signal })).text();
     const found = latency(metrics);
-    await recall.draw(found, `median ${found.median}, 95% ${found.p95}`, number);
+    await recall.draw(found, `median ${found.median}, 95% ${found.p95}, over all spaces`, number);
   });
   view.watch(["days"], growth.refresh);
   view.live(growth, "logged");
@@ -90,16 +92,23 @@ function charts(view) {
   };
 }
 
+function outcome({ operation, state, reply }) {
+  if (state === "failed") return null;
+  if (!reply)
+    return {
+      state: badge("ended"),
+      content: "Its report is withheld, because something was erased.",
+    };
+  if (operation !== "erase") return sleepOutcome(reply);
+  return { state: badge("done", "green"), content: h("p", `Erased ${erasedCounts(reply)}.`) };
+}
+
 export default function activity(view) {
   const loading = (part) => slot(() => part(view), ".stack");
-  const card = (title, content, controls) =>
-    h(
-      "section.card.stack",
-      h("header.pane-head", h("h2", title), h(".controls", controls)),
-      content,
-    );
-  const eraseSpace = () =>
-    erase(view, "space", { everything: true }, () => (location.hash = view.href("search")));
+  const work = (operations) =>
+    workList(view, operations, (task) => workCard(task, workName(task), outcome));
+  const reports = view.live(loading(sleeps));
+  view.watch(["reports"], reports.refresh);
   const drawn = charts(view);
   const running = loading(workers);
   const poll = () => document.hidden || [running, drawn.timing].forEach((each) => each.update());
@@ -116,11 +125,15 @@ export default function activity(view) {
       slot(() => tiles(view), ".tiles"),
       "logged",
     ),
+    work(["erase"]),
     drawn.element,
-    card("Sleep reports", view.live(loading(sleeps)), sleepButtons(view)),
-    card("Jobs", view.live(loading(jobs))),
+    card("Sleep reports", [work(["sleep"]), reports], sleepButtons(view)),
+    card(
+      "Reminders and jobs",
+      view.live(loading(jobs)),
+      button([icon("plus"), "New reminder"], () => addReminder(view)),
+    ),
     card("Workers", running),
-    card("Parked work", view.live(loading(parked))),
-    h(".controls", button([icon("erase"), "Erase this space"], eraseSpace, "quiet.end")),
+    card("Parked work", [work(["retry_parked"]), view.live(loading(parked))]),
   );
 }

@@ -1,18 +1,9 @@
-import { h } from "../lib/dom.js";
+import { dialog } from "../lib/dialog.js";
+import { fill, h } from "../lib/dom.js";
 import { moment, number, shorten } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { slot } from "../lib/slots.js";
-import {
-  button,
-  dialog,
-  empty,
-  field,
-  header,
-  meta,
-  section,
-  textarea,
-  toast,
-} from "../lib/widgets.js";
+import { button, empty, field, header, meta, section, textarea, toast } from "../lib/widgets.js";
 import { diff } from "../parts/diff.js";
 import { row, split } from "../parts/split.js";
 
@@ -31,9 +22,29 @@ const usage = (text, limit) => `${number(size(text))} of ${number(limit)} charac
 function edit(view, block) {
   const used = h("span", usage(block?.text ?? "", block?.limit ?? 2000));
   const oninput = () => (used.textContent = usage(text.value, limit.value));
-  const text = textarea("text", block?.text, { rows: 12, oninput });
+  const text = textarea("text", block?.text, { rows: 12, oninput, required: !block });
   const limit = h("input", { name: "limit", type: "number", min: 1, required: true, oninput });
   limit.value = block?.limit ?? 2000;
+  // The version makes a save fail if an assistant wrote to the block in the meantime. It is a
+  // field, so that a draft remembers the version that it was made from.
+  const read = h("input", { type: "hidden", name: "version", value: block?.version ?? 0 });
+  const meanwhile = h("div");
+  async function showConflict(name) {
+    const [now] = (await view.ask("read_blocks", { name })).blocks;
+    fill(
+      meanwhile,
+      section(
+        `What saving would change in version ${now.version}`,
+        await diff(now.text, text.value),
+      ),
+    );
+    read.value = now.version;
+    read.dispatchEvent(new Event("input", { bubbles: true })); // The draft takes it too.
+    const what = block
+      ? `${now.author} has changed this block meanwhile.`
+      : "A block has this name already.";
+    throw new Error(`${what} Take over what you want to keep, then save again.`);
+  }
   return dialog({
     title: block ? `Edit ${block.name}` : "New block",
     body: [
@@ -41,12 +52,22 @@ function edit(view, block) {
         field("Name", h("input", { name: "name", required: true }), "Letters, digits, - and _."),
       field("Text", text, used),
       field("Size limit", limit),
+      read,
+      meanwhile,
     ],
     confirm: "Save",
-    async submit({ name = block.name }) {
-      const written = { name, text: text.value, limit: Number(limit.value) };
-      // The version makes a save fail if an assistant wrote to the block in the meantime.
-      await view.tell("edit_block", { ...written, mode: "rewrite", version: block?.version ?? 0 });
+    draft: view.draft(`edit block ${block?.name ?? ""}`),
+    async submit({ name = block?.name }) {
+      const written = {
+        name,
+        text: text.value,
+        limit: Number(limit.value),
+        version: Number(read.value),
+      };
+      await view.tell("edit_block", { ...written, mode: "rewrite" }).catch((error) => {
+        if (error.field !== "version") throw error;
+        return showConflict(name);
+      });
       toast("Saved.");
       view.go({ block: name });
     },
@@ -84,7 +105,11 @@ async function versions(view, current, cursor) {
     );
   }
 
-  const older = async () => more.replaceWith(...(await versions(view, current, page.next)));
+  async function older() {
+    const added = await versions(view, current, page.next);
+    more.replaceWith(...added);
+    added[0].querySelector("button")?.focus();
+  }
   const more = page.next && h("li", button("Earlier versions", older));
   return [...(await Promise.all(page.versions.map(version))), more ?? ""];
 }
@@ -137,7 +162,6 @@ export default function blocks(view) {
     otherwise: () => empty("blocks", "Open a block", "to edit it, or to see what changed in it."),
   });
   view.live(list);
-  view.live(panes.detail);
   const add = button([icon("plus"), "New block"], () => edit(view), "primary");
   return [
     header("Blocks", "Text that an assistant has before it in every conversation.", add),

@@ -3,7 +3,8 @@ import { count, shorten } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { slot } from "../lib/slots.js";
 import { attempt, button, empty, header, meta, prose, section, toast } from "../lib/widgets.js";
-import { kindBadge } from "../parts/memory.js";
+import { linkForm } from "../parts/links.js";
+import { kindBadge, standing } from "../parts/memory.js";
 
 const AT_FIRST = 30;
 const AT_A_TIME = 25;
@@ -18,10 +19,13 @@ class Explorer {
     role: "img",
     "aria-label": "The graph. The panel beside it lists the same.",
   });
-  panel = h("aside.panel.stack", { "aria-label": "Details" });
+  panel = h("aside.panel.stack", { "aria-label": "Details", tabindex: -1 });
   counts = h("span");
   #limits = new Map();
   #exhausted = new Set();
+  #chosen = null;
+  /** The start of what is drawn, or undefined if nothing is. */
+  #origin;
 
   constructor(view) {
     this.view = view;
@@ -35,11 +39,49 @@ class Explorer {
   }
 
   /** Draws the memory in the address with its neighbours, or else the best connected. */
-  async start() {
-    const { from } = this.view.params;
+  async load() {
+    const { from = null } = this.view.params;
     const asking = this.view.ask("neighbours", { id: from, depth: from ? 1 : 2, limit: AT_FIRST });
-    const [found] = await Promise.all([asking, this.loading]);
+    const [found] = await Promise.all([asking, this.loading]).catch((error) => {
+      if (error.code === 404) this.#start(from, { memories: [] });
+      throw error;
+    });
     this.view.signal.throwIfAborted();
+    const isDrawn = from === this.#origin && found.memories.length > 0;
+    return isDrawn ? this.#catchUp(found) : this.#start(from, found);
+  }
+
+  /** Repeats the expansions, and changes the drawing only where memory has changed. */
+  async #catchUp(found) {
+    const again = ([id, limit]) =>
+      this.view.ask("neighbours", { id, limit }).catch((error) => {
+        if (error.code !== 404) throw error;
+        return { memories: [], links: [] };
+      });
+    const walks = [found, ...(await Promise.all([...this.#limits].map(again)))];
+    const once = (name, key) => [
+      ...new Map(walks.flatMap((walk) => walk[name]).map((each) => [key(each), each])).values(),
+    ];
+    const links = once(
+      "links",
+      ({ source, relation, target }) => `${source} ${target} ${relation}`,
+    );
+    if (!this.network.match({ memories: once("memories", ({ id }) => id), links })) return null;
+    this.#count();
+    if (this.#chosen && this.network.has(this.#chosen)) this.choose(this.#chosen);
+    else this.#introduce(found);
+    return null;
+  }
+
+  #introduce({ memories }) {
+    this.#chosen = null;
+    if (this.#origin) this.choose(memories[0].id);
+    else this.#offer("Best connected", memories.slice(0, AT_FIRST / 5), (id) => this.choose(id));
+  }
+
+  #start(from, found) {
+    if (!this.network) return null;
+    this.#origin = found.memories.length ? from : undefined;
     this.#limits.clear();
     this.#exhausted.clear();
     this.network.show(found);
@@ -50,9 +92,7 @@ class Explorer {
         "Sleep links memories to the people and projects they mention, and assistants add links too.";
       return empty("graph", "No links yet", help);
     }
-    if (from) this.choose(found.memories[0].id);
-    else
-      this.#offer("Best connected", found.memories.slice(0, AT_FIRST / 5), (id) => this.choose(id));
+    this.#introduce(found);
     return null;
   }
 
@@ -107,14 +147,16 @@ class Explorer {
         source === id ? `${relation} →` : `← ${relation}`,
       );
     const hadFocus = this.panel.contains(document.activeElement);
+    this.#chosen = id;
     network.mark(id);
     fill(
       this.panel,
-      meta(kindBadge(memory.kind), memory.project),
+      meta(kindBadge(memory.kind), standing(memory), memory.project),
       h(".claim", prose(memory.text)),
       h(
         ".controls",
         !this.#exhausted.has(id) && button("Expand", () => this.expand(id), "primary"),
+        memory.in_force && button("Link", () => linkForm(view, memory)),
         h("a.button", { href: view.here({ from: id }) }, "Start here"),
         h("a.button", { href: view.href("memories", { memory: id }) }, "Open"),
       ),
@@ -142,7 +184,7 @@ class Explorer {
 
 export default function graph(view) {
   const explorer = new Explorer(view);
-  const overlay = slot(() => explorer.start(), ".overlay");
+  const overlay = view.live(slot(() => explorer.load(), ".overlay"));
   view.watch(["from"], overlay.refresh);
   const query = h("input", {
     type: "search",

@@ -1,65 +1,8 @@
-import { upload } from "../lib/api.js";
-import { fill, h } from "../lib/dom.js";
-import { capital, number } from "../lib/format.js";
+import { h } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
-import { address } from "../lib/view.js";
-import { badge, header, meta, table } from "../lib/widgets.js";
-
-// Kept outside the view, so that imports go on while the owner looks elsewhere.
-const imports = h(".list", { role: "status" });
-let queue = Promise.resolve();
-
-function report(space, found) {
-  const counted = ["turns", "memories", "links", "events"].filter((name) =>
-    Object.values(found[name]).some(Boolean),
-  );
-  const line = (name) => [
-    capital(name),
-    ...["imported", "known", "skipped"].map((how) => number(found[name][how])),
-  ];
-  const skipped = ({ reason, count, examples }) =>
-    h(
-      "p.muted.text",
-      `Skipped ${number(count)}: ${reason}`,
-      examples.length > 0 && ` (${examples[0]})`,
-    );
-  return [
-    table([found.formats.join(", "), "New", "Already known", "Skipped"], counted.map(line)),
-    found.skipped.map(skipped),
-    found.warnings.map((warning) => h("p.notice.text", warning)),
-    meta(
-      h("a", { href: address(space, "threads") }, "See the threads"),
-      found.proposed > 0 &&
-        h("a", { href: address(space, "review") }, `Review ${number(found.proposed)}`),
-    ),
-  ];
-}
-
-async function importFile(space, file, show) {
-  const bar = h("progress", { value: 0, "aria-label": "Progress" });
-  show(badge("sending"), bar);
-  try {
-    const found = await upload(space, file, (share) => {
-      if (share < 1) return (bar.value = share);
-      bar.removeAttribute("value");
-      show(badge("importing"), bar);
-    });
-    show(badge("imported", "green"), report(space, found));
-  } catch (error) {
-    show(badge("failed", "red"), h("p.text", { role: "alert" }, error.message));
-  }
-}
-
-export function importFiles(space, files) {
-  for (const file of files) {
-    const card = h(".card.stack");
-    const show = (state, ...content) =>
-      fill(card, meta(h("strong", file.name), `into ${space}`, state), content);
-    show(badge("waiting"));
-    imports.prepend(card);
-    queue = queue.then(() => importFile(space, file, show));
-  }
-}
+import { header } from "../lib/widgets.js";
+import { importCard, importFiles, uploads } from "../parts/importing.js";
+import { workList } from "../parts/work.js";
 
 export default function importView(view) {
   function onchange({ target }) {
@@ -80,5 +23,6 @@ export default function importView(view) {
     h("input.unseen", { type: "file", multiple: true, "aria-label": "Choose files", onchange }),
   );
   const about = "Bring in your history. Importing a file again adds only what is new.";
+  const imports = h(".stack", uploads(view.space), workList(view, ["import"], importCard));
   return h(".scroll", h(".narrow", header("Import", about), zone, imports));
 }

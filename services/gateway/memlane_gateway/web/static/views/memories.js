@@ -2,11 +2,11 @@ import { h } from "../lib/dom.js";
 import { count, shorten } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { pagedSlot } from "../lib/slots.js";
-import { button, empty, header, meta } from "../lib/widgets.js";
+import { badge, button, empty, header, meta } from "../lib/widgets.js";
 import { filter, labelFilters } from "../parts/filter.js";
 import { memoryDetail } from "../parts/memory-detail.js";
-import { memoryForm } from "../parts/memory-form.js";
-import { kindBadge, pinMark, standing, validity } from "../parts/memory.js";
+import { newMemory } from "../parts/memory-form.js";
+import { kindBadge, period, pinMark, standing } from "../parts/memory.js";
 import { row, split } from "../parts/split.js";
 import { TRAVEL, travel, travelControl } from "../parts/travel.js";
 
@@ -29,8 +29,8 @@ function listed(view, memory) {
       kindBadge(memory.kind),
       standing(memory),
       pinMark(memory),
-      memory.project,
-      validity(memory.valid_from, memory.holds_until),
+      memory.project ?? (view.params.project && badge("global", "outline")),
+      period(memory),
       memory.tags.slice(0, 5).map((tag) => `#${tag}`),
     ),
   );
@@ -57,7 +57,11 @@ export default function memories(view) {
     },
     field: "memories",
     row: (memory) => listed(view, memory),
-    heading: (page) => meta(`${count(page.total, "memory", "memories")}, latest first`),
+    heading: (page) =>
+      meta(
+        `${count(page.total, "memory", "memories")}, latest first`,
+        view.params.project && "The global ones are included, since they hold in every project.",
+      ),
     none: () => none(view),
   });
   const panes = split(view, {
@@ -69,8 +73,7 @@ export default function memories(view) {
   });
   view.watch(FILTERS, list.reset);
   view.live(list);
-  view.live(panes.detail);
-  const add = button([icon("plus"), "New memory"], () => memoryForm(view), "primary");
+  const add = button([icon("plus"), "New memory"], () => newMemory(view), "primary");
   const status = filter(view, "status", "Standing", () => STATUSES);
   return [
     header("Memories", "What is known, why, and since when.", add),

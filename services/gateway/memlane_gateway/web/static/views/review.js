@@ -1,43 +1,26 @@
 import { operate } from "../lib/api.js";
+import { dialog } from "../lib/dialog.js";
 import { fill, h, keyIsTaken } from "../lib/dom.js";
 import { count, moment } from "../lib/format.js";
 import { pagedSlot, slot } from "../lib/slots.js";
-import { attempt, button, dialog, empty, field, header, meta, toast } from "../lib/widgets.js";
+import { attempt, button, empty, field, header, meta, tabs, toast } from "../lib/widgets.js";
 import { erase } from "../parts/erase.js";
 import { asserted, editAndApprove, isEditable, wouldChange } from "../parts/proposal.js";
+import { ASK_FIRST, approvalSwitches } from "../parts/settings/space.js";
 
 const DONE = { approve: "Approved", reject: "Rejected" };
 const TABS = { pending: "Waiting", approved: "Approved", rejected: "Rejected" };
-const ASK_FIRST = "Ask me before remembering";
+const SETTLING_MILLISECONDS = 900;
+const SAME_PLACE_PIXELS = 6;
 const withKey = (label, key) => [label, h("kbd", { "aria-hidden": true }, key)];
-
-function switches(view) {
-  function toggle(label, checked, change) {
-    function onclick(event) {
-      // The box changes when the space has, so it never shows a safeguard that is not in force.
-      event.preventDefault();
-      attempt(() => view.tell("configure", change));
-    }
-    const box = { type: "checkbox", role: "switch", checked, onclick, "data-key": label };
-    return h("label.switch", h("input", box), label);
-  }
-  return slot(async () => {
-    const { policy, recall_turns } = await view.ask("describe");
-    const asks = policy === "review";
-    return [
-      toggle(ASK_FIRST, asks, { policy: asks ? "auto" : "review" }),
-      // Turns need no approval, so they would bring back what the owner has turned down.
-      (asks || !recall_turns) &&
-        toggle("Recall from conversations too", recall_turns, { recall_turns: !recall_turns }),
-    ];
-  });
-}
 
 /** The queue. The focused card is the one that keys act on, unless some are ticked. */
 class Queue {
   #ticked = new Set();
   #proposals = new WeakMap();
   #deciding = false;
+  #lastClick = null;
+  #movedAt = 0;
   bar = h(".toolbar.bulk");
 
   constructor(view) {
@@ -89,7 +72,7 @@ class Queue {
   async #card(proposal) {
     const { id, group, status } = proposal;
     const tick = ({ target }) => this.#tick([proposal], target.checked);
-    const tickGroup = () => this.#tick(this.#waiting.filter((other) => other.group === group));
+    const tickGroup = () => this.#tickGroup(group);
     const card = h(
       "article.proposal.card",
       { tabindex: 0, "data-key": id, "data-item": true },
@@ -118,10 +101,27 @@ class Queue {
     return card;
   }
 
+  /** Every proposal of the group is shown first, so that none is decided unseen. */
+  async #tickGroup(group) {
+    const ofGroup = () => this.#waiting.filter((other) => other.group === group);
+    const { total } = await this.view.ask("list_proposals", { id: group, limit: 1 });
+    if (total > ofGroup().length) await this.list.show((await this.view.ask("describe")).pending);
+    this.#tick(ofGroup());
+  }
+
+  /** Whether a click is the second of two, and a card has slid under the pointer between them. */
+  #isStray({ detail, clientX: x, clientY: y }) {
+    const last = this.#lastClick;
+    if (!detail) return false; // It came from the keyboard.
+    this.#lastClick = { x, y };
+    const isSoon = performance.now() - this.#movedAt < SETTLING_MILLISECONDS;
+    return detail > 1 || (isSoon && last && Math.hypot(x - last.x, y - last.y) < SAME_PLACE_PIXELS);
+  }
+
   #verdicts(proposal) {
-    const approve = () => this.#decide("approve", [proposal]);
+    const approve = (click) => this.#isStray(click) || this.#decide("approve", [proposal]);
     if (proposal.status === "rejected") {
-      const remove = () => erase(this.view, "proposal", { memory: proposal.id });
+      const remove = () => erase(this.view, "this proposal", { memory: proposal.id });
       return [
         button("Erase", remove, "quiet"),
         !proposal.action && button("Approve after all", approve),
@@ -174,6 +174,7 @@ class Queue {
     const next = cards.slice(place).find(left) ?? cards.findLast(left);
     if (!(await decide())) return;
     await this.list.refresh();
+    this.#movedAt = performance.now();
     this.#cards.find((card) => card.dataset.key === next?.dataset.key)?.focus();
   }
 
@@ -190,14 +191,14 @@ class Queue {
     const done = proposals.length - problems.length;
     if (done) toast(`${DONE[verdict]} ${count(done, "proposal")}.`);
     if (problems.length)
-      toast(`${count(problems.length, "proposal")} not decided: ${problems[0]}`, "bad");
-    return !problems.length;
+      throw new Error(`${count(problems.length, "proposal")} not decided. ${problems[0]}`);
+    return true;
   }
 
   async #decide(verdict, proposals) {
     if (this.#deciding) return;
     this.#deciding = true;
-    await this.#thenNext(proposals, () => this.#send(verdict, proposals));
+    await attempt(() => this.#thenNext(proposals, () => this.#send(verdict, proposals)));
     this.#deciding = false;
   }
 
@@ -208,6 +209,7 @@ class Queue {
         title: `Reject ${count(proposals.length, "proposal")}?`,
         body: field("Reason", h("input", { name: "reason" }), hint),
         confirm: "Reject",
+        draft: this.view.draft(`reject ${proposals[0].id}`),
         submit: (fields) => this.#send("reject", proposals, fields),
       }),
     );
@@ -239,13 +241,7 @@ class Queue {
 
 export default function review(view) {
   const queue = new Queue(view);
-  const tabs = h("nav.tabs", { "aria-label": "Standing" });
-  const tab = ([status, label]) =>
-    h("a", { href: view.here({ status }), "aria-current": status === queue.status }, label);
-  const showTabs = () => fill(tabs, Object.entries(TABS).map(tab));
-  const policy = switches(view);
-  showTabs();
-  view.watch(["status"], showTabs);
+  const policy = slot(async () => approvalSwitches(view, await view.ask("describe")));
   view.watch(["status"], queue.list.reset);
   view.live(queue.list);
   view.live(policy);
@@ -255,7 +251,7 @@ export default function review(view) {
     h(
       ".narrow",
       header("Review", "Changes and actions that wait for you.", policy),
-      tabs,
+      tabs(view, "status", TABS),
       queue.bar,
       queue.list,
     ),

@@ -1,0 +1,136 @@
+// Sleep: running it, its reports, and the work that it has parked.
+
+import { dialog } from "../lib/dialog.js";
+import { h } from "../lib/dom.js";
+import { capital, moment, number, shorten } from "../lib/format.js";
+import { badge, button, meta, section, table } from "../lib/widgets.js";
+
+const AUTHOR = "sleep";
+const REPORTS = 10;
+const LISTED = 200;
+const TALLY = {
+  turns: "turns sorted",
+  summaries: "topics summarised",
+  entities: "entities found",
+  links: "links added",
+  merged: "duplicates merged",
+  archived: "archived",
+  retracted: "retracted",
+  cooled: "turns cooled",
+  read: "turns read by the model",
+  extracted: "memories drawn",
+  superseded: "superseded",
+  contradictions: "contradictions",
+  dropped: "unfounded statements dropped",
+  insights: "insights",
+  blocks: "block edits",
+  thread_summaries: "threads summarised",
+  proposed: "waiting for review",
+  parked: "parked",
+  tokens: "tokens",
+};
+
+const note = (text) => h("p.muted", text);
+const problem = (text) => h("p.notice.text", text);
+const deed = (what, content) => h("li", badge(what.replaceAll("_", " ")), content);
+const quoted = (text) => h("span.text", { dir: "auto" }, shorten(text, 200));
+
+function tally(report) {
+  const done = Object.entries(TALLY).filter(([name]) => report[name]);
+  const nothing = report.problems.length ? "Nothing could be done" : "Nothing to do";
+  return done.map(([name, words]) => `${number(report[name])} ${words}`).join(", ") || nothing;
+}
+
+/** The outcome of a sleep or a retry, for its card. */
+export function sleepOutcome(slept) {
+  const isWhole = !slept.problems.length && !slept.parked;
+  const whole = slept.dry_run ? badge("nothing was changed") : badge("done", "green");
+  return {
+    state: isWhole ? whole : badge("not finished", "amber"),
+    content: [
+      h("p", `${tally(slept)}.`),
+      slept.problems.map(problem),
+      slept.deeds.length > 0 &&
+        h(
+          "ul.losses",
+          slept.deeds.map(({ what, text }) => deed(what, quoted(text))),
+        ),
+    ],
+  };
+}
+
+export function sleepButtons(view) {
+  const run = (dry_run) => () => view.begin("sleep", { dry_run });
+  return [button("Preview", run(true), "quiet"), button("Sleep now", run(false))];
+}
+
+/** A report holds only counts, so that erasure need not reach it. The rest is read from memory. */
+async function showRun(view, report) {
+  const ended = new Date(Date.parse(report.started_at) + report.seconds * 1000 + 1).toISOString();
+  const [recorded, { proposals }] = await Promise.all([
+    view.ask("list_memories", {
+      status: "all",
+      after_position: report.through,
+      known_at: ended,
+      limit: LISTED,
+    }),
+    view.ask("list_proposals", { status: "all", id: `sleep-${report.through}`, limit: LISTED }),
+  ]);
+  const memories = recorded.memories.filter(({ author }) => author === AUTHOR);
+  const made = ({ id, kind, text }) =>
+    deed(kind, h("a", { href: view.href("memories", { memory: id }) }, quoted(text)));
+  const proposed = ({ status, description }) => deed(status, quoted(description.join(". ")));
+  return dialog({
+    title: `${capital(report.task)} of ${moment(report.started_at)}`,
+    body: [
+      h("p", `${tally(report)}.`),
+      report.problems.map(problem),
+      memories.length > 0 && section("Memories that it wrote", h("ul.losses", memories.map(made))),
+      proposals.length > 0 && section("What it proposed", h("ul.losses", proposals.map(proposed))),
+      recorded.next && meta(`Only the latest ${LISTED} are listed.`),
+      !memories.length && !proposals.length && note("It wrote no memory that is still stored."),
+    ],
+  });
+}
+
+export async function sleeps(view) {
+  const { reports } = await view.ask("list_sleeps", { limit: view.params.reports ? 100 : REPORTS });
+  if (!reports.length)
+    return note(
+      "None yet. Sleep finds people, links what belongs together and lets the rest fade.",
+    );
+  const line = (report) => [
+    button(moment(report.started_at), () => showRun(view, report), "link", {
+      "data-key": report.started_at,
+    }),
+    capital(report.task),
+    [tally(report), report.problems.map(problem)],
+    `${report.seconds.toFixed(1)} s`,
+  ];
+  return [
+    table(["When", "Run", "What it did", "Took"], reports.map(line)),
+    !view.params.reports &&
+      reports.length === REPORTS &&
+      meta(button("Show the latest 100", () => view.set({ reports: "all" }), "link")),
+  ];
+}
+
+export async function parked(view) {
+  const status = await view.ask("sleep_status");
+  const retry = (id) => () => view.begin("retry_parked", { id });
+  const line = ({ id, work, reason, parked_at }) => [
+    moment(parked_at),
+    work,
+    reason,
+    button("Retry", retry(id), "link"),
+  ];
+  return [
+    status.problems.map(problem),
+    status.parked
+      ? [
+          table(["Parked", "Work", "Why", ""], status.latest_parked.map(line)),
+          h(".controls", button(`Retry all ${number(status.parked)}`, retry())),
+        ]
+      : note("Nothing is parked. Work that the model keeps failing at would wait here."),
+  ];
+}

@@ -1,0 +1,13 @@
+// The names by which people know their threads.
+
+export const title = (thread) => thread.title || thread.thread;
+
+/** Looks up the threads that these hits or sources are in, and gives a function from name to title. */
+export async function titlesOf(view, items) {
+  const names = [...new Set(items.map((item) => item.thread).filter(Boolean))].slice(0, 1000);
+  const { threads } = names.length
+    ? await view.ask("list_threads", { threads: names, limit: names.length })
+    : { threads: [] };
+  const titles = new Map(threads.map((thread) => [thread.thread, title(thread)]));
+  return (name) => titles.get(name) ?? name;
+}
