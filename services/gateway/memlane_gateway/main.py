@@ -6,7 +6,17 @@ from memlane_core.runtime import worker
 from memlane_core.runtime.worker import Worker
 from memlane_core.transport.keys import Keys
 from memlane_core.transport.service import Handlers
-from memlane_gateway import app, events, hooks, idle_restart, operations, overview, server, sessions, tasks
+from memlane_gateway import (
+    app,
+    events,
+    hooks,
+    idle_restart,
+    operations,
+    overview,
+    server,
+    sessions,
+    tasks,
+)
 from memlane_gateway.auth import Authenticator
 from memlane_gateway.mcp import Mcp
 from memlane_gateway.proxy import routes as proxy
@@ -51,8 +61,13 @@ async def wire(gateway: Worker[GatewaySettings]) -> Handlers:
     http = server.create(app.build(routers, hosts, origins))
     gateway.spawn(http.serve([listening]))
     if seconds := settings.proxy_idle_seconds:
-        state = http.server_state
-        gateway.spawn(idle_restart.restart_when_idle(upstream.is_idle, seconds, state, listening))
+
+        def is_idle(span: float) -> bool:
+            return running.is_empty and upstream.is_idle(span)  # A restart would lose the tasks.
+
+        gateway.spawn(
+            idle_restart.restart_when_idle(is_idle, seconds, http.server_state, listening)
+        )
     gateway.spawn(mcp.run())
     gateway.spawn(hooks.deliver_spool(gateway.home, gateway.client()))
     await hooks.leave_key(gateway.home, keys, http_url(gateway.home))

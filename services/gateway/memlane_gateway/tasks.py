@@ -72,6 +72,10 @@ class Tasks:
         self._erasures: asyncio.Task[None] | None = None
         self._changed = asyncio.Event()
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._tasks
+
     def of(self, space: str) -> list[Task]:
         return [task for task in self._tasks.values() if task.space == space]
 

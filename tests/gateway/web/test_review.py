@@ -66,7 +66,7 @@ def test_what_sleep_proposes_reaches_review_and_its_links_reach_the_graph(page, 
         "My sister Ingrid is a nurse, and I visit her often.",
     )
     api.turns(thread="t", turns=turns(*said))
-    api.remember(text="Ingrid has a birthday in May.")
+    api.remember(text="The birthday of Ingrid is in May.")
     api.configure(policy="review")
     assert api.sleep()["proposed"]
     visit("review")
@@ -80,7 +80,7 @@ def test_what_sleep_proposes_reaches_review_and_its_links_reach_the_graph(page, 
     api.sleep()
     visit("graph")
     page.locator(".panel .row", has_text="sister").click()
-    expect(page.locator(".panel .list")).to_contain_text("birthday in May")
+    expect(page.locator(".panel .list")).to_contain_text("The birthday of Ingrid")
     visit("activity")
     page.locator("section", has_text="Sleep reports").locator("td button").last.click()
     expect(page.locator("dialog")).to_contain_text("Ingrid")

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from playwright.sync_api import expect
 
 from tests.support.browser import confirm, current, press
+from tests.support.transfer import SAMPLES
 from tests.support.turns import turns
 
 
@@ -53,17 +54,18 @@ def test_a_reminder_is_added_and_shown_when_it_comes_due(page, visit, api):
 
 
 def test_an_import_asks_its_question_and_its_report_outlives_a_reload(page, visit, api):
-    line = {"thread": "t", "id": "1", "role": "user", "text": "Hello", "at": "03/04/2020 09:00"}
-    file = {"name": "a.jsonl", "mimeType": "text/plain", "buffer": json.dumps(line).encode()}
+    [chat] = json.loads((SAMPLES / "open-webui.json").read_bytes())
+    content = json.dumps([chat, chat | {"id": "w2", "user_id": "bo"}]).encode()
+    file = {"name": "all.json", "mimeType": "application/json", "buffer": content}
     visit("import")
     page.get_by_label("Choose files").set_input_files(file)
 
-    page.locator(".work .chip").first.click()
+    press(page, "bo")
 
     expect(page.locator(".work .badge")).to_have_text(["imported"])
     page.reload()
     expect(page.get_by_role("row", name="Turns")).to_be_visible()
-    assert api.describe()["turns"] == 1
+    assert api.describe()["threads"] == 1
 
 
 def test_erasing_a_space_needs_its_name(page, visit, api, space):

@@ -59,11 +59,13 @@ async def _import(
 ) -> dict[str, Any]:
     try:
         async with _ONE_AT_A_TIME:
-            return await import_in_child(
+            report = await import_in_child(
                 space, path, export_jobs=export_jobs, answers=answers, progress=progress
             )
     except MemlaneError as error:  # The caller knows the file by its name alone.
         raise _without_folder(error, path.parent) from error
+    names = [name.removeprefix(f"{path.parent}/") for name in report["incomplete"]]
+    return report | {"incomplete": names}
 
 
 def _without_folder(error: MemlaneError, folder: Path) -> MemlaneError:

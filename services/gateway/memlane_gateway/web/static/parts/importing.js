@@ -110,6 +110,8 @@ function report(space, found) {
           `${found.incomplete.join(", ")}: cut short or damaged. Importing a whole copy adds the rest.`,
         ),
       table([found.formats.join(", "), "New", "Already known", "Skipped"], counted.map(line)),
+      found.withdrawn > 0 &&
+        h("p.muted", `Withdrawn, being no longer in it: ${number(found.withdrawn)}.`),
       found.skipped.map(skipped),
       found.warnings.map((warning) => h("p.notice.text", warning)),
       meta(

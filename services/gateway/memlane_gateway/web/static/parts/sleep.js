@@ -2,7 +2,7 @@
 
 import { dialog } from "../lib/dialog.js";
 import { h } from "../lib/dom.js";
-import { capital, moment, number, shorten } from "../lib/format.js";
+import { capital, count, dollars, moment, number, shorten } from "../lib/format.js";
 import { badge, button, meta, section, table } from "../lib/widgets.js";
 
 const AUTHOR = "sleep";
@@ -20,6 +20,7 @@ const TALLY = {
   read: "turns read by the model",
   extracted: "memories drawn",
   superseded: "superseded",
+  ended: "ended",
   contradictions: "contradictions",
   dropped: "unfounded statements dropped",
   insights: "insights",
@@ -41,6 +42,11 @@ function tally(report) {
   return done.map(([name, words]) => `${number(report[name])} ${words}`).join(", ") || nothing;
 }
 
+function estimated({ user_turns, tokens, cost }) {
+  const price = cost === null ? "" : `, or ${dollars(cost)}`;
+  return `The model would read ${count(user_turns, "turn")}, for about ${count(tokens, "token")}${price}.`;
+}
+
 /** The outcome of a sleep or a retry, for its card. */
 export function sleepOutcome(slept) {
   const isWhole = !slept.problems.length && !slept.parked;
@@ -50,6 +56,7 @@ export function sleepOutcome(slept) {
     content: [
       h("p", `${tally(slept)}.`),
       slept.problems.map(problem),
+      slept.dry_run && slept.estimate && note(estimated(slept.estimate)),
       slept.deeds.length > 0 &&
         h(
           "ul.losses",
