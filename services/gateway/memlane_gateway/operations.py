@@ -66,7 +66,8 @@ async def _as_task(
 ) -> Response:
     if memlane.role != "owner" or not operation.slow or operation.every_space:
         raise InvalidRequest("Only the owner's slow operations on one space can run as tasks.")
-    task = tasks.Task(memlane.space, operation.name, redact_within(asked.model_dump(mode="json")))
+    fields = {name: redact_within(value) for name, value in asked.model_dump(mode="json").items()}
+    task = tasks.Task(memlane.space, operation.name, fields)
     memlane.progress = partial(running.progress, task)
     memlane.listener = partial(running.hear, task)
 

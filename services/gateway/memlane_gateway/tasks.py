@@ -49,7 +49,7 @@ class Task:
     revision: int = 0
 
     def shown(self) -> dict[str, Any]:
-        withheld = {"request": {}, "text": "", "reply": None} if self.erased else {}
+        withheld: dict[str, Any] = {"request": {}, "text": "", "reply": None} if self.erased else {}
         return vars(self) | withheld | {"started_at": self.started_at.isoformat()}
 
 

@@ -35,8 +35,8 @@ def _having_words(labels: Labels, words: str) -> Mask:
     """Return the rows whose label holds each of the words, whatever their case."""
     wanted = words.casefold().split()
     folded = ((name or "").casefold() for name in labels.names)
-    found = np.array([all(word in name for word in wanted) for name in folded])
-    return found[labels.codes.values]
+    found: Mask = np.array([all(word in name for word in wanted) for name in folded])
+    return np.take(found, labels.codes.values)
 
 
 def list_threads(reading: LockedSpace, asked: ListThreads, room: int) -> Threads:
