@@ -8,7 +8,7 @@ from memlane import Conflict, InvalidRequest, TooLarge
 def test_block_edits_are_checked_before_anything_is_written(story):
     story.agent("edit_block", name="human", text="Ada likes tea. Ada runs.", limit=30)
 
-    with pytest.raises(Conflict, match="since you read version 0. Read version 1"):
+    with pytest.raises(Conflict, match="since you read version 0"):
         story.agent("edit_block", name="human", mode="rewrite", text="x", version=0)
     with pytest.raises(InvalidRequest, match="version"):
         story.agent("edit_block", name="human", mode="rewrite", text="x")

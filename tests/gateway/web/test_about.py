@@ -8,33 +8,36 @@ from tests.support.turns import turns
 
 
 def test_what_is_known_is_shown_with_its_source_and_can_be_put_right(page, visit, api):
-    api.turns(thread="food", title="Dinner", turns=turns("I am allergic to peanuts."))
-    api.turns(thread="home", turns=turns("I live in Bergen."))
-    api.turns(thread="pets", turns=turns("I have a cat called Biscuit."))
+    for thread, said in {
+        "food": "I have a severe peanut allergy, so no satay. Any ideas for dinner?",
+        "home": "I live in Bergen.",
+        "work": "I work as a nurse at the city hospital. How do I ask for a raise?",
+    }.items():
+        api.turns(thread=thread, title=thread.title(), turns=turns(said))
     visit("context")
     page.get_by_label("Request").fill("What should I cook tonight?")
-    expect(page.locator(".told")).to_contain_text("allergic to peanuts")
-    expect(page.locator("a.row", has_text="peanuts").first).to_contain_text("Dinner")
+    expect(page.locator(".told")).to_contain_text("peanut allergy")
+    expect(page.locator("a.row", has_text="peanut").first).to_contain_text("Food")
 
     visit("about")
 
     def act(words, name):
         page.locator(".entry", has_text=words).get_by_role("button", name=name).click()
 
-    act("peanuts", "Hide")
-    act("Biscuit", "This was fiction")
+    act("peanut", "Hide")
+    act("nurse", "This was fiction")
     act("Bergen", "wrong")
     page.get_by_label("In your words").fill("I live in Oslo.")
     confirm(page, "Put it right")
     expect(page.locator(".entry .text")).to_have_text(["I live in Oslo."])
     assert current(api) == ["I live in Oslo."]
-    assert api.read_thread(thread="pets")["fiction"] is True
+    assert api.read_thread(thread="work")["fiction"] is True
 
     page.get_by_role("link", name="Hidden").click()
-    act("peanuts", "Show again")
+    act("peanut", "Show again")
     page.get_by_role("link", name="Known").click()
-    page.locator(".entry", has_text="peanuts").get_by_role("link").click()
-    expect(page.locator(".turn.wanted")).to_contain_text("peanuts")
+    page.locator(".entry", has_text="peanut").get_by_role("link").click()
+    expect(page.locator(".turn.wanted")).to_contain_text("peanut")
 
 
 def test_settings_change_the_space_and_make_keys_and_spaces(page, visit, api, site, space):
