@@ -61,29 +61,26 @@ def test_a_group_is_selected_whole_and_a_double_click_approves_one(page, visit, 
 
 
 def test_what_sleep_proposes_reaches_review_and_its_links_reach_the_graph(page, visit, api):
-    said = (
-        "My sister Ingrid lives in Bergen.",
-        "My sister Ingrid is a nurse, and I visit her often.",
-    )
-    api.turns(thread="t", turns=turns(*said))
-    api.remember(text="The birthday of Ingrid is in May.")
+    api.turns(thread="t", turns=turns("My best friend Ravi lives in Leeds."))
+    api.remember(text="The birthday of Ravi is in May.")
     api.configure(policy="review")
     assert api.sleep()["proposed"]
     visit("review")
     expect(page.locator(".proposal").first).to_contain_text("From sleep")
+    expect(page.locator("main")).to_contain_text("Ravi (best friend")
 
     page.keyboard.press("*")
     page.keyboard.press("a")
 
     expect(page.locator(".empty")).to_contain_text("Nothing is waiting")
     api.configure(policy="auto")
-    api.sleep()
+    assert api.sleep()["links"]
     visit("graph")
-    page.locator(".panel .row", has_text="sister").click()
-    expect(page.locator(".panel .list")).to_contain_text("The birthday of Ingrid")
+    page.locator(".panel .row", has_text="best friend").click()
+    expect(page.locator(".panel .list")).to_contain_text("The birthday of Ravi")
     visit("activity")
     page.locator("section", has_text="Sleep reports").locator("td button").last.click()
-    expect(page.locator("dialog")).to_contain_text("Ingrid")
+    expect(page.locator("dialog")).to_contain_text("Ravi")
 
 
 def test_review_shows_what_would_change_and_the_exact_call(page, visit, api, helper):
