@@ -106,16 +106,17 @@ def process_ms(command, environment, sent=b""):
     return (time.perf_counter() - started) * 1000, done.stderr
 
 
-def hook(results, stack, count, state):
-    for name in ("SessionStart", "UserPromptSubmit", "Stop"):
+def hook(results, stack, count, state, names=("SessionStart", "UserPromptSubmit", "Stop")):
+    target = "under 150 ms" if state == "up" else "under 7 s"
+    for name in names:
         times = []
         for _ in range(count):
             said = dict.fromkeys(("prompt", "last_assistant_message"), sentence(chance))
             event = json.dumps({"hook_event_name": name, "session_id": "1", "cwd": "/a", **said})
             took, complaint = process_ms(stack.command("hook"), stack.environment, event.encode())
-            assert bool(complaint) == (state == "down"), complaint
+            assert not complaint, complaint
             times.append(took)
-        results.add(f"Hook, {name}, stack {state}", spread(times), "under 150 ms")
+        results.add(f"Hook, {name}, stack {state}", spread(times), target)
 
 
 async def measure(stack, model, turns, count):
@@ -137,7 +138,8 @@ async def measure(stack, model, turns, count):
     hook(results, stack, count // 2, "up")
     results.add("MCP handshake", f"{(await handshake(stack))[0]:.2f} s", "under 2 s")
     stack.down()
-    hook(results, stack, count // 4, "down")
+    hook(results, stack, 1, "down", ["SessionStart"])
+    stack.down()
     shaken, answered = await handshake(stack, until_answered=True)
     measured = f"{shaken:.2f} s; first answer at {answered:.1f} s"
     results.add("MCP handshake, starting the stack", measured, "under 2 s")

@@ -116,7 +116,7 @@ def settings_page():
         "`MEMLANE_HOME` is the folder for all state; it defaults to your user data folder. Set the "
         "rest in the environment, or as `NAME=value` lines in `settings.env` in that folder. "
         "Workers read them when they start, and `up` refuses a name in that file that it does not "
-        "know."
+        "know. The hook has [settings of its own](../connect/hooks.md#switches)."
     )
     stated = [(name, f"{value:,}") for name, value in vars(limits).items() if name.isupper()]
     sections = [

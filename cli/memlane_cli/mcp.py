@@ -1,14 +1,20 @@
 """MCP over stdio. The handshake never waits for the stack."""
 
 import asyncio
+import os
 import subprocess
 import sys
+from collections.abc import AsyncIterator
+from typing import Any, cast, get_args
 
 from mcp.server.stdio import stdio_server
 
 from memlane.client import Memlane
 from memlane.errors import Unavailable
 from memlane.home import NOT_RUNNING
+from memlane.tools import EVERY_PROJECT
+from memlane_core.capture.identity import Agent
+from memlane_core.capture.repositories import Project, project_of
 from memlane_core.config.settings import Settings
 from memlane_core.runtime import mcp_server
 
@@ -43,7 +49,20 @@ async def _reach(space: str | None, name: str | None) -> Memlane:
     return memlane
 
 
-async def serve(space: str | None, name: str | None) -> None:
+def _default_project(name: str | None, named: str | None) -> Project | None:
+    """A desktop program starts this in any folder, so for those only a repository counts."""
+    if named:
+        return None if named == EVERY_PROJECT else Project(named, "")
+    found = project_of(os.getcwd())
+    return found if found.name and (found.is_repository or name in get_args(Agent)) else None
+
+
+async def _lines_of_input() -> AsyncIterator[str]:
+    while line := await asyncio.to_thread(sys.stdin.buffer.readline):
+        yield mcp_server.well_formed(line).decode(errors="replace")
+
+
+async def serve(space: str | None, name: str | None, project: str | None) -> None:
     reaching = asyncio.create_task(_reach(space, name))
 
     async def reach(_: object) -> Memlane:
@@ -55,6 +74,6 @@ async def serve(space: str | None, name: str | None) -> None:
             raise Unavailable(NOT_RUNNING)
         return memlane
 
-    server = mcp_server.build(reach)
-    async with stdio_server() as (incoming, outgoing):
+    server = mcp_server.build(reach, _default_project(name, project))
+    async with stdio_server(stdin=cast(Any, _lines_of_input())) as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())

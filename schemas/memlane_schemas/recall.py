@@ -119,6 +119,8 @@ class GetContext(Searching):
     thread: Name | None = Field(default=None, description="Add its summary and recent turns.")
     blocks: bool = Field(default=True, description="Start with the blocks.")
     exclude_thread: Name | None = Field(default=None, description="A thread already in the prompt.")
+    handoff: bool = Field(default=False, description="Add where the project's work stopped.")
+    quiet: bool = Field(default=False, description="Give only close matches, or else nothing.")
     explain: bool = Field(default=False, description="Say why each line is there, or is not.")
 
 

@@ -5,9 +5,12 @@ Each offers some fields of one operation, and always runs as an agent. None appr
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from memlane.client import Memlane
 from memlane.errors import InvalidRequest
@@ -24,14 +27,14 @@ decisions, how a problem was solved before. What comes back is a dated record, n
 Remember what will still matter in a month and cannot be looked up: a fact or preference that \
 they stated, a decision with its reason, a lesson from a mistake, an incident with its cause and \
 fix, the steps of a procedure. Save it when it is settled, as one statement that stands on its \
-own, with names and full dates. Set `project` for what holds in one project only, and when you \
-recall for one. A code project is named exactly as its Git repository's folder.
+own, with names and full dates. Set `project` for what holds in one project only.
 
 Do not save small talk, passing task state, guesses, credentials, what the code already says, or \
 what you have just recalled. When something has changed or was wrong, use `correct`, so that the \
 history is kept. A reply with the status `pending` waits for the owner: tell them, and do not \
 send it again."""
 
+EVERY_PROJECT = "*"
 # These fields would cost a model tokens and tell it nothing.
 _UNSAID = frozenset(
     "position refreshed_at uses emotion importance signals truncated excerpt complete".split()
@@ -85,6 +88,22 @@ def _brief(value: Any) -> Any:
     }
 
 
+def _as_declared(value: Any, schema: Mapping[str, Any], zone: Any) -> Any:
+    """Read an argument in the forms that models really send."""
+    if not isinstance(value, str):
+        return value
+    if schema.get("type") in ("array", "object") and value.strip():
+        with suppress(ValueError, RecursionError):
+            if isinstance(parsed := json.loads(value), list | dict | None):
+                return parsed
+        return [value] if schema["type"] == "array" else value
+    if schema.get("format") == "date-time" and isinstance(zone, str):
+        with suppress(ValueError, KeyError, OSError):  # The operation's own check names the fault.
+            time = datetime.fromisoformat(value)
+            return value if time.tzinfo else time.replace(tzinfo=ZoneInfo(zone)).isoformat()
+    return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
 @dataclass(frozen=True)
 class Tool:
     """A memory tool. `fields` are the request's fields that it offers, and it also requires
@@ -134,7 +153,13 @@ class Tool:
 
         A `MemlaneError` has a message that the model can act on.
         """
-        given = {name: value for name, value in arguments.items() if value not in (None, "")}
+        schemas, zone = self.schema["properties"], arguments.get("timezone")
+        read = {
+            name: _as_declared(it, schemas.get(name, {}), zone) for name, it in arguments.items()
+        }
+        given = {name: value for name, value in read.items() if value not in (None, "", [], {})}
+        if given.get("project") == EVERY_PROJECT:
+            del given["project"]
         given |= {"text": ""} if arguments.get("text") == "" else {}  # A block can be emptied.
         if unknown := sorted(given.keys() - self.fields.split()):
             raise InvalidRequest(f"{unknown[0][:64]}: {self.name} takes only {self.fields}")

@@ -21,7 +21,13 @@ EXISTING = {
 @pytest.fixture
 def user(tmp_path, monkeypatch):
     """A home folder of its own, so that nobody's real configuration is touched."""
-    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "XDG_CONFIG_HOME", "MEMLANE_SPACE"):
+    for name in (
+        "CLAUDE_CONFIG_DIR",
+        "CODEX_HOME",
+        "GEMINI_CLI_HOME",
+        "XDG_CONFIG_HOME",
+        "MEMLANE_SPACE",
+    ):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("MEMLANE_HOME", str(tmp_path / "Ada's memory"))
@@ -39,7 +45,9 @@ def files(folder):
     return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
 
 
-@pytest.mark.parametrize("client", ["claude-code", "claude-desktop", "codex", "cursor"])
+@pytest.mark.parametrize(
+    "client", ["claude-code", "claude-desktop", "codex", "cursor", "gemini", "opencode"]
+)
 def test_printing_changes_nothing_installing_is_repeatable_and_undoing_is_exact(user, client):
     before = files(user)
     assert "memlane_cli" in connect(client)
@@ -66,7 +74,8 @@ def test_others_entries_stay_through_install_and_undo(user):
 
     theirs, ours = json.loads(settings.read_text())["hooks"]["Stop"]
     assert theirs == THEIRS and "--space=work" in ours["hooks"][0]["command"]
-    assert config.is_symlink() and config.read_text().startswith(EXISTING[".codex/config.toml"])
+    kept = config.read_text().replace("mcp_optional_startup_grace_ms = 10000\n", "")
+    assert config.is_symlink() and kept.startswith(EXISTING[".codex/config.toml"])
     assert tomllib.loads(config.read_text())["mcp_servers"].keys() == {"git", "memlane"}
 
     settings.write_text(json.dumps(json.loads(settings.read_text()) | {"theme": "dark"}))

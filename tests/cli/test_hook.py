@@ -6,11 +6,13 @@ import sys
 import pytest
 
 from memlane import marker
-from memlane_cli.hook.context import NUDGE_EVERY, within_limit
+from memlane_cli.hook.context import within_limit
+from memlane_cli.hook.repeats import without_given
 from memlane_core.capture import spool
-from memlane_core.capture.identity import project_of
+from memlane_core.text.tokens import count_tokens
 from tests.support.gateway import new_key, said
 from tests.support.stack import Stack
+from tests.support.transcripts import Transcript
 
 
 @pytest.fixture
@@ -25,22 +27,23 @@ def hook(stack, space, folder):
     def run(name, on=stack, **fields):
         event = {"hook_event_name": name, "session_id": "s1", "cwd": str(folder), **fields}
         printed = on.run("hook", f"--space={space}", input=json.dumps(event)).stdout
-        if not printed:
+        if not (output := json.loads(printed or "{}").get("hookSpecificOutput")):
             return ""
-        [output] = json.loads(printed).values()
         assert output["hookEventName"] == name
         return output["additionalContext"]
 
     return run
 
 
-async def test_a_session_gets_its_projects_context_and_is_captured(stack, hook, owner, space):
+async def test_a_session_gets_its_projects_context_and_is_captured(
+    stack, hook, owner, space, folder
+):
     await owner.edit_block("human", text="Prefers tabs.")
     await owner.remember("Deploys go through the blue cluster.", project="orchard")
     await owner.remember("Deploys go through the green cluster.", project="vineyard")
     await stack.settled(space)
 
-    start = hook("SessionStart", source="startup")
+    start = hook("SessionStart", source="startup", session_id="s0")
     told = hook("UserPromptSubmit", prompt="Which cluster do deploys go through?")
     assert hook("Stop", last_assistant_message=f"{told}\nThe blue one.") == ""
     hook("UserPromptSubmit", prompt="I am a subagent's task.", agent_id="a1")
@@ -53,48 +56,145 @@ async def test_a_session_gets_its_projects_context_and_is_captured(stack, hook, 
     texts = ["Which cluster do deploys go through?", "The blue one.", "yes", "yes"]
     assert await said(owner) == [texts]
     [thread] = (await owner.list_threads()).threads
-    assert (thread.thread, thread.project) == ("claude-code:s1", "orchard")
+    assert (thread.thread, thread.project) == ("claude-code:s1", f"orchard@{folder.parents[1]}")
     assert "The blue one." in hook("SessionStart", source="compact")
 
 
-async def test_importing_a_captured_session_doubles_nothing(stack, hook, owner, space, tmp_path):
-    typed = "<ide_selection>x = 1</ide_selection>Why is this red?"
-    spoken = [("user", typed), ("assistant", "Let me look."), ("assistant", "A typo.")]
-    hook("UserPromptSubmit", prompt=typed)
-    hook("Stop", last_assistant_message="A typo.\n")
-    hook("UserPromptSubmit", prompt="<task-notification>Done</task-notification>")
-    records = (
-        {"type": role, "uuid": text, "sessionId": "s1", "message": {"role": role, "content": text}}
-        for role, text in spoken
+@pytest.fixture
+def log(tmp_path, folder):
+    return Transcript(tmp_path, folder.parent)
+
+
+@pytest.fixture
+def exchange(hook, log):
+    """Run the events of one exchange, in between which the transcript is written."""
+
+    def run(prompt, answer, work=lambda: None, on=None, stop=None, **record):
+        about = {"transcript_path": str(log.path)} | ({"on": on} if on else {})
+        told = hook("UserPromptSubmit", prompt=prompt, **about)
+        log.user(prompt, **record)
+        work()
+        if answer:
+            hook("Stop", last_assistant_message=answer, **about, **(stop or {}))
+            log.says(answer)  # The transcript can lag behind the event.
+        return told
+
+    return run
+
+
+async def recallable(owner):
+    threads = (await owner.list_threads()).threads
+    turns = [turn for each in threads for turn in (await owner.read_thread(each.thread)).turns]
+    return [turn.text for turn in turns if not turn.synthetic]
+
+
+async def test_work_is_handed_over_once_and_can_be_erased(stack, hook, exchange, log, owner, space):
+    def work():
+        log.says("Sessions vanish because Redis evicts them. Let me move them:").edits("login.py")
+        log.says("Now let's run the tests:").calls("Bash", "7 passed", command="uv run pytest")
+        log.calls("TodoWrite", todos=[{"content": "Delete the Redis config", "status": "pending"}])
+
+    exchange(
+        "<ide_selection>x</ide_selection>People get logged out at random, fix it", "Done.", work
     )
-    (tmp_path / "s1.jsonl").write_text("\n".join(map(json.dumps, records)))
+    exchange("commit this", "Committed, and pushed to the branch on origin.")
+    captured = await said(owner)
+    stack.run("import", log.path, "--space", space)
+    assert await said(owner) == captured
+    await stack.settled(space)
 
-    stack.run("import", tmp_path / "s1.jsonl", "--space", space)
+    opening = hook("SessionStart", source="startup", session_id="s2")
+    facts = "logged out|Redis evicts|login.py|`uv run pytest`|Delete the Redis config"
+    assert [fact for fact in facts.split("|") if fact not in opening] == []
+    assert "7 passed" not in opening and "Now let" not in opening and count_tokens(opening) <= 600
+    for prompt in ("commit this and push", "yes, do it", "where were we?"):
+        assert hook("UserPromptSubmit", prompt=prompt, session_id="s2") == ""
+    assert hook("SessionStart", source="resume", session_id="s2") == ""
+    assert "Redis evicts" in hook("SessionStart", source="compact", session_id="s2")
 
-    [texts] = await said(owner)
-    assert sorted(texts) == ["A typo.", "Let me look.", "Why is this red?"]
+    opened = "<ide_opened_file>The user opened the file /x/login.py in the IDE.</ide_opened_file>"
+    questions = (
+        "where were we?",
+        "why did we drop Redis?",
+        f"{opened}what did we do to this file?",
+    )
+    reader = Stack(stack.home.path, hook="read")
+    for prompt in questions:
+        assert "Redis evicts" in hook("UserPromptSubmit", reader, prompt=prompt, session_id=prompt)
+
+    stack.run("erase", "--thread", "claude-code:s1", "--yes", "--space", space)
+    assert "login.py" not in hook("SessionStart", source="startup", session_id="s3")
 
 
-async def test_codex_is_known_by_its_input(hook, owner):
-    hook("UserPromptSubmit", prompt="Run the tests.", turn_id="t1", transcript_path=None)
-    assert hook("Stop", turn_id="t1", last_assistant_message=None) == ""
+async def test_words_that_were_not_said_or_were_taken_back_go(exchange, log, owner):
+    exchange("Watch the deploy.", "I will.", stop={"session_crons": [{"prompt": "Check it."}]})
+    exchange("Check it.", "It is up.", isMeta=True, scheduledTaskId="1")
+    fork = log.last
+    exchange("Use Kafka.", "Kafka it is.", lambda: log.edits("kafka.py"))
+    assert "Use Kafka." in await recallable(owner)
+    exchange("Use Rabbit.", None, parentUuid=fork)
+    exchange("Use NATS.", "NATS it is.", parentUuid=fork)
 
-    assert [each.thread for each in (await owner.list_threads()).threads] == ["codex:s1"]
+    kept = ["Watch the deploy.", "I will.", "It is up.", "Use NATS.", "NATS it is."]
+    assert await recallable(owner) == kept
+    assert "kafka" not in str(await said(owner)).lower()
 
 
-async def test_a_stretch_with_nothing_saved_brings_one_nudge(hook, agent):
-    def nudged(count):
-        return [
-            "Nothing has been saved" in hook("UserPromptSubmit", prompt="Go") for _ in range(count)
-        ]
+@pytest.mark.parametrize("transcript", [None, "/nowhere/s1.jsonl"])
+async def test_a_run_without_a_transcript_is_not_recorded(hook, owner, transcript):
+    hook("UserPromptSubmit", prompt="Off the record.", transcript_path=transcript)
+    hook("Stop", last_assistant_message="Fine.", transcript_path=transcript)
 
-    assert nudged(NUDGE_EVERY + 1) == [False] * NUDGE_EVERY + [True]
-    await agent.remember("Something was settled.", project="orchard")
-    assert not any(nudged(NUDGE_EVERY))
+    assert await said(owner) == []
+
+
+@pytest.mark.parametrize(
+    ("setting", "recalls", "records"),
+    [
+        ({"hook": "off"}, False, False),
+        ({"hook": "false"}, False, False),
+        ({"hook": "read"}, True, False),
+        ({"hook_exclude": "/srv,orchard"}, False, False),
+        ({"hook_budget": 0}, False, True),
+    ],
+)
+async def test_the_owners_switches(stack, exchange, owner, space, setting, recalls, records):
+    await owner.remember("Deploys go through the blue cluster.", project="orchard")
+    await stack.settled(space)
+    question = "Which cluster do deploys go through?"
+
+    told = exchange(question, "Blue.", on=Stack(stack.home.path, **setting))
+    exchange("Thanks.", "Welcome.")
+
+    assert ("blue cluster" in told) == recalls
+    assert await recallable(owner) == [question, "Blue."] * records + ["Thanks.", "Welcome."]
+
+
+def test_a_failed_start_is_reported_once(tmp_path):
+    broken = Stack(tmp_path, log_level="nonsense")
+    event = {"session_id": "s", "cwd": str(tmp_path), "prompt": "Why?", "transcript_path": None}
+
+    first, second = (
+        broken.run("hook", input=json.dumps(event | {"hook_event_name": name})).stdout
+        for name in ("SessionStart", "UserPromptSubmit")
+    )
+
+    assert "MEMLANE_LOG_LEVEL" in json.loads(first)["systemMessage"] and second == ""
+
+
+def test_only_new_sentences_are_given_again():
+    def context(*lines):
+        return marker.wrap("\n".join(["Earlier work:", "[Mon 2026-03-02] branch main", *lines]))
+
+    given, first = set(), "We dropped Redis from the login service last week."
+    assert without_given(context(f"- Found: {first}"), given) == context(f"- Found: {first}")
+    assert without_given(context(f"assistant: {first[:45]}…"), given) == ""
+    later = without_given(context(f"- Found: {first} It evicted sessions."), given)
+    assert later == context("- Found: … It evicted sessions.")
 
 
 async def test_turns_wait_on_disk_until_a_gateway_answers(stack, hook, owner, space, tmp_path):
-    laptop = Stack(tmp_path / "laptop")
+    laptop = Stack(tmp_path / "laptop", log_level="nonsense")
     assert hook("UserPromptSubmit", on=laptop, prompt="Use DB_PASSWORD=hunter22 here") == ""
     with socket.create_server(("127.0.0.1", 0)) as silent:
         laptop.set(hook_url=f"http://127.0.0.1:{silent.getsockname()[1]}")
@@ -143,10 +243,3 @@ def test_long_context_is_cut_inside_its_marker():
     text = within_limit([marker.wrap("short"), marker.wrap("日本語" * 3000)])
 
     assert len(text.encode()) <= 8000 and marker.strip(text) == ""
-
-
-def test_a_worktree_belongs_to_its_repositorys_project(tmp_path):
-    (tmp_path / ".git").write_text("gitdir: /code/orchard/.git/worktrees/fix\n")
-
-    assert project_of(str(tmp_path / "src")) == "orchard"
-    assert project_of("/gone/plum") == "plum"

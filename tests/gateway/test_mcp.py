@@ -1,5 +1,6 @@
 import asyncio
 import json
+import subprocess
 from contextlib import AsyncExitStack, asynccontextmanager
 
 import httpx2
@@ -13,9 +14,9 @@ from tests.support.gateway import new_key
 from tests.support.turns import turns
 
 
-def over_stdio(stack, *options, mode="auto"):
+def over_stdio(stack, *options, mode="auto", cwd="/"):
     command, *arguments = stack.command("mcp", *options)
-    server = StdioServerParameters(command=command, args=arguments, env=stack.environment)
+    server = StdioServerParameters(command=command, args=arguments, env=stack.environment, cwd=cwd)
     return Client(server, mode=mode)
 
 
@@ -69,6 +70,69 @@ async def test_three_agents_share_one_space_at_once(stack, owner, space):
             [block] = (await call(agent, "read_blocks", name="state"))["blocks"]
             assert len(block["text"].split()) == 15
             assert agent.instructions == INSTRUCTIONS
+
+
+async def test_tools_default_to_the_repository(stack, owner, space, tmp_path):
+    for folder in ("a/shop/.git", "b/shop/.git"):
+        (tmp_path / folder).mkdir(parents=True)
+    await owner.remember("Filed by folder name.", project="shop")
+    await owner.remember("The queue is Kafka.", project="shop", key="queue")
+
+    async with over_stdio(stack, "--space", space, cwd=tmp_path / "a/shop") as agent:
+        await call(agent, "remember", text="Ours alone.")
+        await call(agent, "remember", text="Also ours.", project="shop")
+        await call(agent, "remember", text="For everyone.", project="*")
+        await call(agent, "remember", text="The queue is NATS.", key="queue")
+        assert 'project: "*"' in agent.instructions
+    async with over_stdio(stack, "--space", space, cwd=tmp_path / "b/shop") as agent:
+        own, everything = [await call(agent, "list_memories", project=it) for it in ("", "*")]
+
+    texts = [each["text"] for each in own["memories"]]
+    assert texts == ["The queue is NATS.", "For everyone.", "Filed by folder name."]
+    assert everything["total"] == 5
+
+
+async def test_arguments_are_read_as_models_send_them(stack, owner, space):
+    async with over_http(stack, await new_key(owner, "agent", space)) as agent:
+        await call(agent, "remember", text="Mira keeps bees.", tags='["Hobby", "garden"]')
+        found = await call(agent, "recall", query="bees", types=[], kind="", project="")
+        assert found["hits"] and await call(agent, "recall", query="bees", types="memory") == found
+        assert (await call(agent, "list_memories", tag="hobby"))["total"] == 1
+        when = {"at": "2099-02-01T09:00:00", "timezone": "America/New_York"}
+        await call(agent, "set_reminder", text="Call the vet.", **when)
+
+    assert "2099-02-01T14:00" in (await owner.list_jobs()).model_dump_json().replace(
+        "09:00:00-05:00", "14:00"
+    )
+
+
+async def test_half_an_emoji_is_not_refused(stack, owner, space):
+    def message(number, method, **params):
+        return json.dumps({"jsonrpc": "2.0", "id": number, "method": method, "params": params})
+
+    def remember(text):
+        return message(2, "tools/call", name="remember", arguments={"text": text})
+
+    about = {"name": "t", "version": "1"}
+    hello = message(
+        1, "initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=about
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    command = stack.command("mcp", "--space", space)
+    with subprocess.Popen(command, env=stack.environment, **pipes) as server:
+        for line in (hello, remember("Half \ud83d, whole 🐝, written \\ud83d.")):
+            print(line, file=server.stdin, flush=True)
+            assert "result" in json.loads(server.stdout.readline())
+    headers = {
+        "Authorization": f"Bearer {await new_key(owner, 'agent', space)}",
+        "Accept": "application/json, text/event-stream",
+        "Content-Type": "application/json",
+    }
+    async with httpx2.AsyncClient(headers=headers, timeout=120, trust_env=False) as http:
+        await http.post(f"{stack.home.access().http_url}/mcp", content=remember("Cut \udc1d"))
+
+    texts = [memory.text for memory in (await owner.list_memories()).memories]
+    assert texts == ["Cut \ufffd", "Half \ufffd, whole 🐝, written \\ud83d."]
 
 
 async def test_every_tool_does_its_work(stack, owner, space):

@@ -9,13 +9,19 @@ from memlane.errors import InvalidRequest
 from memlane_cli.options import Json, Project, Space
 
 app = typer.Typer()
-Client = Literal["claude-code", "claude-desktop", "codex", "cursor", "open-webui"]
+Agent = Literal["claude-code", "codex", "gemini", "opencode"]
+Client = Literal[
+    "claude-code", "claude-desktop", "codex", "cursor", "gemini", "opencode", "open-webui"
+]
 
 
 @app.command()
 def mcp(
     space: Space = None,
     name: Annotated[str | None, typer.Option(help="The author of its memories.")] = None,
+    project: Annotated[
+        str | None, typer.Option(help="The tools' default. Default: this repository; `*` for none.")
+    ] = None,
 ) -> None:
     """Serve MCP over stdio, starting the stack if need be."""
     from memlane_cli.fast_imports import import_nats
@@ -28,7 +34,7 @@ def mcp(
 
     from memlane_cli.mcp import serve
 
-    asyncio.new_event_loop().run_until_complete(serve(space, name))
+    asyncio.new_event_loop().run_until_complete(serve(space, name, project))
     os._exit(0)  # An ordinary exit would wait for a stack that is still starting.
 
 
@@ -36,9 +42,9 @@ def mcp(
 def hook(
     space: Space = None,
     project: Project = None,
-    agent: Annotated[Literal["claude-code", "codex"] | None, typer.Option(help="Whose.")] = None,
+    agent: Annotated[Agent | None, typer.Option(help="The program that calls it.")] = None,
 ) -> None:
-    """Serve a hook of Claude Code or Codex: JSON on stdin. Always exits with 0."""
+    """Serve a coding agent's hook: JSON on stdin. Always exits with 0."""
     from memlane_cli.hook.main import run
 
     run({"--space": space, "--project": project, "--agent": agent})

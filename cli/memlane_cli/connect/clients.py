@@ -1,70 +1,149 @@
 """Each program's files, and what goes into them."""
 
+import json
 import os
 import shlex
 import sys
+from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
 from memlane.home import Home
-from memlane_cli.connect.edits import Edit, Hooks, Server, WholeFile
+from memlane.tools import TOOLS
+from memlane_cli.connect.edits import Default, Edit, Hooks, Permissions, Server, Several, WholeFile
 
 NAME = "memlane"
-_EVENTS = ("SessionStart", "UserPromptSubmit", "Stop")
 AFTERWARDS = {
     "claude-code": "Start a new Claude Code session.",
     "claude-desktop": "Quit and reopen Claude Desktop.",
-    "codex": "Start Codex and trust the three hooks under /hooks; until then it skips them.",
+    "codex": "Start Codex and trust the four hooks under /hooks; until then it skips them.",
     "cursor": "Restart Cursor.",
+    "gemini": "Start a new Gemini CLI session.",
+    "opencode": "Restart opencode.",
 }
+_EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "SessionEnd")
+_GEMINI_EVENTS = ("SessionStart", "BeforeAgent", "AfterAgent", "SessionEnd")
+_HOOK_SECONDS = 40
+_READ_ONLY = [name for name, tool in TOOLS.items() if tool.read_only]
 
 
-def _command(verb: str, space: str | None, *more: str) -> list[str]:
-    # By full path, because a desktop program does not have the shell's PATH.
-    spaced = [f"--space={space}"] if space else []
-    return [sys.executable, "-P", "-m", "memlane_cli", verb, *more, *spaced]
-
-
-def _server(path: Path, table: str, client: str, space: str | None, home: Home) -> Edit:
-    program, *arguments = _command("mcp", space, f"--name={client}")
-    entry = {"command": program, "args": arguments, "env": {"MEMLANE_HOME": str(home.path)}}
-    return Server(path, table, NAME, entry)
-
-
-def _hooks(path: Path, client: str, space: str | None, home: Home) -> Edit:
-    command = ["env", f"MEMLANE_HOME={home.path}", *_command("hook", space, f"--agent={client}")]
-    handler = {"type": "command", "command": shlex.join(command), "timeout": 10}
-    return Hooks(path, _EVENTS, handler)
+def _packaged(name: str) -> str:
+    return files(__package__).joinpath(name).read_text(encoding="utf-8")
 
 
 def _skill(folder: Path) -> Edit:
-    text = files(__package__).joinpath("SKILL.md").read_text(encoding="utf-8")
-    return WholeFile(folder / "skills" / NAME / "SKILL.md", text)
+    return WholeFile(folder / "skills" / NAME / "SKILL.md", _packaged("SKILL.md"))
+
+
+@dataclass(frozen=True)
+class _Launch:
+    """How a program starts Memlane's MCP server and its hook."""
+
+    client: str
+    space: str | None
+    home: Home
+
+    def command(self, verb: str, option: str) -> list[str]:
+        # Python is named by its full path, because a desktop program lacks the shell's PATH.
+        spaced = [f"--space={self.space}"] if self.space else []
+        return [sys.executable, "-P", "-m", "memlane_cli", verb, f"{option}={self.client}", *spaced]
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return {"MEMLANE_HOME": str(self.home.path)}
+
+    @property
+    def hook_command(self) -> list[str]:
+        return ["env", f"MEMLANE_HOME={self.home.path}", *self.command("hook", "--agent")]
+
+    def server(self, path: Path, table: str = "mcpServers", **more: Any) -> Edit:
+        program, *arguments = self.command("mcp", "--name")
+        entry = {"command": program, "args": arguments, "env": self.environment}
+        return Server(path, table, NAME, entry | more)
+
+    def hooks(self, path: Path, events: tuple[str, ...], timeout: int) -> Edit:
+        handler = {"type": "command", "command": shlex.join(self.hook_command), "timeout": timeout}
+        return Hooks(path, events, handler)
+
+
+def _claude_code(launch: _Launch) -> list[Edit]:
+    moved = os.environ.get("CLAUDE_CONFIG_DIR")
+    folder = Path(moved or Path.home() / ".claude")
+    settings = folder / "settings.json"
+    allowed = Permissions(settings, tuple(f"mcp__{NAME}__{tool}" for tool in _READ_ONLY))
+    return [
+        # `alwaysLoad` makes the first request wait for the server.
+        launch.server(Path(moved or Path.home()) / ".claude.json", alwaysLoad=True),
+        Several(settings, (launch.hooks(settings, _EVENTS, _HOOK_SECONDS), allowed)),
+        _skill(folder),
+    ]
+
+
+def _codex(launch: _Launch) -> list[Edit]:
+    """Codex runs a tool that is marked read-only without asking.
+
+    It would wait only a second for the server before it sent a request without the tools.
+    """
+    folder = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+    config = folder / "config.toml"
+    wait = Default(config, "mcp_optional_startup_grace_ms", 10_000)
+    return [
+        Several(config, (launch.server(config, "mcp_servers"), wait)),
+        launch.hooks(folder / "hooks.json", _EVENTS, _HOOK_SECONDS),
+        _skill(Path.home() / ".agents"),
+    ]
+
+
+def _gemini(launch: _Launch) -> list[Edit]:
+    folder = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()) / ".gemini"
+    settings = folder / "settings.json"
+    hooks = launch.hooks(settings, _GEMINI_EVENTS, 1_000 * _HOOK_SECONDS)
+    rules = (
+        f'[[rule]]\nmcpName = "{NAME}"\ntoolName = "{tool}"\ndecision = "allow"\npriority = 100\n'
+        for tool in _READ_ONLY
+    )
+    return [
+        Several(settings, (launch.server(settings), hooks)),
+        WholeFile(folder / "policies" / f"{NAME}.toml", "\n".join(rules)),
+        _skill(folder),
+    ]
+
+
+def _opencode(launch: _Launch) -> list[Edit]:
+    """opencode allows every tool unless its owner says otherwise."""
+    folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "opencode"
+    command = launch.command("mcp", "--name")
+    entry = {"type": "local", "command": command, "environment": launch.environment}
+    plugin = _packaged("opencode.js").replace("HOOK_COMMAND", json.dumps(launch.hook_command))
+    return [
+        Server(folder / "opencode.json", "mcp", NAME, entry),
+        WholeFile(folder / "plugins" / f"{NAME}.js", plugin),
+        _skill(folder),
+    ]
+
+
+def _cursor(launch: _Launch) -> list[Edit]:
+    folder = Path.home() / ".cursor"
+    return [launch.server(folder / "mcp.json"), _skill(folder)]
+
+
+def _claude_desktop(launch: _Launch) -> list[Edit]:
+    folder = platformdirs.user_config_path("Claude", appauthor=False, roaming=True)
+    return [launch.server(folder / "claude_desktop_config.json")]
+
+
+_EDITS = {
+    "claude-code": _claude_code,
+    "claude-desktop": _claude_desktop,
+    "codex": _codex,
+    "cursor": _cursor,
+    "gemini": _gemini,
+    "opencode": _opencode,
+}
 
 
 def edits_for(client: str, space: str | None, home: Home) -> list[Edit]:
-    user, own = Path.home(), (client, space, home)
-    if client == "claude-code":
-        moved = os.environ.get("CLAUDE_CONFIG_DIR")
-        folder = Path(moved or user / ".claude")
-        return [
-            _server(Path(moved or user) / ".claude.json", "mcpServers", *own),
-            _hooks(folder / "settings.json", *own),
-            _skill(folder),
-        ]
-    if client == "codex":
-        folder = Path(os.environ.get("CODEX_HOME") or user / ".codex")
-        return [
-            _server(folder / "config.toml", "mcp_servers", *own),
-            _hooks(folder / "hooks.json", *own),
-            _skill(user / ".agents"),
-        ]
-    if client == "cursor":
-        return [
-            _server(user / ".cursor" / "mcp.json", "mcpServers", *own),
-            _skill(user / ".cursor"),
-        ]
-    folder = platformdirs.user_config_path("Claude", appauthor=False, roaming=True)
-    return [_server(folder / "claude_desktop_config.json", "mcpServers", *own)]
+    return _EDITS[client](_Launch(client, space, home))

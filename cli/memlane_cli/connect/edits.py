@@ -112,6 +112,58 @@ class Hooks(Edit):
 
 
 @dataclass(frozen=True)
+class Permissions(Edit):
+    """Rules in Claude Code's list of what may run without asking."""
+
+    rules: tuple[str, ...]
+
+    def _add(self, document: Any) -> None:
+        allowed: list[Any] = _part(_part(document, "permissions", {}), "allow", [])
+        allowed += [rule for rule in self.rules if rule not in allowed]
+
+    def _remove(self, document: Any, original: Any) -> None:
+        permissions: dict[str, Any] = _part(document, "permissions", {})
+        before = original.get("permissions", {})
+        added = [rule for rule in self.rules if rule not in before.get("allow", ())]
+        allowed: list[Any] = _part(permissions, "allow", [])
+        allowed[:] = [rule for rule in allowed if rule not in added]
+        if not allowed and "allow" not in before:
+            del permissions["allow"]
+        if not permissions and "permissions" not in original:
+            del document["permissions"]
+
+
+@dataclass(frozen=True)
+class Default(Edit):
+    """A top-level setting, which is written only if the owner has not chosen a value."""
+
+    name: str
+    value: Any
+
+    def _add(self, document: Any) -> None:
+        document.setdefault(self.name, self.value)
+
+    def _remove(self, document: Any, original: Any) -> None:
+        if self.name not in original and document.get(self.name) == self.value:
+            del document[self.name]
+
+
+@dataclass(frozen=True)
+class Several(Edit):
+    """Edits of one file."""
+
+    edits: tuple[Edit, ...]
+
+    def _add(self, document: Any) -> None:
+        for edit in self.edits:
+            edit._add(document)
+
+    def _remove(self, document: Any, original: Any) -> None:
+        for edit in self.edits:
+            edit._remove(document, original)
+
+
+@dataclass(frozen=True)
 class WholeFile(Edit):
     text: str
 

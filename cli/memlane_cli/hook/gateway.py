@@ -15,6 +15,10 @@ from memlane_core.capture import spool
 _SPOOLED_A_RUN = 10
 
 
+class NotListening(Unavailable):
+    """The gateway of this machine is down, so the hook may start it."""
+
+
 class Gateway:
     """This machine's, or the one at `MEMLANE_HOOK_URL` with `MEMLANE_HOOK_KEY`."""
 
@@ -25,7 +29,8 @@ class Gateway:
             "url": os.environ.get("MEMLANE_HOOK_URL"),
             "key": os.environ.get("MEMLANE_HOOK_KEY"),
         }
-        if not endpoint["url"]:
+        self._is_local = not endpoint["url"]
+        if self._is_local:
             with suppress(OSError, ValueError):
                 endpoint = json.loads(spool.endpoint_file(home).read_bytes())
         self._key, self._url = endpoint["key"], urlsplit(endpoint["url"] or "")
@@ -34,7 +39,7 @@ class Gateway:
 
     def _post(self, space: str, name: str, body: dict[str, Any]) -> Any:
         if not self._connection:
-            raise Unavailable(NOT_RUNNING)
+            raise NotListening(NOT_RUNNING)
         path = f"{self._url.path.rstrip('/')}/v1/spaces/{space}/{name}"
         headers = {"Authorization": f"Bearer {self._key}"}
         try:
@@ -44,7 +49,9 @@ class Gateway:
             if response.status != 200:
                 raise from_code(response.status, reply["error"]["message"])
         except (OSError, HTTPException, ValueError, KeyError) as error:
-            raise Unavailable(f"The gateway did not answer ({type(error).__name__}).") from error
+            is_down = self._is_local and isinstance(error, ConnectionRefusedError)
+            failure = NotListening if is_down else Unavailable
+            raise failure(f"The gateway did not answer ({type(error).__name__}).") from error
         finally:
             self._connection.close()  # a request that ran out of time must not block the next
         return reply

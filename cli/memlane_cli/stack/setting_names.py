@@ -17,7 +17,7 @@ from memlane_core.config.settings import Settings
 
 _PREFIX = "MEMLANE_"
 # These are read only from the environment, which a shell may fill from the same file.
-_OF_CLIENTS = ("home", "space", "hook_key", "hook_url")
+_OF_CLIENTS = ("home", "space", "hook", "hook_budget", "hook_exclude", "hook_key", "hook_url")
 
 
 def _variables(fields: Iterable[str]) -> set[str]:

@@ -6,12 +6,12 @@ from typing import Any
 
 from fastapi import APIRouter, Request
 from starlette.routing import Route
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from memlane.client import Memlane
 from memlane_gateway.auth import Authenticator
 from memlane_gateway.metrics import timed
-from memlane_gateway.replies import BODY_BYTES
+from memlane_gateway.replies import BODY_BYTES, read
 
 
 async def _admitted(context: Any) -> Memlane:
@@ -44,9 +44,16 @@ class Mcp:
             await asyncio.Future()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request = Request(scope)
+        request = Request(scope, receive)
         request.state.memlane = await self._auth.require_agent(request)
         self._wanted.set()
         app = await asyncio.shield(self._app)
+        from memlane_core.runtime.mcp_server import well_formed
+
+        unread: list[Message] = [{"type": "http.request", "body": well_formed(await read(request))}]
+
+        async def receive_again() -> Message:
+            return unread.pop() if unread else await receive()
+
         with timed("mcp"):
-            await app(scope, receive, send)
+            await app(scope, receive_again, send)

@@ -22,6 +22,7 @@ import charset_normalizer
 import zstandard
 
 from memlane.errors import InvalidRequest, TooLarge
+from memlane_core.capture.transcripts import opencode
 from memlane_core.transfer.importing.cut_zips import salvage
 
 # Real exports unpack to about ten times their size, and a run of one byte to a thousand.
@@ -41,7 +42,7 @@ _COMPRESSED: dict[bytes, Callable[[IO[bytes]], Any]] = {
 }
 _DOCUMENTS = (".docx", ".xlsx", ".pptx", ".odt", ".ods", ".odp", ".epub", ".jar", ".whl")
 _NOT_CONTENT = ("__MACOSX", "node_modules", "tool-results")
-_AGENT_HOMES = (".claude", ".codex")
+_AGENT_HOMES = (".claude", ".codex", ".gemini")
 
 Opener = Callable[[], IO[bytes]]
 
@@ -186,6 +187,13 @@ def _member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
         raise OSError(str(error)) from error
 
 
+def _sessions_as_lines(database: Path) -> IO[bytes]:
+    lines = tempfile.TemporaryFile()  # noqa: SIM115
+    lines.writelines(f"{json.dumps(each)}\n".encode() for each in opencode.sessions_in(database))
+    lines.seek(0)
+    return lines
+
+
 def _open_archive(file: File, held: ExitStack) -> zipfile.ZipFile | None:
     if file.path.suffix.lower() in _DOCUMENTS:
         return None
@@ -253,5 +261,8 @@ def files_in(root: Path) -> Iterator[list[File]]:
             size, name = path.stat().st_size, readable(path.relative_to(root.parent))
             budget = UnpackBudget(str(name), UNPACKED_ALLOWANCE + UNPACKED_RATIO * size)
             opener = cast(Opener, partial(path.open, "rb"))
-            found += _unpacked(File(name, size, opener, budget, path), held)
+            if path.match("opencode*.db"):
+                found.append(File(name, size, partial(_sessions_as_lines, path), budget, path))
+            else:
+                found += _unpacked(File(name, size, opener, budget, path), held)
         yield found

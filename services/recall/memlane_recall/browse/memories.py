@@ -63,7 +63,7 @@ def list_memories(reading: LockedSpace, asked: ListMemories, room: int) -> Memor
             revision is not None
             and asked.status in ("current", "all", revision.status)
             and asked.key in (None, entry.memory.key)
-            and (asked.tag is None or asked.tag in entry.memory.tags)
+            and (asked.tag is None or asked.tag.casefold() in map(str.casefold, entry.memory.tags))
             and entry.recorded.position > asked.after_position
             and covers_the_time(entry)
         )

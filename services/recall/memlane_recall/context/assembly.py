@@ -10,6 +10,7 @@ from memlane_core.statements.labels import Purpose
 from memlane_core.statements.reader import Reader
 from memlane_core.text.tokens import count_tokens, cut_to_tokens
 from memlane_recall.context.budget import Budget, Section, cost
+from memlane_recall.context.coding import assembly as coding
 from memlane_recall.context.knowledge import Knowledge
 from memlane_recall.context.lines import today_line, turn_line
 from memlane_recall.context.needs import Needs, needs_of
@@ -91,8 +92,13 @@ def assemble(
         so_far, recent = _thread(known, budget, asked.thread or "", rows)
     known.leave_out(recent)
     parts = []
+    if asked.handoff:
+        always = Told(known, budget, after=always)
+        parts = coding.handoff(known, budget, always, asked.budget - budget.left)
     if not _is_routine(known, needs):
-        parts = select(known, needs, budget, Told(known, budget, after=always))
+        told = Told(known, budget, after=always)
+        of_work = coding.recall(known, needs, budget, told, quiet=asked.quiet)
+        parts += of_work or select(known, needs, budget, told)
 
     parts = list(filter(None, [*parts, so_far.text()]))
     if dated and (parts or stable):

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 import yaml
 
 from memlane_core.transfer.importing.files import File, readable
-from memlane_core.transfer.importing.formats import claude_code
+from memlane_core.transfer.importing.formats import claude_code_notes
 from memlane_core.transfer.importing.formats.shapes import Object, fields, first, names
 from memlane_core.transfer.importing.items import ImportedLink, ImportedMemory, Item, Skipped
 from memlane_core.transfer.importing.obsidian import TEMPLATE
@@ -99,7 +99,7 @@ class Vault:
                 archive, inside = _split_at_archive(file.path)
                 self._tops[archive].add(inside[0] if len(inside) > 1 else "")
         self._by_name: defaultdict[str, list[str]] = defaultdict(list)
-        self._project_in = cache(partial(claude_code.project_in, files=files))
+        self._project_in = cache(partial(claude_code_notes.project_in, files=files))
         self._by_alias: dict[str, str] = {}
         self._paths: set[str] = set()
         self._targets: list[tuple[str, str]] = []
@@ -118,7 +118,7 @@ class Vault:
         return "/".join(inside if in_one_folder else (archive.stem, *inside))
 
     def _place_of_note(self, file: File) -> str:
-        if folder := claude_code.notes_folder(file):
+        if folder := claude_code_notes.notes_folder(file):
             return str(PurePosixPath(file.on_disk or file.path).relative_to(folder.parent))
         return self._place(file)
 
@@ -139,7 +139,7 @@ class Vault:
             yield self._note(file, text)
 
     def _note(self, file: File, text: str) -> ImportedMemory | Skipped:
-        place, folder = self.place(file), claude_code.notes_folder(file)
+        place, folder = self.place(file), claude_code_notes.notes_folder(file)
         project = self._project_in(folder) if folder else None
         # This finds the templates of a vault that was copied without its settings.
         if _TEMPLATE_FOLDER.search(place) and _PLACEHOLDER.search(text):

@@ -1,0 +1,1 @@
+"""Readers of coding agents' transcripts, which the hook and the importers share."""

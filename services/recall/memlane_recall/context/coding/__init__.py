@@ -1,0 +1,1 @@
+"""Context for coding agents: the handoff between conversations, and quiet recall."""
