@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from nats.aio.client import Client
 
 Result = TypeVar("Result")
+_DAY = 86_400
 
 
 class Connections:
@@ -65,7 +66,9 @@ class Connections:
 
         async def keep() -> None:
             try:
-                await loop.create_future()
+                # The timer makes the loop hold this task, even once the client has been dropped.
+                while True:  # noqa: ASYNC110
+                    await asyncio.sleep(_DAY)
             except asyncio.CancelledError:
                 await _close(connection)
 
