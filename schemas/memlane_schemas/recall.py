@@ -114,10 +114,10 @@ class Recalled(Model):
 
 
 class GetContext(Searching):
-    query: QueryText = Field(kw_only=False, description="Empty gives only blocks and the thread.")
+    query: QueryText = Field(kw_only=False, description="Empty gives only `stable` and the thread.")
     budget: int = Field(default=2_000, ge=1, le=limits.CONTEXT_TOKENS, description="In tokens.")
     thread: Name | None = Field(default=None, description="Add its summary and recent turns.")
-    blocks: bool = Field(default=True, description="Start with the blocks.")
+    blocks: bool = Field(default=True, description="Start with the blocks and standing profile.")
     exclude_thread: Name | None = Field(default=None, description="A thread already in the prompt.")
     handoff: bool = Field(default=False, description="Add where the project's work stopped.")
     quiet: bool = Field(default=False, description="Give only close matches, or else nothing.")
@@ -137,7 +137,7 @@ class Reason(Model):
 
 class Context(Recalled):
     text: str = Field(description="Ready for a prompt: `stable`, then what was recalled.")
-    stable: str = Field(description="The start of `text`, which changes only with the blocks.")
+    stable: str = Field(description="The start of `text`, the same for every query.")
     tokens: int
     reasons: tuple[Reason, ...] | None = Field(default=None, description="With `explain`.")
 

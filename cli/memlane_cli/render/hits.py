@@ -40,8 +40,11 @@ def describe(found: "Recalled") -> None:
 def describe_context(context: "Context") -> None:
     say(context.text)
     if context.reasons is not None:
-        rows = (("yes" if each.included else "no", each.text, each.why) for each in context.reasons)
-        table(("Given", "Text", "Why"), rows, empty="Nothing bears on this request.")
+        rows = (
+            ("yes" if each.included else "no", each.text, each.thread or each.id, each.why)
+            for each in context.reasons
+        )
+        table(("Given", "Text", "Source", "Why"), rows, empty="Nothing bears on this request.")
 
 
 def describe_profile(profile: "Profile") -> None:

@@ -16,7 +16,7 @@ _GRAM_BYTES = (3, 5, 8)
 _GRAM_MASKS = np.array([[(1 << 8 * size) - 1] for size in _GRAM_BYTES], np.uint64)
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 _SPELT_BYTES = 500
-_QUOTATION_MARK = re.compile(r'["\u201c\u201d\u201e\u00ab\u00bb\u300c\u300d]')
+QUOTATION_MARK = re.compile(r'["\u201c\u201d\u201e\u00ab\u00bb\u300c\u300d]')
 _QUOTED = '"""""""" '
 
 Weights = Mapping[str, Floats]
@@ -56,7 +56,7 @@ def spelt_as(text: str, spans: Sequence[Span]) -> list[str]:
     """Return the sentences, with a mark before each that lies within quotation marks."""
     found, read, quoted = [], 0, False
     for start, end in spans:
-        quoted ^= len(_QUOTATION_MARK.findall(text, read, start)) % 2 == 1
+        quoted ^= len(QUOTATION_MARK.findall(text, read, start)) % 2 == 1
         found.append(_QUOTED * quoted + text[start:end])
         read = start
     return found

@@ -30,6 +30,7 @@ _WORTH_KEEPING = 0.03
 _DOUBTFUL = [Kind.FICTION, Kind.BORROWED, Kind.SUPPOSED, Kind.STRANGER]
 _DOUBTFUL_SHARE = 0.2
 _WORTH_DOUBTING = 0.1
+_QUOTED_ODDS = 8
 _ANNOUNCING = [Kind.OPENS_QUOTE, Kind.OPENS_PLAY, Kind.OPENS_SUPPOSE, Kind.BORROWED]
 _LIKELY_CLAUSE = 0.005
 _CLAUSE_END = re.compile(r"[,;:\uff0c\u3001]| [-\u2013\u2014] | and ")
@@ -169,7 +170,9 @@ class Reader:
             return 0
         [embedded] = self.embedder.texts([f"{head}:"])
         kinds = self.request(f"{head}:", embedded.vectors[0].astype(np.float32)).kinds
-        return float(kinds[_ANNOUNCING].sum())
+        chance = float(kinds[_ANNOUNCING].sum())
+        odds = _QUOTED_ODDS if network.QUOTATION_MARK.match(rest.lstrip()) else 1
+        return chance * odds / (chance * odds + 1 - chance)
 
     def _finish(self, draft: _Draft) -> Sentences:
         found = self._run(draft.spelt, draft.vectors, draft.messages)

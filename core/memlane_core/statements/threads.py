@@ -18,7 +18,14 @@ STATES = IDLE_IN_PLAY + 1
 PLAYING = [Kind.OPENS_PLAY, Kind.FICTION, MORE_FICTION, IDLE_IN_PLAY]
 QUOTING = [Kind.BORROWED, MORE_BORROWED, Kind.OPENS_SUPPOSE, Kind.SUPPOSED, MORE_SUPPOSED]
 _CONTINUED = [Kind.FICTION, Kind.BORROWED, Kind.SUPPOSED]
-H = {"trust": 0.8, "prior": 0.6, "statement": 2.0, "alike": 0.25}
+_OPENING = [Kind.OPENS_PLAY, Kind.OPENS_QUOTE, Kind.OPENS_SUPPOSE]
+# The sentences of one message share some evidence, so each one's counts for less than in full.
+_TRUST, _PRIOR_TRUST = 0.8, 0.6
+# It is worse to miss a statement, or the start of make-believe, than to suspect one without need.
+_STATEMENT_WEIGHT, _OPENING_WEIGHT = 2.0, 3.0
+_LIKE_A_STATEMENT = 0.25
+# A message with more sentences than this is mostly pasted material.
+_USUAL_SENTENCES = 8
 
 
 def state_of(kind: Kind, before: int | None) -> int:
@@ -31,9 +38,10 @@ def state_of(kind: Kind, before: int | None) -> int:
 
 
 def _evidence(kinds: Floats, prior: Floats) -> Floats:
-    own = ((kinds + np.float32(1e-4)) / prior ** H["prior"]) ** H["trust"]
-    own[:, Kind.STATEMENT] *= H["statement"]
-    continued = own[:, _CONTINUED] + H["alike"] * own[:, [Kind.STATEMENT]]
+    own = ((kinds + np.float32(1e-4)) / prior**_PRIOR_TRUST) ** _TRUST
+    own[:, Kind.STATEMENT] *= _STATEMENT_WEIGHT
+    own[:, _OPENING] *= _OPENING_WEIGHT
+    continued = own[:, _CONTINUED] + _LIKE_A_STATEMENT * own[:, [Kind.STATEMENT]]
     return np.concatenate([own, continued, own[:, [Kind.NONE]]], axis=1)
 
 
@@ -44,6 +52,9 @@ def in_context(kinds: Floats, opens_message: Mask, opens_thread: Mask) -> Floats
     """
     fitted = weights.load()
     evidence = _evidence(kinds, fitted["kind_prior"])
+    message = opens_message.cumsum()
+    length = np.bincount(message)[message]
+    evidence[:, Kind.STATEMENT] *= np.minimum(_USUAL_SENTENCES / length, 1) ** 2
     moves = fitted["moves"]  # within a message, and from one message to the next
     starts = np.flatnonzero(opens_thread)
     step = np.arange(len(kinds)) - starts[opens_thread.cumsum() - 1]

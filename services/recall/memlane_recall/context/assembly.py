@@ -104,4 +104,4 @@ def assemble(
     if dated and (parts or stable):
         parts.insert(0, today)
     text = "\n".join(filter(None, (stable, marker.wrap("\n".join(parts)) if parts else "")))
-    return Assembled(stable, text, list(budget.hits.values()), budget.reasons)
+    return Assembled(stable, text, list(budget.hits.values()), budget.explanation())

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from memlane_core.text.tokens import count_tokens, cut_to_tokens
 from memlane_schemas.recall import Hit, Reason
 
+_MISSES_EXPLAINED = 15
+
 
 class Budget:
     """Also keeps account of what the tokens were spent on, and of what was left out."""
@@ -39,6 +41,16 @@ class Budget:
         if self.reasons is not None:
             source = hit.model_dump(include={"type", "id", "thread"})
             self.reasons.append(Reason(text=text, included=included, why=why, **source))
+
+    def explanation(self) -> list[Reason] | None:
+        """Return what was given, and then the nearest misses, each once."""
+        if self.reasons is None:
+            return None
+        once: dict[tuple[str | None, str, str], Reason] = {}
+        for reason in sorted(self.reasons, key=lambda reason: not reason.included):
+            once.setdefault((reason.thread, reason.id, reason.text), reason)
+        given = sum(reason.included for reason in once.values())
+        return list(once.values())[: given + _MISSES_EXPLAINED]
 
 
 def cost(line: str) -> int:

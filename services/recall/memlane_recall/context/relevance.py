@@ -16,27 +16,16 @@ from memlane_recall.ranking import days
 from memlane_recall.ranking.candidates import timeline_of
 from memlane_recall.ranking.speakers import named_speakers
 
-# Points for each signal.
-W = {
-    "cosine": 10.0,
-    "sure": 0.5,
-    "match": 0.5,
-    "topic": 1.8,
-    "certainty": 1.0,
-    "turn": 0.0,
-    "words": 2.0,
-    "turn_words": 1.0,
-    "period": 3.0,
-    "floor": -6.5,
-    "behind": 11.0,
-    "impersonal": 14.0,
-    "least_topic": 0.01,
-    "other": 4.0,
-    "importance": 1.0,
-    "bulk": 1.5,
-    "spill": 0.35,
-    "change": 0.5,
-}
+# Points for each signal. They were set by hand, on the lives in bench/data.
+_COSINE, _MATCH, _TOPIC, _LEAST_TOPIC = 10.0, 0.7, 1.8, 0.01
+_OWN_WORDS, _TURN_WORDS, _PERIOD, _OTHER_SPEAKER = 2.0, 1.0, 3.0, 4.0
+_CERTAINTY, _IMPORTANCE, _CHANGE, _BULK = 1.0, 1.0, 0.5, 2.5
+_BASE, _IMPERSONAL = 6.5, 14.0
+# Where the request clearly calls for a topic, mere likeness counts for this much less.
+_TOPIC_OVER_COSINE = 0.5
+_FROM_NEIGHBOUR = 0.35
+_MOST_BEHIND_BEST = 11.0
+_TELLING_WORDS, _TELLING_TOPICS = 0.3, 0.15
 _FINALISTS = 48
 
 
@@ -62,21 +51,22 @@ def _speakers_and_days(known: Knowledge) -> tuple[Floats, set[int]]:
     timeline, _ = timeline_of(known.space, known.turns)
     if wording.periods:
         spans = days.spans(wording.periods, known.question.zone, timeline)
-        points += W["period"] * days.said_during(spans, statements.at)
+        points += _PERIOD * days.said_during(spans, statements.at)
     named = named_speakers(timeline, wording.words)
     wanted = [code * (not statements.owners[code]) for each in named for code in each.speakers]
-    points -= W["other"] * ~np.isin(statements.speaker, wanted or [0])
+    points -= _OTHER_SPEAKER * ~np.isin(statements.speaker, wanted or [0])
     return points, used | {each.word.term for each in named}
 
 
 def _priors(statements: Statements) -> Floats:
     """Return the points that each statement has whatever is asked."""
-    topics = statements.details(np.arange(len(statements)))[:, details.TOPIC_COLUMNS]
+    held = statements.sources.vectors.sentences.details.values
+    topics = held[statements.detail, details.TOPIC_COLUMNS]
     return np.asarray(
-        W["certainty"] * np.log(statements.certainty + 1e-3)
-        + W["importance"] * (details.probabilities(topics) @ IMPORTANCE).clip(max=1)
-        + W["change"] * statements.change
-        - W["bulk"] * (statements.bulk - 1)
+        _CERTAINTY * np.log(statements.certainty + 1e-3)
+        + _IMPORTANCE * (details.probabilities(topics) @ IMPORTANCE).clip(max=1)
+        + _CHANGE * statements.change
+        - _BULK * (statements.bulk - 1)
     )
 
 
@@ -94,13 +84,13 @@ def _with_neighbours(statements: Statements, points: Floats) -> Floats:
     adjacent, beside = statements.derived(_adjacent), points.copy()
     np.maximum(beside[1:], points[:-1], out=beside[1:], where=adjacent)
     np.maximum(beside[:-1], points[1:], out=beside[:-1], where=adjacent)
-    return np.asarray(points + W["spill"] * (beside - points))
+    return np.asarray(points + _FROM_NEIGHBOUR * (beside - points))
 
 
-def _why(signals: dict[str, float], wanted: Floats, row: details.Rows) -> str:
-    if signals["words"] > 0.3:
+def _why(words: float, topics: float, wanted: Floats, row: details.Rows) -> str:
+    if words > _TELLING_WORDS:
         return "It has the request's words."
-    if signals["topic"] > 0.15:
+    if topics > _TELLING_TOPICS:
         topic = TOPICS[int(np.argmax(wanted * row[details.TOPIC_COLUMNS]))]
         return f"The request calls for what is known about {topic.replace('.', ': ')}."
     return "It is close in meaning to the request."
@@ -119,27 +109,24 @@ def rank_statements(known: Knowledge, needs: Needs, most: int) -> list[Relevant]
     sought = [term for term in dict.fromkeys(question.terms) if term not in used]
     matches = (part.keywords.match(sought).coverage for part in (space.turns, space.memories))
     coverage = _of_sources(known, *matches)
-    whole = (part.vector_ids.spread(question.likeness) for part in (space.turns, space.memories))
     points += _with_neighbours(
         statements,
-        W["cosine"] * (1 - W["sure"] * probe.topics.max()) * alike.cosine
-        + W["match"] * alike.match
-        + W["topic"] * np.log(alike.topics + W["least_topic"])
-        + W["turn_words"] * coverage
-        + W["turn"] * _of_sources(known, *whole),
+        _COSINE * (1 - _TOPIC_OVER_COSINE * probe.topics.max()) * alike.cosine
+        + _MATCH * alike.match
+        + _TOPIC * np.log(alike.topics + _LEAST_TOPIC)
+        + _TURN_WORDS * coverage,
     )
-    points += (
-        _priors(statements) - W["impersonal"] * needs.purposes[Purpose.IMPERSONAL] - W["floor"]
-    )
+    points += statements.derived(_priors) - _IMPERSONAL * needs.purposes[Purpose.IMPERSONAL] + _BASE
     finalists = best(np.where(known.visible, points, -np.inf), max(most, _FINALISTS), statements.at)
 
     worth, found = known.worth_of(sought), []
     for number in finalists.tolist():
         said = set(terms(statements.text(number))) if coverage[number] else ()
         words = sum(worth.get(term, 0) for term in said)
-        signals = {"words": words, "topic": alike.topics[number]}
-        why = _why(signals, probe.topics, statements.details(number)) if question.explain else ""
-        found.append(Relevant(number, float(points[number]) + W["words"] * words, why))
+        why = ""
+        if question.explain:
+            why = _why(words, alike.topics[number], probe.topics, statements.details(number))
+        found.append(Relevant(number, float(points[number]) + _OWN_WORDS * words, why))
     found.sort(key=lambda each: -each.points)
-    bar = max(found[0].points - W["behind"], 0)
+    bar = max(found[0].points - _MOST_BEHIND_BEST, 0)
     return [each._replace(points=each.points - bar) for each in found]

@@ -22,7 +22,11 @@ from memlane_schemas import limits
 
 # Passages are given only if one of the first few is this relevant. A request that does not ask
 # about the past needs a closer match, and gets only the close ones.
-P = {"recollected": 0.25, "other": 0.5, "impersonal": 0.55, "rs": 0.2, "os": 0.8, "extra": 3.0}
+_RECOLLECTED_FLOOR, _PERSONAL_FLOOR, _IMPERSONAL_FLOOR = 0.25, 0.5, 0.55
+# The share of the budget that statements may take before the passages have had theirs.
+_BESIDE_RECOLLECTION, _BESIDE_PASSAGES = 0.2, 0.8
+# A request for the assistant's own words needs few of the user's.
+_POINTS_BESIDE_ADVICE = 3.0
 _JUDGED = 5
 _SHARE_OF_BEST = 0.25
 _LINE_TOKENS = 20
@@ -41,9 +45,9 @@ def _matching_turns(known: Knowledge, needs: Needs, tokens: int, recollects: boo
     found = rank_turns(known.space, known.question, known.turns, most)
     best = max((ranked.relevance for ranked in found[:_JUDGED]), default=0)
     if recollects:
-        floor = _SHARE_OF_BEST * best if best >= P["recollected"] else 1
+        floor = _SHARE_OF_BEST * best if best >= _RECOLLECTED_FLOOR else 1
     else:
-        floor = P["impersonal"] if needs.wants(Purpose.IMPERSONAL) else P["other"]
+        floor = _IMPERSONAL_FLOOR if needs.wants(Purpose.IMPERSONAL) else _PERSONAL_FLOOR
     return [ranked for ranked in found if ranked.relevance >= floor]
 
 
@@ -63,7 +67,7 @@ def _wanted(known: Knowledge, needs: Needs, told: Told, most: int) -> Iterator[W
         yield from ((n, "The request asks about the user as a whole.", 1) for n in numbers)
     elif not ahead or needs.calls_for(*range(TOPIC["plans.event"])):
         for number, points, why in rank_statements(known, needs, most):
-            if points > P["extra"] * needs.wants(Purpose.ADVICE):
+            if points > _POINTS_BESIDE_ADVICE * needs.wants(Purpose.ADVICE):
                 yield number, why, points / (points + 5)
             elif known.question.explain and not told.has(number):
                 told.leave_out(number, "It bears too little on the request.")
@@ -99,7 +103,7 @@ def _tell_matches(
     with budget.at_most(_MEMORY_SHARE if passages else 1):
         _tell_memories(known, told)
     if passages and found:
-        with budget.at_most(P["rs"] if recollects else P["os"]):
+        with budget.at_most(_BESIDE_RECOLLECTION if recollects else _BESIDE_PASSAGES):
             waiting = _tell(told, budget, wanted)
         passages.fill(found, sizes, needs, answers=recollects)
         wanted = chain(waiting, wanted)
