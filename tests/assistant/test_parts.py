@@ -107,7 +107,7 @@ def test_every_turn_is_summarised_or_shown(sizes, through):
     to_summarise, shown = transcript.split(turns, str(through), 1_000)
 
     covered = turns[: through + 1] if through < len(turns) else []
-    assert {*covered, *to_summarise, *shown} == set(turns)
+    assert {turn.id for turn in (*covered, *to_summarise, *shown)} == {turn.id for turn in turns}
     assert sum(transcript.size(turn.text) for turn in shown) <= 1_000
 
 
