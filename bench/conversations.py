@@ -5,7 +5,6 @@ evidence: [turn ids]}]}. A turn may also have its thread's title. Either form ma
 """
 
 import gzip
-import itertools
 import json
 import re
 from datetime import UTC, datetime, timedelta
@@ -68,14 +67,6 @@ def read(path):
 
 def label(path):
     return path.name.partition(".")[0]
-
-
-def threads(history):
-    """Yield (thread, title, turns) as a client records them."""
-    fields = ("id", "role", "speaker", "at", "text")
-    by_thread = itertools.groupby(history["turns"], lambda t: (t["thread"], t.get("title")))
-    for (thread, title), turns in by_thread:
-        yield thread, title, [{name: turn.get(name) for name in fields} for turn in turns]
 
 
 def share_found(question, ids):

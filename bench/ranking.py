@@ -3,7 +3,7 @@
     ./run bench ranking locomo10.json beam.jsonl.gz --cache FOLDER
 
 It ranks each question twice: as `recall` does, with the query table, and as `context` does, with
-the model. The times are CPU times, without the transport.
+the model. The times are CPU times, without the embedder and the transport.
 """
 
 import argparse
@@ -18,9 +18,7 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 from bench import conversations
 from memlane_recall.index.turns import TurnFilter
 from memlane_recall.ranking import scorer
-from memlane_recall.ranking.query import prepare_question
 from memlane_recall.ranking.turns import rank_turns
-from memlane_schemas.recall import Recall
 from training.ranker.spaces import Vectors, space_of
 
 
@@ -30,12 +28,11 @@ def answers(histories, embedded, rounds):
         space = space_of(history, embedded)
         allowed = space.turns.allowed(TurnFilter())
         for question in history["questions"]:
-            asked, shares = Recall(query=question["text"]), []
+            text, shares = question["text"], []
             for by_table in (True, False):
-                vectors = embedded.query(asked.query, by_table=by_table)
+                posed = embedded.question(text, space, allowed, rounds, by_table=by_table)
                 started = time.process_time()
-                posed = prepare_question(asked, vectors, space, rounds)
-                found = rank_turns(space, posed, allowed, asked.limit)
+                found = rank_turns(space, posed, allowed, 10)
                 taken = time.process_time() - started
                 ids = [space.turns.id[ranked.row] for ranked in found]
                 shares.append(conversations.share_found(question, ids))

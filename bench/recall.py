@@ -23,6 +23,7 @@ from bench import conversations
 from bench.support import Results, fresh_stack, percentile, spread
 from bench.unrelated import MESSAGES
 from tests.support.stack import CORE, eventually
+from training.ranker import corpus
 
 _BUDGETS = (1000, 4000)
 
@@ -36,7 +37,7 @@ async def ingest(memlane, source, histories):
     spaces = [memlane.using(space_of(source, n)) for n in range(len(histories))]
     started = time.perf_counter()
     for space, history in zip(spaces, histories, strict=True):
-        for thread, title, turns in conversations.threads(history):
+        for thread, title, turns in corpus.threads(history):
             await space.record(thread, turns, title=title)
     for space in spaces:
 

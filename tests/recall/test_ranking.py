@@ -189,6 +189,18 @@ async def test_an_answer_in_a_burst_is_found_by_the_question_before_it(memlane):
     assert "t5" in ids(found) and "t4" not in ids(found)
 
 
+async def test_a_thread_is_found_by_its_latest_title(memlane):
+    opening = said("Which tiles go with oak?")
+    await record(memlane, "t", opening, said("Green ones.", role="assistant"), title="Scullery")
+    await record(memlane, "t", said("Thanks.", id="later"), title="Pantry refit")
+    await record(memlane, "u", said("The hallway needs a coat of paint."), title="Odd jobs")
+
+    assert (await first(memlane, "What did we decide about the pantry?")).thread == "t"
+    explained = await memlane.recall("scullery", explain=True, **WAIT)
+    by_title = [s.value for hit in explained.hits for s in hit.signals if s.name == "title"]
+    assert not any(by_title)
+
+
 async def test_a_memory_outranks_the_turn_that_it_came_from(memlane):
     await record(memlane, "t", said("By the way, I am allergic to peanuts, so be careful."))
     await memlane.remember("Is allergic to peanuts")

@@ -108,7 +108,7 @@ async def test_concurrent_requests_get_the_same_answer(owner):
 
     replies = await asyncio.gather(*(owner.recall("words", now=now, wait=20) for _ in range(40)))
 
-    assert len({reply.hits for reply in replies}) == 1
+    assert all(reply.hits == replies[0].hits for reply in replies)
     assert len(replies[0].hits) == 10
 
 

@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from itertools import groupby
 from pathlib import Path
 
 FOLDER = Path(__file__).with_name("conversations")
@@ -47,3 +48,11 @@ def read(path):
 
 def load():
     return [read(path) for path in sorted(FOLDER.glob("*.txt"))]
+
+
+def threads(history):
+    """Yield (thread, title, turns) as a client records them."""
+    fields = ("id", "role", "speaker", "at", "text")
+    by_thread = groupby(history["turns"], lambda t: (t["thread"], t.get("title")))
+    for (thread, title), turns in by_thread:
+        yield thread, title, [{name: turn.get(name) for name in fields} for turn in turns]

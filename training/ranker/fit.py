@@ -22,11 +22,9 @@ import numpy as np
 from bench import conversations
 from memlane_recall.ranking.candidates import gather
 from memlane_recall.ranking.finalists import FINALISTS, final_measures
-from memlane_recall.ranking.query import prepare_question
 from memlane_recall.ranking.scorer import WEIGHTS, TwoStageScorer
 from memlane_recall.ranking.signals import measures
 from memlane_recall.ranking.turns import finalists
-from memlane_schemas.recall import Recall
 from training.ranker import corpus, shapes
 from training.ranker.network import Plan, fit
 from training.ranker.spaces import Vectors
@@ -34,10 +32,10 @@ from training.ranker.spaces import Vectors
 FOLDS = 4
 _RIVALS = 128
 _DRAWN = 32
-_BY_TABLE = 0.7
+_BY_TABLE = 0.8
 _FIRST_CASES = 2500
 FIRST = Plan(networks=1, units=8, epochs=6, decay=0.025)
-FINAL = Plan(networks=6, units=16, epochs=7, decay=0.01)
+FINAL = Plan(networks=5, units=16, epochs=6, decay=0.015)
 
 
 class Lesson:
@@ -46,16 +44,18 @@ class Lesson:
     def __init__(self, case, embedded):
         text = case.question["text"]
         self._chance = np.random.default_rng(list(f"{case.shape} {text}".encode()))
-        vectors = embedded.query(text, by_table=self._chance.random() < _BY_TABLE)
-        question = prepare_question(Recall(query=text), vectors, case.space, None)
+        by_table = self._chance.random() < _BY_TABLE
+        question = embedded.question(text, case.space, case.allowed, None, by_table=by_table)
         self._seen = gather(case.space, question, case.allowed, 10)
         self._table = measures(self._seen)
         evidence, ids = set(case.question["evidence"]), case.space.turns.id
-        cited = [ids[row] in evidence for row in self._seen.pool.rows.tolist()]
-        self._labels = np.array(cited) / len(evidence)
+        pooled = [ids[row] for row in self._seen.pool.rows.tolist()]
+        self._labels = np.array([id in evidence for id in pooled]) / len(evidence)
+        self._known = np.array([id not in case.question["doubtful"] for id in pooled])
 
     def _example(self, values, columns, counts, rows):
         padded = np.zeros((rows, len(values) + 2), np.float32)
+        counts = counts * self._known[columns]
         padded[: len(columns)] = np.column_stack([values.T, self._labels[columns], counts])
         return padded
 
@@ -82,7 +82,8 @@ class Lesson:
 def importance(cases):
     """A kind with few questions counts for more than its number, and less than a whole share."""
     sizes = Counter(case.question["kind"] for case in cases)
-    return np.array([shapes.WEIGHTS[c.shape] / sizes[c.question["kind"]] ** 0.3 for c in cases])
+    weights = np.array([shapes.WEIGHTS[case.shape] * case.question["weight"] for case in cases])
+    return weights / np.array([sizes[case.question["kind"]] for case in cases]) ** 0.3
 
 
 def fit_first(cases, embedded):
@@ -103,7 +104,8 @@ def shares_found(final, examples, cases):
 
 def report(examples, cases):
     """Only the final round is fitted without the histories that it is scored on."""
-    folds, found = np.array([case.history % FOLDS for case in cases]), np.zeros(len(cases))
+    folds = np.array([case.question["history"] % FOLDS for case in cases])
+    found = np.zeros(len(cases))
     for fold in np.unique(folds):
         final = fit(examples[folds != fold], importance(cases)[folds != fold], FINAL)
         found[folds == fold] = shares_found(final, examples, cases)[folds == fold]

@@ -5,7 +5,6 @@ import pickle
 import tempfile
 from pathlib import Path
 
-from bench import conversations
 from memlane_core.base.hashing import turn_key
 from memlane_core.config.settings import Settings
 from memlane_core.domain.turns import Embeddable
@@ -14,7 +13,10 @@ from memlane_core.index.embedding import query_table
 from memlane_core.log.records import Stored
 from memlane_core.statements.reader import Reader
 from memlane_recall.index.space import SpaceIndex
+from memlane_recall.ranking.query import has_most_words, prepare_question
 from memlane_schemas import limits
+from memlane_schemas.recall import Recall
+from training.ranker import corpus
 
 
 class Vectors:
@@ -35,12 +37,19 @@ class Vectors:
         return self._texts[text]
 
     def query(self, text, *, by_table):
-        """`recall` embeds its query by the table if there is one, and `context` by the model."""
         if by_table and self.table and (found := self.table.query(text)):
             return found
         if text not in self._queries:
             self._queries[text] = self.reader.embedder.query(text)
         return self._queries[text]
+
+    def question(self, text, space, allowed, rounds, *, by_table):
+        """Prepare a question as `recall` does, or as `context` does if not `by_table`."""
+        asked = Recall(query=text)
+        question = prepare_question(asked, self.query(text, by_table=by_table), space, rounds)
+        if by_table and not has_most_words(space, question, allowed):
+            return self.question(text, space, allowed, rounds, by_table=False)
+        return question
 
     def keep(self):
         if self._path and len(self._texts) + len(self._queries) > self._kept:
@@ -51,7 +60,7 @@ class Vectors:
 def space_of(history, embedded, cold=()):
     space = SpaceIndex("fit")
     space.state.threads.cold.update(turn_key(turn["thread"], turn["id"]) for turn in cold)
-    for thread, title, turns in conversations.threads(history):
+    for thread, title, turns in corpus.threads(history):
         for start in range(0, len(turns), limits.TURNS_PER_EVENT):
             data = {
                 "thread": thread,

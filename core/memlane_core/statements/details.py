@@ -17,7 +17,7 @@ CHANGE = TOPIC_COLUMNS.stop
 LEANS = CHANGE + 1
 """How likely it is that the sentence cannot be understood without the one before."""
 _KEY = slice(LEANS + 1, LEANS + 1 + MATCH_SIZE)
-_VECTOR = slice(_KEY.stop, None)
+VECTOR = slice(_KEY.stop, None)
 _FULL = 127
 _KEY_SCALE = 24.0
 # A unit vector's numbers seldom lie further than this many standard deviations from zero.
@@ -40,7 +40,7 @@ class Likeness(NamedTuple):
     cosine: Floats
 
 
-def _vector_scale(size: int) -> float:
+def vector_scale(size: int) -> float:
     return float(_FULL * size**0.5 / _DEVIATIONS)
 
 
@@ -51,7 +51,7 @@ def _rounded(values: Floats) -> Rows:
 def pack(outputs: Outputs, vectors: Floats) -> Rows:
     leans = outputs.purposes[:, [Purpose.FOLLOWUP]]
     labels = sigmoid(np.concatenate([outputs.topics, outputs.change, leans], axis=1))
-    parts = [labels * _FULL, outputs.key * _KEY_SCALE, vectors * _vector_scale(vectors.shape[1])]
+    parts = [labels * _FULL, outputs.key * _KEY_SCALE, vectors * vector_scale(vectors.shape[1])]
     return _rounded(np.concatenate(parts, axis=1))
 
 
@@ -60,14 +60,14 @@ def probabilities(labels: Rows) -> Floats:
 
 
 def vectors(rows: Rows) -> Floats:
-    packed = rows[..., _VECTOR]
-    return np.asarray(packed * np.float32(1 / _vector_scale(packed.shape[-1])))
+    packed = rows[..., VECTOR]
+    return np.asarray(packed * np.float32(1 / vector_scale(packed.shape[-1])))
 
 
 def compare(rows: Rows, probe: Probe) -> Likeness:
-    scales = np.array([_FULL, _KEY_SCALE, _vector_scale(len(probe.vector))], np.float32)
+    scales = np.array([_FULL, _KEY_SCALE, vector_scale(len(probe.vector))], np.float32)
     wanted = np.zeros((3, rows.shape[1]), np.float32)
-    wanted[0, TOPIC_COLUMNS], wanted[1, _KEY], wanted[2, _VECTOR] = probe
+    wanted[0, TOPIC_COLUMNS], wanted[1, _KEY], wanted[2, VECTOR] = probe
     dots = np.empty((3, len(rows)), np.float32)
     numkong.cdist(_rounded(wanted * scales[:, None]), rows, metric="dot", out=dots)
     dots /= scales[:, None] ** 2

@@ -19,10 +19,10 @@ from memlane_recall.context.profile import describe
 from memlane_recall.context.shared import SharedLine, assemble_with_shared, shared_lines
 from memlane_recall.index.cache import LockedSpace, SpaceCache
 from memlane_recall.index.space import SpaceIndex
-from memlane_recall.ranking.query import prepare_question
+from memlane_recall.ranking.query import has_most_words, prepare_question
 from memlane_recall.ranking.scorer import TwoStageScorer
 from memlane_recall.search.hits import fitted
-from memlane_recall.search.recall import search
+from memlane_recall.search.recall import search, searched_turns
 from memlane_recall.search.reranking import RERANKED, Reranker
 from memlane_schemas.profile import GetProfile, Profile
 from memlane_schemas.recall import Context, GetContext, Hit, Recall, Recalled, Searching
@@ -130,14 +130,19 @@ class RecallHandlers:
 
     async def recall(self, call: Call, asked: Recall) -> Recalled:
         asking = await self._look_up_head()
-        by_table = self._query_table.query(asked.query) if self._query_table else None
+        table = self._query_table if len(asked.query) <= _INLINE_CHARACTERS else None
+        by_table = table.query(asked.query) if table else None
         vector = by_table or await self._by_model(asked.query)
         wanted = asked
         if self._reranker:
             wanted = asked.model_copy(update={"limit": max(asked.limit, RERANKED)})
 
         def find(space: SpaceIndex) -> list[Hit]:
-            return search(space, wanted, prepare_question(asked, vector, space, self._rounds))
+            question = prepare_question(asked, vector, space, self._rounds)
+            allowed = searched_turns(space, asked, question)
+            if by_table and not has_most_words(space, question, allowed):
+                question = prepare_question(asked, self._embed(asked.query), space, self._rounds)
+            return search(space, wanted, question)
 
         hits, reading = await self._when_current(call.space, asked.wait, asking, find)
         complete = reading.complete and vector is not None

@@ -17,7 +17,7 @@ class RecallSettings(Settings):
         description="For embedding one query. Default: 2. Set 1 with a replica for each core.",
     )
     query_table: bool = Field(
-        default=False,
+        default=True,
         description="Embed `recall`'s query from a table of tokens, if the embedder has one.",
     )
     reranker: str | None = Field(

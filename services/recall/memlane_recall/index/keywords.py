@@ -32,7 +32,7 @@ class Occurrences(NamedTuple):
     def position(self) -> Ints:
         return self.detail >> 2 & POSITIONS - 1
 
-    def where(self, kept: NDArray[np.bool_]) -> "Occurrences":
+    def where(self, kept: NDArray[np.bool_] | Ints) -> "Occurrences":
         return Occurrences(self.word[kept], self.document[kept], self.detail[kept])
 
     def postings(self) -> tuple[Ints, NDArray[np.signedinteger], Ints]:

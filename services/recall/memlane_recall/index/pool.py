@@ -8,6 +8,7 @@ import numpy as np
 from memlane_core.base.arrays import Floats, Ints, changes, ranges
 from memlane_core.index.word_vectors import PackedWords
 from memlane_core.text.features import TextFlag
+from memlane_recall.index.pool_sentences import PoolSentences
 from memlane_recall.index.timeline import Timeline
 
 REACH = 4
@@ -128,6 +129,10 @@ class CandidatePool:
         rows, starts = ranges(firsts[coded], counts[coded])
         turns = slice(None) if len(starts) == len(self) else warm[coded]
         return turns, PackedWords(vectors.words.values.take(rows, axis=0), starts)
+
+    @cached_property
+    def sentences(self) -> PoolSentences:
+        return PoolSentences(self.timeline.vectors.sentences, self.vector_ids)
 
     @cached_property
     def echo(self) -> Floats:

@@ -56,6 +56,16 @@ class Timeline:
         return len(self.rows)
 
     @cached_property
+    def titles(self) -> tuple[Ints, Ints]:
+        """The codes of the threads' latest titles, sorted, and the place where each opens."""
+        title, thread = self.turns.title.codes.values, self.turns.thread.codes.values
+        starts = np.flatnonzero(changes(thread.take(self.rows)))
+        latest = np.maximum.reduceat(np.where(title.take(self.rows) > 0, self.rows, -1), starts)
+        codes, starts = title[latest[latest >= 0]], starts[latest >= 0]
+        order = np.argsort(codes, kind="stable")
+        return codes[order], starts[order]
+
+    @cached_property
     def sample(self) -> Ints:
         """Passages that stand for the space as a whole, against which a match is measured."""
         places = _spread_out(np.flatnonzero(self.vector_ids >= 0))

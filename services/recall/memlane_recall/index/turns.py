@@ -17,6 +17,7 @@ from memlane_core.base.times import NEVER, from_micros
 from memlane_core.domain.labels import label_hashes
 from memlane_core.domain.projects import in_scope
 from memlane_core.index.search_columns import recallable
+from memlane_core.text.terms import terms_column
 from memlane_recall.index.keywords import Keywords
 from memlane_recall.index.labels import LabelIndex
 from memlane_recall.index.speaker_names import SpeakerNames
@@ -123,6 +124,8 @@ class TurnIndex:
         self.order = TurnOrder(self.thread.codes, self.said_at, self.first)
         self.speaker_names = SpeakerNames(self.speaker.names)
         self.keywords = Keywords()
+        self.title_keywords = Keywords()
+        """Its documents are the codes of `title`."""
         self.vector_ids = VectorIds()
 
     def __len__(self) -> int:
@@ -137,6 +140,7 @@ class TurnIndex:
             self._metadata,
             self._tags,
             self.keywords,
+            self.title_keywords,
             self.vector_ids,
         )
         return (
@@ -166,6 +170,8 @@ class TurnIndex:
         edits = np.flatnonzero(replaces >= 0)
         self.replaced_at.values[replaces[edits]] = self.recorded_at.values[start + edits]
         self.keywords.extend(rows["terms"])
+        if titles := self.title.names[len(self.title_keywords.lengths) :]:
+            self.title_keywords.extend(terms_column(title or "" for title in titles))
         keys = self.key.values[start:].tolist() if cold else []
         warm = np.array([key not in cold for key in keys]) if cold else np.ones(len(rows), bool)
         self.vector_ids.extend(rows["digest"].to_numpy(), warm)

@@ -33,7 +33,7 @@ class Evidence:
     ) -> None:
         self.pool, self.lookup, self.spans = pool, lookup, spans
         self.asks = question.wording.asks
-        self.found = self._in_pool(lookup.found)
+        self.found = self.in_pool(lookup.found)
         size = len(lookup.rarity) * len(pool)
         self.cells = self.found.word * len(pool) + self.found.document
         self.times = np.bincount(self.cells, minlength=size).reshape(-1, len(pool))
@@ -47,7 +47,8 @@ class Evidence:
             # The model gives longer vectors to the words that carry a sentence.
             self.stress = shares(np.einsum("ij,ij->i", words, words)) * len(rarity)
         self.weights = shares(rarity * self.stress)
-        self.meaning = measure(pool, question, shares(rarity) @ words)
+        self.topic = shares(rarity) @ words
+        self.meaning = measure(pool, question, self.topic)
 
         worth = saturated(self.times[lookup.topic], pool.damping)
         self.bm25 = to_best(rarity @ worth)
@@ -62,7 +63,7 @@ class Evidence:
         self.topic_track, self.coverage_track = track[:2]
         self.contained_track, self.close_track = track[2:middle], track[middle:]
 
-    def _in_pool(self, found: Occurrences) -> Occurrences:
+    def in_pool(self, found: Occurrences) -> Occurrences:
         pool = self.pool
         if len(pool) == len(pool.timeline):
             return found

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from memlane_core.base.arrays import Floats, Ints, Mask
-from memlane_recall.ranking.evidence import Evidence
+from memlane_recall.ranking.evidence import Evidence, shares
 from memlane_recall.ranking.query_words import Intent
 from memlane_recall.ranking.signals import Measures, SignalTable, tabulate
 
@@ -32,15 +32,6 @@ class Finalists:
         self.chances: Floats = odds / odds.sum()
 
 
-def novelty(field: Finalists) -> Measures:
-    """The turn matches a part of the query that the turns ahead of it do not."""
-    close, weights = field.seen.close.take(field.columns, axis=1), field.seen.weights
-    added = np.zeros(len(field.columns), np.float32)
-    highest = np.maximum.accumulate(close, axis=1)
-    added[1:] = weights @ (highest[:, 1:] - highest[:, :-1])
-    return added, weights @ np.maximum(close - (close @ field.chances)[:, None], 0)
-
-
 def variety(field: Finalists) -> Measures:
     """The turn's sitting has no better turn, which counts for more if the answer is spread out."""
     pool, chances, ahead = field.seen.pool, field.chances, _ahead(len(field.columns))
@@ -58,7 +49,27 @@ def variety(field: Finalists) -> Measures:
     )
 
 
-COMPARING: tuple[Callable[[Finalists], Measures], ...] = (novelty, variety)
+def company(field: Finalists) -> Measures:
+    """The turn is on the same subject as the other finalists, and does not repeat a better one."""
+    seen, columns = field.seen, field.columns
+    if seen.meaning.passages is None:
+        return 0, 0, 0, 0, 0
+    warm, said_at = seen.pool.warm[columns], seen.pool.said_at[columns]
+    cosines = seen.pool.timeline.vectors.mutual(seen.meaning.passages[columns])
+    cosines *= warm & warm[:, None]
+    np.fill_diagonal(cosines, 0)
+    votes = shares(np.sqrt(field.chances))
+    repeats = (cosines * _ahead(len(columns))).max(axis=1)
+    return (
+        cosines @ votes / (1.001 - votes),
+        cosines[0],
+        repeats,
+        repeats if Intent.SEVERAL in seen.asks else 0,
+        (cosines * (said_at[:, None] > said_at)).max(axis=1),
+    )
+
+
+COMPARING: tuple[Callable[[Finalists], Measures], ...] = (variety, company)
 
 
 def final_measures(field: Finalists, first: SignalTable) -> SignalTable:

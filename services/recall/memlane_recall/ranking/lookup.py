@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from memlane_core.base.arrays import Floats, Ints
+from memlane_core.base.arrays import Floats, Ints, ranges
 from memlane_recall.index.keywords import Occurrences, rarity_in_space, saturated
 from memlane_recall.index.timeline import Timeline
 from memlane_recall.ranking.query import Question
@@ -23,6 +23,19 @@ def _rarest(timeline: Timeline, words: list[QueryWord]) -> list[QueryWord]:
     counts = timeline.turns.keywords.counts([word.term for word in distinct])
     chosen = sorted(range(len(distinct)), key=lambda n: counts[n] or np.inf)[:_MOST_WORDS]
     return [distinct[n] for n in sorted(chosen)]
+
+
+def _in_titles(timeline: Timeline, terms: list[int]) -> Occurrences | None:
+    """A thread's title is searched as a part of its first turn."""
+    if len(timeline.turns.title.names) == 1:
+        return None
+    if not len((found := timeline.turns.title_keywords.find(terms)).word):
+        return None
+    codes, places = timeline.titles
+    firsts = codes.searchsorted(found.document)
+    counts = codes.searchsorted(found.document, "right") - firsts
+    threads, _ = ranges(firsts, counts)
+    return Occurrences(found.word.repeat(counts), places[threads], found.detail.repeat(counts))
 
 
 class Lookup:
@@ -55,6 +68,10 @@ class Lookup:
         self.found = Occurrences(found.word, places, found.detail)
         if len(timeline) < len(timeline.place):
             self.found = self.found.where(places >= 0)
+        self.in_titles = _in_titles(timeline, terms)
+        if self.in_titles:
+            both = Occurrences(*map(np.concatenate, zip(self.found, self.in_titles, strict=True)))
+            self.found = both.where(np.lexsort((both.document, both.word)))
         self.word, self.place, self.times = self.found.postings()
         self.containing: Ints = np.bincount(self.word, minlength=len(terms))
         self.rarity = rarity_in_space(self.containing, len(timeline))

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from memlane_core.base import times
-from memlane_core.base.arrays import Floats
+from memlane_core.base.arrays import Floats, Mask
 from memlane_core.base.times import stored_zone
 from memlane_core.index.vectors import QueryVectors, Vector, quantise
 from memlane_recall.index.space import SpaceIndex
@@ -101,3 +101,15 @@ def prepare_question(
         explain=asked.explain,
         rounds=rounds,
     )
+
+
+def has_most_words(space: SpaceIndex, question: Question, allowed: Mask) -> bool:
+    """Whether these turns use more than half of the query's words, names and dates aside.
+
+    If they do not, the ranking rests on meaning alone, which the query table gives only roughly.
+    """
+    words = (word for word in question.wording.telling if not word.dated)
+    terms = list({word.term: None for word in words if not (word.capitalised and word.start)})
+    found = space.turns.keywords.find(terms or question.terms)
+    used = np.count_nonzero(np.bincount(found.word[allowed[found.document]]))
+    return 2 * int(used) > len(terms)

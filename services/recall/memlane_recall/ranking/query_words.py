@@ -24,6 +24,11 @@ _FRAMING = frozenset(
         through throughout over"""
     )
 )
+# In a request to retell something, these say how to tell it and not what it is about.
+_RETELLING = re.compile(r"\b(?:summar|overview|recap|chronolog|(?:what|which) order|the order in)")
+_HOW_TO_RETELL = frozenset(
+    terms("order chronological list walk bring raise up item aspect full provide time progress")
+)
 _PLEASANTRIES = FILLERS | frozenset(
     """yes yeah yep yup no nope not sure fine good great cool nice perfect awesome sounds right go
     ahead continue proceed keep going done got see very lot really well morning night try works
@@ -44,6 +49,8 @@ class Intent(Flag):
     ORIGIN = auto()
     """It asks how something began or went on."""
     LATEST = auto()
+    PAST = auto()
+    """It asks what happened or was said, and not for help."""
     SEVERAL = auto()
     """It asks for a count or a list, which no single turn is likely to hold."""
 
@@ -58,11 +65,13 @@ _ASKS = {
     r"(?:\w\w+[^e\W]ed|said|told|gave|given|wrote|made|sent|came up|found|thought)\b"
     r"|\byour (?:\w+ )?(?:advice|answer|recommendation|suggestion|idea|tip|explanation|list)",
     Intent.OVERVIEW: r"\b(?:summar|overview|recap)",
-    Intent.ORIGIN: r"\b(?:first|original|initial|earliest|chronolog|timeline|the order|in order\b"
-    r"(?! to)|over time|progress|evolv|developed|summar|recap)",
+    Intent.ORIGIN: r"\b(?:first|original|initial|earliest|chronolog|timeline|over time|progress"
+    r"|(?:the|what|which) order|in order\b(?! to)|evolv|developed|summar|recap)",
     Intent.SEVERAL: r"\bhow many (?!days|weeks|months|years|hours|minutes)"
     r"|\b(?:all|both|list|different)\b"
     r"|\b(?:what|which) (?:are|were|(?:\w+ ){0,2}\w\w+[^siu\W]s (?:ha[sd]|have|d[io]|are|were))",
+    Intent.PAST: r"\b(?:did|was|were|had|has|have i|mention\w*|how (?:many|much|long)|summar\w+"
+    r"|order|(?:what|when|who|where)(?:.s| is| are) (?:my|our))\b",
     Intent.LATEST: r"\b(?:now|current(?:ly)?|latest|newest|these days|nowadays|most recent(?:ly)?"
     r"|still|last time)\b",
 }
@@ -110,6 +119,8 @@ def read(query: str, today: date) -> QueryWords:
         for folded in RUN.findall(fold(run[0])):
             shared = (folded, start, end, run[0][0].isupper(), dated)
             words += [QueryWord(own, *shared) for own in terms_of(folded)]
+    if _RETELLING.search(opening):
+        words = [word for word in words if word.term not in _HOW_TO_RETELL] or words
     compounds = COMPOUND.findall(fold(query))
     alone = [
         word.term

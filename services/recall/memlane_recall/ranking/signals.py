@@ -1,7 +1,7 @@
 """The ranking signals. Each gives one or more measures for every turn of a pool.
 
 A signal's docstring says when a turn scores high on it, and `explain` shows its name.
-bench/fit_ranker.py fits how they combine, and must be run again when one changes.
+`./run train ranker.fit` fits how they combine, and must be run again when one changes.
 """
 
 from collections.abc import Callable, Sequence
@@ -21,8 +21,8 @@ from memlane_recall.ranking.query_words import Intent
 Measures = Sequence[np.ndarray | float]
 _CLOSE_CEILING = 0.35
 _AROUND = np.full(2 * REACH + 1, 1 / (2 * REACH + 1), np.float32)
-# Unrelated words are about this close by chance.
-_CLOSE_FLOOR = 0.3
+# Past about 60 keywords, a longer turn is no likelier to be wanted.
+_LONGEST = 4
 
 
 class SignalTable(NamedTuple):
@@ -51,30 +51,18 @@ def close_words(seen: Evidence) -> Measures:
 
 
 def stressed_words(seen: Evidence) -> Measures:
-    """The turn's similar words match the query's rarest, first, last or most stressed words."""
+    """The turn's similar words match the query's rarest, first or last words."""
     close, rarity = seen.close, seen.lookup.rarity[seen.lookup.topic]
     if not len(close):
-        return (0,) * 9
-    # A word that is rare itself may have many close ones in the space.
-    echoes = np.maximum(close - _CLOSE_FLOOR, 0).sum(axis=1) / _CLOSE_FLOOR
-    distinct = np.maximum(np.log(len(seen.pool) / (1 + echoes)), 0.1) * seen.stress
-    weightings = np.array([np.ones_like(rarity), rarity, seen.stress, distinct])
+        return (0,) * 6
     return (
-        *weightings @ close / weightings.sum(axis=1, keepdims=True),
+        close.sum(axis=0) / len(close),
+        shares(rarity) @ close,
         close[0],
         close[-1],
-        close[seen.weights.argmax()],
         seen.weights @ (close * close),
         seen.weights @ np.log(np.maximum(close, 0.02)),
     )
-
-
-def rare_words(seen: Evidence) -> Measures:
-    """The query's words that the turn has are rare ones, however many it lacks."""
-    topic = seen.lookup.topic
-    present, rarity = seen.present[topic], seen.lookup.rarity[topic]
-    rarest = (present * rarity[:, None]).max(axis=0, initial=0)
-    return np.log1p((rarity * seen.stress) @ present), rarest, rarest == 0
 
 
 def keywords(seen: Evidence) -> Measures:
@@ -123,12 +111,6 @@ def reply(seen: Evidence) -> Measures:
     together = pool.beside(seen.weights @ pool.within(seen.contained_track, 1, 0))
     asked = pool.after_question
     return topic, words, topic * asked, words * asked, together, asked
-
-
-def neighbours(seen: Evidence) -> Measures:
-    """What was said just after the turn matches, or what its speaker said before."""
-    tracks = (seen.topic_track, seen.coverage_track)
-    return [seen.pool.beside(track, offset) for track in tracks for offset in (-2, 1, 2)]
 
 
 def surroundings(seen: Evidence) -> Measures:
@@ -204,12 +186,39 @@ def substance(seen: Evidence) -> Measures:
     length = pool.log_length
     return (
         *pool.text_flags,
-        length,
+        np.minimum(length, _LONGEST),
         np.minimum(length, 3),
         seen.meaning.unusual,
         pool.echo,
         pool.warm,
     )
+
+
+def statement(seen: Evidence) -> Measures:
+    """The speaker tells something about their own life, ideally in a sentence that matches."""
+    sentences = seen.pool.sentences
+    return sentences.statement, sentences.change, *sentences.closest(seen.topic)
+
+
+def instruction(seen: Evidence) -> Measures:
+    """The query asks for help, and the turn gives a standing instruction or a liking."""
+    if Intent.PAST in seen.asks or seen.by_named:
+        return (0,) * 5
+    pool = seen.pool
+    order, liking = (
+        pool.has(flag) * pool.by_person for flag in (TextFlag.STANDING_ORDER, TextFlag.LIKING)
+    )
+    on_topic = np.maximum(seen.meaning.topic, 0)
+    return order, order * on_topic, liking, pool.sentences.answer_style, pool.sentences.statement
+
+
+def title(seen: Evidence) -> Measures:
+    """The turn opens a thread whose title has the query's words."""
+    if not seen.lookup.in_titles:
+        return (0,)
+    found, titled = seen.in_pool(seen.lookup.in_titles), np.zeros_like(seen.present)
+    titled[found.word, found.document] = 1
+    return (seen.weights @ titled[seen.lookup.topic],)
 
 
 def opening(seen: Evidence) -> Measures:
@@ -218,15 +227,6 @@ def opening(seen: Evidence) -> Measures:
     """
     pool = seen.pool
     return *pool.earliness, pool.lateness if Intent.ORIGIN in seen.asks else 0
-
-
-def raising(seen: Evidence) -> Measures:
-    """The turn is the first of its sitting to use the query's words."""
-    pool = seen.pool
-    said = seen.present[seen.lookup.topic] * (1 - seen.aside)
-    before = said.cumsum(axis=1) - said
-    known = before > before.take(pool.sitting_starts[pool.sitting_number], axis=1)
-    return seen.weights @ (said * ~known), seen.weights @ known
 
 
 def situation(seen: Evidence) -> Measures:
@@ -288,19 +288,19 @@ FITTED: tuple[Callable[[Evidence], Measures], ...] = (
     close_words,
     stressed_words,
     keywords,
-    rare_words,
     phrase,
     utterance,
     reply,
-    neighbours,
     surroundings,
     conversation,
     speaker,
     period,
     answer_kind,
     substance,
+    statement,
+    title,
+    instruction,
     opening,
-    raising,
     situation,
 )
 # Labelled conversations hold too few such questions to fit these. They are in points of the score.

@@ -1,5 +1,7 @@
 """The `recall` operation on a space that is current."""
 
+import numpy as np
+
 from memlane_core.base.arrays import Mask
 from memlane_recall.index.filtering import filter_memories, filter_turns
 from memlane_recall.index.space import SpaceIndex
@@ -59,13 +61,17 @@ def _leftovers(space: SpaceIndex, question: Question, count: int, below: float) 
     ]
 
 
-def search(space: SpaceIndex, asked: Recall, question: Question) -> list[Hit]:
-    turns, memories = [], []
+def searched_turns(space: SpaceIndex, asked: Recall, question: Question) -> Mask:
     only_memories = asked.kind or asked.topic or not space.state.configuration.recall_turns
-    if "turn" in asked.types and not only_memories:
-        allowed = space.turns.allowed(TurnFilter(question.project, question.known_at))
-        allowed = filter_turns(space, allowed, question.filter)
-        turns = rank_turns(space, question, allowed, asked.limit)
+    if only_memories or "turn" not in asked.types:
+        return np.zeros(len(space.turns), bool)
+    allowed = space.turns.allowed(TurnFilter(question.project, question.known_at))
+    return filter_turns(space, allowed, question.filter)
+
+
+def search(space: SpaceIndex, asked: Recall, question: Question) -> list[Hit]:
+    allowed = searched_turns(space, asked, question)
+    turns, memories = rank_turns(space, question, allowed, asked.limit), []
     if "memory" in asked.types and turns:
         memories = find_memories_beside_turns(space, question, asked.limit)
         free = asked.limit - len(turns) - len(memories)
