@@ -3,6 +3,7 @@
 `./run train ranker.query_table` fits the table to the configured model.
 """
 
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -20,10 +21,9 @@ def _has_split_word(text: str, encoding: Encoding) -> bool:
 
     Names and numbers are split too, but they are matched by their spelling.
     """
-    words = encoding.word_ids
-    for number in range(1, len(words)):
-        if words[number] == words[number - 1]:
-            start, end = encoding.word_to_chars(words[number])
+    for before, word in pairwise(encoding.word_ids):
+        if word is not None and word == before:
+            start, end = encoding.word_to_chars(word) or (0, 0)
             if text[start:end].isalpha() and not (start and text[start].isupper()):
                 return True
     return False
