@@ -208,6 +208,32 @@ async def test_when_unsure_both_are_kept_and_linked(stack, owner, model):
     both = await memories(owner, "fact")
     assert len(both) == 2
     assert [link.relation for link in (await owner.neighbours(both[0].id)).links] == ["contradicts"]
+    told = (await owner.context("Where do I work?", wait=25)).text
+    assert ("conflicts with" in told, told.count("works at Acme"), told.count("At Init")) == (
+        True,
+        1,
+        1,
+    )
+
+
+async def test_context_gives_a_memory_for_its_statement_until_that_is_hidden(stack, owner, model):
+    async def told(request):
+        return (await owner.context(request, wait=25)).text
+
+    await owner.record(
+        "a", turns("I work at Acme. I am allergic to sesame.", at="2024-01-01T00:00Z")
+    )
+    await owner.record("b", turns("These days I work at Initech, thank goodness."))
+    model.answer = Reader(JOBS)
+    await sleep_here(stack, owner, model, task="extract")
+
+    text = await told("Suggest a gift for my colleagues at work.")
+
+    assert "- The user works at Initech. (since " in text
+    assert text.count("thank goodness") == 1
+    assert "I am allergic to sesame.\n" in text  # Only the sentence about Acme is outdated.
+    await owner.hide_statement("b", id="1", text="These days I work at Initech, thank goodness.")
+    assert "- The user works at Initech" not in await told("Where do I work?")
 
 
 async def test_under_review_extraction_only_proposes(stack, owner, model):

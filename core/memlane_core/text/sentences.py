@@ -49,3 +49,10 @@ def without_code(text: str) -> str:
 
 def sentences(text: str) -> list[str]:
     return [text[start:end] for start, end in sentence_spans(text)]
+
+
+def overlaps(passage: str, quote: str) -> bool:
+    """Whether a passage of a text holds a quote from that text, or one of its sentences."""
+    return quote in passage or any(
+        passage.rstrip(".!?… ") in part or part in passage for part in sentences(quote)
+    )

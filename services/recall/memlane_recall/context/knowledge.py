@@ -5,7 +5,9 @@ from functools import cached_property
 import numpy as np
 
 from memlane_core.base.arrays import Mask
+from memlane_core.base.hashing import turn_key
 from memlane_recall.context.avoided import Avoided
+from memlane_recall.index.drawn import Drawn, disowned
 from memlane_recall.index.filtering import filter_memories
 from memlane_recall.index.keywords import rarity_in_space
 from memlane_recall.index.sentences import OWN
@@ -14,6 +16,8 @@ from memlane_recall.index.statements import LIKELY
 from memlane_recall.index.successors import Successors
 from memlane_recall.ranking.candidates import timeline_of
 from memlane_recall.ranking.query import Question
+from memlane_recall.search.outdated import outdated
+from memlane_schemas.recall import Hit
 
 _FEW_WORDS = 4
 _LOOK_BACK = 3
@@ -27,6 +31,7 @@ class Knowledge:
         self.memories = space.memories.matching(question.project, None, None)
         self.memories &= space.memories.holding(question.valid_at, question.known_at)
         self.memories = filter_memories(space, self.memories, question.filter)
+        self.memories[statements.derived(disowned)] = False
         self.visible = statements.visible(turns, self.memories)
         self.avoided = Avoided(statements, question)
 
@@ -40,6 +45,35 @@ class Knowledge:
 
     def successors(self, number: int) -> list[int]:
         return [n for n in self.statements.derived(Successors).of(number) if self.visible[n]]
+
+    def drawn_from(self, number: int) -> list[int]:
+        """Return the rows of the memories that a model drew from a statement, if they all hold."""
+        statements = self.statements
+        rows = statements.derived(Drawn).from_sentence(statements.sentence.item(number))
+        return rows if self.memories[rows].all() else []
+
+    def about_passage(self, hit: Hit, passage: str) -> Hit:
+        """Narrow what a turn's hit says is outdated to this passage of the turn."""
+        if not hit.outdated:
+            return hit
+        key = turn_key(hit.thread or "", hit.id)
+        lapsed, now = outdated(self.space.state.memories, key, self.question, passage)
+        now = tuple(each for each in now if not self.avoided.is_in(each.text))
+        return hit.model_copy(update={"outdated": lapsed, "replaced_by": now})
+
+    def conflicting(self, row: int) -> list[int]:
+        """Return the rows of the memories that hold and are linked to this as contradicting it."""
+        state = self.space.state
+        own = state.memories.in_order[row].memory.id
+        links = (ends for ends in state.links.around.get(own, ()) if ends.relation == "contradicts")
+        others = (
+            state.memories.entries.get(e.target if e.source == own else e.source) for e in links
+        )
+        return [
+            entry.order
+            for entry in others
+            if entry and self.memories[entry.order] and not self.avoided.is_in(entry.memory.text)
+        ]
 
     def is_withheld(self, number: int) -> bool:
         statements, avoided = self.statements, self.avoided

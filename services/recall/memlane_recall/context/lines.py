@@ -1,14 +1,18 @@
 """How memories and turns are worded for a prompt: as statements, dated and attributed."""
 
+import re
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from memlane_core.domain.state.proposals import ProposalEntry
+from memlane_core.domain.state.stamp import SLEEP
 from memlane_core.text.quoting import for_prompt, name_for_prompt
 from memlane_schemas.memories import Memory
 from memlane_schemas.recall import Hit
 
 GAP = "…"
+_EXTRACTED_KINDS = ("fact", "preference", "decision", "lesson", "event", "plan", "insight")
+_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 
 
 def day(time: datetime, zone: ZoneInfo) -> str:
@@ -24,7 +28,32 @@ def today_line(now: datetime, zone: ZoneInfo) -> str:
     return f"Today is {now.astimezone(zone):%A} {day(now, zone)}."
 
 
+def is_extracted(memory: Memory) -> bool:
+    return memory.author == SLEEP and memory.kind in _EXTRACTED_KINDS
+
+
+def _extracted_line(memory: Memory, hit: Hit, zone: ZoneInfo) -> str:
+    """There are many of these, so they go without a kind and an id, which `recall` gives."""
+    dated = memory.kind in ("event", "plan", "insight") and _YEAR.search(memory.text)
+    lead = {"event": "", "plan": "planned on "}.get(memory.kind, "since ")
+    notes = [
+        f"{lead}{day(hit.at, zone)}" if hit.at and not dated else None,
+        f"until {day(hit.valid_to, zone)}" if hit.valid_to and not dated else None,
+        memory.project and f"project {name_for_prompt(memory.project)}",
+        "outdated: its source was edited" if hit.outdated else None,
+    ]
+    given = ", ".join(filter(None, notes))
+    why = f" Why: {memory.rationale}" if memory.rationale and memory.kind != "insight" else ""
+    return for_prompt(f"- {memory.text}{why}" + (f" ({given})" if given else ""))
+
+
+def conflict_line(other: Memory) -> str:
+    return f"  This conflicts with another memory, so ask which is right: {for_prompt(other.text)}"
+
+
 def memory_line(memory: Memory, hit: Hit, zone: ZoneInfo) -> str:
+    if is_extracted(memory):
+        return _extracted_line(memory, hit, zone)
     labels = [
         memory.kind,
         memory.project and f"project {name_for_prompt(memory.project)}",

@@ -163,7 +163,7 @@ class Passages:
             return self._leave_out(hit, f"The part that matches is {setting}.")
         label = f"({setting}) " if setting == "fiction" or (admitted and setting != "real") else ""
         shown = [number for number in stated if known.statements.text(number)[:40] in text]
-        line = turn_line(self._who(row), label + text, hit)
+        line = turn_line(self._who(row), label + text, known.about_passage(hit, text))
         extra = self._heading_cost(row, hit) + cost(line)
         extra -= cost(self._lines[place].text) if place in self._lines else -cost(GAP)
         if not self._budget.spend(extra):

@@ -52,7 +52,7 @@ def _entry(known: Knowledge, number: int, topic: str) -> tuple[ProfileEntry, str
     hit = turn_hit(space, Ranked(row, 0, {}), known.question, excerpt=False)
     assert hit.at
     entry = ProfileEntry(type="turn", id=hit.id, thread=hit.thread, at=hit.at, **about)
-    return entry, text + outdated_note(hit)
+    return entry, text + outdated_note(known.about_passage(hit, text))
 
 
 def _other_memories(known: Knowledge) -> Iterator[tuple[ProfileEntry, str]]:
@@ -76,6 +76,10 @@ def _entries(known: Knowledge, *, hidden: bool) -> Iterator[tuple[ProfileEntry, 
     statements = known.statements
     among = statements.visible(known.turns, known.memories, hidden=True) if hidden else known.own
     waiting = among.copy()
+    if known.space.state.memories.by_source_turn:  # A memory would only repeat its statement.
+        given = np.flatnonzero(among[: statements.said]).tolist()
+        drawn = [row for number in given for row in known.drawn_from(number)]
+        waiting[statements.said :] &= ~np.isin(statements.row[statements.said :], drawn)
     for number in by_importance(statements, among):
         for each in (*known.successors(number), number):
             if waiting[each] and (hidden or not known.is_withheld(each)):

@@ -8,7 +8,7 @@ from memlane_recall.context import upcoming
 from memlane_recall.context.budget import Budget, Section
 from memlane_recall.context.conversations import tell_conversations
 from memlane_recall.context.knowledge import Knowledge
-from memlane_recall.context.lines import rejected_line
+from memlane_recall.context.lines import is_extracted, rejected_line
 from memlane_recall.context.needs import Needs
 from memlane_recall.context.overview import by_importance
 from memlane_recall.context.passages import Passages
@@ -31,6 +31,7 @@ _JUDGED = 5
 _SHARE_OF_BEST = 0.25
 _LINE_TOKENS = 20
 _MEMORIES = 60
+_BEST_EXTRACTED = 3
 _MISFITS = 6
 _REJECTED_IDEAS = 3
 _MEMORY_SHARE = 0.6
@@ -88,7 +89,10 @@ def _tell_memories(known: Knowledge, told: Told) -> None:
     find = find_memories_beside_turns if known.turns.any() else find_memories
     found = find(known.space, known.question, _MEMORIES)
     for rank, ranked in enumerate(each for each in found if each.relevance >= FLOOR):
-        told.add_memory(ranked, "It matches the request.", cut=rank == 0)
+        # Extracted memories are also ranked among the statements, which judges them better.
+        memory = known.space.state.memories.in_order[ranked.row].memory
+        if rank < _BEST_EXTRACTED or memory.kind == "lesson" or not is_extracted(memory):
+            told.add_memory(ranked, "It matches the request.", cut=rank == 0)
 
 
 def _tell_matches(

@@ -11,6 +11,7 @@ from memlane_core.statements.reader import clause_about
 from memlane_core.text.quoting import for_prompt
 from memlane_recall.context.budget import Budget, Section
 from memlane_recall.context.knowledge import Knowledge
+from memlane_recall.context.lines import is_extracted
 from memlane_recall.context.told import Told
 from memlane_recall.index.statements import Statements
 from memlane_recall.ranking.query import Ranked
@@ -25,6 +26,8 @@ _ALWAYS = (
     ("food.diet", 1, "The user's diet is always given."),
 )
 _OTHER_PEOPLE = ("friends.people", "family.relatives", "work.people", "pets.animals")
+_MOST_HEEDED = 5
+_MINOR = 0.7
 _CERTAIN = 0.35
 _MOST_CANDIDATES = 50
 # With the date and the markers, a request that needs nothing else gets under 150 tokens.
@@ -53,11 +56,34 @@ def _candidates(statements: Statements) -> list[list[int]]:
     return found
 
 
+def _extracted(statements: Statements) -> dict[int, float]:
+    """Give the importance of each memory that a model extracted, by its row."""
+    entries = statements.sources.state.memories.in_order
+    return {e.order: e.memory.importance for e in entries if is_extracted(e.memory)}
+
+
+def _add_heeded(known: Knowledge, told: Told) -> None:
+    """A model that has read the history knows better than the network what always matters."""
+    importance = known.statements.derived(_extracted)
+    heeded = [row for row, weight in importance.items() if weight == 1 and known.memories[row]]
+    for row in heeded[-_MOST_HEEDED:]:
+        told.add_memory(Ranked(row, 0, {}), "The model judged that it always matters.")
+
+
+def _is_minor(known: Knowledge, number: int) -> bool:
+    statements = known.statements
+    rows = known.drawn_from(number) if number < statements.said else [statements.row.item(number)]
+    importance = statements.derived(_extracted)
+    return bool(rows) and all(importance.get(row, 1) < _MINOR for row in rows)
+
+
 def _add_essentials(known: Knowledge, told: Told) -> None:
     """Take the best statement of each topic, and then each topic's next best."""
     statements, chosen = known.statements, []
     for (topic, most, why), numbers in zip(_ALWAYS, statements.derived(_candidates), strict=True):
-        visible = [number for number in numbers if known.own[number]]
+        visible = [
+            number for number in numbers if known.own[number] and not _is_minor(known, number)
+        ]
         chosen += [(rank, number, topic, why) for rank, number in enumerate(visible[:most])]
     for _, number, topic, why in sorted(chosen, key=lambda each: each[0]):
         text = statements.text(number)
@@ -75,6 +101,7 @@ def standing(known: Knowledge, budget: Budget) -> tuple[str, Told]:
         for row in np.flatnonzero(known.space.memories.pinned.values & known.memories).tolist():
             told.add_memory(Ranked(row, 0, {}), "The owner has pinned it.")
     with budget.at_most(min(_SHARE, _TOKENS / max(budget.left, 1))):
+        _add_heeded(known, told)
         _add_essentials(known, told)
     text = "\n".join(filter(None, (blocks.text(), told.memories.text(), told.text())))
     return marker.wrap(text) if text else "", told

@@ -7,7 +7,15 @@ from memlane_core.text.quoting import for_prompt, name_for_prompt
 from memlane_core.text.tokens import count_tokens
 from memlane_recall.context.budget import Budget, Section, cost
 from memlane_recall.context.knowledge import Knowledge
-from memlane_recall.context.lines import GAP, day, memory_line, outdated_note
+from memlane_recall.context.lines import (
+    GAP,
+    conflict_line,
+    day,
+    is_extracted,
+    memory_line,
+    outdated_note,
+)
+from memlane_recall.index.drawn import Drawn
 from memlane_recall.ranking.query import Ranked
 from memlane_recall.search.hits import memory_hit, turn_hit
 from memlane_schemas.recall import Hit
@@ -19,6 +27,8 @@ _HEADING_WITH_OTHERS = "People said, oldest first:"
 _HEADING_UNDATED = "About the user, in their words:"
 _HEADING_TOKENS = max(map(cost, (_HEADING, _HEADING_WITH_OTHERS, _HEADING_UNDATED)))
 _ANTECEDENT_TOKENS = 40
+_WITH_SOURCES = 4
+_MOST_CONFLICTS = 2
 _MOST_TOGETHER = 4
 
 
@@ -52,6 +62,9 @@ class Told:
         self._memory_rows: set[int] = set(after._memory_rows) if after else set()
         self.sentences: set[int] = set(after.sentences) if after else set()
         self.memories = Section("Memories:", budget)
+        self._sources_left = _WITH_SOURCES * dated
+        blocks_given = after is not None or not dated
+        self._notes = known.space.state.blocks.current("human").text * blocks_given
 
     def has(self, number: int) -> bool:
         statements = self._statements
@@ -66,13 +79,38 @@ class Told:
         hit = memory_hit(space, ranked, question)
         memory = space.state.memories.in_order[ranked.row].memory
         line = memory_line(memory, hit, question.zone)
+        if self._notes and f"- {memory.text}" in self._notes:  # The human block has given it.
+            self._add_source(ranked)
+            return True
+        others = self._known.conflicting(ranked.row)[:_MOST_CONFLICTS]
+        for row in others:
+            line += f"\n{conflict_line(space.state.memories.in_order[row].memory)}"
         withheld = self._known.avoided.is_in(hit.text)
         if withheld or not self.memories.add(line, cut=cut):
             self._budget.note(hit, hit.text, AVOIDED if withheld else NO_ROOM, included=False)
             return False
-        self._memory_rows.add(ranked.row)
+        self._memory_rows.update([ranked.row, *others])
         self._budget.used(hit, hit.text, why)
+        self._add_source(ranked)
         return True
+
+    def _add_source(self, ranked: Ranked) -> None:
+        """The first few extracted memories come with the user's words, in case the model erred."""
+        known, statements = self._known, self._statements
+        if not self._sources_left:
+            return
+        quotes = {
+            sentence: (self._hit(sentence, ranked.score), text)
+            for sentence in statements.derived(Drawn).sentences_of(ranked.row)
+            if sentence not in self.sentences
+            and known.turns[known.space.sentences.turn.values.item(sentence)]
+            and not known.avoided.is_in(text := statements.sentence_text(sentence))
+        }
+        if quotes and self._keep([self._quote(each, *said) for each, said in quotes.items()]):
+            self._sources_left -= 1
+            self.sentences.update(quotes)
+            for hit, text in quotes.values():
+                self._budget.used(hit, text, "A memory that is given was drawn from it.")
 
     def add(self, number: int, why: str, score: float = 0) -> bool:
         """Add a statement together with its successors, or add none of them."""
@@ -81,9 +119,15 @@ class Told:
             return True
         if number >= statements.said:
             ranked = Ranked(statements.row.item(number), 0, {"score": score})
-            if added := self.add_memory(ranked, why):
+            entry = self._known.space.state.memories.in_order[ranked.row]
+            # The model that wrote a memory also ends it, so its successors need no guessing.
+            if (added := self.add_memory(ranked, why)) and not is_extracted(entry.memory):
                 self.add_successors(number)
             return added
+        # What a model drew from a statement says the same in fewer words, and stands on its own.
+        drawn = [Ranked(row, 0, {"score": score}) for row in self._known.drawn_from(number)]
+        if drawn and not any(map(self._is_avoided, drawn)):
+            return [self.add_memory(ranked, why) for ranked in drawn].count(False) == 0
         text = statements.text(number)
         if (repeat := (statements.speaker.item(number), canonical_text(text))) in self._texts:
             return True
@@ -95,6 +139,10 @@ class Told:
             return self.leave_out(number, NO_ROOM)
         self._texts.add(repeat)
         return True
+
+    def _is_avoided(self, ranked: Ranked) -> bool:
+        entry = self._known.space.state.memories.in_order[ranked.row]
+        return self._known.avoided.is_in(entry.memory.text)
 
     def add_successors(self, number: int) -> bool:
         return self._add_together(self._successors(number), 0)
@@ -140,7 +188,8 @@ class Told:
             label.append(name_for_prompt(hit.speaker or ""))
             self._heading = _HEADING_WITH_OTHERS
         line = _Line(" ".join(label) + ":", 0) if label else _Line("-", row)
-        text = for_prompt(self._known.avoided.without_names(text) + outdated_note(hit))
+        note = outdated_note(self._known.about_passage(hit, text))
+        text = for_prompt(self._known.avoided.without_names(text) + note)
         return _Quote(
             turns.said_at.values.item(row), turns.first.values.item(row), sentence, line, text
         )

@@ -41,6 +41,19 @@ def is_about_later(known: Knowledge) -> bool:
     return any(today < _ahead(period, today).first < soon for period in periods)
 
 
+def _remembered(known: Knowledge, today: date, asked: list[Period]) -> list[tuple[int, int, int]]:
+    """Rank the memories of kind `plan` that still hold, as `plans` ranks statements."""
+    statements, memories, found = known.statements, known.space.memories, []
+    rows = statements.row[statements.said :]
+    planned = memories.kind.equals("plan")[rows] & known.memories[rows]
+    for number in (np.flatnonzero(planned) + statements.said).tolist():
+        end = known.space.state.memories.in_order[statements.row.item(number)].memory.valid_to
+        last = (end - timedelta(seconds=1)).date() if end else today + timedelta(_UNDATED_DAYS)
+        wanted = any(period.first <= last <= period.last for period in asked)
+        found.append((-wanted, (last - today).days, number))
+    return found
+
+
 def plans(known: Knowledge) -> list[int]:
     """Return the plans that have not passed: those in the days asked for, then the soonest."""
     statements, question = known.statements, known.question
@@ -48,7 +61,8 @@ def plans(known: Knowledge) -> list[int]:
     asked = [_ahead(period, today) for period in question.wording.periods]
     planned = statements.about("plans.event") * (known.visible & (statements.speaker == 0))
     numbers = np.flatnonzero(planned > _PLANNED)
-    found = []
+    found = _remembered(known, today, asked)
+    numbers = numbers[~np.isin(numbers, [number for *_, number in found])]
     for number in numbers[np.argsort(-statements.at[numbers])][:_MOST_READ].tolist():
         said_on = from_micros(statements.at.item(number)).astimezone(question.zone).date()
         named = mentions(fold(statements.text(number)), said_on)

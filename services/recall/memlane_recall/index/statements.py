@@ -7,12 +7,11 @@ from typing import Any, NamedTuple, Self, TypeVar, cast
 import numpy as np
 
 from memlane_core.base.arrays import Floats, Ints, Mask, ranges
-from memlane_core.base.hashing import canonical_text
 from memlane_core.base.times import micros
 from memlane_core.domain.state import State
 from memlane_core.domain.state.threads import statement_hash
 from memlane_core.index.vectors import VectorSet
-from memlane_core.statements import details
+from memlane_core.statements import details, speakers
 from memlane_core.statements.labels import TOPIC, Kind
 from memlane_core.text.sentences import Span
 from memlane_recall.index.memories import MemoryIndex
@@ -41,27 +40,9 @@ class Sources(NamedTuple):
 
 
 def _owners(turns: TurnIndex, owner_name: str) -> Mask:
-    """For each speaker, whether they are the owner.
-
-    A user with no name is. Unless the owner has given their name, so is the one who talks most
-    with an assistant, or else the only person who speaks at all.
-    """
-    names, speaker = turns.speaker.names, turns.speaker.codes.values
-    owners = np.array([name is None for name in names])
-    if owner_name:
-        wanted = canonical_text(owner_name)
-        return np.array([name is None or canonical_text(name) == wanted for name in names])
-    named = turns.role.equals("user") & (speaker > 0)
-    if np.count_nonzero(np.bincount(speaker[named])) > 1:
-        thread, size = turns.thread.codes.values, len(turns.thread.names)
-        answered = np.bincount(thread[turns.role.equals("assistant")], minlength=size) > 0
-        someone = np.zeros(size, speaker.dtype)
-        someone[thread[named]] = speaker[named]
-        shared = np.bincount(thread[named & (speaker != someone[thread])], minlength=size) > 0
-        named &= (answered & ~shared)[thread]
-    if named.any():
-        owners[np.bincount(speaker[named]).argmax()] = True
-    return owners
+    codes = (turns.speaker.codes.values, turns.thread.codes.values)
+    roles = (turns.role.equals("user"), turns.role.equals("assistant"))
+    return speakers.owners(turns.speaker.names, *codes, *roles, owner_name)
 
 
 class Statements:

@@ -1,10 +1,15 @@
 """Whether a turn is the source of a memory that no longer holds."""
 
+from memlane_core.base.hashing import turn_key
 from memlane_core.domain.projects import in_scope
 from memlane_core.domain.state.memories import Memories, MemoryEntry
+from memlane_core.domain.state.stamp import SLEEP
 from memlane_core.text.equivalence import same_statement
+from memlane_core.text.sentences import overlaps
 from memlane_recall.ranking.query import Question
 from memlane_schemas.recall import Replacement
+
+_NAME_WORDS = 2
 
 
 def _has_lapsed(memories: Memories, entry: MemoryEntry, question: Question) -> bool:
@@ -18,17 +23,26 @@ def _has_lapsed(memories: Memories, entry: MemoryEntry, question: Question) -> b
     return withdrawn or memories.end(entry, question.known_at)[0] <= question.valid_at
 
 
+def _rests_on(entry: MemoryEntry, key: int, passage: str | None) -> bool:
+    sources = entry.memory.sources
+    quotes = [s.quote for s in sources if s.thread and s.id and turn_key(s.thread, s.id) == key]
+    # Sleep also cites a turn from which it took nothing but a name.
+    if entry.memory.author == SLEEP and quotes and sources[0].quote not in quotes:
+        quotes = [quote for quote in quotes if len((quote or "").split()) > _NAME_WORDS]
+    return any(passage is None or not quote or overlaps(passage, quote) for quote in quotes)
+
+
 def outdated(
-    memories: Memories, turn_key: int, question: Question
+    memories: Memories, key: int, question: Question, passage: str | None = None
 ) -> tuple[bool, tuple[Replacement, ...]]:
     """Tell whether a memory drawn from the turn no longer holds, and return what holds in its
-    place.
+    place. Given a `passage` of the turn, count only the memories that rest on it.
     """
-    drawn = memories.by_source_turn.get(turn_key, [])
+    drawn = memories.by_source_turn.get(key, [])
     lapsed = False
     replacements = {}
     for entry in drawn:
-        if not _has_lapsed(memories, entry, question):
+        if not _rests_on(entry, key, passage) or not _has_lapsed(memories, entry, question):
             continue
         later = memories.successors(entry, question.known_at)
         now = next(
