@@ -233,7 +233,7 @@ async def test_context_gives_a_memory_for_its_statement_until_that_is_hidden(sta
     assert text.count("thank goodness") == 1
     assert "I am allergic to sesame.\n" in text  # Only the sentence about Acme is outdated.
     await owner.hide_statement("b", id="1", text="These days I work at Initech, thank goodness.")
-    assert "- The user works at Initech" not in await told("Where do I work?")
+    assert "Initech" not in await told("Where do I work?")
 
 
 async def test_under_review_extraction_only_proposes(stack, owner, model):

@@ -31,7 +31,8 @@ class Knowledge:
         self.memories = space.memories.matching(question.project, None, None)
         self.memories &= space.memories.holding(question.valid_at, question.known_at)
         self.memories = filter_memories(space, self.memories, question.filter)
-        self.memories[statements.derived(disowned)] = False
+        self.disowned = statements.derived(disowned)
+        self.memories[list(self.disowned)] = False
         self.visible = statements.visible(turns, self.memories)
         self.avoided = Avoided(statements, question)
 
@@ -58,7 +59,12 @@ class Knowledge:
             return hit
         key = turn_key(hit.thread or "", hit.id)
         lapsed, now = outdated(self.space.state.memories, key, self.question, passage)
-        now = tuple(each for each in now if not self.avoided.is_in(each.text))
+        entries = self.space.state.memories.entries
+        now = tuple(
+            each
+            for each in now
+            if entries[each.id].order not in self.disowned and not self.avoided.is_in(each.text)
+        )
         return hit.model_copy(update={"outdated": lapsed, "replaced_by": now})
 
     def conflicting(self, row: int) -> list[int]:

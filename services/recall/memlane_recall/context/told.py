@@ -73,7 +73,7 @@ class Told:
         return statements.row.item(number) in self._memory_rows
 
     def add_memory(self, ranked: Ranked, why: str, *, cut: bool = False) -> bool:
-        if ranked.row in self._memory_rows:
+        if ranked.row in self._memory_rows or ranked.row in self._known.disowned:
             return True
         space, question = self._known.space, self._known.question
         hit = memory_hit(space, ranked, question)

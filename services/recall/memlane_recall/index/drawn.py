@@ -42,7 +42,7 @@ class Drawn:
         return [sentence for sentence in own if memory_row in self.from_sentence(sentence)]
 
 
-def disowned(statements: Statements) -> list[int]:
+def disowned(statements: Statements) -> set[int]:
     """Find the memories drawn from a statement that the owner hid, or from a turn of fiction."""
     state, turns, sentences = statements.sources[:3]
     cited = state.memories.by_source_turn
@@ -50,4 +50,4 @@ def disowned(statements: Statements) -> list[int]:
     rows = marked[np.isin(turns.key.values[marked], list(cited))] if len(marked) else marked
     fiction = (sentence for row in rows.tolist() for sentence in sentences.of_turn(row))
     drawn = statements.derived(Drawn)
-    return [row for each in (*statements.hidden, *fiction) for row in drawn.from_sentence(each)]
+    return {row for each in (*statements.hidden, *fiction) for row in drawn.from_sentence(each)}
