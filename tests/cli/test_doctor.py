@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from memlane.home import Home
+from memlane_cli.connect.clients import AFTERWARDS
 from memlane_cli.connect.setup import connect
 from memlane_cli.doctor import clients, machine
 from tests.support.model_server import Say
@@ -25,7 +26,7 @@ def _failures(stack):
 def home(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("MEMLANE_HOME", str(tmp_path / "a home"))
-    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "XDG_CONFIG_HOME"):
+    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "XDG_CONFIG_HOME"):
         monkeypatch.delenv(name, raising=False)
     return Home.from_environment()
 
@@ -68,7 +69,7 @@ def test_a_misspelt_setting_and_a_nearly_full_disk_fail(home, monkeypatch):
     assert "0.40 GB" in machine.disk(home).advice
 
 
-@pytest.mark.parametrize("client", ["claude-code", "claude-desktop", "codex", "cursor"])
+@pytest.mark.parametrize("client", AFTERWARDS)
 def test_a_client_fails_once_the_python_that_it_runs_is_gone(home, monkeypatch, client):
     connect(client, "work", "install", as_json=False)
     [working] = clients.connected(home)

@@ -73,11 +73,12 @@ def _claude_code(launch: _Launch) -> list[Edit]:
     moved = os.environ.get("CLAUDE_CONFIG_DIR")
     folder = Path(moved or Path.home() / ".claude")
     settings = folder / "settings.json"
+    # Otherwise the first request may lack the tools. `alwaysLoad` would put all of them in it.
+    wait = Default(settings, "MCP_CONNECTION_NONBLOCKING", "0", table="env")
     allowed = Permissions(settings, tuple(f"mcp__{NAME}__{tool}" for tool in _READ_ONLY))
     return [
-        # `alwaysLoad` makes the first request wait for the server.
-        launch.server(Path(moved or Path.home()) / ".claude.json", alwaysLoad=True),
-        Several(settings, (launch.hooks(settings, _EVENTS, _HOOK_SECONDS), allowed)),
+        launch.server(Path(moved or Path.home()) / ".claude.json"),
+        Several(settings, (launch.hooks(settings, _EVENTS, _HOOK_SECONDS), allowed, wait)),
         _skill(folder),
     ]
 

@@ -135,17 +135,27 @@ class Permissions(Edit):
 
 @dataclass(frozen=True)
 class Default(Edit):
-    """A top-level setting, which is written only if the owner has not chosen a value."""
+    """A setting that is written only if the owner has not chosen a value."""
 
     name: str
     value: Any
+    table: str | None = None
+
+    def _settings(self, document: Any) -> Any:
+        return _part(document, self.table, {}) if self.table else document
 
     def _add(self, document: Any) -> None:
-        document.setdefault(self.name, self.value)
+        self._settings(document).setdefault(self.name, self.value)
 
     def _remove(self, document: Any, original: Any) -> None:
-        if self.name not in original and document.get(self.name) == self.value:
-            del document[self.name]
+        settings, before = (
+            self._settings(document),
+            original.get(self.table, {}) if self.table else original,
+        )
+        if self.name not in before and settings.get(self.name) == self.value:
+            del settings[self.name]
+        if self.table and not settings and self.table not in original:
+            del document[self.table]
 
 
 @dataclass(frozen=True)

@@ -36,10 +36,13 @@ def _calls(part: Any) -> Iterator[_Call]:
     if not isinstance(part, dict):
         return
     command, arguments = part.get("command"), part.get("args")
+    if isinstance(command, list) and command:  # opencode has the arguments in the same list.
+        command, *arguments = command
     if isinstance(command, str) and _MODULE in f"{command} {arguments}":
         words = [command, *arguments] if isinstance(arguments, list) else shlex.split(command)
         python = next(word for word in words if word != "env" and not word.startswith(_HOME))
-        home = part.get("env", {}).get(_HOME) or _option(words, f"{_HOME}=")
+        environment = part.get("env") or part.get("environment") or {}
+        home = environment.get(_HOME) or _option(words, f"{_HOME}=")
         yield _Call(python, "MCP" if "mcp" in words else "hooks", home, _option(words, "--space="))
     yield from _calls(list(part.values()))
 

@@ -64,7 +64,7 @@ def _described(tool: Tool, project: Project | None) -> types.Tool:
         description=tool.description,
         input_schema=tool.schema | {"properties": properties},
         annotations=types.ToolAnnotations.model_validate(tool.annotations),
-        _meta={"anthropic/alwaysLoad": tool.name in _ALWAYS_LOADED},
+        _meta={"anthropic/alwaysLoad": True} if tool.name in _ALWAYS_LOADED else None,
     )
 
 

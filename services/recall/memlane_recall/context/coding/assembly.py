@@ -5,7 +5,7 @@ import numpy as np
 from memlane_core.statements.labels import Purpose
 from memlane_recall.context.budget import Budget
 from memlane_recall.context.coding.handoff import tell_changes, tell_handoff
-from memlane_recall.context.coding.quiet import select_quietly
+from memlane_recall.context.coding.quiet import is_question, select_quietly
 from memlane_recall.context.coding.work_history import WorkHistory
 from memlane_recall.context.knowledge import Knowledge
 from memlane_recall.context.needs import Needs
@@ -46,7 +46,7 @@ def recall(
 ) -> list[str] | None:
     """Answer from the records of work. Return None if the request is not one for them."""
     history = WorkHistory(known)
-    if needs.purposes[_ABOUT_THE_PAST].max() > _MAY_ASK:
+    if needs.purposes[_ABOUT_THE_PAST].max() > _MAY_ASK and is_question(needs.query):
         with budget.at_most(_CHANGES_SHARE):
             changes = tell_changes(history, budget, needs.query)
         if changes:

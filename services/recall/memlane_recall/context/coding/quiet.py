@@ -26,7 +26,10 @@ _MEMORY_SHARE = 0.6
 _QUESTION_CHARACTERS = 240
 _LIKELY = 0.5
 _TASK = re.compile(
-    r"(?i)\W*(?:(?:can|could|would) you(?: please)?|please|let.?s)\s(?!re(?:mind|call|member)|tell)"
+    r"(?i)\b(?:(?:can|could|would) you(?: please)?+|please|let.?s)\s(?!re(?:mind|call|member)|tell)"
+)
+_QUESTION = re.compile(
+    r"(?i)[?\uff1f\u061f]|\b(?:remind|tell) me\b|^\W*(?:\w+\W+)?(?:wh\w+|how|did\w*|history)\b"
 )
 _WHY = "It matches the request."
 
@@ -69,10 +72,10 @@ def _tell_exchanges(history: WorkHistory, budget: Budget, rows: list[int], most:
     return entries.section.text()
 
 
-def _asks_about_the_past(needs: Needs) -> bool:
+def is_question(query: str) -> bool:
     """A task often speaks of "we" and of what has happened, which can mislead the classifier."""
-    is_task = len(needs.query) > _QUESTION_CHARACTERS or _TASK.match(needs.query)
-    return needs.purposes[Purpose.RECOLLECTION] > _LIKELY and not is_task
+    is_short = len(query) <= _QUESTION_CHARACTERS
+    return is_short and bool(_QUESTION.search(query)) and not _TASK.search(query)
 
 
 def select_quietly(
@@ -82,7 +85,8 @@ def select_quietly(
 
     Return None for a question whose best match is outside the project, which is no matter of work.
     """
-    known, asks = history.known, _asks_about_the_past(needs)
+    known = history.known
+    asks = bool(needs.purposes[Purpose.RECOLLECTION] > _LIKELY) and is_question(needs.query)
     close = [ranked.row for ranked in _close_turns(known, asks=asks)] if known.turns.any() else []
     if asks and close and not history.is_in_project(close[0]):
         return None
