@@ -21,6 +21,7 @@ _MORE_PREFIXES = """sk- sk_ whsec_ gsk_ xai- r8_ nvapi- tvly- pcsk_ lsv2_ GOCSPX
 _MORE_FORMATS = {
     ".": r"[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,40}",  # a Discord bot
     ":aa": r"(?:bot)?(\d{8,10}:AA[\w-]{33})",  # a Telegram bot
+    "sk.eyj": r"sk\.eyJ[\w-]{20,400}+\.[\w-]{20,}",  # Mapbox
 }
 _KEY_BYTES = bytes(
     ord("x") if byte < 128 and (chr(byte).isalnum() or chr(byte) in "_+/=-") else ord(" ")

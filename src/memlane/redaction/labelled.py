@@ -39,7 +39,8 @@ _OF_WHAT = rf"""(?:[ ](?:{languages.PREPOSITIONS})(?:[ ][^\s,;:!?]{{0,39}}[^\s.,
     | [ ]\([^()\n]{{1,40}}\))"""
 _IS = rf"""(?: [ ]?[:\uff1a=](?!:)[ \t]{{0,3}} | :\s{{1,3}}(?![\w.-]{{1,40}}[=:])
     | [ ]?{languages.PARTICLES}[ ]?[:\uff1a]?[ ]?
-    | [ ](?:{languages.COPULAS})(?:[ ](?:{languages.ADVERBS}|set[ ]to))?:?\s{{1,3}} )"""
+    | (?:[ ](?:{languages.COPULAS})|['\u2019]s)
+      (?:[ ](?:{languages.ADVERBS}|set[ ]to))?:?\s{{1,3}} )"""
 _IN_PROSE = f"(?i:{_ENDING}{_IS})", f"(?i:{_ENDING}{_OF_WHAT}{_IS})"
 _SPACE = rf"{_ENDING}[ ]|(?<![ -~])"
 

@@ -82,7 +82,8 @@ def _counts(text: str, at: int, keyword: str, prefix: str, previous: str) -> boo
         is_parameter = text.endswith(("?key", "&key"), 0, end)
         return is_variable or is_parameter or (name == "key" and text.startswith(" for ", end))
     if keyword == "pass":
-        is_variable = name.isupper() and text.startswith("=", end) and "boarding" not in words
+        is_set = text.startswith(("=", ":") if prefix else "=", end)
+        is_variable = name.isupper() and is_set and "boarding" not in words
         is_variable |= prefix.endswith("_") and bool(pattern(_IS_STRING).match(text, end))
         follows_user = not prefix and ("user" in near or "login" in near)
         is_field = name == "Pass" and near[-1:] in ("", "\n") and text.startswith(":", end)

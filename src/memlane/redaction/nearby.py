@@ -17,7 +17,7 @@ from memlane.redaction.values import (
     pattern,
 )
 
-_AFTER, _BEFORE = 70, 40
+_AFTER, _BEFORE = 70, 70
 _LONGEST = 256
 # A sentence ends at a stop or with its line, unless that line opens a block.
 _SENTENCE_END = r"""[.!?]["')]? (?![a-z])|(?<![{:])\n|[\u3002\uff01\uff1f]"""
@@ -29,7 +29,7 @@ _CANDIDATE = rf"""(?x)(?<!{_INNER})[A-Za-z0-9/+]
 _SOMETHING_ELSE = r"""(?xi)(?:name|id|(?<![a-z])(?:user|login|account|host|server|hash\w*|sha\d*
     |digest|salt|commit|fingerprint|version|build|ticket|request|ref\w*|order|public|file|branch
     |model|code|for|of|on|in|at|from|than|by|like|since))(?:[ ]is|[ ]was)?[\W_]{1,5}$"""
-_CALLED = ("connect", "login", "credential", "auth", "sign")
+_CALLED = ("connect", "login", "credential", "auth", "sign", "pdo")
 _CALL = rf"(?i)(?:{'|'.join(_CALLED)})(?:ion|s|enticate|_?in)?\((?P<arguments>[^()\n]{{1,300}}+)"
 # The first argument names the server or the user.
 _LATER_STRING = r""",[ ]?(["'])(?P<value>[^\s"']{8,200})\1"""

@@ -63,6 +63,9 @@ _OPTIONS = {
     "htpasswd": r"-\w?\w?b\w?\w?[ ](?:\S{1,200}+[ ]){2}",
     "rabbitmqctl": r"(?:add_user|change_password)[ ]\S{1,200}+[ ]",
     "freerdp": "/p:",
+    "lftp": r"-u[ ][\w.@-]{1,64}+,",
+    "netsh": "key=",
+    "keychain": "-p[ ]",
     "openssl": r"-pass\w{0,4}[ ]pass:",
 }
 _IN_URL = r"""://[^\s:/?\#"'<>\[]{0,128}+:(?!\d+[?\#,)])(?P<secret>[^\s/"'<>]{1,256})(?=@[\w\[])"""
@@ -110,6 +113,9 @@ _PLACES: tuple[tuple[str, str, Callable[[str], bool]], ...] = (
     *((word, _RECOVERY_PHRASE, _is_not_sentence) for word in ("phrase", "mnemonic")),
     ("recovery", r"(?P<secret>(?<![\d-])\d{6}(?:-\d{6}){7})", bool),  # BitLocker
     (" secret ", _IN_ROUTER, looks_like_password),
+    ("fernet(", rf"Fernet\(b?{_QUOTED}", looks_random),
+    ("option key ", rf"option[ ]key[ ]{_QUOTED}", _is_literal),  # OpenWrt
+    ("key content", rf"Key[ ]Content[ ]{{1,40}}:[ ]{VALUE}", _is_literal),  # Windows' netsh
     ("echo ", _PIPED, _is_literal),
     *((word, _USER_AND_PASSWORD, looks_like_password) for word in ("login", "cred")),
 )
