@@ -115,3 +115,10 @@ async def test_it_is_suggested_and_then_answers_english_with_portuguese(own_stac
             text = (await memlane.context(question, wait=25)).text
             assert PORTUGUESE[name] in text
             assert PORTUGUESE["rome"] not in text
+
+
+def test_all_shipped_weights_were_fitted_with_the_same_labels(multilingual):
+    assert weights.is_fitted(multilingual.key)
+    own, default = weights.load(weights.model_name(multilingual.key)), weights.load()
+
+    assert {k: v.shape for k, v in own.items()} == {k: v.shape for k, v in default.items()}
