@@ -205,11 +205,11 @@ def _values(text: str, label: Label) -> Iterator[tuple[_Value, Callable[[_Value]
 
 
 def find(text: str, lowered: str) -> Iterator[Span]:
-    skipped = range(0)
+    skipped, judged = range(0), set[tuple[int, str]]()
     for label in find_labels(text, lowered):
         if label.end in skipped:
             continue
-        yield from nearby.around_label(text, label)
+        yield from nearby.around_label(text, label, judged)
         for value, is_data in _values(text, label):
             # Reading a long value again for each label inside it would take quadratic time.
             skipped = range(value.start, value.end - JUDGED)

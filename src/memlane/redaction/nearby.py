@@ -75,7 +75,8 @@ def in_arguments(text: str, lowered: str) -> Iterator[Span]:
                     yield string.span("value")
 
 
-def around_label(text: str, label: Label) -> Iterator[Span]:
+def around_label(text: str, label: Label, judged: set[tuple[int, str]]) -> Iterator[Span]:
+    """`judged` gathers the values seen so far, since one may lie near a dozen labels."""
     if label.kind == "pin" or label.is_everyday_word or not label.is_certain:
         return
     is_credential = _is_surely_password if label.kind == "password" else _is_surely_key
@@ -83,8 +84,10 @@ def around_label(text: str, label: Label) -> Iterator[Span]:
     for found in pattern(_CANDIDATE).finditer(text, first, last + _LONGEST):
         if (start := found.start()) >= last:
             return
+        if (start, label.kind) in judged or (start < label.end and found.end() > label.start):
+            continue
+        judged.add((start, label.kind))
         value = found[0].rstrip(".?&;>")
-        is_label = start < label.end and found.end() > label.start
         is_other = pattern(_SOMETHING_ELSE).search(text, max(start - 24, 0), start)
-        if not (is_label or is_other) and is_credential(value):
+        if not is_other and is_credential(value):
             yield start, start + len(value)
