@@ -64,7 +64,7 @@ def test_what_sleep_proposes_reaches_review_and_its_links_reach_the_graph(page, 
     api.turns(thread="t", turns=turns("My best friend Ravi lives in Leeds."))
     api.remember(text="The birthday of Ravi is in May.")
     api.configure(policy="review")
-    assert api.sleep()["proposed"]
+    assert api.sleep()["links"] == 1
     visit("review")
     expect(page.locator(".proposal").first).to_contain_text("From sleep")
     expect(page.locator("main")).to_contain_text("Ravi (best friend")
@@ -73,8 +73,6 @@ def test_what_sleep_proposes_reaches_review_and_its_links_reach_the_graph(page, 
     page.keyboard.press("a")
 
     expect(page.locator(".empty")).to_contain_text("Nothing is waiting")
-    api.configure(policy="auto")
-    assert api.sleep()["links"]
     visit("graph")
     page.locator(".panel .row", has_text="best friend").click()
     expect(page.locator(".panel .list")).to_contain_text("The birthday of Ravi")
