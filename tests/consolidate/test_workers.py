@@ -28,7 +28,7 @@ def model():
 @pytest.fixture(scope="module")
 def stack(tmp_path_factory, model):
     only = ("ingest", "recall", "scheduler", "consolidate")
-    settings = {"auto_sleep": "true", "quiet_seconds": 1, "daily_tokens": CAP}
+    settings = {"auto_sleep": "true", "quiet_seconds": 1, "daily_tokens": CAP, "model_calls": 1}
     rarely = {"sleep_seconds": 10**9, "upkeep_seconds": 10**9}
     home = tmp_path_factory.mktemp("sleep") / "home"
     made = Stack(home, only, **settings, **rarely, **model.settings)
@@ -40,7 +40,7 @@ async def test_a_killed_workers_extraction_is_resumed_without_repeats(stack, own
     reached, killed = threading.Event(), threading.Event()
 
     def answer(request):
-        if "oboe" in material_of(request) and not reached.is_set():
+        if "bees" in material_of(request) and not reached.is_set():
             reached.set()
             killed.wait(100)
         return Reader(FACTS)(request)
@@ -48,7 +48,8 @@ async def test_a_killed_workers_extraction_is_resumed_without_repeats(stack, own
     model.answer = answer
     await owner.pause_job("extract")
     await owner.record("a", turns("I keep bees."))
-    await owner.record("b", turns("I play the oboe."))
+    # Another project makes another batch, and the later thread is read first.
+    await owner.record("b", turns("I play the oboe."), project="music")
     await asyncio.sleep(1.5)
     await owner.pause_job("extract", paused=False)
     await eventually(reached.is_set, 150)
