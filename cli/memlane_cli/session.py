@@ -1,6 +1,5 @@
 """Running a command against the stack."""
 
-import asyncio
 import json
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -23,6 +22,8 @@ Reply = TypeVar("Reply", bound="BaseModel")
 
 def run(space: str | None, work: Callable[["Memlane"], Awaitable[Result]]) -> Result:
     import_nats()
+    import asyncio
+
     from memlane import Memlane
 
     async def connected() -> Result:

@@ -37,10 +37,14 @@ def recall(
     as_json: Json = False,
 ) -> None:
     """Search turns and memories by meaning and keyword."""
+    from memlane_cli import quick_recall
     from memlane_cli.render import hits
     from memlane_cli.session import given, look_up, moment, parsed
 
     fields = given(
+        query=query,
+        limit=limit,
+        explain=explain,
         types=types,
         filter=parsed(filter, "--filter"),
         also=also,
@@ -52,9 +56,11 @@ def recall(
         now=moment(now, "--now"),
         timezone=timezone,
     )
+    if quick_recall.show(space, fields, as_json):
+        return
     look_up(
         space,
-        lambda memlane: memlane.recall(query, limit=limit, explain=explain, **fields),
+        lambda memlane: memlane.recall(**fields),
         as_json,
         hits.describe,
         lambda found: found.hits,
