@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from weakref import WeakValueDictionary
 
 import numpy as np
 import pyarrow as pa
@@ -20,14 +21,18 @@ class VectorStore:
         self.listeners: list[Callable[[str, pa.RecordBatch], None]] = []
         self._connection = connection
         self._model = model
-        self._writing = asyncio.Lock()
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    def _writing(self, space: str) -> asyncio.Lock:
+        """Each space has its own lock, so that an import's writes hold up no other space."""
+        return self._locks.setdefault(space, asyncio.Lock())
 
     async def held(self, space: str, *, thorough: bool = False) -> Ints:
         """Return the digests that have vectors.
 
         A damaged table is dropped and filled again later.
         """
-        async with self._writing:
+        async with self._writing(space):
             try:
                 batches = self.tables.batches(space, None if thorough else ["digest"])
                 digests = [batch["digest"].to_numpy() async for batch in batches]
@@ -37,7 +42,7 @@ class VectorStore:
         return np.concatenate([np.empty(0, np.int64), *digests])
 
     async def add(self, space: str, batch: pa.RecordBatch) -> None:
-        async with self._writing:
+        async with self._writing(space):
             await self.tables.append(space, pa.Table.from_batches([batch]))
         for listener in self.listeners:
             listener(space, batch)
@@ -48,7 +53,7 @@ class VectorStore:
 
     async def scour(self, space: str) -> None:
         """Delete the files of earlier versions, which a crash may have left."""
-        async with self._writing:
+        async with self._writing(space):
             await self.tables.tidy(space)
 
     async def remove(self, space: str, digests: Ints) -> None:
@@ -56,7 +61,7 @@ class VectorStore:
 
         Deleting rows would leave their bytes in the files.
         """
-        async with self._writing:
+        async with self._writing(space):
             table = await self.tables.read(space)
             if table is None:
                 return
