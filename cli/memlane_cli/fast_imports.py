@@ -2,6 +2,7 @@
 
 import sys
 from importlib import import_module, util
+from typing import Any
 
 
 def _import_without(name: str, extra: str) -> None:
@@ -51,3 +52,17 @@ def import_lance_models() -> None:
         import_module(f"{name}.models")
     finally:
         del BaseModel.model_config["defer_build"]
+
+
+def skip_override_checks() -> None:
+    """Make lancedb's `@override` only mark a method, as it does from Python 3.12.
+
+    On 3.11 it disassembles each class to check the signatures, which takes 0.3 s.
+    """
+
+    def override(method: Any) -> Any:
+        method.__override__ = True
+        return method
+
+    if util.find_spec("overrides"):
+        vars(import_module("overrides"))["override"] = override

@@ -18,7 +18,7 @@ from memlane.errors import MemlaneError
 from memlane_cli.render.output import note
 from memlane_core.log import OLDEST_SERVER
 
-# The tests have been run with this version. compose.yaml names the same one.
+# compose.yaml names the same version. Before raising it, run the tests with that server on PATH.
 RELEASE = "2.15.1"
 RELEASES = "https://github.com/nats-io/nats-server/releases/download"
 _KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"

@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from memlane.errors import InvalidRequest, MemlaneError
-from memlane_cli.fast_imports import import_lance_models, import_nats, import_structlog
+from memlane_cli import fast_imports
 from memlane_core.runtime import platform
 
 NAMES = ("ingest", "recall", "consolidate", "scheduler", "gateway", "assistant")
@@ -51,11 +51,12 @@ def command(name: str, parent: int = 0) -> list[str]:
 
 def import_shared_libraries(name: str) -> None:
     """Import what this kind of worker has in common with others."""
-    import_nats()
-    import_structlog()
+    fast_imports.import_nats()
+    fast_imports.import_structlog()
     import_module("memlane_core.runtime.worker")
     if name in _WITH_AN_INDEX:
-        import_lance_models()
+        fast_imports.import_lance_models()
+        fast_imports.skip_override_checks()
         for library in _INDEX_LIBRARIES:
             import_module(library)
 
