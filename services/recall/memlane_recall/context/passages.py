@@ -138,6 +138,9 @@ class Passages:
         )
 
     def _who(self, row: int) -> str:
+        if self._known.statements.documents[row]:  # The heading above it has the title.
+            page = (self._turns.metadata(row) or {}).get("page")
+            return f"page {page}" if page else "document"
         name = self._turns.speaker[row] or self._turns.role_of(row)
         word = self._nicknames.get(self._turns.speaker.codes.values.item(row))
         return f"{name} ({word.folded.title()})" if word else name
