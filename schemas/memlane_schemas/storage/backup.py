@@ -17,6 +17,8 @@ REVISION = "source_revision"
 """The metadata that dates an imported turn's source, in microseconds."""
 FOLDER = "source_folder"
 """The metadata that tells apart two folders of the same name."""
+SAID_BY_ANOTHER = "said-by-another"
+"""The tag of a memory in somebody else's words, which stays out of the owner's profile."""
 Novelty = Literal["new", "known", "erased"]
 Candidate = tuple[Name, int, int | None, tuple[int, ...]]
 

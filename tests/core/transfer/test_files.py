@@ -132,6 +132,7 @@ async def test_a_conversation_with_broken_syntax_does_not_sink_the_rest(owner, t
         ("manifest-1.json", b'{"data_files": []}', "download the zips"),
         ("cut.zip", zipped({"a": PLAIN})[:20], "damaged or unfinished zip"),
         ("bzip.zip", zipped({"a": PLAIN}, zipfile.ZIP_BZIP2), "unpack it first"),
+        ("comma.json", b'{"thread": "t",}', "Expecting property name|trailing comma"),
         ("deep.json", b"[" * 1_000_000, "nested too deeply"),
         ("roles.jsonl", json.dumps(line("x", role="chef")).encode(), "role: must be"),
         ("dates.jsonl", json.dumps(line("x", at="01/02/2026")).encode(), "--day-first"),

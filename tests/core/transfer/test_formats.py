@@ -377,3 +377,25 @@ async def test_a_table_as_spreadsheets_save_it_gives_the_same_turns(owner, tmp_p
 
     assert await published(owner) == await published(clean)
     assert (report.turns.imported, report.skipped) == (3, [])
+
+
+async def test_only_the_owners_own_words_enter_the_profile(owner, stack, tmp_path):
+    lines = ("Bo: I am allergic to walnuts.", "Ada: I live in Bergen with my two daughters.")
+    (tmp_path / "chat.txt").write_text("".join(f"14/04/2026, 09:00 - {each}\n" for each in lines))
+    (tmp_path / "letter.txt").write_text("I work as a dentist.")
+    mem0(tmp_path, actor_id="bo")
+    await import_path(owner, tmp_path, AS_ADA)
+    await stack.settled(owner.space)
+
+    text = (await owner.profile()).text
+
+    assert [word in text for word in ("Bergen", "walnuts", "dentist", "vegetarian")] == [1, 0, 0, 0]
+
+
+async def test_telegram_with_its_fields_in_another_order(owner, tmp_path):
+    export = json.loads((SAMPLES / "telegram.json").read_bytes())
+    export["chats"]["list"] = [dict(reversed(chat.items())) for chat in export["chats"]["list"]]
+
+    await import_path(owner, write_lines(tmp_path / "result.json", [export]))
+
+    assert {data.thread for data, _ in await published(owner)} == {"telegram:70"}

@@ -1,5 +1,6 @@
 """Turns HTML into text, with its headings, lists and tables written as Markdown."""
 
+import logging
 import re
 import warnings
 from collections.abc import Iterator
@@ -11,6 +12,8 @@ from memlane_core.transfer.importing.items import well_formed
 
 _UNSEEN = ["script", "style", "noscript", "template", "svg", "iframe", "head", "title"]
 _BLANK_LINES = re.compile(r"[ \t]*+\n(?:[ \t]*+\n)++")
+# It would print each guess at an encoding.
+logging.getLogger("bs4").setLevel(logging.ERROR)
 
 
 def parsed(html: str | bytes) -> BeautifulSoup:
@@ -34,7 +37,7 @@ def text_of_html(html: str | Tag, *, links: bool = True) -> str:
         strip=["img"] if links else ["img", "a", "b", "strong", "i", "em"],
     )
     try:
-        text = converter.convert_soup(page)  # type: ignore[arg-type]
+        text = converter.convert_soup(page)
     except RecursionError:  # Tags that are never closed nest ever deeper.
         text = page.get_text("\n")
     return _BLANK_LINES.sub("\n\n", text.replace("  \n", "\n")).strip()

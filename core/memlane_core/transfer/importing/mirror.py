@@ -27,9 +27,10 @@ def _hash(folder: str) -> str:
 def folder_hash(file: File, place: str) -> str:
     """Identify the folder that a place starts with. An archive is known by its name alone."""
     depth = place.count("/")
-    on_disk = file.on_disk and depth and readable(Path(*file.on_disk.parts[:-depth]))
+    if file.on_disk and depth:
+        return _hash(str(readable(Path(*file.on_disk.parts[:-depth]))))
     archives = (part for part in reversed(file.path.parts) if part.lower().endswith(".zip"))
-    return _hash(str(on_disk or next(archives, file.path.parts[0])))
+    return _hash(next(archives, file.path.parts[0]))
 
 
 class Mirror:

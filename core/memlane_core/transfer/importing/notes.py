@@ -25,7 +25,7 @@ from memlane_schemas import limits
 from memlane_schemas.base import explain
 from memlane_schemas.links import Edge
 from memlane_schemas.memories import Source
-from memlane_schemas.storage.backup import Note
+from memlane_schemas.storage.backup import SAID_BY_ANOTHER, Note
 
 # A longer memory would crowd everything else out of a prompt's context.
 PART_CHARACTERS = 4000
@@ -112,7 +112,7 @@ class NoteImporter:
                 valid_from=since,
                 valid_to=until,
                 revised=bool(noted.at),
-                tags=_labels(noted.tags),
+                tags=_labels((*noted.tags, SAID_BY_ANOTHER) if noted.speaker else noted.tags),
                 metadata=usable_metadata(noted.metadata),
                 aliases=_labels(noted.aliases),
                 proposed=noted.proposed,

@@ -88,12 +88,15 @@ class _Reader:
 
     def _value(self) -> object:
         while True:
+            cause = CUT_OFF
             try:
                 value, end = _decode(self._text, self._at)
             except json.JSONDecodeError as error:
                 cut = error.msg.startswith("Unterm") or error.pos > len(self._text) - _LONGEST_TOKEN
                 if not cut:
                     raise _Damaged("not valid JSON", error.msg.removesuffix(" at")) from None
+                if self._text.startswith(("}", "]"), error.pos):
+                    cause = error.msg
             except RecursionError:
                 raise _Damaged("nested too deeply") from None
             except ValueError:
@@ -106,7 +109,7 @@ class _Reader:
             if len(self._text) - self._at > RECORD_CHARACTERS:
                 raise _Damaged(f"a record is limited to {RECORD_CHARACTERS} characters")
             if not self._more():
-                raise _Damaged("not valid JSON", CUT_OFF)
+                raise _Damaged("not valid JSON", cause)
 
     def _skip_past(self, mark: re.Pattern[str]) -> str:
         """Move past the next match and return it, or return an empty string at the end."""
@@ -194,20 +197,23 @@ class _Reader:
             self._value()
             return
         self._at += 1
-        about = dict(about)
+        about, held = dict(about), list[JsonRecord]()
         while self._peek() != ("]" if opening == "[" else "}"):
             key = self._key() if opening == "{" else None
             if key == leaf and self._peek() == "[":
                 self._at += 1
                 while self._peek() != "]":
                     line = self._locate()
-                    yield JsonRecord({"about": about, leaf: self._value()}, line)
+                    held.append(JsonRecord({"about": about, leaf: self._value()}, line))
+                    if "id" in about and "type" in about:  # Otherwise they follow the list.
+                        yield held.pop()
                 self._at += 1
             elif key is None or key in path:
                 yield from self.descend(path, leaf, about)
             else:
                 about[key] = self._value()
         self._at += 1
+        yield from held
 
     def nested(self, path: Collection[str], leaf: str) -> Iterator[JsonRecord]:
         try:
@@ -247,6 +253,6 @@ def nested_records(stream: IO[str], path: Collection[str], leaf: str) -> Iterato
     """Stream a file that is one large object.
 
     Each element of a list named `leaf`, found by following the fields in `path`, becomes a record
-    with that element under `leaf`, and the fields that came before it under `about`.
+    with that element under `leaf`, and the fields around it under `about`.
     """
     return _Reader(stream).nested(path, leaf)

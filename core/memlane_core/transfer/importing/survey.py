@@ -42,13 +42,15 @@ def examine(file: File, form: Format) -> Findings:
             found.people[item.name] += 0
             found.owners |= {item.name} if item.is_owner else set()
         elif isinstance(item, ImportedTurn):
-            if item.speaker in found.people:
+            if item.speaker and item.speaker in found.people:
                 found.people[item.speaker] += 1
             if (date := day_and_month(item.at)) and found.dates[-1:] != [date]:
                 found.dates.append(date)
         # A large file of standard dates is not read twice.
         if number > _TURNS_TO_SAMPLE and not found.dates and not found.people:
             break
+    if len(found.owners) > 1:  # The signs were misread, since an export has one owner.
+        found.owners.clear()
     return found
 
 

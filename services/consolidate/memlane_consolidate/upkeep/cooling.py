@@ -90,9 +90,13 @@ async def cool_surplus(writer: MemoryWriter, history: History, vectors: LanceTab
     worths: list[float] = []
     for start in range(0, len(hot), _ROWS_A_STEP):
         writer.progress("Weighing turns", start, len(hot))
-        table = await history.columns(hot[start : start + _ROWS_A_STEP], ["role", "text"])
+        table = await history.columns(hot[start : start + _ROWS_A_STEP], ["role", "text", "tags"])
         texts = pc.utf8_slice_codeunits(table["text"], 0, _READ_CHARACTERS).to_pylist()
-        worths += map(worth, table["role"].to_pylist(), texts)
+        roles = zip(table["role"].to_pylist(), table["tags"].to_pylist(), strict=True)
+        # The owner chose to import a document, so it is not dull as a tool's output is.
+        worths += map(
+            worth, ("user" if "document" in (tags or ()) else r for r, tags in roles), texts
+        )
     cooling = np.sort(coldest_first(history, state, hot, worths, telling)[:surplus])
     for start in range(0, 0 if writer.dry_run else surplus, _ROWS_A_STEP):
         writer.progress("Cooling turns", start, surplus)

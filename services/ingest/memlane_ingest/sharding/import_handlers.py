@@ -28,7 +28,7 @@ from memlane_schemas.storage.backup import (
 )
 
 # With this many, a reply fits the 1 MiB that any server allows.
-_DIFFERING_A_REPLY = 4000
+_DIFFERING_A_REPLY = 2500
 _SAID_ANYWHERE = """
     SELECT text_hash, epoch_us(said_at) AS said FROM turn_versions
     WHERE space = ? AND text_hash IN (SELECT unnest(?))"""

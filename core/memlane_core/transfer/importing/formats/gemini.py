@@ -1,6 +1,7 @@
 """Gemini's history from Google Takeout: My Activity as JSON or HTML, and Workspace's chats."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import PurePosixPath
@@ -21,7 +22,6 @@ from memlane_core.transfer.importing.formats.shapes import (
     objects,
     spoken,
     string,
-    titled,
 )
 from memlane_core.transfer.importing.html_text import text_of_html
 from memlane_core.transfer.importing.items import (
@@ -42,7 +42,7 @@ _VERB = re.compile(
     r"|Hiciste la petición|Υποβλήθηκε το ερώτημα):?\s+"
 )
 _LABEL = re.compile(r"[^:\uff1a\n]{1,40}[:\uff1a]\s*")
-_CANVAS = "Created Gemini Canvas titled "
+_CANVAS = re.compile(r"Created\sGemini\sCanvas\stitled\s")
 _NEW_CHAT_AFTER = timedelta(minutes=30)
 _NOT_A_PROMPT = Skipped("Google activity that is not a prompt to Gemini")
 
@@ -71,7 +71,7 @@ def _exchange(activity: Object) -> _Exchange:
     shown = [
         text_of_html(string(each.get("html"))) for each in objects(activity.get("safeHtmlItem"))
     ]
-    if title.startswith(_CANVAS):
+    if _CANVAS.match(title):
         shown += [string(each.get("name")) for each in objects(activity.get("subtitles"))]
     files = activity.get("attachedFiles")
     answer, count = "\n\n".join(filter(None, shown)), len(files) if isinstance(files, list) else 0
@@ -85,11 +85,19 @@ def _label(title: str) -> str:
 
 def _said(exchange: _Exchange, labels: set[str]) -> tuple[str, str]:
     """Return the prompt and the answer. Feedback and the like have neither."""
-    if exchange.title.startswith(_CANVAS):
-        return "", titled(exchange.title.removeprefix(_CANVAS), exchange.answer)
+    if canvas := _CANVAS.match(exchange.title):
+        return "", f"{exchange.title[canvas.end() :]}\n\n{exchange.answer}".strip()
     label = _label(exchange.title)
-    is_prompt = exchange.answer or label in labels or _VERB.match(label)
-    return exchange.title.removeprefix(label).strip() if is_prompt else "", exchange.answer
+    if label in labels or _VERB.match(label):
+        return exchange.title.removeprefix(label).strip(), exchange.answer
+    return exchange.title.strip() if exchange.answer else "", exchange.answer
+
+
+def _labels(exchanges: list[_Exchange]) -> set[str]:
+    """Find the file's labels. Words before a colon that are rare belong to the prompt itself."""
+    counts = Counter(_label(each.title) for each in exchanges if each.answer)
+    unknown = sum(count for label, count in counts.items() if not _VERB.match(label))
+    return {label for label, count in counts.items() if label and 4 * count >= unknown}
 
 
 def _wall_clock(at: datetime | None) -> datetime:
@@ -111,7 +119,7 @@ def _read(records: Iterator[JsonRecord], _: PurePosixPath) -> Iterator[Item]:
         yield ReaderWarning(
             "Some of Gemini's dates could not be read. Takeout's JSON has them all."
         )
-    labels = {_label(each.title) for each in exchanges if each.answer} - {""}
+    labels = _labels(exchanges)
     titles: dict[str, str] = {}
     chat, last = "", None
     for exchange in exchanges:

@@ -48,13 +48,18 @@ _MORNING = re.compile(
 )
 _NIGHT = re.compile(r"(?i)night")
 # Android writes "<Media omitted>" or a file's name, and iOS the same behind a direction mark.
+_ATTACHED = r"(?i:attach|angeh|adjunt|joint|anex|allegat|bijge|bifog|vedl|ekli|za.{1,2}cz|доб)"
 _MEDIA = re.compile(
-    rf"\A{_MARKS}(?:<[^<>\n]{{3,120}}>|[^\n]{{1,120}}\.[a-z0-9]{{2,4}} \([^\d()\n]{{4,30}}\))$"
+    rf"\A{_MARKS}(?:<[^<>\n/=]{{5,80}}>|\w+-\d{{8}}-WA\d+\.\w* \([^()\n]{{1,40}}\)"
+    rf"|[^\n]{{1,120}}\.\w{{2,4}} \([^()\n]{{0,12}}{_ATTACHED}[^()\n]{{0,12}}\))$"
     r"|\u200e<[^<>\n]*\.\w{2,4}\s?>",
     re.MULTILINE,
 )
 _IOS_MEDIA = re.compile(r"\u200e[^\u200e\n]{1,40}\Z")
-_EDITED = re.compile(r"\s\u200e?<[^\W\d_]+(?:[ '][^\W\d_]+){1,6}\.?>\Z")
+_EDITED = re.compile(
+    r"(?i)\s(?:\u200e<[^<>.\n]{5,50}|<[^<>\n]{0,30}(?:edit|bearbeitet|modifi|bewerkt|redig|измен)"
+    r"[^<>\n]{0,20})\.?>\Z"
+)
 _DELETED = re.compile(
     r"(?i)(?:null|(?:This message was|You) deleted(?: this message)?|Missed (?:voice|video) call"
     r"|Waiting for this message.*|Diese Nachricht wurde gelöscht|Du hast diese Nachricht gelöscht"
