@@ -91,7 +91,7 @@ class TurnImporter:
         if said.snapshot is not self._open:
             self._open = None
             # Another snapshot of a thread must be compared with what this one leaves.
-            if load > 0.5 or well_formed(said.thread) in self._batch:
+            if load > 0.75 or well_formed(said.thread) in self._batch:
                 await self.send()
         elif load > 1:
             await self.send()

@@ -59,6 +59,7 @@ def _other_memories(known: Knowledge) -> Iterator[tuple[ProfileEntry, str]]:
     """Yield the short facts and preferences that belong to no facet."""
     statements, index = known.statements, known.space.memories
     wanted = known.memories & (index.kind.equals("fact") | index.kind.equals("preference"))
+    wanted &= ~index.said_by_another()
     wanted[statements.row[statements.said :][known.own[statements.said :]]] = False
     for row in np.flatnonzero(wanted)[::-1].tolist():
         held = known.space.state.memories.in_order[row]

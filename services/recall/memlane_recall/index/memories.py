@@ -13,6 +13,7 @@ from memlane_recall.index.labels import LabelIndex
 from memlane_recall.index.turns import Labels
 from memlane_recall.index.vector_rows import VectorIds
 from memlane_schemas.memories import Memory
+from memlane_schemas.storage.backup import SAID_BY_ANOTHER
 
 
 def _searchable(memory: Memory) -> str:
@@ -79,6 +80,9 @@ class MemoryIndex:
         for entry in changed:
             periods[entry.order] = memories.period(entry, known_at)
         return periods
+
+    def said_by_another(self) -> Mask:
+        return self.labels.having(label_hashes([SAID_BY_ANOTHER], {}))
 
     def holding(self, valid_at: int, known_at: int) -> Mask:
         periods = self.periods.values if known_at == NEVER else self._periods_as_known(known_at)

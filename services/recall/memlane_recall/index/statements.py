@@ -8,7 +8,6 @@ import numpy as np
 
 from memlane_core.base.arrays import Floats, Ints, Mask, ranges
 from memlane_core.base.times import micros
-from memlane_core.domain.labels import label_hashes
 from memlane_core.domain.state import State
 from memlane_core.domain.state.threads import statement_hash
 from memlane_core.index.vectors import VectorSet
@@ -18,7 +17,6 @@ from memlane_core.text.sentences import Span
 from memlane_recall.index.memories import MemoryIndex
 from memlane_recall.index.sentences import FICTION, OPENS_PLAY, OWN, QUOTED, SentenceIndex
 from memlane_recall.index.turns import TurnIndex
-from memlane_schemas.storage.backup import SAID_BY_ANOTHER
 
 Made = TypeVar("Made")
 
@@ -131,7 +129,7 @@ class Statements:
         memories, held = self.sources.memories, self.sources.vectors.sentences
         ids = memories.vector_ids.ids.values
         fit = (ids >= 0) & ~self.sources.extractive
-        fit &= ~memories.labels.having(label_hashes([SAID_BY_ANOTHER], {}))
+        fit &= ~memories.said_by_another()
         for kind in _OTHER_KINDS:
             fit &= ~memories.kind.equals(kind)
         rows = np.flatnonzero(fit)
