@@ -21,10 +21,10 @@ from memlane_core.text.sentences import Span, sentence_spans, without_code
 _FIRST_SENTENCES, _LAST_SENTENCES = 48, 16
 # The chance of being a statement that is worth a further run of the embedder.
 _WORTH_EMBEDDING = 0.05
-_MOST_AGAIN = 16
+_MOST_SHARPENED, _MOST_AGAIN = 3, 16
 # In a chat between named people nearly every message tells something, and keeps to one subject.
-# A further run for each sentence would add half to an import's time, so only doubtful ones get it.
-_SETTLED = 0.6
+# A further run for each sentence would add half to an import's time, so short messages get none.
+_CHAT_CHARACTERS = 400
 _WORTH_KEEPING = 0.03
 # A sentence in the first person may turn out to be the speaker's own once its thread is read.
 _DOUBTFUL = [Kind.FICTION, Kind.BORROWED, Kind.SUPPOSED, Kind.STRANGER]
@@ -85,6 +85,11 @@ class _Draft(NamedTuple):
     messages: Floats
     again: list[int]
     """The sentences to embed by themselves."""
+
+    @property
+    def doubted(self) -> list[int]:
+        """The sentences that are worth checking for words that announce somebody else's."""
+        return self.again if len(self.spans) > 1 else [0]
 
 
 class Reader:
@@ -148,18 +153,18 @@ class Reader:
             vectors[[end + given.start > embedded.spans[0][1] for _, end in spans]] = 0
         draft = _Draft(text, spans, spelt, vectors, messages, [])
         named = given.text[: given.start].casefold() not in ("", spoken("user", ""))
-        draft.again.extend(self._promising(draft, only_unsure=named))
+        if not (named and len(text) <= _CHAT_CHARACTERS and vectors.any()):
+            draft.again.extend(self._promising(draft))
         return draft
 
-    def _promising(self, draft: _Draft, *, only_unsure: bool) -> list[int]:
+    def _promising(self, draft: _Draft) -> list[int]:
         """Choose the sentences that might be statements, by their vectors or by spelling alone."""
         vectors = np.concatenate([draft.vectors, np.zeros_like(draft.vectors)])
         found = self._run(np.tile(draft.spelt, (2, 1)), vectors, np.tile(draft.messages, (2, 1)))
-        pooled_chance, spelt_chance = _chance(softmax(found.kinds)).reshape(2, -1)
-        chance = np.maximum(pooled_chance, spelt_chance)
-        if only_unsure:
-            settled = (pooled_chance > _SETTLED) | (chance < 1 - _SETTLED)
-            chance[settled & draft.vectors.any(axis=1)] = 0
+        chance = _chance(softmax(found.kinds)).reshape(2, -1).max(axis=0)
+        read = draft.vectors.any(axis=1)
+        # One that has no vector at all would be lost, so those do not count against the limit.
+        chance[np.flatnonzero(read)[np.argsort(-chance[read], kind="stable")][_MOST_SHARPENED:]] = 0
         likeliest = np.argsort(-chance, kind="stable")[:_MOST_AGAIN]
         return list(likeliest[chance[likeliest] > _WORTH_EMBEDDING])
 
@@ -177,7 +182,7 @@ class Reader:
     def _finish(self, draft: _Draft) -> Sentences:
         found = self._run(draft.spelt, draft.vectors, draft.messages)
         kinds = softmax(found.kinds)
-        for n in np.flatnonzero(kinds[:, Kind.STATEMENT] > _WORTH_DOUBTING).tolist()[:_MOST_AGAIN]:
+        for n in (n for n in draft.doubted if kinds[n, Kind.STATEMENT] > _WORTH_DOUBTING):
             moved = kinds[n, Kind.STATEMENT] * self._announces(draft.text[slice(*draft.spans[n])])
             kinds[n, [Kind.STATEMENT, Kind.BORROWED]] += (-moved, moved)
         rows = np.empty(len(kinds), SENTENCE)

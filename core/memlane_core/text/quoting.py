@@ -25,6 +25,8 @@ def _without_open_ends(text: str) -> str:
 
     Such a tag could end whatever the prompt has put the text in. Whole HTML is left as it is.
     """
+    if "<" not in text and "\uff1c" not in text:
+        return text
     opened: Counter[str] = Counter()
 
     def escape(tag: re.Match[str]) -> str:

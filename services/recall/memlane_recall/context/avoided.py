@@ -1,6 +1,8 @@
 """The people and subjects that the user has asked never to hear of again."""
 
 import re
+from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +18,7 @@ _EARLIER_TURNS = 6
 _EARLIER_CHARACTERS = 2_000
 _POSSIBLE, _CERTAIN, _TAGGER_SURE = 0.03, 0.4, 0.8
 _MOST_WISHES = 50
+_TEXTS_KEPT = 2_000
 _UNNAMED = "[someone not to be mentioned]"
 
 
@@ -58,11 +61,17 @@ def _wishes(statements: Statements) -> list[Wish]:
     return [wish for wish in wishes if wish]
 
 
+def _terms_once(_: Statements) -> Callable[[str], frozenset[int]]:
+    return lru_cache(_TEXTS_KEPT)(lambda text: frozenset(terms(text)))
+
+
 class Avoided:
     """A subject that the request itself names is not withheld from it."""
 
     def __init__(self, statements: Statements, question: Question) -> None:
         self.wishes = statements.derived(_wishes)
+        self._terms = statements.derived(_terms_once)
+        self._names = {term for wish in self.wishes if wish.of_person for term in wish.terms}
         named = {word.term for word in question.wording.words}
         self._withheld = [each for each in self.wishes if each.terms and not each.terms & named]
 
@@ -73,16 +82,17 @@ class Avoided:
     def is_in(self, text: str) -> bool:
         if not self._withheld:
             return False
-        said = set(terms(text))
+        said = self._terms(text)
         return any(
             wish.terms & said if wish.of_person else wish.terms <= said for wish in self._withheld
         )
 
     def without_names(self, text: str) -> str:
         """The wish itself has to be told, and so has the news that a relationship has ended."""
-        names = {term for wish in self.wishes if wish.of_person for term in wish.terms}
+        if not self._names or self._names.isdisjoint(self._terms(text)):
+            return text
 
         def replace(word: re.Match[str]) -> str:
-            return word[0] if names.isdisjoint(terms(word[0])) else _UNNAMED
+            return word[0] if self._names.isdisjoint(terms(word[0])) else _UNNAMED
 
-        return RUN.sub(replace, text) if names else text
+        return RUN.sub(replace, text)

@@ -1,6 +1,7 @@
 """Fits passages of earlier conversations into a budget, under their days and in order."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 from itertools import chain, repeat
 from typing import Literal, NamedTuple
 
@@ -10,13 +11,13 @@ from memlane_core.text.quoting import for_prompt
 from memlane_core.text.terms import terms
 from memlane_core.text.tokens import cut_to_tokens
 from memlane_recall.context.budget import Budget, cost
-from memlane_recall.context.excerpts import excerpt
+from memlane_recall.context.excerpts import Excerpts
 from memlane_recall.context.knowledge import Knowledge
 from memlane_recall.context.lines import GAP, turn_line, weekday_and_day
 from memlane_recall.context.needs import Needs
 from memlane_recall.context.told import AVOIDED, NO_ROOM, Told
 from memlane_recall.index.sentences import FICTION, OPENS_PLAY, QUOTED
-from memlane_recall.index.statements import LIKELY
+from memlane_recall.index.statements import LIKELY, Statements
 from memlane_recall.ranking.candidates import timeline_of
 from memlane_recall.ranking.query import Ranked
 from memlane_recall.ranking.speakers import named_speakers
@@ -26,12 +27,15 @@ from memlane_schemas.recall import Hit
 Setting = Literal["real", "fiction", "not the user's own", "from a document"]
 
 _HEADING = "Earlier conversations:"
+_GAP_TOKENS = cost(GAP)
 _NEIGHBOUR_TOKENS = 35
 _TITLE_TOKENS = 12
 _SHORT_TERMS = 5
 # The first hits bring the answer to a question that they ask.
 _ANSWERED = 4
-_MISFITS = 6
+_MISFITS = 4
+_LEAST_TOKENS = 12
+_TEXTS_KEPT = 500
 _ONLY_OPENS = 0.8
 _AMPLE_ANSWERS = 2
 _ANSWER_SHARE, _ADVICE_SHARE = 0.15, 0.45
@@ -53,11 +57,17 @@ def _admitted(known: Knowledge, needs: Needs) -> set[Setting]:
     return {"real", "not the user's own"} if about_work else {"real"}
 
 
+def _split_once(_: Statements) -> Callable[[str], Excerpts]:
+    """The cache goes with the space's statements, so it never outlasts an erasure."""
+    return lru_cache(_TEXTS_KEPT)(Excerpts)
+
+
 class Passages:
     """Text that is not the user's own life is left out, or else labelled as what it is."""
 
     def __init__(self, known: Knowledge, budget: Budget, told: Told, needs: Needs) -> None:
         self._known, self._budget, self._told = known, budget, told
+        self._excerpts = known.statements.derived(_split_once)
         self._admitted = _admitted(known, needs)
         self._space, self._turns = known.space, known.space.turns
         self.timeline, _ = timeline_of(known.space, known.turns)
@@ -158,7 +168,7 @@ class Passages:
         if self._repeats_hidden(place):
             return self._leave_out(hit, "It answers a statement that the owner has hidden.")
         showable, stated = self._showable(place, hit, whole=not ranked, foreign=admitted)
-        if not (text := excerpt(showable, self._worth, tokens)):
+        if not (text := self._excerpts(showable).best(self._worth, tokens)):
             return setting != "real" and self._leave_out(hit, f"It is {setting}.")
         if known.avoided.is_in(text):
             return self._leave_out(hit, AVOIDED)
@@ -167,14 +177,16 @@ class Passages:
         label = f"({setting}) " if setting == "fiction" or (admitted and setting != "real") else ""
         shown = [number for number in stated if known.statements.text(number)[:40] in text]
         line = turn_line(self._who(row), label + text, known.about_passage(hit, text))
-        extra = self._heading_cost(row, hit) + cost(line)
-        extra -= cost(self._lines[place].text) if place in self._lines else -cost(GAP)
+        key = (weekday_and_day(self._turns.time(row), known.question.zone), self._thread(row))
+        title = self._headings[key] if key in self._headings else self._title(row)
+        extra = cost(line) + self._heading_cost(key, title)
+        extra -= cost(self._lines[place].text) if place in self._lines else -_GAP_TOKENS
         if not self._budget.spend(extra):
             return self._leave_out(hit, NO_ROOM)
         if not all(map(self._told.add_successors, shown)):
             self._budget.left += extra
             return self._leave_out(hit, "There was no room for what has replaced it.")
-        key, self._headings[key] = self._heading(row, hit)
+        self._headings[key] = title
         self._lines[place] = _Line(line, key)
         if ranked:
             self._budget.used(hit, text, why)
@@ -184,21 +196,22 @@ class Passages:
         return True
 
     def _leave_out(self, hit: Hit, why: str) -> bool:
-        self._budget.note(hit, cut_to_tokens(hit.text, _NEIGHBOUR_TOKENS), why, included=False)
+        if self._budget.reasons is not None:
+            self._budget.note(hit, cut_to_tokens(hit.text, _NEIGHBOUR_TOKENS), why, included=False)
         return False
 
-    def _heading(self, row: int, hit: Hit) -> tuple[tuple[str, int], str]:
-        assert hit.at
-        title = cut_to_tokens(for_prompt((self._turns.title[row] or "")[:200]), _TITLE_TOKENS)
-        if self._known.avoided.is_in(title):
-            title = ""
-        said_on = weekday_and_day(hit.at, self._known.question.zone)
-        return (said_on, self._turns.thread.codes.values.item(row)), title
+    def _thread(self, row: int) -> int:
+        return int(self._turns.thread.codes.values.item(row))
 
-    def _heading_cost(self, row: int, hit: Hit) -> int:
-        key, title = self._heading(row, hit)
-        first = 0 if self._lines else cost(_HEADING)
-        return 0 if key in self._headings else first + cost(f"[{key[0]}] {title}") - cost(GAP)
+    def _title(self, row: int) -> str:
+        if not (title := self._turns.title[row]) or self._known.avoided.is_in(title):
+            return ""
+        return cut_to_tokens(for_prompt(title[:200]), _TITLE_TOKENS)
+
+    def _heading_cost(self, key: tuple[str, int], title: str) -> int:
+        if key in self._headings:
+            return 0
+        return cost(f"[{key[0]}] {title}") - _GAP_TOKENS + (0 if self._lines else cost(_HEADING))
 
     def _asks(self, place: int) -> bool:
         return bool(self._turns.text_flags.values[self._row(place)] & TextFlag.ASKS.value)
@@ -222,6 +235,8 @@ class Passages:
         share = _ADVICE_SHARE if needs.wants(Purpose.ADVICE) else _ANSWER_SHARE
         ample = chain(repeat(int(self._budget.left * share), _AMPLE_ANSWERS), repeat(0))
         for ranked in found:
+            if self._budget.left < _LEAST_TOKENS:
+                return
             place, tokens = int(self.timeline.place[ranked.row]), next(sizes)
             by_person = self.timeline.by_person[place]
             if not by_person and place not in self._lines:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from itertools import chain, repeat
 
+import numpy as np
+
 from memlane_core.statements.labels import TOPIC, Purpose
 from memlane_recall.context import upcoming
 from memlane_recall.context.budget import Budget, Section
@@ -15,7 +17,7 @@ from memlane_recall.context.passages import Passages
 from memlane_recall.context.relevance import rank_statements
 from memlane_recall.context.told import Told
 from memlane_recall.ranking.memories import rejected_ideas
-from memlane_recall.ranking.query import FLOOR, Ranked
+from memlane_recall.ranking.query import FLOOR, KEYWORD_WEIGHT, MEANING_WEIGHT, Ranked
 from memlane_recall.ranking.turns import rank_turns
 from memlane_recall.search.recall import find_memories, find_memories_beside_turns
 from memlane_schemas import limits
@@ -27,6 +29,7 @@ _RECOLLECTED_FLOOR, _PERSONAL_FLOOR, _IMPERSONAL_FLOOR = 0.25, 0.5, 0.55
 _BESIDE_RECOLLECTION, _BESIDE_PASSAGES = 0.2, 0.8
 # A request for the assistant's own words needs few of the user's.
 _POINTS_BESIDE_ADVICE = 3.0
+_NEAR = 0.9
 _JUDGED = 5
 _SHARE_OF_BEST = 0.25
 _LINE_TOKENS = 20
@@ -42,13 +45,20 @@ Wanted = tuple[int, str, float]
 
 
 def _matching_turns(known: Knowledge, needs: Needs, tokens: int, recollects: bool) -> list[Ranked]:
-    most = min(10 + tokens // _LINE_TOKENS, limits.HITS) if recollects else 2 * _JUDGED
-    found = rank_turns(known.space, known.question, known.turns, most)
-    best = max((ranked.relevance for ranked in found[:_JUDGED]), default=0)
+    space, question = known.space, known.question
     if recollects:
+        most = min(10 + tokens // _LINE_TOKENS, limits.HITS)
+        found = rank_turns(space, question, known.turns, most)
+        best = max((ranked.relevance for ranked in found[:_JUDGED]), default=0)
         floor = _SHARE_OF_BEST * best if best >= _RECOLLECTED_FLOOR else 1
     else:
         floor = _IMPERSONAL_FLOOR if needs.wants(Purpose.IMPERSONAL) else _PERSONAL_FLOOR
+        # Most requests have no turn anywhere near, and that is much quicker to see than to rank.
+        coverage = space.turns.keywords.match(question.terms).coverage
+        meaning = np.maximum(space.turns.vector_ids.spread(question.likeness), coverage / 2)
+        if (MEANING_WEIGHT * meaning + KEYWORD_WEIGHT * coverage).max() < _NEAR * floor:
+            return []
+        found = rank_turns(space, question, known.turns, 2 * _JUDGED)
     return [ranked for ranked in found if ranked.relevance >= floor]
 
 

@@ -57,6 +57,7 @@ class Told:
         self._known, self._budget, self._dated = known, budget, dated
         self._statements = known.statements
         self._lines: dict[_Line, list[_Quote]] = {}
+        self._hits: dict[int, Hit] = {}
         self._texts: set[tuple[int, str]] = set()
         self._heading = _HEADING if dated else _HEADING_UNDATED
         self._memory_rows: set[int] = set(after._memory_rows) if after else set()
@@ -167,8 +168,10 @@ class Told:
 
     def _hit(self, sentence: int, score: float) -> Hit:
         space = self._known.space
-        ranked = Ranked(space.sentences.turn.values.item(sentence), 0, {"score": score})
-        return turn_hit(space, ranked, self._known.question, excerpt=False)
+        if (row := space.sentences.turn.values.item(sentence)) not in self._hits:
+            ranked = Ranked(row, 0, {"score": score})
+            self._hits[row] = turn_hit(space, ranked, self._known.question, excerpt=False)
+        return self._hits[row]
 
     def _successors(self, number: int) -> dict[int, str]:
         known, chain = self._known, [number]
