@@ -175,6 +175,17 @@ async def test_only_the_owners_statements_enter_the_profile(owner):
     assert await known(owner) == said["Tobi"]
 
 
+async def test_a_chat_between_people_is_no_role_play(owner):
+    said = [
+        ("Ines", "Let's play a game later, you be the quizmaster!"),
+        ("Tobi", "Sure. I'm 41 tomorrow, and my wife is taking me to Ghent."),
+    ]
+    turns = [{"id": who, "role": "user", "speaker": who, "text": text} for who, text in said]
+    await owner.record("chat", turns)
+
+    assert "Tobi: " in (text := await told(owner, "Where is Tobi going?")) and "Ghent" in text
+
+
 async def test_explain_says_why_something_is_given_or_left_out(life):
     given = await life.context("How old am I and who is my husband Zorvath?", explain=True, **ASK)
 

@@ -16,7 +16,12 @@ from memlane_recall.index.space import SpaceIndex
 _LIKELY = 0.5
 # To miss most purposes is worse than to serve them without need. A routine request gets nothing,
 # so that has to be certain: a few bare keywords look much like one.
-_NEEDED = {Purpose.IMPERSONAL: 0.5, Purpose.STORY: 0.5, Purpose.ROUTINE: 0.8}
+_NEEDED = {
+    Purpose.RECOLLECTION: 0.15,
+    Purpose.IMPERSONAL: 0.5,
+    Purpose.STORY: 0.5,
+    Purpose.ROUTINE: 0.8,
+}
 _USUALLY_NEEDED = 0.3
 _CALLED_FOR = 0.35
 _FIRST_PERSON, _PERSONAL_WEIGHT = 0.8, 0.8

@@ -18,17 +18,19 @@ from memlane_recall.context.relevance import rank_statements
 from memlane_recall.context.told import Told
 from memlane_recall.ranking.memories import rejected_ideas
 from memlane_recall.ranking.query import FLOOR, KEYWORD_WEIGHT, MEANING_WEIGHT, Ranked
+from memlane_recall.ranking.query_words import Intent
 from memlane_recall.ranking.turns import rank_turns
 from memlane_recall.search.recall import find_memories, find_memories_beside_turns
 from memlane_schemas import limits
 
 # Passages are given only if one of the first few is this relevant. A request that does not ask
 # about the past needs a closer match, and gets only the close ones.
-_RECOLLECTED_FLOOR, _PERSONAL_FLOOR, _IMPERSONAL_FLOOR = 0.25, 0.5, 0.55
+_RECOLLECTED_FLOOR, _PERSONAL_FLOOR, _IMPERSONAL_FLOOR = 0.25, 0.45, 0.55
 # The share of the budget that statements may take before the passages have had theirs.
 _BESIDE_RECOLLECTION, _BESIDE_PASSAGES = 0.2, 0.8
 # A request for the assistant's own words needs few of the user's.
 _POINTS_BESIDE_ADVICE = 3.0
+_RETELLING = Intent.ASSISTANT | Intent.OVERVIEW | Intent.ORIGIN
 _NEAR = 0.9
 _JUDGED = 5
 _SHARE_OF_BEST = 0.25
@@ -108,7 +110,8 @@ def _tell_memories(known: Knowledge, told: Told) -> None:
 def _tell_matches(
     known: Knowledge, needs: Needs, budget: Budget, told: Told, passages: Passages | None
 ) -> None:
-    recollects = needs.recollects or bool(passages and passages.names_someone)
+    retells = known.question.wording.asks & _RETELLING and not needs.wants(Purpose.IMPERSONAL)
+    recollects = needs.recollects or bool(retells or (passages and passages.names_someone))
     found = _matching_turns(known, needs, budget.left, recollects) if passages else []
     sizes, wanted = (
         _passage_sizes(budget.left),

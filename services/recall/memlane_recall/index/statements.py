@@ -45,6 +45,17 @@ def _owners(turns: TurnIndex, owner_name: str) -> Mask:
     return speakers.owners(turns.speaker.names, *codes, *roles, owner_name)
 
 
+def _between_people(turns: TurnIndex) -> Mask:
+    """The turns of the threads in which several people speak, and no assistant does."""
+    thread, speaker = turns.thread.codes.values, turns.speaker.codes.values
+    size, by_user = len(turns.thread.names), turns.role.equals("user")
+    someone = np.zeros(size, speaker.dtype)
+    someone[thread[by_user]] = speaker[by_user]
+    several = np.bincount(thread[by_user & (speaker != someone[thread])], minlength=size) > 0
+    answered = np.bincount(thread[turns.role.equals("assistant")], minlength=size) > 0
+    return np.asarray((several & ~answered)[thread])
+
+
 class Statements:
     """Statements come first, and then memories. It is made anew whenever the space changes."""
 
@@ -114,6 +125,11 @@ class Statements:
         """What the owner or an importer says of a turn overrules the network."""
         _, turns, sentences, _, _, vectors = self.sources
         turn, verdicts = sentences.turn.values, verdicts.copy()
+        # Dialogue reads like a role-play, but two people who chat are not playing with a machine.
+        chat = np.flatnonzero(_between_people(turns)[turn])
+        kinds = vectors.sentences.rows.values["kinds"][sentences.stored.values[chat]]
+        verdicts[chat] = 0
+        verdicts[chat, OWN] = kinds[:, [Kind.STATEMENT, Kind.FICTION, Kind.BORROWED]].sum(axis=1)
         real = np.flatnonzero(self.marks[turn] == 0)
         kinds = vectors.sentences.rows.values["kinds"][sentences.stored.values[real]]
         alone = kinds[:, [Kind.STATEMENT, Kind.FICTION]].sum(axis=1)
