@@ -40,7 +40,7 @@ async def test_a_killed_workers_extraction_is_resumed_without_repeats(stack, own
     reached, killed = threading.Event(), threading.Event()
 
     def answer(request):
-        if "bees" in material_of(request) and not reached.is_set():
+        if "user: I keep bees" in material_of(request) and not reached.is_set():
             reached.set()
             killed.wait(100)
         return Reader(FACTS)(request)
