@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from memlane_core.capture.prompts import own_words
 from memlane_core.transfer.importing import records
 from memlane_core.transfer.importing.dates import TimeParser
+from memlane_core.transfer.importing.formats.people import whatsapp
 from memlane_core.transfer.importing.items import Skipped, UnreadableItem
 
 scalars = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text()
@@ -93,3 +94,10 @@ def test_the_order_of_day_and_month_can_be_given():
 
 def test_talking_about_a_tag_is_the_persons_own_words():
     assert own_words("What is <system-reminder> for?") == "What is <system-reminder> for?"
+
+
+def test_a_chats_date_in_another_calendar_is_refused():
+    text = "1405/1/25, 15:05 - Ada: Hello"
+
+    with pytest.raises(UnreadableItem):
+        TimeParser(UTC).read(whatsapp._time(whatsapp._header(text).match(text)))

@@ -106,6 +106,8 @@ def _time(found: re.Match[str]) -> str:
             hour = hour % 12 + 12 * (hour % 12 > 5)
     clock = f"{hour:02}:{int(found['minute']):02}:{int(found['second'] or 0):02}"
     a, b, c, between = found.group("a", "b", "c", "between")
+    if _year(a if len(a) == 4 else c) < 2000:
+        return f"year {a if len(a) == 4 else c} of another calendar"  # It is refused as a date.
     if len(a) == 4:
         return f"{_year(a)}-{int(b):02}-{int(c):02} {clock}"
     return f"{int(a)}{between}{int(b)}{between}{_year(c)} {clock}"
