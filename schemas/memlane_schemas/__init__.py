@@ -1,3 +1,3 @@
 """Memlane's wire format: events, operations and subjects, each declared once."""
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"
