@@ -1,4 +1,4 @@
-"""How log-1.tar.gz and log-1.json were made. Never run it again for a format that is released.
+"""Stores a log with every kind of event, and its tables. Run it once for each release.
 
 python -m tests.system.format.make_log
 """
@@ -11,8 +11,8 @@ from datetime import timedelta
 from pathlib import Path
 
 from memlane_core.base.times import now
-from memlane_core.log.stream import FORMAT, Log
-from memlane_schemas import subjects
+from memlane_core.log.stream import Log
+from memlane_schemas import VERSION, subjects
 from memlane_schemas.events import CHANGES, Due, JobDue
 from tests.support.stack import Stack
 from tests.support.turns import event, turns
@@ -20,13 +20,14 @@ from tests.support.turns import event, turns
 # What the log says. Columns that are only worked out from it are free to change.
 QUERIES = {
     "turns": "space, thread, id, role, speaker, said_at, text, project, position, recorded_at",
-    "turn_versions": "space, thread, id, text, title, utc_offset",
-    "memories": "space, id, kind, text, rationale, status, key, holds_until, pinned, uses",
+    "turn_versions": "space, thread, id, text, title, utc_offset, metadata, tags",
+    "memories": "space, id, kind, text, rationale, status, key, holds_until, pinned, uses, "
+    "metadata",
     "links": "space, source, target, relation",
     "block_versions": "space, name, version, text",
     "proposals": "space, id, status, reason",
     "thread_summaries": "space, thread, through, text",
-    "spaces": "space, policy, timezone",
+    "spaces": "space, policy, timezone, owner_name, retention_days",
     "jobs": "space, id, kind, text, paused",
     "job_slots": "space, job, slot",
     "erasures": 'space, id, "of", finished_at',
@@ -93,9 +94,29 @@ async def work(owner):
         await owner.record_progress([step])
 
 
+async def adjust(owner):
+    labelled = turns("I am allergic to wasps.", metadata={"app": "hives"}, tags=["health"])
+    await owner.record("wasps", labelled)
+    await owner.hide_statement("wasps", id="1", text="I am allergic to wasps.")
+    await owner.record("tale", turns("I am the queen of the bees."))
+    await owner.mark_thread("tale", fiction=True)
+    turn = {"thread": "tale", "id": "1"}
+    await owner.record_progress([{"type": "turns.judged.v1", "turn": turn, "verdict": "fiction"}])
+    course = await owner.remember("Ada takes a course.", kind="plan", metadata={"fee": 40})
+    await owner.correct(course.id, valid_from="2025-01-01T00:00Z", valid_to="2025-06-01T00:00Z")
+    for _ in range(2):
+        await owner.remember("Ada has two hives.", key="ada.hives")
+    await owner.configure(owner_name="Ada", retention_days=0)
+    await owner.for_user("bo@example.com").record("hello", turns("I buy honey."))
+    await owner.record("old", turns("Too old to keep.", at="1999-01-01T00:00:00Z"))
+    await owner.erase(before="2000-01-01T00:00:00Z")
+    hung = await owner.record("hung", turns("This is set aside."))
+    await (await Log.open(owner.connection)).set_aside(owner.space, hung)
+
+
 async def write(stack, folder):
     async with await stack.connect("ada") as owner:
-        for part in (converse, remember, work):
+        for part in (converse, remember, adjust, work):
             await part(owner)
         await owner.erase(thread="private")
         await owner.erase(thread="bees", turn="2")
@@ -107,7 +128,8 @@ async def write(stack, folder):
             query = f"SELECT {columns} FROM {table} ORDER BY ALL"
             tables[query] = list((await every.sql(query)).rows)
         held = {row["type"] for row in (await every.sql("SELECT type FROM changes")).rows}
-    assert held == {change.model_fields["type"].default for change in CHANGES}
+    missing = {change.model_fields["type"].default for change in CHANGES} - held
+    assert not missing, f"The log lacks these changes: {missing}"
     assert all(tables.values())
     return tables
 
@@ -117,17 +139,17 @@ def _anonymous(member):
 
 
 def main():
-    stem = Path(__file__).with_name(f"log-{FORMAT}")
+    stem = Path(__file__).with_name(f"log-{VERSION}")
     with tempfile.TemporaryDirectory() as folder:
         with Stack(Path(folder) / "home", ["ingest", "recall"]) as stack:
             tables = asyncio.run(write(stack, Path(folder)))
-        with tarfile.open(stem.with_suffix(".tar.gz"), "w:gz") as archive:
+        with tarfile.open(f"{stem}.tar.gz", "w:gz") as archive:
             archive.add(stack.home.log, "log", filter=_anonymous)
     parts = (
         f"{json.dumps(query)}: [\n" + ",\n".join(map(json.dumps, rows)) + "\n]"
         for query, rows in tables.items()
     )
-    stem.with_suffix(".json").write_text("{\n" + ",\n".join(parts) + "\n}\n")
+    Path(f"{stem}.json").write_text("{\n" + ",\n".join(parts) + "\n}\n")
 
 
 if __name__ == "__main__":
