@@ -142,7 +142,7 @@ async def test_a_reminder_arrives_even_when_the_model_fails(owner, model):
     job = await dealt_with(owner, text="Take the pills")
 
     assert await said(owner, "t", "Reminder: Take the pills")
-    assert job.problem == "The model openai/scripted failed"
+    assert job.problem == "The model openai/scripted cannot be used"
 
 
 async def test_a_reminder_arrives_even_when_the_model_keeps_it_to_itself(owner, model):

@@ -57,7 +57,7 @@ async def test_agents_reach_only_reminders_that_agents_added(agent, owner, tmp_p
         ({"text": "x"}, "exactly one of"),
         ({"text": "x", "every": 60, "cron": "* * * * *"}, "exactly one of"),
         ({"every": 60}, "text"),
-        ({"text": "x", "at": "2020-01-01T00:00Z"}, "at: is past"),
+        ({"text": "x", "at": "2020-01-01T00:00Z"}, "at: must not be in the past"),
         ({"text": "x", "cron": "0 9 * * *", "timezone": "Mars/Base"}, "timezone"),
         ({"kind": "export", "every": 60, "path": "backups"}, "absolute"),
     ],

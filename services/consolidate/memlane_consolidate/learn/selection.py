@@ -13,6 +13,7 @@ from memlane_consolidate.learn.quotes import abridged
 from memlane_consolidate.run.history import HistoryTurn
 from memlane_core.domain.state.threads import Threads, statement_hash
 from memlane_core.statements.labels import Kind
+from memlane_core.text.features import TextFlag, text_flags
 from memlane_core.text.sentences import Span, sentences, without_code
 from memlane_core.text.tokens import count_tokens
 
@@ -68,6 +69,8 @@ def _is_in_another_script(text: str) -> bool:
 
 def _excerpt(turn: HistoryTurn, rows: NDArray[Any] | None, *, thorough: bool) -> str | None:
     """Return what to show of a user's turn, or None if it seems to hold nothing."""
+    if text_flags(turn.text) & TextFlag.FILLER:
+        return None
     spans = [] if rows is None else _telling_spans(rows)
     # Ingest is weak on other scripts, and does not look for the decisions of a project.
     doubted = thorough or rows is None or turn.project or _is_in_another_script(turn.text)
