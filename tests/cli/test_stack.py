@@ -157,6 +157,7 @@ def test_the_demo_shows_recall_sql_and_replay(own_stack):
     shown = own_stack().run("demo").stdout
 
     assert "peanut" in shown.partition("dangerous")[2].partition("==")[0]
+    assert "trail race" in shown.partition('shoes should I buy?" --budget')[2].partition("==")[0]
     assert "Mountain race" in shown
     assert "Replayed 32 turns" in shown
 

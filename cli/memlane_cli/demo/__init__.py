@@ -14,7 +14,7 @@ from memlane_cli.stack import control
 from memlane_core.transfer.importing.run import import_path
 
 SAMPLE = Path(__file__).with_name("history.jsonl")
-REQUEST = "Suggest a dinner for tonight"
+BUDGET_BY_REQUEST = {"Which running shoes should I buy?": 180, "Suggest a dinner for tonight": 300}
 QUESTIONS = (
     "Which food is dangerous for me?",
     "What did you recommend for sleeping at altitude?",
@@ -39,8 +39,9 @@ async def _show(memlane: Memlane) -> None:
     _step("memlane profile")
     hits.describe_profile(await memlane.profile())
 
-    _step(f'memlane context "{REQUEST}"')
-    hits.describe_context(await memlane.context(REQUEST, budget=300))
+    for request, budget in BUDGET_BY_REQUEST.items():
+        _step(f'memlane context "{request}" --budget {budget}')
+        hits.describe_context(await memlane.context(request, budget=budget))
 
     for question in QUESTIONS:
         started = time.perf_counter()
