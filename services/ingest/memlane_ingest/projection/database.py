@@ -137,7 +137,8 @@ class Database:
         try:
             if new:
                 create_tables(self._connection)
-            [(self.position,)] = self._connection.execute("FROM projection").fetchall()
+            [(position,)] = self._connection.execute("FROM projection").fetchall()
+            self.position: int = position
             spaces = self._connection.execute("SELECT space FROM space_settings").fetchall()
             self.spaces_at_start = [space for (space,) in spaces]
         except (duckdb.Error, ValueError):

@@ -54,7 +54,7 @@ class Projector:
         owns: Callable[[str], bool],
         checkpoints: Checkpoints[ProjectedSpace],
     ) -> None:
-        self.database: Database = database
+        self.database = database
         self.cursor = Cursor(database.position)
         self.listeners: list[Listener] = []
         self.on_unswept: Callable[[str], None] = lambda _: None
