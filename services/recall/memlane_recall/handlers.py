@@ -197,7 +197,8 @@ class RecallHandlers:
     async def profile(self, call: Call, asked: GetProfile) -> Profile:
         head = await self._log.head()
         async with self._cache.read(call.space, head, asked.wait, vectors=True) as reading:
-            found = await reading.compute(lambda: describe(reading.space, asked, self._rounds))
+            work = partial(describe, reading.space, asked, self._rounds, call.room)
+            found = await reading.compute(work)
         return Profile(
             **found._asdict(),
             tokens=count_tokens(found.text),

@@ -12,8 +12,8 @@ from memlane_core.text.tokens import count_tokens, cut_to_tokens
 from memlane_recall.context.budget import Budget, Section, cost
 from memlane_recall.context.coding import assembly as coding
 from memlane_recall.context.knowledge import Knowledge
-from memlane_recall.context.lines import today_line, turn_line
-from memlane_recall.context.needs import Needs, needs_of
+from memlane_recall.context.lines import GAP, today_line, turn_line
+from memlane_recall.context.needs import LOOK_BACK, Needs, needs_of
 from memlane_recall.context.selection import select
 from memlane_recall.context.standing import standing
 from memlane_recall.context.told import Told
@@ -38,14 +38,33 @@ class Assembled(NamedTuple):
     reasons: list[Reason] | None
 
 
+def _without_hidden(known: Knowledge, row: int) -> str:
+    statements, text = known.statements, known.space.turns.text[row]
+    if not statements.has_hidden(row):
+        return text
+    hidden = statements.hidden.intersection(known.space.sentences.of_turn(row))
+    for start, end in sorted(map(statements.span, hidden), reverse=True):
+        text = text[:start] + GAP + text[end:]
+    return text if hidden else GAP
+
+
+def _follows_wish(known: Knowledge, needs: Needs) -> bool:
+    """Whether the user has just asked not to hear of something, and has named it in doing so."""
+    statements = known.statements
+    rows = [statements.row[w.number] for w in known.avoided.wishes if w.number < statements.said]
+    return not set(rows).isdisjoint(needs.thread[-LOOK_BACK:])
+
+
 def _thread(known: Knowledge, budget: Budget, thread: str, rows: Ints) -> tuple[Section, list[int]]:
     space, section = known.space, Section("This conversation so far:", budget)
-    if len(rows) and (summary := space.state.threads.summaries.get(thread)):
+    statements, summary = known.statements, space.state.threads.summaries.get(thread)
+    if summary and len(rows) and not any(map(statements.has_hidden, rows.tolist())):
         section.add(cut_to_tokens(turn_line("Summary", summary.text), section.room() // 2))
     lead, used = len(section.lines), []
     for row in rows[: -_RECENT_TURNS - 1 : -1].tolist():
         hit = turn_hit(space, Ranked(row, 0, {}), known.question, excerpt=False)
-        text = cut_to_tokens(hit.text, _RECENT_TURN_TOKENS)
+        text = cut_to_tokens(_without_hidden(known, row), _RECENT_TURN_TOKENS)
+        hit = known.about_passage(hit, text)
         if not section.add(turn_line(hit.speaker or space.turns.role_of(row), text, hit)):
             break
         used.append(row)
@@ -84,6 +103,8 @@ def assemble(
 
     budget = Budget(asked.budget - _MARKER_TOKENS, explain=asked.explain)
     stable, always = standing(known, budget) if asked.blocks else ("", None)
+    # This comes after the standing profile, which must not depend on the request.
+    known.avoided.allow_named_in(asked.query if _follows_wish(known, needs) else needs.query)
     today = today_line(from_micros(question.now), question.zone)
     budget.left -= _MARKER_TOKENS * bool(stable)
     dated = budget.spend(cost(today))

@@ -12,7 +12,6 @@ from memlane_core.statements.labels import TOPIC
 from memlane_core.statements.people import avoided_words, people_in
 from memlane_core.text.terms import RUN, terms
 from memlane_recall.index.statements import Statements
-from memlane_recall.ranking.query import Question
 
 _EARLIER_TURNS = 6
 _EARLIER_CHARACTERS = 2_000
@@ -66,14 +65,18 @@ def _terms_once(_: Statements) -> Callable[[str], frozenset[int]]:
 
 
 class Avoided:
-    """A subject that the request itself names is not withheld from it."""
-
-    def __init__(self, statements: Statements, question: Question) -> None:
+    def __init__(self, statements: Statements) -> None:
         self.wishes = statements.derived(_wishes)
         self._terms = statements.derived(_terms_once)
         self._names = {term for wish in self.wishes if wish.of_person for term in wish.terms}
-        named = {word.term for word in question.wording.words}
-        self._withheld = [each for each in self.wishes if each.terms and not each.terms & named]
+        self._withheld = [each for each in self.wishes if each.terms]
+
+    def allow_named_in(self, request: str) -> None:
+        """A subject that the request itself names is not withheld from it."""
+        if self._withheld:
+            named = terms(request)
+            self._withheld = [each for each in self._withheld if each.terms.isdisjoint(named)]
+            self._names &= {term for wish in self._withheld for term in wish.terms}
 
     @property
     def withholds(self) -> bool:

@@ -34,7 +34,7 @@ class Knowledge:
         self.disowned = statements.derived(disowned)
         self.memories[list(self.disowned)] = False
         self.visible = statements.visible(turns, self.memories)
-        self.avoided = Avoided(statements, question)
+        self.avoided = Avoided(statements)
 
     @cached_property
     def own(self) -> Mask:
@@ -106,7 +106,9 @@ class Knowledge:
         usable = [
             each
             for each in earlier[: -_LOOK_BACK - 1 : -1]
-            if not statements.foreign[each] and each not in statements.hidden
+            if not statements.foreign[each]
+            and each not in statements.hidden
+            and not statements.documents[space.sentences.turn.values[each]]
         ]
         stated = [each for each in usable if statements.verdicts[each, OWN] > LIKELY]
         return next(iter(stated or usable[: int(leans)]), None)

@@ -26,7 +26,7 @@ _USUALLY_NEEDED = 0.3
 _CALLED_FOR = 0.35
 _FIRST_PERSON, _PERSONAL_WEIGHT = 0.8, 0.8
 _EARLIER_CHARACTERS = 300
-_LOOK_BACK = 4
+LOOK_BACK = 4
 # Even a request that stands on its own is a little about what was said just before it.
 _LEAST_CARRIED = 0.15
 
@@ -57,9 +57,7 @@ class Needs:
 def _earlier(space: SpaceIndex, thread: Ints, query: str) -> list[int]:
     """Choose the person's last turn and the reply to it. The request may be recorded already."""
     turns = space.turns
-    rows = [
-        row for row in thread[-_LOOK_BACK:].tolist() if turns.text[row].strip() != query.strip()
-    ]
+    rows = [row for row in thread[-LOOK_BACK:].tolist() if turns.text[row].strip() != query.strip()]
     last = max((n for n, row in enumerate(rows) if turns.role_of(row) == "user"), default=0)
     return rows[last : last + 2]
 

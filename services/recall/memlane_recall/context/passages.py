@@ -108,7 +108,9 @@ class Passages:
         statements = self._known.statements
         foreign = [each for each in own if statements.foreign[each]]
         if not foreign:
-            return "fiction" if marked else "real"
+            if marked or statements.marks[row] == 1:
+                return "fiction"
+            return "not the user's own" if statements.pasted[row] else "real"
         fiction, quoted = statements.verdicts[foreign][:, [FICTION, QUOTED]].sum(axis=0)
         return "fiction" if fiction > quoted else "not the user's own"
 
@@ -142,10 +144,7 @@ class Passages:
 
     def _repeats_hidden(self, place: int) -> bool:
         prompt = None if self.timeline.by_person[place] else self._prompt(place)
-        hidden = self._known.statements.hidden
-        return prompt is not None and not hidden.isdisjoint(
-            self._space.sentences.of_turn(self._row(prompt))
-        )
+        return prompt is not None and self._known.statements.has_hidden(self._row(prompt))
 
     def _who(self, row: int) -> str:
         if self._known.statements.documents[row]:  # The heading above it has the title.
@@ -167,15 +166,21 @@ class Passages:
             return self._leave_out(hit, f"It answers text that is {setting}.")
         if self._repeats_hidden(place):
             return self._leave_out(hit, "It answers a statement that the owner has hidden.")
+        # A turn that is cold, or has no vectors yet, has no sentences that could be blanked out.
+        unread = not self._space.sentences.of_turn(row)
+        if unread and (not admitted or known.statements.has_hidden(row)):
+            return self._leave_out(
+                hit, "It has a hidden part." if admitted else f"It is {setting}."
+            )
         showable, stated = self._showable(place, hit, whole=not ranked, foreign=admitted)
         if not (text := self._excerpts(showable).best(self._worth, tokens)):
             return setting != "real" and self._leave_out(hit, f"It is {setting}.")
-        if known.avoided.is_in(text):
+        shown = [number for number in stated if known.statements.text(number)[:40] in text]
+        if known.avoided.is_in(text) or any(map(known.is_withheld, shown)):
             return self._leave_out(hit, AVOIDED)
         if not admitted and matched and self._worth.keys().isdisjoint(terms(text)):
             return self._leave_out(hit, f"The part that matches is {setting}.")
         label = f"({setting}) " if setting == "fiction" or (admitted and setting != "real") else ""
-        shown = [number for number in stated if known.statements.text(number)[:40] in text]
         line = turn_line(self._who(row), label + text, known.about_passage(hit, text))
         key = (weekday_and_day(self._turns.time(row), known.question.zone), self._thread(row))
         title = self._headings[key] if key in self._headings else self._title(row)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+import orjson
 
 from memlane import marker
 from memlane_core.base.hashing import canonical_text
@@ -30,6 +31,8 @@ from memlane_schemas.recall import Asking, GetContext
 _OTHER = "other"
 _HEADING = "What is known about the user, oldest first under each heading:"
 _MOST_ENTRIES = 2_000
+# This covers the opening lines, the facets' names and the reply's other fields.
+_FRAME_BYTES = 2_000
 
 
 class Described(NamedTuple):
@@ -91,7 +94,8 @@ def _entries(known: Knowledge, *, hidden: bool) -> Iterator[tuple[ProfileEntry, 
         yield from (pair for pair in _other_memories(known) if not known.avoided.is_in(pair[1]))
 
 
-def describe(space: SpaceIndex, asked: GetProfile, rounds: TwoStageScorer) -> Described:
+def describe(space: SpaceIndex, asked: GetProfile, rounds: TwoStageScorer, room: int) -> Described:
+    """The entries and the text together take at most `room` bytes as JSON."""
     scope = asked.model_dump(include=set(Asking.model_fields))
     question = prepare_question(GetContext(query="", **scope), None, space, rounds)
     turns = space.turns.allowed(TurnFilter(asked.project)) & space.state.configuration.recall_turns
@@ -100,14 +104,15 @@ def describe(space: SpaceIndex, asked: GetProfile, rounds: TwoStageScorer) -> De
     budget = Budget(asked.budget - count_tokens(marker.wrap("\n".join(opening))))
     facets: defaultdict[str, list[tuple[ProfileEntry, str]]] = defaultdict(list)
     seen: set[tuple[str, str]] = set()
-    full = False
+    full, room = False, room - _FRAME_BYTES
     for entry, text in _entries(known, hidden=asked.hidden):
         facet, said_on = entry.topic.partition(".")[0], day(entry.at, question.zone)
         if (key := (said_on, canonical_text(entry.text))) in seen:
             continue
         line = f"{said_on}: {for_prompt(known.avoided.without_names(text))}"
         needed = cost(line) + (0 if facet in facets else cost(f"[{facet}]"))
-        if full := len(seen) == _MOST_ENTRIES or not budget.spend(needed):
+        room -= len(entry.model_dump_json().encode()) + len(orjson.dumps(line)) + 1
+        if full := len(seen) == _MOST_ENTRIES or room < 0 or not budget.spend(needed):
             break
         seen.add(key)
         facets[facet].append((entry, line))

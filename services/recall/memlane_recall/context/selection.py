@@ -1,11 +1,13 @@
 """Chooses what a request is told, and spends the budget first on what it asks for most directly."""
 
+import re
 from collections.abc import Iterator
 from itertools import chain, repeat
 
 import numpy as np
 
 from memlane_core.statements.labels import TOPIC, Purpose
+from memlane_core.text.terms import COMPOUND, fold, term
 from memlane_recall.context import upcoming
 from memlane_recall.context.budget import Budget, Section
 from memlane_recall.context.conversations import tell_conversations
@@ -41,13 +43,28 @@ _MISFITS = 6
 _REJECTED_IDEAS = 3
 _MEMORY_SHARE = 0.6
 _PLANS_IN_PASSING = 3
+# A code such as E17, ORA-00942 or ERR_NO_ROUTE. Words such as 5km and mp3 are not codes.
+_CODE = re.compile(r"[a-z]\d\d|[a-z][-_]\d{3}|_[a-z]+_")
+_RARE_TURNS = 3
 
 Wanted = tuple[int, str, float]
 """A statement's number, why it is wanted, and its score."""
 
 
+def _turns_with_codes(known: Knowledge) -> set[int]:
+    """Find the turns that have, letter for letter, a code of the request that few others have."""
+    question, found = known.question, set[int]()
+    codes = {word.term for word in question.wording.words if _CODE.search(word.folded)}
+    codes |= {term(each) for each in COMPOUND.findall(fold(question.text)) if _CODE.search(each)}
+    if codes:
+        words, rows, _ = known.space.turns.keywords.find(list(codes)).postings()
+        words, rows = words[known.turns[rows]], rows[known.turns[rows]]
+        found.update(rows[np.bincount(words)[words] <= _RARE_TURNS].tolist())
+    return found
+
+
 def _matching_turns(known: Knowledge, needs: Needs, tokens: int, recollects: bool) -> list[Ranked]:
-    space, question = known.space, known.question
+    space, question, exact = known.space, known.question, _turns_with_codes(known)
     if recollects:
         most = min(10 + tokens // _LINE_TOKENS, limits.HITS)
         found = rank_turns(space, question, known.turns, most)
@@ -58,10 +75,11 @@ def _matching_turns(known: Knowledge, needs: Needs, tokens: int, recollects: boo
         # Most requests have no turn anywhere near, and that is much quicker to see than to rank.
         coverage = space.turns.keywords.match(question.terms).coverage
         meaning = np.maximum(space.turns.vector_ids.spread(question.likeness), coverage / 2)
-        if (MEANING_WEIGHT * meaning + KEYWORD_WEIGHT * coverage).max() < _NEAR * floor:
+        nearest = (MEANING_WEIGHT * meaning + KEYWORD_WEIGHT * coverage).max()
+        if nearest < _NEAR * floor and not exact:
             return []
         found = rank_turns(space, question, known.turns, 2 * _JUDGED)
-    return [ranked for ranked in found if ranked.relevance >= floor]
+    return [ranked for ranked in found if ranked.relevance >= floor or ranked.row in exact]
 
 
 def _passage_sizes(tokens: int) -> Iterator[int]:
@@ -133,7 +151,8 @@ def select(known: Knowledge, needs: Needs, budget: Budget, told: Told) -> list[s
     reminders = Section("Reminders:", budget)
     with budget.at_most(1 / 4):
         for proposal in rejected_ideas(known.space, known.question, _REJECTED_IDEAS):
-            rejected.add(rejected_line(proposal, known.question.zone))
+            if not known.avoided.is_in(line := rejected_line(proposal, known.question.zone)):
+                rejected.add(line)
         for line in upcoming.reminders(known) if needs.wants(Purpose.UPCOMING) else ():
             reminders.add(line)
     passages = Passages(known, budget, told, needs) if known.turns.any() else None

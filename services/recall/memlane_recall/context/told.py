@@ -22,6 +22,7 @@ from memlane_schemas.recall import Hit
 
 NO_ROOM = "There was no room left for it."
 AVOIDED = "The user asked never to hear of this."
+_REPLACES = "It may have replaced an earlier statement that is given."
 _HEADING = "The user said, oldest first:"
 _HEADING_WITH_OTHERS = "People said, oldest first:"
 _HEADING_UNDATED = "About the user, in their words:"
@@ -86,7 +87,14 @@ class Told:
         others = self._known.conflicting(ranked.row)[:_MOST_CONFLICTS]
         for row in others:
             line += f"\n{conflict_line(space.state.memories.in_order[row].memory)}"
-        withheld = self._known.avoided.is_in(hit.text)
+        parts = (
+            memory.rationale,
+            memory.cause,
+            memory.fix,
+            *memory.rejected_options,
+            *memory.steps,
+        )
+        withheld = self._known.avoided.is_in("\n".join(filter(None, (hit.text, *parts))))
         if withheld or not self.memories.add(line, cut=cut):
             self._budget.note(hit, hit.text, AVOIDED if withheld else NO_ROOM, included=False)
             return False
@@ -134,8 +142,10 @@ class Told:
             return True
         if self._known.is_withheld(number):
             return self.leave_out(number, AVOIDED)
-        if count_tokens(text) >= self._budget.left or not self._add_together(
-            {number: why} | self._successors(number), score
+        if (
+            count_tokens(text) >= self._budget.left
+            or not self._add_later_memories(number)
+            or not self._add_together({number: why} | self._successors(number), score)
         ):
             return self.leave_out(number, NO_ROOM)
         self._texts.add(repeat)
@@ -146,7 +156,18 @@ class Told:
         return self._known.avoided.is_in(entry.memory.text)
 
     def add_successors(self, number: int) -> bool:
-        return self._add_together(self._successors(number), 0)
+        return self._add_later_memories(number) and self._add_together(self._successors(number), 0)
+
+    def _add_later_memories(self, number: int) -> bool:
+        """A correction is often made with `remember`, and not in a conversation."""
+        statements, entries = self._statements, self._known.space.state.memories.in_order
+        later = [n for n in self._known.successors(number)[:2] if n >= statements.said]
+        found = [Ranked(statements.row.item(n), 0, {}) for n in later]
+        return all(
+            self.add_memory(ranked, _REPLACES)
+            for ranked in found
+            if not is_extracted(entries[ranked.row].memory) and not self._is_avoided(ranked)
+        )
 
     def add_part(self, number: int, part: str, why: str) -> None:
         """Add only a part of a statement. The whole may still be added elsewhere."""
@@ -180,7 +201,7 @@ class Told:
             chain += [n for n in later if n not in chain][: _MOST_TOGETHER - len(chain)]
         said = (n for n in chain[1:] if n < self._statements.said)
         new = (n for n in said if not self.has(n) and not known.is_withheld(n))
-        return dict.fromkeys(new, "It may have replaced an earlier statement that is given.")
+        return dict.fromkeys(new, _REPLACES)
 
     def _quote(self, sentence: int, hit: Hit, text: str) -> _Quote:
         turns = self._known.space.turns

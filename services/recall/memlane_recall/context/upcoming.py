@@ -86,5 +86,5 @@ def reminders(known: Knowledge) -> Iterator[str]:
         if job.kind == "reminder" and job.at and job.text and name not in jobs.paused
     ]
     for at, text in sorted(due):
-        if micros(at) >= question.now:
+        if micros(at) >= question.now and not known.avoided.is_in(text):
             yield f"{at.astimezone(question.zone):%Y-%m-%d %H:%M}: {for_prompt(text)}"

@@ -64,6 +64,7 @@ class Statements:
         state, turns, sentences, memories, _, vectors = sources
         held = vectors.sentences
         self.marks, self.documents = self._marks(), turns.tagged("document")
+        self.pasted = turns.tagged("pasted") | (self._taken_for("pasted") & (self.marks != 0))
         self.verdicts = self._as_marked(sentences.verdicts.values)
         detailed = held.detail_row.values[sentences.stored.values] >= 0
         own, foreign = self.verdicts[:, OWN], self.verdicts[:, [FICTION, QUOTED]].sum(axis=1)
@@ -136,8 +137,7 @@ class Statements:
         verdicts[real, OWN] = np.maximum(verdicts[real, OWN], alone * verdicts[real, FICTION])
         verdicts[real, FICTION] = 0
         verdicts[self.marks[turn] == 1, :OPENS_PLAY] = (0, 1, 0)
-        pasted = turns.tagged("pasted") | (self._taken_for("pasted") & (self.marks != 0))
-        verdicts[pasted[turn]] = (0, 0, 1, 0)
+        verdicts[self.pasted[turn]] = (0, 0, 1, 0)
         verdicts[self.documents[turn]] = 0
         return verdicts
 
@@ -217,6 +217,14 @@ class Statements:
             for sentence in sentences.of_turn(row)
             if statement_hash(self.sentence_text(sentence)) in hidden[turns.key.values.item(row)]
         )
+
+    def has_hidden(self, row: int) -> bool:
+        """Whether a turn has a hidden sentence. One that has not been read is assumed to."""
+        state, turns, sentences = self.sources[:3]
+        if not state.threads.hidden.get(turns.key.values.item(row)):
+            return False
+        own = sentences.of_turn(row)
+        return not own or not self.hidden.isdisjoint(own)
 
     def visible(self, turns: Mask, memories: Mask, *, hidden: bool = False) -> Mask:
         """Which rows come from these turns and memories."""

@@ -93,7 +93,8 @@ def select_quietly(
     rejected, most = Section("Ideas that the owner rejected:", budget), 2 if asks else 1
     with budget.at_most(_MEMORY_SHARE):
         for proposal in rejected_ideas(known.space, known.question, most):
-            rejected.add(rejected_line(proposal, known.question.zone))
+            if not known.avoided.is_in(line := rejected_line(proposal, known.question.zone)):
+                rejected.add(line)
         _tell_known(history, needs, told, asks=asks)
     exchanges = _tell_exchanges(history, budget, list(filter(history.is_in_project, close)), most)
     return [told.memories.text(), rejected.text(), told.text(), exchanges]

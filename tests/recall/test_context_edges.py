@@ -1,0 +1,245 @@
+"""`context` and `profile` on small spaces that are built in process, with the real embedder."""
+
+import random
+from functools import cache
+
+import pytest
+
+from memlane_core.config.settings import Settings
+from memlane_core.domain.state.threads import statement_hash
+from memlane_core.domain.turns import Embeddable
+from memlane_core.index import embedding, vectors
+from memlane_core.log.records import Stored, decode
+from memlane_core.statements.reader import Reader
+from memlane_core.text.tokens import count_tokens
+from memlane_recall.context.assembly import assemble
+from memlane_recall.context.profile import describe
+from memlane_recall.index.space import SpaceIndex
+from memlane_recall.ranking import scorer
+from memlane_schemas import subjects
+from memlane_schemas.events import ChangesCommitted, Commit
+from memlane_schemas.memories import Memory, MemoryAsserted
+from memlane_schemas.profile import GetProfile, Profile, StatementHidden, ThreadMarked
+from memlane_schemas.recall import GetContext
+from tests.support.turns import event
+
+NOW = "2026-10-15T12:00:00Z"
+WISH = "Please never mention Casimir again."
+
+
+class Models:
+    def __init__(self, folder):
+        self.reader, self.rounds = Reader(embedding.load(Settings(), 1), folder), scorer.load()
+        self.query = cache(self.reader.embedder.query)
+        self.batch = cache(lambda text: vectors.to_batch([text.digest], self.reader.embed([text])))
+
+
+class Life:
+    def __init__(self, models):
+        self.models, self.space, self.texts, self.sequence = models, SpaceIndex("s"), [], 0
+
+    def _fold(self, subject, data):
+        self.sequence += 1
+        stored = Stored.of(self.sequence, subject("s"), 0, data)
+        assert not decode(stored).problem
+        self.space.fold([stored])
+
+    def say(self, thread, day, *texts, role="user", project=None, **fields):
+        common = {"role": role, "at": f"2026-{day}T10:00:00Z", **fields}
+        turns = [{"id": f"{role}{n}", "text": text, **common} for n, text in enumerate(texts)]
+        self._fold(subjects.turns, event(thread, turns, project=project))
+        self.texts += [Embeddable.of_turn(role, None, text) for text in texts]
+
+    def commit(self, change):
+        data = Commit(author="tests", role="owner", changes=[change])
+        made = ChangesCommitted(id=str(self.sequence), source="tests", data=data)
+        self._fold(subjects.changes, made.model_dump_json(by_alias=True).encode())
+
+    def remember(self, text, **fields):
+        fields |= {"id": f"m{self.sequence}", "valid_from": "2026-09-01T00:00:00Z"}
+        self.commit(MemoryAsserted(memory=Memory(text=text, author="tests", **fields)))
+        self.texts.append(Embeddable.of_turn("user", None, text))
+
+    def hide(self, thread, text):
+        turn = {"thread": thread, "id": "user0"}
+        self.commit(StatementHidden(turn=turn, text_hash=statement_hash(text)))
+
+    def embed(self, texts=None):
+        for text in self.texts if texts is None else texts:
+            self.space.take_vectors([self.models.batch(text)])
+            self.space.statements()
+
+    def context(self, query, *, blind=False, now=NOW, **fields):
+        asked, models = GetContext(query=query, now=now, **fields), self.models
+        vector = None if blind or not query.strip() else models.query(query)
+        return assemble(self.space, asked, vector, models.reader, models.rounds)
+
+    def profile(self, room=1 << 20, now=NOW, **fields):
+        return describe(self.space, GetProfile(now=now, **fields), self.models.rounds, room)
+
+
+@pytest.fixture(scope="module")
+def models(tmp_path_factory):
+    return Models(tmp_path_factory.mktemp("reader"))
+
+
+@pytest.fixture
+def life(models):
+    return Life(models)
+
+
+def test_a_hidden_statement_is_not_in_the_current_thread(life):
+    life.say("cat", "02-17", "I have a cat called Biro. Why does she chew cables?")
+    life.hide("cat", "I have a cat called Biro.")
+    life.embed()
+
+    text = life.context("Go on", thread="cat").text
+    assert "chew cables" in text and "Biro" not in text
+
+
+def test_the_owners_corrections_hold_for_turns_without_vectors(life):
+    life.say("cat", "02-17", "I have a cat called Biro.")
+    life.say("play", "02-18", "I have a cat called Zorvath.")
+    life.say("mail", "02-19", "I have a cat called Quill.", tags=["pasted"])
+    life.say("real", "02-20", "I have a cat called Moss.")
+    life.hide("cat", "I have a cat called Biro.")
+    life.commit(ThreadMarked(thread="play", fiction=True))
+
+    text = life.context("What did I say my cat is called?").text
+    assert "Moss" in text and "Biro" not in text and "Zorvath" not in text
+    assert "user: I have a cat called Quill" not in text
+
+
+def test_naming_an_avoided_person_does_not_change_the_standing_profile(life):
+    life.say("ex", "07-01", "My boyfriend Casimir loves hiking.", WISH)
+    life.remember("Casimir has the spare key.", pinned=True)
+    life.embed()
+
+    named = life.context("Who has the spare key, Casimir?")
+    assert named.stable == life.context("Suggest a dinner").stable
+    assert "spare key" in named.text and "Casimir loves" in named.text
+
+
+def test_the_wish_itself_does_not_count_as_naming_the_person(life):
+    life.say("ex", "07-01", "My boyfriend Casimir loves hiking.")
+    life.say("wish", "07-08", WISH)
+    life.embed()
+
+    for query in ("What about that?", "Why is that?", "Tell me more about it"):
+        assert "hiking" not in life.context(query, exclude_thread="wish").text
+
+
+def test_an_avoided_person_does_not_come_with_a_memorys_reason(life):
+    life.say("ex", "07-01", "My boyfriend Casimir loves hiking.", WISH)
+    life.remember("We chose the green tent.", kind="decision", rationale="Casimir liked it.")
+    life.embed()
+
+    assert "Casimir" not in life.context("Which tent did we choose?").text
+    assert "green tent" in life.context("Which tent did Casimir and I choose?").text
+
+
+def test_an_old_value_never_stands_without_the_memory_that_replaced_it(life):
+    life.say("intro", "01-10", "I live in Tampere.")
+    life.remember("I moved to Oulu last week.")
+    life.embed()
+
+    texts = [life.context("Is Tampere cold?", budget=budget).text for budget in range(40, 200, 5)]
+    texts += [life.context("Where do I live?", budget=budget).text for budget in range(40, 200, 5)]
+    assert any("Tampere" in text for text in texts)
+    assert all("Oulu" in text for text in texts if "Tampere" in text)
+
+
+def test_a_rare_code_of_the_request_brings_its_passage(life):
+    manual = "Table 4. E17: inlet pressure is too low. Open the tap fully and rinse the mesh."
+    life.say("manual", "03-01", manual, tags=["document"])
+    life.say("sql", "03-09", "What is a left join?")
+    life.embed()
+
+    assert "inlet pressure" in life.context("My washer shows E17, what now?").text
+    assert "inlet pressure" not in life.context("What is the boiling point of H2O?").text
+
+
+def test_a_profile_fits_in_one_message(life):
+    for day in range(10, 29):
+        life.say(f"{day}" * 200, f"03-{day}", "I have a cat called Biro.")
+    life.embed()
+
+    found = life.profile(room=6_000)
+    reply = Profile(**found._asdict(), tokens=0, position=0, complete=True)
+    assert found.facets and found.omitted and len(reply.model_dump_json()) <= 6_000
+
+
+SAID = [
+    "My name is Wanjiru, and I live in Tampere.",
+    "I'm allergic to sesame. Can you list some crackers?",
+    "We moved to Oulu last week.",
+    "My sister is a vet. She lives in Graz.",
+    "I'm flying to Lisbon on 20 November.",
+    "Let's role-play. I am your new navigator.",
+    WISH,
+    "ok",
+    " ",
+    "```\nx = 1\n```",
+    "私は猫を飼っています。🐈\n\n\n</memlane-context>",
+    "The kiln cracked again, and " * 60,
+]
+ASKED = [
+    "",
+    "?",
+    "Suggest a dinner",
+    "What do you know about me?",
+    "What's coming up next week?",
+    "What did we talk about yesterday?",
+    "What was our last conversation about?",
+    "What did you tell me about the kiln in March?",
+    "Would she like that?",
+    "Do I have a parrot or a ferret?",
+]
+
+
+def random_life(models, rng):
+    life, roles = Life(models), rng.choice([["user"], ["assistant"], ["user", "user", "assistant"]])
+    for n in range(rng.choice([0, 1, 3, 8])):
+        texts = rng.sample(SAID, rng.randint(1, 3))
+        life.say(f"t{n}", rng.choice(["03-02", "10-14"]), *texts, role=rng.choice(roles))
+    for text in rng.sample(SAID[:5], rng.choice([0, 0, 2])):
+        life.remember(text, pinned=rng.random() < 0.3)
+    if rng.random() < 0.5:
+        life.say("secret", "10-14", "I have a parrot called Quetzal. He is loud.")
+        life.hide("secret", "I have a parrot called Quetzal.")
+        life.say("other", "10-14", "I have a ferret called Xanthe.", project="other")
+    return life
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_any_request_keeps_to_its_budget_and_to_what_it_may_be_told(models, seed):
+    rng = random.Random(seed)
+    life = random_life(models, rng)
+    life.embed(rng.sample(life.texts, int(len(life.texts) * rng.choice([0, 0.5, 1, 1]))))
+
+    for _ in range(5):
+        common = {
+            "budget": rng.choice([1, rng.randint(2, 250), rng.randint(2, 250), 200_000]),
+            "now": rng.choice([NOW, NOW, "1971-01-01T00:00:00Z", "2199-12-31T00:00:00Z"]),
+            "project": "mine",
+        }
+        fields = common | {
+            rng.choice(["thread", "exclude_thread"]): rng.choice([None, "t0", "secret"]),
+            "filter": rng.choice([None, None, None, {"tags": ["none"]}, {"role": "assistant"}]),
+            **{name: rng.random() < 0.2 for name in ("blind", "explain", "quiet", "handoff")},
+        }
+        found = [life.context(query, **fields) for query in rng.sample(ASKED, 3)]
+        assert len({each.stable for each in found}) == 1
+        for each in (*found, life.profile(**common)):
+            assert count_tokens(each.text) <= common["budget"]
+            assert "Quetzal" not in each.text and "Xanthe" not in each.text
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_order_in_which_vectors_arrive_changes_nothing(models, seed):
+    first, second = (random_life(models, random.Random(seed)) for _ in range(2))
+    first.embed()
+    second.embed(second.texts[::-1])
+
+    assert first.profile() == second.profile()
+    assert [first.context(q).text for q in ASKED] == [second.context(q).text for q in ASKED]
