@@ -24,6 +24,8 @@ _TRUST, _PRIOR_TRUST = 0.8, 0.6
 # It is worse to miss a statement, or the start of make-believe, than to suspect one without need.
 _STATEMENT_WEIGHT, _OPENING_WEIGHT = 2.0, 3.0
 _LIKE_A_STATEMENT = 0.25
+# Make-believe that nothing announces is much rarer in life than among the examples.
+_UNANNOUNCED_WEIGHT = 0.4
 # A message with more sentences than this is mostly pasted material.
 _USUAL_SENTENCES = 8
 
@@ -42,6 +44,7 @@ def _evidence(kinds: Floats, prior: Floats) -> Floats:
     own[:, Kind.STATEMENT] *= _STATEMENT_WEIGHT
     own[:, _OPENING] *= _OPENING_WEIGHT
     continued = own[:, _CONTINUED] + _LIKE_A_STATEMENT * own[:, [Kind.STATEMENT]]
+    own[:, _CONTINUED] *= _UNANNOUNCED_WEIGHT
     return np.concatenate([own, continued, own[:, [Kind.NONE]]], axis=1)
 
 

@@ -30,8 +30,8 @@ from memlane_schemas import limits
 _RECOLLECTED_FLOOR, _PERSONAL_FLOOR, _IMPERSONAL_FLOOR = 0.25, 0.45, 0.55
 # The share of the budget that statements may take before the passages have had theirs.
 _BESIDE_RECOLLECTION, _BESIDE_PASSAGES = 0.2, 0.8
-# A request for the assistant's own words needs few of the user's.
-_POINTS_BESIDE_ADVICE = 3.0
+# A request for the assistant's own words, or for what lies ahead, needs few other statements.
+_POINTS_ASIDE = 3.0
 _RETELLING = Intent.ASSISTANT | Intent.OVERVIEW | Intent.ORIGIN
 _NEAR = 0.9
 _JUDGED = 5
@@ -96,9 +96,10 @@ def _wanted(known: Knowledge, needs: Needs, told: Told, most: int) -> Iterator[W
     if needs.wants(Purpose.EVERYTHING):
         numbers = by_importance(known.statements, known.own)
         yield from ((n, "The request asks about the user as a whole.", 1) for n in numbers)
-    elif not ahead or needs.calls_for(*range(TOPIC["plans.event"])):
+    else:
+        aside = needs.wants(Purpose.ADVICE) or (ahead and not needs.calls_for())
         for number, points, why in rank_statements(known, needs, most):
-            if points > _POINTS_BESIDE_ADVICE * needs.wants(Purpose.ADVICE):
+            if points > _POINTS_ASIDE * aside:
                 yield number, why, points / (points + 5)
             elif known.question.explain and not told.has(number):
                 told.leave_out(number, "It bears too little on the request.")

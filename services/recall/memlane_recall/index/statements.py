@@ -84,6 +84,8 @@ class Statements:
         self.stored: Ints = np.concatenate([sentences.stored.values[self.sentence], stored])
         self.detail: Ints = held.detail_row.values[self.stored]
         impersonal = held.rows.values["kinds"][stored, Kind.NONE].astype(np.float32)
+        # Somebody thought a memory worth keeping, so it gets the benefit of the doubt.
+        impersonal = impersonal**3 * ~memories.kind.equals("preference")[memory]
         self.certainty: Floats = np.concatenate([self.verdicts[self.sentence, OWN], 1 - impersonal])
         started = memories.periods.values[memory, 0]
         for undated in np.flatnonzero(started < 0):
