@@ -18,6 +18,7 @@ from memlane_recall.index.space import SpaceIndex
 from memlane_recall.ranking import scorer
 from memlane_schemas import subjects
 from memlane_schemas.events import ChangesCommitted, Commit
+from memlane_schemas.jobs import JobAdded
 from memlane_schemas.memories import Memory, MemoryAsserted
 from memlane_schemas.profile import GetProfile, Profile, StatementHidden, ThreadMarked
 from memlane_schemas.recall import GetContext
@@ -136,6 +137,26 @@ def test_an_avoided_person_does_not_come_with_a_memorys_reason(life):
 
     assert "Casimir" not in life.context("Which tent did we choose?").text
     assert "green tent" in life.context("Which tent did Casimir and I choose?").text
+
+
+def test_an_avoided_person_does_not_come_as_a_pronoun(life):
+    story = "My brother Radek borrowed 5000 zl and never paid it back. He lied about it to our mum."
+    life.say("loan", "05-01", f"{story} Don't bring him up again.")
+    life.embed()
+
+    assert "lied" not in life.context("Who could lend me money?").text + life.profile().text
+    assert "lied" in life.context("What did Radek do?").text
+
+
+def test_an_avoided_person_does_not_come_with_a_reminder(life):
+    life.say("ex", "07-01", "My boyfriend Casimir loves hiking.", WISH)
+    for name, text in (("a", "Buy a cake for Casimir."), ("b", "Renew the passport.")):
+        at = "2026-10-20T09:00:00Z"
+        life.commit(JobAdded(id=name, role="owner", kind="reminder", at=at, text=text))
+    life.embed()
+
+    text = life.context("What's coming up?").text
+    assert "passport" in text and "cake" not in text
 
 
 def test_an_old_value_never_stands_without_the_memory_that_replaced_it(life):

@@ -6,6 +6,8 @@ import numpy as np
 
 from memlane_core.base.arrays import Mask
 from memlane_core.base.hashing import turn_key
+from memlane_core.statements import details
+from memlane_core.statements.labels import TOPIC
 from memlane_recall.context.avoided import Avoided
 from memlane_recall.index.drawn import Drawn, disowned
 from memlane_recall.index.filtering import filter_memories
@@ -81,11 +83,18 @@ class Knowledge:
             if entry and self.memories[entry.order] and not self.avoided.is_in(entry.memory.text)
         ]
 
+    def _is_news(self, number: int) -> bool:
+        """A change is told if it can be understood alone, or if it ends a relationship."""
+        statements = self.statements
+        topic = statements.details(number)[details.TOPIC_COLUMNS].argmax()
+        clear = statements.leans[number] <= LIKELY or topic == TOPIC["partner.status"]
+        return bool(statements.change[number] > LIKELY and clear)
+
     def is_withheld(self, number: int) -> bool:
         statements, avoided = self.statements, self.avoided
-        if statements.change[number] > LIKELY or any(w.number == number for w in avoided.wishes):
+        if not avoided.withholds or any(wish.number == number for wish in avoided.wishes):
             return False
-        if not avoided.withholds:
+        if self._is_news(number):
             return False
         earlier = self.antecedent(number)
         before = "" if earlier is None else statements.sentence_text(earlier)
