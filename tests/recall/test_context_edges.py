@@ -111,6 +111,17 @@ def test_the_owners_corrections_hold_for_turns_without_vectors(life):
     assert "user: I have a cat called Quill" not in text
 
 
+def test_a_filter_does_not_let_through_the_reply_to_a_hidden_statement(life):
+    for thread, name in (("one", "Biro"), ("two", "Moss")):
+        life.say(thread, "02-17", f"I have a cat called {name}.")
+        life.say(thread, "02-17", f"{name} is a fine name for a cat.", role="assistant")
+    life.hide("one", "I have a cat called Biro.")
+    life.embed()
+
+    text = life.context("What did you say about my cat's name?", filter={"role": "assistant"}).text
+    assert "Moss" in text and "Biro" not in text
+
+
 def test_naming_an_avoided_person_does_not_change_the_standing_profile(life):
     life.say("ex", "07-01", "My boyfriend Casimir loves hiking.", WISH)
     life.remember("Casimir has the spare key.", pinned=True)

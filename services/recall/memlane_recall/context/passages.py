@@ -34,6 +34,7 @@ _SHORT_TERMS = 5
 # The first hits bring the answer to a question that they ask.
 _ANSWERED = 4
 _MISFITS = 4
+_PROMPT_WITHIN = 3
 _LEAST_TOKENS = 12
 _TEXTS_KEPT = 500
 _ONLY_OPENS = 0.8
@@ -93,8 +94,19 @@ class Passages:
 
     def _prompt(self, place: int) -> int | None:
         """Find the person's turn that a machine's turn answers."""
-        earlier = (self.beside(place, -step) for step in (1, 2, 3))
+        earlier = (self.beside(place, -step) for step in range(1, _PROMPT_WITHIN + 1))
         return next((n for n in earlier if n is not None and self.timeline.by_person[n]), None)
+
+    def _answered(self, place: int) -> int | None:
+        """Find the row that a machine's turn answers, even if the request's filter left it out."""
+        if self.timeline.by_person[place]:
+            return None
+        if self._known.question.filter is None:
+            return None if (prompt := self._prompt(place)) is None else self._row(prompt)
+        turns, row = self._turns, self._row(place)
+        thread = turns.in_order(turns.thread[row] or "", turns.current())
+        before = thread[: int((thread == row).argmax())][-_PROMPT_WITHIN:].tolist()
+        return next((each for each in reversed(before) if turns.role_of(each) == "user"), None)
 
     def setting(self, place: int) -> Setting:
         """A reply has the setting of what it answers, since it repeats and continues that."""
@@ -102,8 +114,8 @@ class Passages:
         if self._known.statements.documents[row]:
             return "from a document"
         marked = self._known.statements.marks[row] == 1
-        if not self.timeline.by_person[place] and (prompt := self._prompt(place)) is not None:
-            row = self._row(prompt)
+        if (answered := self._answered(place)) is not None:
+            row = answered
         own = self._space.sentences.of_turn(row)
         statements = self._known.statements
         foreign = [each for each in own if statements.foreign[each]]
@@ -143,8 +155,8 @@ class Passages:
         return text, remaining
 
     def _repeats_hidden(self, place: int) -> bool:
-        prompt = None if self.timeline.by_person[place] else self._prompt(place)
-        return prompt is not None and self._known.statements.has_hidden(self._row(prompt))
+        answered = self._answered(place)
+        return answered is not None and self._known.statements.has_hidden(answered)
 
     def _who(self, row: int) -> str:
         if self._known.statements.documents[row]:  # The heading above it has the title.
