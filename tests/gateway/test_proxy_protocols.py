@@ -130,6 +130,15 @@ async def test_responses_with_a_tool_round_and_a_next_turn(gpt, model, owner, st
     assert await said(owner) == [[QUESTION, "It rains there.", "Again?", "Yes."]]
 
 
+async def test_a_response_cannot_be_continued_once_its_space_is_erased(gpt, model, owner):
+    first = await response(gpt, False, input="Hello.")
+    await said(owner)
+    await owner.erase(everything=True)
+
+    with pytest.raises(openai.BadRequestError, match="previous_response_id"):
+        await response(gpt, False, input="What did I say?", previous_response_id=first.id)
+
+
 async def test_a_response_of_another_space_cannot_be_continued(gpt, model, owner):
     first = await response(gpt, False, input="Hello.")
     other = gpt.with_options(api_key=await new_key(owner, "agent", f"{owner.space}-2"))

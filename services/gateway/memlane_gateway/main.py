@@ -21,6 +21,7 @@ from memlane_gateway.auth import Authenticator
 from memlane_gateway.mcp import Mcp
 from memlane_gateway.proxy import routes as proxy
 from memlane_gateway.proxy.memory import ProxyMemory
+from memlane_gateway.proxy.responses import RecentResponses
 from memlane_gateway.proxy.threads import ThreadMatcher
 from memlane_gateway.proxy.upstream import Upstream
 from memlane_gateway.settings import GatewaySettings
@@ -38,7 +39,8 @@ async def wire(gateway: Worker[GatewaySettings]) -> Handlers:
     await keys.on_change(auth.forget)
     places = await ThreadMatcher.open(gateway.connection, settings.stream_replicas)
     memory, mcp = ProxyMemory(places, gateway.home, settings), Mcp(auth)
-    upstream = Upstream(settings)
+    upstream, responses = Upstream(settings), RecentResponses()
+    gateway.spawn(responses.forget_erased(log))
     upload.clear_abandoned(gateway.home)
     running = tasks.Tasks(log)
     routers = [
@@ -47,7 +49,7 @@ async def wire(gateway: Worker[GatewaySettings]) -> Handlers:
         key_routes.routes(auth),
         overview.routes(auth, log),
         sessions.routes(auth),
-        proxy.routes(auth, upstream, memory, settings.proxy_redact),
+        proxy.routes(auth, upstream, memory, responses, settings.proxy_redact),
         mcp.routes(),
         upload.routes(auth, gateway.home, running),
         # This comes after the others, since it matches any name in a space.

@@ -6,8 +6,11 @@ process alone, because a copy on disk would outlast an erasure.
 
 import json
 import time
+from contextlib import aclosing
 from typing import Any, NamedTuple
 
+from memlane_core.log.records import change_types
+from memlane_core.log.stream import Log
 from memlane_gateway.proxy.messages import Message
 
 KEPT_SECONDS = 3600
@@ -36,6 +39,15 @@ class RecentResponses:
             self._kept[key] = _Kept(time.monotonic() + KEPT_SECONDS, items)
             self._bytes += len(items)
         self._expire()
+
+    async def forget_erased(self, log: Log) -> None:
+        """For ever: drop a space's conversations whenever anything in it is erased."""
+        commits = log.read(lane="changes", after=await log.head(), follow=True)
+        async with aclosing(commits):
+            async for stored in commits:
+                if self._kept and any(name.startswith("erasure.") for name in change_types(stored)):
+                    for key in [key for key in self._kept if key[0] == stored.space]:
+                        self._bytes -= len(self._kept.pop(key).items)
 
     def _expire(self) -> None:
         while self._kept:

@@ -64,10 +64,15 @@ def _estimated_tokens(value: object) -> int:
 
 class Proxy:
     def __init__(
-        self, auth: Authenticator, upstream: Upstream, memory: ProxyMemory, redacts: bool
+        self,
+        auth: Authenticator,
+        upstream: Upstream,
+        memory: ProxyMemory,
+        recent: RecentResponses,
+        redacts: bool,
     ) -> None:
         self._auth, self._upstream, self._memory, self._redacts = auth, upstream, memory, redacts
-        self._recent = RecentResponses()
+        self._recent = recent
 
     def _continued(self, space: str, body: Body) -> Body:
         """Put the conversation in place of `previous_response_id`, if this gateway holds it."""
@@ -112,9 +117,13 @@ class Proxy:
 
 
 def routes(
-    auth: Authenticator, upstream: Upstream, memory: ProxyMemory, redacts: bool
+    auth: Authenticator,
+    upstream: Upstream,
+    memory: ProxyMemory,
+    recent: RecentResponses,
+    redacts: bool,
 ) -> APIRouter:
-    router, proxy = APIRouter(tags=["chat proxy"]), Proxy(auth, upstream, memory, redacts)
+    router, proxy = APIRouter(tags=["chat proxy"]), Proxy(auth, upstream, memory, recent, redacts)
 
     @router.post("/v1/chat/completions", summary="Chat as with OpenAI, with memory")
     async def complete(request: Request) -> Response:
