@@ -79,7 +79,9 @@ async def contexts(asked):
 
 async def intrusions(memlane, source, histories):
     spaces = [memlane.using(space_of(source, n)) for n in range(len(histories))]
-    return fmean([bool((await s.context(text)).hits) for s in spaces for text in MESSAGES])
+    return fmean(
+        [bool((await s.context(text, blocks=False)).hits) for s in spaces for text in MESSAGES]
+    )
 
 
 def run_peer(command, histories):

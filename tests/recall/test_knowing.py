@@ -65,6 +65,21 @@ async def test_an_ordinary_request_is_told_what_a_friend_would_bear_in_mind(life
     assert all(word in everything for word in ("Wanjiru", "Oulu", "Biro", "33"))
 
 
+async def test_plain_claims_with_nothing_around_them_are_the_users_own(owner):
+    claims = [
+        "I have a cat called Pixel.",
+        "I'm a pilot.",
+        "My name is Raven.",
+        "I am 34 years old.",
+    ]
+    for number, claim in enumerate(claims):
+        await say(owner, f"01-01 t{number}", claim)
+
+    profile = await known(owner)
+
+    assert [claim for claim in claims if claim not in profile] == []
+
+
 async def test_the_standing_profile_is_short_and_the_same_for_every_request(life):
     first = await life.context("What is the boiling point of nitrogen?", **ASK)
     other = await life.context("Suggest a dinner", now="2027-01-01T00:00:00Z")

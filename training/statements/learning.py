@@ -29,6 +29,7 @@ VECTOR_SCALE = 12.0
 # A false claim inside a role-play or a quotation reads like a true one. If it counted in full, the
 # network would take any plain "I have a cat" for fiction.
 CONTINUED = 0.12
+PLAIN_BYTES = 45
 LOSSES = {"kinds": 1.0, "topics": 0.7, "change": 0.7, "wanted": 0.5, "purposes": 1.0, "match": 0.3}
 
 
@@ -199,7 +200,11 @@ def fit_network(examples):
     others = np.setdiff1d(np.arange(len(examples.vectors)), examples.pairs)
     # Each purpose has few examples, so they are drawn more often.
     purposeful = np.flatnonzero(network.split(examples.targets).purposes.any(axis=1))
-    others = np.concatenate([others, *[purposeful] * 3])
+    # So is a statement that is a whole message, which is what a new user tries first.
+    stated = network.split(examples.targets).kinds[others, Kind.STATEMENT] > 0
+    whole = (examples.vectors[others] * examples.messages[others]).sum(axis=1) > 0.999
+    short = np.diff(examples.grams.indptr)[others] < 3 * PLAIN_BYTES
+    others = np.concatenate([others, *[purposeful] * 3, *[others[stated & whole & short]] * 4])
 
     def gradients():
         pairs = examples.pairs[chance.integers(len(examples.pairs), size=PAIRS)]

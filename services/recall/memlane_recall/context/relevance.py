@@ -20,7 +20,7 @@ from memlane_recall.ranking.speakers import named_speakers
 _COSINE, _MATCH, _TOPIC, _LEAST_TOPIC = 10.0, 0.7, 1.8, 0.01
 _OWN_WORDS, _TURN_WORDS, _PERIOD, _OTHER_SPEAKER = 2.0, 1.0, 3.0, 4.0
 _CERTAINTY, _IMPORTANCE, _CHANGE, _BULK = 1.0, 1.0, 0.5, 2.5
-_BASE, _IMPERSONAL = 6.2, 14.0
+_BASE, _IMPERSONAL = 6.5, 14.0
 # Where the request clearly calls for a topic, mere likeness counts for this much less.
 _TOPIC_OVER_COSINE = 0.5
 _FROM_NEIGHBOUR = 0.35
