@@ -1,6 +1,5 @@
 """Reads stored texts for statements, and requests for what they call for."""
 
-import re
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -32,8 +31,6 @@ _DOUBTFUL_SHARE = 0.2
 _WORTH_DOUBTING = 0.1
 _QUOTED_ODDS = 8
 _ANNOUNCING = [Kind.OPENS_QUOTE, Kind.OPENS_PLAY, Kind.OPENS_SUPPOSE, Kind.BORROWED]
-_LIKELY_CLAUSE = 0.005
-_CLAUSE_END = re.compile(r"[,;:\uff0c\u3001]| [-\u2013\u2014] | and ")
 
 
 class Request(NamedTuple):
@@ -49,18 +46,6 @@ def pooled(read: QueryVectors, spans: list[Span]) -> Floats:
     starts, ends = np.array(spans).T
     inside = (starts[:, None] <= read.starts) & (read.starts < ends[:, None])
     return unit(inside.astype(np.float32) @ read.tokens)
-
-
-def clause_about(sentence: str, topic: int) -> str | None:
-    """Choose the clause that is about a topic, going by spelling alone. There may be none."""
-    clauses = [each.strip() for each in _CLAUSE_END.split(sentence) if len(each.split()) > 1]
-    if len(_CLAUSE_END.split(sentence)) == 1 or not clauses:
-        return sentence
-    fitted = weights.load()
-    none = np.zeros((len(clauses), _vector_size(fitted)), np.float32)
-    found = network.run(fitted, network.spelling(fitted, clauses), none, none)
-    chances = network.sigmoid(found.topics[:, topic])
-    return clauses[int(chances.argmax())] if chances.max() > _LIKELY_CLAUSE else None
 
 
 def _vector_size(fitted: network.Weights) -> int:

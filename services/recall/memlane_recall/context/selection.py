@@ -97,9 +97,12 @@ def _wanted(known: Knowledge, needs: Needs, told: Told, most: int) -> Iterator[W
         numbers = by_importance(known.statements, known.own)
         yield from ((n, "The request asks about the user as a whole.", 1) for n in numbers)
     else:
+        passed = upcoming.passed(known) if ahead else set()
         aside = needs.wants(Purpose.ADVICE) or (ahead and not needs.calls_for())
         for number, points, why in rank_statements(known, needs, most):
-            if points > _POINTS_ASIDE * aside:
+            if number in passed:
+                told.leave_out(number, "It is a plan that has passed.")
+            elif points > _POINTS_ASIDE * aside:
                 yield number, why, points / (points + 5)
             elif known.question.explain and not told.has(number):
                 told.leave_out(number, "It bears too little on the request.")

@@ -3,11 +3,12 @@
 It does not depend on the request's words or on the time, so that a prompt cache keeps matching.
 """
 
+import re
+
 import numpy as np
 
 from memlane import marker
 from memlane_core.statements.labels import TOPIC
-from memlane_core.statements.reader import clause_about
 from memlane_core.text.quoting import for_prompt
 from memlane_recall.context.budget import Budget, Section
 from memlane_recall.context.knowledge import Knowledge
@@ -25,6 +26,14 @@ _ALWAYS = (
     ("answers.avoid", 2, "What the user asked not to hear of is always given."),
     ("food.diet", 1, "The user's diet is always given."),
 )
+_INTRODUCTIONS = [
+    re.compile(rf"{opening}(?=[,;.!]| and |$)", re.IGNORECASE)
+    for opening in (
+        r"\b(?:my name(?: is|.s)|call me)(?: (?!and\b)[^\W\d][\w'-]*){1,3}",
+        r"\b(?:i.?m|i am)(?: (?!(?:an?|and|from|in)\b)[^\W\d][\w'-]*){1,2}",
+        r"^[^\W\d][\w'-]* [^\W\d][\w'-]*(?=, \d)",
+    )
+]
 _OTHER_PEOPLE = ("friends.people", "family.relatives", "work.people", "pets.animals")
 _MOST_HEEDED = 5
 _MINOR = 0.7
@@ -77,6 +86,14 @@ def _is_minor(known: Knowledge, number: int) -> bool:
     return bool(rows) and all(importance.get(row, 1) < _MINOR for row in rows)
 
 
+def _introduction(statement: str) -> str:
+    """Cut a statement down to the clause that gives the name, or else keep all of it."""
+    for pattern in _INTRODUCTIONS:
+        if (clause := pattern.search(statement)) and clause[0] != statement.rstrip(".!"):
+            return clause[0]
+    return statement
+
+
 def _add_essentials(known: Knowledge, told: Told) -> None:
     """Take the best statement of each topic, and then each topic's next best."""
     statements, chosen = known.statements, []
@@ -88,10 +105,10 @@ def _add_essentials(known: Knowledge, told: Told) -> None:
     for _, number, topic, why in sorted(chosen, key=lambda each: each[0]):
         text = statements.text(number)
         # A name often comes with an age, a town and a job, which do not last as it does.
-        part = clause_about(text, TOPIC[topic]) if topic == _NAME else text
+        part = _introduction(text) if topic == _NAME else text
         if part == text or number >= statements.said:
             told.add(number, why)
-        elif part:
+        else:
             told.add_part(number, part, why)
 
 

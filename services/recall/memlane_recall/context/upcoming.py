@@ -78,6 +78,12 @@ def plans(known: Knowledge) -> list[int]:
     return [number for *_, number in sorted(found)]
 
 
+def passed(known: Knowledge) -> set[int]:
+    """Return the statements that surely told of a plan, and of none that still lies ahead."""
+    planned = known.statements.about("plans.event") > _SURELY_PLANNED
+    return set(np.flatnonzero(planned).tolist()) - set(plans(known))
+
+
 def reminders(known: Knowledge) -> Iterator[str]:
     jobs, question = known.space.state.jobs, known.question
     due = [
