@@ -6,10 +6,9 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import Literal, NamedTuple, get_args
 
-import numpy as np
-
 from memlane_core.base.arrays import Floats
 from memlane_core.statements import tagger
+from memlane_core.statements.network import softmax
 from memlane_core.text.sentences import Span, sentence_spans, without_code
 
 Relation = Literal[
@@ -61,11 +60,6 @@ class Person(NamedTuple):
     relation_confidence: float
 
 
-def _softmax(logits: Floats) -> Floats:
-    raised = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return np.asarray(raised / raised.sum(axis=1, keepdims=True))
-
-
 def _parts_to_read(text: str) -> list[Span]:
     """Return the whole text, or a long one's two ends. No name is cut in half."""
     if len(text) <= 2 * _END_CHARACTERS:
@@ -97,7 +91,7 @@ def people_in(text: str) -> list[Person]:
     """Return each mention of a named person or pet in the speaker's life, in order."""
     found: list[Person] = []
     for tokens, logits in _tagged(text):
-        chances = _softmax(logits[:, NAME_COLUMNS])
+        chances = softmax(logits[:, NAME_COLUMNS])
         named, last = (1 - chances[:, NO_NAME]).tolist(), -1
         for row, token in enumerate(tokens):
             word, (start, end) = token[0], token.span()
@@ -153,7 +147,7 @@ def avoided_words(request: str, earlier: Sequence[str], least: float = _FAINT) -
     """
     subjects, pronoun = list[tuple[float, str]](), 0.0
     for tokens, logits in _tagged(request):
-        chances = _softmax(logits[:, MARK_COLUMNS])
+        chances = softmax(logits[:, MARK_COLUMNS])
         subjects += zip(chances[:, Mark.SUBJECT].tolist(), (t[0] for t in tokens), strict=True)
         pronoun = max(pronoun, float(chances[:, Mark.PRONOUN].max()))
     best = max([least, *(chance for chance, word in subjects if not is_common(word))])

@@ -8,6 +8,18 @@ from memlane_core.base.arrays import Ints, Mask
 from memlane_core.base.hashing import canonical_text
 
 
+def with_assistant(thread: Ints, by_assistant: Mask) -> Mask:
+    """For each turn, tell whether an assistant speaks in its thread."""
+    return np.isin(thread, thread[by_assistant])
+
+
+def with_several(thread: Ints, speaker: Ints, among: Mask) -> Mask:
+    """For each turn, tell whether the turns `among` give its thread more than one speaker."""
+    someone = np.zeros(int(thread.max(initial=0)) + 1, speaker.dtype)
+    someone[thread[among]] = speaker[among]
+    return np.isin(thread, thread[among & (speaker != someone[thread])])
+
+
 def owners(
     names: Sequence[str | None],
     speaker: Ints,
@@ -27,12 +39,7 @@ def owners(
         return np.array([name is None or canonical_text(name) == wanted for name in names], bool)
     named = by_user & ~found[speaker]
     if np.count_nonzero(np.bincount(speaker[named])) > 1:
-        size = int(thread.max()) + 1
-        answered = np.bincount(thread[by_assistant], minlength=size) > 0
-        someone = np.zeros(size, speaker.dtype)
-        someone[thread[named]] = speaker[named]
-        shared = np.bincount(thread[named & (speaker != someone[thread])], minlength=size) > 0
-        named &= (answered & ~shared)[thread]
+        named &= with_assistant(thread, by_assistant) & ~with_several(thread, speaker, named)
     if named.any():
         found[np.bincount(speaker[named]).argmax()] = True
     return found

@@ -48,12 +48,8 @@ def _owners(turns: TurnIndex, owner_name: str) -> Mask:
 def _between_people(turns: TurnIndex) -> Mask:
     """The turns of the threads in which several people speak, and no assistant does."""
     thread, speaker = turns.thread.codes.values, turns.speaker.codes.values
-    size, by_user = len(turns.thread.names), turns.role.equals("user")
-    someone = np.zeros(size, speaker.dtype)
-    someone[thread[by_user]] = speaker[by_user]
-    several = np.bincount(thread[by_user & (speaker != someone[thread])], minlength=size) > 0
-    answered = np.bincount(thread[turns.role.equals("assistant")], minlength=size) > 0
-    return np.asarray((several & ~answered)[thread])
+    several = speakers.with_several(thread, speaker, turns.role.equals("user"))
+    return several & ~speakers.with_assistant(thread, turns.role.equals("assistant"))
 
 
 class Statements:
