@@ -1,5 +1,6 @@
 """Sample files, and a look at what an import put into the log."""
 
+import dataclasses
 import json
 from pathlib import Path
 
@@ -25,8 +26,10 @@ def line(text, thread="t", **fields):
 
 
 async def records(memlane):
+    """The space's events. How far screening has come depends on timing, so that is left out."""
     log = await Log.open(memlane.connection)
-    return [decode(stored) async for stored in log.read(memlane.space) if not is_notice(stored)]
+    stored = [message async for message in log.read(memlane.space) if not is_notice(message)]
+    return [dataclasses.replace(decode(message), screened=False) for message in stored]
 
 
 async def published(memlane):
