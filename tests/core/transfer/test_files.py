@@ -6,9 +6,9 @@ import json
 import zipfile
 
 import pytest
-import zstandard
 
 from memlane import InvalidRequest, Memlane, TooLarge, Unavailable, marker
+from memlane_core.base.compression import zstd
 from memlane_core.transfer.importing.run import import_path
 from tests.support.transfer import SAMPLES, line, published, reasons, records, said, write_lines
 
@@ -34,7 +34,7 @@ SAVED_AS = {
     "an array": json.dumps(LINES, indent=2).encode(),
     "indented": "\n".join(json.dumps(each, indent=2) for each in LINES).encode(),
     "gzip": gzip.compress(PLAIN.encode()),
-    "zstandard": zstandard.compress(PLAIN.encode()),
+    "zstandard": zstd.compress(PLAIN.encode()),
     "a zip of zips": zipped({"part.zip": zipped({"../../a": "x", "a": PLAIN}), "__MACOSX/a": "x"}),
 }
 
@@ -152,7 +152,7 @@ async def test_bombs_are_refused_before_anything_is_written(owner, tmp_path):
     blank, nested = b" " * (80 << 20), PLAIN
     for _ in range(4):
         nested = zipped({"inner.zip": nested})
-    bombs = [zipped({"a": PLAIN, "b": blank}), zstandard.compress(blank), nested]
+    bombs = [zipped({"a": PLAIN, "b": blank}), zstd.compress(blank), nested]
 
     for bomb in bombs:
         (tmp_path / "bomb").write_bytes(bomb)

@@ -6,9 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import zstandard
-
 from memlane import Memlane, Unavailable
+from memlane_core.base.compression import zstd
 from memlane_core.domain.screening import screen
 from memlane_core.log.records import Record, change_types, decode
 from memlane_core.log.stream import Log, is_notice
@@ -31,7 +30,8 @@ def _opened(path: Path, held: ExitStack) -> Any:
     if path.suffix == ".gz":
         return held.enter_context(gzip.GzipFile(fileobj=file, mode="wb", compresslevel=6))
     if path.suffix == ".zst":
-        return held.enter_context(zstandard.ZstdCompressor(write_checksum=True).stream_writer(file))
+        checked: dict[int, int] = {zstd.CompressionParameter.checksum_flag: True}
+        return held.enter_context(zstd.ZstdFile(file, "wb", options=checked))
     return file
 
 

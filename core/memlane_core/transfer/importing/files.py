@@ -19,9 +19,9 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any, cast
 
 import charset_normalizer
-import zstandard
 
 from memlane.errors import InvalidRequest, TooLarge
+from memlane_core.base.compression import zstd
 from memlane_core.capture.transcripts import opencode
 from memlane_core.transfer.importing.cut_zips import salvage
 
@@ -32,13 +32,13 @@ ARCHIVE_DEPTH = 3
 VAULT_SETTINGS = ".obsidian"
 WHOLE_FILE_BYTES = 512 << 20
 _HEAD_CHARACTERS = 16_000
-DAMAGE = (OSError, EOFError, UnicodeError, zipfile.BadZipFile, zlib.error, zstandard.ZstdError)
+DAMAGE = (OSError, EOFError, UnicodeError, zipfile.BadZipFile, zlib.error, zstd.ZstdError)
 
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800
 _COMPRESSED: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b\x08": lambda packed: gzip.GzipFile(fileobj=packed),
-    b"\x28\xb5\x2f": partial(zstandard.ZstdDecompressor().stream_reader, read_across_frames=True),
+    b"\x28\xb5\x2f": zstd.ZstdFile,
 }
 _DOCUMENTS = (".docx", ".xlsx", ".pptx", ".odt", ".ods", ".odp", ".epub", ".jar", ".whl")
 _NOT_CONTENT = ("__MACOSX", "node_modules", "tool-results")
