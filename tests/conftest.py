@@ -1,14 +1,22 @@
+import gc
 import os
 import sys
 import uuid
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 from tests.support.model_server import ModelServer
 from tests.support.stack import CORE, Stack
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=100,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.register_profile("fast", settings.get_profile("seeded"), max_examples=20)
 settings.load_profile("seeded")
 
@@ -20,6 +28,18 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     if config.getoption("fast"):
         settings.load_profile("fast")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Keep the garbage collector from walking the imported libraries, which takes seconds."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.set_threshold(20_000, 20, 50)
+        gc.enable()
 
 
 def pytest_collection_finish(session):

@@ -1,10 +1,12 @@
 """Tools and approved actions, against a scripted model."""
 
 import asyncio
+from contextlib import suppress
 from datetime import timedelta
 
 import pytest
 
+from memlane import InvalidRequest
 from memlane.errors import Conflict
 from memlane_core.base import times
 from memlane_schemas.proposals import Action
@@ -56,10 +58,14 @@ async def test_a_denied_action_never_runs(owner, model, tally):
 
 
 async def test_an_action_expires(owner, model, tally):
-    soon = times.now() + timedelta(seconds=2)
-    arguments = {"command": f"touch {tally}"}
-    action = Action(tool="run_shell", arguments=arguments, thread="t", expires_at=soon)
-    action_id = (await owner.propose_action(action)).id
+    async def proposed_in_time():
+        soon = times.now() + timedelta(seconds=2)
+        arguments = {"command": f"touch {tally}"}
+        action = Action(tool="run_shell", arguments=arguments, thread="t", expires_at=soon)
+        with suppress(InvalidRequest):  # A busy worker saw it only after it had expired.
+            return (await owner.propose_action(action)).id
+
+    action_id = await eventually(proposed_in_time)
 
     await said(owner, "t", "It expired")
 

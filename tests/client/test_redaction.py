@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from memlane.redaction import REDACTED, redact, redact_within
 from tests.support.credentials import case_of, cases
+from tests.support.effort import scaled
 from tests.support.turns import turns
 
 
@@ -72,7 +73,7 @@ def test_hashes_code_and_talk_about_credentials_stay(text):
 
 
 @pytest.mark.parametrize("name", ["secrets", "lookalikes"])
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(scaled(5)))
 def test_every_case_that_the_rules_were_tuned_on_is_right(name, seed):
     assert [case.text for case in cases(name, seed) if not case.is_handled()] == []
 
@@ -131,7 +132,7 @@ PIECES = [
 ]
 
 
-@settings(max_examples=600)
+@settings(max_examples=scaled(600))
 @given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
 def test_redacting_again_changes_nothing(text):
     assert redact(redact(text)) == redact(text)
@@ -141,7 +142,7 @@ def test_redacting_again_changes_nothing(text):
     "piece", ["sk-", "eyJ-", "://a:", "password=", "cookie:", "curl ", BEGIN, "a", "a1_"]
 )
 def test_a_megabyte_of_near_misses_finishes(piece):
-    text = "token=" + piece * (2**20 // len(piece))
+    text = "token=" + piece * (scaled(2**20) // len(piece))
     assert redact(f"{text} {KEY}").endswith(" " + REDACTED)
 
 

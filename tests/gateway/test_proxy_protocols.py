@@ -2,7 +2,6 @@
 
 import json
 
-import anthropic
 import openai
 import pytest
 
@@ -44,6 +43,8 @@ async def model(server, owner):
 
 @pytest.fixture
 async def claude(stack, owner, space):
+    import anthropic  # This takes seconds, which every run of other tests would pay.
+
     key, url = await new_key(owner, "agent", space), stack.home.access().http_url
     async with anthropic.AsyncAnthropic(base_url=url, api_key=key, max_retries=0) as client:
         yield client
@@ -200,9 +201,11 @@ async def test_a_provider_of_responses_gets_the_request_in_its_own_form(gpt, mod
 
 @streamed
 async def test_an_error_keeps_its_status_and_records_nothing(claude, gpt, model, owner, stream):
+    from anthropic import RateLimitError
+
     model.answer = lambda _: Say("Slow down.", status=429)
 
-    with pytest.raises(anthropic.RateLimitError, match="Slow down"):
+    with pytest.raises(RateLimitError, match="Slow down"):
         await message(claude, stream, messages=[user("Hello.")])
     with pytest.raises(openai.RateLimitError, match="Slow down"):
         await response(gpt, stream, input="Hello.")

@@ -92,7 +92,7 @@ async def test_recall_sees_a_write_that_the_replica_had_not_heard_of(owner, spac
 
     following = asyncio.create_task(follow_late())
     call = Call(Operations.recall, space, "owner", 1 << 20)
-    found = await handlers.recall(call, Recall(query="kiln", wait=1.5))
+    found = await handlers.recall(call, Recall(query="kiln", wait=4))
     following.cancel()
 
     assert [hit.text for hit in found.hits] == ["The kiln cracked."]

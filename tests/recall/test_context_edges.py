@@ -22,6 +22,7 @@ from memlane_schemas.jobs import JobAdded
 from memlane_schemas.memories import Memory, MemoryAsserted
 from memlane_schemas.profile import GetProfile, Profile, StatementHidden, ThreadMarked
 from memlane_schemas.recall import GetContext
+from tests.support.effort import scaled
 from tests.support.turns import event
 
 NOW = "2026-10-15T12:00:00Z"
@@ -243,7 +244,7 @@ def random_life(models, rng):
     return life
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(scaled(40)))
 def test_any_request_keeps_to_its_budget_and_to_what_it_may_be_told(models, seed):
     rng = random.Random(seed)
     life = random_life(models, rng)
@@ -267,7 +268,7 @@ def test_any_request_keeps_to_its_budget_and_to_what_it_may_be_told(models, seed
             assert "Quetzal" not in each.text and "Xanthe" not in each.text
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(scaled(8)))
 def test_the_order_in_which_vectors_arrive_changes_nothing(models, seed):
     first, second = (random_life(models, random.Random(seed)) for _ in range(2))
     first.embed()

@@ -20,6 +20,7 @@ from memlane_recall.ranking import scorer
 from memlane_recall.ranking.query import prepare_question
 from memlane_recall.search.recall import search
 from memlane_schemas.recall import Recall
+from tests.support.effort import scaled
 from tests.support.histories import history
 from tests.support.turns import event
 
@@ -92,7 +93,7 @@ def test_a_query_is_cut_into_the_terms_that_a_turn_is_stored_with(text):
     assert [term & ~FLAGS for term in stored_terms(text)] == terms(text)
 
 
-@settings(max_examples=60)
+@settings(max_examples=scaled(60))
 @given(st.lists(TEXT, min_size=1, max_size=4), TEXT.filter(str.strip), st.booleans())
 def test_any_text_gives_finite_scores_in_order(texts, query, embedded):
     space = SpaceIndex("s")

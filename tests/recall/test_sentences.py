@@ -11,6 +11,7 @@ from memlane_core.index.sentence_rows import SENTENCE, Sentences
 from memlane_core.index.vectors import Embedded
 from memlane_core.log.records import Stored
 from memlane_recall.index.space import SpaceIndex
+from tests.support.effort import scaled
 from tests.support.turns import event
 
 
@@ -40,7 +41,7 @@ def verdicts(space):
     ]
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(scaled(4)))
 def test_a_space_that_grew_in_steps_judges_as_one_loaded_at_once(seed):
     chance = random.Random(seed)
     turns = []

@@ -122,6 +122,7 @@ async def test_an_erasure_that_a_crash_cuts_short_is_finished(stack, owner):
     await owner.remember(planted, sources=[{"thread": "t", "id": "0"}])
     log, [ingest] = await Log.open(owner.connection), stack.processes("ingest")
     first = await log.find(subjects.turns(owner.space), after=0)
+    assert holding(stack.home.log, planted)
 
     erasing = asyncio.create_task(owner.erase(thread="t"))
     async with asyncio.timeout(60):
@@ -129,7 +130,6 @@ async def test_an_erasure_that_a_crash_cuts_short_is_finished(stack, owner):
             pass
     ingest.kill()
     erasing.cancel()
-    assert holding(stack.home.path, planted)
 
     await eventually(lambda: log.last(subjects.erased(owner.space)))
     await once_it_works(stack.settled)

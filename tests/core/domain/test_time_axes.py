@@ -13,6 +13,7 @@ from memlane import Conflict, InvalidRequest, NotFound
 from memlane_core.base.times import NEVER, micros
 from memlane_core.domain.state.views import memory_view
 from memlane_recall.index.memories import MemoryIndex
+from tests.support.effort import scaled
 from tests.support.story import START, Story
 
 DAY = timedelta(days=1)
@@ -154,7 +155,7 @@ def by_the_columns(views, day):
     }
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(scaled(60)))
 def test_the_fold_recall_and_the_tables_agree_with_the_reference(seed):
     story, chance, reference = Story(), random.Random(seed), Reference()
     state, past, rows = story.state, {}, {}
@@ -184,7 +185,7 @@ def test_the_fold_recall_and_the_tables_agree_with_the_reference(seed):
         assert {e.memory.id: memory_view(other, e) for e in other.memories.in_order} == rows
 
 
-@pytest.mark.parametrize("seed", [*range(60), 132])
+@pytest.mark.parametrize("seed", [*range(scaled(60)), 132])
 def test_retracting_the_latest_memory_undoes_it_and_restoring_it_redoes_it(seed):
     story, chance, reference = Story(), random.Random(seed), Reference()
     for _ in range(25):
@@ -204,7 +205,7 @@ def test_retracting_the_latest_memory_undoes_it_and_restoring_it_redoes_it(seed)
             assert [story.holding(day) for day in ASKED] == after
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(scaled(60)))
 def test_repeats_merges_and_late_approvals_never_give_a_key_two_values(seed):
     story, chance, rows = Story(), random.Random(seed), {}
     state = story.state

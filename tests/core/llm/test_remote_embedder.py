@@ -1,6 +1,6 @@
 """A remote embedder's limits, on a stand-in that refuses what real servers refuse."""
 
-import time
+import threading
 
 import numpy as np
 import pytest
@@ -70,11 +70,13 @@ def test_a_long_job_waits_out_a_rate_limit_and_sends_nothing_twice(model, embedd
 
 def test_a_query_does_not_wait_for_a_cold_model_nor_hang_up_on_it(model, embedder, monkeypatch):
     embedder.query("warm")
-    monkeypatch.setattr(remote, "_QUERY_SECONDS", 0.1)
-    model.refuses = lambda texts: time.sleep(1)
+    monkeypatch.setattr(remote, "_QUERY_SECONDS", 0.5)
+    loaded = threading.Event()
+    model.refuses = lambda texts: not loaded.wait(60) and Say("It never loaded.", status=500)
 
     with pytest.raises(Unavailable, match="did not answer"):
         embedder.query("bees")
+    loaded.set()
     embedder._queries.shutdown()
 
     assert (len(model.requests), model.hung_up) == (2, 0)

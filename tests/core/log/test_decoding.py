@@ -10,6 +10,7 @@ from memlane_core.domain.state import State
 from memlane_core.domain.turns import TurnVersions, to_table
 from memlane_core.log.records import Stored, decode
 from memlane_schemas.events import ACCEPTED
+from tests.support.effort import scaled
 from tests.support.turns import event, turns
 
 VALID = event("t", turns("Hi.", "Bye.", at="2026-03-01T09:00:00+01:00", speaker="Ada"), title="T")
@@ -58,7 +59,7 @@ def fold(data, lane="turns", form=""):
     return record
 
 
-@settings(max_examples=600)
+@settings(max_examples=scaled(600))
 @given(altered() | torn())
 def test_a_damaged_event_is_folded_or_set_aside(data):
     fold(data)
