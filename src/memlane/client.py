@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Self
 from pydantic import ValidationError
 from pydantic_core import to_json
 
-from memlane import marker, publishing, spaces
+from memlane import marker, publishing, repeats, spaces
 from memlane import messages as chat
 from memlane.errors import Forbidden, InvalidRequest, NotFound, Unavailable
 from memlane.home import Home
@@ -36,7 +36,7 @@ from memlane_schemas.models import TryModel
 from memlane_schemas.operation import Operation, Reply
 from memlane_schemas.operations import Operations
 from memlane_schemas.spaces import Spaces
-from memlane_schemas.turns import LoggedTurn, Turn, Turns, TurnView
+from memlane_schemas.turns import LoggedTurn, Turn, Turns
 
 if TYPE_CHECKING:
     from nats.aio.client import Client
@@ -48,7 +48,7 @@ _PACKED_BYTES = 800_000
 # A worker that dies or stalls loses its requests. Asking again may reach another replica.
 _EARLY_TRIES = (5.0, 5.0, 5.0)
 _LAST_TRY = 20.0
-# `add` looks among this many of a thread's latest turns for words that are said again.
+# `add` compares its messages with this many of the thread's latest turns.
 _RECENT_TURNS = 100
 _RECENT_SECONDS = 3
 # These fields refer to things, so they are not redacted.
@@ -195,7 +195,7 @@ class Memlane(Operations):
     ) -> int:
         """Record OpenAI-style messages, or a string as the user's. Returns the last position.
 
-        Send the whole history or only what is new: a message that is known changes nothing.
+        Send the whole history or only what is new: sending it again doubles nothing.
         """
         about = {"thread": thread, "metadata": metadata, "tags": tags, "project": project}
         try:
@@ -203,20 +203,27 @@ class Memlane(Operations):
             turns = chat.to_turns(asked)
         except ValidationError as error:
             raise InvalidRequest(explain(error)) from None
-        if exchange := chat.single_exchange(asked, turns):
-            ids = chat.said_again(exchange, await self._recent_turns(asked.thread))
+        if not any(message.id or message.at for message in asked.messages):
+            ids = await self._ids_for_repeats(asked.thread, turns)
             turns = [turn.model_copy(update={"id": ids.get(turn.id, turn.id)}) for turn in turns]
         return await self.record(asked.thread, turns, project=asked.project, title=asked.title)
 
-    async def _recent_turns(self, thread: str) -> tuple[TurnView, ...]:
+    async def _ids_for_repeats(self, thread: str, turns: list[Turn]) -> dict[str, str]:
         """Recording must work while recall is down or busy, so this returns nothing then."""
         impatient = self.using()
         impatient.worker_timeout = 0
-        try:
+
+        async def look_up(turn_id: str) -> bool:
+            with suppress(NotFound):
+                return bool(await impatient.read_thread(thread, around=turn_id, limit=1))
+            return False
+
+        with suppress(NotFound, Unavailable, TimeoutError):
             async with asyncio.timeout(_RECENT_SECONDS):
-                return (await impatient.read_thread(thread, latest=True, limit=_RECENT_TURNS)).turns
-        except (NotFound, Unavailable, TimeoutError):
-            return ()
+                latest = await impatient.read_thread(thread, latest=True, limit=_RECENT_TURNS)
+                spoken = [turn for turn in turns if turn.role in repeats.SPOKEN]
+                return await repeats.new_ids(spoken, latest, look_up)
+        return {}
 
     async def record(
         self,

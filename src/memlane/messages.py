@@ -1,7 +1,7 @@
 """Converts OpenAI-style chat messages to turns, with ids made from their words."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from hashlib import blake2b
 from typing import Annotated, Any, Literal
 
@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, Field, model_validator
 from memlane import marker
 from memlane.redaction import redact
 from memlane_schemas.base import Name, Request, Time
-from memlane_schemas.turns import Turn, TurnRole, TurnView
+from memlane_schemas.turns import Turn, TurnRole
 from memlane_schemas.validation.metadata import ABOUT_METADATA, Metadata, Tags
 
 DEFAULT_THREAD = "messages"
@@ -100,30 +100,3 @@ def to_turns(asked: AddMessages) -> list[Turn]:
         )
         turns.append(turn)
     return turns
-
-
-def single_exchange(asked: AddMessages, turns: Sequence[Turn]) -> list[Turn]:
-    """Return the question and the answer, if that is all that was given and no ids came with it."""
-    spoken = [turn for turn in turns if turn.role in ("user", "assistant")]
-    has_ids = any(message.id for message in asked.messages)
-    return spoken if [turn.role for turn in spoken] == ["user", "assistant"] and not has_ids else []
-
-
-def said_again(exchange: Sequence[Turn], stored: Iterable[TurnView]) -> dict[str, str]:
-    """Return a new id for the half of a new exchange that repeats earlier words, such as "yes".
-
-    `stored` are the thread's latest turns. A program that sends one exchange at
-    a time gives no history in which a repeat could be counted.
-    """
-    counts: dict[str, int] = {}
-    last_question = None
-    for turn in stored:
-        stem, _, number = turn.id.rpartition("-")
-        counts[stem] = max(counts.get(stem, 0), int(number) if number.isdecimal() else 0)
-        last_question = stem if turn.role == "user" else last_question
-    question, answer = (turn.id.rpartition("-")[0] for turn in exchange)
-    # If both are known it is a retry. If the question is the latest, this is its answer.
-    if (question in counts) == (answer in counts) or question == last_question:
-        return {}
-    stem = question if question in counts else answer
-    return {f"{stem}-1": f"{stem}-{counts[stem] + 1}"}

@@ -31,11 +31,14 @@ def home(tmp_path, monkeypatch):
     return Home.from_environment()
 
 
-def test_a_healthy_stack_passes_and_each_fault_is_named(own_stack, model):
+async def test_a_healthy_stack_passes_and_each_fault_is_named(own_stack, model):
     stack = own_stack(only=None, model="openai/scripted", model_api_base=model.url)
     stack.set(model_api_key="key")
     model.answer = lambda _: Say('{"sum": 5}')
     stack.up(assistant=0)
+    async with await stack.connect() as memlane:
+        await memlane.connection.request("memlane.log.default.turns", b"not an event")
+    assert (await stack.settled()).set_aside == 1
     assert not _failures(stack)
 
     model.answer = lambda _: Say("Incorrect API key provided.", status=401)

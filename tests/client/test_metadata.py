@@ -3,10 +3,14 @@
 import json
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from memlane import InvalidRequest
 from memlane_core.log.records import Stored, decode
 from memlane_schemas import limits, subjects
+from memlane_schemas.turns import Turn
+from memlane_schemas.validation.metadata import LEFT_OUT, usable_pairs
 from tests.support.turns import event, turns
 
 PAIRS = {"ticket": 7, "plan": "pro", "urgent": True, "score": 0.5, "zip": "01234"}
@@ -58,14 +62,22 @@ def test_a_published_turn_is_not_lost_for_its_metadata():
 
     [turn] = decode(Stored(1, "s", "turns", "", 10**9, published)).event.data.turns
 
-    assert (turn.metadata, turn.tags) == ({"a": '{"b":1}', "c": 2}, ("one",))
+    assert (turn.metadata, turn.tags) == ({"a": '{"b":1}', "c": 2, LEFT_OUT: "big"}, ("one",))
+
+
+@given(st.dictionaries(st.text(max_size=300), st.integers(0, 3000).map("é".__mul__)))
+def test_metadata_is_kept_whole_or_says_that_it_was_cut(pairs):
+    kept = usable_pairs(pairs)
+
+    assert kept == pairs or LEFT_OUT in kept
+    assert Turn(id="1", role="user", text="Hi.", metadata=kept).metadata == usable_pairs(kept)
 
 
 async def test_credentials_in_metadata_and_tags_are_redacted(owner, space):
-    given = {"id": KEY, "password": "hunter2!x", "kept": "yes"}
-    published = event("t", turns("A kettle.", metadata=given, tags=[KEY]))
+    sent = {"id": KEY, "password": "hunter2!x", "kept": "yes"}
+    published = event("t", turns("A kettle.", metadata=sent, tags=[KEY]))
     await owner.connection.request(subjects.turns(space), published)
-    await owner.remember("Another kettle.", metadata=given, tags=[KEY])
+    await owner.remember("Another kettle.", metadata=sent, tags=[KEY])
 
     hits = (await owner.recall("kettle")).hits
 

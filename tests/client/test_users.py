@@ -193,3 +193,35 @@ async def test_a_sync_client_works_in_threads_a_fork_and_a_running_loop(ada):
     child.join(60)
 
     assert sorted(said(ada)) == [*"abcde"]
+
+
+@pytest.mark.parametrize(("size", "step"), [(1, 1), (2, 2), (4, 2), (4, 4), (99, 1)])
+def test_true_repeats_are_kept_however_the_history_is_sent(ada, size, step):
+    texts = ["Hi.", "Tea?", "yes", "Done.", "And milk.", "Sure?", "yes", "Done."]
+    texts += ["yes", "What?", "Bye.", "Done."]
+    for end in range(step, len(texts) + 1, step):
+        for _ in range(2):
+            ada.add(chat(*texts)[max(end - size, 0) : end])
+    ada.add(chat(*texts))
+    ada.add(chat(*texts[:4]))
+
+    assert said(ada) == texts
+
+
+def test_words_from_long_ago_or_with_other_metadata_are_a_new_message(ada):
+    ada.add(chat("I live in Oslo.", *map(str, range(150))))
+    ada.add("I live in Oslo.")
+    for order in (1, 2, 2):
+        ada.add("Where is it?", metadata={"order": order})
+
+    latest = ada.read_thread("messages", latest=True, limit=4).turns
+    assert [turn.text for turn in latest] == ["149", "I live in Oslo.", *["Where is it?"] * 2]
+
+
+def test_a_history_with_an_erased_or_a_regenerated_message_doubles_nothing(ada):
+    texts = ["Hi.", "Hello.", "My secret.", "Noted.", "Thanks.", "Welcome."]
+    ada.add(chat(*texts))
+    ada.erase(thread="messages", turn=ada.read_thread("messages").turns[2].id)
+    ada.add(chat(*texts[:-1], "Any time."))
+
+    assert said(ada) == ["Hi.", "Hello.", "Noted.", "Thanks.", "Welcome.", "Any time."]

@@ -99,11 +99,12 @@ async def test_regenerating_and_editing_supersede(chat, owner, headers):
     assert "To Rome?" not in str(await chat("Plan a trip.", answer="Where to?", **headers))
     await chat("Plan a trip.", "Where to?", "Oslo", answer="Cold.", **headers)
     again = await chat("Plan a trip.", "Where to?", "Oslo", answer="Chilly.", **headers)
-    assert await said(owner) == [["Plan a trip.", "Where to?", "Oslo", "Chilly."]]
+    first = [] if "X-OpenWebUI-Chat-Id" in headers else ["To Rome?"]
+    assert await said(owner) == [["Plan a trip.", *first, "Where to?", "Oslo", "Chilly."]]
     assert "Cold." not in str(again)
 
     await chat("Plan a trip.", "Where to?", "Lima", answer="Warm.", **headers)
-    assert await said(owner) == [["Plan a trip.", "Where to?", "Lima", "Warm."]]
+    assert await said(owner) == [["Plan a trip.", *first, "Where to?", "Lima", "Warm."]]
 
 
 async def test_importing_open_webuis_export_adds_only_what_the_proxy_missed(chat, owner, tmp_path):
@@ -138,7 +139,7 @@ async def test_conversations_that_open_alike_stay_apart(chat, owner):
     await chat("Hi", "Hey.", "I run.", answer="Fine.")
 
     assert await said(owner) == [
-        ["Hi", "Hey.", "I ski.", "Nice."],
+        ["Hi", "Hello.", "Hey.", "I ski.", "Nice."],
         ["I sail.", "Good."],
         ["Hi", "Hey.", "I run.", "Fine."],
     ]

@@ -30,10 +30,10 @@ def open_page(
 ) -> None:
     """Open the web page, signed in by a link that works once."""
     import json
-    import webbrowser
 
     from memlane import spaces
     from memlane.home import Home
+    from memlane_cli.browser import open_privately
     from memlane_cli.keys import with_keys
     from memlane_cli.render.output import note
     from memlane_core.config.address import http_url
@@ -43,5 +43,7 @@ def open_page(
     link = with_keys(lambda keys: keys.sign_in_link(page)) + chosen
     _check_gateway(page)
     print(json.dumps({"url": link}) if as_json else link, flush=True)
-    if not as_json and not (browser and webbrowser.open(link)):
-        note("Open this link in a browser. It works once, within ten minutes.")
+    if not as_json:
+        opened = browser and open_privately(link, Home.from_environment())
+        advice = "If no page appears, open" if opened else "Open"
+        note(f"{advice} this link in a browser. It works once, within ten minutes.")

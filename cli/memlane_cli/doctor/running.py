@@ -56,11 +56,15 @@ async def log(home: Home, memlane: Memlane) -> Check:
     if status.problems:
         advice = f"Memlane tries again by itself once the cause is gone. {_see_diagnostics(home)}"
         return failed("log", " ".join(status.problems), advice)
-    if status.set_aside:
+    if status.stopped_workers:
         advice = "`memlane status` shows them, and `memlane rebuild --retry` tries them again."
-        return failed("log", f"Events that could not be read: {status.set_aside}.", advice)
+        return failed("log", f"Events that stopped a worker: {status.stopped_workers}.", advice)
     state = f"{status.lag:,} items wait to be indexed" if status.lag else "all are indexed"
-    return passed("log", f"{status.turns:,} turns and {status.memories:,} memories; {state}.")
+    found = f"{status.turns:,} turns and {status.memories:,} memories; {state}."
+    if status.set_aside:  # The fault is their sender's, and nothing in Memlane needs repair.
+        found += f" Invalid messages from other programs: {status.set_aside}."
+        found += " `memlane status` says what is wrong with them."
+    return passed("log", found)
 
 
 async def sleep(memlane: Memlane) -> Check:

@@ -30,6 +30,7 @@ class ProjectionStatus(Model):
     hot_turns: int = Field(description="Turns that have vectors in Lance.")
     memories: int
     set_aside: int = Field(description="Events that are invalid, or that stopped a worker.")
+    stopped_workers: int = Field(default=0, description="Of those, the ones that stopped a worker.")
     latest_set_aside: tuple[SetAside, ...]
     problems: tuple[str, ...] = Field(description="What is failing now and being retried.")
     failing: bool = Field(

@@ -1,21 +1,28 @@
 """Signing in, and what another site or stored text cannot do."""
 
 import re
+import webbrowser
 from urllib.parse import urlencode
 
 from playwright.sync_api import expect
 
+from memlane_cli.browser import open_privately
 from tests.support.browser import current, press, settled
 from tests.support.turns import turns
 
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b> &amp;"
 
 
-def test_the_link_of_open_signs_in_once_and_leaves_no_token_behind(page, context, site):
+def test_the_link_of_open_signs_in_once_and_shows_its_token_nowhere(
+    page, context, site, monkeypatch
+):
     context.clear_cookies()
-    link = site.stack.json("open", "--space=web-link")["url"]
+    link, opened = site.stack.json("open", "--space=web-link")["url"], []
+    monkeypatch.setattr(webbrowser, "open", opened.append)
+    open_privately(link, site.stack.home)
+    assert "login" not in opened[0]
 
-    page.goto(link)
+    page.goto(opened[0], wait_until="commit")
     settled(page, "about")
     assert page.url == f"{site.url}/#/web-link/about"
     assert page.evaluate("document.cookie") == ""

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from memlane import marker
 from memlane.redaction import redact
+from memlane_schemas import limits
 from memlane_schemas.memories import Kind
 from memlane_schemas.turns import TurnRole
-from memlane_schemas.validation.metadata import Pairs, usable_pairs
+from memlane_schemas.validation.metadata import LEFT_OUT, Pairs, usable_pairs
 
 PASTED, DOCUMENT, FICTION = ("pasted",), ("document",), ("fiction",)
 
@@ -141,11 +142,17 @@ def well_formed(text: str) -> str:
     )
 
 
-def usable_metadata(given: object) -> Pairs:
+def usable_metadata(given: object, warn: Callable[[str], None]) -> Pairs:
     """Return what can be kept of a record's metadata, without lone surrogates."""
     if not given or not isinstance(given, dict):
         return {}
-    return usable_pairs(json.loads(well_formed(json.dumps(given, ensure_ascii=False, default=str))))
+    kept = usable_pairs(json.loads(well_formed(json.dumps(given, ensure_ascii=False, default=str))))
+    if LEFT_OUT in kept:
+        warn(
+            f"Some records have more than {limits.METADATA_BYTES:,} bytes of metadata. In each, "
+            f"the pair {LEFT_OUT} names what did not fit."
+        )
+    return kept
 
 
 def stored_form(text: str) -> str:

@@ -113,7 +113,7 @@ class NoteImporter:
                 valid_to=until,
                 revised=bool(noted.at),
                 tags=_labels((*noted.tags, SAID_BY_ANOTHER) if noted.speaker else noted.tags),
-                metadata=usable_metadata(noted.metadata),
+                metadata=usable_metadata(noted.metadata, self._report.warn),
                 aliases=_labels(noted.aliases),
                 proposed=noted.proposed,
                 may_return=not noted.dated_by_export,

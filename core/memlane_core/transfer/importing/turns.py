@@ -138,7 +138,7 @@ class TurnImporter:
                 at_inferred=said.at_inferred or not stated,
                 synthetic=said.synthetic,
                 partial=said.partial,
-                metadata=usable_metadata(said.metadata),
+                metadata=usable_metadata(said.metadata, self._report.warn),
                 tags=tuple(usable_tags(list(map(well_formed, said.tags)))),
             )
         except ValidationError as error:

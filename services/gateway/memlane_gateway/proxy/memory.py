@@ -13,7 +13,7 @@ from memlane.client import Memlane
 from memlane.errors import Forbidden, MemlaneError
 from memlane.home import Home
 from memlane_core.capture import spool
-from memlane_core.capture.exchanges import Chat, turn_id
+from memlane_core.capture.exchanges import Chat, hashed, turn_id
 from memlane_core.capture.turn_text import fitted
 from memlane_gateway.metrics import timed
 from memlane_gateway.proxy.messages import Exchange
@@ -121,9 +121,12 @@ class ProxyMemory:
         speaker = exchange.speaker and fitted(exchange.speaker)["text"][: limits.NAME_CHARACTERS]
         asked = {"role": "user", "speaker": speaker, "at": proxy_call.at.isoformat()}
         given = {"role": "assistant", "at": datetime.now(UTC).isoformat()}
+        # The same opening words may be another conversation, whose answer must not replace this.
+        is_opening = not (place.depth or proxy_call.chat.whole)
+        answer_id = turn_id(hashed(place.id, answer.text) if is_opening else place.id, "assistant")
         turns = [
             {"id": turn_id(place.id, "user")} | asked | fitted(exchange.text),
-            {"id": turn_id(place.id, "assistant")} | given | fitted(answer.text, answer.is_partial),
+            {"id": answer_id} | given | fitted(answer.text, answer.is_partial),
         ]
         event = {
             "thread": place.thread,

@@ -21,7 +21,7 @@ from memlane_gateway.proxy.messages import Exchange
 
 BUCKET = "MEMLANE_CHATS"
 _KEPT_SECONDS = 90 * 86_400
-# The same opening words are a regeneration this soon, and a new conversation later.
+# The same opening words get a further answer in one thread this soon, and a new thread later.
 _REGENERATION_SECONDS = 600
 _LATEST = 1_000
 

@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
+from memlane_core.log.records import STOPS_WORKERS
 from memlane_core.text.language import much_is_not_english
 from memlane_ingest.embedding.backlog import Backlog
-from memlane_ingest.projection.database import Database
+from memlane_ingest.projection.database import Database, literal
 from memlane_ingest.projection.failures import TRANSIENT_ERRORS
 from memlane_schemas import subjects
 from memlane_schemas.storage.projections import ProjectionStatus
@@ -24,6 +25,8 @@ _COUNTS = f"""SELECT
      WHERE {_WITHIN} AND space NOT IN (SELECT unnest($unchecked::VARCHAR[]))) AS hot_turns,
     (SELECT count(*) FROM memories WHERE {_WITHIN} AND status = 'active') AS memories,
     (SELECT count(*) FROM set_aside WHERE {_WITHIN}) AS set_aside,
+    (SELECT count(*) FROM set_aside
+     WHERE {_WITHIN} AND reason = {literal(STOPS_WORKERS)}) AS stopped_workers,
     (SELECT coalesce(list(latest ORDER BY position DESC), []) FROM (
         SELECT space, position, reason FROM set_aside WHERE {_WITHIN}
         ORDER BY position DESC LIMIT {_SHOWN}) latest) AS latest_set_aside"""
@@ -123,7 +126,7 @@ class StatusCounter:
 
 
 def total(parts: Sequence[ProjectionStatus]) -> ProjectionStatus:
-    summed = ("embedding_backlog", "spaces", "turns", "hot_turns", "memories", "set_aside")
+    summed = "embedding_backlog spaces turns hot_turns memories set_aside stopped_workers".split()
     sums = {name: sum(getattr(part, name) for part in parts) for name in summed}
     log_lag = max(part.log_lag for part in parts)
     set_aside = [event for part in parts for event in part.latest_set_aside]
