@@ -149,6 +149,8 @@ class Supervisor:
             _warn("cannot start", name=child.name, error=str(error))
             child.due = time.monotonic() + _LONGEST_BACKOFF
         self._write_list()
+        if child is [each for each in self._children if each.wanted][-1]:
+            platform.release_library_pages()  # They were loaded only for the workers.
 
     def _write_list(self) -> None:
         """A process that has not been started yet is listed with pid 0, for `up` to wait for."""

@@ -59,6 +59,8 @@ def import_shared_libraries(name: str) -> None:
         fast_imports.skip_override_checks()
         for library in _INDEX_LIBRARIES:
             import_module(library)
+        weights = import_module("memlane_core.statements.weights")
+        weights.load(weights.DEFAULT)
 
 
 def run(name: str) -> NoReturn:

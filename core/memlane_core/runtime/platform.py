@@ -4,6 +4,7 @@ Windows can import this module, so whatever it lacks is imported where it is use
 """
 
 import os
+import re
 import sys
 import time
 from contextlib import suppress
@@ -16,6 +17,9 @@ _WINDOWS = ("win32", "cygwin", "msys")
 _PR_SET_PDEATHSIG = 1
 _PR_SET_NAME = 15
 _F_FULLFSYNC = 51
+_MADV_DONTNEED = 4
+# In /proc/self/smaps: the range of a library that is read-only and was never written to.
+_LIBRARY_RANGE = r"(?m)^(\w+)-(\w+) r-.. .*\.so[.\d]*\n(?:[A-Z].*\n)*?Anonymous: +0 kB"
 # macOS refuses a higher soft limit than this, its OPEN_MAX, even when there is no hard limit.
 _OPEN_FILES = 10_240
 
@@ -106,6 +110,35 @@ def release_free_memory() -> None:
             _libc().malloc_zone_pressure_relief(None, 0)
         else:
             _libc().malloc_trim(0)
+
+
+def mapped_bytes() -> int:
+    """Return how much of its files this process has in memory, or 0 where that is not known."""
+    if SYSTEM != "linux":
+        return 0
+    with open("/proc/self/statm") as sizes:
+        return int(sizes.read().split()[2]) * os.sysconf("SC_PAGE_SIZE")
+
+
+def release_library_pages() -> None:
+    """Leave the pages of libraries to the file cache, where the system reclaims them first.
+
+    Most were needed only once, and the others come back when they are used. macOS does not count
+    such pages in a process's footprint.
+    """
+    if SYSTEM != "linux":
+        return
+    import ctypes
+
+    def ranges() -> set[tuple[str, str]]:
+        with open("/proc/self/smaps", errors="replace") as maps:
+            return set(re.findall(_LIBRARY_RANGE, maps.read()))
+
+    advise = _libc().madvise
+    advise.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
+    # While another thread loads a library, one reading may show a range that it will write to.
+    for start, end in ranges() & ranges():
+        advise(int(start, 16), int(end, 16) - int(start, 16), _MADV_DONTNEED)
 
 
 def allow_many_open_files() -> None:

@@ -32,6 +32,7 @@ from memlane_schemas import subjects
 logger = structlog.get_logger()
 _COLLECT_SECONDS = 20
 _IDLE_CPU_SECONDS = 0.4
+_WORTH_RELEASING = 16 << 20
 OwnSettings = TypeVar("OwnSettings", bound=Settings)
 
 
@@ -94,6 +95,7 @@ def run(name: str, settings_type: type[OwnSettings], wire: Wiring[OwnSettings]) 
 
 async def _keep_memory_low() -> NoReturn:
     platform.release_free_memory()
+    mapped = 0
     while True:
         before = time.process_time()
         await asyncio.sleep(_COLLECT_SECONDS)
@@ -101,6 +103,9 @@ async def _keep_memory_low() -> NoReturn:
         # A busy worker would soon need the memory again, and releasing it holds up allocations.
         if time.process_time() - before < _IDLE_CPU_SECONDS:
             platform.release_free_memory()
+            if platform.mapped_bytes() > mapped + _WORTH_RELEASING:
+                platform.release_library_pages()
+                mapped = platform.mapped_bytes()
 
 
 async def _serve(name: str, settings: OwnSettings, home: Home, wire: Wiring[OwnSettings]) -> None:

@@ -1,4 +1,5 @@
 import numpy as np
+import platformdirs
 import pytest
 
 from memlane_core.config.settings import Settings
@@ -89,3 +90,16 @@ def test_the_query_table_stands_in_for_the_default_model(embedder):
 
 def test_a_query_table_serves_only_the_settings_that_it_was_fitted_to():
     assert query_table.load(embedding.load(Settings(embedder_query_prefix="query: "))) is None
+
+
+def test_the_model_gives_the_same_vectors_when_no_cache_can_be_written(
+    embedder, tmp_path, monkeypatch
+):
+    (tmp_path / "file").touch()
+    monkeypatch.setattr(platformdirs, "user_cache_path", lambda *_, **__: tmp_path / "file")
+
+    unshared = embedding.load(Settings())
+
+    for ours, theirs in zip(unshared.texts(TEXTS), embedder.texts(TEXTS), strict=True):
+        assert np.array_equal(ours.vectors, theirs.vectors)
+    assert query_table.load(unshared).query("bees") is not None

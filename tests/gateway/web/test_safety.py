@@ -13,10 +13,9 @@ from tests.support.turns import turns
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b> &amp;"
 
 
-def test_the_link_of_open_signs_in_once_and_shows_its_token_nowhere(
-    page, context, site, monkeypatch
-):
+def test_the_link_of_open_signs_in_once_and_shows_its_token_nowhere(context, site, monkeypatch):
     context.clear_cookies()
+    page = context.new_page()  # The fixture allows no request for a file.
     link, opened = site.stack.json("open", "--space=web-link")["url"], []
     monkeypatch.setattr(webbrowser, "open", opened.append)
     open_privately(link, site.stack.home)
@@ -31,6 +30,7 @@ def test_the_link_of_open_signs_in_once_and_shows_its_token_nowhere(
     expect(page.get_by_role("heading", name="Sign in to Memlane")).to_be_visible()
     page.goto(link)
     expect(page.get_by_role("alert")).to_contain_text("used or expired")
+    page.close()
 
 
 def test_a_pasted_key_signs_in_only_an_owner_and_only_to_its_space(page, context, site, space):

@@ -4,10 +4,8 @@ import json
 import shutil
 from pathlib import Path
 
-import platformdirs
-from filelock import FileLock
-
 from memlane.errors import MemlaneError
+from memlane_core.index.embedding.cache import cached
 
 # Memlane builds these from their makers' weights, so that users run the very model that is tested.
 _BUILT = {"multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"}
@@ -37,23 +35,17 @@ def model_files(name: str) -> tuple[Path, Path]:
 
 def _built(name: str) -> Path:
     """Return a folder with an ONNX build of a BERT model on the hub. It is made at first use."""
-    cache = platformdirs.user_cache_path("memlane", ensure_exists=True)
-    folder = cache / f"{name.rpartition('/')[2]}-{_BUILD_VERSION}"
-    with FileLock(f"{folder}.lock"):
-        if not folder.is_dir():
-            config, weights, tokenizer = (
-                _on_hub(name, (file,))
-                for file in ("config.json", "model.safetensors", *_TOKENIZERS)
-            )
-            from memlane_core.index.embedding import bert
 
-            unfinished = Path(f"{folder}.part")
-            shutil.rmtree(unfinished, ignore_errors=True)
-            unfinished.mkdir()
-            bert.convert(json.loads(config.read_bytes()), weights, unfinished / "model.onnx")
-            shutil.copyfile(tokenizer, unfinished / tokenizer.name)
-            unfinished.rename(folder)
-    return folder
+    def build(folder: Path) -> None:
+        config, weights, tokenizer = (
+            _on_hub(name, (file,)) for file in ("config.json", "model.safetensors", *_TOKENIZERS)
+        )
+        from memlane_core.index.embedding import bert
+
+        bert.convert(json.loads(config.read_bytes()), weights, folder / "model.onnx")
+        shutil.copyfile(tokenizer, folder / tokenizer.name)
+
+    return cached(f"{name.rpartition('/')[2]}-{_BUILD_VERSION}", build)
 
 
 def separate_weights(graph: Path) -> Path | None:
@@ -82,8 +74,8 @@ def _on_hub(name: str, candidates: tuple[str, ...]) -> Path:
     try:
         # The cache is tried first, so that after the first download a start sends nothing anywhere.
         for candidate in candidates:
-            if isinstance(cached := try_to_load_from_cache(name, candidate), str):
-                return Path(cached)
+            if isinstance(held := try_to_load_from_cache(name, candidate), str):
+                return Path(held)
         for candidate in candidates:
             try:
                 return Path(hf_hub_download(name, candidate))

@@ -1,7 +1,6 @@
 """An ONNX model in this process."""
 
 import hashlib
-import os
 
 import numpy as np
 from tokenizers import Encoding, Tokenizer
@@ -10,6 +9,7 @@ from memlane_core.base.arrays import Floats, Ints
 from memlane_core.config.settings import Settings
 from memlane_core.index.embedding.files import full_name, model_files, separate_weights
 from memlane_core.index.embedding.passages import gists, model_key, windows
+from memlane_core.index.embedding.session import open_session
 from memlane_core.index.vectors import Embedded, QueryVectors, quantise
 from memlane_core.index.word_vectors import BITS, MOST_WORDS, NO_CODES, word_codes
 
@@ -39,15 +39,8 @@ class LocalEmbedder:
     in_process = True
 
     def __init__(self, settings: Settings, threads: int) -> None:
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        import onnxruntime
-
         graph, vocabulary = model_files(settings.embedder)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        # Otherwise the threads would go on spinning after a run, and starve the other workers.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        self._session = onnxruntime.InferenceSession(str(graph), options, ["CPUExecutionProvider"])
+        self._session = open_session(graph, threads)
         self._inputs = {given.name for given in self._session.get_inputs()}
         self._tokenizer = Tokenizer.from_file(str(vocabulary))
         self._tokenizer.no_padding()

@@ -5,11 +5,14 @@
 
 from itertools import pairwise
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
+from numpy.typing import NDArray
 from tokenizers import Encoding
 
 from memlane_core.index.embedding import Embedder
+from memlane_core.index.embedding.cache import cached
 from memlane_core.index.embedding.local import LocalEmbedder
 from memlane_core.index.vectors import QueryVectors
 
@@ -29,6 +32,17 @@ def _has_split_word(text: str, encoding: Encoding) -> bool:
     return False
 
 
+def _mapped_rows(path: Path) -> NDArray[np.int8]:
+    """Map the rows from an unpacked copy, so that those of unused tokens take no memory."""
+    with ZipFile(path) as packed:
+        name = f"{path.stem}-{packed.getinfo('rows.npy').CRC:08x}"
+        try:
+            folder = cached(name, lambda into: packed.extractall(into, ["rows.npy"]))
+        except OSError:  # The cache is full or read-only.
+            return np.asarray(np.load(packed.open("rows.npy")))
+    return np.asarray(np.load(folder / "rows.npy", mmap_mode="r"))
+
+
 class QueryTable:
     """A query's vector is the sum of its tokens' rows.
 
@@ -38,8 +52,8 @@ class QueryTable:
 
     def __init__(self, embedder: LocalEmbedder, path: Path) -> None:
         self._embedder = embedder
+        self._rows = _mapped_rows(path)
         with np.load(path) as stored:
-            self._rows = stored["rows"]
             self._scales, self._from_row, self._from_query = (
                 stored[name].astype(np.float32) for name in ("scales", "from_row", "from_query")
             )
