@@ -25,7 +25,6 @@ from memlane_schemas.proposals import (
 class ProposalEntry:
     opened: ProposalOpened
     stamp: Stamp
-    order: int
     status: Verdict = "pending"
     reason: str | None = None
     decided: Stamp | None = None
@@ -81,7 +80,7 @@ class Proposals:
             self._note_edit(approved, change, stamp)
         match change:
             case ProposalOpened():
-                self._open(ProposalEntry(change, stamp, len(self.entries)))
+                self._open(ProposalEntry(change, stamp))
             case ProposalApproved() if change.id in self.entries:
                 self._close(self.entries[change.id], "approved", change.reason, stamp)
                 self._just_approved = self.entries[change.id]

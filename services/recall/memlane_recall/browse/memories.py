@@ -14,7 +14,7 @@ from memlane_core.domain.state import State
 from memlane_core.domain.state.links import LinkEnds
 from memlane_core.domain.state.timelines import MemoryEntry, Revision
 from memlane_core.domain.state.views import memory_view
-from memlane_recall.browse.paging import page
+from memlane_recall.browse.paging import Listing
 from memlane_recall.index.cache import LockedSpace
 from memlane_recall.index.space import SpaceIndex
 from memlane_recall.ranking.query import present
@@ -72,9 +72,10 @@ def list_memories(reading: LockedSpace, asked: ListMemories, room: int) -> Memor
     rows = np.flatnonzero(mask).tolist()
     if asked.status != "current" or asked.key or asked.tag or asked.after_position:
         rows = [row for row in rows if listed(entries[row])]
-    memories, cursor = page(
-        rows, int, lambda row: _view(space, entries[row], known_at), asked, room
+    listing = Listing(
+        rows, lambda row: (entries[row].recorded.position,), lambda row: entries[row].memory.id
     )
+    memories, cursor = listing.page(lambda row: _view(space, entries[row], known_at), asked, room)
     return Memories(memories=memories, next=cursor, total=len(rows), position=reading.position)
 
 

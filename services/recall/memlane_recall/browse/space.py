@@ -2,7 +2,7 @@
 
 from memlane_core.base.times import NEVER
 from memlane_core.domain.state.views import proposal_view
-from memlane_recall.browse.paging import page
+from memlane_recall.browse.paging import Listing
 from memlane_recall.index.cache import LockedSpace
 from memlane_recall.ranking.query import present
 from memlane_schemas.blocks import BlockHistory, Blocks, GetBlockHistory, ReadBlocks
@@ -18,7 +18,8 @@ def read_blocks(reading: LockedSpace, asked: ReadBlocks, room: int) -> Blocks:
 
 def block_history(reading: LockedSpace, asked: GetBlockHistory, room: int) -> BlockHistory:
     every = list(reading.space.state.blocks.versions.get(asked.name, {}).values())
-    versions, cursor = page(every, lambda block: block.version, lambda block: block, asked, room)
+    listing = Listing(every, lambda block: (block.version,), lambda block: block.name)
+    versions, cursor = listing.page(lambda block: block, asked, room)
     return BlockHistory(versions=versions, next=cursor, total=len(every), position=reading.position)
 
 
@@ -31,14 +32,9 @@ def list_proposals(reading: LockedSpace, asked: ListProposals, room: int) -> Pro
         if asked.status in ("all", proposal.status)
         and (asked.id is None or asked.id in (proposal.opened.id, proposal.opened.group))
     ]
-    proposals, cursor = page(
-        entries,
-        # Its position would not do, because all the proposals of one import share it.
-        lambda proposal: proposal.order,
-        lambda proposal: proposal_view(state, proposal),
-        asked,
-        room,
-        descending=asked.latest_first,
+    listing = Listing(entries, lambda each: (each.stamp.position,), lambda each: each.opened.id)
+    proposals, cursor = listing.page(
+        lambda proposal: proposal_view(state, proposal), asked, room, descending=asked.latest_first
     )
     return Proposals(
         proposals=proposals, next=cursor, total=len(entries), position=reading.position

@@ -5,9 +5,7 @@ import numpy as np
 from memlane.errors import NotFound
 from memlane_core.base.arrays import Ints, Mask
 from memlane_core.base.times import NEVER, micros
-from memlane_recall.browse import turn_cursors
-from memlane_recall.browse.paging import page
-from memlane_recall.browse.turn_cursors import Gap
+from memlane_recall.browse.paging import Gap, Listing
 from memlane_recall.index.cache import LockedSpace
 from memlane_recall.index.turns import Labels, TurnIndex
 from memlane_schemas.turns import ListThreads, ReadThread, Thread, Threads, ThreadView, TurnView
@@ -61,17 +59,25 @@ def list_threads(reading: LockedSpace, asked: ListThreads, room: int) -> Threads
     last_at = np.full(count, np.iinfo(np.int64).min)
     np.maximum.at(last_at, codes, turns.said_at.values)
     chosen = np.flatnonzero(listed)
-    # The code makes the number unique, and is the same on every replica.
-    numbers = sorted(
-        (at << 32) + code
-        for at, code in zip(last_at[chosen].tolist(), chosen.tolist(), strict=True)
+    listing: Listing[int] = Listing(
+        chosen[np.argsort(last_at[chosen], kind="stable")].tolist(),
+        lambda code: (last_at.item(code),),
+        lambda code: turns.thread.names[code] or "",
     )
+    threads, cursor = listing.page(
+        lambda code: _thread_view(turns, np.flatnonzero(codes == code)), asked, room
+    )
+    return Threads(threads=threads, next=cursor, total=len(chosen), position=reading.position)
 
-    def view(number: int) -> ThreadView:
-        return _thread_view(turns, np.flatnonzero(codes == number & 0xFFFFFFFF))
 
-    threads, cursor = page(numbers, int, view, asked, room)
-    return Threads(threads=threads, next=cursor, total=len(numbers), position=reading.position)
+def _turn_listing(turns: TurnIndex, rows: Ints) -> Listing[int]:
+    """A thread is in order of when each turn was said, and then of where it was first logged."""
+    said_at, position, first = turns.said_at.values, turns.position.values, turns.first.values
+    return Listing(
+        rows.tolist(),
+        lambda row: (said_at.item(row), position.item(first.item(row))),
+        lambda row: str(turns.key.values.item(row)),
+    )
 
 
 def read_thread(reading: LockedSpace, asked: ReadThread, room: int) -> Thread:
@@ -79,9 +85,9 @@ def read_thread(reading: LockedSpace, asked: ReadThread, room: int) -> Thread:
     rows = turns.in_order(asked.thread, turns.current())
     if not len(rows):
         raise NotFound(f"thread: there is no thread {asked.thread}. It may have been erased")
-    gap = Gap(0, backwards=False)
+    listing, gap = _turn_listing(turns, rows), Gap(0, backwards=False)
     if asked.cursor:
-        gap = turn_cursors.read(turns, rows, asked.cursor)
+        gap = listing.gap(asked.cursor)
     elif asked.around:
         found = np.flatnonzero(rows == space.turn_versions.find(asked.thread, asked.around))
         if not len(found):
@@ -90,22 +96,20 @@ def read_thread(reading: LockedSpace, asked: ReadThread, room: int) -> Thread:
     elif asked.latest:
         gap = Gap(max(len(rows) - asked.limit, 0), backwards=False)
 
-    def view(number: int) -> TurnView:
-        turn, most = turns.view(int(rows[number])), room // 8
+    def view(row: int) -> TurnView:
+        turn, most = turns.view(row), room // 8
         cut = {"text": turn.text[:most], "truncated": True}
         return turn.model_copy(update=cut) if len(turn.text) > most else turn
 
-    from_start = asked.model_copy(update={"cursor": None})
-    places = range(gap.place) if gap.backwards else range(gap.place, len(rows))
-    shown, _ = page(places, int, view, from_start, room, descending=gap.backwards)
-    start = gap.place - len(shown) if gap.backwards else gap.place
+    shown, end = listing.take(gap, view, asked.limit, room)
+    start = min(gap.place, end.place)
     return Thread(
         thread=_thread_view(turns, np.flatnonzero(turns.thread.equals(asked.thread))),
         turns=shown[::-1] if gap.backwards else shown,
         fiction=space.state.threads.fiction.get(asked.thread),
         summary=space.state.threads.summaries.get(asked.thread),
-        previous=turn_cursors.write(turns, rows, Gap(start, backwards=True)),
-        next=turn_cursors.write(turns, rows, Gap(start + len(shown), backwards=False)),
+        previous=listing.cursor(Gap(start, backwards=True)),
+        next=listing.cursor(Gap(start + len(shown), backwards=False)),
         total=len(rows),
         position=reading.position,
     )
