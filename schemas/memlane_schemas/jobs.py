@@ -107,8 +107,9 @@ class ListJobs(Request):
 class Job(Model):
     id: str
     kind: JobKind
-    status: Literal["active", "paused", "done", "off"] = Field(
-        description="`done`: a one-off job that has come due. `off`: by a setting."
+    status: Literal["active", "paused", "due", "done", "off"] = Field(
+        description="`due`: a one-off reminder that has come due and has not been passed on. "
+        "`done`: any other one-off job that has come due. `off`: by a setting."
     )
     schedule: str = Field(description="In words.")
     text: str | None = None

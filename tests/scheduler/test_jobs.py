@@ -24,7 +24,7 @@ async def test_an_agents_reminder_comes_due_and_stays_listed(agent, owner):
     at = soon()
     added = await agent.add_job(text="Water the basil", at=at)
 
-    job = await job_once(agent, added.id, lambda job: job.status == "done")
+    job = await job_once(agent, added.id, lambda job: job.status == "due")
 
     assert (job.text, job.last_due, job.next_due, job.role) == (
         "Water the basil",

@@ -28,13 +28,15 @@ def _in_words(spec: JobSpec) -> str:
 
 def job_view(timetable: Timetable, job_id: str) -> Job:
     jobs, last_due = timetable.jobs, timetable.last_due.get(job_id)
+    finished = jobs.finished.get(job_id)
     fields: dict[str, Any] = {"id": job_id, "kind": kind_of(job_id)}
     fields["status"] = "paused" if job_id in jobs.paused else "active"
     if job := jobs.added.get(job_id):
         fields |= dict(job.spec) | {"author": job.added.author, "schedule": _in_words(job.spec)}
         fields["keep"] = job.spec.keep if job.spec.path else None
         if job.spec.at and last_due:
-            fields["status"] = "done"
+            waits = fields["kind"] == "reminder" and not (finished and finished.slot >= last_due)
+            fields["status"] = "due" if waits else "done"
     elif seconds := timetable.intervals.of(job_id):
         fields["schedule"] = _BUILT_IN[job_id].format(_span(seconds))
     else:
@@ -42,7 +44,6 @@ def job_view(timetable: Timetable, job_id: str) -> Job:
             "MEMLANE_MODEL is not set" if timetable.intervals.sleep else "MEMLANE_AUTO_SLEEP=false"
         )
         fields |= {"status": "off", "schedule": f"never: {cause}"}
-    finished = jobs.finished.get(job_id)
     return Job(
         **fields,
         next_due=timetable.next_due(job_id),
