@@ -71,10 +71,19 @@ export function sleepButtons(view) {
   return [button("Preview", run(true), "quiet"), button("Sleep now", run(false))];
 }
 
+/** The links that a run added. No operation lists links by their time, so SQL is asked. */
+async function linksAdded(view, report, until) {
+  const end = (name) => `(SELECT any_value(left(text, 95)) FROM memories WHERE id = links.${name})`;
+  const query = `SELECT relation, source, ${end("source")} AS one, ${end("target")} AS other
+    FROM links WHERE author = '${AUTHOR}' AND position > ${Number(report.through)}
+    AND position <= ${Number(until)} ORDER BY position LIMIT ${LISTED}`;
+  return report.links > 0 ? (await view.ask("sql", { query })).rows : [];
+}
+
 /** A report holds only counts, so that erasure need not reach it. The rest is read from memory. */
-async function showRun(view, report) {
+async function showRun(view, report, next) {
   const ended = new Date(Date.parse(report.started_at) + report.seconds * 1000 + 1).toISOString();
-  const [recorded, { proposals }] = await Promise.all([
+  const [recorded, { proposals }, links] = await Promise.all([
     view.ask("list_memories", {
       status: "all",
       after_position: report.through,
@@ -82,20 +91,24 @@ async function showRun(view, report) {
       limit: LISTED,
     }),
     view.ask("list_proposals", { status: "all", id: `sleep-${report.through}`, limit: LISTED }),
+    linksAdded(view, report, next?.through ?? Number.MAX_SAFE_INTEGER),
   ]);
   const memories = recorded.memories.filter(({ author }) => author === AUTHOR);
   const made = ({ id, kind, text }) =>
     deed(kind, h("a", { href: view.href("memories", { memory: id }) }, quoted(text)));
   const proposed = ({ status, description }) => deed(status, quoted(description.join(". ")));
+  const linked = ({ relation, source, one, other }) =>
+    deed(relation, h("a", { href: view.href("graph", { from: source }) }, quoted(`${one} → ${other}`)));
   return dialog({
     title: `${capital(report.task)} of ${moment(report.started_at)}`,
     body: [
       h("p", `${tally(report)}.`),
       report.problems.map(problem),
       memories.length > 0 && section("Memories that it wrote", h("ul.losses", memories.map(made))),
+      links.length > 0 && section("Links that it added", h("ul.losses", links.map(linked))),
       proposals.length > 0 && section("What it proposed", h("ul.losses", proposals.map(proposed))),
-      recorded.next && meta(`Only the latest ${LISTED} are listed.`),
-      !memories.length && !proposals.length && note("It wrote no memory that is still stored."),
+      (recorded.next || links.length === LISTED) && meta(`Only ${LISTED} of each are listed.`),
+      ![memories, links, proposals].flat().length && note("It wrote nothing that is still stored."),
     ],
   });
 }
@@ -106,8 +119,8 @@ export async function sleeps(view) {
     return note(
       "None yet. Sleep finds people, links what belongs together and lets the rest fade.",
     );
-  const line = (report) => [
-    button(moment(report.started_at), () => showRun(view, report), "link", {
+  const line = (report, place) => [
+    button(moment(report.started_at), () => showRun(view, report, reports[place - 1]), "link", {
       "data-key": report.started_at,
     }),
     capital(report.task),
