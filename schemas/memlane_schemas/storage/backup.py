@@ -16,7 +16,7 @@ IMPORT_SOURCE = "memlane-import"
 REVISION = "source_revision"
 """The metadata that dates an imported turn's source, in microseconds."""
 FOLDER = "source_folder"
-"""The metadata that tells apart two folders of the same name."""
+"""The metadata that tells apart two folders or files of the same name."""
 SAID_BY_ANOTHER = "said-by-another"
 """The tag of a memory in somebody else's words, which stays out of the owner's profile."""
 Novelty = Literal["new", "known", "erased"]
@@ -44,6 +44,10 @@ class Candidates(Model):
     )
     dated: bool = Field(default=False, description="Tell the thread's `revision`.")
     whole: bool = Field(default=False, description="If `dated`, tell of its other turns too.")
+    by_time: bool = Field(
+        default=False, description="Tell of its other turns at the times of those that are new."
+    )
+    after: str = Field(default="", description="Tell only of turns whose ids sort after this.")
 
 
 class SiftTurns(Request):
@@ -53,6 +57,7 @@ class SiftTurns(Request):
 class StoredTurn(Model):
     id: str
     role: TurnRole
+    speaker: str | None = None
     said_at: int = Field(description="In microseconds.")
     text_hash: int
     revision: int = Field(description="When its text was written, in microseconds.")
@@ -65,6 +70,7 @@ class StoredThread(Model):
     differing: tuple[StoredTurn, ...] = Field(
         default=(), description="Its turns whose present text is not among the candidates."
     )
+    more: bool = Field(default=False, description="The reply had no room for all of them.")
 
 
 class Sifted(Model):
@@ -115,14 +121,19 @@ class NotesImported(Model):
 
 
 class ListNotes(Request):
-    prefix: Name = Field(kw_only=False, description="The start of their keys.")
+    prefix: Name | None = Field(
+        default=None,
+        kw_only=False,
+        description="The start of their keys. Default: those that have no key and name a source.",
+    )
     after: str = Field(default="", description="The last id of the page before.")
 
 
 class StoredNote(Model):
     id: str
-    key: str
+    key: str | None
     folder: str | None = Field(description="A hash of the path that it was imported from.")
+    revision: int = Field(default=0, description="When its file was modified, in microseconds.")
 
 
 class StoredNotes(Model):

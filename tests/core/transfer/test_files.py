@@ -59,7 +59,8 @@ async def test_every_shard_of_an_export_is_read(owner, tmp_path):
 
     report = await import_path(owner, tmp_path / "export.zip")
 
-    assert (report.formats, report.turns.imported) == (["ChatGPT"], 6)
+    assert (report.formats, report.turns.imported) == (["ChatGPT", "plain text"], 7)
+    assert report.memories.imported == report.proposed
 
 
 async def test_bad_lines_are_named_and_the_rest_is_imported(owner, tmp_path):

@@ -91,13 +91,13 @@ async def test_obsidians_settings_are_honoured_even_for_notes_imported_before(
     assert sorted(reasons(report).values()) == [2, 3]
 
 
-def pdf(*pages):
+def pdf(*pages, about=""):
     font = "<< /Font << /F << /Type /Font /Subtype /Type1 /BaseFont /Helvetica >> >> >>"
     kids = " ".join(f"{4 + 2 * n} 0 R" for n in range(len(pages)))
     objects = [
         "<< /Type /Catalog /Pages 2 0 R >>",
         f"<< /Type /Pages /Kids [{kids}] /Count {len(pages)} >>",
-        "<< /Title (Boiler manual) >>",
+        f"<< /Title (Boiler manual) {about} >>",
     ]
     for text in pages:
         drawn = f"BT /F 12 Tf 20 50 Td ({text}) Tj ET"
@@ -163,3 +163,83 @@ async def test_documents_follow_their_files(owner, tmp_path):
 
         passages = [text.partition("\n\n")[2] for text in await shown(owner)]
         assert sorted(passages) == sorted("\f".join(files.values()).split("\f"))
+
+
+WORK = {"README.md": "Quarterly targets", "Todo.md": "Call the bank", "Plan.txt": "Hire two"}
+HOME = {"README.md": "Family matters", "Todo.md": "Buy oat milk", "Plan.txt": "Paint a wall"}
+
+
+async def everything(owner):
+    passages = [text.partition("\n\n")[2] for text in await shown(owner)]
+    return sorted(await bodies(owner) + passages)
+
+
+def zipped(path):
+    return path.parent / shutil.make_archive(str(path), "zip", path.parent, path.name)
+
+
+@pytest.mark.parametrize("given", [lambda path: path, zipped])
+async def test_folders_of_one_name_are_mirrored_separately(owner, tmp_path, given):
+    work = WORK | {"Desk.md": "By the window"}
+    for files in (HOME, HOME | {"Todo.md": "Feed the hens"}, {"Todo.md": "Sweep"}):
+        await import_path(owner, given(folder(tmp_path / "work" / "Notes", work)))
+        await import_path(owner, given(folder(tmp_path / "home" / "Notes", files)))
+
+        assert await everything(owner) == sorted([*work.values(), *files.values()])
+
+
+async def test_a_folder_is_still_mirrored_each_time_it_moves(owner, tmp_path):
+    edited = WORK | {"Todo.md": "Call the bank on Monday"}
+
+    for number, files in enumerate([WORK | {"A.md": "Old"}, edited | {"B.md": "New"}, edited]):
+        await import_path(owner, folder(tmp_path / str(number) / "Notes", files))
+
+        assert await everything(owner) == sorted(files.values())
+
+
+@pytest.mark.parametrize(("name", "moves"), [("a.txt", False), ("a.txt", True), ("a.md", True)])
+async def test_a_file_replaces_its_earlier_version_and_no_other(owner, tmp_path, name, moves):
+    lease, recipe = "The lease on Alder Road ends in ", "Soak the beans for "
+
+    for number, text in enumerate([f"{lease}May", f"{recipe}a day", f"{lease}June", recipe + "9"]):
+        uploads = folder(tmp_path / str(number * moves) / "uploads", {name: text})
+        await import_path(owner, uploads / name)
+
+    assert await everything(owner) == [f"{recipe}9", f"{lease}June"]
+
+
+async def test_pdfs_that_were_made_at_different_times_are_both_kept(owner, tmp_path):
+    for month in ("01", "02", "01"):
+        made = f"/CreationDate (D:2026{month}05120000Z)"
+        (tmp_path / "bill.pdf").write_bytes(
+            pdf(f"Your bill for water in month {month}", about=made)
+        )
+        await import_path(owner, tmp_path / "bill.pdf")
+
+    assert len(await shown(owner)) == 2
+
+
+async def test_text_that_chatgpt_keeps_as_a_file_is_read_under_its_name(owner, tmp_path):
+    paste, table = f"file_{'a' * 32}.dat", f"file_{'b' * 32}.dat"
+    files = {
+        "conversation_asset_file_names.json": {paste: "Pasted text.txt", table: "chats.csv"},
+        paste: "I am a judge.",
+        table: "role,text\nuser,I am a pilot.",
+    }
+
+    await import_path(owner, zipped(folder(tmp_path / "export", files)))
+
+    assert [(turn.text, turn.tags) for _, turn in await published(owner)] == [
+        ("Pasted text\n\nI am a judge.", ("document", "pasted"))
+    ]
+
+
+async def test_a_pdfs_lines_are_joined_into_its_sentences(owner, tmp_path):
+    lines = ") Tj 0 -14 Td (".join(
+        ["Bleed the radi-", "ators every", "autumn.", "Valves . . . . . . 7"]
+    )
+    (tmp_path / "a.pdf").write_bytes(pdf(lines))
+
+    await import_path(owner, tmp_path / "a.pdf")
+
+    assert await everything(owner) == ["Bleed the radiators every autumn.\nValves 7"]

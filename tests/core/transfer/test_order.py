@@ -1,11 +1,13 @@
 """A thread ends up as its newest export has it, in whatever order the exports come."""
 
+import os
 from datetime import UTC, datetime, timedelta
 from itertools import permutations
 
 import pytest
 
-from memlane_core.transfer.importing.run import import_path
+from memlane_core.transfer.importing import sifting
+from memlane_core.transfer.importing.run import ImportOptions, import_path
 from tests.support.transfer import line, memories, shown, write_lines
 
 START = datetime(2026, 4, 14, 9, tzinfo=UTC)
@@ -159,3 +161,51 @@ async def test_claudes_memory_is_as_new_as_its_export(owner, tmp_path, order):
         await import_path(owner, tmp_path)
 
     assert list(await memories(owner)) == ["Has 4 cats."]
+
+
+@pytest.mark.parametrize("step", [1, -1])
+async def test_a_whatsapp_message_that_was_edited_is_stored_once(owner, tmp_path, step):
+    old = ["Ada: Earlier", "Bo: When?", "Ada: Dinner", "Ada: At six"]
+    new = [*old[1:3], "Ada: At seven <This message was edited>", "Ada: Bring bread"]
+    path = tmp_path / "WhatsApp Chat with Bo.txt"
+
+    for lines in [old, new][::step] * 2:
+        minutes = (10 if "Earlier" in each else 11 for each in lines)
+        path.write_text("".join(map("14/04/2026, 09:{} - {}\n".format, minutes, lines)))
+        report = await import_path(owner, path, ImportOptions(zone=UTC))
+
+    assert await shown(owner) == ["Earlier", "When?", "Dinner", "At seven", "Bring bread"]
+    assert report.turns.imported == 0
+
+
+async def test_a_conversation_too_large_for_one_request_is_still_judged_whole(
+    owner, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(sifting, "REQUEST_BYTES", 300)
+    long, short = ["Where to?", "Rome.", "By train?", "Yes."], ["Where to?", "Oslo."]
+
+    for day, (leaf, texts) in enumerate([("a2", long), ("a3", short), ("a2", long)]):
+        export = open_webui(MESSAGES[:5], leaf, 1.8e9 + day)
+        await import_path(owner, write_lines(tmp_path / "a.json", export))
+
+        assert await shown(owner) == texts
+
+
+def graph(path, modified, name, *observations):
+    write_lines(path, [{"type": "entity", "name": name, "observations": observations}])
+    os.utime(path, (modified, modified))
+    return path
+
+
+@pytest.mark.parametrize("step", [1, -1])
+@pytest.mark.parametrize("added", [(), ("Rows",)])
+async def test_the_newest_copy_of_an_mcp_graph_wins(owner, tmp_path, step, added):
+    await import_path(owner, graph(tmp_path / "other.jsonl", 1.5e9, "Bo", "Sings"))
+    old = graph(tmp_path / "old.jsonl", 1.6e9, "Ada", "Knits", "Smokes")
+    new = graph(tmp_path / "new.jsonl", 1.7e9, "Ada", "Knits", *added)
+
+    for path in [old, new][::step] * 2 + [old]:
+        await import_path(owner, path)
+
+    expected = {"Bo", "Bo: Sings", "Ada", "Ada: Knits", *(f"Ada: {each}" for each in added)}
+    assert set(await memories(owner)) == expected

@@ -32,6 +32,7 @@ from memlane_schemas.memories import (
 from memlane_schemas.proposals import ProposalOpened
 from memlane_schemas.storage.backup import (
     FOLDER,
+    REVISION,
     ImportNotes,
     ListNotes,
     Note,
@@ -106,7 +107,9 @@ def _place(note: Note, state: State) -> Placed:
             break
         # A note that has gone back to an earlier wording is a new version, under the next id.
         replaced = note.may_return and latest is not None and latest is not entry
-        if not replaced and not _was_withdrawn(entry):
+        # A file from before the withdrawal does not show that the note has come back.
+        returns = _was_withdrawn(entry) and not 0 < _revision(note) < micros(entry.latest.stamp.at)
+        if not replaced and not returns:
             return Placed(id=name, novelty="known")
     if name in state.proposals.entries:
         return Placed(id=name, novelty="known")
@@ -160,17 +163,33 @@ def _is_withdrawable(entry: MemoryEntry) -> bool:
     return entry.memory.author == IMPORT and entry.status == "active" and not restored
 
 
+def _revision(memory: Assertion) -> int:
+    revision = memory.metadata.get(REVISION)
+    return revision if isinstance(revision, int) else 0
+
+
+def _is_listed(memory: Memory, prefix: str | None) -> bool:
+    if prefix is None:
+        return not memory.key and FOLDER in memory.metadata
+    return bool(memory.key and memory.key.startswith(prefix))
+
+
 def listed(asked: ListNotes, state: State) -> StoredNotes:
-    found = sorted(
-        (memory.id, memory.key, memory.metadata.get(FOLDER))
+    found = [
+        entry.memory
         for entry in state.memories.in_order
-        if (memory := entry.memory).key and memory.key.startswith(asked.prefix)
-        if memory.id > asked.after and _is_withdrawable(entry)
-    )
+        if entry.memory.id > asked.after and _is_listed(entry.memory, asked.prefix)
+        if _is_withdrawable(entry)
+    ]
     return StoredNotes(
         notes=tuple(
-            StoredNote(id=name, key=key, folder=str(folder) if folder else None)
-            for name, key, folder in found[:_NOTES_A_PAGE]
+            StoredNote(
+                id=memory.id,
+                key=memory.key,
+                folder=str(memory.metadata.get(FOLDER, "")) or None,
+                revision=_revision(memory),
+            )
+            for memory in sorted(found, key=lambda memory: memory.id)[:_NOTES_A_PAGE]
         )
     )
 

@@ -6,18 +6,29 @@ import re
 import zipfile
 from collections.abc import Callable, Iterator
 from datetime import datetime
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from memlane_core.transfer.importing import takeout_page
-from memlane_core.transfer.importing.files import File
+from memlane_core.transfer.importing.files import UPLOAD, File
 from memlane_core.transfer.importing.html_text import parsed, text_of_html
-from memlane_core.transfer.importing.items import DOCUMENT, ImportedTurn, Item, Skipped, Snapshot
+from memlane_core.transfer.importing.items import (
+    DOCUMENT,
+    PASTED,
+    ImportedTurn,
+    Item,
+    Skipped,
+    Snapshot,
+)
 from memlane_core.transfer.importing.notes import PASSAGE_BREAKS, cut
 from memlane_core.transfer.importing.report import CUT_OFF
 from memlane_schemas.storage.backup import FOLDER, IMPORT_SOURCE
+from memlane_schemas.unicode import normalize
 
 SOURCE = f"{IMPORT_SOURCE}/document"
 THREAD = "document:"
+MADE = "made"
+"""The metadata that tells when a PDF was made, as the file writes it."""
 # The embedder reads about this much of a text.
 PASSAGE_CHARACTERS = 1000
 _TITLE_CHARACTERS = 120
@@ -29,6 +40,9 @@ _PLACEHOLDER_TITLE = re.compile(
 )
 _RENDERED_BREAK = b"<w:lastRenderedPageBreak/>"
 _TYPED_BREAK = re.compile(rb'<w:br w:type="page"\s*/>')
+_LIGATURE = re.compile("[\ufb00-\ufb06]")
+_HYPHENATED = re.compile(r"(?<=[a-zß-ÿ]{2})[-\u00ad]\n(?=[a-zß-ÿ]{2})")
+_WRAP_OR_LEADER = re.compile(r" ?\n(?=[a-zß-ÿ])|(?: ?\.){5,}+ ?")
 _SCANNED = Skipped("a page without text; if it is a scan, run text recognition on it first")
 _UNREADABLE = "a document that cannot be read"
 
@@ -38,6 +52,14 @@ class _Document(NamedTuple):
     title: str = ""
     written: object = None
     is_paged: bool = False
+    made: str = ""
+
+
+class Opening(NamedTuple):
+    """The start of a file's text, by which it is compared with another of the same name."""
+
+    text: str
+    made: str = ""
 
 
 def _text(file: File) -> _Document:
@@ -56,6 +78,12 @@ def _html(file: File) -> _Document:
     return _Document([text_of_html(page, links=False)], title)
 
 
+def _as_typed(typeset: str) -> str:
+    """Undo the typesetting, which would hide words from a search and cut sentences apart."""
+    text = _LIGATURE.sub(lambda found: normalize("NFKC", found[0]), typeset)
+    return _WRAP_OR_LEADER.sub(" ", _HYPHENATED.sub("", text))
+
+
 def _pdf(file: File) -> _Document:
     import pypdf
 
@@ -67,11 +95,10 @@ def _pdf(file: File) -> _Document:
     if reader.is_encrypted and not reader.decrypt(""):
         raise OSError("it needs a password; save a copy without one")
     about = reader.metadata
-    written = re.match(r"(?:D:)?(\d{8})", str(about and about.creation_date_raw))
-    pages = [page.extract_text() for page in reader.pages]
-    return _Document(
-        pages, str((about and about.title) or ""), written and f"{written[1]}T120000Z", True
-    )
+    made = re.match(r"(?:D:)?((\d{8})\d*)", str(about and about.creation_date_raw))
+    pages = [_as_typed(page.extract_text()) for page in reader.pages]
+    title = str((about and about.title) or "")
+    return _Document(pages, title, made and f"{made[2]}T120000Z", True, made[1] if made else "")
 
 
 def _with_page_marks(body: bytes) -> bytes:
@@ -106,7 +133,7 @@ Kind = tuple[str, Callable[[File], _Document]]
 TITLES = ("plain text", "HTML", "PDF", "Word (.docx)")
 _TEXT, _HTML, _PDF, _WORD = zip(TITLES, (_text, _html, _pdf, _word), strict=True)
 _BY_SUFFIX: dict[str, Kind] = {
-    **dict.fromkeys((".txt", ".text", ".rst", ".org"), _TEXT),
+    **dict.fromkeys((".txt", ".text", ".rst", ".org", ".md", ".markdown"), _TEXT),
     **dict.fromkeys((".html", ".htm", ".xhtml"), _HTML),
     ".pdf": _PDF,
     ".docx": _WORD,
@@ -132,6 +159,14 @@ def _date(written: object) -> datetime | None:
     return at if at.tzinfo and 1980 < at.year < 2200 else None
 
 
+def opening(file: File, kind: Kind) -> Opening:
+    try:
+        document = kind[1](file)
+    except Exception:  # noqa: BLE001 - `read` reports the damage.
+        return Opening("")
+    return Opening(" ".join(document.pages), document.made)
+
+
 def read(file: File, kind: Kind, place: str, folder: str) -> Iterator[Item]:
     """Yield the passages. They have the role `tool`, since nobody said them."""
     try:
@@ -140,15 +175,18 @@ def read(file: File, kind: Kind, place: str, folder: str) -> Iterator[Item]:
         yield Skipped(_UNREADABLE, str(error)[:200] or type(error).__name__)
         return
     title = " ".join(document.title.split())
-    title = (file.path.stem if not title or _PLACEHOLDER_TITLE.fullmatch(title) else title)[
-        :_TITLE_CHARACTERS
-    ]
+    if not title or _PLACEHOLDER_TITLE.fullmatch(title):
+        title = PurePosixPath(UPLOAD.sub("", file.path.name)).stem or file.path.stem
+    title = title[:_TITLE_CHARACTERS]
+    tags = DOCUMENT + PASTED if UPLOAD.match(file.path.name) else DOCUMENT
+    whole = {"title": title, "file": place, FOLDER: folder}
+    whole |= {MADE: document.made} if document.made else {}
     snapshot, at = Snapshot(None), _date(document.written)
     for number, page in enumerate(document.pages, 1):
         passages = list(cut(page.replace("\0", ""), PASSAGE_CHARACTERS, PASSAGE_BREAKS))
         if not passages and (kind is _PDF or len(document.pages) == 1):
             yield _SCANNED if kind is _PDF else Skipped("an empty document")
-        about = {"title": title, "file": place} | ({"page": number} if document.is_paged else {})
+        about = whole | ({"page": number} if document.is_paged else {})
         label = f"{title}, page {number}" if document.is_paged else title
         for part, passage in enumerate(passages, 1):
             yield ImportedTurn(
@@ -158,7 +196,7 @@ def read(file: File, kind: Kind, place: str, folder: str) -> Iterator[Item]:
                 id=f"{number}.{part}",
                 at=at,
                 title=title,
-                tags=DOCUMENT,
-                metadata=about | {FOLDER: folder},
+                tags=tags,
+                metadata=about,
                 snapshot=snapshot,
             )

@@ -7,6 +7,7 @@ import gzip
 import io
 import json
 import os
+import re
 import shutil
 import tempfile
 import zipfile
@@ -14,6 +15,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, cast
@@ -22,6 +24,7 @@ import charset_normalizer
 
 from memlane.errors import InvalidRequest, TooLarge
 from memlane_core.base.compression import zstd
+from memlane_core.base.json_values import fields, string
 from memlane_core.capture.transcripts import opencode
 from memlane_core.transfer.importing.cut_zips import salvage
 
@@ -30,6 +33,10 @@ UNPACKED_RATIO = 500
 UNPACKED_ALLOWANCE = 32 << 20
 ARCHIVE_DEPTH = 3
 VAULT_SETTINGS = ".obsidian"
+# ChatGPT's export gives such names to the files that were uploaded or pasted into a conversation.
+UPLOAD = re.compile(r"\Afile[-_][A-Za-z0-9]{20,}-?")
+# Newer exports call each of them `ID.dat`, and list their names in this file.
+_UPLOAD_NAMES = "conversation_asset_file_names.json"
 WHOLE_FILE_BYTES = 512 << 20
 _HEAD_CHARACTERS = 16_000
 DAMAGE = (OSError, EOFError, UnicodeError, zipfile.BadZipFile, zlib.error, zstd.ZstdError)
@@ -93,6 +100,8 @@ class File:
     opener: Opener
     budget: UnpackBudget
     on_disk: Path | None = None
+    modified: float = 0
+    """In seconds since 1970."""
 
     @contextmanager
     def binary(self, on_read: Callable[[int], None] = lambda _: None) -> Iterator[Any]:
@@ -154,6 +163,24 @@ def _name_of(member: zipfile.ZipInfo) -> PurePosixPath:
     return PurePosixPath(name.replace("\\", "/").lstrip("/"))
 
 
+def _modified(member: zipfile.ZipInfo) -> float:
+    try:
+        return datetime(*member.date_time).timestamp()  # noqa: DTZ001 - A zip holds local times.
+    except ValueError:
+        return 0
+
+
+def _with_upload_names(files: list[File]) -> list[File]:
+    """Name uploads as older exports do, since a document's kind and title come from its name."""
+    named: dict[PurePosixPath, PurePosixPath] = {}
+    for listing in (file for file in files if file.path.name == _UPLOAD_NAMES):
+        with suppress(*DAMAGE, ValueError, RecursionError):
+            for stored, name in fields(json.loads(listing.content())).items():
+                path, name = listing.path.parent / stored, string(name).rpartition("/")[2]
+                named[path] = path.with_name(f"{path.stem}-{name}")
+    return [replace(file, path=named[file.path]) if file.path in named else file for file in files]
+
+
 def _refuse(error: OSError) -> None:
     raise InvalidRequest(f"Cannot read {error.filename}: {error.strerror}.")
 
@@ -195,7 +222,7 @@ def _sessions_as_lines(database: Path) -> IO[bytes]:
 
 
 def _open_archive(file: File, held: ExitStack) -> zipfile.ZipFile | None:
-    if file.path.suffix.lower() in _DOCUMENTS:
+    if file.path.suffix.lower() in _DOCUMENTS or UPLOAD.match(file.path.name):
         return None
     with file.opener() as stream:
         if stream.read(4) not in _ZIP:
@@ -239,7 +266,9 @@ def _unpacked(file: File, held: ExitStack, depth: int = 0) -> Iterator[File]:
         name = _name_of(member)
         if not member.is_dir() and _is_wanted_member(name):
             opener = partial(_member, archive, member)
-            inner = File(file.path / name, member.file_size, opener, file.budget)
+            inner = File(
+                file.path / name, member.file_size, opener, file.budget, None, _modified(member)
+            )
             yield from _unpacked(inner, held, depth + 1)
 
 
@@ -258,11 +287,12 @@ def files_in(root: Path) -> Iterator[list[File]]:
     with ExitStack() as held:
         found: list[File] = []
         for path in _on_disk(root):
-            size, name = path.stat().st_size, readable(path.relative_to(root.parent))
+            stat, name = path.stat(), readable(path.relative_to(root.parent))
+            size = stat.st_size
             budget = UnpackBudget(str(name), UNPACKED_ALLOWANCE + UNPACKED_RATIO * size)
             opener = cast(Opener, partial(path.open, "rb"))
             if path.match("opencode*.db"):
                 found.append(File(name, size, partial(_sessions_as_lines, path), budget, path))
             else:
-                found += _unpacked(File(name, size, opener, budget, path), held)
-        yield found
+                found += _unpacked(File(name, size, opener, budget, path, stat.st_mtime), held)
+        yield _with_upload_names(found)

@@ -34,6 +34,8 @@ def text_of_html(html: str | Tag, *, links: bool = True) -> str:
         escape_asterisks=False,
         escape_underscores=False,
         table_infer_header=True,
+        wrap=True,  # With no width, this joins the lines of each paragraph's source.
+        wrap_width=None,
         strip=["img"] if links else ["img", "a", "b", "strong", "i", "em"],
     )
     try:

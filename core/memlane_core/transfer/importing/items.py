@@ -26,7 +26,7 @@ class Snapshot:
     has_ids: bool = True
     """Without ids, an edited message is known by its time, and a deleted one is not noticed."""
     whole: bool = True
-    """Whether all its turns are in one batch, so that a turn that is not among them is gone."""
+    """Whether all its turns could be read, so that a turn that is not among them is gone."""
 
 
 @dataclass(slots=True)
@@ -64,6 +64,8 @@ class ImportedTurn:
     snapshot: Snapshot | None = None
     edited: object = None
     """When its text was last changed."""
+    marked_edited: bool | None = None
+    """Whether it was edited, in a format that tells only this and gives its messages no ids."""
     attached: bool = False
     """It is a pasted text or a draft, which stays out if the turn before it has been erased."""
 

@@ -1,129 +1,191 @@
-"""Withdraws the notes and documents that an imported folder no longer holds."""
+"""Tells files of the same name apart, and withdraws what an imported folder no longer holds.
+
+A file's place is the name of its folder and its path in there, so that it stays the same when the
+folder is moved or zipped. But two folders may have one name. So what is stored also names its
+folder by a hash of the whole path, and a folder at another path is the same one only if it holds
+revisions of most of the stored files. A file whose place another's has taken gets `PLACE~2`.
+"""
 
 import re
-from collections.abc import AsyncIterator
+from collections import defaultdict
+from dataclasses import dataclass, field
 from datetime import timedelta
-from pathlib import Path
+from itertools import count
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from memlane import Memlane
 from memlane_core.base.hashing import digest
 from memlane_core.transfer.importing import documents
 from memlane_core.transfer.importing.files import File, readable
-from memlane_core.transfer.importing.formats import markdown
 from memlane_core.transfer.importing.items import well_formed
 from memlane_core.transfer.importing.reconcile import withdrawal
 from memlane_core.transfer.importing.report import ImportReport
+from memlane_core.transfer.importing.stored_files import (
+    FoundFile,
+    StoredFile,
+    StoredFiles,
+    is_revision,
+)
 from memlane_schemas import limits
-from memlane_schemas.storage.backup import FOLDER, StoredNote
-from memlane_schemas.turns import TurnView
 
-_PART = re.compile(r"#\d+$")
-
-
-def _hash(folder: str) -> str:
-    return f"{digest(well_formed(folder)) % 2**32:08x}"
+_NUMBER = re.compile(r"~\d+$")
+_FILES_TO_COMPARE = 15
 
 
-def folder_hash(file: File, place: str) -> str:
-    """Identify the folder that a place starts with. An archive is known by its name alone."""
-    depth = place.count("/")
-    if file.on_disk and depth:
-        return _hash(str(readable(Path(*file.on_disk.parts[:-depth]))))
-    archives = (part for part in reversed(file.path.parts) if part.lower().endswith(".zip"))
-    return _hash(next(archives, file.path.parts[0]))
+def path_hash(path: PurePosixPath) -> str:
+    return f"{digest(well_formed(str(path))) % 2**32:08x}"
+
+
+def _name(place: str) -> str:
+    return _NUMBER.sub("", place).rpartition("/")[2]
+
+
+class Destination(NamedTuple):
+    """The place under which a file is stored, and the folder that it is recorded to be from."""
+
+    place: str
+    folder: str
+
+
+@dataclass
+class _Source:
+    """A folder of this import, or a file that was given by itself."""
+
+    prefix: str
+    folder: str
+    is_folder: bool = True
+    is_whole: bool = True
+    files: list[FoundFile] = field(default_factory=list)
+    own: list[StoredFile] = field(default_factory=list)
+    """What earlier imports stored of it."""
 
 
 class Mirror:
-    """Learns which files an import found, and then withdraws what came from any other.
-
-    A place starts with the name of its folder, and two folders may have one name. So a note is
-    withdrawn only if it came from this very folder, or if most of its fellows are here.
-    """
-
     def __init__(self, memlane: Memlane, report: ImportReport, root: Path) -> None:
-        self._memlane, self._report = memlane, report
-        self._folders: dict[str, str] = {}
-        self._found: set[str] = set()
-        self._kept: set[str] = set()
+        self._memlane, self._report, self._above = memlane, report, readable(root.parent)
+        self._stored = StoredFiles(memlane)
+        self._sources: dict[tuple[str, str], _Source] = {}
+        self._taken: dict[str, StoredFile] = {}
+        self._destinations: dict[PurePosixPath, Destination] = {}
+        self._kept: set[PurePosixPath] = set()
         if root.is_dir() and root.name:  # Its last note may be gone.
-            self._folders[f"{readable(Path(root.name))}/"] = _hash(str(readable(root)))
+            self._source(f"{readable(Path(root.name))}/", path_hash(readable(root)))
 
-    def found(self, file: File, place: str) -> None:
-        """Note a file, whether or not it is imported."""
-        self._found.add(place)
-        depth = len(file.path.parts) - 1
-        if not depth or "/" not in place or file.budget.cut_off:
-            return
+    def _source(self, prefix: str, folder: str) -> _Source:
+        return self._sources.setdefault((prefix, folder), _Source(well_formed(prefix), folder))
+
+    def found(
+        self, file: File, place: str, kind: documents.Kind | None = None, *, is_kept: bool = False
+    ) -> None:
+        """Note a file, whether or not it is imported. `is_kept` if it could not be read."""
+        parts, depth = place.split("/"), len(file.path.parts) - 1
+        folder = path_hash(PurePosixPath(*(self._above / file.path).parts[: 1 - len(parts)]))
+        self._destinations[file.path] = Destination(place, folder)
+        self._kept |= {file.path} if is_kept else set()
         # Of a vault, only the subfolder that was given is mirrored.
-        parts = place.split("/")
-        prefix = "/".join(parts[: max(len(parts) - depth, 1)]) + "/"
-        self._folders[prefix] = folder_hash(file, place)
+        prefix = "/".join(parts[: max(len(parts) - depth, 1)]) + "/" if depth else place
+        if len(parts) > 1 and len(prefix) < limits.NAME_CHARACTERS - 50:
+            source = self._source(prefix, folder)
+            source.is_folder, source.is_whole = bool(depth), not file.budget.cut_off
+            source.files.append(FoundFile(file, place, kind))
 
-    def keep(self, place: str) -> None:
-        """What was imported from this place stays, even if the file could not be read."""
-        self._kept.add(place)
+    def destination(self, file: File) -> Destination:
+        return self._destinations[file.path]
 
-    def _is_same_folder(self, places: set[str]) -> bool:
-        return 2 * len(places & self._found) > len(places)
+    def keep(self, file: File) -> None:
+        """What was imported from this file stays, even if it could not be read."""
+        self._kept.add(file.path)
 
-    async def _stored_notes(self, prefix: str) -> list[StoredNote]:
-        notes: list[StoredNote] = []
-        while True:
-            page = await self._memlane.list_notes(prefix, after=notes[-1].id if notes else "")
-            if not page.notes:
-                return notes
-            notes += page.notes
+    async def _revises(self, found: FoundFile, stored: StoredFile) -> bool:
+        return is_revision(found.opening(), await self._stored.opening(stored))
 
-    async def _notes(self, prefix: str, folder: str, placed: set[str]) -> None:
-        stored = await self._stored_notes(markdown.KEY + prefix)
-        places = [_PART.sub("", note.key.removeprefix(markdown.KEY)) for note in stored]
-        is_same = self._is_same_folder(set(places))
+    async def _has_moved_here(self, stored: list[StoredFile], source: _Source) -> bool:
+        """Tell whether the folder holds revisions of most of these files, judging by a sample."""
+        by_name = {_name(each.place): each for each in source.files}
+        by_place = {each.place: each for each in source.files}
+        pairs = [
+            (by_place.get(_NUMBER.sub("", each.place)) or by_name[_name(each.place)], each)
+            for each in stored
+            if _name(each.place) in by_name
+        ]
+        if 2 * len(pairs) <= len(stored):
+            return False
+        sample = pairs[:: -(len(pairs) // -_FILES_TO_COMPARE)]
+        revised = sum([await self._revises(*pair) for pair in sample])
+        return 2 * revised * len(pairs) > len(stored) * len(sample)
+
+    async def _own_folders(self, source: _Source, stored: list[StoredFile]) -> list[str | None]:
+        """Return the hashes under which this folder was imported, here or at another path."""
+        by_folder: defaultdict[str | None, list[StoredFile]] = defaultdict(list)
+        for each in stored:
+            by_folder[each.folder].append(each)
+        own: list[str | None] = [source.folder] if by_folder.pop(source.folder, None) else []
+        for folder, files in by_folder.items():
+            # A folder that is known at this path is not also a copy of its neighbour.
+            may_have_moved = source.is_folder and (folder is None or source.folder not in own)
+            if may_have_moved and await self._has_moved_here(files, source):
+                own.append(folder)
+        return own
+
+    async def _earlier(
+        self, found: FoundFile, source: _Source, namesakes: list[StoredFile], own: list[str | None]
+    ) -> StoredFile | None:
+        """Find the stored version of a file."""
+        # A download often gets the very path of an unrelated document.
+        if source.is_folder or not found.kind:
+            for stored in namesakes:
+                if stored.folder is None or stored.folder in own:
+                    return stored
+        for stored in () if source.is_folder else namesakes:
+            if await self._revises(found, stored):
+                return stored
+        return None
+
+    async def _settle(self, source: _Source) -> None:
+        for each in await self._stored.under(source.prefix):
+            self._taken.setdefault(each.place, each)
+        stored = [each for place, each in self._taken.items() if place.startswith(source.prefix)]
+        own = await self._own_folders(source, stored)
+        source.own = [each for each in stored if each.folder in own]
+        namesakes: defaultdict[str, list[StoredFile]] = defaultdict(list)
+        for each in sorted(stored, key=lambda each: each.place):
+            namesakes[_NUMBER.sub("", each.place)].append(each)
+        for found in source.files:
+            folder = next(filter(None, own), source.folder)
+            if earlier := await self._earlier(found, source, namesakes[found.place], own):
+                place, folder = earlier.place, earlier.folder or folder
+            else:
+                numbered = (f"{found.place}~{n}" if n > 1 else found.place for n in count(1))
+                place = next(each for each in numbered if each not in self._taken)
+                self._taken[place] = StoredFile(place, folder, found=found)
+            self._destinations[found.file.path] = Destination(place, folder)
+
+    async def settle(self) -> None:
+        """Give each file that was found its destination."""
+        for source in self._sources.values():
+            await self._settle(source)
+
+    async def _withdraw_document(self, place: str) -> None:
         gone = [
-            note.id
-            for note, place in zip(stored, places, strict=True)
-            if note.id not in placed and place not in self._kept
-            if note.folder == folder or is_same or place in self._found
+            withdrawal(turn.id, turn.role, turn.at + timedelta(microseconds=1))
+            for turn in await self._stored.passages(place)
         ]
         self._report.withdrawn += len(gone)
-        for start in range(0, len(gone), limits.LIST_ITEMS):
-            ids = tuple(gone[start : start + limits.LIST_ITEMS])
-            await self._memlane.import_notes(withdraw=ids, dry_run=self._report.dry_run)
+        if gone and not self._report.dry_run:
+            await self._memlane.record(documents.THREAD + place, gone, source=documents.SOURCE)
 
-    async def _stored_documents(self) -> AsyncIterator[str]:
-        cursor = None
-        while True:
-            page = await self._memlane.list_threads(
-                source=documents.SOURCE, limit=limits.PAGE, cursor=cursor
-            )
-            for each in page.threads:
-                yield each.thread.removeprefix(documents.THREAD)
-            if not (cursor := page.next):
-                return
-
-    async def _passages(self, thread: str) -> list[TurnView]:
-        page = await self._memlane.read_thread(thread, limit=limits.PAGE)
-        turns = list(page.turns)
-        while page.next:
-            page = await self._memlane.read_thread(thread, limit=limits.PAGE, cursor=page.next)
-            turns += page.turns
-        return [turn for turn in turns if not turn.synthetic and FOLDER in turn.metadata]
-
-    async def _documents(self, places: set[str], folder: str) -> None:
-        is_same = self._is_same_folder(places)
-        for thread in sorted(documents.THREAD + place for place in places - self._kept):
-            gone = [
-                withdrawal(turn.id, turn.role, turn.at + timedelta(microseconds=1))
-                for turn in await self._passages(thread)
-                if is_same or turn.metadata[FOLDER] == folder
-            ]
-            self._report.withdrawn += len(gone)
-            if gone and not self._report.dry_run:
-                await self._memlane.record(thread, gone, source=documents.SOURCE)
-
-    async def withdraw(self, placed: set[str]) -> None:
-        """`placed` has the ids of the notes that the import stored or knew."""
-        stored = [place async for place in self._stored_documents()] if self._folders else []
-        for prefix, folder in self._folders.items():
-            if len(prefix) < limits.NAME_CHARACTERS // 2:
-                await self._notes(well_formed(prefix), folder, placed)
-                await self._documents({each for each in stored if each.startswith(prefix)}, folder)
+    async def withdraw(self) -> list[str]:
+        """Withdraw the documents that are gone, and return the ids of the notes that are."""
+        kept = {self._destinations[path].place for path in self._kept}
+        gone = {
+            stored.place: stored
+            for source in self._sources.values()
+            if source.is_folder and source.is_whole
+            for stored in source.own
+            if stored.place not in kept and not stored.found
+        }
+        for stored in gone.values():
+            if not stored.notes:
+                await self._withdraw_document(stored.place)
+        return [note for stored in gone.values() for note in stored.notes]

@@ -1,7 +1,7 @@
 """Storing imported memories, and then the links between them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from pydantic import ValidationError
@@ -25,7 +25,7 @@ from memlane_schemas import limits
 from memlane_schemas.base import explain
 from memlane_schemas.links import Edge
 from memlane_schemas.memories import Source
-from memlane_schemas.storage.backup import SAID_BY_ANOTHER, Note
+from memlane_schemas.storage.backup import SAID_BY_ANOTHER, Note, Placed
 
 # A longer memory would crowd everything else out of a prompt's context.
 PART_CHARACTERS = 4000
@@ -80,12 +80,27 @@ def _citing(note: Note, said: ImportedTurn) -> Note:
     return note
 
 
+def _batches(notes: Iterable[Note]) -> Iterator[tuple[Note, ...]]:
+    batch: list[Note] = []
+    size, keys = 0, set[str | None]()
+    for note in notes:
+        # A commit may hold only one version of each note.
+        if size > _BATCH_BYTES or len(batch) == _BATCH_ITEMS or (note.key and note.key in keys):
+            yield tuple(batch)
+            batch, size, keys = [], 0, set()
+        batch.append(note)
+        keys.add(note.key)
+        size += len(note.model_dump_json().encode())
+    if batch:
+        yield tuple(batch)
+
+
 class NoteImporter:
     def __init__(self, memlane: Memlane, report: ImportReport, dates: TimeParser) -> None:
         self._memlane, self._report, self._dates = memlane, report, dates
         self._waiting: list[tuple[Note, str | None, ImportedTurn | None]] = []
         self._ids: dict[str, str] = {}
-        self.placed: set[str] = set()
+        self._placed: set[str] = set()
         """The ids of the memories that this import has stored or found."""
         self.links: list[ImportedLink] = []
 
@@ -133,32 +148,41 @@ class NoteImporter:
             self._waiting.append((part, part.key, noted.source))
             self.links.append(ImportedLink(part.key or "", handle or "", "part_of"))
 
-    async def send(self) -> None:
-        batch: list[tuple[Note, str | None]] = []
-        size, keys = 0, set[str | None]()
-        for bare, handle, said in self._waiting:
-            note = _citing(bare, said) if said else bare
-            # A commit may hold only one version of each note.
-            if size > _BATCH_BYTES or len(batch) == _BATCH_ITEMS or (note.key and note.key in keys):
-                await self._store(batch)
-                batch, size, keys = [], 0, set()
-            batch.append((note, handle))
-            keys.add(note.key)
-            size += len(note.model_dump_json().encode())
-        self._waiting = []
-        if batch:
-            await self._store(batch)
+    async def preview(self, noted: Sequence[ImportedMemory]) -> dict[int, Placed]:
+        """Tell what would become of each readable memory, by its place in the list."""
+        notes = {}
+        for place, each in enumerate(noted):
+            with suppress(UnreadableItem, ValidationError):
+                notes[place] = self._notes(each)[0]
+        placed: list[Placed] = []
+        for batch in _batches(notes.values()):
+            placed += (await self._memlane.import_notes(notes=batch, dry_run=True)).notes
+        return dict(zip(notes, placed, strict=True))
 
-    async def _store(self, batch: list[tuple[Note, str | None]]) -> None:
+    async def withdraw(self, ids: Iterable[str]) -> None:
+        """Retract these notes, except those that the import has found in another file."""
+        gone = sorted(set(ids) - self._placed)
+        self._report.withdrawn += len(gone)
+        for start in range(0, len(gone), limits.LIST_ITEMS):
+            some = tuple(gone[start : start + limits.LIST_ITEMS])
+            await self._memlane.import_notes(withdraw=some, dry_run=self._report.dry_run)
+
+    async def send(self) -> None:
+        waiting, self._waiting = self._waiting, []
+        handles = (handle for _, handle, _ in waiting)
+        for batch in _batches(_citing(note, said) if said else note for note, _, said in waiting):
+            await self._store(batch, handles)
+
+    async def _store(self, notes: tuple[Note, ...], handles: Iterator[str | None]) -> None:
         report = self._report
-        notes = tuple(note for note, _ in batch)
         stored = await self._memlane.import_notes(notes=notes, dry_run=report.dry_run)
-        for (note, handle), placed in zip(batch, stored.notes, strict=True):
+        for note, placed in zip(notes, stored.notes, strict=True):
+            handle = next(handles)
             # This happens only in a dry run.
-            again = placed.novelty == "new" and placed.id in self.placed
+            again = placed.novelty == "new" and placed.id in self._placed
             report.count(report.memories, "known" if again else placed.novelty)
             report.proposed += note.proposed and placed.novelty == "new" and not again
-            self.placed.add(placed.id)
+            self._placed.add(placed.id)
             if handle and placed.novelty != "erased":
                 self._ids[handle] = placed.id
 

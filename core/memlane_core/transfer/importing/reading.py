@@ -6,7 +6,7 @@ from itertools import islice
 
 from memlane_core.transfer.exporting import lines
 from memlane_core.transfer.importing import documents
-from memlane_core.transfer.importing.files import DAMAGE, File
+from memlane_core.transfer.importing.files import DAMAGE, UPLOAD, File
 from memlane_core.transfer.importing.formats import FORMATS, markdown
 from memlane_core.transfer.importing.formats.shapes import Format, fields, objects
 from memlane_core.transfer.importing.items import ImportedMemory, ImportedTurn, Item, Skipped
@@ -19,6 +19,7 @@ _RECORDS_TO_RECOGNISE = 2000
 _DAMAGED_TO_GIVE_UP = 100
 UNKNOWN = "a file of no known format"
 _NOT_JSON = Skipped(UNKNOWN)
+_ATTACHED = Skipped("an attachment that is not a document")
 _ADVICE = {
     **dict.fromkeys((".xlsx", ".xls", ".ods", ".numbers"), "save it as CSV"),
     **dict.fromkeys((".doc", ".odt", ".rtf", ".pages"), "save it as .docx or PDF"),
@@ -60,6 +61,9 @@ def recognise(file: File) -> Format | documents.Kind | Skipped:
     except DAMAGE as error:
         return unreadable(error)
     try:
+        # What was attached to a chat is not the owner's history, even if it looks like an export.
+        if UPLOAD.match(file.path.name) and len(file.path.parts) > 1:
+            return documents.kind_of(file, head) or _ATTACHED
         if found := next((f for f in FORMATS if f.opens and f.opens(file, head)), None):
             return found
         document = documents.kind_of(file, head)

@@ -1,5 +1,6 @@
 """Decides what each offered turn does to its thread: nothing, a new turn, or an edit."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -13,6 +14,8 @@ from memlane_schemas.turns import Turn, TurnRole
 from memlane_schemas.validation.metadata import usable_pairs
 
 Fate = Literal["new", "known", "erased", "outdated"]
+_Texts = set[tuple[int, int | None]]
+"""The hash and time of each text that is offered."""
 WITHDRAWN = "(No longer in the source that it was imported from.)"
 _WITHDRAWN_HASH = digest(WITHDRAWN)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -26,6 +29,8 @@ class Offer:
     turn: Turn
     names: list[Candidate]
     """The turn's text under its own id, and under each other id that the log may have for it."""
+    size: int
+    """The bytes that its names take in a request."""
     written: int | None
     """When its text was written, in microseconds."""
     is_repeat: bool = False
@@ -52,12 +57,15 @@ class Reconciler:
         self._snapshot, self._revision = snapshot, revision
         self._unclaimed = {turn.id: turn for turn in held.differing}
         self._differing = set(self._unclaimed)
+        self._by_time: defaultdict[int, list[StoredTurn]] = defaultdict(list)
+        for turn in held.differing:
+            self._by_time[turn.said_at].append(turn)
         self._is_older = revision is not None and revision < held.revision
         self._is_newer = snapshot is not None and (revision is None or revision > held.revision)
 
     def settle(self, offers: list[Offer], answers: Iterator[Novelty]) -> list[Fate]:
         """Give each offer the id that it is known by or that it edits, and return their fates."""
-        texts = {offer.names[0][1] for offer in offers} if self._unclaimed else set()
+        texts = {offer.names[0][1:3] for offer in offers} if self._unclaimed else set()
         fates: list[Fate] = []
         for offer in offers:
             fate = self._fate(offer, {name[0]: next(answers) for name in offer.names}, texts)
@@ -71,7 +79,7 @@ class Reconciler:
                 fates[place] = "erased"
         return fates
 
-    def _fate(self, offer: Offer, answers: dict[str, Novelty], texts: set[int]) -> Fate:
+    def _fate(self, offer: Offer, answers: dict[str, Novelty], texts: _Texts) -> Fate:
         if "erased" in answers.values():
             return "erased"
         known = [name for name, answer in answers.items() if answer == "known"]
@@ -93,19 +101,36 @@ class Reconciler:
             return "new"
         del self._unclaimed[held.id]
         offer.change(id=held.id)
+        if held.text_hash == offer.names[0][1]:
+            return "known"
         is_dated = self._snapshot is not None and held.imported
         is_late = not is_dated and offer.written is not None and offer.written < held.revision
         return "outdated" if is_late else "new"
 
-    def _predecessor(self, offer: Offer, texts: set[int]) -> StoredTurn | None:
+    def _predecessor(self, offer: Offer, texts: _Texts) -> StoredTurn | None:
         for name, *_ in offer.names:
             if held := self._unclaimed.get(name):
                 return held
-        if not self._snapshot or self._snapshot.has_ids or not self._snapshot.whole:
+        # A message without an id is known by who said it and when.
+        turn, marked, snapshot = offer.turn, offer.said.marked_edited, self._snapshot
+        if marked is None and not (snapshot and snapshot.whole and not snapshot.has_ids):
             return None
-        place = offer.turn.role, offer.written
-        edited = (held for held in self._unclaimed.values() if held.text_hash not in texts)
-        return next((held for held in edited if (held.role, held.said_at) == place), None)
+        _, text_hash, at, _ = offer.names[0]
+        alike = [
+            held
+            for held in self._by_time.get(at or 0, ())
+            if held.id in self._unclaimed and held.role == turn.role
+            if marked is None or held.speaker == turn.speaker
+        ]
+        same = (held for held in alike if held.text_hash == text_hash)
+        # Where edits are marked, two messages that both lack the mark are different messages.
+        edited = (
+            held
+            for held in alike
+            if (held.text_hash, held.said_at) not in texts
+            if marked is not False or held.revision > held.said_at
+        )
+        return next(same, None) or next(edited, None)
 
     def withdrawals(self) -> list[Turn]:
         """Withdraw what a newer snapshot no longer shows. Call this after `settle`."""

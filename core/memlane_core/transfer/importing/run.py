@@ -1,7 +1,7 @@
 """Runs one import of a file, folder or archive, and returns its report."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import tzinfo
 from pathlib import Path
@@ -11,9 +11,9 @@ from dateutil import tz
 
 from memlane import InvalidRequest, Memlane, spaces
 from memlane_core.log.stream import Log
-from memlane_core.transfer.importing import documents, reading, survey
+from memlane_core.transfer.importing import documents, graphs, reading, survey
 from memlane_core.transfer.importing.dates import TimeParser
-from memlane_core.transfer.importing.files import DAMAGE, VAULT_SETTINGS, File, files_in
+from memlane_core.transfer.importing.files import DAMAGE, VAULT_SETTINGS, File, files_in, readable
 from memlane_core.transfer.importing.formats import markdown, mem0, sillytavern
 from memlane_core.transfer.importing.formats.shapes import Format
 from memlane_core.transfer.importing.items import (
@@ -26,16 +26,17 @@ from memlane_core.transfer.importing.items import (
     UnreadableItem,
     well_formed,
 )
-from memlane_core.transfer.importing.mirror import Mirror, folder_hash
+from memlane_core.transfer.importing.mirror import Mirror, path_hash
 from memlane_core.transfer.importing.notes import NoteImporter
 from memlane_core.transfer.importing.obsidian import TEMPLATE, VaultSettings
 from memlane_core.transfer.importing.reading import SourceFile
 from memlane_core.transfer.importing.records import UNREAD_REST
-from memlane_core.transfer.importing.report import ImportReport
+from memlane_core.transfer.importing.report import OUTDATED, ImportReport
 from memlane_core.transfer.importing.restore import restore
+from memlane_core.transfer.importing.stored_files import list_notes
 from memlane_core.transfer.importing.turns import TurnImporter
 from memlane_schemas.limits import NAME_CHARACTERS
-from memlane_schemas.storage.backup import FOLDER, IMPORT_SOURCE
+from memlane_schemas.storage.backup import FOLDER, IMPORT_SOURCE, REVISION
 
 _ITEMS_BETWEEN_PAUSES = 32
 
@@ -86,6 +87,8 @@ class _Import:
         self._notes = NoteImporter(memlane, self.report, self._dates)
         self._vault = markdown.Vault(self._files)
         self._mirror = Mirror(memlane, self.report, root)
+        self._above = readable(root.parent)
+        self._deleted: set[str] = set()
         self._owner = survey.Owner()
         self._done = self._total = 0
 
@@ -93,10 +96,10 @@ class _Import:
         # A file that is given by itself is wanted, whatever the vault's settings say.
         left_out = self._settings.leaves_out(file) if len(file.path.parts) > 1 else None
         form = left_out or (None if markdown.is_note(file) else reading.recognise(file))
-        if left_out or not isinstance(form, Format | Skipped):
-            self._mirror.found(file, self._vault.place(file))
-        elif isinstance(form, Skipped) and form.reason == UNREAD_REST:
-            self._mirror.keep(self._vault.place(file))
+        if not isinstance(form, Format | Skipped):
+            self._mirror.found(file, self._vault.place(file), form)
+        elif isinstance(form, Skipped) and (left_out or form.reason == UNREAD_REST):
+            self._mirror.found(file, self._vault.place(file), is_kept=not left_out)
         return form
 
     async def _survey(self) -> list[_Planned]:
@@ -121,6 +124,7 @@ class _Import:
             planned.append(_Planned(file, form, day_first))
             await asyncio.sleep(0)
         await self._settle_owner(findings, planned)
+        await self._mirror.settle()
         return _reading_order(planned)
 
     async def _settle_owner(self, findings: list[survey.Findings], planned: list[_Planned]) -> None:
@@ -143,20 +147,39 @@ class _Import:
         self._progress(step, self._done + count, self._total)
 
     def _note_or_document(self, file: File, kind: documents.Kind | None) -> Iterator[Item]:
-        place = self._vault.place(file)
-        folder = folder_hash(file, place)
+        place, folder = self._mirror.destination(file)
+        items: Iterable[Item]
         try:
-            items = (
-                documents.read(file, kind, place, folder) if kind else list(self._vault.read(file))
-            )
+            if kind:
+                items = documents.read(file, kind, place, folder)
+            else:
+                items = list(self._vault.read(file, place))
         except DAMAGE as error:
             items = [reading.unreadable(error)]
         for item in items:
             if item not in (markdown.EMPTY, TEMPLATE):
-                self._mirror.keep(place)
+                self._mirror.keep(file)
             if isinstance(item, ImportedMemory):
                 item.metadata = {FOLDER: folder}
             yield item
+
+    async def _graph(self, source: SourceFile, form: Format) -> Iterable[Item]:
+        """Leave out what an older copy of a graph adds, and note what a newer one has deleted."""
+        skipped = self.report.memories.skipped
+        items, file = list(source.items(form, None)), source.file
+        source.record = None
+        memories = [item for item in items if isinstance(item, ImportedMemory)]
+        placed, modified = await self._notes.preview(memories), int(file.modified * 1e6)
+        ids, stored = {each.id for each in placed.values()}, await list_notes(self._memlane, None)
+        verdict = graphs.compare(ids, path_hash(self._above / file.path), modified, stored)
+        if skipped == self.report.memories.skipped:  # A damaged line is not a deletion.
+            self._deleted |= verdict.deleted
+        for memory in memories:
+            memory.metadata = {FOLDER: verdict.source, REVISION: modified}
+        if not verdict.is_older:
+            return items
+        new = {place for place, each in placed.items() if each.novelty == "new"}
+        return [OUTDATED if place in new else each for place, each in enumerate(memories)]
 
     async def _take(self, item: Item, origin: str) -> None:
         match item:
@@ -176,25 +199,30 @@ class _Import:
             case ReaderWarning():
                 self.report.warn(item.text)
 
+    async def _send_notes(self) -> None:
+        await self._turns.finish()  # A note may name one of these turns as its source.
+        await self._notes.send()
+
     async def _read(self, source: SourceFile, form: Format | documents.Kind | None) -> None:
         if isinstance(form, Format):
             source.counts = getattr(self.report, form.holds)
             items, origin = source.items(form, self._options.user), f"{IMPORT_SOURCE}/{form.name}"
+            if form.is_graph:
+                await self._send_notes()  # Another copy may have come earlier in this import.
+                items = iter(await self._graph(source, form))
         else:
             source.counts = self.report.turns if form else self.report.memories
             items, origin = self._note_or_document(source.file, form), documents.SOURCE
         self._turns.begin_file()
         for number, item in enumerate(items):
+            if self._notes.full and not self._turns.may_continue(item):
+                await self._send_notes()
             try:
                 source.skip(item) if isinstance(item, Skipped) else await self._take(item, origin)
             except UnreadableItem as problem:
                 source.skip(Skipped(*problem.args))
-            if self._notes.full:
-                await self._turns.finish()  # A note may name one of these turns as its source.
-                await self._notes.send()
-            elif not number % _ITEMS_BETWEEN_PAUSES:
+            if not number % _ITEMS_BETWEEN_PAUSES:
                 await asyncio.sleep(0)  # This lets the batch that is being published make progress.
-        self._turns.end_snapshot()
 
     async def run(self) -> None:
         try:
@@ -218,7 +246,7 @@ class _Import:
         await self._notes.finish()
         # A folder without a single file is more likely an unmounted drive than an emptied vault.
         if self._files:
-            await self._mirror.withdraw(self._notes.placed)
+            await self._notes.withdraw([*self._deleted, *await self._mirror.withdraw()])
         self._on_read(0)
         if self._dates.zoneless and not self._options.zone:
             self.report.warn(

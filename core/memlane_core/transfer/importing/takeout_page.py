@@ -15,6 +15,7 @@ from memlane_core.transfer.importing.report import CUT_OFF
 _CARD = '<div class="outer-cell'
 _CELL = re.compile(r'<div class="(?:header|content)-cell[^>]*>')
 _BREAK, _TAG = re.compile(r"<br\s*/?>"), re.compile(r"<[^<>]*>")
+_BLOCK = re.compile(r"<(?:p|h[1-6]|[ou]l|pre|table|blockquote|hr)\b")
 _CLOCK = re.compile(
     r"(\d\d?)[:.](\d\d)[:.](\d\d)\s?([^\d]{0,12}?)\s?([A-Z]{2,5})?(?:([+-]\d\d?):?(\d\d)?)?$"
 )
@@ -91,20 +92,18 @@ def _plain(markup: str) -> str:
 def _activity(card: str) -> Object:
     """Give a card of the HTML page the shape that the JSON has."""
     _, header, body, *rest = *_CELL.split(card), "", ""
-    lines = _BREAK.split(body)
-    # The prompt may have several lines and may hold a time, but only the answer has paragraphs.
-    answer_from = next((n for n, line in enumerate(lines) if "<p>" in line), len(lines))
-    dated = [
-        n for n, line in enumerate(lines[:answer_from]) if n and _is_time(_plain(line).strip())
-    ]
-    place = dated[-1] if dated else max(answer_from - 1, 1)
+    # The prompt may have several lines and may hold a time, but only the answer has blocks.
+    answer_from = block.start() if (block := _BLOCK.search(body)) else len(body)
+    lines = _BREAK.split(body[:answer_from].removesuffix("<br>"))
+    dated = [n for n, line in enumerate(lines) if n and _is_time(_plain(line).strip())]
+    place = dated[-1] if dated else max(len(lines) - 1, 1)
     prompt = [line for line in lines[:place] if not _ABOUT_FILES.match(line)]
     return {
         "header": _plain(header),
         "title": _plain("\n".join(prompt)).strip(),
         "time": _page_time(_plain(lines[place]).strip()) if dated else "",
         "titleUrl": "".join(rest),
-        "safeHtmlItem": [{"html": "<br>".join(lines[place + 1 :])}],
+        "safeHtmlItem": [{"html": "<br>".join(lines[place + 1 :]) + body[answer_from:]}],
         "attachedFiles": [line for line in lines[:place] if "<a href" in line],
     }
 

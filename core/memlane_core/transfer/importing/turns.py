@@ -5,19 +5,19 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from itertools import accumulate
 
 from pydantic import ValidationError
 
 from memlane import Memlane
-from memlane.requests import Interrupted
 from memlane_core.base.hashing import digest
 from memlane_core.base.times import micros
 from memlane_core.domain.screening import mark
+from memlane_core.transfer.importing import sifting
 from memlane_core.transfer.importing.dates import TimeParser
 from memlane_core.transfer.importing.items import (
     DOCUMENT,
     ImportedTurn,
+    Item,
     Snapshot,
     UnreadableItem,
     stored_form,
@@ -29,18 +29,16 @@ from memlane_core.transfer.importing.report import OUTDATED, ImportReport
 from memlane_core.transfer.importing.tally import SeenCounter
 from memlane_schemas import limits
 from memlane_schemas.base import explain
-from memlane_schemas.storage.backup import Candidate, Candidates
+from memlane_schemas.storage.backup import Candidate
 from memlane_schemas.turns import Turn
 from memlane_schemas.validation.metadata import usable_tags
 
 _BATCH_CHARACTERS = 4 << 20
-# With this much, the request that sifts a batch fits the 1 MiB that any server allows.
-_BATCH_NAME_BYTES = 500_000
-_BYTES_BESIDE_A_NAME = 100
 # The server syncs each event in turn, so this is also how many a live write can wait behind.
 _IN_FLIGHT = 16
 _OPEN_THREADS = 50_000
 _RIVALS = 20
+_SECOND = 1_000_000
 
 
 @dataclass(slots=True)
@@ -80,27 +78,25 @@ class TurnImporter:
         self._places = asyncio.Semaphore(_IN_FLIGHT)
         self._seen = SeenCounter()
         self._file = 0
-        self._open: Snapshot | None = None
+        self._last: ImportedTurn | None = None
         self.newest: datetime | None = None
         """The time of the latest turn so far. It may be reset."""
         self._latest: dict[str, datetime] = {}
 
     async def make_room(self, said: ImportedTurn) -> None:
-        """Send the batch if it is full, between two snapshots if that is possible."""
-        load = max(self._characters / _BATCH_CHARACTERS, self._name_bytes / _BATCH_NAME_BYTES)
-        if said.snapshot is not self._open:
-            self._open = None
-            # Another snapshot of a thread must be compared with what this one leaves.
-            if load > 0.75 or well_formed(said.thread) in self._batch:
-                await self.send()
-        elif load > 1:
+        """Send the batch if it is full, unless this turn must be judged with the one before it."""
+        last, by_time = self._last, said.marked_edited is not None
+        if self.may_continue(said) or (by_time and last and said.at == last.at):
+            return
+        # Another copy of a thread must be compared with what this one leaves.
+        is_other_copy = said.snapshot or (by_time and not last)
+        load = max(self._characters / _BATCH_CHARACTERS, self._name_bytes / sifting.REQUEST_BYTES)
+        if load > 0.9 or (is_other_copy and well_formed(said.thread) in self._batch):
             await self.send()
-
-    def end_snapshot(self) -> None:
-        self._open = None
 
     def begin_file(self) -> None:
         self._file += 1
+        self._last = None
         self._latest.clear()
 
     def _name(self, said: ImportedTurn, text_hash: int, at: datetime | None) -> str:
@@ -126,7 +122,7 @@ class TurnImporter:
         if at:
             self._latest[said.thread] = at
             self.newest = max(self.newest or at, at)
-        elif said.tags != DOCUMENT:
+        elif DOCUMENT[0] not in said.tags:
             self._report.warn("Some turns have no time, so they are dated by their import.")
         try:
             turn = Turn(
@@ -184,12 +180,20 @@ class TurnImporter:
             for name, time in (dict.fromkeys((turn.id, *self._rivals(said)), at) | times).items()
         ]
         edited = self._latest_of([said.edited]) if said.edited else None
+        if said.marked_edited and at:  # The export does not say when, but it was afterwards.
+            edited = at + _SECOND
+        size = sifting.name_bytes(*(name for name, *_ in names))
         if edited and edited > (at or 0):
-            return Offer(said, with_revision(turn, edited), names, edited)
-        return Offer(said, turn, names, None if turn.at_inferred else at)
+            return Offer(said, with_revision(turn, edited), names, size, edited)
+        return Offer(said, turn, names, size, None if turn.at_inferred else at)
+
+    def may_continue(self, item: Item) -> bool:
+        """Tell whether the last turn's snapshot may have more turns, which must share its batch."""
+        snapshot = self._last and self._last.snapshot
+        return bool(snapshot) and (not isinstance(item, ImportedTurn) or item.snapshot is snapshot)
 
     def add(self, said: ImportedTurn, source: str) -> None:
-        self._open = said.snapshot
+        self._last = said
         try:
             said.thread = _checked("thread", said.thread)
             said.parent = said.parent and _checked("thread", said.parent)
@@ -201,7 +205,7 @@ class TurnImporter:
         said.title = said.title and well_formed(said.title[: limits.NAME_CHARACTERS])
         said.id = turn.id
         is_repeat = self._is_repeat(said, turn, text_hash)
-        if is_repeat and not said.snapshot:
+        if is_repeat and not said.snapshot and said.marked_edited is None:
             self._report.turns.known += 1
             return
         runs = self._batch.setdefault(said.thread, [])
@@ -209,19 +213,17 @@ class TurnImporter:
             if runs:
                 self._split()
             runs.append(_Run(said, source, self._revision(said.snapshot)))
-            self._name_bytes += len(f"{said.thread}{said.parent}".encode()) + _BYTES_BESIDE_A_NAME
+            self._name_bytes += sifting.name_bytes(said.thread, said.parent)
         runs[-1].offers.append(offer := self._offer(said, turn, text_hash))
         offer.is_repeat = is_repeat
         self._characters += len(turn.text)
-        for name, *_ in offer.names:
-            self._name_bytes += len(name.encode()) + _BYTES_BESIDE_A_NAME
+        self._name_bytes += offer.size
 
     def _split(self) -> None:
-        if self._open:
-            self._open.whole = False
+        if self._last and self._last.snapshot:
+            self._last.snapshot.whole = False
 
     async def send(self) -> None:
-        self._split()
         await self._land()
         batch, self._batch = self._batch, {}
         self._characters = self._name_bytes = 0
@@ -242,15 +244,11 @@ class TurnImporter:
 
     async def _publish(self, batch: dict[str, list[_Run]]) -> None:
         runs = [run for thread in batch.values() for run in thread]
-        asked = tuple(map(_candidates, runs))
-        try:
-            sifted = await self._memlane.sift_turns(asked)
-        except Interrupted:  # A worker that dies loses the requests that it had taken.
-            sifted = await self._memlane.sift_turns(asked)
+        sifted = await sifting.sift(self._memlane, [run.offers for run in runs])
         report = self._report
-        for run, answers, held in zip(runs, sifted.threads, sifted.stored, strict=True):
+        for run, (answers, held) in zip(runs, sifted, strict=True):
             thread = Reconciler(run.first.snapshot, run.revision, held)
-            fates = thread.settle(run.offers, iter(answers))
+            fates = thread.settle(run.offers, answers)
             for fate in fates:
                 if fate == "outdated":
                     report.skip(report.turns, OUTDATED, run.first.title or run.first.thread)
@@ -270,17 +268,3 @@ class TurnImporter:
                 await self._memlane.record(
                     said.thread, turns, project=said.project, title=said.title, source=run.source
                 )
-
-
-def _candidates(run: _Run) -> Candidates:
-    said, snapshot = run.first, run.first.snapshot
-    places = accumulate((len(offer.names) for offer in run.offers[:-1]), initial=0)
-    return Candidates(
-        thread=said.thread,
-        turns=tuple(each for offer in run.offers for each in offer.names),
-        parent=said.parent,
-        copies=said.original is not None,
-        own=() if said.tags == DOCUMENT else tuple(places),
-        dated=snapshot is not None,
-        whole=snapshot is not None and snapshot.whole,
-    )

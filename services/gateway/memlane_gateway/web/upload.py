@@ -121,6 +121,10 @@ def routes(auth: Authenticator, home: Home, running: tasks.Tasks) -> APIRouter:
         user: Annotated[str | None, Query(description="Whose data to take.")] = None,
         day_first: Annotated[bool | None, Query(description="How to read 03/04.")] = None,
         owner_name: Annotated[str | None, Query(description="Which speaker is you.")] = None,
+        modified: Annotated[
+            float | None,
+            Query(ge=0, le=2**32, description="The file's time, in seconds since 1970."),
+        ] = None,
     ) -> Response:
         spaces.checked(space)
         owns_host = (await auth.identify(request)).reaches(subjects.ALL)
@@ -134,6 +138,8 @@ def routes(auth: Authenticator, home: Home, running: tasks.Tasks) -> APIRouter:
             path = folder.resolve().joinpath("uploads", _file_name(name))
             path.parent.mkdir()
             await _save(request.stream(), path)
+            if modified:  # It tells which of two files without dates is the newer one.
+                os.utime(path, (modified, modified))
             if not tasks.is_wanted(request):
                 return _whole(await _import(path, space, answers, owns_host))
             given = {code: answer for code, answer in answers.items() if answer is not None}

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 from memlane_core.base import times
@@ -28,7 +27,7 @@ from memlane_schemas.storage.backup import (
 )
 
 # With this many, a reply fits the 1 MiB that any server allows.
-_DIFFERING_A_REPLY = 2500
+_DIFFERING_A_REPLY = 2000
 _SAID_ANYWHERE = """
     SELECT text_hash, epoch_us(said_at) AS said FROM turn_versions
     WHERE space = ? AND text_hash IN (SELECT unnest(?))"""
@@ -40,13 +39,17 @@ _MAYBE_COPIES = f"""
 _STORED = f"""
     SELECT thread, id, arg_max(role, ordinal) AS role, arg_max(said, ordinal) AS said_at,
            arg_max(text_hash, ordinal) AS text_hash, arg_max(revision, ordinal) AS revision,
+           arg_max(speaker, ordinal) AS speaker,
            count(*) AS versions, arg_max(imported, ordinal) AS imported,
            max(if(imported, revision, 0)) AS newest
     FROM (SELECT *, epoch_us(said_at) AS said, starts_with(source, '{IMPORT_SOURCE}') AS imported,
                  greatest(try_cast(metadata->>'{REVISION}' AS BIGINT),
                           if(at_inferred, 0, said // 1000 * 1000)) AS revision
-          FROM turn_versions WHERE space = ? AND {{}} IN (SELECT unnest(?)))
-    GROUP BY thread, id"""
+          FROM turn_versions WHERE space = ? AND {{}})
+    GROUP BY thread, id ORDER BY id"""
+_OF_THREADS = "thread IN (SELECT unnest(?))"
+_OF_KEYS = "key IN (SELECT unnest(?))"
+_AT_TIMES = f"{_OF_THREADS} AND epoch_us(said_at) IN (SELECT unnest(?))"
 
 _Row = dict[str, Any]
 
@@ -77,13 +80,12 @@ def _stored(threads: tuple[Candidates, ...], rows: list[_Row]) -> Iterator[Store
         offered = {turn[:2] for turn in asked.turns} if held else set()
         named = {turn_id for turn_id, _ in offered}
         differing = [row for row in held if (row["id"], row["text_hash"]) not in offered]
-        wanted = [row for row in differing if row["id"] in named]
-        wanted += [row for row in differing if asked.whole and row["id"] not in named]
-        turns = tuple(map(StoredTurn.model_validate, islice(wanted, room)))
+        wants_all = asked.whole or asked.by_time
+        wanted = [r for r in differing if r["id"] > asked.after and (wants_all or r["id"] in named)]
+        turns = tuple(map(StoredTurn.model_validate, wanted[:room]))
         room -= len(turns)
-        yield StoredThread(
-            revision=max((row["newest"] for row in held), default=0), differing=turns
-        )
+        revision = max((row["newest"] for row in held), default=0)
+        yield StoredThread(revision=revision, differing=turns, more=len(turns) < len(wanted))
 
 
 def _edited_keys(asked: Candidates, space: ProjectedSpace) -> Iterator[int]:
@@ -112,14 +114,22 @@ async def sift_turns(shard: Shard, call: Call, asked: SiftTurns) -> Sifted:
     hashes = [turn[1] for thread in threads if thread.own for turn in thread.turns]
     found = await query(_MAYBE_COPIES, copies.SOURCES, hashes)
     recorded = copies.Recorded(copies.Sighting(**row) for row in found)
-    rows = await query(_STORED.format("thread"), [each.thread for each in threads if each.dated])
+    rows = await query(_STORED.format(_OF_THREADS), [each.thread for each in threads if each.dated])
     space = await shard.projector.space(call.space)
     keys = [key for each in threads if not each.dated for key in _edited_keys(each, space)]
-    rows += await query(_STORED.format("key"), keys)
-    return Sifted(
-        threads=tuple(tuple(_sift(each, space, said, recorded.among(each))) for each in threads),
-        stored=tuple(_stored(threads, rows)),
+    answers = tuple(tuple(_sift(each, space, said, recorded.among(each))) for each in threads)
+    new = [
+        (each.thread, turn[2])
+        for each, novelties in zip(threads, answers, strict=True)
+        if each.by_time
+        for turn, novelty in zip(each.turns, novelties, strict=True)
+        if novelty == "new"
+    ]
+    rows += await query(_STORED.format(_OF_KEYS), keys)
+    rows += await query(
+        _STORED.format(_AT_TIMES), list({name for name, _ in new}), list({at for _, at in new})
     )
+    return Sifted(threads=answers, stored=tuple(_stored(threads, rows)))
 
 
 async def list_notes(shard: Shard, call: Call, asked: ListNotes) -> StoredNotes:

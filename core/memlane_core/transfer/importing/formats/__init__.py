@@ -6,6 +6,7 @@ A file belongs to the first format that knows its opening, or else one of its re
 from memlane_core.transfer.importing.formats import (
     chatgpt,
     claude,
+    claude_design,
     coding_agents,
     gemini,
     librechat,
@@ -24,6 +25,7 @@ FORMATS = (
     chatgpt.FORMAT,
     claude.FORMAT,
     claude.MEMORIES,
+    claude_design.FORMAT,
     *coding_agents.FORMATS,
     gemini.FORMAT,
     gemini.PAGE,

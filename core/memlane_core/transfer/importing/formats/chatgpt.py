@@ -32,9 +32,13 @@ from memlane_core.transfer.importing.items import (
     Snapshot,
 )
 
-# Private-use characters enclose a citation or a widget. For an entity, they hold the name shown.
-_ENTITY = re.compile('\ue200entity\ue202\\["[^"]*+", ?"([^"]*+)"[^\ue200\ue201]*+\ue201')
-_MARKERS = re.compile("\ue200[^\ue200\ue201]*+\ue201|[\ue200-\ue206]|【\\d[\\d:]*+†[^【】]*+】")
+# Private-use characters enclose a citation, a link, a name or a widget: its kind, then its fields.
+_MARKER = re.compile(
+    "\ue200(\\w*+)([^\ue200\ue201]*+)\ue201|[\ue200-\ue206]|【\\d[\\d:]*+†[^【】]*+】"
+)
+# A draft that is shown in a box of its own, such as an e-mail with its subject.
+_WRITING_BLOCK = re.compile(r"^:::writing\{([^\n]*+)\n(.*?)(?:^:::[ \t]*+$|\Z)", re.S | re.M)
+_HEADING = re.compile(r'\b(?:title|subject)="([^"]*+)"')
 _SPOKEN = (None, "text", "multimodal_text")
 # Custom instructions are in a code fence, surrounded by ChatGPT's own words.
 _QUOTED = re.compile("```(.*)```", re.DOTALL)
@@ -46,12 +50,37 @@ def _part(part: object) -> str:
     return string(part)
 
 
+def _decoded(written: object) -> object:
+    """Decode JSON that is held in a string. A model wrote some of it, so it may be malformed."""
+    try:
+        return json.loads(written, strict=False) if isinstance(written, str) else written
+    except (ValueError, RecursionError):
+        return None
+
+
+def _shown_for(marker: re.Match[str]) -> str:
+    """Return the words that ChatGPT shows in a marker's place. A citation has none."""
+    kind, given = marker[1] or "", (marker[2] or "").split("\ue202")[1:]
+    if not given:
+        return ""
+    if kind in ("url", "video", "link_title"):
+        return given[0] + "".join(f" ({each})" for each in given[1:] if "://" in each)
+    value = _decoded(given[0]) if kind.endswith("entity") or kind == "genui" else None
+    if isinstance(value, list):  # A type, a name and a description.
+        return string(value[1]) if len(value) > 1 else ""
+    return " ".join(string(fields(each).get("content")) for each in fields(value).values())
+
+
+def _unboxed(block: re.Match[str]) -> str:
+    return "\n\n".join([*_HEADING.findall(block[1]), block[2].strip()])
+
+
 def _text(content: Object) -> str:
     parts = content.get("parts")
     text = "\n".join(filter(None, map(_part, parts))) if isinstance(parts, list) else ""
     if "\ue200" in text or "\ue203" in text or "†" in text:
-        text = _MARKERS.sub("", _ENTITY.sub(r"\1", text))
-    return text.strip()
+        text = _MARKER.sub(_shown_for, text)
+    return (_WRITING_BLOCK.sub(_unboxed, text) if ":::writing" in text else text).strip()
 
 
 def _instructions(content: Object, at: object) -> Iterator[ImportedMemory]:
@@ -68,14 +97,22 @@ def _canvas(message: Object) -> str:
         return ""
     content = fields(message.get("content"))
     written = string(content.get("text")) or _text(content)
-    try:
-        call = fields(json.loads(written, strict=False))
-    except (ValueError, RecursionError):
-        return written  # The model wrote it, so it is sometimes cut off or malformed.
+    if not (call := fields(_decoded(written))):
+        return written
     changes = [string(each.get("replacement")) for each in objects(call.get("updates"))]
     comments = [string(each.get("comment")) for each in objects(call.get("comments"))]
     body = "\n\n".join(filter(None, [string(call.get("content")), *changes, *comments]))
     return titled(string(call.get("name")), body)
+
+
+def _report(message: Object) -> str:
+    """Return a deep research report, which is kept in the state of the widget that shows it."""
+    if not (app := fields(fields(message.get("metadata")).get("chatgpt_sdk"))):
+        return ""
+    first_state = fields(app.get("tool_response_metadata")).get("venus_widget_state")
+    states = (fields(_decoded(state)) for state in (app.get("widget_state"), first_state))
+    reports = (fields(state.get("report_message")).get("content") for state in states)
+    return next(filter(None, (_text(fields(report)) for report in reports)), "")
 
 
 def _media(message: Object) -> int:
@@ -106,14 +143,14 @@ def _messages(conversation: Object, thread: str, tree: MessageTree, leaf: str) -
     def read(key: str, node: Object) -> ImportedTurn | Skipped | None:
         if not (message := fields(node.get("message"))):
             return None
-        canvas = _canvas(message)
-        if not canvas and _is_workings(message):
+        draft = _canvas(message) or _report(message)
+        if not draft and _is_workings(message):
             return NOT_SAID
         return spoken(
             thread,
-            _author(message),
-            canvas or _text(fields(message.get("content"))),
-            attached=bool(canvas),
+            "assistant" if draft else _author(message),
+            draft or _text(fields(message.get("content"))),
+            attached=bool(draft),
             snapshot=snapshot,
             id=key,
             at=message.get("create_time"),

@@ -1,5 +1,6 @@
 """Claude.ai's data export: conversations, and what Claude remembered or was given for projects."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -20,6 +21,7 @@ from memlane_core.transfer.importing.formats.shapes import (
     with_attachments,
 )
 from memlane_core.transfer.importing.formats.trees import MessageTree
+from memlane_core.transfer.importing.html_text import text_of_html
 from memlane_core.transfer.importing.items import (
     ImportedMemory,
     ImportedTurn,
@@ -32,6 +34,12 @@ _PARENT = "parent_message_uuid"
 # The tools whose input is shown as an artifact or a file, and the fields that hold its words.
 _DRAFTING = ("artifacts", "create_file", "str_replace", "message_compose_v1")
 _DRAFT_FIELDS = ("content", "file_text", "new_str")
+# The tools whose whole input is shown as a card, such as a recipe or a choice of answers.
+_CARD = re.compile(r"\w+_display_v\d+|ask_user_input_v\d+")
+_NOT_ON_A_CARD = re.compile(r"(?:\w+_)?(?:id|type|url|latitude|longitude)")
+_CARD_DEPTH = 6
+# Early artifacts were written into the reply, after reasoning that was not shown.
+_EARLY_MARKUP = re.compile(r"<antThinking>.*?(?:</antThinking>\s*|\Z)|</?antArtifact[^<>]*+>", re.S)
 
 
 def _tree(messages: list[Object]) -> MessageTree | None:
@@ -49,16 +57,33 @@ def _text(message: Object) -> str:
     # Beside blocks, `text` also holds reasoning and stand-ins for tool calls.
     blocks = objects(message.get("content"))
     is_plain = all(block.get("type") == "text" for block in blocks)
-    return text_of(blocks) or (string(message.get("text")).strip() if is_plain else "")
+    text = text_of(blocks) or (string(message.get("text")) if is_plain else "")
+    return (text if message.get("sender") == "human" else _EARLY_MARKUP.sub("", text)).strip()
+
+
+def _card(value: object, depth: int = 0) -> str:
+    """Write out a card's values, with a line for each element of a list."""
+    if depth > _CARD_DEPTH or not isinstance(value, dict | list):
+        return name(value)
+    if isinstance(value, list):
+        return "".join(f"\n- {_card(each, depth + 1)}" for each in value) + "\n"
+    shown = (each for key, each in value.items() if not _NOT_ON_A_CARD.fullmatch(key))
+    words = filter(None, (_card(each, depth + 1) for each in shown))
+    return (" " if depth else "\n").join(words).strip()
 
 
 def _draft(block: Object) -> str:
     """Return the words of a block that is shown apart from the message's text."""
     if block.get("type") == "voice_note":
         return titled(string(block.get("title")), string(block.get("text")))
-    if block.get("type") != "tool_use" or block.get("name") not in _DRAFTING:
-        return ""
+    tool = string(block.get("name")) if block.get("type") == "tool_use" else ""
     given = fields(block.get("input"))
+    if _CARD.fullmatch(tool):
+        return _card(given)
+    if tool.endswith("show_widget"):
+        return text_of_html(string(given.get("widget_code")))
+    if tool not in _DRAFTING:
+        return ""
     texts = [string(given.get(field)) for field in _DRAFT_FIELDS]
     for variant in objects(given.get("variants")):
         texts.append(titled(string(variant.get("subject")), string(variant.get("body"))))
@@ -123,11 +148,15 @@ def _project(project: Object) -> Iterator[Item]:
         yield ImportedMemory(
             text, "preference", at=project.get("updated_at"), project=scope, proposed=True
         )
+    titles: set[str] = set()
     for document in objects(project.get("docs")):
         if text := string(document.get("content")).strip():
             title, at = name(document.get("filename")), document.get("created_at")
+            # A project may hold several documents of one name.
+            own = f"{title}/{name(document.get('uuid'))}" if title in titles else title
+            titles.add(title)
             yield ImportedMemory(
-                f"{title}\n\n{text}", "observation", f"{key}/{title}", at=at, project=scope
+                f"{title}\n\n{text}", "observation", f"{key}/{own}", at=at, project=scope
             )
 
 
@@ -149,10 +178,14 @@ def _memories(record: Object) -> Iterator[Item]:
                 tags=("claude",),
                 dated_by_export=True,
             )
+    for file in objects(record.get("memory_files")):
+        if text := string(file.get("content")).strip():
+            key, at = f"claude:memory{name(file.get('path'))}", file.get("updated_at")
+            yield ImportedMemory(text, "summary", key, at=at, tags=("claude",))
 
 
 def _has_memories(record: Object) -> bool:
-    remembered = record.keys() & {"conversations_memory", "project_memories"}
+    remembered = record.keys() & {"conversations_memory", "project_memories", "memory_files"}
     return bool(remembered) or {"uuid", "docs"} <= record.keys()
 
 

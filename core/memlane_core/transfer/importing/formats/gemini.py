@@ -42,7 +42,7 @@ _VERB = re.compile(
     r"|Hiciste la petición|Υποβλήθηκε το ερώτημα):?\s+"
 )
 _LABEL = re.compile(r"[^:\uff1a\n]{1,40}[:\uff1a]\s*")
-_CANVAS = re.compile(r"Created\sGemini\sCanvas\stitled\s")
+_CANVAS_LABEL = re.compile(r"\ACreated\sGemini\sCanvas\stitled\s")
 _NEW_CHAT_AFTER = timedelta(minutes=30)
 _NOT_A_PROMPT = Skipped("Google activity that is not a prompt to Gemini")
 
@@ -53,6 +53,7 @@ class _Exchange(NamedTuple):
     title: str
     answer: str
     files: int
+    is_canvas: bool
 
 
 def _is_gemini(activity: Object) -> bool:
@@ -71,11 +72,15 @@ def _exchange(activity: Object) -> _Exchange:
     shown = [
         text_of_html(string(each.get("html"))) for each in objects(activity.get("safeHtmlItem"))
     ]
-    if _CANVAS.match(title):
-        shown += [string(each.get("name")) for each in objects(activity.get("subtitles"))]
+    # Every language keeps the product's name. The canvas's text is a subtitle, and has no answer.
+    subtitles = [string(each.get("name")) for each in objects(activity.get("subtitles"))]
+    is_canvas = bool(_CANVAS_LABEL.match(title)) or (
+        "Canvas" in title and "Gemini" in title and any(subtitles) and not any(shown)
+    )
+    shown += subtitles if is_canvas else []
     files = activity.get("attachedFiles")
     answer, count = "\n\n".join(filter(None, shown)), len(files) if isinstance(files, list) else 0
-    return _Exchange(at, chat[1] if chat else "", title, answer, count)
+    return _Exchange(at, chat[1] if chat else "", title, answer, count, is_canvas)
 
 
 def _label(title: str) -> str:
@@ -85,8 +90,8 @@ def _label(title: str) -> str:
 
 def _said(exchange: _Exchange, labels: set[str]) -> tuple[str, str]:
     """Return the prompt and the answer. Feedback and the like have neither."""
-    if canvas := _CANVAS.match(exchange.title):
-        return "", f"{exchange.title[canvas.end() :]}\n\n{exchange.answer}".strip()
+    if exchange.is_canvas:
+        return "", f"{_CANVAS_LABEL.sub('', exchange.title)}\n\n{exchange.answer}".strip()
     label = _label(exchange.title)
     if label in labels or _VERB.match(label):
         return exchange.title.removeprefix(label).strip(), exchange.answer
@@ -95,7 +100,7 @@ def _said(exchange: _Exchange, labels: set[str]) -> tuple[str, str]:
 
 def _labels(exchanges: list[_Exchange]) -> set[str]:
     """Find the file's labels. Words before a colon that are rare belong to the prompt itself."""
-    counts = Counter(_label(each.title) for each in exchanges if each.answer)
+    counts = Counter(_label(each.title) for each in exchanges if each.answer and not each.is_canvas)
     unknown = sum(count for label, count in counts.items() if not _VERB.match(label))
     return {label for label, count in counts.items() if label and 4 * count >= unknown}
 

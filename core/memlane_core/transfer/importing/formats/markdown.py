@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 import yaml
 
-from memlane_core.transfer.importing.files import File, readable
+from memlane_core.transfer.importing.files import UPLOAD, File, readable
 from memlane_core.transfer.importing.formats import claude_code_notes
 from memlane_core.transfer.importing.formats.shapes import Object, fields, first, names
 from memlane_core.transfer.importing.items import ImportedLink, ImportedMemory, Item, Skipped
@@ -33,12 +33,10 @@ _WIKILINK = re.compile(r"\[\[([^\[\]|#\n]++)[^\[\]\n]*+\]\]")
 _LINK = re.compile(r"\]\((?:<([^<>#\n]{1,500}+)|([^()\[\]#\s]{1,500}+))")
 _TAG = re.compile(r"(?<!\S)#(?!\d++(?![\w/-]))([\w/-]{1,100}+)")
 _ATTACHMENT = re.compile(r"\.(?:png|jpe?g|gif|svg|webp|pdf|mp[34]|m4a|wav|canvas|base)$", re.I)
-# ChatGPT's export gives such names to the files that were uploaded to a conversation.
-_UPLOAD = re.compile(r"file[-_][A-Za-z0-9]{20,}")
 
 
 def is_note(file: File) -> bool:
-    return file.path.suffix.lower() in _SUFFIXES and not _UPLOAD.match(file.path.name)
+    return file.path.suffix.lower() in _SUFFIXES and not UPLOAD.match(file.path.name)
 
 
 def _properties(front_matter: str) -> Object:
@@ -94,9 +92,10 @@ class Vault:
 
     def __init__(self, files: list[File]) -> None:
         self._tops: defaultdict[PurePosixPath, set[str]] = defaultdict(set)
-        for file in files:
-            if is_note(file) and not file.on_disk:
-                archive, inside = _split_at_archive(file.path)
+        packed = [(file, *_split_at_archive(file.path)) for file in files if not file.on_disk]
+        with_notes = {archive for file, archive, _ in packed if is_note(file)}
+        for file, archive, inside in packed:
+            if inside and (is_note(file) or archive not in with_notes):
                 self._tops[archive].add(inside[0] if len(inside) > 1 else "")
         self._by_name: defaultdict[str, list[str]] = defaultdict(list)
         self._project_in = cache(partial(claude_code_notes.project_in, files=files))
@@ -125,10 +124,10 @@ class Vault:
     def place(self, file: File) -> str:
         """Return the place by which a note or a document is known."""
         # An upload's name is unique, whereas its archive is named anew at each export.
-        place = file.path.name if _UPLOAD.match(file.path.name) else self._place_of_note(file)
+        place = file.path.name if UPLOAD.match(file.path.name) else self._place_of_note(file)
         return normalize("NFC", place)
 
-    def read(self, file: File) -> Iterator[Item]:
+    def read(self, file: File, stored_as: str) -> Iterator[Item]:
         with file.text() as stream:
             text = stream.read(NOTE_CHARACTERS + 1)
         if len(text) > NOTE_CHARACTERS:
@@ -136,9 +135,9 @@ class Vault:
         elif re.search("[\0\udc80-\udcff]", text):
             yield Skipped("not UTF-8; save the file as UTF-8")
         else:
-            yield self._note(file, text)
+            yield self._note(file, text, stored_as)
 
-    def _note(self, file: File, text: str) -> ImportedMemory | Skipped:
+    def _note(self, file: File, text: str, stored_as: str) -> ImportedMemory | Skipped:
         place, folder = self.place(file), claude_code_notes.notes_folder(file)
         project = self._project_in(folder) if folder else None
         # This finds the templates of a vault that was copied without its settings.
@@ -171,7 +170,7 @@ class Vault:
         return ImportedMemory(
             body if headed else f"{title}\n\n{body}".strip(),
             "observation",
-            KEY + place,
+            KEY + stored_as,
             handle,
             created=_day(first(properties, "created", "date") or title[:10]),
             project=project,

@@ -57,4 +57,6 @@ def _recognises(line: Object) -> bool:
     )
 
 
-FORMAT = Format("mcp-memory", "MCP memory server", _recognises, each(_read), holds="memories")
+FORMAT = Format(
+    "mcp-memory", "MCP memory server", _recognises, each(_read), holds="memories", is_graph=True
+)

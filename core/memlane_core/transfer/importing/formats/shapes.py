@@ -19,7 +19,7 @@ from memlane_schemas.unicode import normalize
 
 NOT_SAID = Skipped("tool calls, reasoning, hidden instructions or injected context")
 NO_TEXT = Skipped("a message without text")
-MEDIA = Skipped("a picture, recording or file whose text the export does not hold")
+MEDIA = Skipped("a picture, a recording, or a file whose text is not in the message")
 ABANDONED = Skipped("a message on an abandoned branch")
 NOTICE = Skipped("a notice from the app, or a deleted message")
 UNKNOWN_SHAPE = Skipped("a record of an unknown shape")
@@ -54,6 +54,8 @@ class Format:
     """Whether `read` may yield participants, one of whom is the owner."""
     dates: Literal["standard", "local", "local, in order"] = "standard"
     """Local dates may have the day or the month first."""
+    is_graph: bool = False
+    """Whether a file holds all of its source's memories, with no dates and no ids."""
 
 
 def each(read: Callable[[Object], Iterator[Item]]) -> Callable[..., Iterator[Item]]:

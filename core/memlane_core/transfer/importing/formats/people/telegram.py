@@ -93,12 +93,17 @@ def _piece(piece: object) -> str:
     return f"{text} ({link})" if link and link != text else text
 
 
+def _formatted(written: object) -> str:
+    return "".join(map(_piece, written)) if isinstance(written, list) else string(written)
+
+
 def _text(message: Object) -> str:
-    written, poll = message.get("text"), fields(message.get("poll"))
-    text = "".join(map(_piece, written)) if isinstance(written, list) else string(written)
-    options = [f"- {string(each.get('text'))}" for each in objects(poll.get("answers"))]
-    place = [string(message.get(field)) for field in ("place_name", "address")]
-    return "\n".join(filter(None, [text, string(poll.get("question")), *options, *place])).strip()
+    lines = [_formatted(message.get("text"))]
+    if listed := fields(first(message, "poll", "todo_list")):
+        lines.append(_formatted(first(listed, "question", "title")))
+        lines += [f"- {_formatted(each.get('text'))}" for each in objects(listed.get("answers"))]
+    lines += [string(message.get(field)) for field in ("place_name", "address")]
+    return "\n".join(filter(None, lines)).strip()
 
 
 def _is_owner(chat: Object, message: Object) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from datetime import date, timedelta
 from pathlib import PurePosixPath
 
 from memlane_core.transfer.importing.files import File
@@ -37,7 +38,14 @@ _HEADERS = [
         rf"\[(?P<before>{_WORDS}{{0,8}}){_CLOCK}(?P<after>{_WORDS}{{1,20}}){_DAY}\]\s",
     )
 ]
-_SPEAKER = re.compile(r'([^"\u201c\u201e\u00ab\n]{1,80}?):(?:\s|$)')
+# A name may hold a nickname in quotation marks. A colon between such marks is part of a notice.
+_QUOTES = '"\u201c\u201d\u201e\u00ab\u00bb'
+_SPEAKER = re.compile(
+    rf"((?:[^{_QUOTES}\n]|[{_QUOTES}][^{_QUOTES}\n]{{0,40}}+[{_QUOTES}]){{1,80}}?):(?:\s|$)"
+)
+# A program's log has the same layout, with a level in place of the name.
+_LOG_LEVEL = re.compile(r"\b(?:DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|CRITICAL|FATAL)\b")
+_ASSISTANT = "Meta AI"
 _AFTERNOON = re.compile(
     r"(?i)\bp\.?\s?m\b|nachm|mittags|abends|afternoon|evening|tarde|noite|noche|\bÖS\b|\bCH\b|PTG"
     r"|μ\.\s?μ|م|下午|中午|傍晚|晚上|午後|오후"
@@ -55,13 +63,16 @@ _MEDIA = re.compile(
     r"|\u200e<[^<>\n]*\.\w{2,4}\s?>",
     re.MULTILINE,
 )
-_IOS_MEDIA = re.compile(r"\u200e[^\u200e\n]{1,40}\Z")
+_IOS_MEDIA = re.compile(r"\u200e[^\u200e\n:]{1,40}\Z")
 _EDITED = re.compile(
     r"(?i)\s(?:\u200e<[^<>.\n]{5,50}|<[^<>\n]{0,30}(?:edit|bearbeitet|modifi|bewerkt|redig|измен)"
     r"[^<>\n]{0,20})\.?>\Z"
 )
-_DELETED = re.compile(
+# What the app writes under a person's name, with no direction mark to show it.
+_BY_THE_APP = re.compile(
     r"(?i)(?:null|(?:This message was|You) deleted(?: this message)?|Missed (?:voice|video) call"
+    r"|(?:Messages and calls|Messages to this \w+(?: and calls)?) are .*end-to-end encrypt.*"
+    r"|(?:image|video|audio|sticker|GIF|document|Contact card) omitted|live location shared"
     r"|Waiting for this message.*|Diese Nachricht wurde gelöscht|Du hast diese Nachricht gelöscht"
     r"|(?:Se eliminó|Eliminaste) este mensaje|Ce message a été supprimé"
     r"|Vous avez supprimé ce message"
@@ -74,6 +85,7 @@ _FILE_NAME = re.compile(
     r"(?:\.txt|\.zip)*$"
 )
 _BUDDHIST_ERA = 543
+_PERSIAN_YEARS = range(1388, 1430)  # Later years are those of the lunar Hijri calendar.
 
 
 def _header(head: str) -> re.Pattern[str] | None:
@@ -81,9 +93,8 @@ def _header(head: str) -> re.Pattern[str] | None:
     lines = [line for line in head.split("\n") if line.strip()][:200]
     for header in _HEADERS:
         found = [header.match(line) for line in lines]
-        if any(found[:3]) and any(
-            _SPEAKER.match(each.string, each.end()) for each in found if each
-        ):
+        speakers = (_SPEAKER.match(each.string, each.end()) for each in found if each)
+        if any(found[:3]) and any(each and not _LOG_LEVEL.search(each[1]) for each in speakers):
             return header
     return None
 
@@ -92,6 +103,13 @@ def _year(written: str) -> int:
     year = int(written)
     year += 0 if len(written) > 2 else 2500 if year > 51 else 2000
     return year - _BUDDHIST_ERA if year > 2500 else year  # Thai phones count years in this way.
+
+
+def _from_persian(year: int, month: int, day: int) -> date:
+    """Convert a date by the cycle of 8 leap years in 33, counting from New Year 1403."""
+    years = 365 * (year - 1403) + (8 * year + 21) // 33 - 340
+    months = 30 * (month - 1) + min(month - 1, 6)
+    return date(2024, 3, 20) + timedelta(years + months + day - 1)
 
 
 def _time(found: re.Match[str]) -> str:
@@ -106,6 +124,8 @@ def _time(found: re.Match[str]) -> str:
             hour = hour % 12 + 12 * (hour % 12 > 5)
     clock = f"{hour:02}:{int(found['minute']):02}:{int(found['second'] or 0):02}"
     a, b, c, between = found.group("a", "b", "c", "between")
+    if int(a) in _PERSIAN_YEARS:
+        return f"{_from_persian(int(a), int(b), int(c))} {clock}"
     if _year(a if len(a) == 4 else c) < 2000:
         return f"year {a if len(a) == 4 else c} of another calendar"  # It is refused as a date.
     if len(a) == 4:
@@ -137,11 +157,11 @@ def _name(written: str) -> str:
 
 def _words(text: str, is_marked: bool) -> Iterator[str | Skipped]:
     """Yield what the person typed, and what the app wrote in place of anything else."""
-    text, media = _MEDIA.subn("", _EDITED.sub("", text.strip()))
+    text, media = _MEDIA.subn("", text)
     is_shared = "://" in text or "\n" in text  # A location or a poll, which the app words.
-    if is_marked and not media and not is_shared:
+    if is_marked and not media:
         text, media = _IOS_MEDIA.subn("", text)
-    if not media and ((text.startswith("\u200e") and not is_shared) or _DELETED.fullmatch(text)):
+    if not media and ((text.startswith("\u200e") and not is_shared) or _BY_THE_APP.fullmatch(text)):
         yield NOTICE
     elif (text := text.translate(_UNMARKED).strip()) or not media:
         yield text or NO_TEXT
@@ -165,20 +185,26 @@ def _read(records: Iterator[JsonRecord], path: PurePosixPath) -> Iterator[Item]:
             yield NOTICE
             continue
         speaker = _name(found[1])
-        for words in _words(written[found.end() :], message["marked"]):
+        text, edits = _EDITED.subn("", written[found.end() :].strip())
+        for words in _words(text, message["marked"]):
             if isinstance(words, Skipped):
                 yield words
                 continue
-            if speaker not in speakers:
+            if speaker not in speakers and speaker != _ASSISTANT:
                 speakers.add(speaker)
                 yield Participant(speaker)
-            thread, label = f"whatsapp:{chat}", f"WhatsApp: {title}" if title else "WhatsApp"
             yield ImportedTurn(
-                thread, "user", words, at=message["at"], speaker=speaker, title=label
+                f"whatsapp:{chat}",
+                "assistant" if speaker == _ASSISTANT else "user",
+                words,
+                at=message["at"],
+                speaker=speaker,
+                title=f"WhatsApp: {title}" if title else "WhatsApp",
+                marked_edited=bool(edits),
             )
-    # A chat between two people is named after the one who did not export it.
-    if len(speakers) == 2 and title in speakers:
-        yield Participant((speakers - {title}).pop(), is_owner=True)
+    # A chat between two is named after the one who did not export it.
+    if len(others := speakers - {title}) == 1 and title in (*speakers, _ASSISTANT):
+        yield Participant(others.pop(), is_owner=True)
 
 
 FORMAT = Format(

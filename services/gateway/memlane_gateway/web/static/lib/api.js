@@ -74,7 +74,8 @@ export async function upload(space, file, answers, sent) {
     });
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest();
-    const query = new URLSearchParams({ name: file.name, ...answers });
+    const modified = Math.max(file.lastModified / 1000, 0);
+    const query = new URLSearchParams({ name: file.name, modified, ...answers });
     request.open("POST", `v1/spaces/${space}/import?${query}`);
     const headers = {
       ...FROM_THE_PAGE,
