@@ -3,6 +3,9 @@
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, TypeVar
 
+from memlane.errors import Forbidden
+from memlane_cli import session
+
 if TYPE_CHECKING:
     from memlane import Memlane
     from memlane_core.transport.keys import Keys
@@ -11,10 +14,7 @@ Result = TypeVar("Result")
 
 
 def with_keys(work: Callable[["Keys"], Awaitable[Result]]) -> Result:
-    from memlane_cli.session import run
-
     async def opened(memlane: "Memlane") -> Result:
-        from memlane.errors import Forbidden
         from memlane_core.config.settings import Settings
         from memlane_core.transport.keys import Keys
 
@@ -22,4 +22,4 @@ def with_keys(work: Callable[["Keys"], Awaitable[Result]]) -> Result:
             raise Forbidden("Only the owner may manage keys.")
         return await work(await Keys.open(memlane.connection, Settings.load().stream_replicas))
 
-    return run(None, opened)
+    return session.run(None, opened)

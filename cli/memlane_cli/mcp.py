@@ -17,6 +17,7 @@ from memlane_core.capture.identity import Agent
 from memlane_core.capture.repositories import Project, project_of
 from memlane_core.config.settings import Settings
 from memlane_core.runtime import mcp_server
+from memlane_schemas.unicode import well_formed_json
 
 # Starting workers take every core, so the handshake gets a head start.
 _HEAD_START_SECONDS = 0.3
@@ -59,7 +60,7 @@ def _default_project(name: str | None, named: str | None) -> Project | None:
 
 async def _lines_of_input() -> AsyncIterator[str]:
     while line := await asyncio.to_thread(sys.stdin.buffer.readline):
-        yield mcp_server.well_formed(line).decode(errors="replace")
+        yield well_formed_json(line).decode(errors="replace")
 
 
 async def serve(space: str | None, name: str | None, project: str | None) -> None:

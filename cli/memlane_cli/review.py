@@ -8,6 +8,7 @@ from memlane.errors import Conflict, InvalidRequest, TooLarge
 from memlane_cli import session
 from memlane_cli.render import memories
 from memlane_cli.render.output import note, say, shorten, show, table
+from memlane_core.base.batches import pages
 
 if TYPE_CHECKING:
     from memlane import Memlane
@@ -17,13 +18,9 @@ _SHOWN_ELSEWHERE = ("Text", "Kind", "Project", "Id", "Author", "Supersedes")
 
 
 async def _queue(memlane: "Memlane") -> "Proposals":
-    whole = page = await memlane.list_proposals(limit=500)
-    while page.next:
-        page = await memlane.list_proposals(limit=500, cursor=page.next)
-        whole = whole.model_copy(
-            update={"proposals": whole.proposals + page.proposals, "next": None}
-        )
-    return whole
+    listing = [page async for page in pages(memlane.list_proposals, limit=500)]
+    proposals = tuple(proposal for page in listing for proposal in page.proposals)
+    return listing[-1].model_copy(update={"proposals": proposals})
 
 
 def show_queue(space: str | None, as_json: bool) -> None:

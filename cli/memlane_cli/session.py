@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 from memlane.errors import InvalidRequest, Unavailable
 from memlane_cli.fast_imports import import_nats
+from memlane_cli.render import output
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -35,9 +36,7 @@ def run(space: str | None, work: Callable[["Memlane"], Awaitable[Result]]) -> Re
 
 def run_slowly(space: str | None, work: Callable[["Memlane"], Awaitable[Result]]) -> Result:
     """Like `run`, with a progress bar."""
-    from memlane_cli.render.output import progress_bar
-
-    with progress_bar() as progress:
+    with output.progress_bar() as progress:
 
         def reporting(memlane: "Memlane") -> Awaitable[Result]:
             memlane.progress = progress
@@ -50,9 +49,7 @@ def change(
     space: str | None, work: Callable[["Memlane"], Awaitable["Outcome"]], as_json: bool, done: str
 ) -> None:
     """Run a command, and print `done` or the reply as JSON."""
-    from memlane_cli.render.output import say, show
-
-    show(run(space, work), as_json, lambda _: say(done))
+    output.show(run(space, work), as_json, lambda _: output.say(done))
 
 
 async def _unknown_space(memlane: "Memlane") -> str | None:
@@ -88,7 +85,6 @@ def look_up(
     """Run a command that reads, and print its reply. If it `found` nothing because the space is
     unknown, say that instead.
     """
-    from memlane_cli.render.output import note, show
 
     async def checked(memlane: "Memlane") -> tuple[Reply, str | None]:
         reply = await work(memlane)
@@ -96,9 +92,9 @@ def look_up(
 
     reply, unknown = run(space, checked)
     if unknown:
-        note(unknown)
+        output.note(unknown)
     if as_json or not unknown:
-        show(reply, as_json, for_people)
+        output.show(reply, as_json, for_people)
     return reply
 
 

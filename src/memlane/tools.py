@@ -17,6 +17,7 @@ from memlane.errors import InvalidRequest
 from memlane_schemas.base import Command, Model
 from memlane_schemas.operations import AnyOperation, Operations
 from memlane_schemas.subjects import DEFAULT_SPACE
+from memlane_schemas.unicode import well_formed
 
 INSTRUCTIONS = """\
 Memlane is this person's long-term memory, shared by all their assistants.
@@ -101,7 +102,7 @@ def _as_declared(value: Any, schema: Mapping[str, Any], zone: Any) -> Any:
         with suppress(ValueError, KeyError, OSError):  # The operation's own check names the fault.
             time = datetime.fromisoformat(value)
             return value if time.tzinfo else time.replace(tzinfo=ZoneInfo(zone)).isoformat()
-    return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return well_formed(value)
 
 
 @dataclass(frozen=True)

@@ -9,14 +9,15 @@ from unittest.mock import AsyncMock, Mock
 import pytest
 
 from memlane.errors import Unavailable
-from memlane_assistant import threads
+from memlane_assistant import thread_locks, threads
 from memlane_assistant.settings import AssistantSettings
+from memlane_assistant.thread_locks import ThreadLocks
 from memlane_assistant.wake_ups import WakeUps
 
 
 def lost_lease(monkeypatch):
-    monkeypatch.setattr(threads, "RENEWAL", 0.01)
-    return threads.ThreadLocks(AsyncMock(take=AsyncMock(side_effect=[True, False, False])))
+    monkeypatch.setattr(thread_locks, "RENEWAL", 0.01)
+    return ThreadLocks(AsyncMock(take=AsyncMock(side_effect=[True, False, False])))
 
 
 async def test_an_answer_stops_when_its_lease_is_lost(monkeypatch):
@@ -37,7 +38,7 @@ async def test_a_replica_that_was_paused_records_nothing(monkeypatch):
 
 
 async def test_two_renewals_at_once_are_not_taken_for_a_lost_lease(monkeypatch):
-    monkeypatch.setattr(threads, "RENEWAL", 0.01)
+    monkeypatch.setattr(thread_locks, "RENEWAL", 0.01)
     revision = 0
 
     async def take(_):
@@ -51,7 +52,7 @@ async def test_two_renewals_at_once_are_not_taken_for_a_lost_lease(monkeypatch):
         return True
 
     memlane = AsyncMock()
-    async with threads.ThreadLocks(AsyncMock(take=take)).hold("s", "t"):
+    async with ThreadLocks(AsyncMock(take=take)).hold("s", "t"):
         time.sleep(0.02)
         await asyncio.gather(threads.record(memlane, "t"), threads.record(memlane, "t"))
 
@@ -64,9 +65,7 @@ async def test_a_reminder_is_delivered_although_the_model_and_the_first_try_fail
     pending = Mock(catch_up=AsyncMock(), wake_tokens_today=lambda: 0)
     assistant = Mock(answer=AsyncMock(side_effect=KeyError))
     notifier = Mock(tell=AsyncMock(side_effect=[OSError, None]))
-    wake_ups = WakeUps(
-        AssistantSettings(), pending, threads.ThreadLocks(AsyncMock()), assistant, notifier
-    )
+    wake_ups = WakeUps(AssistantSettings(), pending, ThreadLocks(AsyncMock()), assistant, notifier)
 
     await wake_ups.handle_due(memlane, "reminder-1")
 

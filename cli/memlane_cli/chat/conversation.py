@@ -14,6 +14,7 @@ from memlane_cli.chat.host import AssistantHost
 from memlane_cli.chat.screen import Screen
 from memlane_cli.render import hits, memories, output
 from memlane_core.base import times
+from memlane_core.base.batches import pages
 from memlane_schemas import subjects
 from memlane_schemas.actions import (
     CHAT_SOURCE,
@@ -148,11 +149,8 @@ class Conversation:
         )
 
     async def _waiting(self) -> list[WaitingAction]:
-        page = await self._memlane.list_proposals(limit=1_000)
-        proposals = list(page.proposals)
-        while page.next:
-            page = await self._memlane.list_proposals(limit=1_000, cursor=page.next)
-            proposals += page.proposals
+        listing = pages(self._memlane.list_proposals, limit=1_000)
+        proposals = [proposal async for page in listing for proposal in page.proposals]
         actions = (WaitingAction(id=p.id, **dict(p.action)) for p in proposals if p.action)
         return [action for action in actions if action.expires_at > times.now()]
 

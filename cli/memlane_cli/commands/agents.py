@@ -1,11 +1,13 @@
 """Commands by which agents reach Memlane, and the one that sets them up."""
 
+import os
 from typing import Annotated, Literal
 
 import typer
 
 from memlane import spaces
 from memlane.errors import InvalidRequest
+from memlane_cli.fast_imports import import_nats
 from memlane_cli.options import Json, Project, Space
 
 app = typer.Typer()
@@ -24,13 +26,10 @@ def mcp(
     ] = None,
 ) -> None:
     """Serve MCP over stdio, starting the stack if need be."""
-    from memlane_cli.fast_imports import import_nats
-
     if space is not None:
         spaces.checked(space)
     import_nats()
     import asyncio
-    import os
 
     from memlane_cli.mcp import serve
 

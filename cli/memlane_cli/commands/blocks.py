@@ -4,7 +4,9 @@ from typing import Annotated
 
 import typer
 
+from memlane_cli import session
 from memlane_cli.options import Cursor, Json, Limit, Space
+from memlane_cli.render import output
 
 app = typer.Typer()
 block = typer.Typer(help="Read and edit the text that is always in context.", no_args_is_help=True)
@@ -22,19 +24,16 @@ def show(
     as_json: Json = False,
 ) -> None:
     """Print blocks."""
-    from memlane_cli import session
-    from memlane_cli.render import output
-
     found = session.run(space, lambda memlane: memlane.read_blocks(name))
     rows = ((b.name, b.version, f"{len(b.text)}/{b.limit}", b.text) for b in found.blocks)
     output.show(found, as_json, lambda _: output.table(("Block", "Version", "Size", "Text"), rows))
 
 
 def _edit(space: str | None, as_json: bool, name: str, **fields: object) -> None:
-    from memlane_cli.session import change, given
-
-    edit = given(**fields)
-    change(space, lambda memlane: memlane.edit_block(name, **edit), as_json, f"Wrote {name}.")
+    edit = session.given(**fields)
+    session.change(
+        space, lambda memlane: memlane.edit_block(name, **edit), as_json, f"Wrote {name}."
+    )
 
 
 @block.command()
@@ -81,9 +80,6 @@ def history(
     name: Name, space: Space = None, limit: Limit = 20, cursor: Cursor = None, as_json: Json = False
 ) -> None:
     """List a block's versions, latest first."""
-    from memlane_cli import session
-    from memlane_cli.render import output
-
     found = session.run(
         space, lambda memlane: memlane.block_history(name, limit=limit, cursor=cursor)
     )
@@ -98,10 +94,8 @@ def revert(
     name: Name, to_version: int, space: Space = None, version: Version = None, as_json: Json = False
 ) -> None:
     """Write an earlier version of a block again. To undo more than one, give --version."""
-    from memlane_cli.session import change
-
     done = f"{name} has the text of version {to_version} again."
-    change(
+    session.change(
         space,
         lambda memlane: memlane.revert_block(name, to_version, version=version),
         as_json,

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from memlane_cli.fast_imports import import_nats
 from memlane_cli.options import Space
 
 app = typer.Typer()
@@ -19,8 +20,6 @@ def chat(
     ] = False,
 ) -> None:
     """Talk with the assistant. From a pipe, each line is a message. /help lists the commands."""
-    from memlane_cli.fast_imports import import_nats
-
     if new and thread:
         raise typer.BadParameter("Give either --new or --thread.")
     import_nats()

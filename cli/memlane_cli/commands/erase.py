@@ -1,11 +1,15 @@
 """The command that removes something for good."""
 
+import os
+import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from memlane.errors import InvalidRequest, Unavailable
+from memlane_cli import session
 from memlane_cli.options import Json
+from memlane_cli.render import output
 
 if TYPE_CHECKING:
     from memlane import Memlane
@@ -32,8 +36,6 @@ def _in_words(erasure: "Erasure") -> str:
 
 
 def _describe(preview: "ErasurePreview") -> None:
-    from memlane_cli.render import output
-
     output.say(f"This would erase {_in_words(preview)}.")
     if preview.examples:
         examples = ((each.type, each.id, output.shorten(each.text)) for each in preview.examples)
@@ -59,11 +61,6 @@ def erase(
     as_json: Json = False,
 ) -> None:
     """Erase a turn, thread, memory or space for good, with all that was derived from it."""
-    import os
-    import sys
-
-    from memlane_cli import session
-    from memlane_cli.render import output
     from memlane_schemas.subjects import user_space
 
     if user is not None:

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from memlane.errors import InvalidRequest, Unavailable
+from memlane_cli import session
 from memlane_cli.options import Json, Space
+from memlane_cli.render import output
 
 if TYPE_CHECKING:
     from memlane import Memlane
@@ -33,8 +35,6 @@ def seconds(span: str, option: str) -> int:
 
 
 def _when(at: str | None, after: str | None, timezone: str | None) -> datetime | None:
-    from memlane_cli import session
-
     if at and after:
         raise InvalidRequest("Give only one of --at and --in.")
     if after:
@@ -46,8 +46,6 @@ def _when(at: str | None, after: str | None, timezone: str | None) -> datetime |
 
 
 def _list(found: "JobList") -> None:
-    from memlane_cli.render.output import shorten, table
-
     rows = (
         (
             each.id,
@@ -55,11 +53,11 @@ def _list(found: "JobList") -> None:
             each.schedule,
             each.next_due,
             each.last_due,
-            shorten(each.text or each.path or each.name or "", 120),
+            output.shorten(each.text or each.path or each.name or "", 120),
         )
         for each in found.jobs
     )
-    table(("Job", "Status", "Schedule", "Next", "Last", "What"), rows, empty="No jobs.")
+    output.table(("Job", "Status", "Schedule", "Next", "Last", "What"), rows, empty="No jobs.")
 
 
 async def _add(fields: dict[str, Any], memlane: "Memlane") -> tuple["Outcome", str]:
@@ -94,9 +92,6 @@ def add(
     as_json: Json = False,
 ) -> None:
     """Schedule a job."""
-    from memlane_cli import session
-    from memlane_cli.render import output
-
     fields = session.given(
         kind="export" if export else kind,
         text=text,
@@ -116,18 +111,13 @@ def add(
 @job.command("list")
 def list_jobs(space: Space = None, as_json: Json = False) -> None:
     """List the jobs, with when each is next due."""
-    from memlane_cli import session
-    from memlane_cli.render import output
-
     output.show(session.run(space, lambda memlane: memlane.list_jobs()), as_json, _list)
 
 
 @job.command()
 def pause(job_id: JobId, space: Space = None, as_json: Json = False) -> None:
     """Keep a job from coming due."""
-    from memlane_cli.session import change
-
-    change(
+    session.change(
         space, lambda memlane: memlane.pause_job(job_id, paused=True), as_json, f"Paused {job_id}."
     )
 
@@ -135,15 +125,11 @@ def pause(job_id: JobId, space: Space = None, as_json: Json = False) -> None:
 @job.command()
 def resume(job_id: JobId, space: Space = None, as_json: Json = False) -> None:
     """Let a paused job come due again, from its next slot on."""
-    from memlane_cli.session import change
-
     done = f"Resumed {job_id}."
-    change(space, lambda memlane: memlane.pause_job(job_id, paused=False), as_json, done)
+    session.change(space, lambda memlane: memlane.pause_job(job_id, paused=False), as_json, done)
 
 
 @job.command()
 def remove(job_id: JobId, space: Space = None, as_json: Json = False) -> None:
     """Remove a job."""
-    from memlane_cli.session import change
-
-    change(space, lambda memlane: memlane.remove_job(job_id), as_json, f"Removed {job_id}.")
+    session.change(space, lambda memlane: memlane.remove_job(job_id), as_json, f"Removed {job_id}.")

@@ -1,14 +1,13 @@
 """Commands for the keys that HTTP callers present."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+import json
+from typing import Annotated, Literal
 
 import typer
 
 from memlane_cli.keys import with_keys
 from memlane_cli.options import Json
-
-if TYPE_CHECKING:
-    pass
+from memlane_cli.render import output
 
 app = typer.Typer()
 key = typer.Typer(no_args_is_help=True, help="Make, list and revoke keys for HTTP.")
@@ -29,8 +28,6 @@ def create(
     as_json: Json = False,
 ) -> None:
     """Print a new bearer key. It cannot be shown again."""
-    import json
-
     from memlane_schemas.subjects import ALL, DEFAULT_SPACE
 
     if space is None and role == "agent":
@@ -42,22 +39,16 @@ def create(
 @key.command("list")
 def list_keys(as_json: Json = False) -> None:
     """List keys and signed-in browsers."""
-    import json
-
-    from memlane_cli.render.output import table
-
     grants = with_keys(lambda keys: keys.all())
     if as_json:
         print(json.dumps([grant.model_dump(mode="json") for grant in grants]))
         return
     rows = ((g.id, g.kind, g.role, g.space or "(all)", g.name, g.created_at) for g in grants)
-    table(("Id", "Kind", "Role", "Space", "Name", "Made"), rows, empty="No keys.")
+    output.table(("Id", "Kind", "Role", "Space", "Name", "Made"), rows, empty="No keys.")
 
 
 @key.command()
 def revoke(key_id: Annotated[str, typer.Argument(metavar="ID", help="Or the key itself.")]) -> None:
     """Revoke a key, at once and at every gateway."""
-    from memlane_cli.render.output import note
-
     with_keys(lambda keys: keys.revoke(key_id))
-    note("Revoked.")
+    output.note("Revoked.")

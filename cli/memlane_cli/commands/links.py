@@ -4,7 +4,9 @@ from typing import Annotated
 
 import typer
 
+from memlane_cli import session
 from memlane_cli.options import Json, Limit, Project, Space
+from memlane_cli.render import memories, output
 
 app = typer.Typer()
 End = Annotated[str, typer.Argument(help="A memory's id, or a person's or project's name.")]
@@ -20,12 +22,11 @@ def link(
     as_json: Json = False,
 ) -> None:
     """Link two memories."""
-    from memlane_cli.session import change
-
+    ends = (source, target, relation)
     if remove:
-        change(space, lambda memlane: memlane.unlink(source, target, relation), as_json, "Removed.")
+        session.change(space, lambda memlane: memlane.unlink(*ends), as_json, "Removed.")
     else:
-        change(space, lambda memlane: memlane.link(source, target, relation), as_json, "Linked.")
+        session.change(space, lambda memlane: memlane.link(*ends), as_json, "Linked.")
 
 
 @app.command()
@@ -39,9 +40,6 @@ def neighbours(
     as_json: Json = False,
 ) -> None:
     """Walk the links from a memory."""
-    from memlane_cli.render import memories, output
-    from memlane_cli.session import given, run
-
-    fields = given(depth=depth, relation=relation, project=project, limit=limit)
-    found = run(space, lambda memlane: memlane.neighbours(start, **fields))
+    fields = session.given(depth=depth, relation=relation, project=project, limit=limit)
+    found = session.run(space, lambda memlane: memlane.neighbours(start, **fields))
     output.show(found, as_json, memories.describe_neighbours)

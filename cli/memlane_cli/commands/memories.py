@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from memlane_cli import session
 from memlane_cli.options import (
     Cursor,
     Json,
@@ -14,6 +15,7 @@ from memlane_cli.options import (
     Space,
     ValidAt,
 )
+from memlane_cli.render import memories, output
 
 app = typer.Typer()
 Id = Annotated[str, typer.Argument(metavar="ID", help="A memory's id.")]
@@ -54,17 +56,14 @@ def remember(
     as_json: Json = False,
 ) -> None:
     """Store a memory."""
-    from memlane_cli.render import memories, output
-    from memlane_cli.session import given, moment, parsed, run
-
-    fields = given(
+    fields = session.given(
         kind=kind,
         rationale=rationale,
         project=project,
         key=key,
         supersedes=supersedes,
-        valid_from=moment(valid_from, "--valid-from"),
-        valid_to=moment(valid_to, "--valid-to"),
+        valid_from=session.moment(valid_from, "--valid-from"),
+        valid_to=session.moment(valid_to, "--valid-to"),
         importance=importance,
         cause=cause,
         fix=fix,
@@ -72,12 +71,12 @@ def remember(
         rejected_options=rejected,
         aliases=aliases,
         tags=tags,
-        metadata=parsed(metadata, "--metadata"),
+        metadata=session.parsed(metadata, "--metadata"),
         sources=sources and list(map(memories.source, sources)),
         author=author,
         request_id=request_id,
     )
-    stored = run(space, lambda memlane: memlane.remember(text, **fields))
+    stored = session.run(space, lambda memlane: memlane.remember(text, **fields))
     output.show(stored, as_json, memories.describe_remembered)
 
 
@@ -95,37 +94,34 @@ def correct(
     as_json: Json = False,
 ) -> None:
     """Fix a memory's words or dates, or give it an end."""
-    from memlane_cli.render.output import say, show
-    from memlane_cli.session import given, moment, run
-
-    fields = given(
+    fields = session.given(
         text=text,
-        valid_from=moment(valid_from, "--valid-from"),
-        valid_to=moment(valid_to, "--valid-to"),
+        valid_from=session.moment(valid_from, "--valid-from"),
+        valid_to=session.moment(valid_to, "--valid-to"),
         rationale=rationale,
         key=key,
         clear=clear,
         reason=reason,
     )
-    done = run(space, lambda memlane: memlane.correct(id, **fields))
+    done = session.run(space, lambda memlane: memlane.correct(id, **fields))
     said = f"{id} says that already." if done.id == id else f"Corrected {id}; it is now {done.id}."
-    show(done, as_json, lambda _: say(said))
+    output.show(done, as_json, lambda _: output.say(said))
 
 
 @app.command()
 def retract(id: Id, space: Space = None, reason: Reason = None, as_json: Json = False) -> None:
     """Withdraw a memory, so that what it replaced holds again. `restore` undoes it."""
-    from memlane_cli.session import change
-
-    change(space, lambda memlane: memlane.retract(id, reason=reason), as_json, f"Retracted {id}.")
+    session.change(
+        space, lambda memlane: memlane.retract(id, reason=reason), as_json, f"Retracted {id}."
+    )
 
 
 @app.command()
 def restore(id: Id, space: Space = None, reason: Reason = None, as_json: Json = False) -> None:
     """Undo a memory's retraction, correction, merge or archiving."""
-    from memlane_cli.session import change
-
-    change(space, lambda memlane: memlane.restore(id, reason=reason), as_json, f"Restored {id}.")
+    session.change(
+        space, lambda memlane: memlane.restore(id, reason=reason), as_json, f"Restored {id}."
+    )
 
 
 @app.command()
@@ -136,10 +132,8 @@ def pin(
     as_json: Json = False,
 ) -> None:
     """Keep a memory from fading."""
-    from memlane_cli.session import change
-
     done = f"{'Unpinned' if undo else 'Pinned'} {id}."
-    change(space, lambda memlane: memlane.pin(id, pinned=not undo), as_json, done)
+    session.change(space, lambda memlane: memlane.pin(id, pinned=not undo), as_json, done)
 
 
 @app.command("list")
@@ -160,21 +154,18 @@ def list_(
     as_json: Json = False,
 ) -> None:
     """List memories, latest first."""
-    from memlane_cli.render import memories
-    from memlane_cli.session import given, look_up, moment
-
-    fields = given(
+    fields = session.given(
         kind=kind,
         project=project,
         tag=tag,
         topic=topic,
         key=key,
         status=status,
-        valid_at=moment(valid_at, "--valid-at"),
-        known_at=moment(known_at, "--known-at"),
+        valid_at=session.moment(valid_at, "--valid-at"),
+        known_at=session.moment(known_at, "--known-at"),
         cursor=cursor,
     )
-    look_up(
+    session.look_up(
         space,
         lambda memlane: memlane.list_memories(limit=limit, **fields),
         as_json,
@@ -186,9 +177,6 @@ def list_(
 @app.command()
 def get(id: Id, space: Space = None, as_json: Json = False) -> None:
     """Show one memory in full."""
-    from memlane_cli import session
-    from memlane_cli.render import memories, output
-
     found = session.run(space, lambda memlane: memlane.get_memory(id))
     output.show(found, as_json, memories.describe_memory)
 
@@ -202,8 +190,5 @@ def history(
     as_json: Json = False,
 ) -> None:
     """Show a memory's chain of versions, with reasons."""
-    from memlane_cli import session
-    from memlane_cli.render import memories, output
-
     found = session.run(space, lambda memlane: memlane.history(id, key=key, project=project))
     output.show(found, as_json, memories.describe_history)

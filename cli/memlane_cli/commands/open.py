@@ -1,10 +1,14 @@
 """The open command."""
 
+import json
 from typing import Annotated
 
 import typer
 
+from memlane.errors import Unavailable
+from memlane_cli.keys import with_keys
 from memlane_cli.options import Json, Space
+from memlane_cli.render import output
 
 app = typer.Typer()
 
@@ -12,8 +16,6 @@ app = typer.Typer()
 def _check_gateway(url: str) -> None:
     import socket
     from urllib.parse import urlsplit
-
-    from memlane.errors import Unavailable
 
     address = urlsplit(url)
     try:
@@ -29,13 +31,9 @@ def open_page(
     as_json: Json = False,
 ) -> None:
     """Open the web page, signed in by a link that works once."""
-    import json
-
     from memlane import spaces
     from memlane.home import Home
     from memlane_cli.browser import open_privately
-    from memlane_cli.keys import with_keys
-    from memlane_cli.render.output import note
     from memlane_core.config.address import http_url
 
     chosen = f"&space={spaces.checked(space)}" if space else ""
@@ -46,4 +44,4 @@ def open_page(
     if not as_json:
         opened = browser and open_privately(link, Home.from_environment())
         advice = "If no page appears, open" if opened else "Open"
-        note(f"{advice} this link in a browser. It works once, within ten minutes.")
+        output.note(f"{advice} this link in a browser. It works once, within ten minutes.")

@@ -1,10 +1,13 @@
 """Commands for analysts, and for replaying the log."""
 
+import json
 from typing import Annotated
 
 import typer
 
+from memlane_cli import session
 from memlane_cli.options import AnySpace, Json
+from memlane_cli.render import output
 from memlane_schemas.subjects import ALL
 
 app = typer.Typer()
@@ -18,11 +21,6 @@ def sql(
     as_json: Json = False,
 ) -> None:
     """Run one read-only SQL statement on the tables as they are now."""
-    import json
-
-    from memlane_cli import session
-    from memlane_cli.render import output
-
     found = session.run_slowly(space or ALL, lambda memlane: memlane.sql(query, seconds=seconds))
     if as_json:
         output.say_json(json.dumps(found.rows, ensure_ascii=False))
@@ -33,9 +31,6 @@ def sql(
 @app.command()
 def snapshot(space: AnySpace = None, as_json: Json = False) -> None:
     """Print the path of a DuckDB file with the tables as they are now."""
-    from memlane_cli import session
-    from memlane_cli.render import output
-
     taken = session.run_slowly(space or ALL, lambda memlane: memlane.snapshot())
     output.show(taken, as_json, lambda taken: print(taken.path))
 
@@ -49,9 +44,6 @@ def rebuild(
     as_json: Json = False,
 ) -> None:
     """Replay the log into new projections. Recall answers meanwhile."""
-    from memlane_cli import session
-    from memlane_cli.render import output
-
     done = session.run_slowly(space or ALL, lambda memlane: memlane.rebuild(retry=retry))
     output.show(
         done, as_json, lambda _: print(f"Replayed {done.turns} turns, to position {done.position}.")

@@ -5,7 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from memlane.errors import InvalidRequest, NotFound
+from memlane_cli import session
 from memlane_cli.options import Also, Filter, Json, KnownAt, Limit, Project, Space, ValidAt
+from memlane_cli.render import hits, output
 
 if TYPE_CHECKING:
     from memlane import Memlane
@@ -38,27 +41,25 @@ def recall(
 ) -> None:
     """Search turns and memories by meaning and keyword."""
     from memlane_cli import quick_recall
-    from memlane_cli.render import hits
-    from memlane_cli.session import given, look_up, moment, parsed
 
-    fields = given(
+    fields = session.given(
         query=query,
         limit=limit,
         explain=explain,
         types=types,
-        filter=parsed(filter, "--filter"),
+        filter=session.parsed(filter, "--filter"),
         also=also,
         project=project,
         kind=kind,
         topic=topic,
-        valid_at=moment(valid_at, "--valid-at"),
-        known_at=moment(known_at, "--known-at"),
-        now=moment(now, "--now"),
+        valid_at=session.moment(valid_at, "--valid-at"),
+        known_at=session.moment(known_at, "--known-at"),
+        now=session.moment(now, "--now"),
         timezone=timezone,
     )
     if quick_recall.show(space, fields, as_json):
         return
-    look_up(
+    session.look_up(
         space,
         lambda memlane: memlane.recall(**fields),
         as_json,
@@ -84,19 +85,16 @@ def context(
     as_json: Json = False,
 ) -> None:
     """Print what bears on a message, ready for a prompt."""
-    from memlane_cli.render import hits
-    from memlane_cli.session import given, look_up, moment, parsed
-
-    fields = given(
-        filter=parsed(filter, "--filter"),
+    fields = session.given(
+        filter=session.parsed(filter, "--filter"),
         also=also,
         budget=budget,
         thread=thread,
         project=project,
-        now=moment(now, "--now"),
+        now=session.moment(now, "--now"),
         timezone=timezone,
     )
-    look_up(
+    session.look_up(
         space,
         lambda memlane: memlane.context(query, explain=explain, **fields),
         as_json,
@@ -115,11 +113,8 @@ def profile(
     as_json: Json = False,
 ) -> None:
     """Show everything that is known about you, and where each thing was said."""
-    from memlane_cli.render import hits
-    from memlane_cli.session import given, look_up, moment
-
-    fields = given(budget=budget, project=project, now=moment(now, "--now"))
-    look_up(
+    fields = session.given(budget=budget, project=project, now=session.moment(now, "--now"))
+    session.look_up(
         space,
         lambda memlane: memlane.profile(hidden=hidden, **fields),
         as_json,
@@ -136,13 +131,10 @@ def hide(
     as_json: Json = False,
 ) -> None:
     """Keep a statement out of your profile and out of every context. Nothing is erased."""
-    from memlane.errors import InvalidRequest, NotFound
-    from memlane_cli.render import output
-    from memlane_cli.session import run
     from memlane_core.base.hashing import canonical_text
     from memlane_schemas.limits import CONTEXT_TOKENS
 
-    known = run(space, lambda memlane: memlane.profile(budget=CONTEXT_TOKENS, hidden=undo))
+    known = session.run(space, lambda memlane: memlane.profile(budget=CONTEXT_TOKENS, hidden=undo))
     found = [
         entry
         for facet in known.facets
@@ -156,7 +148,7 @@ def hide(
         raise InvalidRequest("\n".join(["Several statements have these words:", *texts.values()]))
     for entry in found:
         fields = {"id": entry.id, "text": entry.text, "hidden": not undo}
-        outcome = run(space, partial(_hide, entry.thread or "", fields))
+        outcome = session.run(space, partial(_hide, entry.thread or "", fields))
     done = "Shown again" if undo else "Hidden"
     output.show(outcome, as_json, lambda _: output.say(f"{done}: {found[0].text}"))
 

@@ -4,7 +4,9 @@ from typing import Annotated, Literal
 
 import typer
 
+from memlane_cli import session
 from memlane_cli.options import Json, Reason, Space
+from memlane_cli.render import output
 
 app = typer.Typer()
 Id = Annotated[str, typer.Argument(metavar="ID", help="A proposal's id, or a group's name.")]
@@ -33,10 +35,7 @@ def configure(
     as_json: Json = False,
 ) -> None:
     """Change a space's settings, and show them."""
-    from memlane_cli.render import output
-    from memlane_cli.session import given, run
-
-    fields = given(
+    fields = session.given(
         policy=policy,
         recall_turns=recall_turns,
         hot_turns=hot_turns,
@@ -46,8 +45,8 @@ def configure(
         retention_days=retention_days,
     )
     if fields:
-        run(space, lambda memlane: memlane.configure(**fields))
-    now = run(space, lambda memlane: memlane.describe())
+        session.run(space, lambda memlane: memlane.configure(**fields))
+    now = session.run(space, lambda memlane: memlane.describe())
     output.show(now, as_json, lambda _: output.table(("", ""), now))
 
 
@@ -75,9 +74,7 @@ def approve(
     as_json: Json = False,
 ) -> None:
     """Approve a proposal or group, or overrule a rejection."""
-    from memlane_cli.session import change
-
-    change(
+    session.change(
         space, lambda memlane: memlane.approve(id, text=text, reason=reason), as_json, "Approved."
     )
 
@@ -85,6 +82,4 @@ def approve(
 @app.command()
 def reject(id: Id, space: Space = None, reason: Reason = None, as_json: Json = False) -> None:
     """Reject a proposal or group. An agent that proposes it again is told the reason."""
-    from memlane_cli.session import change
-
-    change(space, lambda memlane: memlane.reject(id, reason=reason), as_json, "Rejected.")
+    session.change(space, lambda memlane: memlane.reject(id, reason=reason), as_json, "Rejected.")

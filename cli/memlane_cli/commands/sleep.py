@@ -4,7 +4,10 @@ from typing import Annotated
 
 import typer
 
+from memlane_cli import session
 from memlane_cli.options import Json, Limit, Space
+from memlane_cli.render import output
+from memlane_cli.render import sleep as render_sleep
 
 app = typer.Typer()
 
@@ -19,10 +22,6 @@ def sleep(
     as_json: Json = False,
 ) -> None:
     """Consolidate now, and print what changed."""
-    from memlane_cli import session
-    from memlane_cli.render import output
-    from memlane_cli.render import sleep as render_sleep
-
     time = session.moment(now, "--now")
     slept = session.run_slowly(space, lambda memlane: memlane.sleep(dry_run=dry_run, now=time))
     output.show(slept, as_json, render_sleep.describe)
@@ -35,10 +34,6 @@ def retry(
     as_json: Json = False,
 ) -> None:
     """Give parked work to the model again."""
-    from memlane_cli import session
-    from memlane_cli.render import output
-    from memlane_cli.render import sleep as render_sleep
-
     slept = session.run_slowly(space, lambda memlane: memlane.retry_parked(work))
     output.show(slept, as_json, render_sleep.describe)
 
@@ -46,9 +41,5 @@ def retry(
 @app.command()
 def sleeps(space: Space = None, limit: Limit = 20, as_json: Json = False) -> None:
     """List the reports of past sleeps."""
-    from memlane_cli import session
-    from memlane_cli.render import output
-    from memlane_cli.render import sleep as render_sleep
-
     found = session.run(space, lambda memlane: memlane.list_sleeps(limit=limit))
     output.show(found, as_json, render_sleep.list_reports)

@@ -1,10 +1,14 @@
 """The command that lists spaces and users."""
 
+import json
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from memlane_cli import session
 from memlane_cli.options import Json
+from memlane_cli.render import output
+from memlane_core.base.batches import pages
 
 if TYPE_CHECKING:
     from memlane import Memlane
@@ -19,23 +23,15 @@ def spaces(
     as_json: Json = False,
 ) -> None:
     """List every space, with the user whose it is."""
-    import json
-
-    from memlane_cli.render.output import table
-    from memlane_cli.session import run
     from memlane_schemas import limits, subjects
 
     async def every_page(memlane: "Memlane") -> list["SpaceSummary"]:
-        page = await memlane.list_spaces(users=users, limit=limits.PAGE)
-        found = list(page.spaces)
-        while page.next:
-            page = await memlane.list_spaces(users=users, limit=limits.PAGE, cursor=page.next)
-            found += page.spaces
-        return found
+        listing = pages(memlane.list_spaces, users=users, limit=limits.PAGE)
+        return [space async for page in listing for space in page.spaces]
 
-    found = run(subjects.ALL, every_page)
+    found = session.run(subjects.ALL, every_page)
     if as_json:
         print(json.dumps([each.model_dump(mode="json") for each in found], ensure_ascii=False))
         return
     rows = ((s.space, s.user, s.turns, s.memories, s.last_at) for s in found)
-    table(("Space", "User", "Turns", "Memories", "Last turn"), rows, empty="No spaces.")
+    output.table(("Space", "User", "Turns", "Memories", "Last turn"), rows, empty="No spaces.")

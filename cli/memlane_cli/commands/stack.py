@@ -1,12 +1,16 @@
 """Commands that start, stop and describe the stack."""
 
+import json
 import os
 from typing import Annotated, Literal
 
 import typer
 
 from memlane.errors import InvalidRequest
+from memlane_cli import session
+from memlane_cli.fast_imports import import_nats
 from memlane_cli.options import Json, Space
+from memlane_cli.render import output
 
 app = typer.Typer()
 
@@ -28,14 +32,11 @@ def up(
     ] = None,
 ) -> None:
     """Start the server and the workers."""
-    from memlane_cli.fast_imports import import_nats
-
     import_nats()
     import asyncio
     import signal
 
     from memlane.home import Home
-    from memlane_cli.render.output import note
     from memlane_cli.stack import control
 
     home, counts = Home.from_environment(), _counts(scale or [])
@@ -47,7 +48,9 @@ def up(
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: started.terminate())
     asyncio.run(control.wait_until_ready(home, started))
-    note(f"Memlane is {'already running' if running else 'ready'}, with its data in {home.path}")
+    output.note(
+        f"Memlane is {'already running' if running else 'ready'}, with its data in {home.path}"
+    )
     if started and not detach:
         raise typer.Exit(started.wait())
 
@@ -56,10 +59,9 @@ def up(
 def down() -> None:
     """Stop the server and the workers."""
     from memlane.home import Home
-    from memlane_cli.render.output import note
     from memlane_cli.stack import control
 
-    note("Stopped." if control.down(Home.from_environment()) else "Memlane was not running.")
+    output.note("Stopped." if control.down(Home.from_environment()) else "Memlane was not running.")
 
 
 @app.command()
@@ -74,7 +76,6 @@ def worker(name: Annotated[str, typer.Argument(help="Such as ingest or recall.")
 @app.command()
 def ping(name: Annotated[str, typer.Argument(help="Such as ingest or recall.")]) -> None:
     """Fail unless a worker of this kind answers on this host. For health checks."""
-    from memlane_cli import session
     from memlane_cli.stack import control, workers
 
     session.run(None, lambda memlane: control.ping(memlane.connection, workers.check(name)))
@@ -86,10 +87,11 @@ def prepare(
 ) -> None:
     """Write credentials and a configuration for a nats-server that something else starts."""
     from memlane.home import Home
-    from memlane_cli.render.output import note
     from memlane_cli.stack import outside
 
-    note(f"Start nats-server with --config {outside.prepare(Home.from_environment(), server)}")
+    output.note(
+        f"Start nats-server with --config {outside.prepare(Home.from_environment(), server)}"
+    )
 
 
 @app.command()
@@ -100,7 +102,6 @@ def url(
 ) -> None:
     """Print the NATS URL with credentials. An agent's is good for one space."""
     import asyncio
-    import json
 
     from memlane import spaces
     from memlane.connection import owner_url
@@ -127,10 +128,7 @@ app.add_typer(service, name="service")
 @service.command("print")
 def print_service(as_json: Json = False) -> None:
     """Print the systemd user unit, or on macOS the launchd agent."""
-    import json
-
     from memlane.home import Home
-    from memlane_cli.render.output import note
     from memlane_cli.stack.service import for_home
 
     found = for_home(Home.from_environment())
@@ -138,45 +136,38 @@ def print_service(as_json: Json = False) -> None:
         print(json.dumps({"path": str(found.path), "text": found.text}))
         return
     print(found.text, end="")
-    note(f"`memlane service install` writes this to {found.path} and starts it.")
+    output.note(f"`memlane service install` writes this to {found.path} and starts it.")
 
 
 @service.command("install")
 def install_service(as_json: Json = False) -> None:
     """Start Memlane now and at each login. Run it again after moving or upgrading Memlane."""
-    import json
-
     from memlane.home import Home
-    from memlane_cli.render.output import say
     from memlane_cli.stack.service import install
 
     path = install(Home.from_environment())
     done = f"Memlane is ready, and starts at each login. Its service is {path}"
-    say(json.dumps({"path": str(path)}) if as_json else done)
+    output.say(json.dumps({"path": str(path)}) if as_json else done)
 
 
 @service.command("uninstall")
 def uninstall_service(as_json: Json = False) -> None:
     """Stop the service and remove it. Your data stays."""
-    import json
-
     from memlane.home import Home
-    from memlane_cli.render.output import say
     from memlane_cli.stack.service import uninstall
 
     path = uninstall(Home.from_environment())
     done = f"Removed {path}" if path else "No service is installed for this home."
-    say(json.dumps({"path": path and str(path)}) if as_json else done)
+    output.say(json.dumps({"path": path and str(path)}) if as_json else done)
 
 
 @service.command("run")
 def run_service() -> None:
     """Run the stack in this process, as the service does, with diagnostics in run/memlane.log."""
     from memlane.home import Home
-    from memlane_cli.render.output import note
     from memlane_cli.stack import control
 
     if control.is_running(home := Home.from_environment()):
-        note("Memlane is already running.")
+        output.note("Memlane is already running.")
     else:
         control.become_supervisor(home)

@@ -4,7 +4,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from memlane_cli import session
 from memlane_cli.options import Cursor, Json, Limit, Project, Space
+from memlane_cli.render import output
 
 if TYPE_CHECKING:
     from memlane_schemas.turns import Threads
@@ -21,15 +23,13 @@ def threads(
     as_json: Json = False,
 ) -> None:
     """List threads, latest first."""
-    from memlane_cli.render import output
-    from memlane_cli.session import given, look_up
 
     def describe(page: "Threads") -> None:
         rows = ((t.thread, t.title, t.project, t.turns, t.last_at) for t in page.threads)
         output.table(("Thread", "Title", "Project", "Turns", "Last"), rows, empty="No threads.")
 
-    fields = given(project=project, limit=limit, cursor=cursor)
-    found = look_up(
+    fields = session.given(project=project, limit=limit, cursor=cursor)
+    found = session.look_up(
         space,
         lambda memlane: memlane.list_threads(**fields),
         as_json,
@@ -49,11 +49,8 @@ def thread(
     as_json: Json = False,
 ) -> None:
     """Read a thread."""
-    from memlane_cli.render import output
-    from memlane_cli.session import given, run
-
-    fields = given(around=around, limit=limit, cursor=cursor)
-    found = run(space, lambda memlane: memlane.read_thread(name, **fields))
+    fields = session.given(around=around, limit=limit, cursor=cursor)
+    found = session.run(space, lambda memlane: memlane.read_thread(name, **fields))
     rows = ((t.id, t.at, t.speaker or t.role, t.text) for t in found.turns)
     output.show(found, as_json, lambda _: output.table(("Id", "When", "Who", "Text"), rows))
     output.more(found.next)
@@ -67,10 +64,8 @@ def mark(
     as_json: Json = False,
 ) -> None:
     """Say whether a thread is fiction. With `auto`, Memlane decides again."""
-    from memlane_cli.render import output
-    from memlane_cli.session import run
-
     fiction = None if what == "auto" else what == "fiction"
-    run(space, lambda memlane: memlane.read_thread(name, limit=1))  # to refuse a mistyped name
-    outcome = run(space, lambda memlane: memlane.mark_thread(name, fiction=fiction))
+    # Reading the thread first refuses a mistyped name.
+    session.run(space, lambda memlane: memlane.read_thread(name, limit=1))
+    outcome = session.run(space, lambda memlane: memlane.mark_thread(name, fiction=fiction))
     output.show(outcome, as_json, lambda _: output.say(f"Marked {name} as {what}."))

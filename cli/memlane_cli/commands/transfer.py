@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from memlane_cli import fast_imports, session
 from memlane_cli.options import AnySpace, Json, Space
 from memlane_cli.render import output
 from memlane_schemas.subjects import ALL
@@ -42,8 +43,6 @@ def import_(
     as_json: Json = False,
 ) -> None:
     """Bring in conversations, notes, documents or a backup. Only what is new is added."""
-    from memlane_cli import fast_imports, session
-
     fast_imports.import_nats()
     from memlane_core.transfer.importing.run import ImportOptions, import_path
 
@@ -83,8 +82,6 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Take everything out: a backup that `import` restores, Parquet, or Markdown."""
-    from memlane_cli import fast_imports, session
-
     fast_imports.import_nats()
     from memlane_core.transfer.exporting.run import export_path
 

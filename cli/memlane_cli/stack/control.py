@@ -10,6 +10,7 @@ import sys
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from typing import NoReturn
 
 import nats.errors
@@ -28,6 +29,7 @@ from memlane_cli.stack import (
 )
 from memlane_cli.stack.setting_names import check_names
 from memlane_core.config.settings import Settings
+from memlane_core.runtime.retry import retry
 from memlane_core.transport.discovery import live_workers
 from memlane_schemas import subjects
 
@@ -83,23 +85,19 @@ def supervisor_command(
     return [sys.executable, "-P", "-m", supervisor.__name__, json.dumps(plan)]
 
 
-def _environment(home: Home, extra: Mapping[str, str] | None = None) -> dict[str, str]:
-    return {**workers.ENVIRONMENT, **os.environ, **(extra or {}), "MEMLANE_HOME": str(home.path)}
+def _environment(home: Home) -> dict[str, str]:
+    return {**workers.ENVIRONMENT, **os.environ, "MEMLANE_HOME": str(home.path)}
 
 
 def launch(
-    home: Home,
-    scale: Mapping[str, int] | None = None,
-    *,
-    detach: bool = True,
-    environment: Mapping[str, str] | None = None,
+    home: Home, scale: Mapping[str, int] | None = None, *, detach: bool = True
 ) -> subprocess.Popen[bytes]:
     """Start the supervisor, without waiting for the workers."""
     command = supervisor_command(home, scale, parent=0 if detach else os.getpid())
     with diagnostics_file.open_for_appending(home) as file:
         return subprocess.Popen(
             command,
-            env=_environment(home, environment),
+            env=_environment(home),
             stdin=subprocess.DEVNULL,
             stdout=file if detach else None,
             stderr=file if detach else None,
@@ -164,16 +162,13 @@ async def wait_until_ready(home: Home, started: subprocess.Popen[bytes] | None =
         await asyncio.sleep(0.05)
 
 
-async def up(
-    home: Home, scale: Mapping[str, int] | None = None, environment: Mapping[str, str] | None = None
-) -> None:
-    """Start it if it is not running, and return when it is ready."""
-    started = None if is_running(home) else launch(home, scale, environment=environment)
-    await wait_until_ready(home, started)
+async def up(home: Home) -> None:
+    """Start the stack if it is not running, and return when it is ready."""
+    await wait_until_ready(home, None if is_running(home) else launch(home))
 
 
 def down(home: Home) -> bool:
-    """Returns whether anything was running."""
+    """Stop the stack, and return whether anything was running."""
     was_running = any(member.is_alive() for member in process_list.read(home))
     if running := process_list.living(home, process_list.SUPERVISOR):
         supervisor.stop([running], _SUPERVISOR_STOP_SECONDS)
@@ -202,13 +197,13 @@ async def agent_url(home: Home, space: str) -> str:
     user = subjects.agent_user(space)
     url = server_config.prepare(home, user).nats_url(user)
     if server := process_list.living(home, process_list.SERVER):
-        for attempt in range(100):
-            try:
-                await (await connect(url, Settings.load(home), "memlane-url")).close()
-                return url
-            except Forbidden:
-                if not attempt:
-                    server.send_signal(signal.SIGHUP)
-                await asyncio.sleep(0.03)
-        raise Unavailable("The server did not take the new user; see `memlane status`.")
+        log_in = partial(connect, url, Settings.load(home), "memlane-url")
+        try:
+            connection = await log_in()
+        except Forbidden:
+            server.send_signal(signal.SIGHUP)
+            connection = await retry(
+                log_in, on=Forbidden, pause=0.03, longest_pause=0.1, attempts=100, report=None
+            )
+        await connection.close()
     return url

@@ -6,9 +6,10 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from memlane.errors import InvalidRequest
-from memlane.home import Home, write_private
+from memlane.home import Home
 from memlane_cli.render.output import note
 from memlane_cli.stack import server_config
+from memlane_core.config import saving
 from memlane_schemas import subjects
 
 
@@ -17,10 +18,7 @@ def prepare(home: Home, server: str) -> Path:
     if not re.fullmatch(r"[\w.-]+:\d+", server):
         raise InvalidRequest("--server: write it like nats:4222")
     password = server_config.prepare(home).passwords["owner"]
-    lines = home.settings_file.read_text("utf-8-sig") if home.settings_file.exists() else ""
-    kept = [line for line in lines.splitlines() if not line.startswith("MEMLANE_NATS_URL=")]
-    url = f"MEMLANE_NATS_URL=nats://owner:{password}@{server}"
-    write_private(home.settings_file, "\n".join([*kept, url, ""]))
+    saving.save(home, {"MEMLANE_NATS_URL": f"nats://owner:{password}@{server}"})
     return server_config.config_file(home)
 
 

@@ -11,7 +11,7 @@ from memlane_core.llm import providers
 from memlane_core.llm.errors import ModelError, ModelRefused, PromptTooLong, explain
 from memlane_core.llm.offline import import_litellm, listing
 from memlane_core.llm.providers import Endpoint, Message, Request
-from memlane_core.llm.thinking import ThinkingFilter
+from memlane_core.llm.thinking import ThinkingFilter, without_thinking
 
 Hear = Callable[[str], Awaitable[None]]
 _THINKING_TOKENS = 16_000
@@ -150,7 +150,7 @@ class LanguageModel:
         whole = await self.send(request)
         if not whole.choices:
             raise ModelError(f"The model {self.name} sent no answer.")
-        if text := _answer(whole.choices[0].message.content):
+        if text := without_thinking(whole.choices[0].message.content or ""):
             self._streams = False
             await hear(text)
         return whole
@@ -168,7 +168,7 @@ class LanguageModel:
         whole = await self._whole(request | providers.least_thinking(self.endpoint) | options, hear)
         choice, usage = whole.choices[0], getattr(whole, "usage", None)
         return Completion(
-            _answer(choice.message.content),
+            without_thinking(choice.message.content or ""),
             choice.message.model_dump(exclude_none=True),
             tuple(
                 ToolCall(call.id, call.function.name or "", call.function.arguments or "{}")
@@ -207,8 +207,3 @@ class LanguageModel:
                 self._formats_refused = number
                 return answer
         raise AssertionError
-
-
-def _answer(content: str | None) -> str:
-    thinking = ThinkingFilter()
-    return thinking.feed(content or "") + thinking.finish()

@@ -29,3 +29,8 @@ class ThinkingFilter:
     def finish(self) -> str:
         """Return what was held back because it could have been the start of a tag."""
         return "" if self._thinking else self._held.strip()
+
+
+def without_thinking(reply: str) -> str:
+    thinking = ThinkingFilter()
+    return thinking.feed(reply) + thinking.finish()

@@ -1,6 +1,5 @@
 """Decodes a stored message into a record, with its event, position and time."""
 
-import re
 import zlib
 from contextlib import suppress
 from dataclasses import dataclass
@@ -23,9 +22,8 @@ from memlane_schemas.events import (
     EventSetAside,
     Message,
 )
+from memlane_schemas.unicode import well_formed_json
 
-# This matches an escaped backslash, a whole surrogate pair, or half of one.
-_SURROGATES = re.compile(rb"(?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f][0-9a-f]{2}")
 STOPS_WORKERS = "it hung or killed a worker; erase it, or run `memlane rebuild --retry`"
 
 
@@ -79,9 +77,8 @@ def _parse(accepted: type[Message], data: bytes) -> Message:
     try:
         return accepted.model_validate_json(data)
     except ValidationError:
-        # JavaScript writes half an emoji when it cuts a string, which is no reason to lose turns.
-        mended = _SURROGATES.sub(lambda found: found[1] or rb"\ufffd", data)
-        if mended == data:
+        # Half of an emoji is no reason to lose turns.
+        if (mended := well_formed_json(data)) == data:
             raise
     return accepted.model_validate_json(mended)
 

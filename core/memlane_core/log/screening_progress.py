@@ -10,8 +10,10 @@ from contextlib import suppress
 from typing import Self
 
 from nats.aio.client import Client
-from nats.js.errors import BucketNotFoundError, KeyNotFoundError, KeyWrongLastSequenceError
+from nats.js.errors import KeyNotFoundError, KeyWrongLastSequenceError
 from nats.js.kv import KeyValue
+
+from memlane_core.transport.buckets import open_bucket
 
 BUCKET = "MEMLANE_SCREENING"
 
@@ -34,11 +36,7 @@ class ScreeningProgress:
     @classmethod
     async def open(cls, connection: Client, log_id: str, end: int, replicas: int) -> Self:
         """A log with no progress on record counts as screened up to its `end`."""
-        streams = connection.jetstream(timeout=10)
-        try:
-            bucket = await streams.key_value(BUCKET)
-        except BucketNotFoundError:
-            bucket = await streams.create_key_value(bucket=BUCKET, replicas=replicas)
+        bucket = await open_bucket(connection, BUCKET, timeout=10, replicas=replicas)
         try:
             entry = await bucket.get(log_id)
         except KeyNotFoundError:

@@ -18,6 +18,7 @@ from pydantic import ValidationError
 from memlane.errors import MemlaneError, Unavailable
 from memlane.publishing import append
 from memlane.requests import request
+from memlane_core.base.batches import batched
 from memlane_core.base.times import micros
 from memlane_core.log import OLDEST_SERVER
 from memlane_core.log.consumer import consume
@@ -141,9 +142,8 @@ class Log:
 
     async def fetch(self, sequences: Sequence[int]) -> AsyncGenerator[Stored]:
         """Yield those of the messages that still exist, without applying restatements."""
-        for start in range(0, len(sequences), _FETCHED_AT_ONCE):
-            asking = (self._message(seq=n) for n in sequences[start : start + _FETCHED_AT_ONCE])
-            for message in await asyncio.gather(*asking):
+        for batch in batched(sequences, _FETCHED_AT_ONCE):
+            for message in await asyncio.gather(*(self._message(seq=n) for n in batch)):
                 if stored := _stored(message):
                     yield self._with_screening(stored)
 

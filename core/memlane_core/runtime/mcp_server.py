@@ -1,6 +1,5 @@
 """The memory tools as an MCP server, for any transport. Importing the SDK takes half a second."""
 
-import re
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -20,13 +19,7 @@ from memlane_schemas import VERSION, limits
 Context = ServerRequestContext[Any]
 # Claude Code otherwise hides tools behind a search, and these two are wanted unprompted.
 _ALWAYS_LOADED = ("recall", "remember")
-_ESCAPE = re.compile(rb"(?i)\\(?:ud[89ab]..\\ud[c-f]..|(?P<half>ud[89a-f]..)|.)")
 _ABOUT_PROJECT = f"Default: the current project. `{EVERY_PROJECT}` stands for all projects."
-
-
-def well_formed(message: bytes) -> bytes:
-    """Replace each half of an emoji in a JSON message, for which the SDK would refuse it all."""
-    return _ESCAPE.sub(lambda escape: rb"\ufffd" if escape["half"] else escape[0], message)
 
 
 async def _project_for(

@@ -31,9 +31,15 @@ async def retry(
 ) -> Result:
     """Call `attempt`, which must be safe to repeat, until it no longer raises one of `on`.
 
-    The pause doubles up to `longest_pause`. `report` is given each error that is followed by
-    another attempt. Once `attempts` have failed, the last error is raised.
+    The pause doubles up to `longest_pause`, and is longer if the error's `retry_after` asks for
+    that. `report` is given each error that is followed by another attempt. Once `attempts` have
+    failed, the last error is raised.
     """
+    doubling = tenacity.wait_exponential(multiplier=pause, max=longest_pause)
+
+    def wait(state: tenacity.RetryCallState) -> float:
+        asked: float = getattr(state.outcome and state.outcome.exception(), "retry_after", 0)
+        return max(doubling(state), min(asked, longest_pause))
 
     def before_sleep(state: tenacity.RetryCallState) -> None:
         if report and state.outcome and (error := state.outcome.exception()):
@@ -44,7 +50,7 @@ async def retry(
 
     return await tenacity.AsyncRetrying(
         retry=tenacity.retry_if_exception_type(on),
-        wait=tenacity.wait_exponential(multiplier=pause, max=longest_pause),
+        wait=wait,
         stop=tenacity.stop_after_attempt(attempts) if attempts else tenacity.stop_never,
         before_sleep=before_sleep,
         reraise=True,

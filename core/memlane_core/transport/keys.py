@@ -10,11 +10,12 @@ from typing import Literal, Self
 import nats.errors
 from nats.aio.client import Client
 from nats.aio.msg import Msg
-from nats.js.errors import BadRequestError, BucketNotFoundError, KeyNotFoundError
+from nats.js.errors import BadRequestError, KeyNotFoundError
 from nats.js.kv import KeyValue
 
 from memlane import spaces
 from memlane.errors import InvalidRequest, NotFound, Unavailable
+from memlane_core.transport.buckets import open_bucket
 from memlane_schemas import limits, subjects
 from memlane_schemas.base import Model, Role
 
@@ -75,13 +76,8 @@ class Keys:
 
     @classmethod
     async def open(cls, connection: Client, replicas: int = 1) -> Self:
-        streams = connection.jetstream(timeout=5)
         async with _reaching():
-            try:
-                bucket = await streams.key_value(BUCKET)
-            except BucketNotFoundError:
-                bucket = await streams.create_key_value(bucket=BUCKET, replicas=replicas)
-        return cls(connection, bucket)
+            return cls(connection, await open_bucket(connection, BUCKET, replicas=replicas))
 
     async def create(
         self,
@@ -113,13 +109,13 @@ class Keys:
             await self._bucket.put(grant.id, entry.model_dump_json().encode())
         return secret, grant
 
-    async def sign_in_link(self, http_url: str, space: str | None = None) -> str:
+    async def sign_in_link(self, http_url: str) -> str:
         """Make a link that signs the owner in once.
 
         The token is in the fragment, which browsers never send.
         """
         await self.all()  # Listing also deletes what has expired.
-        token, _ = await self.create("owner", space, kind="link")
+        token, _ = await self.create("owner", None, kind="link")
         return f"{http_url}/#login={token}"
 
     async def _read(self, key_id: str) -> tuple[_Entry, int] | None:

@@ -1,5 +1,6 @@
 """Leases: at most one live worker holds a name."""
 
+import asyncio
 import time
 from contextlib import suppress
 from typing import Self
@@ -8,9 +9,10 @@ import nats.errors
 from nats.aio.client import Client
 from nats.aio.msg import Msg
 from nats.js.api import StorageType
-from nats.js.errors import BucketNotFoundError, KeyNotFoundError, KeyWrongLastSequenceError
+from nats.js.errors import KeyNotFoundError, KeyWrongLastSequenceError
 from nats.js.kv import KeyValue
 
+from memlane_core.transport.buckets import open_bucket
 from memlane_schemas import subjects
 
 BUCKET = "MEMLANE_LEASES"
@@ -52,15 +54,9 @@ class Leases:
 
     async def _open_bucket(self) -> KeyValue:
         if self._bucket is None:
-            streams = self._connection.jetstream(timeout=2)
-            try:
-                self._bucket = await streams.key_value(BUCKET)
-            except BucketNotFoundError:
-                # The bucket is in memory, so renewals cost no fsync. A restart of the server
-                # empties it.
-                self._bucket = await streams.create_key_value(
-                    bucket=BUCKET, ttl=LIFETIME, storage=StorageType.MEMORY, replicas=self._replicas
-                )
+            # It is kept in memory, so renewals cost no fsync. A restart of the server empties it.
+            config = {"ttl": LIFETIME, "storage": StorageType.MEMORY, "replicas": self._replicas}
+            self._bucket = await open_bucket(self._connection, BUCKET, timeout=2, **config)
         return self._bucket
 
     async def _is_gone(self, holder: str) -> bool:
@@ -94,6 +90,13 @@ class Leases:
             self._bucket = None
             return None
         return True
+
+    async def keep(self, name: str) -> None:
+        """Keep renewing a lease, and return once another worker holds it."""
+        while True:
+            await asyncio.sleep(RENEWAL)
+            if await self.take(name) is False:
+                return
 
     async def release(self, name: str) -> None:
         with suppress(nats.errors.Error):

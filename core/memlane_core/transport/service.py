@@ -24,6 +24,7 @@ from memlane import spaces
 from memlane.client import redact_request
 from memlane.errors import Forbidden, InvalidRequest, MemlaneError, TooLarge, Unavailable
 from memlane.requests import PART, PIECE, SIDE_INBOX, room
+from memlane_core.base.batches import batched
 from memlane_schemas import VERSION, subjects
 from memlane_schemas.base import Model, Role, explain
 from memlane_schemas.operations import AnyOperation
@@ -166,7 +167,7 @@ class Endpoints:
             return
         if not side:
             raise TooLarge(f"The reply is past the server's limit of {size} bytes; ask for less.")
-        *parts, last = (body[start : start + size] for start in range(0, len(body), size))
+        *parts, last = batched(body, size)
         for part in parts:
             await self._connection.publish(side, part, headers={PART: "1"})
             await self._connection.flush()

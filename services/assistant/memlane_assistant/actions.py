@@ -12,7 +12,7 @@ from memlane_assistant import threads
 from memlane_assistant.agent_loop import Stream, discard_piece
 from memlane_assistant.assistant import Assistant, PromptInputs
 from memlane_assistant.pending_work import OpenAction, PendingWork
-from memlane_assistant.threads import ThreadLocks
+from memlane_assistant.thread_locks import ThreadLocks
 from memlane_assistant.toolbox import Toolbox
 from memlane_assistant.transcript import ToolUse, tool_turn
 from memlane_core.base import times

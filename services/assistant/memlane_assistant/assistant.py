@@ -22,6 +22,7 @@ from memlane_assistant.agent_loop import (
 from memlane_assistant.compaction import compact
 from memlane_assistant.notifications import Notifier
 from memlane_assistant.settings import AssistantSettings
+from memlane_assistant.thread_locks import token
 from memlane_assistant.tools import Tool
 from memlane_assistant.tools.memory import memory_tools
 from memlane_assistant.tools.own import journal_tool, message_tool, reminder_tools
@@ -80,7 +81,7 @@ class PromptInputs:
 
 
 def stop_subject(space: str, thread: str) -> str:
-    return f"memlane.internal.stop.{threads.token(space, thread)}"
+    return f"memlane.internal.stop.{token(space, thread)}"
 
 
 @asynccontextmanager

@@ -9,7 +9,7 @@ from memlane_assistant.actions import Actions
 from memlane_assistant.agent_loop import AgentDependencies, Stream, discard_piece
 from memlane_assistant.assistant import Assistant, PromptInputs, stop_subject
 from memlane_assistant.notifications import Notifier
-from memlane_assistant.threads import ThreadLocks
+from memlane_assistant.thread_locks import ThreadLocks
 from memlane_assistant.transcript import new_turn
 from memlane_core.transport.service import Call
 from memlane_schemas.actions import (

@@ -17,6 +17,7 @@ from memlane_assistant.handlers import ChatHandlers
 from memlane_assistant.notifications import Notifier
 from memlane_assistant.pending_work import PendingWork
 from memlane_assistant.settings import AssistantSettings
+from memlane_assistant.thread_locks import ThreadLocks
 from memlane_assistant.toolbox import Toolbox
 from memlane_assistant.wake_ups import WakeUps
 from memlane_core.llm.chat import LanguageModel
@@ -58,7 +59,7 @@ async def wire(worker: Worker[AssistantSettings]) -> Handlers:
         return worker.client(space).using(author=ASSISTANT)
 
     leases = await Leases.open(worker.connection, worker.id, settings.stream_replicas)
-    thread_locks, pending = threads.ThreadLocks(leases), PendingWork(worker.log)
+    thread_locks, pending = ThreadLocks(leases), PendingWork(worker.log)
     toolbox = Toolbox(settings, worker.home)
     lifetime = timedelta(hours=settings.assistant_action_hours)
     dependencies = AgentDependencies(LanguageModel.configured(settings), toolbox, lifetime)

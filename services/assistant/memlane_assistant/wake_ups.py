@@ -13,7 +13,7 @@ from memlane_assistant.assistant import Assistant, PromptInputs
 from memlane_assistant.notifications import Notifier
 from memlane_assistant.pending_work import Key, PendingWork
 from memlane_assistant.settings import AssistantSettings, is_quiet
-from memlane_assistant.threads import ThreadLocks
+from memlane_assistant.thread_locks import ThreadLocks
 from memlane_assistant.transcript import new_turn
 from memlane_core.base import times
 from memlane_core.base.times import stored_zone

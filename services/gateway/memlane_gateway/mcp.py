@@ -12,6 +12,7 @@ from memlane.client import Memlane
 from memlane_gateway.auth import Authenticator
 from memlane_gateway.metrics import timed
 from memlane_gateway.replies import BODY_BYTES, read
+from memlane_schemas.unicode import well_formed_json
 
 
 async def _admitted(context: Any) -> Memlane:
@@ -48,9 +49,8 @@ class Mcp:
         request.state.memlane = await self._auth.require_agent(request)
         self._wanted.set()
         app = await asyncio.shield(self._app)
-        from memlane_core.runtime.mcp_server import well_formed
-
-        unread: list[Message] = [{"type": "http.request", "body": well_formed(await read(request))}]
+        body = well_formed_json(await read(request))
+        unread: list[Message] = [{"type": "http.request", "body": body}]
 
         async def receive_again() -> Message:
             return unread.pop() if unread else await receive()

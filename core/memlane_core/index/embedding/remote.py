@@ -9,6 +9,7 @@ import numpy as np
 import tenacity
 
 from memlane.errors import Unavailable
+from memlane_core.base.batches import batched
 from memlane_core.base.hashing import digest
 from memlane_core.config.settings import Settings
 from memlane_core.index.embedding.passages import model_key, windows
@@ -101,11 +102,8 @@ class RemoteEmbedder:
             stop=tenacity.stop_after_attempt(_ATTEMPTS if len(texts) > self.batch_size else 1),
             reraise=True,
         )
-        vectors = (
-            vector
-            for start in range(0, len(inputs), self.batch_size)
-            for vector in patiently(self._remembered, inputs[start : start + self.batch_size])
-        )
+        batches = batched(inputs, self.batch_size)
+        vectors = (vector for batch in batches for vector in patiently(self._remembered, batch))
         try:
             return [Embedded(own, np.stack(list(islice(vectors, len(own))))) for own in cuts]
         except ModelError as error:

@@ -17,7 +17,6 @@ from memlane import Memlane
 from memlane.errors import InvalidRequest, MemlaneError
 from memlane_assistant.discord.messages import question, split
 from memlane_assistant.settings import AssistantSettings
-from memlane_assistant.threads import keep
 from memlane_core.runtime.retry import Result, retry
 from memlane_core.transport.leases import Leases
 from memlane_schemas.actions import WaitingAction
@@ -147,7 +146,7 @@ class Channel:
             self.problem = None
             work = [
                 asyncio.create_task(client.connect()),
-                asyncio.create_task(keep(leases, _LEASE)),
+                asyncio.create_task(leases.keep(_LEASE)),
             ]
             try:
                 for ended in (await asyncio.wait(work, return_when=asyncio.FIRST_COMPLETED))[0]:

@@ -1,9 +1,9 @@
 """Asking the model for a reply of a given shape, within the day's tokens."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
-import tenacity
 from pydantic import ValidationError
 
 from memlane.redaction import redact
@@ -13,6 +13,7 @@ from memlane_consolidate.settings import ConsolidateSettings
 from memlane_core.llm.chat import Completion, LanguageModel
 from memlane_core.llm.errors import ModelBusy, ModelError, ModelRefused, ModelUnavailable
 from memlane_core.llm.offline import cost_of
+from memlane_core.runtime.retry import retry
 from memlane_core.text.tokens import count_tokens
 from memlane_schemas.base import Model
 
@@ -85,11 +86,6 @@ class ModelClient:
                 remark = f"\nAttempt {attempt} failed. {failure} Give only the JSON object."
         raise AssertionError
 
-    def _pause(self, state: tenacity.RetryCallState) -> float:
-        asked = getattr(state.outcome and state.outcome.exception(), "retry_after", 0)
-        doubled = self._backoff * 2 ** (state.attempt_number - 1)
-        return float(min(max(doubled, asked), _LONGEST_WAIT))
-
     async def _complete(
         self, purpose: str, instructions: str, prompt: str, schema: dict[str, Any], room: int
     ) -> Completion:
@@ -101,15 +97,16 @@ class ModelClient:
             {"role": "system", "content": instructions},
             {"role": "user", "content": prompt},
         ]
-        patiently = tenacity.AsyncRetrying(
-            retry=tenacity.retry_if_exception_type(ModelBusy),
-            wait=self._pause,
-            stop=tenacity.stop_after_attempt(_WAITS + 1),
-            reraise=True,
-        )
         self._reserved += estimate + room  # Calls that run side by side share what is left.
         try:
-            answer: Completion = await patiently(self._model.structured, messages, schema, room)
+            answer = await retry(
+                partial(self._model.structured, messages, schema, room),
+                on=ModelBusy,
+                pause=self._backoff,
+                longest_pause=_LONGEST_WAIT,
+                attempts=_WAITS + 1,
+                report=None,
+            )
             # A server that reports no usage must not get round the cap.
             sent = answer.input_tokens or estimate
             received = answer.output_tokens or count_tokens(answer.text)

@@ -23,6 +23,7 @@ _CONTEXT_TURNS = 4
 # Skipping saves little on this many turns of users, so they are read thoroughly.
 _FEW_TURNS = 40
 _ROWS_A_STEP = 2_000
+# With more values than this, a list in a filter is slower than reading every row.
 _LISTED = 1_000
 _REPLY_SHARE = 0.6
 

@@ -8,6 +8,7 @@ from memlane_consolidate.learn.quotes import abridged
 from memlane_consolidate.run.history import History
 from memlane_consolidate.run.writer import MemoryWriter
 from memlane_core.base.arrays import Ints
+from memlane_core.base.batches import batched
 from memlane_core.base.hashing import turn_key
 from memlane_core.llm.errors import ModelError
 from memlane_core.text.quoting import for_prompt, name_for_prompt
@@ -65,6 +66,5 @@ async def _extend(writer: MemoryWriter, asker: ModelClient, history: History, ro
 
 
 async def summarise(writer: MemoryWriter, asker: ModelClient, history: History, rows: Ints) -> None:
-    rows = uncovered(writer, history, rows)
-    for start in range(0, len(rows), _TURNS_A_STEP):
-        await _extend(writer, asker, history, rows[start : start + _TURNS_A_STEP])
+    for batch in batched(uncovered(writer, history, rows), _TURNS_A_STEP):
+        await _extend(writer, asker, history, batch)

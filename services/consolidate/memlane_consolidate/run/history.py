@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from memlane.errors import Unavailable
 from memlane_core.base.arrays import Ints, Mask
+from memlane_core.base.batches import batched
 from memlane_core.base.hashing import turn_key
 from memlane_core.base.times import from_micros, micros
 from memlane_core.domain.projects import scope
@@ -27,8 +28,6 @@ from memlane_schemas.turns import TurnRef
 _NUMBERS = ("key", "digest", "said_at", "recorded_at", "sequence", "first", "replaces")
 OUTLINE = ["ordinal", *_NUMBERS, "thread", "project", "role", "speaker", "synthetic"]
 _SAID = ["ordinal", "key", "id", "text", "utc_offset", "tags"]
-# With more values than this, a list in a filter is slower than reading the range.
-_LISTED = 1_000
 
 
 class HistoryTurn(NamedTuple):
@@ -176,7 +175,6 @@ class History:
         ]
 
     async def each(self, rows: Ints, step: int = 200) -> AsyncIterator[tuple[int, HistoryTurn]]:
-        for start in range(0, len(rows), step):
-            some = rows[start : start + step]
+        for some in batched(rows, step):
             for row, turn in zip(some.tolist(), await self.said(some), strict=True):
                 yield row, turn

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from memlane.client import Memlane
 from memlane.errors import Conflict, InvalidRequest, NotFound, TooLarge, Unavailable
 from memlane_core.base import times
+from memlane_core.base.batches import batched
 from memlane_core.base.hashing import digest
 from memlane_core.domain import decide
 from memlane_core.domain.decide import DecisionContext
@@ -128,6 +129,5 @@ class MemoryWriter:
     async def record(self, *steps: Progress) -> None:
         # The steps are dumped in full, because the client omits defaults and `type` is one.
         spelt = [] if self.dry_run else [step.model_dump() for step in steps]
-        for start in range(0, len(spelt), _STEPS_A_COMMAND):
-            some = spelt[start : start + _STEPS_A_COMMAND]
+        for some in batched(spelt, _STEPS_A_COMMAND):
             await self.owner.call_with(Operations.record_progress, {"steps": some})

@@ -14,6 +14,7 @@ from memlane_schemas.memories import Memory
 from memlane_schemas.operations import Operations
 
 _LINKS_A_RUN = 1_000
+_LINK_WEIGHT = 0.6
 
 Scoped = tuple[str | None, str]
 """A project, and a name in it."""
@@ -49,11 +50,11 @@ class EntityDirectory:
         )
 
 
-async def link(writer: MemoryWriter, ends: LinkEnds, text: str, weight: float = 0.6) -> bool:
+async def link(writer: MemoryWriter, ends: LinkEnds, text: str) -> bool:
     if ends.source == ends.target or ends in writer.state.links.by_ends:
         return False
     what = "contradictions" if ends.relation == "contradicts" else "links"
-    asked = ends._asdict() | {"weight": weight}
+    asked = ends._asdict() | {"weight": _LINK_WEIGHT}
     return (await writer.write(Operations.link, ("link", *ends), (what, text), **asked)).new
 
 

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from memlane_consolidate.run.writer import MemoryWriter
+from memlane_core.base.batches import batched
 from memlane_core.base.times import micros
 from memlane_core.domain.decay import FADED, strength
 from memlane_core.domain.state import State
@@ -22,9 +23,7 @@ def find_faded(state: State, now: int) -> list[Memory]:
 
 
 async def archive_faded(writer: MemoryWriter, now: datetime) -> None:
-    faded = find_faded(writer.state, micros(now))
-    for start in range(0, len(faded), limits.LIST_ITEMS):
-        some = faded[start : start + limits.LIST_ITEMS]
+    for some in batched(find_faded(writer.state, micros(now)), limits.LIST_ITEMS):
         if not writer.dry_run:
             await writer.owner.archive(tuple(memory.id for memory in some))
         for memory in some:

@@ -8,6 +8,7 @@ from typing import Any
 
 from memlane import marker
 from memlane_core.capture.prompts import own_words
+from memlane_core.llm.thinking import without_thinking
 
 Message = dict[str, Any]
 
@@ -93,9 +94,7 @@ def said_by_user(message: Message) -> str:
 
 def without_reasoning(answer: str) -> str:
     answer = _without(answer, '<details type="reasoning"', "</details>")
-    if answer.lstrip().startswith("<think>"):
-        answer = answer.partition("</think>")[2]
-    return answer.strip().encode(errors="replace").decode()
+    return without_thinking(answer).strip().encode(errors="replace").decode()
 
 
 def is_background(messages: Sequence[Message]) -> bool:

@@ -12,11 +12,12 @@ from contextlib import suppress
 from typing import NamedTuple, Self
 
 from nats.aio.client import Client
-from nats.js.errors import BucketNotFoundError, KeyNotFoundError
+from nats.js.errors import KeyNotFoundError
 from nats.js.kv import KeyValue
 
 from memlane_core.capture import exchanges
 from memlane_core.capture.exchanges import Chat, hashed
+from memlane_core.transport.buckets import open_bucket
 from memlane_gateway.proxy.messages import Exchange
 
 BUCKET = "MEMLANE_CHATS"
@@ -55,13 +56,7 @@ class ThreadMatcher:
 
     @classmethod
     async def open(cls, connection: Client, replicas: int) -> Self:
-        streams = connection.jetstream(timeout=5)
-        try:
-            return cls(await streams.key_value(BUCKET))
-        except BucketNotFoundError:
-            return cls(
-                await streams.create_key_value(bucket=BUCKET, ttl=_KEPT_SECONDS, replicas=replicas)
-            )
+        return cls(await open_bucket(connection, BUCKET, ttl=_KEPT_SECONDS, replicas=replicas))
 
     async def _get(self, *keys: str) -> ThreadPosition | None:
         for key in keys:
