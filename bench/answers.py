@@ -15,7 +15,7 @@ from statistics import fmean
 
 from bench.sleep import WORKERS, conversations, load
 from bench.support import Results, fresh_stack
-from memlane_consolidate.words import EXTRACTIVE
+from memlane_consolidate.names import EXTRACTIVE
 from memlane_core.llm.chat import LanguageModel
 from memlane_core.llm.errors import ModelBusy
 from memlane_core.llm.providers import Endpoint

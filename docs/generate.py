@@ -95,6 +95,18 @@ def commands_page():
     return page("Commands", introduction, list(sections(root, ["memlane"], None)))
 
 
+# Each setting is listed under the first topic that has the start of its name.
+SETTING_TOPICS = {
+    "The language model": ("model",),
+    "Sleep": ("auto_sleep", "daily_tokens", "quiet_seconds", "sleep", "upkeep"),
+    "Search": ("embedder", "rerank", "ranker"),
+    "HTTP and the chat proxy": ("http", "proxy"),
+    "The assistant": ("assistant", "discord"),
+    "An outside NATS server": ("nats", "stream"),
+    "Storage, resources and diagnostics": ("",),
+}
+
+
 def settings_page():
     for name in NAMES:
         if find_spec(f"memlane_{name}.settings"):
@@ -102,25 +114,23 @@ def settings_page():
     declared = dict(Address.model_fields)
     for own in Settings.__subclasses__():
         declared |= own.model_fields
-    rows = [
-        (
-            f"`MEMLANE_{name.upper()}`",
-            ""
-            if field.default_factory or field.default in (None, "", ())
-            else f"`{field.default}`",
-            field.description,
-        )
-        for name, field in sorted(declared.items())
-    ]
+    rows = {topic: [] for topic in SETTING_TOPICS}
+    for name, field in sorted(declared.items()):
+        topic = next(topic for topic, starts in SETTING_TOPICS.items() if name.startswith(starts))
+        has_default = not field.default_factory and field.default not in (None, "", ())
+        default = f"`{field.default}`" if has_default else ""
+        rows[topic].append((f"`MEMLANE_{name.upper()}`", default, field.description))
     introduction = (
+        "Memlane works without any setting. "
         "`MEMLANE_HOME` is the folder for all state; it defaults to your user data folder. Set the "
         "rest in the environment, or as `NAME=value` lines in `settings.env` in that folder. "
         "Workers read them when they start, and `up` refuses a name in that file that it does not "
         "know. The hook has [settings of its own](../connect/hooks.md#switches)."
     )
     stated = [(name, f"{value:,}") for name, value in vars(limits).items() if name.isupper()]
+    headings = ("Setting", "Default", "Meaning")
     sections = [
-        table(("Setting", "Default", "Meaning"), rows),
+        *(f"## {topic}\n\n{table(headings, own)}" for topic, own in rows.items()),
         "## Limits",
         "Input past a limit is refused with a message that names it.",
         table(("Limit", "Value"), [(name.lower().replace("_", " "), n) for name, n in stated]),

@@ -26,12 +26,22 @@ class ConnectionSettings(BaseSettings):
     nats_url: str | None = Field(
         default=None,
         repr=False,
-        description="An outside NATS server, or several separated by commas.",
+        description="The URL of a NATS server to use in place of the built-in one. Separate "
+        "several with commas.",
     )
-    nats_credentials: Path | None = Field(default=None, description="Its `.creds` file.")
-    nats_ca: Path | None = Field(default=None, description="The CA that signed its certificate.")
-    nats_certificate: Path | None = Field(default=None, description="A TLS client certificate.")
-    nats_key: Path | None = Field(default=None, description="That certificate's key.")
+    nats_credentials: Path | None = Field(
+        default=None, description="The `.creds` file for that NATS server."
+    )
+    nats_ca: Path | None = Field(
+        default=None,
+        description="The file of the authority that signed the NATS server's certificate.",
+    )
+    nats_certificate: Path | None = Field(
+        default=None, description="The file of a TLS client certificate for NATS."
+    )
+    nats_key: Path | None = Field(
+        default=None, description="The file of that client certificate's private key."
+    )
 
     @classmethod
     def load(cls, home: Home | None = None) -> Self:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from memlane_consolidate.run.writer import MemoryWriter
+from memlane_consolidate.space.writer import MemoryWriter
 from tests.support.sleeping import DATABASE, memories, sleep_here
 from tests.support.turns import ids, turns
 

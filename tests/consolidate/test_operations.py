@@ -7,13 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memlane_consolidate.learn import dates
-from memlane_consolidate.learn.asking import parse
 from memlane_consolidate.learn.batches import Batch, Part, pack
 from memlane_consolidate.learn.material import compose
+from memlane_consolidate.learn.model_client import parse
 from memlane_consolidate.learn.operations import Extracted, check
 from memlane_consolidate.learn.quotes import abridged, find_quote
 from memlane_consolidate.learn.selection import Line
-from memlane_consolidate.run.history import HistoryTurn
+from memlane_consolidate.space.history import HistoryTurn
 from memlane_core.domain.state import State
 from memlane_core.llm.errors import ModelError
 

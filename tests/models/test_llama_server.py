@@ -6,7 +6,7 @@ import pytest
 
 from memlane.home import Home
 from memlane.tools import schema_of
-from memlane_consolidate.learn.asking import strict_schema
+from memlane_consolidate.learn.model_client import strict_schema
 from memlane_consolidate.learn.operations import Extracted
 from memlane_core.config.settings import Settings
 from memlane_core.index import embedding

@@ -7,9 +7,14 @@ from memlane_core.config.settings import Settings
 
 
 class Address(Settings):
-    http_host: str = Field(default="127.0.0.1", description="The address that the gateway binds.")
+    http_host: str = Field(
+        default="127.0.0.1", description="The address on which the gateway listens."
+    )
     http_port: int | None = Field(
-        default=None, ge=1, le=65535, description="Its port. Default: the one the home picked."
+        default=None,
+        ge=1,
+        le=65535,
+        description="The gateway's port. By default the home picks a free one and keeps it.",
     )
 
     def port(self, home: Home) -> int:

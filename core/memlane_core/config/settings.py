@@ -8,45 +8,66 @@ from memlane.settings import ConnectionSettings
 
 
 class Settings(ConnectionSettings):
-    stream_replicas: int = Field(default=1, ge=1, le=5, description="Copies of a new log.")
+    stream_replicas: int = Field(
+        default=1, ge=1, le=5, description="How many copies of a new log a NATS cluster keeps."
+    )
     event_seconds: float = Field(
-        default=15, ge=1, description="CPU time after which a worker counts as hung on one event."
+        default=15,
+        ge=1,
+        description="The seconds of CPU time after which a worker counts as hung on one event.",
     )
     lance_uri: str | None = Field(
         default=None, description="A shared folder or `s3://` URI for the Lance tables."
     )
     embedder: str = Field(
         default="Xenova/all-MiniLM-L6-v2",
-        description="`multilingual`, an ONNX model's hub name or folder, or `litellm:` and a name.",
+        description="The embedding model: `multilingual`, an ONNX model's hub name or folder, or "
+        "`litellm:` and a name.",
     )
-    embedder_api_base: str | None = Field(default=None, description="A litellm embedder's address.")
+    embedder_api_base: str | None = Field(
+        default=None, description="The address of a litellm embedder."
+    )
     embedder_api_key: str | None = Field(
-        default=None, repr=False, description="Its key, if not in the provider's own variable."
+        default=None,
+        repr=False,
+        description="The embedder's key, if it is not in the provider's own variable.",
     )
     embedder_pooling: Literal["mean", "cls"] = Field(
-        default="mean", description="How an ONNX model's token vectors become one."
+        default="mean",
+        description="How an ONNX model's token vectors are combined: `mean` or `cls`.",
     )
-    embedder_query_prefix: str = Field(default="", description="Such as `query: ` for E5.")
-    embedder_passage_prefix: str = Field(default="", description="Such as `passage: ` for E5.")
-    model: str | None = Field(default=None, description="A litellm model name.")
-    model_api_base: str | None = Field(default=None, description="That model's address.")
+    embedder_query_prefix: str = Field(
+        default="", description="Text to put before each query, such as `query: ` for E5."
+    )
+    embedder_passage_prefix: str = Field(
+        default="",
+        description="Text to put before each stored passage, such as `passage: ` for E5.",
+    )
+    model: str | None = Field(default=None, description="The language model, by its litellm name.")
+    model_api_base: str | None = Field(
+        default=None, description="The address of the model's server."
+    )
     model_api_key: str | None = Field(
-        default=None, repr=False, description="Its key, if not in the provider's own variable."
+        default=None,
+        repr=False,
+        description="The model's key, if it is not in the provider's own variable.",
     )
     model_timeout: float = Field(
-        default=300, gt=0, description="Seconds for which the model may send nothing."
+        default=300, gt=0, description="The seconds for which the model may send nothing."
     )
     model_backoff: float = Field(
-        default=2, ge=0, description="Seconds before a busy model is asked again. It doubles."
+        default=2,
+        ge=0,
+        description="The seconds before a busy model is asked again. The wait doubles each time.",
     )
     quiet_seconds: int = Field(
         default=120,
         ge=1,
         le=10**9,
-        description="How long a thread must be quiet before the model reads it.",
+        description="The seconds for which a thread must be quiet before the model reads it.",
     )
     log_format: Literal["console", "json"] = Field(
-        default="console", description="How workers write their diagnostics."
+        default="console", description="How workers write their diagnostics: `console` or `json`."
     )
     log_level: Literal["debug", "info", "warning", "error"] = Field(
         default="info", description="`debug` adds a line for each request."

@@ -33,32 +33,38 @@ def is_quiet(setting: str, now: time) -> bool:
 
 class AssistantSettings(Settings):
     assistant_recall_tokens: int = Field(
-        default=2_000, ge=100, le=100_000, description="Tokens of recalled text for each message."
+        default=2_000,
+        ge=100,
+        le=100_000,
+        description="The tokens of recalled text for each message.",
     )
     assistant_thread_tokens: int = Field(
-        default=12_000, ge=200, description="A thread longer than this is compacted."
+        default=12_000, ge=200, description="A thread with more tokens than this is summarised."
     )
-    assistant_steps: int = Field(default=12, ge=1, description="Calls to the model for one answer.")
+    assistant_steps: int = Field(
+        default=12, ge=1, description="The most calls to the model for one answer."
+    )
     assistant_space: str = Field(
         default=subjects.DEFAULT_SPACE,
         pattern=f"^{subjects.SPACE_PATTERN}$",
-        description="The space of wake-ups and of Discord.",
+        description="The space that wake-ups and Discord use.",
     )
     assistant_wake: bool = Field(default=False, description="Wake the assistant regularly.")
     assistant_wake_minutes: float = Field(
         default=30, gt=0, le=10**6, description="The time between wake-ups."
     )
     assistant_quiet_hours: Annotated[str, AfterValidator(_valid_hours)] = Field(
-        default="", description="No wake-ups then, in the space's time zone. Such as `22:00-07:30`."
+        default="",
+        description="Hours without wake-ups, in the space's time zone, such as `22:00-07:30`.",
     )
     assistant_wake_steps: int = Field(
-        default=6, ge=1, description="Calls to the model for one wake-up."
+        default=6, ge=1, description="The most calls to the model for one wake-up."
     )
     assistant_wake_tokens: int = Field(
-        default=60_000, ge=1, description="Tokens in and out for one wake-up."
+        default=60_000, ge=1, description="The most tokens that one wake-up may send and receive."
     )
     assistant_wake_daily_tokens: int = Field(
-        default=1_000_000, ge=0, description="And for all the wake-ups of a day, in UTC."
+        default=1_000_000, ge=0, description="The most tokens for all the wake-ups of one UTC day."
     )
     assistant_allow: str = Field(
         default="",
@@ -81,7 +87,9 @@ class AssistantSettings(Settings):
         default=None, repr=False, description="A Discord bot's token."
     )
     discord_owner: int | None = Field(default=None, description="The owner's Discord user id.")
-    discord_channel: int | None = Field(default=None, description="The id of their channel.")
+    discord_channel: int | None = Field(
+        default=None, description="The id of the Discord channel in which the owner chats."
+    )
     discord_api_base: str | None = Field(
         default=None, description="A proxy or stand-in for `https://discord.com/api/v10`."
     )

@@ -7,13 +7,16 @@ from memlane_core.config.settings import Settings
 
 class ConsolidateSettings(Settings):
     daily_tokens: int = Field(
-        default=500_000, ge=0, description="Model tokens that sleep may use in a UTC day, in all."
+        default=500_000,
+        ge=0,
+        description="The model tokens that sleep may use in one UTC day, over all spaces.",
     )
     model_calls: int | None = Field(
         default=None,
         ge=1,
         le=16,
-        description="Sleep's calls at a time. Default: 4, or 1 for Ollama and LM Studio.",
+        description="How many calls sleep makes at once. The default is 4, or 1 for Ollama and LM"
+        " Studio.",
     )
 
     @property

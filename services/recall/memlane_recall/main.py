@@ -41,7 +41,7 @@ async def wire(recall: Worker[RecallSettings]) -> Handlers:
     await recall.connection.subscribe(subjects.vectors(reader.key, "*"), cb=cache.hear_vectors)
     recall.spawn(cache.load_latest_space())
     reranker = await asyncio.to_thread(Reranker, settings) if settings.reranker else None
-    table = await asyncio.to_thread(query_table.load, embedder) if settings.query_table else None
+    table = await asyncio.to_thread(query_table.load, embedder)
     rounds = scorer.load(settings.ranker_weights)
     answers = RecallHandlers(log, cache, reader, rounds, reranker, table)
     return browsing.handlers(cache) | {

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from memlane_consolidate.learn.operations import INSTANT, Draft, Ending
-from memlane_consolidate.run.writer import MemoryWriter
+from memlane_consolidate.space.writer import MemoryWriter
 from memlane_consolidate.upkeep import edits
 from memlane_consolidate.upkeep.entities import link
 from memlane_core.base.times import from_micros, micros

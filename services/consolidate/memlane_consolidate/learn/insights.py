@@ -3,8 +3,8 @@
 from collections import defaultdict
 
 from memlane_consolidate.learn import prompts
-from memlane_consolidate.learn.asking import ModelClient
-from memlane_consolidate.run.writer import MemoryWriter
+from memlane_consolidate.learn.model_client import ModelClient
+from memlane_consolidate.space.writer import MemoryWriter
 from memlane_core.base import times
 from memlane_core.domain.projects import scope
 from memlane_core.domain.state import State
@@ -65,12 +65,12 @@ def _rests_on(insight: Insight, shown: list[Memory], known: list[Memory]) -> lis
 
 
 async def _reflect(
-    writer: MemoryWriter, asker: ModelClient, shown: list[Memory], known: list[Memory]
+    writer: MemoryWriter, client: ModelClient, shown: list[Memory], known: list[Memory]
 ) -> None:
     lines = [f"[{n}] {memory.text[:_CHARACTERS]}" for n, memory in enumerate(shown, 1)]
     lines += [f"Known insight: {memory.text}" for memory in known[-_KNOWN:]]
     material = "\n".join(map(for_prompt, lines))
-    reply = await asker.ask("insights", prompts.INSIGHTS, material, Insights)
+    reply = await client.ask("insights", prompts.INSIGHTS, material, Insights)
     for number, insight in enumerate(reply.insights[:_A_RUN]):
         if not (sources := _rests_on(insight, shown, known)):
             writer.tally["dropped"] += 1
@@ -88,6 +88,6 @@ async def _reflect(
         )
 
 
-async def find_insights(writer: MemoryWriter, asker: ModelClient, since: int) -> None:
+async def find_insights(writer: MemoryWriter, client: ModelClient, since: int) -> None:
     for shown, known in _by_scope(await writer.refresh(), since):
-        await _reflect(writer, asker, shown, known)
+        await _reflect(writer, client, shown, known)

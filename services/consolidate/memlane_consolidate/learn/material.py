@@ -8,9 +8,9 @@ from itertools import chain, groupby, zip_longest
 from memlane.errors import Unavailable
 from memlane_consolidate.learn.batches import Batch
 from memlane_consolidate.learn.selection import Line
-from memlane_consolidate.run.history import History
-from memlane_consolidate.run.writer import MemoryWriter
-from memlane_consolidate.words import EXTRACTIVE
+from memlane_consolidate.names import EXTRACTIVE
+from memlane_consolidate.space.history import History
+from memlane_consolidate.space.writer import MemoryWriter
 from memlane_core.base import times
 from memlane_core.base.hashing import turn_key
 from memlane_core.domain.projects import scope

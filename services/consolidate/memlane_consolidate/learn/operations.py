@@ -11,8 +11,8 @@ from pydantic import ValidationError, WrapValidator, model_validator
 from memlane_consolidate.learn import dates
 from memlane_consolidate.learn.material import Material
 from memlane_consolidate.learn.quotes import find_quote
-from memlane_consolidate.run.history import HistoryTurn
-from memlane_consolidate.words import names
+from memlane_consolidate.names import names
+from memlane_consolidate.space.history import HistoryTurn
 from memlane_core.base.hashing import canonical_text
 from memlane_core.domain.state.memories import MemoryEntry
 from memlane_core.text.quoting import for_prompt

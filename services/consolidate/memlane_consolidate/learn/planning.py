@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from memlane_consolidate.learn import material, prompts
 from memlane_consolidate.learn.batches import Batch, Part, pack
 from memlane_consolidate.learn.selection import Judged, choose_lines
-from memlane_consolidate.run.history import History, HistoryTurn, groups
+from memlane_consolidate.space.history import History, HistoryTurn, groups
 from memlane_core.base.arrays import Ints
 from memlane_core.domain.state import State
 from memlane_core.index import sentence_rows

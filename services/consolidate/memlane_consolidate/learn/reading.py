@@ -6,12 +6,12 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from memlane_consolidate.learn import material, prompts, reconciling
 from memlane_consolidate.learn.applying import Changes
-from memlane_consolidate.learn.asking import ModelClient, ReplyTruncated
 from memlane_consolidate.learn.batches import Batch, Part
+from memlane_consolidate.learn.model_client import ModelClient, ReplyTruncated
 from memlane_consolidate.learn.operations import Draft, Extracted, Findings, check
 from memlane_consolidate.learn.reconciling import Reconciled
-from memlane_consolidate.run.history import History
-from memlane_consolidate.run.writer import MemoryWriter
+from memlane_consolidate.space.history import History
+from memlane_consolidate.space.writer import MemoryWriter
 from memlane_core.llm.errors import ModelError, ModelUnavailable, PromptTooLong
 from memlane_schemas.sleep import TurnJudged
 from memlane_schemas.turns import TurnRef
@@ -23,14 +23,14 @@ _LEAST_ROOM = 1 / 8
 
 class BatchReader:
     def __init__(
-        self, writer: MemoryWriter, history: History, asker: ModelClient, at_once: int
+        self, writer: MemoryWriter, history: History, client: ModelClient, at_once: int
     ) -> None:
-        self._writer, self._history, self._asker = writer, history, asker
+        self._writer, self._history, self._client = writer, history, client
         self._at_once = at_once
 
     async def _ask(self, shown: material.Material) -> Findings | ModelError:
         try:
-            reply = await self._asker.ask("extract", prompts.EXTRACT, shown.text, Extracted)
+            reply = await self._client.ask("extract", prompts.EXTRACT, shown.text, Extracted)
         except ModelError as error:
             return error
         return check(reply, shown)
@@ -39,7 +39,7 @@ class BatchReader:
         if not (drafts := reconciling.needs_reconciling(findings)):
             return set()
         shown = reconciling.material(drafts)
-        reply = await self._asker.ask("reconcile", prompts.RECONCILE, shown, Reconciled)
+        reply = await self._client.ask("reconcile", prompts.RECONCILE, shown, Reconciled)
         return reconciling.reconcile(reply, drafts)
 
     async def _write(self, read: dict[Batch, Findings], repeats: set[Draft]) -> None:

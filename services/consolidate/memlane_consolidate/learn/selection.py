@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memlane_consolidate.learn.quotes import abridged
-from memlane_consolidate.run.history import HistoryTurn
+from memlane_consolidate.space.history import HistoryTurn
 from memlane_core.domain.state.threads import Threads, statement_hash
 from memlane_core.statements.labels import Kind
 from memlane_core.text.features import TextFlag, text_flags

@@ -10,14 +10,14 @@ import numpy as np
 from memlane.client import Memlane
 from memlane.errors import InvalidRequest
 from memlane.home import Home
-from memlane_consolidate.learn import human
-from memlane_consolidate.learn.study import ModelSteps
-from memlane_consolidate.run import waiting
-from memlane_consolidate.run.history import History
+from memlane_consolidate.learn import human_block
+from memlane_consolidate.learn.model_steps import ModelSteps
 from memlane_consolidate.run.idle import idle_days
 from memlane_consolidate.run.request import RunRequest
-from memlane_consolidate.run.writer import MemoryWriter
 from memlane_consolidate.settings import ConsolidateSettings
+from memlane_consolidate.space import waiting
+from memlane_consolidate.space.history import History
+from memlane_consolidate.space.writer import MemoryWriter
 from memlane_consolidate.upkeep import cooling, duplicates, edits, entities, fading, people
 from memlane_core.base import times
 from memlane_core.base.arrays import Ints
@@ -38,7 +38,7 @@ class SleepRun:
     now: datetime
 
     @cached_property
-    def study(self) -> ModelSteps:
+    def model_steps(self) -> ModelSteps:
         return ModelSteps(self.writer, self.history, self.vectors, self.settings)
 
 
@@ -69,19 +69,19 @@ async def _carry_out(run: SleepRun) -> None:
     match order.task:
         case "sleep":
             await _find_people(run, rows)
-            await run.study.learn(reflect=True)
+            await run.model_steps.learn(reflect=True)
             await duplicates.merge_duplicates(writer)
             await entities.link_mentions(writer)
             await _upkeep(run)
         case "extract":
-            await run.study.learn(quiet_since)
+            await run.model_steps.learn(quiet_since)
         case "upkeep":
             await _upkeep(run)
             # This reads what the token cap or an outage left unread.
-            await run.study.learn(quiet_since)
+            await run.model_steps.learn(quiet_since)
         case "retry":
-            await run.study.retry(order.parked)
-    await human.revise(writer)
+            await run.model_steps.retry(order.parked)
+    await human_block.revise(writer)
 
 
 async def execute_run(
@@ -104,7 +104,7 @@ async def execute_run(
         history = await waiting.copied_turns(writer, log, turns, status.turns)
         run = SleepRun(order, settings, writer, history, vectors, order.now or started_at)
         await _carry_out(run)
-        unread, estimate = await run.study.unread(), run.study.estimate
+        unread, estimate = await run.model_steps.unread(), run.model_steps.estimate
     report = Report(
         task=order.task,
         scheduled=order.slot is not None,

@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow.compute as pc
 
 from memlane.errors import Unavailable
-from memlane_consolidate.run.history import History
-from memlane_consolidate.run.writer import MemoryWriter
-from memlane_consolidate.words import EXTRACTIVE
+from memlane_consolidate.names import EXTRACTIVE
+from memlane_consolidate.space.history import History
+from memlane_consolidate.space.writer import MemoryWriter
 from memlane_core.base.arrays import Ints, Mask
 from memlane_core.domain.state import State
 from memlane_core.index import sentence_rows

@@ -6,8 +6,8 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
-from memlane_consolidate.run.writer import MemoryWriter
-from memlane_consolidate.words import EXTRACTIVE
+from memlane_consolidate.names import EXTRACTIVE
+from memlane_consolidate.space.writer import MemoryWriter
 from memlane_core.base import times
 from memlane_core.domain.decide.repeats import DETAILS, adds_nothing
 from memlane_core.domain.projects import scope

@@ -1,7 +1,7 @@
 """Withdraws what sleep drew from words that an edit has since taken back."""
 
-from memlane_consolidate.run.history import History
-from memlane_consolidate.run.writer import MemoryWriter
+from memlane_consolidate.space.history import History
+from memlane_consolidate.space.writer import MemoryWriter
 from memlane_core.base.arrays import Ints
 from memlane_core.domain.partial_states import SLEEP
 from memlane_schemas.memories import Memory

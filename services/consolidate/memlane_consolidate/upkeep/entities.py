@@ -2,8 +2,8 @@
 
 from collections.abc import Container, Iterator
 
-from memlane_consolidate.run.writer import MemoryWriter
-from memlane_consolidate.words import names
+from memlane_consolidate.names import names
+from memlane_consolidate.space.writer import MemoryWriter
 from memlane_core.base.hashing import canonical_text
 from memlane_core.domain.partial_states import SLEEP
 from memlane_core.domain.projects import scope

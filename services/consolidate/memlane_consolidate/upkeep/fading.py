@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from memlane_consolidate.run.writer import MemoryWriter
+from memlane_consolidate.space.writer import MemoryWriter
 from memlane_core.base.batches import batched
 from memlane_core.base.times import micros
 from memlane_core.domain.decay import FADED, strength

@@ -6,10 +6,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from memlane.errors import Unavailable
-from memlane_consolidate.run.history import History
-from memlane_consolidate.run.writer import MemoryWriter
+from memlane_consolidate.names import EXTRACTIVE
+from memlane_consolidate.space.history import History
+from memlane_consolidate.space.writer import MemoryWriter
 from memlane_consolidate.upkeep.entities import EntityDirectory, Scoped
-from memlane_consolidate.words import EXTRACTIVE
 from memlane_core.base.hashing import canonical_text, turn_key
 from memlane_core.domain.partial_states import SLEEP
 from memlane_core.domain.projects import scope

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from memlane_consolidate.learn import prompts
-from memlane_consolidate.learn.asking import ModelClient
-from memlane_consolidate.run.writer import MemoryWriter
+from memlane_consolidate.learn.model_client import ModelClient
+from memlane_consolidate.space.writer import MemoryWriter
 from memlane_core.base import times
 from memlane_core.domain.state import State
 from memlane_core.domain.state.memories import MemoryEntry
@@ -84,7 +84,7 @@ async def revise(writer: MemoryWriter, chosen: Sequence[MemoryEntry] = ()) -> No
         )
 
 
-async def choose(writer: MemoryWriter, asker: ModelClient, since: int) -> None:
+async def choose(writer: MemoryWriter, client: ModelClient, since: int) -> None:
     state = await writer.refresh()
     entries = _holding(state, _about_the_person(state))
     fresh = {entry for entry in entries if entry.recorded.position > since}
@@ -93,5 +93,5 @@ async def choose(writer: MemoryWriter, asker: ModelClient, since: int) -> None:
     entries.sort(key=lambda e: (e.pinned, e.memory.importance + 0.2 * (e in fresh), e.order))
     shown = dict(enumerate(reversed(entries[-_SHOWN:]), 1))
     material = "\n".join(f"[{n}] {for_prompt(entry.memory.text)}" for n, entry in shown.items())
-    reply = await asker.ask("human", prompts.HUMAN, material, Choice)
+    reply = await client.ask("human", prompts.HUMAN, material, Choice)
     await revise(writer, [shown[n] for n in dict.fromkeys(reply.keep) if n in shown][:_CHOSEN])

@@ -5,8 +5,8 @@ import time
 from contextlib import suppress
 
 from memlane.errors import Unavailable
-from memlane_consolidate.run.history import OUTLINE, History
-from memlane_consolidate.run.writer import MemoryWriter
+from memlane_consolidate.space.history import OUTLINE, History
+from memlane_consolidate.space.writer import MemoryWriter
 from memlane_core.index.lance import LanceTables, TableUnreadable
 from memlane_core.log.stream import Log
 from memlane_schemas import subjects

@@ -3,10 +3,10 @@
 import numpy as np
 
 from memlane_consolidate.learn import prompts
-from memlane_consolidate.learn.asking import ModelClient
+from memlane_consolidate.learn.model_client import ModelClient
 from memlane_consolidate.learn.quotes import abridged
-from memlane_consolidate.run.history import History
-from memlane_consolidate.run.writer import MemoryWriter
+from memlane_consolidate.space.history import History
+from memlane_consolidate.space.writer import MemoryWriter
 from memlane_core.base.arrays import Ints
 from memlane_core.base.batches import batched
 from memlane_core.base.hashing import turn_key
@@ -38,7 +38,7 @@ def uncovered(writer: MemoryWriter, history: History, rows: Ints) -> Ints:
     return rows if len(rows) >= _LEAST_TURNS else rows[:0]
 
 
-async def _extend(writer: MemoryWriter, asker: ModelClient, history: History, rows: Ints) -> None:
+async def _extend(writer: MemoryWriter, client: ModelClient, history: History, rows: Ints) -> None:
     said = await history.said(rows)
     earlier = (await writer.refresh()).threads.summaries.get(said[0].thread)
     lines = [f"Summary so far: {earlier.text if earlier else 'none'}"]
@@ -53,7 +53,7 @@ async def _extend(writer: MemoryWriter, asker: ModelClient, history: History, ro
         if len(reply.summary) > _SUMMARY_CHARACTERS:
             raise ModelError("The reply was invalid: the summary was too long.")
 
-    text = (await asker.ask("summary", prompts.SUMMARY, material, Summary, check)).summary.strip()
+    text = (await client.ask("summary", prompts.SUMMARY, material, Summary, check)).summary.strip()
     await writer.refresh()  # ingest checks only that the last of its turns is not erased
     await writer.write(
         Operations.summarise_thread,
@@ -65,6 +65,8 @@ async def _extend(writer: MemoryWriter, asker: ModelClient, history: History, ro
     )
 
 
-async def summarise(writer: MemoryWriter, asker: ModelClient, history: History, rows: Ints) -> None:
+async def summarise(
+    writer: MemoryWriter, client: ModelClient, history: History, rows: Ints
+) -> None:
     for batch in batched(uncovered(writer, history, rows), _TURNS_A_STEP):
-        await _extend(writer, asker, history, batch)
+        await _extend(writer, client, history, batch)

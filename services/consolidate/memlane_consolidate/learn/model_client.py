@@ -8,8 +8,8 @@ from pydantic import ValidationError
 
 from memlane.redaction import redact
 from memlane.tools import schema_of
-from memlane_consolidate.run.writer import MemoryWriter
 from memlane_consolidate.settings import ConsolidateSettings
+from memlane_consolidate.space.writer import MemoryWriter
 from memlane_core.llm.chat import Completion, LanguageModel
 from memlane_core.llm.errors import ModelBusy, ModelError, ModelRefused, ModelUnavailable
 from memlane_core.llm.offline import cost_of

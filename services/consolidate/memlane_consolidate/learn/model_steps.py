@@ -8,15 +8,15 @@ from datetime import datetime
 import numpy as np
 
 from memlane.errors import NotFound
-from memlane_consolidate.learn import human, insights, planning, rolling
-from memlane_consolidate.learn.asking import ModelClient
+from memlane_consolidate.learn import human_block, insights, planning, summaries
 from memlane_consolidate.learn.batches import Part
+from memlane_consolidate.learn.model_client import ModelClient
 from memlane_consolidate.learn.planning import Plan, Span
 from memlane_consolidate.learn.reading import BatchReader
-from memlane_consolidate.run import waiting
-from memlane_consolidate.run.history import History
-from memlane_consolidate.run.writer import MemoryWriter
 from memlane_consolidate.settings import ConsolidateSettings
+from memlane_consolidate.space import waiting
+from memlane_consolidate.space.history import History
+from memlane_consolidate.space.writer import MemoryWriter
 from memlane_core.base import times
 from memlane_core.base.arrays import Ints
 from memlane_core.base.hashing import digest
@@ -49,8 +49,8 @@ class ModelSteps:
     ) -> None:
         self._writer, self._history, self._vectors = writer, history, vectors
         self._model, self._at_once = settings.model, settings.calls_at_once
-        self._asker = ModelClient(writer, settings)
-        self._reader = BatchReader(writer, history, self._asker, self._at_once)
+        self._client = ModelClient(writer, settings)
+        self._reader = BatchReader(writer, history, self._client, self._at_once)
         self._failures = 0
         self.estimate: Estimate | None = None
         """What the reading that this run found to be due was expected to cost."""
@@ -125,7 +125,7 @@ class ModelSteps:
                 return
             recent = times.micros(times.now()) - _SUMMARISED_FOR
             for rows in (rows for rows in threads.values() if history.said_at[rows].max() > recent):
-                if len(rolling.uncovered(writer, history, rows)):
+                if len(summaries.uncovered(writer, history, rows)):
                     await self._summarise(rows)
             for work in ("human", "insights") if reflect else ():
                 writer.progress("Reflecting")
@@ -159,7 +159,7 @@ class ModelSteps:
                     continue
                 rows = threads.get(work.first.turn.thread, np.empty(0, np.int64))
                 if work.work == "summary":
-                    await self._try(work, rolling.summarise(writer, self._asker, history, rows))
+                    await self._try(work, summaries.summarise(writer, self._client, history, rows))
                 else:
                     await self._try(work, self._read_again(work, rows))
 
@@ -169,13 +169,13 @@ class ModelSteps:
         if work_id not in self._writer.state.sleeps.parked:
             await self._try(
                 WorkParked(id=work_id, work="summary", reason="new", first=opening.bookmark()),
-                rolling.summarise(self._writer, self._asker, self._history, rows),
+                summaries.summarise(self._writer, self._client, self._history, rows),
             )
 
     async def _reflect(self, work: Work, since: int) -> None:
-        step = human.choose if work == "human" else insights.find_insights
+        step = human_block.choose if work == "human" else insights.find_insights
         parked = WorkParked(id=_work_id(work), work=work, reason="new")
-        await self._try(parked, step(self._writer, self._asker, since))
+        await self._try(parked, step(self._writer, self._client, since))
 
     async def _park(self, work: WorkParked, failure: ModelError | None) -> None:
         self._writer.note("parked", f"{work.work}: {failure}", work.id)

@@ -1,0 +1,1 @@
+"""What a run reads of a space, and how it writes to that space."""
