@@ -39,6 +39,9 @@ class Endpoint:
             ) from None
         return provider, model
 
+    def key(self, provider: str) -> str | None:
+        return self.api_key or os.environ.get(f"{provider.upper()}_API_KEY")
+
     def options(self) -> Request:
         """Return litellm's arguments that say where a call goes."""
         provider = self.route()[0]
@@ -48,7 +51,7 @@ class Endpoint:
             base = base or os.environ.get(f"{variable}_API_BASE") or LOCAL_ADDRESSES[provider]
         if base and provider in OPENAI_WIRE:
             # OpenAI's SDK sends nothing without a key, even to a server that wants none.
-            key = key or os.environ.get(f"{variable}_API_KEY") or "none"
+            key = self.key(provider) or "none"
         return {"model": self.name, "api_base": base, "api_key": key}
 
 
