@@ -22,9 +22,7 @@ def import_nats() -> None:
 
 
 def import_structlog() -> None:
-    """Import structlog without rich's tracebacks, which cost 4 MB and would
-    print local variables.
-    """
+    """Import structlog without rich's tracebacks, which cost 4 MB and print local variables."""
     _import_without("structlog", "rich")
 
 

@@ -82,9 +82,7 @@ def look_up(
     for_people: Callable[[Reply], None],
     found: Callable[[Reply], object],
 ) -> Reply:
-    """Run a command that reads, and print its reply. If it `found` nothing because the space is
-    unknown, say that instead.
-    """
+    """Run a command that reads and print its reply, or say that the space is unknown."""
 
     async def checked(memlane: "Memlane") -> tuple[Reply, str | None]:
         reply = await work(memlane)

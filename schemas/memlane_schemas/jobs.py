@@ -17,9 +17,7 @@ JobId = Annotated[str, Field(pattern=r"^[a-z0-9-]{1,64}$")]
 
 
 def kind_of(job_id: str) -> JobKind:
-    """Return a job's kind. Its id starts with the kind, so a reader of due
-    events can pick its own.
-    """
+    """Return a job's kind, which is the start of its id."""
     return cast(JobKind, job_id.partition("-")[0])
 
 

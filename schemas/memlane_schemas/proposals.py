@@ -42,7 +42,7 @@ class Action(Model):
     expires_at: Time
 
     def spelt_out(self) -> str:
-        """The call as JSON, with every character that would not show written as an escape."""
+        """Write the call as JSON, with an escape for every character that would not show."""
         call = {"tool": self.tool, "arguments": self.arguments}
         return "".join(
             sign if sign.isprintable() or sign == "\n" else json.dumps(sign)[1:-1]

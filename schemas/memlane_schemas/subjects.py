@@ -40,7 +40,7 @@ def changes(space: str) -> str:
 
 
 def erased(space: str) -> str:
-    """The subject of the commit that ends an erasure.
+    """Return the subject of the commit that ends an erasure.
 
     Each ingest worker follows it to clean its disk.
     """
@@ -65,7 +65,7 @@ def restored(space: str, lane: str) -> str:
 
 
 def log_of(space: str, lane: Literal["changes", "jobs"] | None = None) -> str:
-    """A filter for a space's messages, or one lane of them. `space` may be `*`."""
+    """Return a filter for a space's messages, or one lane of them. `space` may be `*`."""
     return f"memlane.log.{space}.{lane}.>" if lane else f"memlane.log.{space}.>"
 
 
@@ -76,7 +76,7 @@ def parts(log_subject: str) -> tuple[str, str, str]:
 
 
 def joined(space: str, lane: str, form: str) -> str:
-    """The subject of the log with these `parts`."""
+    """Return the subject of the log with these `parts`."""
     return ".".join(filter(None, ("memlane.log", space, lane, form)))
 
 
@@ -85,7 +85,7 @@ def operation(role: Role, space: str, name: str) -> str:
 
 
 def shard_operation(shard: int, role: Role, space: str, name: str) -> str:
-    """Where a replica passes an operation on to the owner of the space's shard."""
+    """Return the subject on which a replica passes an operation to the shard's owner."""
     return f"{SHARD}.{shard}.{role}.{space}.{name}"
 
 

@@ -169,7 +169,7 @@ class Memlane(Operations):
             return Erasure(position=0)
 
     def answering(self, begun_at: datetime | None) -> Self:
-        """The same client, for the writes of one answer. An erasure meanwhile makes them void."""
+        """Return a client for the writes of one answer. An erasure meanwhile voids them."""
         other = copy.copy(self)
         other.begun_at = begun_at
         return other

@@ -37,7 +37,7 @@ _FOLDED = re.compile(f"[{_OPTIONAL}]+|[{''.join(_PLAIN)}]|{_SHAPING}")
 
 
 def fold(text: str) -> str:
-    """In lower case, and without accents, optional vowel marks or strokes."""
+    """Return the text in lower case, and without accents, optional vowel marks or strokes."""
     if text.isascii():
         return text.lower()
     # Case is folded after decomposing, because letters such as mathematical bold hide theirs.

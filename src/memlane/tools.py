@@ -107,9 +107,7 @@ def _as_declared(value: Any, schema: Mapping[str, Any], zone: Any) -> Any:
 
 @dataclass(frozen=True)
 class Tool:
-    """A memory tool. `fields` are the request's fields that it offers, and it also requires
-    `needs`.
-    """
+    """A memory tool. It offers the request's `fields`, and also requires those in `needs`."""
 
     name: str
     operation: AnyOperation

@@ -160,9 +160,7 @@ class Conversation:
                 self._put(action)
 
     async def _overhear(self, message: Msg) -> None:
-        """Show reminders, wake-up messages and the reply that follows an
-        approval given elsewhere.
-        """
+        """Show the messages that the assistant sends without being asked in this chat."""
         with suppress(ValidationError, MemlaneError):
             said = TurnsRecorded.model_validate_json(message.data).data
             async with self._busy:

@@ -43,9 +43,7 @@ class AssistantHost:
             self._worker.wait()
 
     async def ask(self, call: Callable[[Memlane], Awaitable[Reply]]) -> Reply:
-        """Ask the assistant, and start one if it is gone because it belonged to another chat that
-        has ended.
-        """
+        """Ask the assistant. If it has ended with another chat, start one first."""
         hasty = self._memlane.using()
         hasty.worker_timeout = 0
         try:

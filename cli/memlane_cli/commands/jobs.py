@@ -61,7 +61,7 @@ def _list(found: "JobList") -> None:
 
 
 async def _add(fields: dict[str, Any], memlane: "Memlane") -> tuple["Outcome", str]:
-    """With its schedule as it was understood, so that a wrong time zone shows at once."""
+    """Add a job. Return its schedule too, so that a wrong time zone shows at once."""
     added = await memlane.add_job(**fields)
     memlane.worker_timeout = 1
     try:

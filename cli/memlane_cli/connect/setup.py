@@ -23,7 +23,7 @@ def _read(path: Path) -> str:
 
 
 def _changed(edit: Edit, mode: Mode) -> str | None:
-    """The file's new text, or None if it stays as it is."""
+    """Return the file's new text, or None if it stays as it is."""
     try:
         text = _read(edit.path)
         undone = mode == "undo"

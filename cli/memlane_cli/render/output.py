@@ -70,7 +70,7 @@ def more(cursor: str | None) -> None:
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
-    """Draws on a terminal, and only once there is progress to show."""
+    """Draw a progress bar on a terminal, once there is progress to show."""
     if not sys.stderr.isatty():
         yield lambda *_: None
         return

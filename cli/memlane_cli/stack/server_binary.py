@@ -40,9 +40,7 @@ def is_usable(binary: str | Path) -> bool:
 
 
 def _debian_source() -> str | None:
-    """Return an apt source for this machine's mirror and the first suite whose server is new
-    enough.
-    """
+    """Return an apt source on this machine's mirror that has a server that is new enough."""
     try:
         system = platform.freedesktop_os_release()
     except OSError:

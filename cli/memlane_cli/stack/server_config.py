@@ -24,9 +24,7 @@ def _agent_subjects(space: str) -> list[str]:
 
 
 def user_entry(user: str, password: str) -> dict[str, Any]:
-    """Describe a user. An agent may reach only its own space's turns and
-    operations, and its inbox.
-    """
+    """Describe a user. An agent may reach only its own space and its own inbox."""
     entry: dict[str, Any] = {"user": user, "password": password}
     _, is_agent, space = user.partition(subjects.agent_user(""))
     if is_agent:

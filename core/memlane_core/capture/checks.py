@@ -72,7 +72,7 @@ def _steps(command: str) -> Iterator[tuple[str, str]]:
 
 
 def checks_in(command: str, succeeded: bool, output: str) -> Iterator[Check]:
-    """The output is only looked at, for when a pipe has hidden the command's own exit status."""
+    """Yield the checks in a command. Its output is read only if a pipe hides its status."""
     if len(command) > _LONGEST or "<<" in command:
         return
     steps, before = list(_steps(command.strip())), ""

@@ -35,9 +35,7 @@ def bookmarks(chat: Chat, said: tuple[str, ...], answer: str) -> list[str]:
 
 
 def stem(chat: Chat, depth: int, earlier: tuple[str, ...], answer_before: str) -> str:
-    """Return the common start of the turn ids of an exchange that follows `depth` others in a
-    `whole` chat.
-    """
+    """Return the start of the turn ids of an exchange that has `depth` others before it."""
     return hashed(depth, bookmarks(chat, earlier, answer_before)[0] if depth else None)
 
 

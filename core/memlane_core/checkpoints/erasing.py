@@ -18,7 +18,7 @@ def remove_before(folder: Path, space: str, position: int) -> None:
 
 
 async def follow_erasures(log: Log, folder: Path) -> None:
-    """From the start of the log, since this host may have been off during an erasure."""
+    """Follow erasures from the start of the log, since this host may have missed one."""
     async for batch in consume(log.connection, STREAM, subjects.erased("*"), 0, follow=True):
         for stored in batch:
             if subjects.is_space(stored.space):

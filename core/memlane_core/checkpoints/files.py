@@ -39,7 +39,7 @@ def folder(home: Home, log_id: str) -> Path:
 
 
 def position_of(path: Path) -> int:
-    """0 if it has no header yet."""
+    """Return a checkpoint's position, or 0 if it has no header yet."""
     with suppress(OSError, ValidationError), path.open("rb") as file:
         return Header.model_validate_json(file.readline(1000)).position
     return 0
@@ -47,7 +47,7 @@ def position_of(path: Path) -> int:
 
 @cache
 def fingerprint(package: str) -> str:
-    """Of all the code that a fold in this package could run. Nobody has to raise a version."""
+    """Hash all the code that a fold could run, so that nobody has to raise a version."""
     found = hashlib.blake2b(repr([sys.version, *map(version, _LIBRARIES)]).encode(), digest_size=16)
     for name in (*_SHARED_PACKAGES, package):
         for file in sorted(Path(import_module(name).__path__[0]).rglob("*")):
@@ -92,7 +92,7 @@ def write(file: BinaryIO, header: Header, folded: object) -> None:
 
 
 def read(path: Path) -> tuple[Header, bytes] | None:
-    """None if it is missing or damaged, which is why writing one needs no fsync."""
+    """Return None if the file is missing or damaged, so writing one needs no fsync."""
     with suppress(OSError, ValidationError), path.open("rb") as file:
         header, body = Header.model_validate_json(file.readline(1000)), file.read()
         if zlib.crc32(body) == header.checksum:

@@ -54,7 +54,7 @@ class Checkpoints(Generic[Folded]):
         self._due: asyncio.Queue[str] = asyncio.Queue()
 
     def note(self, stored: Stored) -> None:
-        """Told of each message, to know which spaces have outgrown their checkpoints."""
+        """Count a message, to find the spaces that have outgrown their checkpoints."""
         if stored.lane == "changes" and subjects.is_space(stored.space):
             before = self._unsaved[stored.space]
             # An erasure deletes the checkpoint, so a space that had one needs the next at once.
@@ -64,7 +64,7 @@ class Checkpoints(Generic[Folded]):
                 self._due.put_nowait(stored.space)
 
     async def _history(self, space: str, position: int) -> str:
-        """Changes when a commit is erased or set aside, or the log is swapped for a backup."""
+        """Return a hash that changes when the log up to `position` is rewritten or replaced."""
         rewrites = (
             subjects.erased(space),
             subjects.restated(space, "changes"),
@@ -85,7 +85,7 @@ class Checkpoints(Generic[Folded]):
         return self._kind(space), 0
 
     async def load(self, space: str, until: int) -> Folded:
-        """The fold of its commits up to `until`. The work is done in threads."""
+        """Fold a space's commits up to `until`. The work is done in threads."""
         folded, after = await self._saved(space, until)
         await self._fold(folded, space, after, until)
         # An erasure that is under way may have deleted commits that the checkpoint still holds.
@@ -125,7 +125,7 @@ class Checkpoints(Generic[Folded]):
             draft.replace(self._folder / f"{space}.{self._package}.checkpoint")
 
     async def keep(self) -> None:
-        """For ever. A child process writes each one, so no live state has to stand still."""
+        """Keep writing checkpoints. A child process does it, so live states need not pause."""
         kind = f"{self._kind.__module__}:{self._kind.__qualname__}"
         while space := await self._due.get():
             del self._unsaved[space]

@@ -28,9 +28,7 @@ def fades(entry: MemoryEntry) -> bool:
 
 
 def strength(entry: MemoryEntry, now: int) -> float:
-    """Return a number that is 1 when the memory was recorded, used or restored, and then falls
-    towards 0.
-    """
+    """Return a number that starts at 1 and falls towards 0 while the memory is not used."""
     memory = entry.memory
     if not fades(entry):
         return 1.0

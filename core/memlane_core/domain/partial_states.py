@@ -45,9 +45,7 @@ class PartialStates(Generic[Kept]):
                 self._fold(stored)
 
     async def follow(self, stored: Stored) -> bool:
-        """Fold a new message. Returns True if it finished an erasure, and the
-        space was read again.
-        """
+        """Fold a new message. Return True if it ended an erasure, and the space was read again."""
         if not any(isinstance(change, ErasureFinished) for change in self._fold(stored)):
             return False
         del self.spaces[stored.space]

@@ -25,7 +25,7 @@ def mark(thread: str, turn_id: str, text: str) -> int:
 
 
 def marks(thread: str, turn_id: str, text: str) -> set[int]:
-    """The marks of a text as it is, and as today's redaction would store it."""
+    """Return the marks of a text as it is, and as today's redaction would store it."""
     return {mark(thread, turn_id, each) for each in {text, redact(text)}}
 
 

@@ -101,7 +101,7 @@ class LanceTables:
 
     @asynccontextmanager
     async def _changing(self, space: str) -> AsyncIterator[Any | None]:
-        """Gives the table if it is still open from the last append."""
+        """Lock a space's table, and yield it if it is still open from the last append."""
         async with self._locks.setdefault(space, asyncio.Lock()):
             await self.confirm(space)
             yield self._writing.pop(space, None)
@@ -135,9 +135,7 @@ class LanceTables:
             await self._database.drop_table(space, ignore_missing=True)
 
     async def tidy_quiet_ones(self, quiet_seconds: float = 300) -> None:
-        """Regularly compact the tables that have gone quiet, since each append
-        leaves three files.
-        """
+        """Regularly compact the tables that have gone quiet. Each append leaves three files."""
         while True:
             before = self._appends.copy()
             await asyncio.sleep(quiet_seconds)

@@ -67,7 +67,7 @@ def _letters(text: str) -> bytes:
 
 
 def _quotes(reason: str, sent: Sequence[str]) -> bool:
-    """Whether the reason repeats a few words of what was sent, or the whole of a short text."""
+    """Tell whether the reason repeats a few words of what was sent, or all of a short text."""
     if re.search(r"\\[ux][0-9a-fA-F]{2}", reason):  # Escaped text cannot be compared.
         return True
     said, texts = _letters(reason), [_letters(text) for text in sent]

@@ -6,7 +6,7 @@ from typing import Any
 
 
 def import_litellm() -> Any:
-    """Takes seconds and 200 MB, so call it only when a model is needed, and off the event loop."""
+    """Import litellm. That takes seconds and 200 MB, so do it late and off the event loop."""
     os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
     os.environ["LITELLM_OFFLINE_MODE"] = "true"
     os.environ["LITELLM_MODE"] = "PRODUCTION"  # else it reads a .env in the working directory

@@ -116,9 +116,7 @@ class _Consumer:
 async def consume(
     connection: Client, stream: str, subject: str, after: int, *, follow: bool
 ) -> AsyncGenerator[list[Stored]]:
-    """Yield batches of the messages after `after`, until none is left or, with
-    `follow`, for ever.
-    """
+    """Yield batches of the messages after `after`. With `follow`, wait for new ones too."""
     failures = 0
     while True:
         consumer = _Consumer(connection, stream)

@@ -56,9 +56,7 @@ class Stored(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """A decoded message. `sequence` is its place in this log, and `position` is the same unless it
-    was restored.
-    """
+    """A decoded message. Its `sequence` in this log is its `position` unless it was restored."""
 
     sequence: int
     position: int
@@ -84,9 +82,7 @@ def _parse(accepted: type[Message], data: bytes) -> Message:
 
 
 def decode(stored: Stored) -> Record:
-    """Decode a message. This never raises: an invalid one gives a record with a `problem` and no
-    event.
-    """
+    """Decode a message. An invalid one gives a record with a `problem` and no event."""
     sequence, space = stored.sequence, stored.space
     received = from_micros(stored.nanoseconds // 1000)
 
@@ -117,9 +113,7 @@ def decode(stored: Stored) -> Record:
 
 
 def change_types(stored: Stored) -> frozenset[str]:
-    """Return the types of a commit's changes, so that a caller can choose which
-    commits to decode.
-    """
+    """Return the types of a commit's changes without decoding it."""
     if stored.lane != "changes":
         return frozenset()
     try:

@@ -19,7 +19,7 @@ BUCKET = "MEMLANE_SCREENING"
 
 
 def screened_through(positions: dict[str, int]) -> int:
-    """The position that every shard has passed. Keys are `shard/number of shards`."""
+    """Return the position that every shard has passed. Keys are `shard/number of shards`."""
     by_count = defaultdict(list)
     for name, position in positions.items():
         by_count[int(name.partition("/")[2])].append(position)

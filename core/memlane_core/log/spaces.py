@@ -20,7 +20,7 @@ async def _holds_content(log: Log, space: str) -> bool:
 
 
 async def list_spaces(log: Log) -> list[str]:
-    """Every space by name, except those in which erasure has left only tombstones and settings."""
+    """List the spaces, except those in which erasure has left only tombstones and settings."""
     found = set(await log.subjects(subjects.LOG))
     names = sorted(filter(subjects.is_space, {subjects.parts(subject)[0] for subject in found}))
     return [

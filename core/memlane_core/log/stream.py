@@ -112,7 +112,7 @@ class Log:
         return answer
 
     async def head(self) -> int:
-        """The position of the last message that the log holds."""
+        """Return the position of the last message that the log holds."""
         state = (await self._ask("STREAM.INFO"))["state"]
         shape = (int(state["last_seq"]), int(state["messages"]))
         if shape[0] == shape[1]:
@@ -123,7 +123,7 @@ class Log:
         return self._last_held[1]
 
     async def last(self, subject: str) -> int:
-        """The sequence of a subject's last message, or 0."""
+        """Return the sequence of a subject's last message, or 0."""
         message = await self._message(last_by_subj=subject)
         return int(message["seq"]) if message else 0
 
@@ -148,7 +148,7 @@ class Log:
                     yield self._with_screening(stored)
 
     async def subjects(self, pattern: str) -> list[str]:
-        """The subjects that match and have messages."""
+        """Return the subjects that match and have messages."""
         found: list[str] = []
         while True:
             asked = json.dumps({"subjects_filter": pattern, "offset": len(found)}).encode()
@@ -174,7 +174,7 @@ class Log:
         await self.append(subjects.set_aside(space), event)
 
     async def aside(self, space: str) -> dict[int, str]:
-        """The sequences that are set aside now, each with its space. `space` may be `*`."""
+        """Map each sequence that is set aside now to its space. `space` may be `*`."""
         found: dict[int, str] = {}
         if await self.last(subject := subjects.set_aside(space)):
             async for batch in consume(self.connection, STREAM, subject, 0, follow=False):
@@ -248,7 +248,7 @@ def _aside(stored: Stored) -> Aside | None:
 
 
 def is_notice(stored: Stored) -> bool:
-    """True of what only tells a follower that an earlier message has changed."""
+    """Tell whether a message only tells a follower that an earlier one has changed."""
     return (stored.form == "restated" or stored.lane == "aside") and not stored.data
 
 

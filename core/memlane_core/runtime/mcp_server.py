@@ -62,9 +62,7 @@ def _described(tool: Tool, project: Project | None) -> types.Tool:
 
 
 def _signed(memlane: Memlane, context: Context) -> Memlane:
-    """Set the author to the name that the owner gave this agent, or else to the one it gives
-    itself.
-    """
+    """Set the author to the name that the owner gave this agent, or else to its own."""
     about = context.session.client_params
     own_name = about.client_info.name[: limits.NAME_CHARACTERS] if about else None
     return memlane.using(author=memlane.author or own_name)

@@ -78,7 +78,7 @@ class _Notes:
             self._mapped = mmap.mmap(-1, _NOTE_BYTES)
 
     def blame(self, work: _Work) -> None:
-        """For a failure that is certainly this event's, which need not happen again."""
+        """Record a failure that is certainly this event's, so that it need not happen again."""
         self.suspect_spaces.add(work.space)
         with suppress(OSError):
             note = self.folder / f"{uuid.uuid4().hex}.note"
@@ -86,7 +86,7 @@ class _Notes:
             self.failed = True
 
     def of_the_dead(self) -> dict[tuple[str, int], list[tuple[Path, int]]]:
-        """By space and sequence, each note with its weight. Blank and old ones are deleted."""
+        """Collect dead workers' notes by space and sequence, and delete blank and old ones."""
         found = defaultdict(list)
         for note in self.folder.glob("*.note"):
             lock = note.with_suffix(".lock")
@@ -107,7 +107,7 @@ _notes: _Notes | None = None
 
 @contextmanager
 def working_on(space: str, sequence: int, *, allowance: int = 1) -> Iterator[None]:
-    """For code that does not await. Does nothing in a process that has no watchdog."""
+    """Note an event while code that does not await works on it, if there is a watchdog."""
     if (notes := _notes) is None:
         yield
         return
@@ -123,7 +123,7 @@ def working_on(space: str, sequence: int, *, allowance: int = 1) -> Iterator[Non
 
 
 def suspects(space: str) -> bool:
-    """Whether the space's events should be worked on one by one, to find which is at fault."""
+    """Tell whether a space's events should be worked on one by one, to find the faulty one."""
     return _notes is not None and space in _notes.suspect_spaces
 
 
@@ -135,7 +135,7 @@ class Watchdog:
         _notes = self._notes = _Notes(home.run / "working-on" / log.id / worker)
 
     async def review(self) -> None:
-        """Sets aside each event that has stopped a worker often enough. Call it before folding."""
+        """Set aside each event that has stopped a worker often enough. Call it before folding."""
         self._notes.failed = False
         for (space, sequence), notes in self._notes.of_the_dead().items():
             if sequence == SOME_EVENT:

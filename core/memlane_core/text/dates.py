@@ -251,7 +251,7 @@ def mentions(text: str, today: date) -> list[Mention]:
 
 
 def single_day(phrase: str, today: date) -> date | None:
-    """The day that best stands for a whole phrase in lower case, if it has one clear reading.
+    """Return the day that stands for a whole lower-case phrase, if it has one reading.
 
     "Last week" is the same day a week earlier, and "last June" is the first of that month.
     """

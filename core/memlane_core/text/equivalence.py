@@ -54,7 +54,7 @@ _LONGEST_GUESSED = 4_000
 
 
 def statement(text: str) -> str:
-    """Gives the text without the differences that cannot carry meaning.
+    """Return the text without the differences that cannot carry meaning.
 
     Those are Unicode form, the style of an apostrophe, spacing in prose and a closing full stop.
     Case, accents, signs and word order all can: `Mb` is not `MB`, and `.5` is not `5`.
@@ -87,9 +87,7 @@ def _names_differ(one: str, other: str) -> bool:
 
 
 def _opposed(words: set[str], others: set[str]) -> bool:
-    """Tell whether two sets of words, each found in only one of the texts, hold a pair of
-    opposites.
-    """
+    """Tell whether a word in one set is the opposite of a word in the other."""
     roots = {_OPPOSING_PREFIX.sub("", word) for word in words}
     return any(_OPPOSING_PREFIX.sub("", word) in roots for word in others) or any(
         (words & left and others & right) or (words & right and others & left)
@@ -115,7 +113,7 @@ def at_odds(one: str, other: str) -> bool:
 
 
 def rephrases(earlier: str, later: str, cosine: float) -> bool:
-    """Whether `later` brings up an idea again in nearly the same words.
+    """Tell whether `later` brings up an idea again in nearly the same words.
 
     `cosine` is 0 when it is not known. In doubt the answer is no: a wrong yes turns away a fact.
     """

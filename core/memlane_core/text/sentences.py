@@ -52,7 +52,7 @@ def sentences(text: str) -> list[str]:
 
 
 def overlaps(passage: str, quote: str) -> bool:
-    """Whether a passage of a text holds a quote from that text, or one of its sentences."""
+    """Tell whether a passage of a text holds a quote from that text, or a sentence of it."""
     return quote in passage or any(
         passage.rstrip(".!?… ") in part or part in passage for part in sentences(quote)
     )

@@ -45,9 +45,7 @@ class Leases:
 
     @property
     def in_doubt(self) -> bool:
-        """Whether an outage has just ended, so that a name may look free only because its holder is
-        not back.
-        """
+        """True just after an outage, when a name may look free as its holder is not back yet."""
         if self.reconnects != self._reconnects or not self._connection.is_connected:
             self._reconnects, self._doubt_until = self.reconnects, time.monotonic() + 1.5 * RENEWAL
         return time.monotonic() < self._doubt_until
@@ -106,9 +104,7 @@ class Leases:
                 await bucket.delete(name, last=entry.revision)
 
     async def held(self, prefix: str) -> list[str] | None:
-        """List the names under `prefix.` whose holders are alive, or return None if the server
-        cannot say.
-        """
+        """List the names under `prefix.` with living holders, or None if the server is silent."""
         stem, names = f"$KV.{BUCKET}.", []
         try:
             bucket, streams = await self._open_bucket(), self._connection.jsm(timeout=2)

@@ -65,9 +65,7 @@ def _is_inbox(subject: str) -> bool:
 
 
 class _Concurrent:
-    """Wraps a connection so that callbacks run concurrently. nats-py awaits each one before the
-    next.
-    """
+    """Wraps a connection to run callbacks concurrently, which nats-py runs one by one."""
 
     def __init__(self, connection: Client) -> None:
         self._connection = connection

@@ -20,7 +20,7 @@ _REQUEST_CHECKS: list[object] = []
 
 
 def request_only(check: Check) -> Check:
-    """Marks a field's validator as one that stored events are not put to."""
+    """Mark a field's validator as one that does not apply to stored events."""
     _REQUEST_CHECKS.append(check)
     return check
 

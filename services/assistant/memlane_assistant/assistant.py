@@ -72,9 +72,7 @@ class PromptInputs:
         return messages
 
     def origins(self, text: str) -> list[TurnRef]:
-        """Return a text's sources: the latest turn, and an earlier one if the words come from
-        there.
-        """
+        """Return a text's sources: the latest turn, and an earlier one that has its words."""
         latest = self.said or self.turns[-1]
         closest = transcript.closest(text, [latest, *self.turns]) or latest
         return [TurnRef(thread=self.thread, id=id) for id in dict.fromkeys([closest.id, latest.id])]

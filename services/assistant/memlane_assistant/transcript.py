@@ -50,9 +50,7 @@ def new_turn(
 
 
 def tool_turn(use: ToolUse, outcome: Ending | Literal["proposed"]) -> Turn:
-    """Make a tool's turn. It is synthetic, so that a feed's or file's text is never recalled or
-    learned from.
-    """
+    """Make a tool's turn. It is synthetic, so it is never recalled or learned from."""
     return Turn(
         id=secrets.token_hex(6),
         role="tool",
@@ -74,7 +72,7 @@ def _weight(turn: TurnView) -> int:
 
 
 def tail(turns: Sequence[TurnView], tokens: int, most: int = PAGE) -> Sequence[TurnView]:
-    """The latest turns that fit."""
+    """Return the latest turns that fit."""
     start = len(turns)
     while start > max(len(turns) - most, 0) and (tokens := tokens - _weight(turns[start - 1])) >= 0:
         start -= 1
@@ -144,7 +142,7 @@ def as_text(turns: Sequence[TurnView], summary: str | None, tokens: int) -> str:
 
 
 def closest(text: str, turns: Iterable[Turn | TurnView]) -> Turn | TurnView | None:
-    """The turn that a statement most likely came from. The owner's words win a tie."""
+    """Return the turn that a statement most likely came from. The owner wins a tie."""
     wanted = set(stems(text))
     return max(
         (turn for turn in turns if not turn.synthetic),

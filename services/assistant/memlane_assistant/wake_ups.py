@@ -27,9 +27,7 @@ _LATE = timedelta(minutes=15)
 
 
 def reminder_text(job: Job, now: datetime) -> str:
-    """Word a reminder. A late one says so, or "leave for the train" would pass for something to do
-    now.
-    """
+    """Word a reminder. A late one says so, or it could pass for something to do now."""
     if job.last_due and now - job.last_due > _LATE:
         due = job.last_due.astimezone(stored_zone(job.timezone))
         return f"{job.text} (This is late: it was due on {due:%a %Y-%m-%d at %H:%M %Z}.)"
@@ -97,7 +95,7 @@ class WakeUps:
         return problem
 
     async def _wake(self, memlane: Memlane, job: Job, prompt: str) -> tuple[str | None, bool]:
-        """Gives any problem, and whether the owner was sent a message."""
+        """Wake the model. Return any problem, and whether the owner was sent a message."""
         if self.pending.wake_tokens_today() >= self.settings.assistant_wake_daily_tokens:
             return "Wake-ups have used today's tokens (MEMLANE_ASSISTANT_WAKE_DAILY_TOKENS).", False
         inputs = PromptInputs(memlane, WAKE_UPS, new_turn("user", prompt, synthetic=True))

@@ -75,9 +75,7 @@ class SleepStatsFollower:
                 self._cursor.advance(stored.sequence)
 
     async def current(self) -> tuple[Mapping[str, SleepStats], int]:
-        """Return each space's statistics with every commit acknowledged so far,
-        and their position.
-        """
+        """Return each space's statistics, with every commit so far, and their position."""
         await self._cursor.reach(await self._log.last(subjects.log_of("*", "changes")))
         return self._states.spaces, self._cursor.position
 

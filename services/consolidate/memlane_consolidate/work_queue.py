@@ -44,7 +44,7 @@ class WorkQueue:
         self._handlers = handlers
 
     async def serve(self) -> None:
-        """Takes one job at a time."""
+        """Take one job at a time."""
         await retry(
             self._pull,
             on=nats.errors.Error,

@@ -135,9 +135,7 @@ class Authenticator:
         return self.addressed(await self.admit(request), request, space)
 
     async def require_agent(self, request: Request) -> Memlane:
-        """Return an agent's client, for routes that a model drives and whose
-        paths name no space.
-        """
+        """Return an agent's client, for the routes whose paths name no space."""
         grant = await self.admit(request)
         own = None if USER_HEADER in request.headers else grant.space or subjects.DEFAULT_SPACE
         if (space := request.headers.get(SPACE_HEADER, own)) is not None:

@@ -41,9 +41,7 @@ def reply(model: Model) -> Response:
 
 
 def problem(code: int, kind: str, message: str) -> dict[str, Any]:
-    """Describe an error in the shape that OpenAI's clients read, so that it serves the chat proxy
-    too.
-    """
+    """Describe an error in the shape that OpenAI's clients read."""
     return {"error": {"message": message, "type": kind, "code": code}}
 
 

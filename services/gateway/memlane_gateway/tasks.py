@@ -54,7 +54,7 @@ class Task:
 
 
 def is_wanted(request: Request) -> bool:
-    """Whether the caller asks for a task in place of the reply, as RFC 7240 has it."""
+    """Tell whether the caller asks for a task in place of the reply, as in RFC 7240."""
     return "respond-async" in request.headers.get("prefer", "")
 
 

@@ -1,3 +1,1 @@
-"""The ingest worker, which turns commands into events and projects events into
-DuckDB and LanceDB.
-"""
+"""The ingest worker. It turns commands into events, and events into DuckDB and Lance tables."""

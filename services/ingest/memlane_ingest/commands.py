@@ -133,9 +133,7 @@ class CommandHandler:
                 return outcome(space.state, command, decision.result, position), context
 
     async def _commit(self, call: Call, command: Command, decision: Decision) -> int:
-        """Append the decision. This fails if another worker has committed since, so a stale owner
-        cannot write.
-        """
+        """Append the decision. This fails if another worker has committed in the meantime."""
         commit = Commit(
             author=command.author or call.role,
             role=call.role,

@@ -65,9 +65,7 @@ class RecallHandlers:
         return await self._log.head()
 
     def _embed(self, query: str) -> QueryVectors | None:
-        """Embed the query. If the embedder is unavailable this returns None, and keywords alone are
-        used.
-        """
+        """Embed the query. Return None if the embedder is unavailable."""
         try:
             return self._embedder.query(query)
         except Unavailable as error:

@@ -35,9 +35,7 @@ class TimetableFollower:
         return self._cursor.position
 
     async def run(self, changed: Callable[[str, bool], None]) -> None:
-        """Follow the log. `changed` is given each space that changes, and whether a restore changed
-        it.
-        """
+        """Follow the log. `changed` is given each space that changes, and True for a restore."""
         head = await self._log.head()
         await self._states.read(head)
         spoken = await self._log.subjects(subjects.turns("*")) if self._intervals.sleep else []

@@ -79,9 +79,7 @@ class JobTimer:
         self.reconsider(space)
 
     async def _fire(self, space: str, job_id: str) -> None:
-        """Append a due event. The first replica to do so makes the others'
-        expected sequence stale.
-        """
+        """Append a due event. Only the first replica succeeds, as it moves the sequence on."""
         subject = subjects.job(space, job_id)
         last = await self._log.last(subject)
         await self._follower.catch_up()

@@ -80,7 +80,7 @@ class _Value(NamedTuple):
 
 
 def _is_name_or_caption(value: _Value) -> bool:
-    """As in `password = new_password` and `"confirm_password": "Confirm"`."""
+    """Recognise values as in `password = new_password` and `"confirm_password": "Confirm"`."""
     if value.joint == " = " and pattern(r"[a-z]+(?:_[a-z]+)*_?\d").fullmatch(value.text):
         return True
     if not pattern(r"(?:[^\W\d]|[ .:?/-])+\d?").fullmatch(value.text):
@@ -141,7 +141,7 @@ def _is_option_value(value: _Value) -> bool:
 
 
 def _is_told(value: _Value) -> bool:
-    """Whether a sentence gives a password that is made of plain words."""
+    """Tell whether a sentence gives a password that is made of plain words."""
     if value.label.kind != "password" or value.label.is_everyday_word:
         return False
     if value.is_quoted:
@@ -157,7 +157,7 @@ def _is_told(value: _Value) -> bool:
 
 
 def _is_in_statement(value: _Value) -> bool:
-    """As in SQL's `WITH PASSWORD 'word'`."""
+    """Recognise a password in a statement, as in SQL's `WITH PASSWORD 'word'`."""
     is_statement = value.label.name.isupper() or value.label_follows("(?:with|encrypted|login) ")
     return is_statement and value.label.kind == "password" and _is_quoted_word(value)
 
@@ -172,7 +172,7 @@ def _value_after(joint: str) -> re.Pattern[str]:
 
 
 def _values(text: str, label: Label) -> Iterator[tuple[_Value, Callable[[_Value], bool]]]:
-    """Each way to read what follows the label, with the test for a plain word read that way."""
+    """Yield each way to read what follows the label, with its test for a plain word."""
 
     def after(joint: str) -> _Value | None:
         found = _value_after(joint).match(text, label.end)
@@ -222,7 +222,7 @@ def find(text: str, lowered: str) -> Iterator[Span]:
 
 
 def is_secret_field(name: str, value: str) -> bool:
-    """Whether a field of structured data, such as a tool's argument, holds a credential."""
+    """Tell whether a field of structured data, such as an argument, holds a credential."""
     if not any(keyword in name.lower() for keyword in KEYWORDS):
         return False
     written = f'{name}: "{value}"'

@@ -71,7 +71,7 @@ def words_of(name: str) -> str:
 
 
 def _counts(text: str, at: int, keyword: str, prefix: str, previous: str) -> bool:
-    """Whether a keyword that has other meanings names a credential here."""
+    """Tell whether a keyword that has other meanings names a credential here."""
     end = at + len(keyword)
     name, near = prefix + text[at:end], text[max(at - 60, 0) : at].lower()
     words = words_of(name if prefix else f"{previous} {name}")

@@ -56,7 +56,7 @@ def pattern(source: str) -> re.Pattern[str]:
 
 
 def span_of(found: re.Match[str]) -> Span:
-    """Where a matched `VALUE` is, without its quotes or the punctuation of its sentence."""
+    """Return where a matched `VALUE` is, without its quotes or its sentence's punctuation."""
     if found["quoted"]:
         return found.span("quoted")
     name = "cited" if found["cited"] else "bare"
@@ -70,7 +70,7 @@ def span_of(found: re.Match[str]) -> Span:
 
 
 def is_stand_in(value: str) -> bool:
-    """Whether it is a variable, template, mask or type, which stand where a credential would."""
+    """Tell whether a value is only a variable, a template, a mask or a type."""
     value = value[:JUDGED]
     return bool(pattern(_PLACEHOLDER).fullmatch(value) or pattern(_ORDINARY).fullmatch(value))
 
@@ -80,7 +80,7 @@ def is_code_or_path(value: str) -> bool:
 
 
 def is_worded(value: str) -> bool:
-    """Whether it is mostly made of words, as the name of a branch or a variable is."""
+    """Tell whether a value is mostly made of words, as the name of a variable is."""
     pairs = pattern(r"(?=([A-Za-z][A-Za-z0-9]|[0-9][A-Za-z]))").findall(value[:JUDGED])
     common = sum(pair.lower() in _COMMON_PAIRS for pair in pairs if not pair[0] > "Z" >= pair[1])
     return common >= 0.66 * len(pairs)
@@ -97,7 +97,7 @@ def looks_random(value: str, shortest: int = 16) -> bool:
 
 
 def looks_like_password(value: str) -> bool:
-    """Whether it could not be a word of a sentence, a technical term or a piece of code."""
+    """Tell whether a value could not be an ordinary word, a technical term or code."""
     value = value[:JUDGED]
     if len(value) < 6 or " " in value or (len(value) < 10 and value.isalpha()):
         return False

@@ -34,7 +34,7 @@ def check_replaceable(old: MemoryEntry, field: str, since: datetime | None = Non
 
 
 def succeeds(command: Remember, old: MemoryEntry) -> bool:
-    """Whether the old memory held until the new one's start. Otherwise it was wrong."""
+    """Tell whether the old memory held until the new one's start. Otherwise it was wrong."""
     if command.valid_from in (None, old.memory.valid_from) or old.retracted:
         return False
     later = old.undated or stated_period(command)[0] > old.start
@@ -42,7 +42,7 @@ def succeeds(command: Remember, old: MemoryEntry) -> bool:
 
 
 def inherited(command: Remember, old: MemoryEntry) -> dict[str, Any]:
-    """Gives the fields that a superseding memory leaves unsaid and takes from the old one."""
+    """Return the fields that a superseding memory leaves unsaid and takes from the old one."""
     names = {name for name in Assertion.model_fields if name not in command.model_fields_set}
     if not same_statement(command.text, old.memory.text):  # The old reasons may not hold.
         names -= set(DETAILS)
@@ -74,7 +74,7 @@ def _kept_in_order(old: MemoryEntry, new: Memory, state: State, *, wholly: bool)
 def supersede(
     old: MemoryEntry, asserted: MemoryAsserted, state: State, *, wholly: bool, reason: str | None
 ) -> tuple[tuple[Change, ...], str]:
-    """Gives the changes that put a memory in the old one's place, and that memory's id."""
+    """Return the changes that put a memory in the old one's place, and that memory's id."""
     memory = asserted.memory
     since = None if wholly else memory.valid_from
     check_replaceable(old, "supersedes", since)

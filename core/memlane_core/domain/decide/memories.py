@@ -71,7 +71,7 @@ def _replace(
     state: State,
     context: DecisionContext,
 ) -> Decision:
-    """Supersedes the old memory by one with these fields, unless it has them already."""
+    """Supersede the old memory by one with these fields, unless it has them already."""
     start, end = fields["valid_from"], fields["valid_to"]
     undated = old.undated and start == old.memory.valid_from
     if undated and start and end and end <= start:
@@ -131,7 +131,7 @@ def remember(command: Remember, state: State, context: DecisionContext) -> Decis
 
 
 def keep_from_fading(known: MemoryEntry) -> tuple[Change, ...]:
-    """The owner has now said what only an agent had, so it must last as the owner's words do."""
+    """Pin an agent's memory that the owner has now said too, so that it does not fade."""
     return (MemoryPinned(id=known.memory.id, pinned=True),) if decay.fades(known) else ()
 
 
@@ -157,7 +157,7 @@ def retract(command: Retract, state: State, context: DecisionContext) -> Decisio
 
 
 def _later_versions(entry: MemoryEntry, state: State) -> list[MemoryEntry]:
-    """Finds its corrections, their corrections, and the memories that those were merged into."""
+    """Find a memory's corrections, their corrections, and what those were merged into."""
     found = {entry: None}
     waiting = [change for change in entry.superseded if not change.duplicate]
     while waiting:

@@ -53,9 +53,7 @@ class ImportPlan:
 
 
 def _id(note: Note, attempt: int) -> str:
-    """Derive an id that is the same at each import, so a retraction or erasure outlasts the next
-    one.
-    """
+    """Derive the same id at each import, so that a retraction or an erasure lasts."""
     name = repr((note.project, note.key, note.text, attempt))
     return blake2b(name.encode(), digest_size=6).hexdigest()
 
@@ -147,7 +145,7 @@ def _since(note: Note, state: State, now: datetime) -> datetime | None:
 
 
 def _surplus(note: Note, state: State) -> list[Change]:
-    """Withdraws the parts that a note no longer has."""
+    """Withdraw the parts that a note no longer has."""
     changes: list[Change] = []
     part = (note.parts or 0) + 1
     while note.parts and (entry := _latest(state, note.project, f"{note.key}#{part}")):

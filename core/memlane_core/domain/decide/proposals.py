@@ -59,9 +59,7 @@ def _rejected_idea(memory: Memory, state: State, context: DecisionContext) -> Pr
 
 
 def _asks_the_same(proposal: ProposalEntry, change: Change, command: Command) -> bool:
-    """Tell whether a change matches a proposal in its times and timeline, as
-    well as in its words.
-    """
+    """Tell whether a change has the same times and timeline as a proposal."""
     if not (isinstance(change, MemoryAsserted) and proposal.memory):
         return True
     stated = {"valid_from"} & command.model_fields_set
@@ -117,7 +115,7 @@ def _approved_block(
     state: State,
     so_far: list[Change],
 ) -> Change:
-    """Applies the proposed edit to the block as it is now, which may have moved on."""
+    """Apply the proposed edit to the block as it is now, which may have moved on."""
     block = state.blocks.current(proposed.name)
     for change in so_far:
         if isinstance(change, BlockWritten) and change.name == block.name:
@@ -142,7 +140,7 @@ def _approved_memory(
     state: State,
     context: DecisionContext,
 ) -> tuple[Change, ...]:
-    """Decides afresh, because the words or the timeline may have changed since the proposal."""
+    """Decide afresh, because the words or the timeline may have changed since the proposal."""
     edits = command.model_dump(include={"text", "rationale"}, exclude_none=True)
     memory = proposed.memory.model_copy(update={name: edits[name] or None for name in edits})
     if memory != proposed.memory:

@@ -23,7 +23,7 @@ _GENERAL_KINDS = {"fact", "preference", "observation"}
 
 
 def _agree(one: Memory, other: Memory) -> bool:
-    """Whether nothing beside their texts sets them apart. A field that one lacks does not."""
+    """Tell whether two memories agree in every field, other than text, that both have."""
     kinds = {one.kind, other.kind}
     details = ((getattr(one, name), getattr(other, name)) for name in (*DETAILS, "key"))
     return (
@@ -35,7 +35,7 @@ def _agree(one: Memory, other: Memory) -> bool:
 
 
 def _overlap(memory: Memory, known: MemoryEntry, state: State, *, dated: bool) -> bool:
-    """Whether one period can stand for both. Moving back to a town is a new period.
+    """Tell whether one period can stand for both. Moving back to a town is a new period.
 
     On a key's timeline, so is a start that was stated (`dated`): an entry that is backdated later
     must end there.
@@ -52,7 +52,7 @@ def _overlap(memory: Memory, known: MemoryEntry, state: State, *, dated: bool) -
 
 
 def twin_of(memory: Memory, state: State, *, dated: bool) -> MemoryEntry | None:
-    """Finds the memory that makes the same statement in the same scope for the same time."""
+    """Find the memory that makes the same statement in the same scope for the same time."""
     timeline = keyed_timeline(memory.project, memory.key)
     before = next(state.memories.started_by(timeline, stated_period(memory)[0]), None)
     for entry in state.memories.worded(memory.text):
@@ -69,7 +69,7 @@ def twin_of(memory: Memory, state: State, *, dated: bool) -> MemoryEntry | None:
 
 
 def joined(asserted: MemoryAsserted, entry: MemoryEntry, *, dated: bool) -> MemoryAsserted | None:
-    """Makes one memory that says what both do, or None if the known one says it all."""
+    """Make one memory that says what both do. Return None if the known one says it all."""
     memory, known = asserted.memory, entry.memory
     (start, end), (known_start, known_end) = stated_period(memory), stated_period(known)
     # An end that is given for the known period is when that period ends.
@@ -98,7 +98,7 @@ def joined(asserted: MemoryAsserted, entry: MemoryEntry, *, dated: bool) -> Memo
 
 
 def adds_nothing(memory: Memory, known: MemoryEntry) -> bool:
-    """Whether the known memory says all that this one does, for all of its period."""
+    """Tell whether the known memory says all that this one does, for all of its period."""
     same = same_statement(memory.text, known.memory.text) and _agree(memory, known.memory)
     return same and not joined(MemoryAsserted(memory=memory), known, dated=True)
 
@@ -120,7 +120,7 @@ def inherit_pin(old: MemoryEntry, memory_id: str) -> tuple[Change, ...]:
 def take_in(
     asserted: MemoryAsserted, state: State, *, dated: bool
 ) -> tuple[tuple[Change, ...], str]:
-    """Gives the changes after which it holds as one memory, and that memory's id."""
+    """Return the changes that store a memory or merge it with its twin, and the final id."""
     memory = asserted.memory
     known = twin_of(memory, state, dated=dated)
     if known is None:
@@ -133,7 +133,7 @@ def take_in(
 
 
 def resumed(memory: Memory, state: State) -> tuple[Change, ...]:
-    """A backdated entry ends the one before it only until that one was said again."""
+    """Resume the value that a backdated memory interrupts, if that was said again later."""
     start = stated_period(memory)[0]
     timeline = keyed_timeline(memory.project, memory.key)
     before = next(state.memories.started_by(timeline, start), None)

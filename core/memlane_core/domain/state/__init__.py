@@ -84,9 +84,7 @@ class State:
             self.answered.pop(self._generated_ids.popleft()[1], None)
 
     def apply(self, change: Change, stamp: Stamp) -> None:
-        """Apply a change. One that names something unknown is ignored, because erasure leaves such
-        gaps.
-        """
+        """Apply a change. It is ignored if it names something unknown, such as what was erased."""
         # These are most of a large log, so the parts that ignore them are not called.
         if type(change) is MemoryAsserted:
             self.memories.apply(change, stamp)

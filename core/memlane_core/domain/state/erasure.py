@@ -16,7 +16,7 @@ def _among(value: int, ordered: tuple[int, ...]) -> bool:
 
 
 def covers(order: ErasureOrdered, thread: str, turn_id: str | None = None) -> bool:
-    """Whether the order takes this turn or, without `turn_id`, any turn of the thread."""
+    """Tell whether the order takes this turn or, without `turn_id`, any turn of the thread."""
     if order.of == "turns" and turn_id is not None:
         return _among(turn_key(thread, turn_id), order.turns)
     if order.of == "turns":
@@ -59,7 +59,7 @@ class Erasures:
         return [order.ordered for order in self.orders.values() if not order.finished]
 
     def running_after(self, time: datetime) -> list[ErasureEntry]:
-        """The erasures that had not finished by `time`, including those ordered later.
+        """Return the erasures that had not finished by `time`, including those ordered later.
 
         Those of old turns do not count. They run unasked, and must not void answers under way.
         """

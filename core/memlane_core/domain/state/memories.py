@@ -67,7 +67,7 @@ class _Lookup:
         return key in self._filled()
 
     def get(self, key: int) -> Iterator[MemoryEntry]:
-        """Gives the latest first."""
+        """Yield the entries with this hash, the latest first."""
         entry = self._filled().get(key)
         while entry:
             yield entry
@@ -158,15 +158,15 @@ class Memories(Timelines):
                 self.by_source_turn[turn_key(source.thread, source.id)].append(entry)
 
     def can_retract(self, change: MemorySuperseded) -> bool:
-        """Whether retracting the superseding memory would undo this change."""
+        """Tell whether retracting the superseding memory would undo this change."""
         return change.by in self.entries and not change.duplicate
 
     def worded(self, text: str) -> Iterator[MemoryEntry]:
-        """Gives the entries that make the same statement, the latest first."""
+        """Yield the entries that make the same statement, the latest first."""
         return self._by_statement.get(digest(statement(text)))
 
     def repeated(self, entry: MemoryEntry, after: int) -> int | None:
-        """When it was first said again past that time, if it still held by then."""
+        """Return when the entry was first said again after this time, if it still held then."""
         times = self._repeats.get((entry.timeline, statement(entry.memory.text)), [])
         place = bisect_right(times, after)
         return times[place] if place < len(times) and times[place] < self.end(entry)[0] else None

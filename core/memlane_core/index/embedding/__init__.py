@@ -40,9 +40,7 @@ def key(settings: Settings) -> str:
 
 
 def load(settings: Settings, threads: int = 1) -> Embedder:
-    """Load the embedder. `threads` share the work on one text; for many texts, use a thread for
-    each.
-    """
+    """Load the embedder. Its `threads` share the work on one text, not on several."""
     if settings.embedder.startswith(_REMOTE):
         from memlane_core.index.embedding.remote import RemoteEmbedder
 

@@ -56,7 +56,7 @@ class LocalEmbedder:
         return self._tokenizer.encode(text, add_special_tokens=False)
 
     def _frame(self, prefix: str) -> Frame:
-        """The tokens that go before and after a text's own."""
+        """Return the tokens that go before and after a text's own."""
         sample = self._tokenizer.encode("a")
         own = [n for n, special in enumerate(sample.special_tokens_mask) if not special]
         prefix_ids = self._encode(prefix).ids
@@ -81,7 +81,7 @@ class LocalEmbedder:
         return np.asarray(states[0] if self._pooling == "cls" else states.mean(axis=0))
 
     def _tokens(self, frame: Frame, states: Floats, encoding: Encoding) -> tuple[Floats, Ints]:
-        """The vectors of a text's first tokens, and where in the text each starts."""
+        """Return the vectors of a text's first tokens, and where in the text each starts."""
         # Token vectors can be compared with a passage's vector only if that is the mean of its
         # tokens.
         if states.ndim == 1 or self._pooling != "mean":
@@ -117,9 +117,7 @@ class LocalEmbedder:
         return [self._passages(text) for text in texts]
 
     def _passages(self, text: str) -> Embedded:
-        """Embed a text. A long one's opening is read whole, and each later stretch by its new
-        keywords.
-        """
+        """Embed a text. After a long text's opening, only its new keywords are read."""
         encoding, frame = self._encode(text), self._passage_frame
         ids, spans, later = encoding.ids, [(0, len(text))], []
         if len(ids) > _WHOLE_TOKENS:

@@ -18,9 +18,7 @@ def windows(length: int, size: int, overlap: int) -> list[tuple[int, int]]:
 
 
 def gists(passages: Iterable[str]) -> list[str]:
-    """Reduce each passage to its keywords that no earlier passage had, about a
-    fifth of its length.
-    """
+    """Reduce each passage to the keywords that no earlier passage had."""
     known: set[tuple[int, ...]] = {()}
     found = []
     for passage in passages:

@@ -50,7 +50,7 @@ def _sync(path: Path) -> None:
 
 @contextmanager
 def atomic_destination(path: Path) -> Iterator[Path]:
-    """Gives the path of a file or folder to make, which takes the place of `path` at the end."""
+    """Yield the path of a file or folder to make, which replaces `path` at the end."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".memlane-draft-", dir=path.parent) as folder:
         draft = Path(folder, path.name)

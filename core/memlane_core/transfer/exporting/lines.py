@@ -26,9 +26,7 @@ def is_line(record: Mapping[str, Any]) -> bool:
 
 
 def write(record: Record, total: int | None = None) -> bytes:
-    """Encode a record. The last line has the `total`, by which a restore knows that nothing is
-    missing.
-    """
+    """Encode a record. The last line has the `total`, which shows that nothing is missing."""
     assert record.event
     # CloudEvents integers have 32 bits, so the position is a string.
     added = {

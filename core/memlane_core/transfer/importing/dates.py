@@ -68,9 +68,7 @@ def likely_order(dates: list[DayAndMonth], chronological: bool) -> bool | None:
 
 @dataclass
 class TimeParser:
-    """Reads times. `zone` applies to those that name none, and `day_first` to dates like
-    01/02/2026.
-    """
+    """Reads times. `zone` is for those that name none, and `day_first` for 01/02/2026."""
 
     zone: tzinfo
     day_first: bool | None = None

@@ -274,9 +274,7 @@ def _unpacked(file: File, held: ExitStack, depth: int = 0) -> Iterator[File]:
 
 @contextmanager
 def files_in(root: Path) -> Iterator[list[File]]:
-    """List the files. Every archive is measured first, so a refusal leaves
-    nothing half imported.
-    """
+    """List the files. Archives are measured first, so a refusal leaves nothing half done."""
     root = root.expanduser().resolve()
     try:
         root.stat()

@@ -72,9 +72,7 @@ class ImportedTurn:
 
 @dataclass(slots=True)
 class ImportedMemory:
-    """A memory. It supersedes other text under the same `key`, and links refer
-    to it by `handle`.
-    """
+    """A memory. It supersedes other text with the same `key`, and links use its `handle`."""
 
     text: str
     kind: Kind = "fact"

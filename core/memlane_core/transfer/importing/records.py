@@ -138,9 +138,7 @@ class _Reader:
             yield from self._salvage(number)
 
     def _salvage(self, number: int) -> Iterator[JsonRecord]:
-        """Recover the rest of a damaged list, by finding objects that start as
-        the damaged one did.
-        """
+        """Recover the rest of a damaged list by finding objects that start as the others do."""
         opening = _OPENING.match(self._text, self._at)
         alike = [f",\\s{{0,20}}(?={re.escape(opening[0])})"] if opening else []
         mark, failures = re.compile("|".join([_NEXT_RECORD.pattern, *alike])), 0

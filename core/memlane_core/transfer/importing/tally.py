@@ -6,9 +6,7 @@ _CACHE_KILOBYTES = 48_000
 
 
 class SeenCounter:
-    """Counts by 64-bit hash in a temporary database that spills to disk, since a file may have
-    10**7 turns.
-    """
+    """Counts 64-bit hashes in a temporary database, since there may be too many for memory."""
 
     def __init__(self) -> None:
         self._counts = sqlite3.connect("")

@@ -100,7 +100,7 @@ class Channel:
                 parts, action_id = await self._outbox.get()
 
     async def _send(self, client: discord.Client, text: str, action_id: str | None) -> bool:
-        """Returns False if Discord refuses this text."""
+        """Send a message, and return False if Discord refuses its text."""
         buttons: dict[str, Any] = {"view": _buttons(action_id)} if action_id else {}
         channel = client.get_partial_messageable(self._id)
         try:

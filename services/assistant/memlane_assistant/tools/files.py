@@ -66,9 +66,7 @@ class Folders:
         self._barred = barred
 
     def locate(self, asked: PathArgument) -> tuple[Path, tuple[str, ...]]:
-        """Return the listed folder that holds a path, and the names that lead from it to the real
-        file.
-        """
+        """Return the listed folder that holds a path, and the names that lead from there."""
         real = Path(os.path.realpath(self.roots[0] / os.path.expanduser(asked.path)))
         root = next((root for root in self.roots if real.is_relative_to(root)), None)
         if root is None:
@@ -80,9 +78,7 @@ class Folders:
 
     @contextmanager
     def _enter(self, root: Path, names: Sequence[str], create: bool = False) -> Iterator[int]:
-        """Open a folder without following links, so that a link made after the
-        check leads nowhere.
-        """
+        """Open a folder without following links, which could be made after the check."""
         with ExitStack() as opened:
             folder = os.open(root, os.O_DIRECTORY)
             opened.callback(os.close, folder)

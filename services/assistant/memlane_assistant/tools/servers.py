@@ -92,15 +92,13 @@ class Server:
         self.problem: str | None = None
 
     async def tools(self) -> list[Tool]:
-        """Waits for a start, but not for the retries of a server that would not start."""
+        """Wait for the server to start, but not for its retries, and return its tools."""
         self._wanted.set()
         await self._tried.wait()
         return self._tools
 
     async def serve(self) -> None:
-        """Hold the connection. One task does this, because the SDK's contexts must exit in the task
-        that entered them.
-        """
+        """Hold the connection. The SDK's contexts must exit in the task that entered them."""
         while True:
             await self._wanted.wait()
             await asyncio.to_thread(import_module, "mcp.client.client")

@@ -43,7 +43,7 @@ def _holding(state: State, entries: Sequence[MemoryEntry]) -> list[MemoryEntry]:
 
 
 def revised(state: State, chosen: Sequence[MemoryEntry]) -> tuple[str, list[MemoryEntry]]:
-    """The block with these listed, and with no line whose memory has stopped holding.
+    """Return the block with `chosen` listed, and without memories that no longer hold.
 
     Every line that is not a memory's is someone else's, and stays.
     """

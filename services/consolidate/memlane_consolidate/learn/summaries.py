@@ -28,7 +28,7 @@ class Summary(Model):
 
 
 def uncovered(writer: MemoryWriter, history: History, rows: Ints) -> Ints:
-    """Of a thread's rows, those to summarise; none until there are enough to be worth a call."""
+    """Return a thread's rows that are to be summarised, once there are enough for a call."""
     if len(rows := rows[history.conversation[rows]]) < _RECENT_TURNS + _LEAST_TURNS:
         return rows[:0]
     rows = history.in_spoken_order(rows)[:-_RECENT_TURNS]

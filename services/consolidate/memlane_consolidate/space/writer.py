@@ -114,9 +114,7 @@ class MemoryWriter:
         return WriteResult(outcome.id, new=True)
 
     def _rehearse(self, operation: AnyOperation, asked: dict[str, Any]) -> Outcome:
-        """Apply ingest's rules to this run's copy of the state, so that a dry run's later steps see
-        the change.
-        """
+        """Apply ingest's rules to this run's state, so that a dry run sees its own changes."""
         command, now = operation.request.model_validate(asked), times.now()
         context = DecisionContext(
             now, "agent", SLEEP, asked["request_id"], has_turn=lambda *_: True

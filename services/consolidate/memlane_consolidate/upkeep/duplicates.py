@@ -24,7 +24,7 @@ def _seniority(entry: MemoryEntry) -> tuple[object, ...]:
 
 
 def find_duplicates(state: State, now: int) -> Iterator[tuple[Memory, Memory]]:
-    """Gives pairs of the memory that goes and the one that stays."""
+    """Yield pairs of the memory that goes and the one that stays."""
     alike: defaultdict[Hashable, list[MemoryEntry]] = defaultdict(list)
     for entry in state.memories.in_order:
         memory = entry.memory

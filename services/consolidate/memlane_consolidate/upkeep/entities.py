@@ -41,7 +41,7 @@ class EntityDirectory:
             self.labels[memory.id] = memory.text
 
     def knows(self, project: str | None, name: str) -> bool:
-        """Also of a name that the owner withdrew."""
+        """Tell whether a name is known, even if the owner has withdrawn it."""
         return any((place, canonical_text(name)) in self._ids for place in (scope(project), None))
 
     def find(self, project: str | None, name: str) -> str | None:

@@ -83,7 +83,7 @@ def _without(text: str, opening: str, closing: str) -> str:
 
 
 def said_by_user(message: Message) -> str:
-    """Without the documents and memories that a front end wraps around a message."""
+    """Return a message's text without the documents and memories that a front end adds."""
     text = text_of(message)
     if text.startswith(_RAG_TEMPLATE):
         text = text.rpartition("</context>")[2]

@@ -41,7 +41,7 @@ class RecentResponses:
         self._expire()
 
     async def forget_erased(self, log: Log) -> None:
-        """For ever: drop a space's conversations whenever anything in it is erased."""
+        """Keep dropping a space's conversations whenever anything in it is erased."""
         commits = log.read(lane="changes", after=await log.head(), follow=True)
         async with aclosing(commits):
             async for stored in commits:

@@ -65,7 +65,7 @@ class ThreadMatcher:
         return None
 
     def expected(self, chat: Chat, exchange: Exchange) -> ThreadPosition | None:
-        """Its likely thread and depth, if this replica saw the exchange before it."""
+        """Return an exchange's likely position, if this replica saw the exchange before it."""
         ending = exchanges.bookmarks(chat, exchange.earlier, exchange.answer_before)[0]
         parent = self._latest.get(ending)
         return parent and parent._replace(depth=parent.depth + 1)
@@ -73,7 +73,7 @@ class ThreadMatcher:
     async def find(
         self, chat: Chat, exchange: Exchange, fresh: ThreadPosition
     ) -> tuple[ThreadPosition, list[str]]:
-        """Its place, and keys to keep it under. A regeneration or an edit gets the same place."""
+        """Return an exchange's position, which an edit keeps, and keys to store it under."""
         if chat.whole and chat.thread:
             stem = exchanges.stem(chat, exchange.depth, exchange.earlier, exchange.answer_before)
             return ThreadPosition(chat.thread, stem, exchange.depth, time.time()), []

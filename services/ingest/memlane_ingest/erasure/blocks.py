@@ -14,9 +14,7 @@ class BlockCleaner:
         self._erased_words: set[str] = set()
 
     def clean(self, written: BlockWritten, *, erased: bool, proposed: bool) -> BlockWritten | None:
-        """Return the version without the lines that erased versions added, or None if it is erased
-        itself.
-        """
+        """Remove the lines that erased versions added. Return None if this one is erased."""
         lines = written.text.split("\n")
         new = set(lines) - self._last_lines
         if erased:

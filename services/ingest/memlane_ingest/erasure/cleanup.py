@@ -28,9 +28,7 @@ class FileCleaner:
         self._heard: dict[str, tuple[int, str]] = {}
 
     async def follow(self, log: Log) -> None:
-        """Follow erasures from the start of the log, since this host may have
-        been off during one.
-        """
+        """Follow erasures from the start of the log, since this host may have missed one."""
         async for batch in consume(log.connection, STREAM, subjects.erased("*"), 0, follow=True):
             for stored in batch:
                 if finished := finished_erasure(decode(stored)):

@@ -1,6 +1,4 @@
-"""Reads the log to find everything that an erasure removes, for a preview or for the erasure
-itself.
-"""
+"""Reads the log to find everything that an erasure removes."""
 
 import asyncio
 import json

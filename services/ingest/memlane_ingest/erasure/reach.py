@@ -99,9 +99,7 @@ class ErasedTurns:
         )
 
     def title_marks(self) -> set[int]:
-        """Return marks for the erased titles, which a front end sends again with the thread's other
-        turns.
-        """
+        """Return marks for the erased titles, since front ends send a title again and again."""
         titles = self.titles() if self.order.of in _SOME_TURNS else ()
         return {each for thread, title in titles for each in marks(thread, "", title)}
 
@@ -213,9 +211,7 @@ class ErasedChanges:
         return change.model_copy(update={name: kept}) if kept else None
 
     def _names_erased(self, value: object) -> bool:
-        """Search every field of a value for something erased, so that new kinds of change are
-        covered too.
-        """
+        """Search every field for something erased, which also covers new kinds of change."""
         match value:
             case str():
                 return value in self.ids

@@ -32,9 +32,7 @@ async def find(
     commits: Sequence[Record],
     marks: Set[int],
 ) -> Repeated | None:
-    """Find the repeats. `marks` name those found before a crash, whose origin
-    may be gone by now.
-    """
+    """Find the repeats. `marks` name those that were found before a crash."""
     order = turns.order
     own = (await database.query(_SAID_BY_IT, [space])).to_pylist()
     if order.of in ("space", "turns") or not (own or any(map(by_assistant, commits))):

@@ -97,9 +97,7 @@ class Repeats:
 
 @dataclass(frozen=True)
 class Repeated:
-    """Holds the words that the assistant may have repeated after `since`, and
-    the turns that did.
-    """
+    """The words that the assistant may have repeated after `since`, and the turns that did."""
 
     words: Repeats = field(default_factory=Repeats)
     since: int = 0

@@ -12,7 +12,7 @@ from memlane_schemas.memories import MemoryAsserted, MemorySuperseded
 
 
 def withdrawn_mark(memory_id: str) -> str:
-    """Marks an erased memory that had been retracted, and so no longer replaced anything.
+    """Mark an erased memory that had been retracted, and so no longer replaced anything.
 
     It is stored with the erased ids, because an interrupted erasure may already have deleted the
     retraction.
@@ -31,7 +31,7 @@ def fold_memories(commits: Sequence[Record], erased: set[str]) -> Memories:
 
 
 def copies(memory_id: str, changes: Sequence[Change]) -> set[str]:
-    """Finds the memory, its duplicates, and whatever else makes the same statement."""
+    """Find the memory, its duplicates, and whatever else makes the same statement."""
     # Memories are linked to their statements, and a statement is a tuple so that it is no id.
     linked: defaultdict[object, set[object]] = defaultdict(set)
     for change in changes:
@@ -51,7 +51,7 @@ def copies(memory_id: str, changes: Sequence[Change]) -> set[str]:
 
 
 def earlier_versions(memory_id: str, same: set[str], memories: Memories) -> set[str]:
-    """Finds what the memory corrected and, for a note, what was imported under its key before.
+    """Find what the memory corrected and, for a note, what was imported under its key.
 
     A value that holds for an earlier period, or that holds again, is a memory of its own.
     """

@@ -35,9 +35,7 @@ _DAMAGE = re.compile(
 
 
 class DatabaseUnusable(Exception):
-    """A shard's DuckDB file cannot be used any more, and the log must be
-    replayed into a new one.
-    """
+    """A shard's DuckDB file cannot be used, so the log must be replayed into a new one."""
 
 
 def literal(text: object) -> str:

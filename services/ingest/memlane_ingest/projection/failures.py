@@ -1,6 +1,4 @@
-"""Lists transient failures, such as a full disk, and describes them without
-quoting anyone's text.
-"""
+"""Lists transient failures, such as a full disk, and describes them without quoting users."""
 
 import duckdb
 import nats.errors

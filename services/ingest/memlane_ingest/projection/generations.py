@@ -50,9 +50,7 @@ class Generations:
         return self._folder / f"{SHAPE}-{end}-{time.time_ns()}.duckdb"
 
     def open(self, end: int) -> Database:
-        """Open the current file, or an empty one if that is missing, damaged, in use or ahead of
-        the log.
-        """
+        """Open the current file. If it is unusable or ahead of the log, start an empty one."""
         name = self._pointer.read_text(errors="replace") if self._pointer.exists() else ""
         for file in self._files():
             if file.name == name and name.startswith(SHAPE):

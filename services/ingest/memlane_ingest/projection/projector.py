@@ -133,7 +133,7 @@ class Projector:
         await asyncio.sleep(0)  # A long replay must not starve requests and leases.
 
     def _fold_or_queue(self, stored: Stored) -> "asyncio.Task[None] | None":
-        """A cold space's messages wait while the others go on. Returns a load that it started."""
+        """Fold a message, or queue it while its space loads. Return a load that this starts."""
         name = stored.space
         if name not in self.known or name in self._spaces:
             self._fold(stored, self._ready(name))
@@ -244,7 +244,7 @@ class Projector:
         return self._ready(name)
 
     def _ready(self, name: str) -> ProjectedSpace:
-        """A space that is loaded, or new."""
+        """Return a space that is loaded, or a new one."""
         if name not in self._spaces:
             self._spaces[name] = ProjectedSpace(name)
         self._spaces.move_to_end(name)

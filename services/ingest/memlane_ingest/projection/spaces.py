@@ -20,7 +20,7 @@ class ProjectedSpace:
     memory_vectors: VectorSet | None = None
 
     def fold(self, commits: Iterable[Stored]) -> None:
-        """For commits whose rows are already in DuckDB."""
+        """Fold commits whose rows are already in DuckDB."""
         for stored in commits:
             with working_on(self.name, stored.sequence):
                 self.state.evolve(decode(stored))

@@ -95,9 +95,7 @@ class TurnMirror:
                 return
 
     async def _sound_rows(self, space: str) -> int:
-        """Return how many rows Lance has if they match the first rows of
-        DuckDB, and otherwise 0.
-        """
+        """Return how many rows Lance has, or 0 if they differ from DuckDB's first rows."""
         found = []
         try:
             async for batch in self._tables.batches(space):

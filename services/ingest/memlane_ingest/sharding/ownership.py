@@ -65,9 +65,7 @@ class Ownership:
                 logger.info("took a shard", shard=number)
 
     async def _keep(self, number: int, serve: Serve) -> None:
-        """Serve a shard, and restart it after a full disk or a damaged file without ending the
-        worker.
-        """
+        """Serve a shard, and restart it after a failure such as a full disk."""
         # An error during cancellation replaces the cancellation, so the loop checks for itself.
         while number in self._running:
             try:
@@ -122,9 +120,7 @@ class Ownership:
         return taken
 
     async def _check_count(self) -> None:
-        """Refuse to start beside a worker with another number of shards, or a space would have two
-        owners.
-        """
+        """Refuse to start beside a worker that has another number of shards."""
         for name in await self._leases.held("ingest") or ():
             if (theirs := int(name.split(".")[1])) != self._shared.shards:
                 raise MemlaneError(

@@ -181,9 +181,7 @@ class Shard:
         await self.projector.database.close()
 
     async def answer(self, handler: Handler, call: Call, asked: Any) -> Model:
-        """Run a handler, and cancel it if the shard stops, because it may be waiting for the
-        projector.
-        """
+        """Run a handler. It is cancelled if the shard stops, or it could wait for ever."""
         if self.ready.is_set():
             self._answering.add(answer := asyncio.ensure_future(handler(call, asked)))
             answer.add_done_callback(self._answering.discard)

@@ -82,9 +82,7 @@ class StatusCounter:
         return [self._measured.get(name, (1, 0)) for name in spaces]
 
     async def _count(self, space: str, unchecked: list[str]) -> dict[str, Any]:
-        """Count the rows. Callers who wait together share one count, so retries cannot swamp a busy
-        worker.
-        """
+        """Count the rows. Callers who wait together share one count, to spare a busy worker."""
         asked, question = time.monotonic(), {"space": space, "unchecked": unchecked}
         async with self._counting:
             if not (self._counted and self._counted[0] >= asked and self._counted[1] == question):

@@ -40,9 +40,7 @@ def _fill(cursor: duckdb.DuckDBPyConnection, path: Path, sources: Sequence[str],
 
 
 class Snapshots:
-    """Takes snapshots. `sql` reads those in `working`, and users get copies that they may lock or
-    change.
-    """
+    """Takes snapshots. `sql` reads those in `working`, and users get their own copies."""
 
     def __init__(self, folder: Path, storage: Storage) -> None:
         self.folder = folder

@@ -129,9 +129,7 @@ class SpaceCache:
             await self._get_ready(held)
 
     async def _get_ready(self, held: _Held) -> None:
-        """Fold the last exchange of an active conversation now, so that the next question need not
-        wait.
-        """
+        """Fold an active conversation now, so that its next question need not wait."""
         space, talking = held.space, time.monotonic() - held.asked < _TALKING_SECONDS
         if talking and space.queued_bytes < _INLINE_BYTES and not space.lock.locked():
             async with space.lock:
@@ -185,9 +183,7 @@ class SpaceCache:
     async def read(
         self, name: str, head: int, wait: float, *, vectors: bool
     ) -> AsyncIterator[LockedSpace]:
-        """Lock a space, after waiting up to `wait` seconds for it to have every
-        write up to `head`.
-        """
+        """Wait up to `wait` seconds for a space to have every write up to `head`, and lock it."""
         if self._cursor.position < head:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._cursor.reach(head), max(wait, _FOLLOWER_SECONDS))

@@ -66,9 +66,7 @@ def damping(lengths: np.ndarray, usual: float) -> Floats:
 
 
 def saturated(times: np.ndarray, damped: Floats) -> Floats:
-    """Compute BM25's term weight, which is 1 for one occurrence in a document
-    of the usual length.
-    """
+    """Compute BM25's term weight. One occurrence in a document of usual length gives 1."""
     times = times.astype(np.float32, copy=False)
     return np.asarray(times * np.float32(_SATURATION + 1) / (times + damped))
 
@@ -104,7 +102,7 @@ class Keywords:
         self._runs[-1].sort()
 
     def _ranges(self, terms: Sequence[int]) -> list[list[list[int]]]:
-        """For each run and term, where the term's occurrences start and end."""
+        """Return where each term's occurrences start and end in each run."""
         bounds = np.array([(term << 32, term << 32 | (1 << 34) - 1) for term in terms], np.uint64)
         return [run.searchsorted(bounds).tolist() for run in self._runs]
 

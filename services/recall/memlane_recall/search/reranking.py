@@ -28,9 +28,7 @@ def _raised(hit: Hit, gain: float) -> Hit:
 
 
 def blend(hits: list[Hit], opinions: dict[int, float]) -> list[Hit]:
-    """Raise each score by where the model puts the hit among the others, since its scale is its
-    own.
-    """
+    """Raise each score by the hit's rank with the model, whose own scale is unknown."""
     low, high = min(opinions.values(), default=0), max(opinions.values(), default=0)
     raised = [
         _raised(hit, _MOST_GAIN * (opinions.get(number, low) - low) / (high - low or 1))

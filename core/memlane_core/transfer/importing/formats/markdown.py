@@ -57,9 +57,7 @@ def _listed(value: object, separator: str) -> list[str]:
 
 
 def _spelt_out(properties: Object) -> str:
-    """Write properties as lines of text, since a birthday or an address is
-    often only a property.
-    """
+    """Write properties as lines of text, since a birthday is often only a property."""
     stated = ((key, names(value)) for key, value in properties.items() if key not in _HOUSEKEEPING)
     return "\n".join(f"{key}: {', '.join(values)}" for key, values in stated if values)
 
@@ -104,9 +102,7 @@ class Vault:
         self._targets: list[tuple[str, str]] = []
 
     def _place(self, file: File) -> str:
-        """Return the vault's name and the path in it, which are the same however the note is
-        imported.
-        """
+        """Return the vault's name and the path in it, however the note is imported."""
         if path := file.on_disk:
             if vault := next((at for at in path.parents if (at / ".obsidian").is_dir()), None):
                 return str(readable(path.relative_to(vault.parent)))
@@ -179,9 +175,7 @@ class Vault:
         )
 
     def _resolve(self, source: str, target: str) -> str:
-        """Resolve a link as Obsidian does: to a note beside the source, or else the one nearest the
-        top.
-        """
+        """Resolve a link as Obsidian does: beside the source, or else nearest to the top."""
         beside = posixpath.normpath(posixpath.join(posixpath.dirname(source), target))
         if beside in self._paths:
             return beside

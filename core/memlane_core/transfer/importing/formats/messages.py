@@ -54,9 +54,7 @@ def _with_parts(message: Object, about: Object) -> Iterator[ImportedTurn | Skipp
 
 
 def _conversation(messages: Iterable[Object], about: Object, seen: Counter[int]) -> Iterator[Item]:
-    """Read a conversation. One without an id is named after its first exchange, which never
-    changes.
-    """
+    """Read a conversation. One without an id is named after its first exchange."""
     items = (item for message in messages for item in _with_parts(message, about))
     opening = list(islice(items, _LOOKAHEAD))
     exchange = digest(ascii([item.text for item in opening if isinstance(item, ImportedTurn)][:2]))

@@ -35,9 +35,7 @@ _ROLES: dict[str, TurnRole] = {
 
 @dataclass(frozen=True)
 class Format:
-    """An import format. `read` is given every record of a file in which `recognises` has accepted
-    one.
-    """
+    """An import format. If it `recognises` one record of a file, it is given them all."""
 
     name: str
     title: str
@@ -72,9 +70,7 @@ def role_of(written: object) -> TurnRole | None:
 
 
 def not_a_speaker(role: object) -> Skipped:
-    """Return the reason for leaving out a message that is neither the person's
-    nor the assistant's.
-    """
+    """Return why a message from neither the person nor the assistant is left out."""
     if role_of(role):
         return NOT_SAID
     return Skipped("role: must be user, assistant, system or tool", name(role)[:40])

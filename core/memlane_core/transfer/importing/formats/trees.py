@@ -26,9 +26,7 @@ class MessageTree:
         return max(reversed(leaves), key=lambda key: time_of(fields(self.nodes[key])), default="")
 
     def branch(self, leaf: str) -> dict[str, Object]:
-        """Return the messages from the root to `leaf`: the conversation without its abandoned
-        branches.
-        """
+        """Return the messages from the root to `leaf`, without the abandoned branches."""
         chain: dict[str, Object] = {}
         while leaf in self.nodes and leaf not in chain:
             chain[leaf], leaf = fields(self.nodes[leaf]), self._parent(leaf)
