@@ -11,6 +11,7 @@ import pytest
 
 from memlane import Conflict, InvalidRequest, NotFound
 from memlane_core.base.times import NEVER, micros
+from memlane_core.domain.state.timelines import Timelines
 from memlane_core.domain.state.views import memory_view
 from memlane_recall.index.memories import MemoryIndex
 from tests.support.effort import scaled
@@ -239,3 +240,20 @@ def test_repeats_merges_and_late_approvals_never_give_a_key_two_values(seed):
         held = [e for e in state.memories.in_order if state.memories.holds(e, micros(day))]
         keys = [entry.memory.key for entry in held if entry.memory.key]
         assert len(keys) == len(set(keys))
+
+
+def test_fixing_a_date_again_does_not_visit_the_earlier_fixes(monkeypatch):
+    story, visited = Story(), []
+    orbit = story.owner("remember", text="Orbit", valid_from=DATES[0]).id
+    nova = story.owner("remember", text="Nova", supersedes=orbit, valid_from=DATES[1]).id
+    for days in range(1, 60):
+        nova = story.owner("correct", id=nova, valid_from=DATES[1] + days * DAY).id
+    before = Timelines._before
+    monkeypatch.setattr(Timelines, "_before", lambda *given: visited.append(1) or before(*given))
+
+    nova = story.owner("correct", id=nova, valid_from=DATES[2]).id
+
+    assert 0 < len(visited) < 10
+    assert [story.holding(DATES[2] + n * DAY) for n in (-1, 0)] == [["Orbit"], ["Nova"]]
+    story.owner("retract", id=nova)
+    assert story.holding(DATES[2]) == ["Orbit"]

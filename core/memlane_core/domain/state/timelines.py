@@ -107,6 +107,13 @@ def keyed_timeline(project: str | None, key: str | None) -> Timeline | None:
     return (scope(project), key) if key else None
 
 
+def _is_only_corrected_by(entry: MemoryEntry, later: MemoryEntry) -> bool:
+    """Whether the entry stands just as the later one does, wherever that one starts."""
+    naming = [each for each in entry.superseded if not each.since or each.by == later.memory.id]
+    is_plain = len(naming) == 1 and naming[0].by == later.memory.id and not naming[0].since
+    return is_plain and not later.retracted
+
+
 class Timelines:
     def __init__(self, touched: Touched) -> None:
         self._touched = touched
@@ -115,6 +122,12 @@ class Timelines:
         self.timelines: dict[Timeline, list[MemoryEntry]] = {}
         """Every entry that has ever been on each timeline."""
         self.predecessors: defaultdict[str, list[MemoryEntry]] = defaultdict(list)
+        self._runs: dict[MemoryEntry, list[MemoryEntry]] = {}
+        """Unbranched runs of corrected versions, the earliest first, by each of their members.
+
+        When the latest version's start moves, only the earliest of a run gets the new
+        `stands_from`. Otherwise each correction of a date would visit all the earlier ones.
+        """
         self._in_force: dict[Timeline, list[Place]] = {}
         # The same lists as they were at the `known_at` that was last asked for.
         self._past: tuple[int, dict[Timeline, list[Place]]] = (NEVER, {})
@@ -145,7 +158,9 @@ class Timelines:
     def _attach(self, old: MemoryEntry, change: MemorySuperseded) -> None:
         if (new := self.entries.get(change.by)) is old:
             return
+        self._break_run(old)
         if new:  # In a circle each would withdraw the others, so the latest word wins.
+            self._break_run(new)
             new.superseded = tuple(s for s in new.superseded if not self.leads_to(s.by, old))
         old.superseded += (change,)
         self.predecessors[change.by].append(old)
@@ -185,14 +200,49 @@ class Timelines:
         """Works out how the entry stands now, and then whatever it supersedes."""
         waiting = [entry]
         while waiting:
-            each = waiting.pop()
+            self._break_run(each := waiting.pop())
             before, stood_from = each.latest, each.stands_from
             after, each.stands_from = self._revised(each, stamp, reason if each is entry else None)
             if after[3:] != before[3:]:
                 each.history.append(after)
                 self._move(each, before, after)
             if each.stands_from != stood_from:
-                waiting += self.predecessors.get(each.memory.id, ())
+                has_only_moved = None not in (each.stands_from, stood_from)
+                waiting += self._affected_by_move(each) if has_only_moved else self._before(each)
+
+    def _before(self, entry: MemoryEntry) -> list[MemoryEntry]:
+        return self.predecessors.get(entry.memory.id, [])
+
+    def _affected_by_move(self, entry: MemoryEntry) -> list[MemoryEntry]:
+        """Passes a new start down to the earlier versions, and returns what else it supersedes."""
+        affected, moved = [], [entry]
+        for later in moved:
+            for earlier in self._before(later):
+                if _is_only_corrected_by(earlier, later):
+                    moved.append(first := self._run_up_to(earlier)[0])
+                    first.stands_from = entry.stands_from
+                else:
+                    affected.append(earlier)
+        return affected
+
+    def _run_up_to(self, last: MemoryEntry) -> list[MemoryEntry]:
+        """Returns the run that ends with this version, joined to any that come right before it."""
+        parts = [self._runs.get(last, [last])]
+        while len(before := self._before(first := parts[-1][0])) == 1:
+            if not _is_only_corrected_by(before[0], first):
+                break
+            parts.append(self._runs.get(before[0], before[:]))
+        run = parts.pop()
+        self._runs[run[0]] = run
+        for part in reversed(parts):
+            run += part
+            self._runs.update(dict.fromkeys(part, run))
+        return run
+
+    def _break_run(self, member: MemoryEntry) -> None:
+        for each in (run := self._runs.get(member, [])):
+            each.stands_from = run[0].stands_from
+            del self._runs[each]
 
     def _revised(
         self, entry: MemoryEntry, stamp: Stamp, reason: str | None
