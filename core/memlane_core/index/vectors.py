@@ -15,6 +15,8 @@ from memlane_core.index.word_vectors import LANES, NO_CODES, Codes
 Vector = NDArray[np.int8]
 _TELLING_TEXTS = 256
 _SPARE = 1.25
+COLD = 0x5C01D5C01D5C01D5
+"""A cold turn keeps what was found in its sentences, under its digest XOR this number."""
 
 
 class QueryVectors(NamedTuple):
@@ -62,6 +64,15 @@ def to_batch(digests: Sequence[int], texts: Sequence[Embedded]) -> pa.RecordBatc
     )
 
 
+def cooled(batch: pa.RecordBatch) -> pa.RecordBatch:
+    """Return the rows without their passages, as they are kept for cold turns."""
+    columns = dict(zip(batch.schema.names, batch.columns, strict=True))
+    columns["digest"] = pa.array(batch["digest"].to_numpy() ^ COLD)
+    for name in ("starts", "ends", "vectors", "words"):
+        columns[name] = pa.array([[]] * len(batch), batch[name].type)
+    return pa.record_batch(columns)
+
+
 def to_bytes(batch: pa.RecordBatch) -> bytes:
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, batch.schema) as writer:
@@ -74,7 +85,7 @@ def from_bytes(data: bytes) -> pa.RecordBatch:
 
 
 def _inverse_norms(matrix: Vector) -> Floats:
-    squares = np.asarray(numkong.dot(matrix, matrix))
+    squares = np.asarray(numkong.dot(matrix, matrix)) if len(matrix) else np.empty(0)
     return np.asarray(1 / np.sqrt(np.maximum(squares, 1)), np.float32)
 
 
@@ -96,6 +107,7 @@ class VectorSet:
         self.word_offsets = GrowableArray(np.int64)
         self.word_offsets.extend([0])
         self.sentences = SentenceSet()
+        self._has_one_passage_each = True
 
     def __len__(self) -> int:
         return len(self.digests)
@@ -130,7 +142,7 @@ class VectorSet:
         if len(new) < len(digests):
             batch, digests = batch.take(new), digests[new]
         passages = batch["vectors"].flatten()
-        matrix = passages.flatten().to_numpy().reshape(len(passages), -1)
+        matrix = passages.flatten().to_numpy().reshape(-1, passages.type.list_size)
         if not len(self):
             self.matrix = GrowableArray(np.int8, matrix.shape[1])
         words = batch["words"].flatten().to_numpy().reshape(-1, LANES)
@@ -140,7 +152,9 @@ class VectorSet:
             self.words.reserve(int(scale * len(words)))
         self._ids.put_many(digests, np.arange(len(self), len(self) + len(digests)))
         self.digests.extend(digests)
-        self.offsets.extend(len(self.matrix) + batch["vectors"].value_lengths().to_numpy().cumsum())
+        lengths = batch["vectors"].value_lengths().to_numpy()
+        self._has_one_passage_each &= bool((lengths == 1).all())
+        self.offsets.extend(len(self.matrix) + lengths.cumsum())
         self.spans.extend(
             np.stack([batch[end].flatten().to_numpy() for end in ("starts", "ends")], 1)
         )
@@ -178,10 +192,14 @@ class VectorSet:
         return np.asarray(dots * scale * scale[:, None])
 
     def best_of_texts(self, cosines: Floats) -> Floats:
-        """Reduce a value for each passage to the highest value for each text."""
-        if len(cosines) == len(self):
+        """Reduce a value for each passage to the highest value for each text.
+
+        The value for a text that has no passages means nothing.
+        """
+        if self._has_one_passage_each:
             return cosines
-        return np.maximum.reduceat(cosines, self.offsets.values[:-1])
+        padded = np.append(cosines, np.float32(-1))
+        return np.maximum.reduceat(padded, self.offsets.values[:-1])
 
     def likeness(self, query: Vector) -> Floats:
         """Return, for each text, the query's cosine with its closest passage."""

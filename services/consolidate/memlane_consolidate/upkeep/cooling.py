@@ -58,7 +58,7 @@ def coldest_first(
 ) -> Ints:
     """Put what is never recalled first, and what a memory rests on late. Age breaks ties.
 
-    Turns that are `telling` come last of all, because a statement goes with its turn's vectors.
+    Turns that are `telling` come last of all, because they are the likeliest to be searched for.
     """
     cited = np.isin(history.key[rows], _learned_from(state))
     order = (np.round(worths, 1), cited, telling[rows], history.recallable[rows])

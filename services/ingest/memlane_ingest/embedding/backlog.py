@@ -29,17 +29,20 @@ _STEP_TEXTS = 512
 _BULK_NICENESS = 3
 
 # Replaced versions keep their vectors, for `known_at`; rejected ideas, to be recognised.
-_EMBEDDABLE = """(
-    SELECT digest, said_at AS time, role, speaker, text, sequence FROM turn_versions v
-    ANTI JOIN cold_turns c ON c.space = v.space AND c.key = v.key WHERE v.space = $space
-    UNION ALL SELECT digest, recorded_at, 'user', NULL, text, NULL FROM memories
+# A person's cold turn keeps what was found in its sentences, for the profile.
+_EMBEDDABLE = f"""(
+    SELECT if(c.key IS NULL, digest, xor(digest, {vectors.COLD})) AS digest, said_at AS time,
+           role, speaker, text, sequence, c.key IS NOT NULL AS cold
+    FROM turn_versions v LEFT JOIN cold_turns c ON c.space = v.space AND c.key = v.key
+    WHERE v.space = $space AND (c.key IS NULL OR role = 'user')
+    UNION ALL SELECT digest, recorded_at, 'user', NULL, text, NULL, false FROM memories
     WHERE space = $space
-    UNION ALL SELECT digest, proposed_at, 'user', NULL, text, NULL FROM proposals
+    UNION ALL SELECT digest, proposed_at, 'user', NULL, text, NULL, false FROM proposals
     WHERE space = $space AND digest IS NOT NULL)"""
 _WANTED = f"""SELECT digest, max(strlen(text)) AS size FROM {_EMBEDDABLE}
               GROUP BY digest ORDER BY max(time) DESC, digest"""
-_TEXTS = f"""SELECT DISTINCT ON (digest) digest, role, speaker, text, sequence FROM {_EMBEDDABLE}
-             WHERE digest IN (SELECT unnest($digests))"""
+_TEXTS = f"""SELECT DISTINCT ON (digest) digest, role, speaker, text, sequence, cold
+             FROM {_EMBEDDABLE} WHERE digest IN (SELECT unnest($digests))"""
 _MEASURE = f"""SELECT
     (SELECT count(DISTINCT digest) FROM {_EMBEDDABLE} ANTI JOIN held USING (digest)),
     (SELECT count(*) FROM hot_turns SEMI JOIN held USING (digest) WHERE space = $space)"""
@@ -169,9 +172,12 @@ class Backlog:
         await self._projector().flush()
         wanted = await self._projector().database.query(_WANTED, {"space": space})
         digests, sizes = wanted["digest"].to_numpy(), wanted["size"].to_numpy()
+        missing = ~np.isin(digests, held)
+        if (cooling := missing & np.isin(digests ^ vectors.COLD, held)).any():
+            await self._store.cool(space, digests[cooling] ^ vectors.COLD)
+            missing &= ~cooling
         if len(unneeded := np.setdiff1d(held, digests)):
             await self._store.remove(space, unneeded)
-        missing = ~np.isin(digests, held)
         # While an import keeps adding texts, planning again must stay a small share of the work.
         now = time.monotonic()
         return _SpaceBacklog(
@@ -197,9 +203,11 @@ class Backlog:
         sequences = zip(texts, (row["sequence"] for row in rows), strict=True)
         origins = {text: (space, sequence) for text, sequence in sequences if sequence}
         if embedded := await self._threads.embed(texts, live=False, origins=origins):
-            await self._store.add(
-                space, vectors.to_batch([row["digest"] for row in rows], embedded)
-            )
+            batch = vectors.to_batch([text.digest for text in texts], embedded)
+            cold = np.array([row["cold"] for row in rows])
+            for part in (batch.filter(~cold), vectors.cooled(batch.filter(cold))):
+                if len(part):
+                    await self._store.add(space, part)
 
     async def measure(self, space: str) -> tuple[int, int]:
         """Count the space's texts that lack vectors, and its turns that have them."""

@@ -51,6 +51,16 @@ class VectorStore:
         if len(announcement := vectors.to_bytes(batch)) <= room(self._connection):
             await self._connection.publish(subjects.vectors(self._model, space), announcement)
 
+    async def cool(self, space: str, digests: Ints) -> None:
+        """Add the cold form of these rows, so that their texts need not be read again."""
+        async with self._writing(space):
+            parts = [
+                vectors.cooled(batch.filter(np.isin(batch["digest"].to_numpy(), digests)))
+                async for batch in self.tables.batches(space)
+            ]
+        for part in filter(len, parts):
+            await self.add(space, part)
+
     async def scour(self, space: str) -> None:
         """Delete the files of earlier versions, which a crash may have left."""
         async with self._writing(space):

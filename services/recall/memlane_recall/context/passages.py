@@ -178,7 +178,7 @@ class Passages:
             return self._leave_out(hit, f"It answers text that is {setting}.")
         if self._repeats_hidden(place):
             return self._leave_out(hit, "It answers a statement that the owner has hidden.")
-        # A turn that is cold, or has no vectors yet, has no sentences that could be blanked out.
+        # A turn that has no vectors yet has no sentences that could be blanked out.
         unread = not self._space.sentences.of_turn(row)
         if unread and (not admitted or known.statements.has_hidden(row)):
             return self._leave_out(

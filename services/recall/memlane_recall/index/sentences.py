@@ -55,7 +55,7 @@ class SentenceIndex:
         self.count.extend(np.zeros(len(new)))
         by_person = turns.role.codes.values[new] == turns.role.code_of["user"]
         waiting = np.concatenate([self._waiting, new[by_person & turns.recallable.values[new]]])
-        ids = turns.vector_ids.ids.values[waiting]
+        ids = np.maximum(turns.vector_ids.ids.values[waiting], turns.cold_ids.ids.values[waiting])
         arrived, self._waiting = waiting[ids >= 0], waiting[ids == -1]
         offsets, ids = held.offsets.values, ids[ids >= 0]
         counts = offsets[ids + 1] - offsets[ids]

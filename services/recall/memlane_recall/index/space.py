@@ -22,6 +22,7 @@ from memlane_recall.index.sentences import SentenceIndex
 from memlane_recall.index.statements import Sources, Statements
 from memlane_recall.index.timeline import Timeline
 from memlane_recall.index.turns import TurnIndex
+from memlane_recall.index.vector_rows import VectorIds
 
 # A byte of commits was measured to take this much once it is folded into Python objects.
 _STATE_BYTES_A_BYTE = 5
@@ -98,8 +99,11 @@ class SpaceIndex:
     def take_vectors(self, batches: Iterable[pa.RecordBatch]) -> None:
         for batch in batches:
             self.vectors.add(batch)
-        self.turns.vector_ids.resolve(self.vectors)
-        self.memories.vector_ids.resolve(self.vectors)
+        for ids in self._vector_ids():
+            ids.resolve(self.vectors)
+
+    def _vector_ids(self) -> tuple[VectorIds, ...]:
+        return self.turns.vector_ids, self.turns.cold_ids, self.memories.vector_ids
 
     def statements(self) -> Statements:
         """They are worked out when first asked for, which `recall` never does."""
@@ -118,10 +122,7 @@ class SpaceIndex:
         )
         return np.concatenate(
             [
-                *(
-                    part.digests.values[part.missing]
-                    for part in (self.turns.vector_ids, self.memories.vector_ids)
-                ),
+                *(part.digests.values[part.missing] for part in self._vector_ids()),
                 rejected[self.vectors.vector_ids(rejected) < 0],
             ]
         )

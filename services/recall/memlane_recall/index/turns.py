@@ -17,6 +17,7 @@ from memlane_core.base.times import NEVER, from_micros
 from memlane_core.domain.labels import label_hashes
 from memlane_core.domain.projects import in_scope
 from memlane_core.index.search_columns import recallable
+from memlane_core.index.vectors import COLD
 from memlane_core.text.terms import terms_column
 from memlane_recall.index.keywords import Keywords
 from memlane_recall.index.labels import LabelIndex
@@ -127,6 +128,8 @@ class TurnIndex:
         self.title_keywords = Keywords()
         """Its documents are the codes of `title`."""
         self.vector_ids = VectorIds()
+        self.cold_ids = VectorIds()
+        """Where the sentences of a person's cold turn are, which has no vectors."""
 
     def __len__(self) -> int:
         return len(self.first)
@@ -142,6 +145,7 @@ class TurnIndex:
             self.keywords,
             self.title_keywords,
             self.vector_ids,
+            self.cold_ids,
         )
         return (
             sum(part.nbytes for part in parts)
@@ -174,7 +178,10 @@ class TurnIndex:
             self.title_keywords.extend(terms_column(title or "" for title in titles))
         keys = self.key.values[start:].tolist() if cold else []
         warm = np.array([key not in cold for key in keys]) if cold else np.ones(len(rows), bool)
-        self.vector_ids.extend(rows["digest"].to_numpy(), warm)
+        digests = rows["digest"].to_numpy()
+        self.vector_ids.extend(digests, warm)
+        by_person = self.role.codes.values[start:] == self.role.code_of["user"]
+        self.cold_ids.extend(digests ^ COLD, by_person & ~warm)
 
     def current(self, known_at: int = NEVER) -> Mask:
         if known_at == NEVER:
