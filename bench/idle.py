@@ -4,6 +4,7 @@ import argparse
 import asyncio
 
 from bench.support import Results, fresh_stack
+from memlane import Memlane
 from tests.support.stack import eventually
 
 _DAY_SECONDS = 2
@@ -21,7 +22,8 @@ async def main(spaces, days):
         async with await stack.connect("ALL") as everything:
             empty = await cpu_during(stack, days * _DAY_SECONDS)
             for number in range(spaces):
-                await everything.using(f"user-{number}").remember("Keeps bees.")
+                agent = Memlane(everything.connection, f"user-{number}", role="agent")
+                await agent.remember("The bees swarmed today.", kind="observation")  # It fades.
 
             async def runs():
                 return (await everything.sql("SELECT space FROM sleeps")).rows

@@ -7,17 +7,14 @@ from tests.support.story import Story, year
 from tests.support.turns import turns
 
 
-def test_upkeep_waits_until_something_fades():
+def test_fading_does_not_wake_an_idle_space():
     story = Story()
-    story.owner("remember", text="We use Postgres.", kind="decision", rationale="It is dull.")
-    assert idle_days(story.state, times.micros(story.now)) == 3650
-
     story.agent("remember", text="It rained today.", kind="observation")
 
-    assert idle_days(story.state, times.micros(story.now)) == 120
+    assert idle_days(story.state, times.micros(story.now)) == 3650
 
 
-def test_or_until_a_line_of_the_human_block_stops_being_true():
+def test_upkeep_waits_until_a_line_of_the_human_block_stops_being_true():
     story = Story()
     story.owner("remember", text="Ada is on leave.", valid_from=year(2020), valid_to=year(2100))
     story.owner("edit_block", name="human", text="From memory:\n- Ada is on leave.")

@@ -18,7 +18,7 @@ from memlane_recall.index.space import SpaceIndex
 from memlane_recall.ranking import scorer
 from memlane_schemas import subjects
 from memlane_schemas.events import ChangesCommitted, Commit
-from memlane_schemas.jobs import JobAdded
+from memlane_schemas.jobs import JobAdded, JobFinished
 from memlane_schemas.memories import Memory, MemoryAsserted
 from memlane_schemas.profile import GetProfile, Profile, StatementHidden, ThreadMarked
 from memlane_schemas.recall import GetContext
@@ -276,3 +276,19 @@ def test_the_order_in_which_vectors_arrive_changes_nothing(models, seed):
 
     assert first.profile() == second.profile()
     assert [first.context(q).text for q in ASKED] == [second.context(q).text for q in ASKED]
+
+
+def test_a_due_reminder_is_in_any_context_until_the_user_has_been_back(models):
+    life, due = Life(models), "2026-10-13T09:00:00Z"
+    life.commit(JobAdded(id="reminder-1", role="owner", text="Call the\nvet", at=due))
+    life.commit(JobAdded(id="reminder-2", role="agent", text="Put the bins out", cron="0 7 * * 4"))
+
+    def shown(now, **fields):
+        text = life.context("thanks!", now=f"2026-10-{now}:00Z", **fields).text
+        return [word for word in ("vet", "bins") if word in text]
+
+    assert [shown("13T08:59"), shown("15T12:00")] == [["bins"], ["vet", "bins"]]
+    assert shown("15T12:00", blocks=False) == []
+    life.commit(JobFinished(id="reminder-2", slot="2026-10-15T07:00:00Z"))
+    life.say("chat", "10-15", "Good morning.")
+    assert [shown("15T10:20"), shown("15T10:40"), shown("22T07:00")] == [["vet"], [], ["bins"]]

@@ -11,6 +11,7 @@ from memlane_core.statements.reader import Reader
 from memlane_core.text.tokens import count_tokens, cut_to_tokens
 from memlane_recall.context.budget import Budget, Section, cost
 from memlane_recall.context.coding import assembly as coding
+from memlane_recall.context.due import due_reminders
 from memlane_recall.context.knowledge import Knowledge
 from memlane_recall.context.lines import GAP, today_line, turn_line
 from memlane_recall.context.needs import LOOK_BACK, Needs, needs_of
@@ -112,10 +113,10 @@ def assemble(
         rows = thread[allowed[thread]] if asked.thread else thread[:0]
         so_far, recent = _thread(known, budget, asked.thread or "", rows)
     known.leave_out(recent)
-    parts = []
+    parts = [due_reminders(known, budget)] if asked.blocks or asked.quiet else []
     if asked.handoff:
         always = Told(known, budget, after=always)
-        parts = coding.handoff(known, budget, always, asked.budget - budget.left)
+        parts += coding.handoff(known, budget, always, asked.budget - budget.left)
     if not _is_routine(known, needs):
         told = Told(known, budget, after=always)
         of_work = coding.recall(known, needs, budget, told, quiet=asked.quiet)
