@@ -115,8 +115,8 @@ class Command(Request):
     )
     begun_at: Time | None = Field(
         default=None,
-        description="When the answer that gives this command began. It is refused if something "
-        "has been erased since.",
+        description="When the answer that gives this command began. It is refused if it "
+        "repeats something that has been erased since.",
     )
     user: UserId | None = Field(default=None, description=ABOUT_USER)
 

@@ -83,7 +83,7 @@ class Turns(Model):
     begun_at: Time | None = Field(
         default=None,
         description="When the exchange began. An erasure since then takes these turns too, if "
-        "it covers them or if they are an answer that was being written meanwhile.",
+        "it covers them or if they are an answer that repeats what it erased.",
     )
 
 
@@ -93,7 +93,9 @@ class TurnRef(Model):
 
 
 class TurnsCooled(Change):
-    """These turns give up their vectors. They are still found by keyword."""
+    """These turns give up their vectors. They are still found by keyword, and keep their
+    statements.
+    """
 
     type: Literal["turns.cooled.v1"] = "turns.cooled.v1"
     turns: tuple[TurnRef, ...]

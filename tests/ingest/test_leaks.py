@@ -85,14 +85,33 @@ async def test_an_answer_under_way_is_erased_with_its_space(stack, server, owner
     await eventually(lambda: not holding(stack.home.path, planted))
 
 
-async def test_a_command_of_an_overtaken_answer_is_refused(owner):
-    await owner.record("t", turns("Forget this."))
+async def test_a_command_of_an_overtaken_answer_is_refused_only_if_it_repeats(owner):
+    await owner.record("t", turns("My therapist thinks I should quit."))
     answering = owner.answering(now())
     await owner.erase(thread="t")
 
     with pytest.raises(Conflict, match="erased"):
-        await answering.edit_block("state", text="Forget this.")
-    await owner.answering(now()).edit_block("state", text="Something new.")
+        await answering.edit_block("state", text="Sees a therapist.")
+    await answering.edit_block("state", text="Repotting the basil.")
+    await owner.answering(now()).edit_block("state", text="Is looking for a therapist.")
+
+
+async def test_an_overtaken_answer_is_dropped_only_if_it_repeats(stack, owner, planted):
+    await owner.record("kept", turns("Anna is my sister.", "Is the cat pregnant, or just round?"))
+    await owner.record("old", turns("My sister Anna is pregnant.", f"The locker takes {planted}."))
+    begun_at = now()
+    await owner.erase(thread="old")
+    unrelated = ["Lisbon is lovely in May.", "Take your sister along."]
+    repeating = [f"Try {planted}.", "Leave it in the locker.", "Anna is pregnant, so drive slowly."]
+
+    for text in (*unrelated, *repeating):
+        answer = {"id": secrets.token_hex(4), "role": "assistant", "text": text}
+        await owner.record("trip", [answer], begun_at=begun_at)
+
+    await eventually(lambda: not holding(stack.home.log, "drive slowly"))
+    assert [turn.text for turn in (await owner.read_thread("trip")).turns] == unrelated
+    await assert_equal_to_replay(owner)
+    await eventually(lambda: not holding(stack.home.path, planted))
 
 
 async def test_an_erased_space_is_not_listed_until_it_is_used_again(stack, owner):

@@ -11,7 +11,7 @@ import pytest
 
 from memlane.errors import MemlaneError
 from memlane_core.base.times import micros, now
-from memlane_core.domain.screening import mark, screen, screen_invalid
+from memlane_core.domain.screening import mark, marks, screen, screen_invalid
 from memlane_core.domain.state import State
 from memlane_core.log.records import Record, Stored, decode
 from memlane_core.log.screening_progress import screened_through
@@ -95,6 +95,40 @@ def test_an_erased_turn_stays_out_whichever_rules_it_was_stored_under(stored_as)
     erasures = erasures_after((0, ErasureMarked(texts=[mark("t", "1", stored_as)])))
 
     assert screen(decode(minimal(turns(SECRET))), erasures) is None
+
+
+def returns(erased, sent):
+    erasures = erasures_after((0, ErasureMarked(texts=marks("t", "1", erased))))
+    return screen(decode(minimal(turns(sent))._replace(screened=True)), erasures) is not None
+
+
+@pytest.mark.parametrize(
+    ("around", "secret"),
+    [
+        ("The door opens with {}, as I said.", "Zebra-4417"),
+        ("Our router password is {} and has been for years", "marmalade"),
+        ("Run this:\nvault login {}\nand tell me.", "q8Zt0LmPw2"),
+        ("门禁是{}，别告诉别人", "abc12345"),
+        ("Here:\n{}\nIs it valid?", "-----BEGIN NEW KEY-----\nQUJDRA99\n-----END NEW KEY-----"),
+    ],
+)
+def test_an_erased_turn_stays_out_when_the_rules_find_more_or_less_in_it(around, secret):
+    plain, redacted = around.format(secret), around.format("[redacted]")
+
+    assert not returns(plain, redacted)
+    assert not returns(redacted, plain)
+
+
+@pytest.mark.parametrize(
+    ("erased", "sent"),
+    [
+        ("My code is 4711.", "My code is 1234."),
+        ("My code is [redacted].", "Her new code is [redacted]."),
+        ("[redacted]", "Yes"),
+    ],
+)
+def test_other_words_under_an_erased_id_are_a_new_turn(erased, sent):
+    assert returns(erased, sent)
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 
 from memlane.errors import Unavailable
+from memlane_schemas import subjects
 from tests.support.remains import assert_equal_to_replay, holding
 from tests.support.stack import eventually
-from tests.support.turns import texts, turns
+from tests.support.turns import event, texts, turns
 
 POISONED = Path(__file__).parents[1] / "support" / "poisoned"
 
@@ -36,10 +37,12 @@ async def test_the_others_go_on_and_the_owner_decides(own_stack, word):
     stack.environment["PYTHONPATH"] = str(POISONED)
     async with await stack.up().connect() as owner:
         await owner.record("before", turns("The garden before."))
-        position = await owner.record("bad", turns(f"The garden {word}."))
+        bare = event("bad", turns(f"The garden {word}. DB_PASSWORD=hunter22x"))
+        sent = await owner.connection.jetstream().publish(subjects.turns(owner.space), bare)
         await owner.record("after", turns("The garden after."))
 
-        assert await set_aside(owner, 1) == [position]
+        assert await set_aside(owner, 1) == [sent.seq]
+        await eventually(lambda: not holding(stack.home.path, "hunter22x"), 200)
         assert (await insist(owner.using("other").remember, "Life goes on.")).status == "active"
         assert len((await assert_equal_to_replay(owner))["turn_versions"]) == 2
         if word == "zqkill":

@@ -4,16 +4,21 @@ Folds see only the screened message, and ingest then puts it in the place of the
 Credentials and context are taken out once, when the message is new. Erasures always apply.
 """
 
+import re
 from dataclasses import replace
 
 from memlane.client import redacted_fields
-from memlane.redaction import redact
+from memlane.redaction import REDACTED, redact
 from memlane_core.base.hashing import digest, turn_key
 from memlane_core.domain.state.erasure import Erasures, covers
 from memlane_core.log.records import Record, Stored
 from memlane_schemas import limits
 from memlane_schemas.events import ChangesCommitted, Event, TurnsRecorded
 from memlane_schemas.turns import LoggedTurn, Turns
+
+# Marks in stored logs were made with these two patterns, so they must never change.
+_AFTER_LABEL = re.compile(r"(?i)pass(?:w|ph|c).*")
+_NOT_A_WORD = re.compile(r"(?<![!-~])(?![A-Z]?[a-z']+[.,:;!?]?(?![!-~]))[!-~]{3,}+\s*+")
 
 
 def mark(thread: str, turn_id: str, text: str) -> int:
@@ -24,9 +29,28 @@ def mark(thread: str, turn_id: str, text: str) -> int:
     return digest(f"{turn_key(thread, turn_id)}:{text}")
 
 
+def _outline(text: str) -> str:
+    """Return the text with a gap for whatever any release's redaction might take out."""
+    return re.sub("\0+", "\0", _NOT_A_WORD.sub("\0", _AFTER_LABEL.sub("\0", text)))
+
+
+def _outline_mark(thread: str, turn_id: str, outline: str, *, was_redacted: bool) -> int:
+    return mark(thread, turn_id, f"\0{was_redacted:d}{outline}")
+
+
 def marks(thread: str, turn_id: str, text: str) -> set[int]:
-    """Return the marks of a text as it is, and as today's redaction would store it."""
-    return {mark(thread, turn_id, each) for each in {text, redact(text)}}
+    """Return the marks by which a turn is known again, even if it is then redacted differently."""
+    outline = _outline_mark(thread, turn_id, _outline(text), was_redacted=REDACTED in text)
+    return {outline, *(mark(thread, turn_id, each) for each in {text, redact(text)})}
+
+
+def _is_marked(thread: str, turn_id: str, text: str, erased: set[int]) -> bool:
+    """Outlines are compared only if one of the texts was redacted. Otherwise they must be equal."""
+    outline = _outline(text)
+    return mark(thread, turn_id, text) in erased or any(
+        _outline_mark(thread, turn_id, outline, was_redacted=was_redacted) in erased
+        for was_redacted in {True, REDACTED not in text}
+    )
 
 
 def _redacted_turn(turn: LoggedTurn) -> LoggedTurn | None:
@@ -56,9 +80,9 @@ def _without_marked(said: Turns, erased: set[int]) -> Turns:
     if not erased:
         return said
     turns = tuple(
-        turn for turn in said.turns if mark(said.thread, turn.id, turn.text) not in erased
+        turn for turn in said.turns if not _is_marked(said.thread, turn.id, turn.text, erased)
     )
-    is_title_erased = said.title and mark(said.thread, "", said.title) in erased
+    is_title_erased = said.title and _is_marked(said.thread, "", said.title, erased)
     return _with(said, turns, None if is_title_erased else said.title)
 
 
@@ -81,20 +105,39 @@ def _without_overtaken(said: Turns, record: Record, erasures: Erasures) -> Turns
     return _with(said, tuple(turn for turn in said.turns if not is_overtaken(turn)), said.title)
 
 
+def _without_secrets(said: Turns, record: Record, erased: set[int]) -> Turns:
+    # Marks are looked up before and after redaction: they may come from other rules than today's.
+    said = _without_marked(said, erased)
+    if not record.screened and (redacted := _redacted(said)) is not said:
+        return _without_marked(redacted, erased)
+    return said
+
+
+def overtaken(record: Record, erasures: Erasures) -> Turns | None:
+    """Return the turns that `screen` drops only because an erasure overtook them, if any."""
+    if not (isinstance(event := record.event, TurnsRecorded) and event.data.begun_at):
+        return None
+    said = _without_secrets(event.data, record, erasures.texts)
+    kept = _without_overtaken(said, record, erasures).turns
+    dropped = tuple(turn for turn in said.turns if turn not in kept)
+    return _with(said, dropped, said.title) if dropped else None
+
+
 def screen(record: Record, erasures: Erasures | None = None) -> Record | None:
     """Return the very same record if all of it may stay, and None if none of it may."""
     if not isinstance(event := record.event, TurnsRecorded):
         return record
-    # Marks are looked up before and after redaction: they may come from other rules than today's.
-    erased = erasures.texts if erasures else set()
-    said = _without_marked(event.data, erased)
-    if not record.screened and (redacted := _redacted(said)) is not said:
-        said = _without_marked(redacted, erased)
+    said = _without_secrets(event.data, record, erasures.texts if erasures else set())
     if erasures:
         said = _without_overtaken(said, record, erasures)
     if said is event.data:
         return record
     return replace(record, event=event.model_copy(update={"data": said})) if said.turns else None
+
+
+def waits_for_screening(stored: Stored) -> bool:
+    """Whether it is a message of turns that stopped a worker before it had been screened."""
+    return stored.set_aside and stored.lane == "turns" and not stored.screened
 
 
 def screen_invalid(stored: Stored) -> bytes:

@@ -90,6 +90,8 @@ def decode(stored: Stored) -> Record:
         return Record(sequence, sequence, space[:64], received, None, problem)
 
     if stored.set_aside:
+        if stored.form == "restated":  # Ingest has parsed and written this, so it is safe to read.
+            received = decode(stored._replace(set_aside=False)).recorded_at
         return invalid(STOPS_WORKERS)
     accepted = ACCEPTED.get((stored.lane, stored.form))
     if not subjects.is_space(space):

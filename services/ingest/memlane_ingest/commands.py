@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
 from weakref import WeakValueDictionary
@@ -63,8 +63,15 @@ def _similar(
 
 class CommandHandler:
     def __init__(
-        self, log: Log, backlog: Backlog, store: VectorStore, projector: Callable[[], Projector]
+        self,
+        log: Log,
+        backlog: Backlog,
+        store: VectorStore,
+        projector: Callable[[], Projector],
+        is_cleared: Callable[[str, Command], Awaitable[bool]],
     ) -> None:
+        """`is_cleared` tells that a command repeats nothing erased since its `begun_at`."""
+        self._is_cleared = is_cleared
         self._log = log
         self._backlog = backlog
         self._store = store
@@ -118,6 +125,10 @@ class CommandHandler:
         async with self.lock(call.space):
             while True:
                 space = await self._current(call.space)
+                if command.begun_at and space.state.erasures.running_after(command.begun_at):
+                    if await self._is_cleared(call.space, command):
+                        command = command.model_copy(update={"begun_at": None})
+                    space = await self._current(call.space)
                 context = replace(_decision_context(call, command, space), cosines=cosines)
                 decision = decide(space.state, command, context)
                 position = self._projector().cursor.position

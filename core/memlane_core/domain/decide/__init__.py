@@ -30,7 +30,7 @@ def decide(state: State, command: Command, context: DecisionContext) -> Decision
             raise Conflict(f"request_id: an earlier {answer.operation} has already used this id")
         return Decision(result=answer.result)
     if command.begun_at and state.erasures.running_after(command.begun_at):
-        raise Conflict("begun_at: something has been erased since, and this might repeat it")
+        raise Conflict("begun_at: this may repeat something that has been erased since then")
     decision = rule(command, state, context)
     if context.role == "owner":
         return decision

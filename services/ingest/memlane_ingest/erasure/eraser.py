@@ -29,6 +29,7 @@ from memlane_ingest.commands import CommandHandler
 from memlane_ingest.erasure import plan as erasure_plan
 from memlane_ingest.erasure import reprojection, retention, sweeping
 from memlane_ingest.erasure.cleanup import FileCleaner
+from memlane_ingest.erasure.overtaken import RecentErasures
 from memlane_ingest.erasure.plan import ErasurePlan
 from memlane_ingest.erasure.reach import order_for
 from memlane_ingest.erasure.rewriting import Rewriter
@@ -81,6 +82,7 @@ class ErasableShard(Protocol):
 
     projector: Projector
     commands: CommandHandler
+    recent_erasures: RecentErasures
     rewriting: asyncio.Lock
 
     def next_generation(
@@ -153,13 +155,14 @@ class Eraser:
                 await self._commit(subjects.changes(call.space), order)
                 # `_finish` plans again, to include turns that arrived while the order was being
                 # written.
-                plan, position = await self._finish(call.space, order, call.progress)
+                plan, position = await self._finish(call.space, order, call.progress, is_new=True)
         return Erasure.model_validate(dict(erasure_plan.preview(plan, position)))
 
     async def keep_retention(self, default_days: int) -> None:
         """Queue the spaces that hold turns past their age, now and from time to time."""
         self._retention_days = default_days
         while True:
+            self._shard.recent_erasures.expire()
             # Tables that are behind could hold a setting that the owner has since taken back, so
             # `_expire` looks again.
             async with self._shard.rewriting:
@@ -221,7 +224,11 @@ class Eraser:
             if await self._unfinished(space):
                 async with self._shard.commands.lock(space):
                     await self._finish_all(space, lambda *_: None)
-            return await sweeping.sweep(self._log, self._shard.projector, space)
+            return await self._sweep(space)
+
+    async def _sweep(self, space: str) -> bool:
+        shard = self._shard
+        return await sweeping.sweep(self._log, shard.projector, shard.recent_erasures, space)
 
     async def _unfinished(self, space: str) -> list[ErasureOrdered]:
         await self._shard.projector.catch_up()
@@ -244,14 +251,17 @@ class Eraser:
         return position
 
     async def _finish(
-        self, space: str, order: ErasureOrdered, tell: Progress
+        self, space: str, order: ErasureOrdered, tell: Progress, *, is_new: bool = False
     ) -> tuple[ErasurePlan, int]:
         shard = self._shard
         plan = await erasure_plan.plan_erasure(self._log, shard.projector, space, order, tell)
+        # The plan of an interrupted erasure lacks the words that have already been deleted.
+        if is_new and order.of != "space":
+            await shard.recent_erasures.note(space, order.id, plan.texts(), plan.turns.keys)
         # The marks are committed first, because they are made from what is about to be deleted.
         for marked in list(_marks(plan, await self._erasures(space))):
             await self._commit(subjects.changes(space), marked)
-        while await sweeping.sweep(self._log, shard.projector, space):
+        while await self._sweep(space):
             tell("Erasing from the log", 0, 0)
         await self._clean_log(space, plan, tell)
         tell("Writing a new DuckDB file", 0, 0)

@@ -15,7 +15,8 @@ from memlane_core.domain.state.links import LinkEnds
 from memlane_core.log.records import decode
 from memlane_core.log.stream import Log, is_notice
 from memlane_ingest.erasure import repeat_search
-from memlane_ingest.erasure.reach import ErasedChanges, ErasedTurns
+from memlane_ingest.erasure.reach import ErasedChanges, ErasedTurns, unfolded
+from memlane_ingest.erasure.repeats import wording
 from memlane_ingest.erasure.rewriting import Rewriter
 from memlane_ingest.projection.database import Database
 from memlane_ingest.projection.projector import Projector
@@ -45,6 +46,12 @@ class ErasurePlan:
     @property
     def messages(self) -> int:
         return self.turn_messages + len(self.changes.remains) + len(self.doomed)
+
+    def texts(self) -> list[str]:
+        """Return the erased texts that a model may have been shown."""
+        named = (text for _, text in (*self.turns.titles(), *self.turns.repeats))
+        written = (text for change in unfolded(self.changes.gone) for text in wording(change))
+        return [*self.turns.texts, *named, *written]
 
 
 async def places_of(database: Database, space: str, threads: list[str]) -> list[int]:

@@ -56,6 +56,8 @@ class ErasedTurns:
     said: list[str] = field(default_factory=list)
     """What people said in the erased turns. `since` is the sequence of the first such message."""
     since: int = 0
+    texts: set[str] = field(default_factory=set)
+    """What anybody said in them, unless the order takes a space or old turns."""
     _titles: set[tuple[str, str]] = field(default_factory=set)
     _words: set[str] = field(default_factory=set)
 
@@ -66,9 +68,11 @@ class ErasedTurns:
         for turn in going:
             self.marks |= marks(said.thread, turn.id, turn.text)
             self.keys.add(turn_key(said.thread, turn.id))
-            if turn.role == "user" and not turn.synthetic and self.order.of in ("turn", "thread"):
-                self.said.append(turn.text)
-                self.since = self.since or sequence
+            if self.order.of in ("turn", "thread"):
+                self.texts.add(turn.text)
+                if turn.role == "user" and not turn.synthetic:
+                    self.said.append(turn.text)
+                    self.since = self.since or sequence
             if len(self.examples) < 10:
                 self.examples[turn.id] = turn.text
             if self.order.of in _SOME_TURNS:

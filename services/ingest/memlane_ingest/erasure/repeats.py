@@ -29,12 +29,12 @@ _CAPITALISED = re.compile(r"[A-Z]\w{2,}")
 _COURTESIES = """good great morning afternoon evening night sounds please very much let know help
     need want like happy sure welcome sorry"""
 # The assistant uses these words unprompted, because it is polite and is told the date.
-_ITS_OWN = frozenset(
+STOCK_WORDS = frozenset(
     stems(" ".join([_COURTESIES, *FILLERS, *WEEKDAYS, *MONTHS, *map(str, range(1900, 2200))]))
 )
 
 
-def _sentences(text: str) -> Iterator[tuple[str, frozenset[str]]]:
+def sentence_words(text: str) -> Iterator[tuple[str, frozenset[str]]]:
     # The arguments of a tool call are JSON, in which a line break is written out.
     for sentence in sentences(text.replace("\\n", "\n")):
         yield sentence, frozenset(stems(sentence))
@@ -48,10 +48,10 @@ class Repeats:
         self._names: set[str] = set()
         self._said_in: defaultdict[str, set[frozenset[str]]] = defaultdict(set)
         for text in erased:
-            for sentence, words in _sentences(text):
+            for sentence, words in sentence_words(text):
                 self._codes.update(stems(" ".join(_CODE.findall(sentence))))
                 self._names.update(_NAME.findall(sentence))
-                for word in words - _ITS_OWN:
+                for word in words - STOCK_WORDS:
                     self._said_in[word].add(words)
 
     def discount(self, staying: Iterable[str]) -> None:
@@ -65,7 +65,8 @@ class Repeats:
         If it is a reply, `asked` is the message that it answers.
         """
         return bool(self._said_in) and (
-            any(self._tells(words) for _, words in _sentences(text)) or self._names_it(text, asked)
+            any(self._tells(words) for _, words in sentence_words(text))
+            or self._names_it(text, asked)
         )
 
     def _names_it(self, text: str, asked: str) -> bool:
@@ -76,7 +77,7 @@ class Repeats:
         """
         for name in self._names.intersection(_CAPITALISED.findall(text)):
             for word in self._said_in.keys() & stems(name):
-                around = set(stems(f"{asked} {text}")) - _ITS_OWN - {word}
+                around = set(stems(f"{asked} {text}")) - STOCK_WORDS - {word}
                 if not asked or any(around & said for said in self._said_in[word]):
                     return True
         return False
@@ -113,7 +114,8 @@ def wording(change: Change) -> tuple[str, ...]:
     """Return the texts in a change that its author wrote."""
     match change:
         case MemoryAsserted(memory=memory):
-            return memory.text, memory.rationale or ""
+            reasons = filter(None, (memory.rationale, memory.cause, memory.fix))
+            return memory.text, *reasons, *memory.steps, *memory.rejected_options, *memory.aliases
         case ProposalOpened(action=Action(arguments=arguments)):
             return (json.dumps(arguments, ensure_ascii=False),)
         case BlockWritten(edit=BlockEdit(text=text)) | JobAdded(text=str(text)):

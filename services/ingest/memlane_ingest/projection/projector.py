@@ -11,7 +11,7 @@ import structlog
 
 from memlane.errors import Unavailable
 from memlane_core.checkpoints.store import Checkpoints
-from memlane_core.domain.screening import screen, screen_invalid
+from memlane_core.domain.screening import screen, screen_invalid, waits_for_screening
 from memlane_core.domain.turns import TurnRow, to_table
 from memlane_core.log.records import STOPS_WORKERS, Record, Stored, decode
 from memlane_core.log.stream import Cursor, Log, is_notice
@@ -154,7 +154,7 @@ class Projector:
             if record.event is None:
                 logger.warning("set aside", space=record.space, position=record.position)
                 self._append(record)
-                faulty = screen_invalid(stored) != stored.data
+                faulty = waits_for_screening(stored) or screen_invalid(stored) != stored.data
             else:
                 if screened := screen(record, space.state.erasures):
                     self._evolve(space, screened)

@@ -22,6 +22,7 @@ from memlane_ingest.embedding.backlog import Backlog, EmbedderPool
 from memlane_ingest.embedding.vector_store import VectorStore
 from memlane_ingest.erasure.cleanup import FileCleaner
 from memlane_ingest.erasure.eraser import Eraser
+from memlane_ingest.erasure.overtaken import RecentErasures, text_of
 from memlane_ingest.placement import shard_of
 from memlane_ingest.projection import generations
 from memlane_ingest.projection.database import Database, DatabaseUnusable
@@ -36,7 +37,7 @@ from memlane_ingest.sql import overview
 from memlane_ingest.sql import spaces as space_list
 from memlane_ingest.sql.snapshots import Snapshots
 from memlane_schemas import subjects
-from memlane_schemas.base import Change, Model, Outcome
+from memlane_schemas.base import Change, Command, Model, Outcome
 from memlane_schemas.erasure import ErasureOrdered
 from memlane_schemas.memories import MemoryAsserted
 from memlane_schemas.proposals import ProposalOpened
@@ -106,7 +107,10 @@ class Shard:
         self.store = VectorStore(shared.vector_tables, shared.log.connection, shared.threads.key)
         self.backlog = Backlog(shared.threads, self.store, lambda: self.projector)
         self.mirror = TurnMirror(shared.turn_tables, lambda: self.projector)
-        self.commands = CommandHandler(shared.log, self.backlog, self.store, lambda: self.projector)
+        self.recent_erasures = RecentErasures(lambda: self.projector)
+        self.commands = CommandHandler(
+            shared.log, self.backlog, self.store, lambda: self.projector, self._is_cleared
+        )
         self.eraser = Eraser(self, shared.log, shared.home, shared.file_cleaner)
         self._progress = LanceProgress(
             shared.storage,
@@ -120,6 +124,10 @@ class Shard:
 
     def owns(self, space: str) -> bool:
         return shard_of(space, self.shared.shards) == self.number
+
+    async def _is_cleared(self, space: str, command: Command) -> bool:
+        assert command.begun_at
+        return await self.recent_erasures.clears(space, command.begun_at, text_of(command))
 
     async def run(self) -> None:
         for tables in (self.shared.turn_tables, self.shared.vector_tables):

@@ -15,7 +15,7 @@ from memlane_recall.context.budget import Budget, Section
 from memlane_recall.context.knowledge import Knowledge
 
 _LONGEST_WAIT = timedelta(days=7)
-# Recall has no side effects, so a reminder counts as told once the user has been back for this long.
+# Recall has no side effects, so a reminder counts as told this long after the user is back.
 _TOLD_AFTER = timedelta(minutes=30)
 _MOST = 5
 _TOKENS_EACH = 60
