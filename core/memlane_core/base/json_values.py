@@ -25,6 +25,18 @@ def name(value: object) -> str:
     return str(value) if type(value) in (int, float) else string(value).strip()
 
 
+def names(value: object) -> tuple[str, ...]:
+    return tuple(filter(None, map(name, value if isinstance(value, list) else [value])))
+
+
+def first(record: Object, *keys: str) -> Any:
+    """Return the value of the first of these fields that is not empty."""
+    for key in keys:
+        if (value := record.get(key)) is not None and value != "":
+            return value
+    return None
+
+
 def texts_of(content: object) -> list[str]:
     """Return the texts of a string or a list of blocks, without tool calls, reasoning or media."""
     if not isinstance(content, list):

@@ -12,9 +12,9 @@ from memlane_core.domain.screening import screen
 from memlane_core.log.records import Record, change_types, decode
 from memlane_core.log.stream import Log, is_notice
 from memlane_core.runtime.retry import retry
-from memlane_core.transfer.exporting import lines
+from memlane_core.transfer import export_lines
 from memlane_core.transfer.exporting.destinations import ExportResult
-from memlane_core.transfer.importing.tally import SeenCounter
+from memlane_core.transfer.seen_counter import SeenCounter
 from memlane_schemas import subjects
 from memlane_schemas.erasure import ErasureFinished, ErasureOrdered
 from memlane_schemas.events import ChangesCommitted, Event, TurnsRecorded
@@ -78,14 +78,14 @@ async def _write(memlane: Memlane, log: Log, space: str, path: Path) -> ExportRe
                     written.invalid += 1
                     continue
                 if last:
-                    file.write(lines.write(last))
+                    file.write(export_lines.write(last))
                 last = record
                 _count(record, seen, written)
                 _follow_erasures(record.event, erasing)
                 if memlane.progress:
                     memlane.progress("Exporting", stored.sequence, written.position)
         if last:
-            file.write(lines.write(last, written.events))
+            file.write(export_lines.write(last, written.events))
     if erasing or await _erased_since(log, space, written.position):
         raise _ErasureRunning("An erasure is running. Export again when it has finished.")
     return written

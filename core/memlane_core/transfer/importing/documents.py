@@ -10,6 +10,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from memlane_core.transfer.importing import takeout_page
+from memlane_core.transfer.importing.cutting import PASSAGE_BREAKS, cut
 from memlane_core.transfer.importing.files import UPLOAD, File
 from memlane_core.transfer.importing.html_text import parsed, text_of_html
 from memlane_core.transfer.importing.items import (
@@ -20,7 +21,6 @@ from memlane_core.transfer.importing.items import (
     Skipped,
     Snapshot,
 )
-from memlane_core.transfer.importing.notes import PASSAGE_BREAKS, cut
 from memlane_core.transfer.importing.report import CUT_OFF
 from memlane_schemas.storage.backup import FOLDER, IMPORT_SOURCE
 from memlane_schemas.unicode import normalize

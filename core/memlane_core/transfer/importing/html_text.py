@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from bs4 import BeautifulSoup, Tag, UnusualUsageWarning
 from markdownify import MarkdownConverter
 
-from memlane_core.transfer.importing.items import well_formed
+from memlane_schemas.unicode import well_formed
 
 _UNSEEN = ["script", "style", "noscript", "template", "svg", "iframe", "head", "title"]
 _BLANK_LINES = re.compile(r"[ \t]*+\n(?:[ \t]*+\n)++")

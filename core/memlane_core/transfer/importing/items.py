@@ -10,6 +10,7 @@ from memlane.redaction import redact
 from memlane_schemas import limits
 from memlane_schemas.memories import Kind
 from memlane_schemas.turns import TurnRole
+from memlane_schemas.unicode import well_formed
 from memlane_schemas.validation.metadata import LEFT_OUT, Pairs, usable_pairs
 
 PASTED, DOCUMENT, FICTION = ("pasted",), ("document",), ("fiction",)
@@ -129,17 +130,6 @@ Item = ImportedTurn | ImportedMemory | ImportedLink | Skipped | ReaderWarning | 
 
 class UnreadableItem(Exception):
     """Raised to skip an item. The arguments are those of `Skipped`."""
-
-
-def well_formed(text: str) -> str:
-    """Replace lone surrogates, which JSON can hold (as when an emoji was cut in two) and UTF-8
-    cannot.
-    """
-    return (
-        text
-        if text.isascii()
-        else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    )
 
 
 def usable_metadata(given: object, warn: Callable[[str], None]) -> Pairs:

@@ -18,7 +18,6 @@ from memlane import Memlane
 from memlane_core.base.hashing import digest
 from memlane_core.transfer.importing import documents
 from memlane_core.transfer.importing.files import File, readable
-from memlane_core.transfer.importing.items import well_formed
 from memlane_core.transfer.importing.reconcile import withdrawal
 from memlane_core.transfer.importing.report import ImportReport
 from memlane_core.transfer.importing.stored_files import (
@@ -28,6 +27,7 @@ from memlane_core.transfer.importing.stored_files import (
     is_revision,
 )
 from memlane_schemas import limits
+from memlane_schemas.unicode import well_formed
 
 _NUMBER = re.compile(r"~\d+$")
 _FILES_TO_COMPARE = 15

@@ -1,6 +1,5 @@
 """Storing imported memories, and then the links between them."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
@@ -8,7 +7,9 @@ from pydantic import ValidationError
 
 from memlane import Memlane
 from memlane.redaction import redact
+from memlane_core.base.batches import batched
 from memlane_core.base.hashing import digest
+from memlane_core.transfer.importing.cutting import NOTE_BREAKS, cut
 from memlane_core.transfer.importing.dates import TimeParser
 from memlane_core.transfer.importing.items import (
     ImportedLink,
@@ -18,7 +19,6 @@ from memlane_core.transfer.importing.items import (
     UnreadableItem,
     stored_form,
     usable_metadata,
-    well_formed,
 )
 from memlane_core.transfer.importing.report import ImportReport
 from memlane_schemas import limits
@@ -26,36 +26,19 @@ from memlane_schemas.base import explain
 from memlane_schemas.links import Edge
 from memlane_schemas.memories import Source
 from memlane_schemas.storage.backup import SAID_BY_ANOTHER, Note, Placed
+from memlane_schemas.unicode import well_formed
 
 # A longer memory would crowd everything else out of a prompt's context.
 PART_CHARACTERS = 4000
 _BATCH_BYTES = 400_000
 _BATCH_ITEMS = 500
 _KEY_CHARACTERS = limits.NAME_CHARACTERS - 40
-_HEADING, _PARAGRAPH, _LINE, _WORD = map(re.compile, (r"\n(?=#{1,6} )", r"\n\n", r"\n", " "))
-_SENTENCE = re.compile(r"(?<=[.!?])\s|(?<=\u3002)")
-# A part's id comes from its text, so other breaks would make every long note look changed.
-_NOTE_BREAKS = (_HEADING, _PARAGRAPH, _LINE, _WORD)
-PASSAGE_BREAKS = (_HEADING, _PARAGRAPH, _SENTENCE, _LINE, _WORD)
-
-
-def cut(text: str, size: int, places: Sequence[re.Pattern[str]]) -> Iterator[str]:
-    """Cut a text into pieces of up to `size`, each at the first kind of place that it has."""
-    start = 0
-    while start < len(text):
-        end = start + size
-        if end < len(text):
-            found = (list(at.finditer(text, start + size // 4, end)) for at in places)
-            end = next((breaks[-1].start() for breaks in found if breaks), end)
-        if part := text[start:end].strip():
-            yield part
-        start = end
 
 
 def parts_of(text: str) -> Iterator[str]:
     """Cut a note into parts, of which the later ones repeat its first line."""
     title = text[:200].partition("\n")[0][:100]
-    for number, part in enumerate(cut(text, PART_CHARACTERS, _NOTE_BREAKS)):
+    for number, part in enumerate(cut(text, PART_CHARACTERS, NOTE_BREAKS)):
         yield f"{title}\n\n{part}" if number else part
 
 
@@ -163,8 +146,7 @@ class NoteImporter:
         """Retract these notes, except those that the import has found in another file."""
         gone = sorted(set(ids) - self._placed)
         self._report.withdrawn += len(gone)
-        for start in range(0, len(gone), limits.LIST_ITEMS):
-            some = tuple(gone[start : start + limits.LIST_ITEMS])
+        for some in batched(tuple(gone), limits.LIST_ITEMS):
             await self._memlane.import_notes(withdraw=some, dry_run=self._report.dry_run)
 
     async def send(self) -> None:
@@ -199,8 +181,7 @@ class NoteImporter:
     async def finish(self) -> None:
         await self.send()
         edges, report = tuple(dict.fromkeys(self._edges())), self._report
-        for start in range(0, len(edges), limits.LIST_ITEMS):
-            links = edges[start : start + limits.LIST_ITEMS]
+        for links in batched(edges, limits.LIST_ITEMS):
             stored = await self._memlane.import_notes(links=links, dry_run=report.dry_run)
             for novelty in stored.links:
                 report.count(report.links, novelty)

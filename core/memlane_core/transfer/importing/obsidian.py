@@ -7,8 +7,8 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path, PurePosixPath
 
+from memlane_core.base.json_values import Object, fields, names
 from memlane_core.transfer.importing.files import DAMAGE, VAULT_SETTINGS, File
-from memlane_core.transfer.importing.formats.shapes import Object, fields, names
 from memlane_core.transfer.importing.items import Skipped
 from memlane_schemas.unicode import normalize
 

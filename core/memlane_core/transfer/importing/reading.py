@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from memlane_core.transfer.exporting import lines
+from memlane_core.base.json_values import fields, objects
+from memlane_core.transfer import export_lines
 from memlane_core.transfer.importing import documents
 from memlane_core.transfer.importing.files import DAMAGE, UPLOAD, File
 from memlane_core.transfer.importing.formats import FORMATS, markdown
-from memlane_core.transfer.importing.formats.shapes import Format, fields, objects
+from memlane_core.transfer.importing.formats.shapes import Format
 from memlane_core.transfer.importing.items import ImportedMemory, ImportedTurn, Item, Skipped
 from memlane_core.transfer.importing.records import UNREAD_REST, JsonRecord, records
 from memlane_core.transfer.importing.report import CUT_OFF, Counts, ImportReport
@@ -27,7 +28,7 @@ _ADVICE = {
     **dict.fromkeys((".csv", ".tsv"), "it needs a header row with `text`, and `role` or `speaker`"),
 }
 
-EXPORT = Format("export", "a Memlane export", lines.is_line, lambda *_: iter(()))
+EXPORT = Format("export", "a Memlane export", export_lines.is_line, lambda *_: iter(()))
 
 
 def unreadable(error: Exception) -> Skipped:

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from typing import Literal
 
 from memlane_core.base.hashing import digest
-from memlane_core.base.times import micros
+from memlane_core.base.times import from_micros, micros
 from memlane_core.transfer.importing.items import ImportedTurn, Snapshot
 from memlane_schemas.storage.backup import REVISION, Candidate, Novelty, StoredThread, StoredTurn
 from memlane_schemas.turns import Turn, TurnRole
@@ -18,7 +18,6 @@ _Texts = set[tuple[int, int | None]]
 """The hash and time of each text that is offered."""
 WITHDRAWN = "(No longer in the source that it was imported from.)"
 _WITHDRAWN_HASH = digest(WITHDRAWN)
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 @dataclass(slots=True)
@@ -42,7 +41,7 @@ class Offer:
 
 def _unused_time(at: int, versions: int) -> datetime:
     """The log ignores the return of an earlier text, unless it comes with a new time."""
-    return _EPOCH + timedelta(microseconds=at + versions)
+    return from_micros(at + versions)
 
 
 def withdrawal(turn_id: str, role: TurnRole, at: datetime) -> Turn:

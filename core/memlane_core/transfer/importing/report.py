@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 
 from memlane.errors import InvalidRequest
-from memlane_core.transfer.importing.items import Skipped, well_formed
+from memlane_core.transfer.importing.items import Skipped
 from memlane_schemas.storage.backup import Novelty
+from memlane_schemas.unicode import well_formed
 
 ERASED = Skipped("erased here earlier")
 OUTDATED = Skipped("an older version of what has been imported")

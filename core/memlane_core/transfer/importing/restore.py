@@ -10,12 +10,12 @@ from pydantic import ValidationError
 
 from memlane import InvalidRequest, Memlane, TooLarge
 from memlane.publishing import append_bytes
+from memlane_core.base.json_values import fields, string
 from memlane_core.domain.screening import without_erased
 from memlane_core.domain.state import State
 from memlane_core.log.records import decode
 from memlane_core.log.stream import Log, is_notice
-from memlane_core.transfer.exporting import lines
-from memlane_core.transfer.importing.formats.shapes import fields, string
+from memlane_core.transfer import export_lines
 from memlane_core.transfer.importing.items import Skipped
 from memlane_core.transfer.importing.reading import SourceFile, values_in
 from memlane_core.transfer.importing.report import ERASED
@@ -118,7 +118,7 @@ class _Writer:
 
 def _only_space(source: SourceFile, wanted: str) -> str:
     """Return the space of the export that is to be restored into the `wanted` one."""
-    held = values_in(source.file, lambda line: string(line.get(lines.SPACE)))
+    held = values_in(source.file, lambda line: string(line.get(export_lines.SPACE)))
     if len(held) > 1 and wanted not in held:
         raise InvalidRequest(
             f"{source.file.path} holds the spaces {', '.join(sorted(held)[:10])}. Name one of them "
@@ -162,14 +162,14 @@ def _events(source: SourceFile) -> Iterator[tuple[str, Original]]:
     count, is_whole = 0, True
     for line in (fields(record.value) for record in source.records()):
         try:
-            event = lines.read(line)
+            event = export_lines.read(line)
         except ValidationError as error:
             source.skip(Skipped("not an event of an export", explain(error)))
             is_whole = False
             continue
         count += 1
-        if lines.TOTAL in line:
-            count, is_whole = 0, is_whole and line[lines.TOTAL] == str(count)
+        if export_lines.TOTAL in line:
+            count, is_whole = 0, is_whole and line[export_lines.TOTAL] == str(count)
         yield event
     if count or not is_whole:
         source.report.mark_incomplete(source.file.path)

@@ -24,7 +24,6 @@ from memlane_core.transfer.importing.items import (
     ReaderWarning,
     Skipped,
     UnreadableItem,
-    well_formed,
 )
 from memlane_core.transfer.importing.mirror import Mirror, path_hash
 from memlane_core.transfer.importing.notes import NoteImporter
@@ -37,6 +36,7 @@ from memlane_core.transfer.importing.stored_files import list_notes
 from memlane_core.transfer.importing.turns import TurnImporter
 from memlane_schemas.limits import NAME_CHARACTERS
 from memlane_schemas.storage.backup import FOLDER, IMPORT_SOURCE, REVISION
+from memlane_schemas.unicode import well_formed
 
 _ITEMS_BETWEEN_PAUSES = 32
 

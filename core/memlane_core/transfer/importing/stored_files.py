@@ -6,6 +6,7 @@ from itertools import pairwise
 from pathlib import PurePosixPath
 
 from memlane import Memlane
+from memlane_core.base.batches import pages
 from memlane_core.transfer.importing import documents
 from memlane_core.transfer.importing.files import DAMAGE, File
 from memlane_core.transfer.importing.formats import markdown
@@ -71,14 +72,9 @@ class StoredFiles:
 
     async def _document_places(self) -> list[str]:
         if self._documents is None:
-            self._documents, cursor = [], None
-            while True:
-                page = await self._memlane.list_threads(
-                    source=documents.SOURCE, limit=limits.PAGE, cursor=cursor
-                )
-                self._documents += [t.thread.removeprefix(documents.THREAD) for t in page.threads]
-                if not (cursor := page.next):
-                    break
+            listing = pages(self._memlane.list_threads, source=documents.SOURCE, limit=limits.PAGE)
+            threads = [each.thread async for page in listing for each in page.threads]
+            self._documents = [thread.removeprefix(documents.THREAD) for thread in threads]
         return self._documents
 
     async def passages(self, place: str, enough: float = float("inf")) -> list[TurnView]:

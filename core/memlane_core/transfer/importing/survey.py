@@ -13,10 +13,11 @@ from memlane_core.transfer.importing.dates import (
 )
 from memlane_core.transfer.importing.files import File
 from memlane_core.transfer.importing.formats.shapes import Format
-from memlane_core.transfer.importing.items import ImportedTurn, Participant, well_formed
+from memlane_core.transfer.importing.items import ImportedTurn, Participant
 from memlane_core.transfer.importing.reading import SourceFile
 from memlane_core.transfer.importing.report import ImportReport
 from memlane_core.transfer.questions import NOBODY, Choice, NeedsAnswer, Question
+from memlane_schemas.unicode import well_formed
 
 _TURNS_TO_SAMPLE = 200
 _CHOICES = 30

@@ -22,15 +22,15 @@ from memlane_core.transfer.importing.items import (
     UnreadableItem,
     stored_form,
     usable_metadata,
-    well_formed,
 )
 from memlane_core.transfer.importing.reconcile import Offer, Reconciler, with_revision
 from memlane_core.transfer.importing.report import OUTDATED, ImportReport
-from memlane_core.transfer.importing.tally import SeenCounter
+from memlane_core.transfer.seen_counter import SeenCounter
 from memlane_schemas import limits
 from memlane_schemas.base import explain
 from memlane_schemas.storage.backup import Candidate
 from memlane_schemas.turns import Turn
+from memlane_schemas.unicode import well_formed
 from memlane_schemas.validation.metadata import usable_tags
 
 _BATCH_CHARACTERS = 4 << 20

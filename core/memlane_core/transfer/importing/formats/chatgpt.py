@@ -4,22 +4,17 @@ import json
 import re
 from collections.abc import Iterator
 
+from memlane_core.base.json_values import Object, fields, first, name, objects, string
 from memlane_core.transfer.importing.formats.shapes import (
     MEDIA,
     NO_TEXT,
     NOT_SAID,
     Format,
-    Object,
     each,
-    fields,
-    first,
     latest,
-    name,
-    objects,
     role_of,
     seconds,
     spoken,
-    string,
     titled,
 )
 from memlane_core.transfer.importing.formats.trees import MessageTree

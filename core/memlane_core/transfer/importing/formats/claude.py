@@ -4,18 +4,14 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from memlane_core.base.json_values import Object, fields, name, objects, string
 from memlane_core.transfer.importing.formats.shapes import (
     NO_TEXT,
     NOT_SAID,
     Format,
-    Object,
     each,
-    fields,
     latest,
-    name,
-    objects,
     spoken,
-    string,
     text_of,
     titled,
     with_attachments,

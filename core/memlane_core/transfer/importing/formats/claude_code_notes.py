@@ -4,9 +4,9 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import PurePosixPath
 
+from memlane_core.base.json_values import fields, string
 from memlane_core.capture.repositories import project_of
 from memlane_core.transfer.importing.files import DAMAGE, File
-from memlane_core.transfer.importing.formats.shapes import fields, string
 from memlane_core.transfer.importing.records import records
 
 _RECORDS_TO_FIND_FOLDER = 200

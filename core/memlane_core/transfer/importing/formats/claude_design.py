@@ -3,16 +3,12 @@
 from collections.abc import Iterator
 from functools import partial
 
+from memlane_core.base.json_values import Object, fields, name, objects, string
 from memlane_core.transfer.importing.formats.shapes import (
     NOT_SAID,
     Format,
-    Object,
     each,
-    fields,
-    name,
-    objects,
     spoken,
-    string,
     text_of,
     titled,
     with_attachments,

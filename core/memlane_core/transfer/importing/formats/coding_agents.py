@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from memlane.home import Home
+from memlane_core.base.json_values import Object, fields, string
 from memlane_core.capture import identity, switches
 from memlane_core.capture.conversation import Conversation
 from memlane_core.capture.repositories import Project, moved_to, pure_path
 from memlane_core.capture.transcripts import claude_code, codex, gemini, opencode
 from memlane_core.capture.transcripts.reader import TranscriptReader
-from memlane_core.transfer.importing.formats.shapes import NOT_SAID, Format, Object, fields, string
+from memlane_core.transfer.importing.formats.shapes import NOT_SAID, Format
 from memlane_core.transfer.importing.items import ImportedTurn, Item, Skipped
 from memlane_core.transfer.importing.records import JsonRecord
 

@@ -8,30 +8,13 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from memlane_core.base.hashing import digest
+from memlane_core.base.json_values import Object, fields, first, name, names, objects, string
 from memlane_core.transfer.importing import takeout_page
-from memlane_core.transfer.importing.formats.shapes import (
-    MEDIA,
-    Format,
-    Object,
-    each,
-    fields,
-    first,
-    name,
-    names,
-    no_record,
-    objects,
-    spoken,
-    string,
-)
+from memlane_core.transfer.importing.formats.shapes import MEDIA, Format, each, no_record, spoken
 from memlane_core.transfer.importing.html_text import text_of_html
-from memlane_core.transfer.importing.items import (
-    ImportedTurn,
-    Item,
-    ReaderWarning,
-    Skipped,
-    well_formed,
-)
+from memlane_core.transfer.importing.items import ImportedTurn, Item, ReaderWarning, Skipped
 from memlane_core.transfer.importing.records import JsonRecord
+from memlane_schemas.unicode import well_formed
 
 _TITLE = "Gemini (Google Takeout)"
 _PRODUCT = re.compile(r"Gemini|\bBard\b")

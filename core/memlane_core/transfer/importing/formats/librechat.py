@@ -4,20 +4,15 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from memlane_core.base.json_values import Object, fields, first, name, objects, string
 from memlane_core.transfer.importing.formats.shapes import (
     NO_TEXT,
     NOT_SAID,
     NOTICE,
     Format,
-    Object,
     each,
-    fields,
-    first,
     latest,
-    name,
-    objects,
     spoken,
-    string,
     titled,
     with_attachments,
 )

@@ -11,9 +11,9 @@ from urllib.parse import unquote
 
 import yaml
 
+from memlane_core.base.json_values import Object, fields, first, names
 from memlane_core.transfer.importing.files import UPLOAD, File, readable
 from memlane_core.transfer.importing.formats import claude_code_notes
-from memlane_core.transfer.importing.formats.shapes import Object, fields, first, names
 from memlane_core.transfer.importing.items import ImportedLink, ImportedMemory, Item, Skipped
 from memlane_core.transfer.importing.obsidian import TEMPLATE
 from memlane_schemas.unicode import normalize

@@ -2,15 +2,8 @@
 
 from collections.abc import Iterator
 
-from memlane_core.transfer.importing.formats.shapes import (
-    UNKNOWN_SHAPE,
-    Format,
-    Object,
-    each,
-    name,
-    names,
-    objects,
-)
+from memlane_core.base.json_values import Object, name, names, objects
+from memlane_core.transfer.importing.formats.shapes import UNKNOWN_SHAPE, Format, each
 from memlane_core.transfer.importing.items import ImportedLink, ImportedMemory, Item
 
 

@@ -3,16 +3,8 @@
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from memlane_core.transfer.importing.formats.shapes import (
-    Format,
-    Object,
-    fields,
-    first,
-    name,
-    names,
-    role_of,
-    string,
-)
+from memlane_core.base.json_values import Object, fields, first, name, names, string
+from memlane_core.transfer.importing.formats.shapes import Format, role_of
 from memlane_core.transfer.importing.items import ImportedMemory, Item, ReaderWarning, Skipped
 from memlane_core.transfer.importing.records import JsonRecord
 

@@ -6,21 +6,16 @@ from functools import partial
 from itertools import chain
 
 from memlane.redaction import redact
+from memlane_core.base.json_values import Object, fields, first, name, objects, string
 from memlane_core.capture import exchanges
 from memlane_core.transfer.importing.formats.shapes import (
     NO_TEXT,
     Format,
-    Object,
     each,
-    fields,
-    first,
     latest,
-    name,
-    objects,
     role_of,
     seconds,
     spoken,
-    string,
     text_of,
     titled,
     with_attachments,

@@ -2,13 +2,10 @@
 
 from collections.abc import Iterator
 
+from memlane_core.base.json_values import Object, first, name, names
 from memlane_core.transfer.importing.formats.shapes import (
     Format,
-    Object,
     each,
-    first,
-    name,
-    names,
     not_a_speaker,
     role_of,
     text_of,

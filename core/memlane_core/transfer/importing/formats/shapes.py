@@ -1,16 +1,12 @@
-"""The interface of a format, and helpers that read JSON of uncertain shape without failing."""
+"""The interface of a format, and the helpers with which formats make turns."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any, Literal
 
-from memlane_core.base.json_values import Object as Object
-from memlane_core.base.json_values import fields as fields
-from memlane_core.base.json_values import name as name
-from memlane_core.base.json_values import objects as objects
-from memlane_core.base.json_values import string as string
-from memlane_core.base.json_values import texts_of as texts_of
+from memlane_core.base.batches import batched
+from memlane_core.base.json_values import Object, fields, name, string, texts_of
 from memlane_core.transfer.importing.files import File
 from memlane_core.transfer.importing.items import PASTED, ImportedTurn, Item, Skipped
 from memlane_core.transfer.importing.records import JsonRecord
@@ -61,10 +57,6 @@ def each(read: Callable[[Object], Iterator[Item]]) -> Callable[..., Iterator[Ite
     return lambda records, _: (item for record in records for item in read(fields(record.value)))
 
 
-def names(value: object) -> tuple[str, ...]:
-    return tuple(filter(None, map(name, value if isinstance(value, list) else [value])))
-
-
 def role_of(written: object) -> TurnRole | None:
     return _ROLES.get(normalize("NFKC", string(written)).strip(" .:\t").lower())
 
@@ -74,13 +66,6 @@ def not_a_speaker(role: object) -> Skipped:
     if role_of(role):
         return NOT_SAID
     return Skipped("role: must be user, assistant, system or tool", name(role)[:40])
-
-
-def first(record: Object, *keys: str) -> Any:
-    for key in keys:
-        if (value := record.get(key)) is not None and value != "":
-            return value
-    return None
 
 
 def text_of(content: object) -> str:
@@ -141,6 +126,6 @@ def with_attachments(
     if said != NO_TEXT or not texts:
         yield said
     if texts and isinstance(like := with_text("any"), ImportedTurn):
-        pieces = [text[at : at + _PIECE] for text in texts for at in range(0, len(text), _PIECE)]
+        pieces = [piece for text in texts for piece in batched(text, _PIECE)]
         yield from (_attachment(key, n, piece, like) for n, piece in enumerate(pieces, 1))
         yield from (MEDIA for text in texts if not text)

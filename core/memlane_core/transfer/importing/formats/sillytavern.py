@@ -5,18 +5,9 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import PurePosixPath
 
+from memlane_core.base.json_values import Object, fields, name, objects, string, texts_of
 from memlane_core.transfer.importing.files import File
-from memlane_core.transfer.importing.formats.shapes import (
-    NO_TEXT,
-    UNKNOWN_SHAPE,
-    Format,
-    Object,
-    fields,
-    name,
-    objects,
-    string,
-    texts_of,
-)
+from memlane_core.transfer.importing.formats.shapes import NO_TEXT, UNKNOWN_SHAPE, Format
 from memlane_core.transfer.importing.items import FICTION, ImportedTurn, Item, Skipped, Snapshot
 from memlane_core.transfer.importing.records import JsonRecord
 

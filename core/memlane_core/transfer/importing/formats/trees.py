@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from memlane_core.transfer.importing.formats.shapes import ABANDONED, Object, fields, name
+from memlane_core.base.json_values import Object, fields, name
+from memlane_core.transfer.importing.formats.shapes import ABANDONED
 from memlane_core.transfer.importing.items import ImportedTurn, Skipped
 
 Reader = Callable[[str, Object], ImportedTurn | Skipped | None]

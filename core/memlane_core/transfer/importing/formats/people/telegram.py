@@ -6,20 +6,9 @@ from pathlib import PurePosixPath
 
 from bs4 import Tag
 
+from memlane_core.base.json_values import Object, fields, first, name, objects, string
 from memlane_core.transfer.importing.files import File
-from memlane_core.transfer.importing.formats.shapes import (
-    MEDIA,
-    NO_TEXT,
-    NOTICE,
-    Format,
-    Object,
-    fields,
-    first,
-    name,
-    no_record,
-    objects,
-    string,
-)
+from memlane_core.transfer.importing.formats.shapes import MEDIA, NO_TEXT, NOTICE, Format, no_record
 from memlane_core.transfer.importing.html_text import cards, is_cut_off, parsed
 from memlane_core.transfer.importing.items import PASTED, ImportedTurn, Item, Participant, Skipped
 from memlane_core.transfer.importing.records import UNREAD_REST, JsonRecord, nested_records

@@ -5,15 +5,9 @@ from collections.abc import Callable, Iterator
 from datetime import date, timedelta
 from pathlib import PurePosixPath
 
+from memlane_core.base.json_values import fields
 from memlane_core.transfer.importing.files import File
-from memlane_core.transfer.importing.formats.shapes import (
-    MEDIA,
-    NO_TEXT,
-    NOTICE,
-    Format,
-    fields,
-    no_record,
-)
+from memlane_core.transfer.importing.formats.shapes import MEDIA, NO_TEXT, NOTICE, Format, no_record
 from memlane_core.transfer.importing.items import ImportedTurn, Item, Participant, Skipped
 from memlane_core.transfer.importing.records import JsonRecord
 
