@@ -16,7 +16,7 @@ from memlane.home import Home
 from memlane_core.checkpoints import files
 from memlane_core.domain.state import State
 from memlane_core.log.records import Stored
-from memlane_core.log.stream import Log, is_notice
+from memlane_core.log.stream import Log, in_batches
 from memlane_core.runtime.child_process import call_once
 from memlane_schemas import subjects
 
@@ -96,19 +96,11 @@ class Checkpoints(Generic[Folded]):
     async def _fold(self, folded: Folded, space: str, after: int, until: int) -> None:
         if self._unsaved[space] < _WORTH_SAVING_BYTES:
             del self._unsaved[space]  # they are about to be counted again
-        gathered: list[Stored] = []
-        size = 0
         async with aclosing(self._log.read(space, "changes", after=after, until=until)) as commits:
-            async for stored in commits:
-                if not is_notice(stored):
+            async for batch in in_batches(commits, "changes", _FOLD_BYTES):
+                for stored in batch:
                     self.note(stored)
-                    gathered.append(stored)
-                    size += len(stored.data)
-                if size > _FOLD_BYTES:
-                    await asyncio.to_thread(folded.fold, gathered)
-                    gathered, size = [], 0
-        if gathered:
-            await asyncio.to_thread(folded.fold, gathered)
+                await asyncio.to_thread(folded.fold, batch)
 
     async def save(self, space: str) -> None:
         """The draft is made before the log is read, so an erasure that ends later deletes it."""

@@ -5,7 +5,7 @@ import base64
 import json
 import re
 import uuid
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Sequence
 from contextlib import aclosing, suppress
 from datetime import datetime
 from typing import Any, Literal, Self
@@ -250,6 +250,22 @@ def _aside(stored: Stored) -> Aside | None:
 def is_notice(stored: Stored) -> bool:
     """Tell whether a message only tells a follower that an earlier one has changed."""
     return (stored.form == "restated" or stored.lane == "aside") and not stored.data
+
+
+async def in_batches(
+    messages: AsyncIterable[Stored], lane: str, size: int
+) -> AsyncIterator[list[Stored]]:
+    """Gather one lane's messages, without notices, into batches of about `size` bytes."""
+    batch, gathered = [], 0
+    async for stored in messages:
+        if stored.lane == lane and not is_notice(stored):
+            batch.append(stored)
+            gathered += len(stored.data)
+        if gathered > size:
+            yield batch
+            batch, gathered = [], 0
+    if batch:
+        yield batch
 
 
 class Cursor:

@@ -37,8 +37,8 @@ async def wire(gateway: Worker[GatewaySettings]) -> Handlers:
         keys, gateway.client(), settings.http_requests_per_minute, f"memlane_{log.id}"
     )
     await keys.on_change(auth.forget)
-    places = await ThreadMatcher.open(gateway.connection, settings.stream_replicas)
-    memory, mcp = ProxyMemory(places, gateway.home, settings), Mcp(auth)
+    matcher = await ThreadMatcher.open(gateway.connection, settings.stream_replicas)
+    memory, mcp = ProxyMemory(matcher, gateway.home, settings), Mcp(auth)
     upstream, responses = Upstream(settings), RecentResponses()
     gateway.spawn(responses.forget_erased(log))
     upload.clear_abandoned(gateway.home)

@@ -9,9 +9,9 @@ from datetime import datetime
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from memlane_core.transfer.importing import takeout_page
 from memlane_core.transfer.importing.cutting import PASSAGE_BREAKS, cut
 from memlane_core.transfer.importing.files import UPLOAD, File
+from memlane_core.transfer.importing.formats import takeout_page
 from memlane_core.transfer.importing.html_text import parsed, text_of_html
 from memlane_core.transfer.importing.items import (
     DOCUMENT,

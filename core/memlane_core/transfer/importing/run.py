@@ -15,6 +15,7 @@ from memlane_core.transfer.importing import documents, graphs, reading, survey
 from memlane_core.transfer.importing.dates import TimeParser
 from memlane_core.transfer.importing.files import DAMAGE, VAULT_SETTINGS, File, files_in, readable
 from memlane_core.transfer.importing.formats import markdown, mem0, sillytavern
+from memlane_core.transfer.importing.formats.obsidian import TEMPLATE, VaultSettings
 from memlane_core.transfer.importing.formats.shapes import Format
 from memlane_core.transfer.importing.items import (
     ImportedLink,
@@ -27,7 +28,6 @@ from memlane_core.transfer.importing.items import (
 )
 from memlane_core.transfer.importing.mirror import Mirror, path_hash
 from memlane_core.transfer.importing.notes import NoteImporter
-from memlane_core.transfer.importing.obsidian import TEMPLATE, VaultSettings
 from memlane_core.transfer.importing.reading import SourceFile
 from memlane_core.transfer.importing.records import UNREAD_REST
 from memlane_core.transfer.importing.report import OUTDATED, ImportReport

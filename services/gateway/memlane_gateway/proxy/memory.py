@@ -15,6 +15,7 @@ from memlane.home import Home
 from memlane_core.capture import spool
 from memlane_core.capture.exchanges import Chat, hashed, turn_id
 from memlane_core.capture.turn_text import fitted
+from memlane_core.domain import copies
 from memlane_gateway.metrics import timed
 from memlane_gateway.proxy.messages import Exchange
 from memlane_gateway.proxy.threads import ThreadMatcher, ThreadPosition, new_place
@@ -55,8 +56,8 @@ _Held = tuple[tuple[str, str], datetime]
 
 
 class ProxyMemory:
-    def __init__(self, places: ThreadMatcher, home: Home, settings: GatewaySettings) -> None:
-        self._places = places
+    def __init__(self, matcher: ThreadMatcher, home: Home, settings: GatewaySettings) -> None:
+        self._matcher = matcher
         self._home = home
         self._settings = settings
         self._in_tool_round: dict[tuple[Chat, str | None, int], _Held] = {}
@@ -74,7 +75,7 @@ class ProxyMemory:
 
     async def _place(self, proxy_call: ProxyCall) -> None:
         async with self._trying("chat_place"):
-            found = await self._places.find(proxy_call.chat, proxy_call.exchange, proxy_call.place)
+            found = await self._matcher.find(proxy_call.chat, proxy_call.exchange, proxy_call.place)
             (proxy_call.place, proxy_call.keys), proxy_call.is_placed = found, True
 
     async def _ask(self, proxy_call: ProxyCall, in_prompt: str | None) -> None:
@@ -99,7 +100,7 @@ class ProxyMemory:
             return
         # Recall does not wait for the bookmarks, and is asked again if they name another thread.
         guess = _in_prompt(
-            exchange, self._places.expected(proxy_call.chat, exchange) or proxy_call.place
+            exchange, self._matcher.expected(proxy_call.chat, exchange) or proxy_call.place
         )
         await asyncio.gather(self._ask(proxy_call, guess), self._place(proxy_call))
         if (
@@ -132,14 +133,14 @@ class ProxyMemory:
             "thread": place.thread,
             "turns": [turn for turn in turns if turn["text"]],
             "project": proxy_call.project,
-            "source": "memlane-proxy",
+            "source": copies.PROXY,
             "begun_at": proxy_call.begun_at.isoformat(),
         }
         position = None
         if proxy_call.is_placed and proxy_call.memlane.connection.is_connected:
             async with self._trying("chat_record"):
                 position = await proxy_call.memlane.record(**event)  # type: ignore[arg-type]
-                await self._places.keep(
+                await self._matcher.keep(
                     proxy_call.chat, exchange, answer.text, place, proxy_call.keys
                 )
         if position is None:

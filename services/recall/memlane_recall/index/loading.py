@@ -10,8 +10,7 @@ import structlog
 
 from memlane_core.checkpoints.store import Checkpoints
 from memlane_core.index.lance import LanceTables, TableUnreadable, retry_read
-from memlane_core.log.records import Stored
-from memlane_core.log.stream import Log, is_notice
+from memlane_core.log.stream import Log, in_batches
 from memlane_recall.index.space import SpaceIndex
 from memlane_schemas import subjects
 
@@ -45,7 +44,7 @@ class Loader:
         await _give_back_memory(space)
 
     async def _span_of_turns(self, name: str, after: int, until: int) -> tuple[int, int]:
-        """Narrows a span of the log to its turns, since reading it brings every commit along."""
+        """Narrow a span of the log to its turns, since reading it brings every commit along."""
         plain = subjects.turns(name)
         # In this order, an original that is deleted meanwhile is still found by its restatement.
         first, last = await self._log.find(plain, after), await self._log.last(plain)
@@ -57,19 +56,10 @@ class Loader:
         after, until = await self._span_of_turns(space.name, after, until)
         if until <= after:
             return
-        gathered: list[Stored] = []
-        size = 0
         # Turns have no filter of their own, because plain ones end their subject with the lane.
         async with aclosing(self._log.read(space.name, after=after, until=until)) as messages:
-            async for stored in messages:
-                if stored.lane == "turns" and not is_notice(stored):
-                    gathered.append(stored)
-                    size += len(stored.data)
-                if size > _FOLD_BYTES:
-                    await asyncio.to_thread(space.fold, gathered)
-                    gathered, size = [], 0
-        if gathered:
-            await asyncio.to_thread(space.fold, gathered)
+            async for batch in in_batches(messages, "turns", _FOLD_BYTES):
+                await asyncio.to_thread(space.fold, batch)
 
     async def _stored_turns(self, name: str) -> pa.Table | None:
         """Read a space's turns from Lance, or return None if they must come from the log."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from memlane_core.base.hashing import digest
 from memlane_core.base.json_values import Object, fields, first, name, names, objects, string
-from memlane_core.transfer.importing import takeout_page
+from memlane_core.transfer.importing.formats import takeout_page
 from memlane_core.transfer.importing.formats.shapes import MEDIA, Format, each, no_record, spoken
 from memlane_core.transfer.importing.html_text import text_of_html
 from memlane_core.transfer.importing.items import ImportedTurn, Item, ReaderWarning, Skipped

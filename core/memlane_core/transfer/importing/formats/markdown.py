@@ -14,8 +14,8 @@ import yaml
 from memlane_core.base.json_values import Object, fields, first, names
 from memlane_core.transfer.importing.files import UPLOAD, File, readable
 from memlane_core.transfer.importing.formats import claude_code_notes
+from memlane_core.transfer.importing.formats.obsidian import TEMPLATE
 from memlane_core.transfer.importing.items import ImportedLink, ImportedMemory, Item, Skipped
-from memlane_core.transfer.importing.obsidian import TEMPLATE
 from memlane_schemas.unicode import normalize
 
 TITLE = "Markdown"
