@@ -13,6 +13,7 @@ from memlane.client import Memlane
 from memlane.errors import Unavailable
 from memlane.home import NOT_RUNNING
 from memlane.tools import EVERY_PROJECT
+from memlane_cli import command_line
 from memlane_core.capture.identity import Agent
 from memlane_core.capture.repositories import Project, project_of
 from memlane_core.config.settings import Settings
@@ -27,7 +28,7 @@ _WORKER_TIMEOUT = 30
 def _start_stack() -> None:
     # The stack gets its own session, because it serves other agents after this one has gone.
     done = subprocess.run(
-        [sys.executable, "-P", "-m", "memlane_cli", "up", "--detach"],
+        command_line("up", "--detach"),
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,

@@ -20,14 +20,14 @@ from memlane_schemas.models import ListModels, Models, ModelSaved, ModelTrial, S
 
 _RESTART_SECONDS = 40
 # What is sent and received for each turn, the assistant's included, as measured for docs/sleep.md.
-_TOKENS_A_TURN = (35, 9)
+_TOKENS_PER_TURN = (35, 9)
 
 
 def note_reading_cost(turns: int) -> None:
     """Say roughly what it will cost to have newly imported turns read, if a model is in use."""
     home = Home.from_environment()
     if model := control.workers_environment(home).get("MEMLANE_MODEL") or Settings.load(home).model:
-        sent, received = (turns * each for each in _TOKENS_A_TURN)
+        sent, received = (turns * each for each in _TOKENS_PER_TURN)
         cost = "" if (price := cost_of(model, sent, received)) is None else f" (${price:,.2f})"
         output.note(
             f"Sleep will send these turns to {model}, for roughly {sent + received:,} "

@@ -6,7 +6,7 @@ import sys
 from memlane import Memlane
 from memlane.errors import Unavailable
 from memlane.home import Home
-from memlane_cli.chat.conversation import Conversation
+from memlane_cli.chat.conversation import ChatSession
 from memlane_cli.chat.host import AssistantHost, no_model
 from memlane_cli.chat.screen import Screen
 from memlane_core.config.settings import Settings
@@ -31,6 +31,6 @@ def run(space: str | None, thread: str | None, new: bool, as_json: bool) -> int:
         except Unavailable as error:
             raise error if settings.model else no_model(f"{error} ") from None
         async with memlane, AssistantHost(memlane, home, settings) as host:
-            return await Conversation(memlane, host, _screen(as_json)).hold(thread, new)
+            return await ChatSession(memlane, host, _screen(as_json)).hold(thread, new)
 
     return asyncio.run(connected())

@@ -43,7 +43,7 @@ _ACTION_ID = re.compile(r"[0-9a-f]{12}")
 _RECAP_TURNS = 4
 
 
-class Conversation:
+class ChatSession:
     def __init__(self, memlane: Memlane, host: AssistantHost, screen: Screen) -> None:
         self._memlane = memlane
         self._host = host

@@ -3,7 +3,6 @@
 import json
 import os
 import shlex
-import sys
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -13,7 +12,16 @@ import platformdirs
 
 from memlane.home import Home
 from memlane.tools import TOOLS
-from memlane_cli.connect.edits import Default, Edit, Hooks, Permissions, Server, Several, WholeFile
+from memlane_cli import command_line
+from memlane_cli.connect.edits import (
+    Default,
+    Edit,
+    Hooks,
+    Permissions,
+    ServerEntry,
+    Several,
+    WholeFile,
+)
 
 NAME = "memlane"
 AFTERWARDS = {
@@ -47,9 +55,8 @@ class _Launch:
     home: Home
 
     def command(self, verb: str, option: str) -> list[str]:
-        # Python is named by its full path, because a desktop program lacks the shell's PATH.
         spaced = [f"--space={self.space}"] if self.space else []
-        return [sys.executable, "-P", "-m", "memlane_cli", verb, f"{option}={self.client}", *spaced]
+        return command_line(verb, f"{option}={self.client}", *spaced)
 
     @property
     def environment(self) -> dict[str, str]:
@@ -62,7 +69,7 @@ class _Launch:
     def server(self, path: Path, table: str = "mcpServers", **more: Any) -> Edit:
         program, *arguments = self.command("mcp", "--name")
         entry = {"command": program, "args": arguments, "env": self.environment}
-        return Server(path, table, NAME, entry | more)
+        return ServerEntry(path, table, NAME, entry | more)
 
     def hooks(self, path: Path, events: tuple[str, ...], timeout: int) -> Edit:
         handler = {"type": "command", "command": shlex.join(self.hook_command), "timeout": timeout}
@@ -120,7 +127,7 @@ def _opencode(launch: _Launch) -> list[Edit]:
     entry = {"type": "local", "command": command, "environment": launch.environment}
     plugin = _packaged("opencode.js").replace("HOOK_COMMAND", json.dumps(launch.hook_command))
     return [
-        Server(folder / "opencode.json", "mcp", NAME, entry),
+        ServerEntry(folder / "opencode.json", "mcp", NAME, entry),
         WholeFile(folder / "plugins" / f"{NAME}.js", plugin),
         _skill(folder),
     ]

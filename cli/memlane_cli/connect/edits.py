@@ -55,7 +55,7 @@ class Edit:
 
 
 @dataclass(frozen=True)
-class Server(Edit):
+class ServerEntry(Edit):
     table: str
     name: str
     entry: dict[str, Any]

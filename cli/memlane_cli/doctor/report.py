@@ -14,7 +14,7 @@ from memlane_core.config.settings import Settings
 from memlane_schemas.base import Model
 
 
-class Report(Model):
+class DoctorReport(Model):
     ok: bool
     checks: tuple[Check, ...]
 
@@ -57,15 +57,15 @@ async def _stack_checks(home: Home) -> list[Check]:
         ]
 
 
-async def examine(home: Home) -> Report:
+async def examine(home: Home) -> DoctorReport:
     checks = [settings := machine.settings(home), machine.disk(home)]
     if settings.ok:
         checks += [*await _stack_checks(home), await _guarded("model", machine.model(home))]
     checks += [machine.login_service(home), running.hook_spool(home), *clients.connected(home)]
-    return Report(ok=all(check.ok for check in checks), checks=tuple(checks))
+    return DoctorReport(ok=all(check.ok for check in checks), checks=tuple(checks))
 
 
-def describe(report: Report) -> None:
+def describe(report: DoctorReport) -> None:
     width = max(len(check.name) for check in report.checks)
     for check in report.checks:
         say(f"{'ok' if check.ok else 'FAIL':<4}  {check.name:<{width}}  {check.found}")

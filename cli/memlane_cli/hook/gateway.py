@@ -12,7 +12,7 @@ from memlane.errors import InvalidRequest, MemlaneError, TooLarge, Unavailable, 
 from memlane.home import NOT_RUNNING, Home
 from memlane_core.capture import spool
 
-_SPOOLED_A_RUN = 10
+_SPOOLED_PER_RUN = 10
 
 
 class NotListening(Unavailable):
@@ -61,7 +61,7 @@ class Gateway:
 
     def deliver_spool(self) -> None:
         """The gateway does this too, but not for a hook on another machine."""
-        for file, space, turns in islice(spool.waiting(self._home), _SPOOLED_A_RUN):
+        for file, space, turns in islice(spool.waiting(self._home), _SPOOLED_PER_RUN):
             try:
                 self._post(space, "turns", turns)
             except (InvalidRequest, TooLarge):

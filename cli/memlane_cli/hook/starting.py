@@ -1,12 +1,12 @@
 """Starts the stack for a hook that finds it down."""
 
 import subprocess
-import sys
 import time
 from contextlib import suppress
 
 from memlane.errors import Unavailable
 from memlane.home import Home
+from memlane_cli import command_line
 
 # A start that has failed is not tried again at every prompt.
 _RETRY_SECONDS = 120
@@ -26,7 +26,7 @@ def start(home: Home, seconds: float) -> None:
             raise Unavailable(failure)
     with report.open("wb") as file:
         starting = subprocess.Popen(
-            [sys.executable, "-P", "-m", "memlane_cli", "up", "--detach"],
+            command_line("up", "--detach"),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=file,

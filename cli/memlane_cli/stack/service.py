@@ -4,7 +4,6 @@ import asyncio
 import hashlib
 import os
 import subprocess
-import sys
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from dotenv import dotenv_values
 
 from memlane.errors import Conflict, MemlaneError
 from memlane.home import Home, write_private
+from memlane_cli import command_line
 from memlane_cli.stack import control, diagnostics_file, service_files
 from memlane_cli.stack.setting_names import worker_settings
 from memlane_core.runtime import platform
@@ -39,7 +39,7 @@ def for_home(home: Home, carried: Iterable[str] = _CARRIED) -> Service:
     name = "memlane"
     if home.path != Path(platformdirs.user_data_dir("memlane")):
         name += "-" + hashlib.sha256(os.fsencode(home.path)).hexdigest()[:8]
-    command = [sys.executable, "-P", "-m", "memlane_cli", "service", "run"]
+    command = command_line("service", "run")
     environment = {key: os.environ[key] for key in carried if os.environ.get(key)}
     environment["MEMLANE_HOME"] = str(home.path)
     if platform.is_mac():

@@ -39,7 +39,7 @@ _LONGEST = 2_000
 _OUTPUT_END = 2_000
 
 
-class Check(NamedTuple):
+class CheckRun(NamedTuple):
     kind: str
     command: str
     passed: bool
@@ -71,7 +71,7 @@ def _steps(command: str) -> Iterator[tuple[str, str]]:
     yield command[start:], ""
 
 
-def checks_in(command: str, succeeded: bool, output: str) -> Iterator[Check]:
+def checks_in(command: str, succeeded: bool, output: str) -> Iterator[CheckRun]:
     """Yield the checks in a command. Its output is read only if a pipe hides its status."""
     if len(command) > _LONGEST or "<<" in command:
         return
@@ -83,7 +83,7 @@ def checks_in(command: str, succeeded: bool, output: str) -> Iterator[Check]:
         elif kind := kind_of(step):
             hidden = any(operator not in ("&&", "") for _, operator in steps[number:])
             passed = succeeded and not (hidden and _FAILED.search(output[-_OUTPUT_END:]))
-            yield Check(kind, " ".join((before + step).split()), passed)
+            yield CheckRun(kind, " ".join((before + step).split()), passed)
 
 
 def _names_files(word: str) -> bool:

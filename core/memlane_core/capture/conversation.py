@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from memlane_core.base.json_values import objects, string
 from memlane_core.capture import identity, work
-from memlane_core.capture.checks import Check, checks_in
+from memlane_core.capture.checks import CheckRun, checks_in
 from memlane_core.capture.narration import tells_something
 from memlane_core.capture.repositories import pure_path
 
@@ -36,7 +36,7 @@ class Exchange:
     at: object
     messages: list[Message] = field(default_factory=list)
     files: dict[str, None] = field(default_factory=dict)
-    checks: list[Check] = field(default_factory=list)
+    checks: list[CheckRun] = field(default_factory=list)
     open_tasks: list[str] | None = None
     answered: bool = False
     taken_back: bool = False

@@ -43,7 +43,7 @@ def _is_same_conversation(shared: list[Sighting], offered: dict[int, list[int | 
     return len(texts) > 1 and (is_telling or len(texts) == len(offered))
 
 
-class Recorded:
+class CopyFinder:
     def __init__(self, sightings: Iterable[Sighting]) -> None:
         self._proxied: defaultdict[int, list[Sighting]] = defaultdict(list)
         self._imported: defaultdict[tuple[int, int], list[Sighting]] = defaultdict(list)

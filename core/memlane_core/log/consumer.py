@@ -14,8 +14,8 @@ from nats.js.errors import NotFoundError
 from memlane_core.log.records import Stored
 from memlane_schemas import limits
 
-_MESSAGES_A_PULL = 2048
-_BYTES_A_PULL = 2 * limits.EVENT_BYTES
+_MESSAGES_PER_PULL = 2048
+_BYTES_PER_PULL = 2 * limits.EVENT_BYTES
 _POLL_SECONDS = 5
 
 
@@ -74,9 +74,9 @@ class _Consumer:
 
     async def pull(self) -> list[Stored]:
         """Return the messages that are waiting, or else the next one if it comes soon."""
-        self._wanted = min(max(self.pending, 1), _MESSAGES_A_PULL)
+        self._wanted = min(max(self.pending, 1), _MESSAGES_PER_PULL)
         waiting = {"no_wait": True} if self.pending else {"expires": _POLL_SECONDS * 10**9}
-        ask = {"batch": self._wanted, "max_bytes": _BYTES_A_PULL, **waiting}
+        ask = {"batch": self._wanted, "max_bytes": _BYTES_PER_PULL, **waiting}
         self._done.clear()
         await self._connection.publish(
             f"$JS.API.CONSUMER.MSG.NEXT.{self._stream}.{self._name}",

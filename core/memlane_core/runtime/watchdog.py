@@ -85,7 +85,7 @@ class _Notes:
             note.write_text(f"{work.space} {work.sequence} {_DEATHS}")
             self.failed = True
 
-    def of_the_dead(self) -> dict[tuple[str, int], list[tuple[Path, int]]]:
+    def of_dead_workers(self) -> dict[tuple[str, int], list[tuple[Path, int]]]:
         """Collect dead workers' notes by space and sequence, and delete blank and old ones."""
         found = defaultdict(list)
         for note in self.folder.glob("*.note"):
@@ -137,7 +137,7 @@ class Watchdog:
     async def review(self) -> None:
         """Set aside each event that has stopped a worker often enough. Call it before folding."""
         self._notes.failed = False
-        for (space, sequence), notes in self._notes.of_the_dead().items():
+        for (space, sequence), notes in self._notes.of_dead_workers().items():
             if sequence == SOME_EVENT:
                 self._notes.suspect_spaces.add(space)
             elif sum(weight for _, weight in notes) >= _DEATHS:

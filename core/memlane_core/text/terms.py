@@ -76,7 +76,7 @@ _USUAL_FORM = {
 }
 
 
-class _Remembered(dict[str, Made]):
+class _WordCache(dict[str, Made]):
     """Caches a function of a word. Unlike `lru_cache` it skips long keys, such as a pasted file."""
 
     def __init__(self, make: Callable[[str], Made]) -> None:
@@ -98,7 +98,7 @@ def _stems_of(run: str) -> tuple[str, ...]:
     return () if run in _STOP else (Stemmer.Stemmer("english", 0).stemWord(run),)
 
 
-_known_stems = _Remembered(_stems_of).__getitem__
+_known_stems = _WordCache(_stems_of).__getitem__
 
 
 def stems(text: str) -> list[str]:
@@ -118,7 +118,7 @@ def _terms_of(run: str) -> tuple[int, ...]:
     return tuple(map(term, _stems_of(_USUAL_FORM.get(run, run))))
 
 
-terms_of = _Remembered(_terms_of).__getitem__
+terms_of = _WordCache(_terms_of).__getitem__
 """The terms of one folded match of `RUN`."""
 
 

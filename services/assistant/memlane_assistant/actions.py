@@ -35,7 +35,7 @@ async def _find(memlane: Memlane, action_id: str) -> tuple[Proposal, Action]:
 
 
 @dataclass(frozen=True)
-class Actions:
+class ActionRunner:
     pending: PendingWork
     thread_locks: ThreadLocks
     toolbox: Toolbox

@@ -24,7 +24,7 @@ from memlane_schemas.actions import ChatPiece, Ending, WaitingAction
 from memlane_schemas.proposals import Action
 
 Stream = Callable[[ChatPiece], Awaitable[None]]
-CALLS_A_STEP = 16
+CALLS_PER_STEP = 16
 ARGUMENT_CHARACTERS = 100_000
 _CAPPED_REPLY_TOKENS = 4_096  # many models refuse a higher `max_tokens`
 
@@ -100,8 +100,8 @@ class AgentLoop:
                 return "The model reached its limit on the length of a reply."
             if not completion.calls:
                 return None
-            if len(completion.calls) > CALLS_A_STEP:
-                return f"It was stopped for making over {CALLS_A_STEP} tool calls at once."
+            if len(completion.calls) > CALLS_PER_STEP:
+                return f"It was stopped for making over {CALLS_PER_STEP} tool calls at once."
             if self.after:
                 await asyncio.shield(self.after)
             messages.append(completion.message)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from memlane import Memlane
-from memlane_assistant.actions import Actions
+from memlane_assistant.actions import ActionRunner
 from memlane_assistant.agent_loop import AgentDependencies, Stream, discard_piece
 from memlane_assistant.assistant import Assistant, PromptInputs, stop_subject
 from memlane_assistant.notifications import Notifier
@@ -31,7 +31,7 @@ class ChatHandlers:
     dependencies: AgentDependencies
     thread_locks: ThreadLocks
     assistant: Assistant
-    actions: Actions
+    actions: ActionRunner
     notifier: Notifier
 
     async def say(

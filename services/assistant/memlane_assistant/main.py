@@ -10,7 +10,7 @@ import structlog
 from memlane import Memlane
 from memlane.errors import InvalidRequest
 from memlane_assistant import threads
-from memlane_assistant.actions import Actions
+from memlane_assistant.actions import ActionRunner
 from memlane_assistant.agent_loop import AgentDependencies
 from memlane_assistant.assistant import Assistant
 from memlane_assistant.handlers import ChatHandlers
@@ -66,7 +66,7 @@ async def wire(worker: Worker[AssistantSettings]) -> Handlers:
     channel = _discord(settings, worker.client(settings.assistant_space))
     notifier = Notifier(settings.assistant_space, channel)
     assistant = Assistant(settings, dependencies, notifier)
-    actions = Actions(pending, thread_locks, toolbox, assistant)
+    actions = ActionRunner(pending, thread_locks, toolbox, assistant)
     wake_ups = WakeUps(settings, pending, thread_locks, assistant, notifier)
     handlers = ChatHandlers(client, dependencies, thread_locks, assistant, actions, notifier)
 

@@ -12,7 +12,7 @@ from memlane_assistant.settings import AssistantSettings
 from memlane_assistant.tools import RESULT_CHARACTERS, Arguments, Tool, ToolFailed
 from memlane_assistant.tools.feeds import feed_tool
 from memlane_assistant.tools.files import Folders, file_tools
-from memlane_assistant.tools.servers import Server, read_mcp_config
+from memlane_assistant.tools.servers import McpServer, read_mcp_config
 from memlane_assistant.tools.shell import shell_tool
 from memlane_core.config.settings import split_list
 
@@ -60,7 +60,7 @@ class Toolbox:
         # A mistake in this file must not keep Memlane from starting.
         except InvalidRequest as error:
             listing, self._unreadable = {}, str(error)
-        self.servers = [Server(name, entry) for name, entry in listing.items()]
+        self.servers = [McpServer(name, entry) for name, entry in listing.items()]
 
     async def tools(self) -> dict[str, Tool]:
         served = await asyncio.gather(*(server.tools() for server in self.servers))

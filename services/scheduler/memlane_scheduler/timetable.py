@@ -18,7 +18,7 @@ from memlane_schemas.sleep import SleepFinished
 
 _Withdrawal = MemoryRetracted | MemorySuperseded
 # Threads that fall quiet close together share a slot.
-_SLOTS_A_QUIET_SPELL = 4
+_SLOTS_PER_QUIET_SPELL = 4
 
 
 @dataclass(frozen=True)
@@ -86,8 +86,8 @@ class Timetable:
 
     def _await_quiet(self, thread: str | None, at: datetime) -> None:
         if quiet := self.intervals.extract:
-            step = timedelta(seconds=quiet) / _SLOTS_A_QUIET_SPELL
-            slot = EPOCH + step * ((at - EPOCH) // step + _SLOTS_A_QUIET_SPELL + 1)
+            step = timedelta(seconds=quiet) / _SLOTS_PER_QUIET_SPELL
+            slot = EPOCH + step * ((at - EPOCH) // step + _SLOTS_PER_QUIET_SPELL + 1)
             if slot > self.last_due.get("extract", EPOCH):
                 self._quiet_at[thread] = slot
 

@@ -42,7 +42,7 @@ from memlane_schemas.storage.backup import (
     StoredNotes,
 )
 
-_NOTES_A_PAGE = 500
+_NOTES_PER_PAGE = 500
 
 
 @dataclass
@@ -187,7 +187,7 @@ def listed(asked: ListNotes, state: State) -> StoredNotes:
                 folder=str(memory.metadata.get(FOLDER, "")) or None,
                 revision=_revision(memory),
             )
-            for memory in sorted(found, key=lambda memory: memory.id)[:_NOTES_A_PAGE]
+            for memory in sorted(found, key=lambda memory: memory.id)[:_NOTES_PER_PAGE]
         )
     )
 

@@ -24,7 +24,7 @@ _NEXT_LINE = re.compile("\n")
 _NEXT_RECORD = re.compile(r"\n(?=[\[{])")
 _OPENING = re.compile(r'\{\s{0,20}"\w{1,40}"')
 _LONGEST_OPENING = 100
-_FAILURES_A_LIST = 100
+_FAILURES_PER_LIST = 100
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _decode = json.JSONDecoder().raw_decode
 
@@ -142,7 +142,7 @@ class _Reader:
         opening = _OPENING.match(self._text, self._at)
         alike = [f",\\s{{0,20}}(?={re.escape(opening[0])})"] if opening else []
         mark, failures = re.compile("|".join([_NEXT_RECORD.pattern, *alike])), 0
-        while failures < _FAILURES_A_LIST and self._skip_past(mark).startswith(","):
+        while failures < _FAILURES_PER_LIST and self._skip_past(mark).startswith(","):
             number, line = number + 1, self._locate()
             try:
                 yield JsonRecord(self._value(), line, self._arrays, number)

@@ -22,7 +22,7 @@ class Counts:
 
 
 @dataclass
-class Reason:
+class SkipReason:
     reason: str
     count: int = 0
     examples: list[str] = field(default_factory=list)
@@ -44,7 +44,7 @@ class ImportReport:
     proposed: int = 0
     withdrawn: int = 0
     """Turns and notes of an earlier import that their source no longer has."""
-    skipped: list[Reason] = field(default_factory=list)
+    skipped: list[SkipReason] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     incomplete: list[str] = field(default_factory=list)
     """Files that are cut off or damaged, and so were only partly imported."""
@@ -61,14 +61,14 @@ class ImportReport:
             example = well_formed(": ".join(filter(None, (where, skipped.detail))))
             reason.examples += [] if example in reason.examples else [example]
 
-    def _reason(self, text: str, *, always: bool = False) -> Reason | None:
+    def _reason(self, text: str, *, always: bool = False) -> SkipReason | None:
         text = well_formed(text)
         for reason in self.skipped:
             if reason.reason == text:
                 return reason
         if len(self.skipped) >= _REASONS and not always:
             return None
-        self.skipped.append(Reason(text))
+        self.skipped.append(SkipReason(text))
         return self.skipped[-1]
 
     def count(self, counts: Counts, novelty: Novelty) -> None:

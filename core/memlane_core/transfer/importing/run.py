@@ -127,7 +127,9 @@ class _Import:
         await self._mirror.settle()
         return _reading_order(planned)
 
-    async def _settle_owner(self, findings: list[survey.Findings], planned: list[_Planned]) -> None:
+    async def _settle_owner(
+        self, findings: list[survey.FileSurvey], planned: list[_Planned]
+    ) -> None:
         given, has_people = self._options.owner_name, any(each.people for each in findings)
         if not (given or has_people or any(each.form is mem0.FORMAT for each in planned)):
             return

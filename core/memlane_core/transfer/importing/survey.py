@@ -24,7 +24,7 @@ _CHOICES = 30
 
 
 @dataclass
-class Findings:
+class FileSurvey:
     file: File
     dates: list[DayAndMonth] = field(default_factory=list)
     """Each date that has its year last, without immediate repeats."""
@@ -33,8 +33,8 @@ class Findings:
     owners: set[str] = field(default_factory=set)
 
 
-def examine(file: File, form: Format) -> Findings:
-    found = Findings(file)
+def examine(file: File, form: Format) -> FileSurvey:
+    found = FileSurvey(file)
     if form.dates == "standard" and not form.has_people:
         return found
     items = SourceFile(file, ImportReport()).items(form, None)
@@ -55,7 +55,7 @@ def examine(file: File, form: Format) -> Findings:
     return found
 
 
-def day_first(found: Findings, form: Format, given: bool | None) -> bool | None:
+def day_first(found: FileSurvey, form: Format, given: bool | None) -> bool | None:
     """What the file proves comes before what was given, since one import may have many files."""
     in_doubt = (each for each in found.dates if each.first != each.second)
     example = next((each for each in in_doubt if max(each.first, each.second) <= 12), None)
@@ -85,7 +85,7 @@ class Owner:
         )
 
 
-def _ask(chats: list[Findings], opening: str) -> NeedsAnswer:
+def _ask(chats: list[FileSurvey], opening: str) -> NeedsAnswer:
     people = sum((chat.people for chat in chats), Counter[str]())
     names = [well_formed(name) for name, _ in people.most_common(_CHOICES)]
     text = f"{opening} Which of them are you: {', '.join(islice(names, 10))}?"
@@ -100,7 +100,7 @@ def _spelt_in(given: str, people: dict[str, str]) -> str | None:
     return people.get(wanted) or (alike[0] if len(alike) == 1 else None)
 
 
-def find_owner(files: list[Findings], configured: str, given: str | None) -> Owner:
+def find_owner(files: list[FileSurvey], configured: str, given: str | None) -> Owner:
     """Take the name that was given, or else the configured one, or else the export's word."""
     chats = [each for each in files if each.people]
     people = {canonical_text(name): name for chat in chats for name in chat.people}

@@ -79,7 +79,7 @@ def _cause(error: BaseException) -> str:
     return redact(str(error))[:300] or type(error).__name__
 
 
-class Server:
+class McpServer:
     """An MCP server, which is started when its tools are first wanted and again after it fails."""
 
     def __init__(self, name: str, entry: ServerConfig) -> None:

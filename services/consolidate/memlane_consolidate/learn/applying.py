@@ -44,7 +44,7 @@ def put_in_order(drafts: Sequence[Draft]) -> list[Draft]:
     return ordered
 
 
-class Changes:
+class DraftWriter:
     """Writes one round of drafts and endings."""
 
     def __init__(self, writer: MemoryWriter) -> None:

@@ -18,7 +18,7 @@ _CHOSEN = 6
 _CHARACTERS = 300
 
 
-class Choice(Model):
+class ChosenMemories(Model):
     keep: tuple[int, ...]
 
 
@@ -93,5 +93,5 @@ async def choose(writer: MemoryWriter, client: ModelClient, since: int) -> None:
     entries.sort(key=lambda e: (e.pinned, e.memory.importance + 0.2 * (e in fresh), e.order))
     shown = dict(enumerate(reversed(entries[-_SHOWN:]), 1))
     material = "\n".join(f"[{n}] {for_prompt(entry.memory.text)}" for n, entry in shown.items())
-    reply = await client.ask("human", prompts.HUMAN, material, Choice)
+    reply = await client.ask("human", prompts.HUMAN, material, ChosenMemories)
     await revise(writer, [shown[n] for n in dict.fromkeys(reply.keep) if n in shown][:_CHOSEN])

@@ -20,7 +20,7 @@ _LATEST = 30
 _WEIGHTIEST = 50
 _KNOWN = 15
 _CHARACTERS = 500
-_A_RUN = 3
+_MOST_PER_RUN = 3
 
 
 class Insight(Model):
@@ -71,7 +71,7 @@ async def _reflect(
     lines += [f"Known insight: {memory.text}" for memory in known[-_KNOWN:]]
     material = "\n".join(map(for_prompt, lines))
     reply = await client.ask("insights", prompts.INSIGHTS, material, Insights)
-    for number, insight in enumerate(reply.insights[:_A_RUN]):
+    for number, insight in enumerate(reply.insights[:_MOST_PER_RUN]):
         if not (sources := _rests_on(insight, shown, known)):
             writer.tally["dropped"] += 1
             continue

@@ -11,7 +11,7 @@ from memlane.errors import NotFound
 from memlane_consolidate.learn import human_block, insights, planning, summaries
 from memlane_consolidate.learn.batches import Part
 from memlane_consolidate.learn.model_client import ModelClient
-from memlane_consolidate.learn.planning import Plan, Span
+from memlane_consolidate.learn.planning import ReadingPlan, UnreadRows
 from memlane_consolidate.learn.reading import BatchReader
 from memlane_consolidate.settings import ConsolidateSettings
 from memlane_consolidate.space import waiting
@@ -55,7 +55,7 @@ class ModelSteps:
         self.estimate: Estimate | None = None
         """What the reading that this run found to be due was expected to cost."""
 
-    def _unread(self, threads: dict[str, Ints]) -> list[Span]:
+    def _unread(self, threads: dict[str, Ints]) -> list[UnreadRows]:
         history, marks = self._history, self._writer.state.sleeps.extracted
         spans = (
             planning.span_after(history, rows, history.place(marks.get(thread), rows))
@@ -76,14 +76,14 @@ class ModelSteps:
         except ModelUnavailable as halt:
             self._writer.problems.append(f"work with the model waits. {halt}".rstrip(".")[:500])
 
-    async def _plan(self, spans: Sequence[Span]) -> Plan:
+    async def _plan(self, spans: Sequence[UnreadRows]) -> ReadingPlan:
         writer = self._writer
         state = await writer.refresh()
         history = self._history
         history.find_owner(state.configuration.owner_name)
         return await planning.make_plan(history, self._vectors, writer.owner.space, state, spans)
 
-    async def _extract(self, spans: Sequence[Span]) -> None:
+    async def _extract(self, spans: Sequence[UnreadRows]) -> None:
         writer = self._writer
         if not spans or not await waiting.embedded(writer):
             return

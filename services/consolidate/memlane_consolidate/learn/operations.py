@@ -21,7 +21,7 @@ from memlane_schemas.memories import Assertion, Source
 from memlane_schemas.sleep import Verdict
 
 _TEXT_CHARACTERS = 600
-_A_TURN = 16
+_MOST_PER_TURN = 16
 _UNDATED_PLAN = timedelta(days=180)
 INSTANT = timedelta(seconds=1)
 
@@ -210,7 +210,7 @@ def check(reply: Extracted, shown: Material) -> Findings:
     for added, old in wanted:
         source = quoted(added)
         assertion = _assertion(added, *source, shown) if source else None
-        if not (source and assertion) or counts[source[0].key] == _A_TURN:
+        if not (source and assertion) or counts[source[0].key] == _MOST_PER_TURN:
             found.dropped += 1
             continue
         found.drafts.append(draft := Draft(assertion, source[0], counts[source[0].key]))

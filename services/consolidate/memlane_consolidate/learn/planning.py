@@ -22,20 +22,20 @@ from memlane_schemas.sleep import Bookmark, Estimate
 _CONTEXT_TURNS = 4
 # Skipping saves little on this many turns of users, so they are read thoroughly.
 _FEW_TURNS = 40
-_ROWS_A_STEP = 2_000
+_ROWS_PER_STEP = 2_000
 # With more values than this, a list in a filter is slower than reading every row.
 _LISTED = 1_000
 _REPLY_SHARE = 0.6
 
 
-class Span(NamedTuple):
+class UnreadRows(NamedTuple):
     """Rows of one thread that are to be read, and the earlier ones that explain them."""
 
     before: Ints
     rows: Ints
 
 
-class Plan(NamedTuple):
+class ReadingPlan(NamedTuple):
     batches: list[Batch]
     skipped: list[Bookmark]
     """The ends of the threads that hold nothing."""
@@ -48,10 +48,10 @@ def threads_by_recency(history: History) -> dict[str, Ints]:
     return {history.thread_of(rows[0]): rows for rows in found}
 
 
-def span_after(history: History, rows: Ints, read: int) -> Span:
+def span_after(history: History, rows: Ints, read: int) -> UnreadRows:
     """Divide a thread's rows, of which the first `read` have been read."""
     earlier, later = (part[history.conversation[part]] for part in (rows[:read], rows[read:]))
-    return Span(np.union1d(earlier[:1], earlier[-_CONTEXT_TURNS:]), later)
+    return UnreadRows(np.union1d(earlier[:1], earlier[-_CONTEXT_TURNS:]), later)
 
 
 async def _judged(history: History, vectors: LanceTables, space: str, rows: Ints) -> Judged:
@@ -73,25 +73,25 @@ async def _judged(history: History, vectors: LanceTables, space: str, rows: Ints
     return {key: found[digest] for key, digest in pairs if digest in found}
 
 
-def _steps(spans: Sequence[Span]) -> Iterator[list[Span]]:
-    sizes = np.cumsum([len(span.rows) for span in spans]) // _ROWS_A_STEP
+def _steps(spans: Sequence[UnreadRows]) -> Iterator[list[UnreadRows]]:
+    sizes = np.cumsum([len(span.rows) for span in spans]) // _ROWS_PER_STEP
     for _, step in groupby(zip(sizes, spans, strict=True), lambda pair: pair[0]):
         yield [span for _, span in step]
 
 
 async def _texts(
-    history: History, spans: Sequence[Span]
+    history: History, spans: Sequence[UnreadRows]
 ) -> AsyncIterator[tuple[list[HistoryTurn], list[HistoryTurn]]]:
     for step in _steps(spans):
         rows = np.sort(np.concatenate([part for span in step for part in span]))
-        said = {row: turn async for row, turn in history.each(rows, _ROWS_A_STEP)}
+        said = {row: turn async for row, turn in history.each(rows, _ROWS_PER_STEP)}
         for before, unread in step:
             yield [said[row] for row in before.tolist()], [said[row] for row in unread.tolist()]
 
 
 async def make_plan(
-    history: History, vectors: LanceTables, space: str, state: State, spans: Sequence[Span]
-) -> Plan:
+    history: History, vectors: LanceTables, space: str, state: State, spans: Sequence[UnreadRows]
+) -> ReadingPlan:
     rows = np.concatenate([np.empty(0, np.int64), *(span.rows for span in spans)])
     by_user = rows[history.by_user[rows]]
     judged = await _judged(history, vectors, space, by_user)
@@ -107,10 +107,10 @@ async def make_plan(
             parts += [*own[:-1], own[-1]._replace(last=unread[-1].bookmark())]
         else:
             skipped.append(unread[-1].bookmark())
-    return Plan(pack(parts), skipped, len(by_user))
+    return ReadingPlan(pack(parts), skipped, len(by_user))
 
 
-def estimate(plan: Plan, state: State, model: str, at_once: int) -> Estimate:
+def estimate(plan: ReadingPlan, state: State, model: str, at_once: int) -> Estimate:
     """It loads litellm for its price list."""
     sent = received = 0
     known = material.memory_tokens(state)

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 
 from memlane_consolidate.learn import material, prompts, reconciling
-from memlane_consolidate.learn.applying import Changes
+from memlane_consolidate.learn.applying import DraftWriter
 from memlane_consolidate.learn.batches import Batch, Part
 from memlane_consolidate.learn.model_client import ModelClient, ReplyTruncated
 from memlane_consolidate.learn.operations import Draft, Extracted, Findings, check
@@ -54,7 +54,7 @@ class BatchReader:
             )
         )
         drafts = [draft for each in findings for draft in each.drafts if draft not in repeats]
-        await Changes(writer).write(drafts, [end for each in findings for end in each.endings])
+        await DraftWriter(writer).write(drafts, [end for each in findings for end in each.endings])
         writer.tally["skipped"] += len(repeats)
         writer.tally["dropped"] += sum(each.dropped for each in findings)
         writer.tally["read"] += sum(len(each.verdicts) for each in findings)

@@ -18,7 +18,7 @@ from memlane_schemas.operations import Operations
 # `context` gives the latest turns themselves.
 _RECENT_TURNS = 10
 _LEAST_TURNS = 20
-_TURNS_A_STEP = 40
+_TURNS_PER_STEP = 40
 _TURN_CHARACTERS = 400
 _SUMMARY_CHARACTERS = 2_500
 
@@ -68,5 +68,5 @@ async def _extend(writer: MemoryWriter, client: ModelClient, history: History, r
 async def summarise(
     writer: MemoryWriter, client: ModelClient, history: History, rows: Ints
 ) -> None:
-    for batch in batched(uncovered(writer, history, rows), _TURNS_A_STEP):
+    for batch in batched(uncovered(writer, history, rows), _TURNS_PER_STEP):
         await _extend(writer, client, history, batch)

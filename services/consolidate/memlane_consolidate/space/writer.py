@@ -20,8 +20,8 @@ from memlane_schemas.base import Outcome
 from memlane_schemas.operations import AnyOperation, Operations
 from memlane_schemas.sleep import Deed, Progress
 
-_STEPS_A_COMMAND = 250
-_DEEDS_A_KIND = 20
+_STEPS_PER_COMMAND = 250
+_DEEDS_PER_KIND = 20
 _DEED_CHARACTERS = 400
 
 
@@ -77,7 +77,7 @@ class MemoryWriter:
 
     def note(self, what: str, text: str, made: str | None = None) -> None:
         self.tally[what] += 1
-        if self.tally[what] <= _DEEDS_A_KIND:
+        if self.tally[what] <= _DEEDS_PER_KIND:
             self.deeds.append(Deed(what=what, id=made, text=text[:_DEED_CHARACTERS]))
 
     async def write(
@@ -127,5 +127,5 @@ class MemoryWriter:
     async def record(self, *steps: Progress) -> None:
         # The steps are dumped in full, because the client omits defaults and `type` is one.
         spelt = [] if self.dry_run else [step.model_dump() for step in steps]
-        for some in batched(spelt, _STEPS_A_COMMAND):
+        for some in batched(spelt, _STEPS_PER_COMMAND):
             await self.owner.call_with(Operations.record_progress, {"steps": some})

@@ -17,12 +17,12 @@ from memlane_core.statements.labels import Kind
 from memlane_core.text.features import worth
 from memlane_schemas.turns import TurnRef
 
-_ROWS_A_STEP = 10_000
+_ROWS_PER_STEP = 10_000
 _READ_CHARACTERS = 2_000
 # Fits the 1 MiB that a NATS server allows unless told otherwise.
 _COMMAND_BYTES = 800_000
 # A small surplus is taken from a sample, so that a run's cost follows what is new.
-_WEIGHED_A_COOLED_TURN = 10
+_WEIGHED_PER_COOLED_TURN = 10
 _LEAST_WEIGHED = 10_000
 # Its thread may make a statement of a sentence that is doubtful by itself.
 _LIKELY_STATEMENT = 0.3
@@ -85,12 +85,12 @@ async def cool_surplus(writer: MemoryWriter, history: History, vectors: LanceTab
     )
     if surplus <= len(others := hot[~telling[hot]]):
         hot = others
-    if (most := max(_WEIGHED_A_COOLED_TURN * surplus, _LEAST_WEIGHED)) < len(hot):
+    if (most := max(_WEIGHED_PER_COOLED_TURN * surplus, _LEAST_WEIGHED)) < len(hot):
         hot = np.sort(np.random.default_rng(len(history)).choice(hot, most, replace=False))
     worths: list[float] = []
-    for start in range(0, len(hot), _ROWS_A_STEP):
+    for start in range(0, len(hot), _ROWS_PER_STEP):
         writer.progress("Weighing turns", start, len(hot))
-        table = await history.columns(hot[start : start + _ROWS_A_STEP], ["role", "text", "tags"])
+        table = await history.columns(hot[start : start + _ROWS_PER_STEP], ["role", "text", "tags"])
         texts = pc.utf8_slice_codeunits(table["text"], 0, _READ_CHARACTERS).to_pylist()
         roles = zip(table["role"].to_pylist(), table["tags"].to_pylist(), strict=True)
         # The owner chose to import a document, so it is not dull as a tool's output is.
@@ -98,9 +98,9 @@ async def cool_surplus(writer: MemoryWriter, history: History, vectors: LanceTab
             worth, ("user" if "document" in (tags or ()) else r for r, tags in roles), texts
         )
     cooling = np.sort(coldest_first(history, state, hot, worths, telling)[:surplus])
-    for start in range(0, 0 if writer.dry_run else surplus, _ROWS_A_STEP):
+    for start in range(0, 0 if writer.dry_run else surplus, _ROWS_PER_STEP):
         writer.progress("Cooling turns", start, surplus)
-        table = await history.columns(cooling[start : start + _ROWS_A_STEP], ["thread", "id"])
+        table = await history.columns(cooling[start : start + _ROWS_PER_STEP], ["thread", "id"])
         for turns in _commands(list(map(TurnRef.model_validate, table.to_pylist()))):
             await writer.owner.cool_turns(turns)
     writer.tally["cooled"] += surplus

@@ -13,7 +13,7 @@ from memlane_core.domain.state.memories import ENTITY_KINDS, MemoryEntry, names_
 from memlane_schemas.memories import Memory
 from memlane_schemas.operations import Operations
 
-_LINKS_A_RUN = 1_000
+_LINKS_PER_RUN = 1_000
 _LINK_WEIGHT = 0.6
 
 Scoped = tuple[str | None, str]
@@ -78,5 +78,5 @@ async def link_mentions(writer: MemoryWriter) -> None:
         for target in filter(None, targets):
             text = f"{directory.labels[target]} is named in: {memory.text}"
             added += await link(writer, LinkEnds(memory.id, target, "about"), text)
-        if added >= _LINKS_A_RUN:
+        if added >= _LINKS_PER_RUN:
             return

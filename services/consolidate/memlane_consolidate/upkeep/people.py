@@ -44,7 +44,7 @@ _WAIT_SECONDS = 20
 _ENDED_BY: dict[Relation | None, str] = {"partner": "partner.status", "boss": "work.job"}
 
 
-class Mention(NamedTuple):
+class PersonMention(NamedTuple):
     person: Person
     statement: ProfileEntry
 
@@ -82,7 +82,7 @@ class Acquaintance(NamedTuple):
         return [Source(type="turn", thread=s.thread, id=s.id, quote=s.text) for s in self.cited]
 
 
-def _by_name(mentions: Iterable[Mention]) -> Iterator[list[Mention]]:
+def _by_name(mentions: Iterable[PersonMention]) -> Iterator[list[PersonMention]]:
     """A first name alone belongs to the full name that it begins, if there is only one."""
     named, full_names = defaultdict(list), defaultdict(list)
     for mention in mentions:
@@ -96,9 +96,9 @@ def _by_name(mentions: Iterable[Mention]) -> Iterator[list[Mention]]:
     return (sorted(own, key=lambda mention: mention.statement.at) for own in named.values())
 
 
-def _relation(mentions: list[Mention], changes: list[ProfileEntry]) -> Mention | None:
+def _relation(mentions: list[PersonMention], changes: list[ProfileEntry]) -> PersonMention | None:
     """Choose the latest mention of the relation that is told most."""
-    told: defaultdict[Relation | None, list[Mention]] = defaultdict(list)
+    told: defaultdict[Relation | None, list[PersonMention]] = defaultdict(list)
     for mention in mentions:
         if mention.tells_relation:
             told[mention.person.relation].append(mention)
@@ -114,7 +114,9 @@ def _relation(mentions: list[Mention], changes: list[ProfileEntry]) -> Mention |
     return None if any(each.topic == topic and each.at > last for each in changes) else chosen
 
 
-def _acquaintance(mentions: list[Mention], changes: list[ProfileEntry]) -> Acquaintance | None:
+def _acquaintance(
+    mentions: list[PersonMention], changes: list[ProfileEntry]
+) -> Acquaintance | None:
     telling = _relation(mentions, changes)
     sure = [each.statement for each in mentions if each.person.confidence > _SURE]
     if not telling and len({(each.thread, each.id) for each in sure}) < _RECURRING:
@@ -135,13 +137,13 @@ def find_people(profile: Profile, projects: dict[int, str | None]) -> dict[Scope
     statements = [entry for facet in profile.facets for entry in facet.entries]
     for statement in statements:
         mentionable -= set(map(fold, avoided_words(statement.text, (), _SURE)))
-    mentions: defaultdict[str | None, list[Mention]] = defaultdict(list)
+    mentions: defaultdict[str | None, list[PersonMention]] = defaultdict(list)
     for statement in statements:
         if statement.thread and (key := turn_key(statement.thread, statement.id)) in projects:
             for person in people_in(statement.text):
                 allowed = mentionable.issuperset(RUN.findall(fold(person.name)))
                 if allowed and not is_common(person.name):
-                    mentions[projects[key]].append(Mention(person, statement))
+                    mentions[projects[key]].append(PersonMention(person, statement))
     changes = [statement for statement in statements if statement.change]
     return {
         (project, found.name): found

@@ -49,7 +49,7 @@ from memlane_schemas.erasure import (
 from memlane_schemas.events import ChangesCommitted, Commit
 
 # A commit with this many marks fits the 1 MiB that a NATS server allows by default.
-_MARKS_A_COMMIT = 20_000
+_MARKS_PER_COMMIT = 20_000
 _SAVING_SECONDS = 1
 _RETENTION_SECONDS = 900
 _UNFINISHED = "SELECT space FROM erasures WHERE finished_at IS NULL UNION SELECT space FROM unswept"
@@ -62,8 +62,8 @@ def _marks(plan: ErasurePlan, known: Erasures) -> Iterator[ErasureMarked]:
         "ids": sorted(plan.changes.ids - known.ids),
     }
     for name, values in new.items():
-        for start in range(0, len(values), _MARKS_A_COMMIT):
-            part = values[start : start + _MARKS_A_COMMIT]
+        for start in range(0, len(values), _MARKS_PER_COMMIT):
+            part = values[start : start + _MARKS_PER_COMMIT]
             yield ErasureMarked.model_validate({"type": "erasure.marked.v1", name: part})
 
 

@@ -7,12 +7,12 @@ from memlane_ingest.projection.database import Database
 from memlane_schemas.erasure import ErasureOrdered
 
 # An order with this many turns and threads fits the 1 MiB that a NATS server allows by default.
-_TURNS_AN_ORDER = 20_000
+_TURNS_PER_ORDER = 20_000
 # An erasure rewrites the shard's DuckDB file, so a space is not cleaned for every turn that ages.
 _OVERDUE = timedelta(days=1)
 
 _OLD_TURNS = f"""SELECT key, thread FROM current_turn_versions WHERE space = ? AND said_at < ?
-                 ORDER BY said_at LIMIT {_TURNS_AN_ORDER}"""
+                 ORDER BY said_at LIMIT {_TURNS_PER_ORDER}"""
 _OLDEST = """SELECT space, coalesce(retention_days, $days) AS days, epoch_us(min(said_at)) AS oldest
              FROM space_settings JOIN current_turn_versions USING (space)
              WHERE coalesce(retention_days, $days) > 0 AND coalesce(space = $space, true)

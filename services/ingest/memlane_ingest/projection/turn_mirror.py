@@ -13,7 +13,7 @@ from memlane_core.index.search_columns import watched_search_columns, with_searc
 from memlane_ingest.projection.background import BackgroundQueue
 from memlane_ingest.projection.projector import Projector
 
-_ROWS_A_STEP = 20_000
+_ROWS_PER_STEP = 20_000
 # A step ends with a whole message, because recall continues from the next message.
 _NEXT_ROWS = """
     SELECT * EXCLUDE (space) FROM turn_versions WHERE space = $space AND ordinal >= $start
@@ -82,7 +82,7 @@ class TurnMirror:
 
     async def _copy(self, space: str, start: int, known: pa.Table | None = None) -> None:
         while True:
-            asked = {"space": space, "start": start, "rows": _ROWS_A_STEP}
+            asked = {"space": space, "start": start, "rows": _ROWS_PER_STEP}
             rows = await self._projector().database.query(_NEXT_ROWS, asked)
             if not start and not len(rows):
                 await self._tables.drop(space)
@@ -90,7 +90,7 @@ class TurnMirror:
                 write = self._tables.append if start else self._tables.replace
                 await write(space, await asyncio.to_thread(_for_recall, space, rows, known))
             start += len(rows)
-            if len(rows) < _ROWS_A_STEP:
+            if len(rows) < _ROWS_PER_STEP:
                 self._copied[space] = start
                 return
 

@@ -27,7 +27,7 @@ from memlane_schemas.storage.backup import (
 )
 
 # With this many, a reply fits the 1 MiB that any server allows.
-_DIFFERING_A_REPLY = 2000
+_DIFFERING_PER_REPLY = 2000
 _SAID_ANYWHERE = """
     SELECT text_hash, epoch_us(said_at) AS said FROM turn_versions
     WHERE space = ? AND text_hash IN (SELECT unnest(?))"""
@@ -74,7 +74,7 @@ def _stored(threads: tuple[Candidates, ...], rows: list[_Row]) -> Iterator[Store
     by_thread: defaultdict[str, list[_Row]] = defaultdict(list)
     for row in rows:
         by_thread[row["thread"]].append(row)
-    room = _DIFFERING_A_REPLY
+    room = _DIFFERING_PER_REPLY
     for asked in threads:
         held = by_thread[asked.thread]
         offered = {turn[:2] for turn in asked.turns} if held else set()
@@ -113,7 +113,7 @@ async def sift_turns(shard: Shard, call: Call, asked: SiftTurns) -> Sifted:
     said = {(row["text_hash"], row["said"]) for row in await query(_SAID_ANYWHERE, hashes)}
     hashes = [turn[1] for thread in threads if thread.own for turn in thread.turns]
     found = await query(_MAYBE_COPIES, copies.SOURCES, hashes)
-    recorded = copies.Recorded(copies.Sighting(**row) for row in found)
+    recorded = copies.CopyFinder(copies.Sighting(**row) for row in found)
     rows = await query(_STORED.format(_OF_THREADS), [each.thread for each in threads if each.dated])
     space = await shard.projector.space(call.space)
     keys = [key for each in threads if not each.dated for key in _edited_keys(each, space)]

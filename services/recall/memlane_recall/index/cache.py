@@ -31,7 +31,7 @@ _INLINE_BYTES = 20_000
 _INLINE_ROWS = 20_000
 _FOLLOWER_SECONDS = 0.25
 _QUIET_SECONDS = 0.25
-_TEXTS_A_SECOND = 1500
+_TEXTS_PER_SECOND = 1500
 _CHECK_SECONDS = 30
 _LOADS = 3
 _TALKING_SECONDS = 600
@@ -198,7 +198,7 @@ class SpaceCache:
                 if missing and time.monotonic() - held.heard > _QUIET_SECONDS:
                     missing = await self._look_in_lance(held)
                 left = deadline - time.monotonic()
-                if not missing or missing > left * _TEXTS_A_SECOND:
+                if not missing or missing > left * _TEXTS_PER_SECOND:
                     self._weigh(held, space.nbytes)
                     yield LockedSpace(space, position, position >= head and not missing)
                     return

@@ -25,7 +25,7 @@ from memlane_recall.index.turns import TurnIndex
 from memlane_recall.index.vector_rows import VectorIds
 
 # A byte of commits was measured to take this much once it is folded into Python objects.
-_STATE_BYTES_A_BYTE = 5
+_STATE_BYTES_PER_BYTE = 5
 _EMPTY_BYTES = 30_000
 _POOL_ROW_BYTES = 1000
 _QUEUES = ("lock", "unfolded", "announced", "queued_bytes", "news")
@@ -61,7 +61,7 @@ class SpaceIndex:
     @property
     def nbytes(self) -> int:
         parts = (self.turn_versions, self.turns, self.memories, self.vectors, self.sentences)
-        state = _STATE_BYTES_A_BYTE * self._commit_bytes
+        state = _STATE_BYTES_PER_BYTE * self._commit_bytes
         pool = self.last_timeline and self.last_timeline[2]
         kept = self.queued_bytes + _POOL_ROW_BYTES * len(pool or ())
         return _EMPTY_BYTES + sum(part.nbytes for part in parts) + state + kept
