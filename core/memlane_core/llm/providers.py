@@ -70,8 +70,7 @@ def _for_ollama(request: Request, model: str) -> Request:
 
 
 def _cache_marks(messages: list[Message]) -> list[Request]:
-    """Claude caches only up to a mark. The latest user message holds the recall, which changes,
-    so one mark goes before it."""
+    """Mark what Claude may cache. One mark goes before the recall, which keeps changing."""
     roles = [message.get("role") for message in messages]
     latest = max((n for n, role in enumerate(roles) if role == "user"), default=0)
     marked = {latest - 1} if latest else set()
@@ -91,8 +90,7 @@ def _for_claude(request: Request) -> Request:
 
 
 def _for_openai(request: Request) -> Request:
-    """Newer models are reached through the Responses API, where tools are strict unless they say
-    otherwise. A strict tool has no optional arguments."""
+    """Turn off strict tools, the default of newer models, which have no optional arguments."""
     tools = [
         tool | {"function": {"strict": False} | tool["function"]} if "function" in tool else tool
         for tool in request.get("tools") or ()

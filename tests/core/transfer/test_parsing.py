@@ -97,7 +97,7 @@ def test_talking_about_a_tag_is_the_persons_own_words():
 
 
 def test_a_chats_date_in_another_calendar_is_refused():
-    text = "1405/1/25, 15:05 - Ada: Hello"
+    text = "1447/1/25, 15:05 - Ada: Hello"
 
     with pytest.raises(UnreadableItem):
         TimeParser(UTC).read(whatsapp._time(whatsapp._header(text).match(text)))

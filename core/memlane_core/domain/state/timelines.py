@@ -88,7 +88,7 @@ class MemoryEntry:
         return self.history[-1].start
 
     def standing(self, known_at: int) -> Revision | None:
-        """How it stood at that time, or None if it had not been recorded."""
+        """Return how the memory stood at that time, or None if it had not been recorded."""
         for revision in reversed(self.history):
             if revision.known_from <= known_at:
                 return revision
@@ -166,7 +166,7 @@ class Timelines:
         self.predecessors[change.by].append(old)
 
     def leads_to(self, memory_id: str, goal: MemoryEntry) -> bool:
-        """Whether the goal is that memory, or supersedes it through any number of others."""
+        """Tell whether `goal` is that memory, or supersedes it through any number of others."""
         waiting, seen = [memory_id], set()
         while waiting:
             if (entry := self.entries.get(waiting.pop())) and entry not in seen:
@@ -175,7 +175,7 @@ class Timelines:
         return goal in seen
 
     def _join(self, old: MemoryEntry, new: MemoryEntry, stamp: Stamp) -> None:
-        """Puts both on one timeline, unless they have different keys."""
+        """Put both on one timeline, unless they have different keys."""
         timeline = new.timeline if new.memory.key else old.timeline or new.timeline
         timeline = timeline or (old.memory.id, None)
         for entry in (old, new):
@@ -187,7 +187,7 @@ class Timelines:
                 self._settle(member, stamp)
 
     def takes_over_at(self, entry: MemoryEntry, change: MemorySuperseded) -> int | None:
-        """When the superseding memory starts, or None if no version of it stands."""
+        """Return when the superseding memory starts, or None if no version of it stands."""
         new = self.entries.get(change.by)
         since = micros(change.since) if change.since else None
         if new is None or (new.retracted and new.retracted.reason in WITHDRAWN_BY_IMPORT):
@@ -197,7 +197,7 @@ class Timelines:
         return since if since is not None and unmoved else new.stands_from
 
     def _settle(self, entry: MemoryEntry, stamp: Stamp, reason: str | None = None) -> None:
-        """Works out how the entry stands now, and then whatever it supersedes."""
+        """Work out how the entry stands now, and then whatever it supersedes."""
         waiting = [entry]
         while waiting:
             self._break_run(each := waiting.pop())
@@ -273,7 +273,7 @@ class Timelines:
         return revision, start if revision.in_force else version_start
 
     def _move(self, entry: MemoryEntry, before: Revision | None, after: Revision) -> None:
-        """Keeps the timelines sorted, and marks the neighbours, whose periods may change."""
+        """Keep the timelines sorted, and mark the neighbours, whose periods may change."""
         self._past = (NEVER, {})
         self._touched["memories"].add((entry.memory.id,))
         for revision in (before, after):
@@ -305,19 +305,19 @@ class Timelines:
         return cached[timeline]
 
     def timeline(self, project: str | None, key: str | None) -> list[MemoryEntry]:
-        """Every entry of a key, in the order of their starts."""
+        """Return every entry of a key, in the order of their starts."""
         timeline = keyed_timeline(project, key)
         entries = self.timelines.get(timeline, []) if timeline else []
         return sorted(entries, key=lambda entry: entry.place(entry.latest))
 
     def started_by(self, timeline: Timeline | None, valid_at: int) -> Iterator[MemoryEntry]:
-        """The entries in force that start no later than this, the last one first."""
+        """Yield the entries in force that start no later than this, the last one first."""
         places = self._places(timeline, NEVER)
         for at in reversed(range(bisect_right(places, (valid_at, NEVER, NEVER)))):
             yield self.in_order[places[at][2]]
 
     def fills_a_gap(self, entry: MemoryEntry, without: Container[MemoryEntry]) -> bool:
-        """Whether its start is unknown, and nothing holds just before the day that stands for it.
+        """Tell whether an entry's start is unknown, and nothing holds just before its day.
 
         Such a memory holds for some time even if another one takes that day.
         """
@@ -337,7 +337,7 @@ class Timelines:
         return self.in_order[places[at][2]] if 0 <= at < len(places) else None
 
     def beginning(self, entry: MemoryEntry, known_at: int = NEVER) -> int:
-        """When it starts to hold."""
+        """Return when the entry starts to hold."""
         revision = entry.standing(known_at) or entry.history[0]
         if not revision.start_unknown:
             return revision.start
@@ -345,7 +345,7 @@ class Timelines:
         return self.end(before, known_at)[0] if before else -NEVER
 
     def end(self, entry: MemoryEntry, known_at: int = NEVER) -> tuple[int, MemoryEntry | None]:
-        """When it stops holding, and the memory that takes over, if one does."""
+        """Return when the entry stops holding, and the memory that takes over, if one does."""
         revision = entry.standing(known_at)
         named = (
             self.entries.get(revision.superseded.by) if revision and revision.superseded else None
@@ -359,7 +359,7 @@ class Timelines:
         return revision.end, named
 
     def period(self, entry: MemoryEntry, known_at: int = NEVER) -> tuple[int, int]:
-        """The valid times at which recall gives it. The period is empty if it never does."""
+        """Return the valid times at which recall gives the entry. The period may be empty."""
         revision = entry.standing(known_at)
         if revision is None or revision.status == "archived":
             return entry.start, entry.start

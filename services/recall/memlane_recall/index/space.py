@@ -32,9 +32,7 @@ _QUEUES = ("lock", "unfolded", "announced", "queued_bytes", "news")
 
 
 class SpaceIndex:
-    """A space's indexes, which need `lock` to be held, and its queues, which only the event loop
-    uses.
-    """
+    """A space's indexes, which need `lock`, and its queues, which only the event loop uses."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -67,7 +65,7 @@ class SpaceIndex:
         return _EMPTY_BYTES + sum(part.nbytes for part in parts) + state + kept
 
     def start_from(self, commits: "SpaceIndex") -> None:
-        """Takes over the indexes of a space that has folded only commits, and keeps its queues."""
+        """Take over the indexes of a space that has folded only commits, and keep the queues."""
         own = {name: getattr(self, name) for name in _QUEUES}
         vars(self).update(vars(commits) | own)
 
@@ -115,7 +113,7 @@ class SpaceIndex:
         return self._statements[1]
 
     def missing_digests(self) -> Ints:
-        """Of the texts that should have vectors here and do not."""
+        """Return the digests of the texts that should have vectors here and do not."""
         entries = self.state.proposals.rejected_memories.values()
         rejected = np.array(
             [digest(proposal.memory.text) for proposal in entries if proposal.memory], np.int64

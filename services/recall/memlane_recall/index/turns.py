@@ -63,9 +63,7 @@ class Labels:
         return cast(Mask, self.codes.values == self.code_of.get(name, -1))
 
     def seen_from(self, project: str) -> Mask:
-        """In a column of projects, select the rows that are global or in this project, however
-        spelt.
-        """
+        """In a column of projects, select the rows that are global or in this project."""
         visible = np.array([in_scope(name, project) for name in self.names])
         return cast(Mask, visible.take(self.codes.values))
 
