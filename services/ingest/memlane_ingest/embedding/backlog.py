@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from memlane_core.base.arrays import Ints
+from memlane_core.base.batches import batched
 from memlane_core.domain.turns import Embeddable
 from memlane_core.index import vectors
 from memlane_core.index.vectors import Embedded
@@ -78,7 +79,7 @@ class EmbedderPool:
     ) -> list[Embedded]:
         size, run = self._reader.embedder.batch_size, asyncio.get_running_loop().run_in_executor
         pool = self._live if live else self._bulk
-        groups = (texts[start : start + size] for start in range(0, len(texts), size))
+        groups = batched(texts, size)
         done = await asyncio.gather(*(run(pool, self._embed, g, origins.get(g[0])) for g in groups))
         return [embedded for group in done for embedded in group]
 
@@ -168,9 +169,8 @@ class Backlog:
         # The vectors are listed before the texts, or one added in between would look unneeded.
         held = await self._store.held(space, thorough=space not in self._verified)
         self._verified.add(space)
-        await self._projector().catch_up()
-        await self._projector().flush()
-        wanted = await self._projector().database.query(_WANTED, {"space": space})
+        database = await self._projector().current_tables()
+        wanted = await database.query(_WANTED, {"space": space})
         digests, sizes = wanted["digest"].to_numpy(), wanted["size"].to_numpy()
         missing = ~np.isin(digests, held)
         if (cooling := missing & np.isin(digests ^ vectors.COLD, held)).any():

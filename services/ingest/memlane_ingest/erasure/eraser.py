@@ -7,18 +7,16 @@ import asyncio
 import secrets
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import AbstractAsyncContextManager, suppress
+from contextlib import AbstractAsyncContextManager
 from datetime import datetime
 from pathlib import Path
 from typing import Protocol
-
-import nats.errors
 
 from memlane import Memlane
 from memlane.errors import MemlaneError, NotFound
 from memlane.home import Home
 from memlane.requests import Progress
-from memlane_core.base import times
+from memlane_core.base.batches import batched
 from memlane_core.capture import spool
 from memlane_core.domain.screening import screen
 from memlane_core.domain.state.erasure import Erasures
@@ -34,7 +32,6 @@ from memlane_ingest.erasure.plan import ErasurePlan
 from memlane_ingest.erasure.reach import order_for
 from memlane_ingest.erasure.rewriting import Rewriter
 from memlane_ingest.projection.background import BackgroundQueue
-from memlane_ingest.projection.database import Database
 from memlane_ingest.projection.projector import Projector
 from memlane_schemas import subjects
 from memlane_schemas.base import Change
@@ -50,8 +47,6 @@ from memlane_schemas.events import ChangesCommitted, Commit
 
 # A commit with this many marks fits the 1 MiB that a NATS server allows by default.
 _MARKS_PER_COMMIT = 20_000
-_SAVING_SECONDS = 1
-_RETENTION_SECONDS = 900
 _UNFINISHED = "SELECT space FROM erasures WHERE finished_at IS NULL UNION SELECT space FROM unswept"
 
 
@@ -62,8 +57,7 @@ def _marks(plan: ErasurePlan, known: Erasures) -> Iterator[ErasureMarked]:
         "ids": sorted(plan.changes.ids - known.ids),
     }
     for name, values in new.items():
-        for start in range(0, len(values), _MARKS_PER_COMMIT):
-            part = values[start : start + _MARKS_PER_COMMIT]
+        for part in batched(values, _MARKS_PER_COMMIT):
             yield ErasureMarked.model_validate({"type": "erasure.marked.v1", name: part})
 
 
@@ -97,8 +91,6 @@ class Eraser:
         self, shard: ErasableShard, log: Log, home: Home, file_cleaner: FileCleaner
     ) -> None:
         self.background = BackgroundQueue("erasing", self._step)
-        self.expiring = BackgroundQueue("erasing old turns", self._expire)
-        self._retention_days = 0
         self._shard = shard
         self._log = log
         self._home = home
@@ -109,27 +101,6 @@ class Eraser:
         found = await self._shard.projector.database.query(_UNFINISHED)
         for space in found["space"].to_pylist():
             self.background.add(space)
-
-    async def save_screening(self, shard: int, shards: int) -> None:
-        """Keep the log's record of how far this shard is screened. Start it after `resume`."""
-        saved = self._log.screening.position
-
-        async def save() -> None:
-            nonlocal saved
-            now = self._shard.projector.folded_position
-            if now > saved and not self.background.outstanding:
-                # Missing one only means that the latest messages are screened a second time.
-                with suppress(nats.errors.Error, TimeoutError):
-                    async with asyncio.timeout(_SAVING_SECONDS):
-                        await self._log.screening.save(shard, shards, now)
-                        saved = now
-
-        try:
-            while True:
-                await asyncio.sleep(_SAVING_SECONDS)
-                await save()
-        finally:
-            await save()
 
     async def preview(self, call: Call, asked: Erase) -> ErasurePreview:
         if asked.before:
@@ -145,7 +116,7 @@ class Eraser:
     async def erase(self, call: Call, asked: Erase) -> Erasure:
         call.progress("Waiting for a rebuild or another erasure")
         if asked.before:
-            return await self._erase_before(call.space, asked.before, call.progress)
+            return await self.erase_before(call.space, asked.before, call.progress)
         async with self._shard.rewriting, self._shard.commands.lock(call.space):
             await self._finish_all(call.space, call.progress)
             order = order_for(asked, secrets.token_hex(6))
@@ -158,38 +129,11 @@ class Eraser:
                 plan, position = await self._finish(call.space, order, call.progress, is_new=True)
         return Erasure.model_validate(dict(erasure_plan.preview(plan, position)))
 
-    async def keep_retention(self, default_days: int) -> None:
-        """Queue the spaces that hold turns past their age, now and from time to time."""
-        self._retention_days = default_days
-        while True:
-            self._shard.recent_erasures.expire()
-            # Tables that are behind could hold a setting that the owner has since taken back, so
-            # `_expire` looks again.
-            async with self._shard.rewriting:
-                database = self._shard.projector.database
-                due = await retention.overdue(database, default_days, times.now())
-            for space in due:
-                self.expiring.add(space)
-            await asyncio.sleep(_RETENTION_SECONDS)
-
-    async def _current_tables(self) -> Database:
-        await self._shard.projector.catch_up()
-        await self._shard.projector.flush()
-        return self._shard.projector.database
-
-    async def _expire(self, space: str) -> bool:
-        async with self._shard.rewriting:
-            database = await self._current_tables()
-            due = await retention.overdue(database, self._retention_days, times.now(), space)
-        if space in due:
-            await self._erase_before(space, due[space], lambda *_: None)
-        return False
-
     async def _order_for_old_turns(self, space: str, before: datetime) -> ErasureOrdered:
-        database = await self._current_tables()
+        database = await self._shard.projector.current_tables()
         return await retention.order_for_turns_before(database, space, before, secrets.token_hex(6))
 
-    async def _erase_before(self, space: str, before: datetime, progress: Progress) -> Erasure:
+    async def erase_before(self, space: str, before: datetime, progress: Progress) -> Erasure:
         counts: Counter[str] = Counter()
         while True:
             async with self._shard.rewriting, self._shard.commands.lock(space):
@@ -251,10 +195,10 @@ class Eraser:
         return position
 
     async def _finish(
-        self, space: str, order: ErasureOrdered, tell: Progress, *, is_new: bool = False
+        self, space: str, order: ErasureOrdered, progress: Progress, *, is_new: bool = False
     ) -> tuple[ErasurePlan, int]:
         shard = self._shard
-        plan = await erasure_plan.plan_erasure(self._log, shard.projector, space, order, tell)
+        plan = await erasure_plan.plan_erasure(self._log, shard.projector, space, order, progress)
         # The plan of an interrupted erasure lacks the words that have already been deleted.
         if is_new and order.of != "space":
             await shard.recent_erasures.note(space, order.id, plan.texts(), plan.turns.keys)
@@ -262,11 +206,11 @@ class Eraser:
         for marked in list(_marks(plan, await self._erasures(space))):
             await self._commit(subjects.changes(space), marked)
         while await self._sweep(space):
-            tell("Erasing from the log", 0, 0)
-        await self._clean_log(space, plan, tell)
-        tell("Writing a new DuckDB file", 0, 0)
+            progress("Erasing from the log", 0, 0)
+        await self._clean_log(space, plan, progress)
+        progress("Writing a new DuckDB file", 0, 0)
         await self._clean_duckdb(space, plan.threads)
-        tell("Writing new Lance tables", 0, 0)
+        progress("Writing new Lance tables", 0, 0)
         await shard.rewrite_lance(space)
         spool.discard_refused(
             self._home, lambda data: erasure_plan.takes_invalid(order, data, space)
@@ -295,9 +239,7 @@ class Eraser:
 
     async def _clean_duckdb(self, space: str, threads: list[str]) -> None:
         shard = self._shard
-        await shard.projector.catch_up()
-        await shard.projector.flush()
-        live = shard.projector.database
+        live = await shard.projector.current_tables()
 
         async def copy(path: Path) -> None:
             await reprojection.copy_the_rest(live, path, space, threads)

@@ -6,7 +6,6 @@ answers that do not have them. After a restart it does not know them, and lets n
 """
 
 import asyncio
-import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Set
 from datetime import datetime
@@ -32,7 +31,6 @@ class ErasedWords:
 
     def __init__(self, texts: Iterable[str], keys: Set[int]) -> None:
         self.keys = sorted(keys)
-        self.kept_until = time.monotonic() + _KEPT_SECONDS
         self._sentences: defaultdict[int, set[frozenset[int]]] = defaultdict(set)
         for text in texts:
             for _, words in sentence_words(text):
@@ -43,7 +41,7 @@ class ErasedWords:
         return sorted(word for word in set(stems(text)) - EVERYDAY if hash(word) in self._sentences)
 
     def is_retold_in(self, text: str) -> bool:
-        """Whether one sentence has several words of an erased sentence, and most of them."""
+        """Tell whether one sentence has several words of an erased sentence, and most of them."""
         for _, words in sentence_words(text):
             own = _hashed(words)
             near = {each for word in own for each in self._sentences.get(word, ())}
@@ -72,15 +70,13 @@ class RecentErasures:
 
     async def note(self, space: str, order_id: str, texts: list[str], keys: Set[int]) -> None:
         self._words[space, order_id] = await asyncio.to_thread(ErasedWords, texts, keys)
-
-    def expire(self) -> None:
-        now = time.monotonic()
-        self._words = {key: words for key, words in self._words.items() if words.kept_until > now}
+        loop = asyncio.get_running_loop()
+        loop.call_later(_KEPT_SECONDS, self._words.pop, (space, order_id), None)
 
     async def clears(
         self, space: str, begun_at: datetime, text: str, turn: tuple[str, str] | None = None
     ) -> bool:
-        """Whether the text surely repeats nothing erased since `begun_at`.
+        """Tell whether the text surely repeats nothing erased since `begun_at`.
 
         `turn` is its thread and id, if it is a turn.
         """

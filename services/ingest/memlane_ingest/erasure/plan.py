@@ -97,9 +97,8 @@ async def plan_erasure(
 ) -> ErasurePlan:
     """Plan an erasure. For one that was interrupted, the plan holds whatever is still left."""
     progress("Finding what was derived from it", 0, 0)
-    await projector.catch_up()
-    await projector.flush()
-    end, database = projector.database.position, projector.database
+    database = await projector.current_tables()
+    end = database.position
     commits = [decode(s) async for s in log.read(space, "changes", until=end) if not is_notice(s)]
     before = next((commit.sequence for commit in commits if order in commit.changes), end + 1)
     erasures = (await projector.space(space)).state.erasures

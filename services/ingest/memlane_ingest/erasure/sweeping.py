@@ -3,7 +3,11 @@
 Screening kept those out of every projection.
 """
 
+import asyncio
 import secrets
+from contextlib import suppress
+
+import nats.errors
 
 from memlane.publishing import append_bytes, event_room
 from memlane_core.domain.screening import overtaken, screen, screen_invalid, waits_for_screening
@@ -12,18 +16,20 @@ from memlane_core.log.stream import Log
 from memlane_ingest.erasure import set_aside
 from memlane_ingest.erasure.overtaken import RecentErasures
 from memlane_ingest.erasure.rewriting import Rewriter
+from memlane_ingest.projection.background import BackgroundQueue
 from memlane_ingest.projection.projector import Projector
 from memlane_schemas import subjects
 from memlane_schemas.events import TurnsRecorded
 
-_A_STEP = 200
+_BATCH = 200
+_SAVING_SECONDS = 1
 
 
 async def sweep(log: Log, projector: Projector, recent: RecentErasures, space: str) -> bool:
     """Replace one batch of a space's messages, and return whether more are left."""
     await projector.flush()
     found = await projector.database.query(
-        f"SELECT DISTINCT sequence FROM unswept WHERE space = ? ORDER BY ALL LIMIT {_A_STEP}",
+        f"SELECT DISTINCT sequence FROM unswept WHERE space = ? ORDER BY ALL LIMIT {_BATCH}",
         [space],
     )
     if not (places := found["sequence"].to_pylist()):
@@ -41,7 +47,7 @@ async def sweep(log: Log, projector: Projector, recent: RecentErasures, space: s
     for place in places:
         projector.forget("unswept", space, "sequence", place)
     await projector.flush()
-    return len(places) == _A_STEP
+    return len(places) == _BATCH
 
 
 async def _replace_unread(log: Log, rewriter: Rewriter, stored: Stored) -> bool:
@@ -78,3 +84,27 @@ async def _record_cleared(
         data = said.model_copy(update={"turns": tuple(cleared), "begun_at": None})
         event = TurnsRecorded(id=secrets.token_hex(8), source=record.event.source, data=data)
         await log.append(subjects.turns(record.space), event)
+
+
+async def keep_progress(
+    log: Log, projector: Projector, sweeps: BackgroundQueue, shard: int, shards: int
+) -> None:
+    """Keep recording how far the shard is screened. Unfinished sweeps must be queued first."""
+    saved = log.screening.position
+
+    async def save() -> None:
+        nonlocal saved
+        now = projector.folded_position
+        if now > saved and not sweeps.outstanding:
+            # Missing one only means that the latest messages are screened a second time.
+            with suppress(nats.errors.Error, TimeoutError):
+                async with asyncio.timeout(_SAVING_SECONDS):
+                    await log.screening.save(shard, shards, now)
+                    saved = now
+
+    try:
+        while True:
+            await asyncio.sleep(_SAVING_SECONDS)
+            await save()
+    finally:
+        await save()

@@ -99,6 +99,12 @@ class Projector:
         """Wait until the states hold every write acknowledged so far."""
         await self.cursor.reach(await self._log.head())
 
+    async def current_tables(self) -> Database:
+        """Return the database once it holds every write acknowledged so far."""
+        await self.catch_up()
+        await self.flush()
+        return self.database
+
     async def _follow(self) -> None:
         async with aclosing(self._log.read(after=self.cursor.position, follow=True)) as messages:
             async for stored in messages:

@@ -72,8 +72,7 @@ class TurnMirror:
             await self._copy(space, 0, known)
 
     async def _step(self, space: str) -> bool:
-        await self._projector().catch_up()
-        await self._projector().flush()
+        await self._projector().current_tables()
         async with self._writing:
             # The count is forgotten until the copy succeeds, so that a failure leads to a check.
             copied = self._copied.pop(space, None)

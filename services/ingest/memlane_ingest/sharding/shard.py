@@ -20,9 +20,11 @@ from memlane_core.transport.service import Call, Handler
 from memlane_ingest.commands import CommandHandler
 from memlane_ingest.embedding.backlog import Backlog, EmbedderPool
 from memlane_ingest.embedding.vector_store import VectorStore
+from memlane_ingest.erasure import sweeping
 from memlane_ingest.erasure.cleanup import FileCleaner
 from memlane_ingest.erasure.eraser import Eraser
 from memlane_ingest.erasure.overtaken import RecentErasures, text_of
+from memlane_ingest.erasure.retention import Retention
 from memlane_ingest.placement import shard_of
 from memlane_ingest.projection import generations
 from memlane_ingest.projection.database import Database, DatabaseUnusable
@@ -112,6 +114,9 @@ class Shard:
             shared.log, self.backlog, self.store, lambda: self.projector, self._is_cleared
         )
         self.eraser = Eraser(self, shared.log, shared.home, shared.file_cleaner)
+        self.retention = Retention(
+            lambda: self.projector, self.rewriting, self.eraser.erase_before, shared.retention_days
+        )
         self._progress = LanceProgress(
             shared.storage,
             [shared.turn_tables.uri, shared.vector_tables.uri],
@@ -147,15 +152,15 @@ class Shard:
                     self.backlog,
                     self.mirror.background,
                     self.eraser.background,
-                    self.eraser.expiring,
+                    self.retention.background,
                 ):
                     tasks.create_task(part.run())
                 for space in await self._progress.to_check(self.projector):
                     self.check(space)
                 tasks.create_task(self._progress.keep(self.projector, self._outstanding))
                 await self.eraser.resume()
-                tasks.create_task(self.eraser.save_screening(self.number, self.shared.shards))
-                tasks.create_task(self.eraser.keep_retention(self.shared.retention_days))
+                tasks.create_task(self._keep_screening_progress())
+                tasks.create_task(self.retention.watch())
                 self.ready.set()
                 tasks.create_task(self._load_latest_space())
                 raise await asyncio.shield(self._failure)
@@ -164,6 +169,10 @@ class Shard:
             raise
         finally:
             await self._stop()
+
+    async def _keep_screening_progress(self) -> None:
+        log, sweeps = self.shared.log, self.eraser.background
+        await sweeping.keep_progress(log, self.projector, sweeps, self.number, self.shared.shards)
 
     async def _load_latest_space(self) -> None:
         """Load the space that was written last.
@@ -254,17 +263,17 @@ class Shard:
     async def configure(self, call: Call, command: Configure) -> Outcome:
         outcome = await self.commands.answer(call, command)
         if command.retention_days:
-            self.eraser.expiring.add(call.space)
+            self.retention.background.add(call.space)
         return outcome
 
     async def list_spaces(self, call: Call, asked: ListSpaces) -> Spaces:
-        await self.projector.catch_up()
-        await self.projector.flush()
-        return await space_list.of_shard(self.projector.database, call.space, asked)
+        return await space_list.of_shard(await self.projector.current_tables(), call.space, asked)
 
     async def status(self, call: Call, _: object) -> ProjectionStatus:
         head = await self._flush_soon()
-        erasing = self.eraser.background, self.eraser.expiring, self.shared.file_cleaner.background
+        erasing = [
+            part.background for part in (self.eraser, self.retention, self.shared.file_cleaner)
+        ]
         background = (*erasing, self.backlog.background, self.mirror.background)
         problems = [problem for each in background for problem in each.problems.items()]
         unfinished = {space for each in erasing for space in each.outstanding}
