@@ -4,6 +4,7 @@ import json
 
 import httpx
 
+from memlane.errors import NotFound
 from memlane_core.transport.keys import Keys
 
 
@@ -35,7 +36,10 @@ async def events(response):
 
 
 async def said(memlane):
-    """The space's threads, oldest first, each as its turns' texts."""
+    """Return the space's threads, oldest first, each as its turns' texts."""
     threads = sorted((await memlane.list_threads()).threads, key=lambda each: each.started_at)
-    read = [await memlane.read_thread(each.thread) for each in threads]
+    try:
+        read = [await memlane.read_thread(each.thread) for each in threads]
+    except NotFound:  # A thread was erased after it had been listed.
+        return await said(memlane)
     return [[turn.text for turn in thread.turns] for thread in read]
