@@ -70,9 +70,7 @@ class Report(Tally):
 
 class SleepFinished(Change, Report):
     type: Literal["sleep.finished.v1"] = "sleep.finished.v1"
-    idle_days: Count | None = Field(
-        default=None, description="How long upkeep can wait, unless something new comes."
-    )
+    idle: bool = Field(default=False, description="No work is left until something new comes.")
     with_model: bool = Field(default=False, description="A language model was set.")
 
 

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from memlane import Unavailable, marker
+from memlane_consolidate.learn import batches
 from memlane_core.llm.offline import cost_of
 from tests.support.model_server import ModelServer, Say
 from tests.support.sleeping import (
@@ -158,6 +159,49 @@ async def test_an_import_is_estimated_read_side_by_side_and_left_right(stack, ow
     assert (slept.unread, "Peru" in str(model.requests)) == (0, False)
     assert await facts(owner) == ["The user works at Initech."]
     assert await facts(owner, valid_at="2023-02-01T00:00Z") == AT_ACME
+
+
+async def test_the_end_of_a_very_long_thread_is_read_first(stack, owner, model, monkeypatch):
+    monkeypatch.setattr(batches, "_BATCH_LINES", 2)
+    await owner.record("a", turns("I work at Acme.", *GARDEN, *DATABASE, at="2021-01-01T00:00Z"))
+    await owner.record("a", [{"id": "z", "role": "user", "text": "I work at Initech."}])
+    reader, one_by_one = Reader(JOBS), {"model_calls": 1}
+    model.answer = lambda asked: Say("No.", status=401) if model.requests[1:] else reader(asked)
+
+    halted = await sleep_here(stack, owner, model, one_by_one, task="extract")
+    assert (await facts(owner), halted.unread) == (["The user works at Initech."], 10)
+
+    model.answer = reader
+    assert (await sleep_here(stack, owner, model, task="extract")).unread == 0
+    assert await facts(owner) == ["The user works at Initech."]
+    assert await facts(owner, valid_at="2022-01-01T00:00Z") == AT_ACME
+
+
+@pytest.mark.parametrize("together", [False, True])
+async def test_what_stays_true_of_a_replaced_memory_is_kept(
+    stack, owner, model, monkeypatch, together
+):
+    monkeypatch.setattr(batches, "_BATCH_LINES", 1)
+    rest, moved = "Ines is a baker.", "Ines lives in Faro."
+    told = {
+        "baker in Braga": {"text": "Ines is a baker in Braga."},
+        "moved to Faro": {"text": moved, "replaces": ["Braga"]},
+    }
+    reader = Reader(told)
+    model.answer = Reader(
+        extract=lambda shown: reader.extract(shown) | {"keep": [{"memory": "m1", "text": rest}]},
+        reconcile=lambda shown: reader.reconcile(shown) | {"keep": [{"memory": 1, "text": rest}]},
+    )
+    await owner.record("a", turns("My aunt Ines is a baker in Braga.", at="2021-01-01T00:00Z"))
+    if not together:
+        await sleep_here(stack, owner, model, task="extract")
+    await owner.record("b", turns("Ines has moved to Faro.", at="2024-01-01T00:00Z"))
+
+    await sleep_here(stack, owner, model, task="extract")
+
+    assert await facts(owner) == [rest, moved]
+    kept = next(memory for memory in await memories(owner) if memory.text == rest)
+    assert kept.sources[0].thread == "a"
 
 
 async def test_a_small_context_gets_smaller_batches(stack, owner, model):
@@ -375,10 +419,10 @@ async def test_a_turn_erased_while_the_model_writes_is_not_summarised(stack, own
 
 async def test_erasing_a_turn_takes_all_that_sleep_made_of_it(stack, owner, model):
     await owner.record("garden", turns("I work at Acme, in the tomato garden.", *GARDEN))
-    model.answer = Reader(JOBS, human={"keep": [1]})
+    model.answer = Reader(JOBS)
     await sleep_here(stack, owner, model)
     mentions = "SELECT DISTINCT type FROM changes WHERE data LIKE '%Acme%'"
-    assert len((await owner.sql(mentions)).rows) == 2
+    assert len((await owner.sql(mentions)).rows) == 1
 
     await owner.erase(thread="garden", turn="1")
     slept = await sleep_here(stack, owner, model)
@@ -415,26 +459,14 @@ async def test_an_insight_needs_two_real_sources(stack, owner, model):
     assert len(asked(model, "insights")) == 1
 
 
-async def test_the_human_block_follows_memory_and_keeps_the_owners_words(stack, owner, model):
-    async def block():
-        return (await owner.read_blocks("human")).blocks[0].text.splitlines()
+async def test_the_list_of_an_earlier_release_leaves_the_human_block(stack, owner):
+    await owner.remember("The user works at Acme.")
+    lines = ["Call me Ada.", "From memory:", "- The user works at Acme.", "- Be brief."]
+    await owner.edit_block("human", text="\n".join(lines))
 
-    await owner.edit_block("human", text="Call me Ada.")
-    await owner.remember("The project has a secret name.", project="x")
-    await owner.record("a", turns("I work at Acme."))
-    model.answer = Reader(JOBS, human={"keep": [1, 2, 3]})
-    await sleep_here(stack, owner, model)
-    await owner.edit_block("human", text="- Be brief.")
-    await owner.record("b", turns("I work at Initech."))
+    await sleep_here(stack, owner)
 
-    await sleep_here(stack, owner, model)
-    listed = ["Call me Ada.", "From memory:", "- The user works at Initech.", "- Be brief."]
-    assert await block() == listed
-
-    await owner.remember("The user likes tea.")
-    model.answer = Reader(human={"keep": []})
-    await sleep_here(stack, owner, model)
-    assert await block() == listed
+    assert (await owner.read_blocks("human")).blocks[0].text == "Call me Ada.\n- Be brief."
 
 
 async def test_a_long_thread_gets_a_rolling_summary(stack, owner, model):

@@ -152,15 +152,15 @@ def after_a_run(quiet=None, **report):
     return timetable
 
 
-def test_an_idle_space_has_no_upkeep_until_something_fades():
-    assert (after_a_run(idle_days=365).next_due("upkeep") - NOON).days == 365
+def test_an_idle_space_has_no_upkeep():
+    assert after_a_run(idle=True).next_due("upkeep") is None
 
 
 @pytest.mark.parametrize(
     "change", [None, MemoryRetracted(id="m"), SpaceConfigured(hot_turns=1)], ids=str
 )
 def test_upkeep_comes_within_a_day_of_any_change(change):
-    timetable, later = after_a_run(idle_days=365), NOON + 1000 * HOUR
+    timetable, later = after_a_run(idle=True), NOON + 1000 * HOUR
 
     if change:
         timetable.apply(change, Stamp(3, later, "owner"))
@@ -171,7 +171,7 @@ def test_upkeep_comes_within_a_day_of_any_change(change):
 
 
 def test_upkeep_goes_on_while_work_is_left_or_a_new_model_has_history_to_read():
-    for timetable in (after_a_run(idle_days=None), after_a_run(quiet=120, idle_days=365)):
+    for timetable in (after_a_run(idle=False), after_a_run(quiet=120, idle=True)):
         assert (timetable.next_due("upkeep") - NOON).days == 0
 
 
@@ -197,15 +197,6 @@ def test_a_busy_thread_does_not_hold_up_the_extraction_of_a_quiet_one():
             fired[minute] += 1
 
     assert fired == {3: 1, 12: 1}
-
-
-@pytest.mark.parametrize(("author", "runs"), [("owner", True), ("sleep", False)])
-def test_a_retraction_soon_brings_a_run_that_revises_the_human_block(author, runs):
-    timetable = Timetable(BuiltInIntervals(6 * 3600, 120, None), "ada")
-
-    timetable.apply(MemoryRetracted(id="m"), Stamp(1, NOON, author))
-
-    assert bool(timetable.due("extract", NOON + timedelta(minutes=3))) == runs
 
 
 @pytest.mark.parametrize("nickname", ["@hourly", "@Daily", "@midnight", "@annually"])

@@ -25,7 +25,6 @@ PURPOSES = {
     "extract": prompts.EXTRACT,
     "reconcile": prompts.RECONCILE,
     "insights": prompts.INSIGHTS,
-    "human": prompts.HUMAN,
     "summary": prompts.SUMMARY,
 }
 
@@ -96,9 +95,6 @@ class Reader:
 
     def insights(self, material):
         return {"insights": []}
-
-    def human(self, material):
-        return {"keep": []}
 
     def summary(self, material):
         return {"summary": material.splitlines()[-1]}

@@ -44,10 +44,10 @@ class Timetable:
         self._latest_news = 0
         self._latest_change = 0
         self._changed_since: datetime | None = None
-        self._idle: tuple[int, datetime] | None = None
-        """The position that upkeep has dealt with, and how long it can then wait."""
+        self._idle_through: int | None = None
+        """The position up to which the last run left nothing to do."""
         self._news_since: datetime | None = None
-        self._quiet_at: dict[str | None, datetime] = {}
+        self._quiet_at: dict[str, datetime] = {}
 
     @property
     def ids(self) -> list[str]:
@@ -67,24 +67,15 @@ class Timetable:
             self._sleeps.apply(change, stamp)
         elif isinstance(change, MemoryAsserted | _Withdrawal) and stamp.author != SLEEP:
             self._note_news(stamp.position, stamp.at)
-            # A memory may have stopped holding, and any run takes its line off the human block.
-            if not isinstance(change, MemoryAsserted) or change.memory.key:
-                self._await_quiet(None, stamp.at)
 
     def _note_upkeep(self, report: SleepFinished, stamp: Stamp) -> None:
         # A model that has been set since the run has the whole history to read.
-        if report.idle_days is None or (self.intervals.extract and not report.with_model):
-            self._idle = None
-        else:
-            until = report.started_at + timedelta(days=report.idle_days)
-            self._idle = (min(report.through, stamp.position), until)
+        idle = report.idle and (report.with_model or not self.intervals.extract)
+        self._idle_through = min(report.through, stamp.position) if idle else None
 
     def heard(self, thread: str, position: int, at: datetime) -> None:
         """Note that turns were recorded in a thread."""
         self._note_news(position, at)
-        self._await_quiet(thread, at)
-
-    def _await_quiet(self, thread: str | None, at: datetime) -> None:
         if quiet := self.intervals.extract:
             step = timedelta(seconds=quiet) / _SLOTS_PER_QUIET_SPELL
             slot = EPOCH + step * ((at - EPOCH) // step + _SLOTS_PER_QUIET_SPELL + 1)
@@ -108,7 +99,7 @@ class Timetable:
         self._note_change(position, at)
 
     def _is_idle(self) -> bool:
-        return self._idle is not None and self._idle[0] >= self._latest_change
+        return self._idle_through is not None and self._idle_through >= self._latest_change
 
     def _note_change(self, position: int, at: datetime) -> None:
         """Note a change that could give upkeep something to do."""
@@ -132,9 +123,7 @@ class Timetable:
             return None
         if job_id == "sleep":
             return self._news_since if self._has_news() else None
-        if self._idle and self._is_idle():
-            return self._idle[1]
-        return self._changed_since if self.inhabited else None
+        return self._changed_since if self.inhabited and not self._is_idle() else None
 
     def next_due(self, job_id: str) -> datetime | None:
         """Return when the job is next due, which is in the past if it is overdue."""

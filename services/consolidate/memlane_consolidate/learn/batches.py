@@ -10,6 +10,7 @@ from memlane_schemas.sleep import Bookmark
 
 _BATCH_TOKENS = 4_500
 _BATCH_LINES = 120
+_MOST_EARLY, _PIECES_PER_EARLY = 4, 8
 
 
 class Part(NamedTuple):
@@ -18,6 +19,8 @@ class Part(NamedTuple):
     lines: Sequence[Line]
     first: Bookmark
     last: Bookmark
+    early: bool = False
+    """It is read ahead of its turn, which does not move its thread's bookmark."""
 
     @property
     def thread(self) -> str:
@@ -37,8 +40,8 @@ class Part(NamedTuple):
         context = [self.lines[0]._replace(new=False)]
         context += [earlier[-1]._replace(new=False)] if last else []
         return [
-            Part(earlier, self.first, earlier[-1].turn.bookmark()),
-            Part([*context, *later], self.lines[next_].turn.bookmark(), self.last),
+            self._replace(lines=earlier, last=earlier[-1].turn.bookmark()),
+            self._replace(lines=[*context, *later], first=self.lines[next_].turn.bookmark()),
         ]
 
 
@@ -76,6 +79,16 @@ def _fitting(part: Part) -> Iterator[Part]:
     else:
         for half in halves:
             yield from _fitting(half)
+
+
+def with_end_first(parts: Sequence[Part]) -> list[Part]:
+    """Repeat the end of a very long thread at its start, so that what is true now is known early.
+
+    The thread must still be read in order, because it has only one bookmark.
+    """
+    pieces = [piece for part in parts for piece in _fitting(part)]
+    count = min(len(pieces) // _PIECES_PER_EARLY, _MOST_EARLY)
+    return [*(piece._replace(early=True) for piece in pieces[len(pieces) - count :]), *pieces]
 
 
 def pack(parts: Iterable[Part]) -> list[Batch]:

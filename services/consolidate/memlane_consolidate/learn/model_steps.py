@@ -8,7 +8,7 @@ from datetime import datetime
 import numpy as np
 
 from memlane.errors import NotFound
-from memlane_consolidate.learn import human_block, insights, planning, summaries
+from memlane_consolidate.learn import insights, planning, summaries
 from memlane_consolidate.learn.batches import Part
 from memlane_consolidate.learn.model_client import ModelClient
 from memlane_consolidate.learn.planning import ReadingPlan, UnreadRows
@@ -98,8 +98,9 @@ class ModelSteps:
 
     async def _finish(self, parts: Sequence[Part], failure: ModelError | None) -> None:
         """Move the bookmarks even after a failure, so that later turns are still read."""
-        ends = [TurnsRead(work="extract", through=part.last) for part in parts]
-        for part in parts if failure else ():
+        due = [part for part in parts if not part.early]
+        ends = [TurnsRead(work="extract", through=part.last) for part in due]
+        for part in due if failure else ():
             work_id = _work_id("extract", part.first.turn, part.first.recorded_at)
             work = WorkParked(
                 id=work_id, work="extract", reason="new", first=part.first, last=part.last
@@ -127,10 +128,9 @@ class ModelSteps:
             for rows in (rows for rows in threads.values() if history.said_at[rows].max() > recent):
                 if len(summaries.uncovered(writer, history, rows)):
                     await self._summarise(rows)
-            for work in ("human", "insights") if reflect else ():
+            if reflect and "insights" not in writer.state.sleeps.parked:
                 writer.progress("Reflecting")
-                if work not in writer.state.sleeps.parked:
-                    await self._reflect(work, writer.state.sleeps.woke_at)
+                await self._reflect("insights", writer.state.sleeps.woke_at)
 
     async def _read_again(self, work: WorkParked, rows: Ints) -> None:
         history, failures = self._history, []
@@ -173,9 +173,8 @@ class ModelSteps:
             )
 
     async def _reflect(self, work: Work, since: int) -> None:
-        step = human_block.choose if work == "human" else insights.find_insights
         parked = WorkParked(id=_work_id(work), work=work, reason="new")
-        await self._try(parked, step(self._writer, self._client, since))
+        await self._try(parked, insights.find_insights(self._writer, self._client, since))
 
     async def _park(self, work: WorkParked, failure: ModelError | None) -> None:
         self._writer.note("parked", f"{work.work}: {failure}", work.id)

@@ -14,6 +14,7 @@ from memlane_consolidate.learn.quotes import find_quote
 from memlane_consolidate.names import names
 from memlane_consolidate.space.history import HistoryTurn
 from memlane_core.base.hashing import canonical_text
+from memlane_core.domain.projects import scope
 from memlane_core.domain.state.memories import MemoryEntry
 from memlane_core.text.quoting import for_prompt
 from memlane_schemas.base import Model, Share
@@ -23,6 +24,7 @@ from memlane_schemas.sleep import Verdict
 _TEXT_CHARACTERS = 600
 _MOST_PER_TURN = 16
 _UNDATED_PLAN = timedelta(days=180)
+_INHERITED = ("kind", "rationale", "project", "valid_from", "valid_to", "topics", "importance")
 INSTANT = timedelta(seconds=1)
 
 
@@ -71,6 +73,11 @@ class End(Model):
     on: Text = None
 
 
+class Keep(Model):
+    memory: str
+    text: str
+
+
 class Extracted(Model):
     # Verdicts on turns come first, so that a model has given them before it writes any memory.
     fiction: tuple[int, ...] = ()
@@ -78,6 +85,7 @@ class Extracted(Model):
     add: tuple[Add, ...] = ()
     revise: tuple[Revise, ...] = ()
     end: tuple[End, ...] = ()
+    keep: tuple[Keep, ...] = ()
 
     @model_validator(mode="after")
     def _answers_the_question(self) -> Self:
@@ -92,8 +100,8 @@ class Draft:
 
     assertion: Assertion
     turn: HistoryTurn
-    number: int
-    """Its place among those from its turn."""
+    number: int | str
+    """Tells it from the others that its turn gives."""
     replaces: list["Draft | MemoryEntry"] = field(default_factory=list)
     conflicts: list["Draft | MemoryEntry"] = field(default_factory=list)
     corrects: MemoryEntry | None = None
@@ -126,10 +134,27 @@ class Findings:
     dropped: int = 0
 
 
+def remainder(old: Draft | MemoryEntry, text: str, cause: HistoryTurn) -> Draft | None:
+    """Draft the part of a memory that stays true after `cause` has ended the whole."""
+    whole = old.assertion if isinstance(old, Draft) else old.memory
+    if not (text := _tidy(text)) or scope(whole.project) != scope(cause.project):
+        return None
+    fields = {name: getattr(whole, name) for name in _INHERITED}
+    name = f"{old.turn.key}.{old.number}" if isinstance(old, Draft) else old.memory.id
+    sources = whole.sources if isinstance(old, Draft) else (*whole.sources, Source(id=name))
+    return Draft(Assertion(**fields, text=text, sources=sources), cause, f"rest of {name}")
+
+
+def _tidy(text: str) -> str | None:
+    text = for_prompt(text).strip()
+    return text if 0 < len(text) <= _TEXT_CHARACTERS else None
+
+
 def _day(given: str | None, turn: HistoryTurn) -> datetime | None:
-    """On the day of the turn itself, its time is the best that is known."""
-    found = dates.resolve(given, turn.at)
-    return turn.at if found and found.date() == turn.at.date() else found
+    """Within the day, month or year of the turn itself, its time is the best that is known."""
+    start, end = dates.resolve(given, turn.at), dates.end_of(given, turn.at)
+    is_now = start and end and start.date() <= turn.at.date() and turn.at < end
+    return turn.at if is_now else start
 
 
 def _period(
@@ -158,7 +183,7 @@ def _borrowed_names(text: str, turn: HistoryTurn, shown: Material) -> Iterator[S
 
 
 def _assertion(added: Add, turn: HistoryTurn, quote: str, shown: Material) -> Assertion | None:
-    if not 0 < len(text := for_prompt(added.text).strip()) <= _TEXT_CHARACTERS:
+    if not (text := _tidy(added.text)):
         return None
     why = for_prompt(added.why or "").strip()[:_TEXT_CHARACTERS] or None
     kind = "fact" if not added.kind or (added.kind == "decision" and not why) else added.kind
@@ -234,4 +259,10 @@ def check(reply: Extracted, shown: Material) -> Findings:
                 target.change(valid_to=max(at, target.start + INSTANT))
             elif target:
                 found.endings.append(Ending(target, at, source[0]))
+    causes = {old: draft.turn for draft in found.drafts for old in draft.replaces}
+    causes |= {ending.entry: ending.turn for ending in found.endings}
+    for kept in reply.keep:
+        old = shown.memories.get(label(kept.memory))
+        if old and old in causes and not old.pinned:
+            found.drafts += filter(None, [remainder(old, kept.text, causes[old])])
     return found

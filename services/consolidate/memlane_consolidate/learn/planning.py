@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memlane_consolidate.learn import material, prompts
-from memlane_consolidate.learn.batches import Batch, Part, pack
+from memlane_consolidate.learn.batches import Batch, Part, pack, with_end_first
 from memlane_consolidate.learn.selection import Judged, choose_lines
 from memlane_consolidate.space.history import History, HistoryTurn, groups
 from memlane_core.base.arrays import Ints
@@ -104,7 +104,7 @@ async def make_plan(
             if lines := choose_lines(earlier, turns, judged, state.threads, thorough=thorough):
                 own.append(Part(lines, turns[0].bookmark(), turns[-1].bookmark()))
         if own:
-            parts += [*own[:-1], own[-1]._replace(last=unread[-1].bookmark())]
+            parts += with_end_first([*own[:-1], own[-1]._replace(last=unread[-1].bookmark())])
         else:
             skipped.append(unread[-1].bookmark())
     return ReadingPlan(pack(parts), skipped, len(by_user))

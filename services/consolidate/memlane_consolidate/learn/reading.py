@@ -8,8 +8,8 @@ from memlane_consolidate.learn import material, prompts, reconciling
 from memlane_consolidate.learn.applying import DraftWriter
 from memlane_consolidate.learn.batches import Batch, Part
 from memlane_consolidate.learn.model_client import ModelClient, ReplyTruncated
-from memlane_consolidate.learn.operations import Draft, Extracted, Findings, check
-from memlane_consolidate.learn.reconciling import Reconciled
+from memlane_consolidate.learn.operations import Extracted, Findings, check
+from memlane_consolidate.learn.reconciling import Reconciled, Settled
 from memlane_consolidate.space.history import History
 from memlane_consolidate.space.writer import MemoryWriter
 from memlane_core.llm.errors import ModelError, ModelUnavailable, PromptTooLong
@@ -35,14 +35,14 @@ class BatchReader:
             return error
         return check(reply, shown)
 
-    async def _repeats(self, findings: Sequence[Findings]) -> set[Draft]:
+    async def _settle(self, findings: Sequence[Findings]) -> Settled:
         if not (drafts := reconciling.needs_reconciling(findings)):
-            return set()
+            return Settled()
         shown = reconciling.material(drafts)
         reply = await self._client.ask("reconcile", prompts.RECONCILE, shown, Reconciled)
         return reconciling.reconcile(reply, drafts)
 
-    async def _write(self, read: dict[Batch, Findings], repeats: set[Draft]) -> None:
+    async def _write(self, read: dict[Batch, Findings], settled: Settled) -> None:
         writer, findings = self._writer, read.values()
         judged = (await writer.refresh()).threads.judged
         await writer.record(
@@ -53,9 +53,10 @@ class BatchReader:
                 if judged.get(turn.key, "own") != verdict
             )
         )
-        drafts = [draft for each in findings for draft in each.drafts if draft not in repeats]
+        drafts = [d for each in findings for d in each.drafts if d not in settled.repeats]
+        drafts += settled.remainders
         await DraftWriter(writer).write(drafts, [end for each in findings for end in each.endings])
-        writer.tally["skipped"] += len(repeats)
+        writer.tally["skipped"] += len(settled.repeats)
         writer.tally["dropped"] += sum(each.dropped for each in findings)
         writer.tally["read"] += sum(len(each.verdicts) for each in findings)
 
@@ -90,13 +91,13 @@ class BatchReader:
             else:
                 failed.append((batch, answer))
         try:
-            repeats = await self._repeats(list(read.values()))
+            settled = await self._settle(list(read.values()))
         except ModelError:
             # Unsettled batches would leave old facts standing, so the rest are read one by one.
             first = next(iter(read))
-            read, repeats, self._at_once = {first: read[first]}, set(), 1
+            read, settled, self._at_once = {first: read[first]}, Settled(), 1
             again, failed = [batch for batch in batches if batch is not first], []
-        await self._write(read, repeats)
+        await self._write(read, settled)
         await finish([part for batch in read for part in batch.parts], None)
         for batch, error in failed:
             await finish(batch.parts, error)

@@ -10,15 +10,21 @@ import numpy as np
 from memlane.client import Memlane
 from memlane.errors import InvalidRequest
 from memlane.home import Home
-from memlane_consolidate.learn import human_block
 from memlane_consolidate.learn.model_steps import ModelSteps
-from memlane_consolidate.run.idle import idle_days
 from memlane_consolidate.run.request import RunRequest
 from memlane_consolidate.settings import ConsolidateSettings
 from memlane_consolidate.space import waiting
 from memlane_consolidate.space.history import History
 from memlane_consolidate.space.writer import MemoryWriter
-from memlane_consolidate.upkeep import cooling, duplicates, edits, entities, fading, people
+from memlane_consolidate.upkeep import (
+    cooling,
+    duplicates,
+    edits,
+    entities,
+    fading,
+    human_block,
+    people,
+)
 from memlane_core.base import times
 from memlane_core.base.arrays import Ints
 from memlane_core.index import embedding
@@ -68,8 +74,8 @@ async def _carry_out(run: SleepRun) -> None:
     await edits.withdraw_misquotes(writer, run.history, rows)
     match order.task:
         case "sleep":
-            await _find_people(run, rows)
             await run.model_steps.learn(reflect=True)
+            await _find_people(run, rows)  # By now the model has said which turns are fiction.
             await duplicates.merge_duplicates(writer)
             await entities.link_mentions(writer)
             await _upkeep(run)
@@ -81,7 +87,7 @@ async def _carry_out(run: SleepRun) -> None:
             await run.model_steps.learn(quiet_since)
         case "retry":
             await run.model_steps.retry(order.parked)
-    await human_block.revise(writer)
+    await human_block.remove_list(writer)
 
 
 async def execute_run(
@@ -115,11 +121,9 @@ async def execute_run(
         **writer.tally,
     )
     if inhabited:
-        finished = SleepFinished(**dict(report), with_model=bool(settings.model))
-        if order.task in ("sleep", "upkeep") and not (unread or report.problems):
-            days = idle_days(await writer.refresh(), times.micros(started_at))
-            finished = finished.model_copy(update={"idle_days": days})
-        await writer.record(finished)
+        idle = order.task in ("sleep", "upkeep") and not (unread or report.problems)
+        with_model = bool(settings.model)
+        await writer.record(SleepFinished(**dict(report), with_model=with_model, idle=idle))
     return Slept(
         **dict(report),
         space=order.space,
