@@ -7,7 +7,7 @@ import random
 import time
 
 from bench.support import Results, fill, fresh_stack, resident_mb, spread, timed
-from memlane_core.llm.offline import import_litellm
+from memlane_core.llm.litellm_loader import import_litellm
 from tests.support.histories import sentence
 from tests.support.model_server import MODEL, ModelServer
 

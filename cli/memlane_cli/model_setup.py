@@ -14,8 +14,8 @@ from memlane_cli.stack import control
 from memlane_core.config import saving
 from memlane_core.config.settings import Settings
 from memlane_core.llm.choosing import ModelChoice
+from memlane_core.llm.model_list import cost_of
 from memlane_core.llm.offers import HOSTED, key_variable
-from memlane_core.llm.offline import cost_of
 from memlane_schemas.models import ListModels, Models, ModelSaved, ModelTrial, SetModel
 
 _RESTART_SECONDS = 40

@@ -8,8 +8,8 @@ from memlane.errors import Conflict, Forbidden, InvalidRequest
 from memlane.home import Home
 from memlane_core.config.settings import Settings
 from memlane_core.llm.choosing import ModelChoice
+from memlane_core.llm.model_list import listing
 from memlane_core.llm.offers import HOSTED
-from memlane_core.llm.offline import listing
 from memlane_schemas.models import ListModels, SetModel, TryModel
 from memlane_schemas.subjects import ALL
 from tests.support.model_server import Say

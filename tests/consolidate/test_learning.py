@@ -8,7 +8,7 @@ import pytest
 
 from memlane import Unavailable, marker
 from memlane_consolidate.learn import batches
-from memlane_core.llm.offline import cost_of
+from memlane_core.llm.model_list import cost_of
 from tests.support.model_server import ModelServer, Say
 from tests.support.sleeping import (
     DATABASE,

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, Self
 from memlane_core.config.settings import Settings
 from memlane_core.llm import providers
 from memlane_core.llm.errors import ModelError, ModelRefused, PromptTooLong, explain
-from memlane_core.llm.offline import import_litellm, listing
+from memlane_core.llm.litellm_loader import import_litellm
+from memlane_core.llm.model_list import listing
 from memlane_core.llm.providers import Endpoint, Message, Request
 from memlane_core.llm.thinking import ThinkingFilter, without_thinking
 

@@ -7,7 +7,7 @@ from typing import Any
 from memlane.errors import InvalidRequest
 from memlane_core.llm.chat import LanguageModel
 from memlane_core.llm.errors import ModelError, explain
-from memlane_core.llm.offline import import_litellm
+from memlane_core.llm.litellm_loader import import_litellm
 from memlane_core.llm.providers import OPENAI_WIRE, Endpoint, Request, fitted
 
 SECONDS = 600

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from memlane_core.llm.errors import ModelUnavailable
-from memlane_core.llm.offline import import_litellm
+from memlane_core.llm.litellm_loader import import_litellm
 
 Request = dict[str, Any]
 Message = dict[str, Any]

@@ -1,7 +1,7 @@
 """Calling remote embedders and rerankers. Calls fail with a `ModelError`."""
 
 from memlane_core.llm.errors import ModelError, explain
-from memlane_core.llm.offline import import_litellm
+from memlane_core.llm.litellm_loader import import_litellm
 from memlane_core.llm.providers import Endpoint
 
 

@@ -18,7 +18,7 @@ from memlane_assistant.transcript import ToolUse, size, tool_turn
 from memlane_core.base import times
 from memlane_core.llm.chat import Completion, LanguageModel, ToolCall
 from memlane_core.llm.errors import ModelError
-from memlane_core.llm.offline import cost_of
+from memlane_core.llm.model_list import cost_of
 from memlane_core.llm.providers import Message
 from memlane_schemas.actions import ChatPiece, Ending, WaitingAction
 from memlane_schemas.proposals import Action

@@ -34,10 +34,10 @@ class Runner:
         async with self._locks.setdefault(request.space, asyncio.Lock()), self._children:
             while True:
                 if not self._leases.in_doubt and await self._leases.take(lease):
-                    return await self._holding(lease, request, progress)
+                    return await self._run_with_lease(lease, request, progress)
                 await asyncio.sleep(0.5)
 
-    async def _holding(self, lease: str, request: RunRequest, progress: Progress) -> Slept:
+    async def _run_with_lease(self, lease: str, request: RunRequest, progress: Progress) -> Slept:
         running = asyncio.ensure_future(_in_child(request, progress))
         try:
             while not (await asyncio.wait([running], timeout=RENEWAL))[0]:

@@ -16,7 +16,7 @@ from memlane_core.index.embedding.passages import model_key, windows
 from memlane_core.index.vectors import Embedded, QueryVectors, Vector, quantise
 from memlane_core.index.word_vectors import BITS
 from memlane_core.llm.errors import ModelBusy, ModelError, ModelRefused
-from memlane_core.llm.offline import import_litellm
+from memlane_core.llm.litellm_loader import import_litellm
 from memlane_core.llm.providers import Endpoint
 from memlane_core.llm.search_models import embed
 

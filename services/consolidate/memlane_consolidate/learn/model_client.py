@@ -12,7 +12,7 @@ from memlane_consolidate.settings import ConsolidateSettings
 from memlane_consolidate.space.writer import MemoryWriter
 from memlane_core.llm.chat import Completion, LanguageModel
 from memlane_core.llm.errors import ModelBusy, ModelError, ModelRefused, ModelUnavailable
-from memlane_core.llm.offline import cost_of
+from memlane_core.llm.model_list import cost_of
 from memlane_core.runtime.retry import retry
 from memlane_core.text.tokens import count_tokens
 from memlane_schemas.base import Model

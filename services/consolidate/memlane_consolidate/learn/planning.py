@@ -15,7 +15,7 @@ from memlane_core.base.arrays import Ints
 from memlane_core.domain.state import State
 from memlane_core.index import sentence_rows
 from memlane_core.index.lance import LanceTables, retry_read
-from memlane_core.llm.offline import cost_of
+from memlane_core.llm.model_list import cost_of
 from memlane_core.text.tokens import count_tokens
 from memlane_schemas.sleep import Bookmark, Estimate
 

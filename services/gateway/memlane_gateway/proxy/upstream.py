@@ -13,7 +13,7 @@ from memlane_core.config.settings import split_list
 from memlane_core.llm import forwarding
 from memlane_core.llm.errors import ModelError
 from memlane_core.llm.forwarding import Forwarder
-from memlane_core.llm.offline import import_litellm
+from memlane_core.llm.litellm_loader import import_litellm
 from memlane_core.llm.providers import Endpoint
 from memlane_gateway import replies
 from memlane_gateway.proxy.protocols import CHAT, MESSAGES, RESPONSES, Body, Protocol

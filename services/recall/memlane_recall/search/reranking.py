@@ -5,7 +5,7 @@ import asyncio
 import structlog
 
 from memlane_core.llm.errors import ModelError
-from memlane_core.llm.offline import import_litellm
+from memlane_core.llm.litellm_loader import import_litellm
 from memlane_core.llm.providers import Endpoint
 from memlane_core.llm.search_models import rerank
 from memlane_recall.settings import RecallSettings

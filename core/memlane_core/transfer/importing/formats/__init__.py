@@ -9,19 +9,19 @@ from memlane_core.transfer.importing.formats import (
     claude_design,
     coding_agents,
     gemini,
+    json_turns,
     librechat,
     mcp_memory,
     mem0,
     messages,
     open_webui,
-    plain,
     sillytavern,
     spreadsheet,
 )
 from memlane_core.transfer.importing.formats.people import telegram, whatsapp
 
 FORMATS = (
-    plain.FORMAT,
+    json_turns.FORMAT,
     chatgpt.FORMAT,
     claude.FORMAT,
     claude.MEMORIES,

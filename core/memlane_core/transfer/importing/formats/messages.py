@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from memlane_core.base.hashing import digest
 from memlane_core.base.json_values import Object, fields, first, name, objects
-from memlane_core.transfer.importing.formats.plain import TIME_FIELDS, tidy
+from memlane_core.transfer.importing.formats.json_turns import TIME_FIELDS, tidy
 from memlane_core.transfer.importing.formats.shapes import MEDIA, NOT_SAID, Format, spoken, text_of
 from memlane_core.transfer.importing.items import ImportedTurn, Item, Skipped
 from memlane_core.transfer.importing.records import JsonRecord

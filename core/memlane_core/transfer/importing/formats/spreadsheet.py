@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 
 from memlane_core.base.json_values import Object, fields
 from memlane_core.transfer.importing.files import File
-from memlane_core.transfer.importing.formats.plain import TIME_FIELDS, read_turn
+from memlane_core.transfer.importing.formats.json_turns import TIME_FIELDS, read_turn
 from memlane_core.transfer.importing.formats.shapes import Format, no_record, role_of
 from memlane_core.transfer.importing.items import Item, Participant, Skipped
 from memlane_core.transfer.importing.records import RECORD_CHARACTERS, UNREAD_REST, JsonRecord
