@@ -48,7 +48,7 @@ def erased(space: str) -> str:
 
 
 def set_aside(space: str) -> str:
-    """Names the messages that stop workers, and that every reader therefore leaves unread."""
+    """Return the subject that names the messages which stop workers and are left unread."""
     return f"memlane.log.{space}.aside.noted"
 
 
@@ -94,12 +94,12 @@ def space_of(operation_subject: str) -> str:
 
 
 def vectors(model: str, space: str) -> str:
-    """Ingest announces new vectors here. Announcements are not stored."""
+    """Return the subject on which ingest announces new vectors. Announcements are not stored."""
     return f"memlane.internal.vectors.{model}.{space}"
 
 
 def check(space: str) -> str:
-    """Recall asks here for a space's Lance tables to be checked."""
+    """Return the subject on which recall asks for a space's Lance tables to be checked."""
     return f"memlane.internal.check.{space}"
 
 
