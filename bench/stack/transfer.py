@@ -13,6 +13,7 @@ import subprocess
 import sys
 import time
 from datetime import datetime
+from functools import partial
 from typing import NamedTuple
 
 from bench.support import Results, fresh_stack, spread, timed
@@ -85,14 +86,15 @@ def write_vault(folder, notes):
     return folder
 
 
-async def live_beside(stack, work):
-    """Times a turn from its publishing to its recall, in another space, while `work` runs."""
-    async with await stack.connect("live") as memlane:
+async def live_beside(stack, work, space="live"):
+    """Times a turn from its publishing to its recall while `work` runs."""
+    async with await stack.connect(space) as memlane:
 
         async def say_and_recall(number):
             text = f"Live turn {number}"
             await memlane.record("live", [{"id": str(number), "role": "user", "text": text}])
-            await memlane.recall(text)
+            while str(number) not in [hit.id for hit in (await memlane.recall(text)).hits]:
+                pass
 
         await say_and_recall(0)
         running, times = asyncio.create_task(asyncio.to_thread(work)), []
@@ -106,15 +108,19 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--turns", type=int, default=100_000)
     parser.add_argument("--megabytes", type=int, default=1024, help="of the ChatGPT export")
+    parser.add_argument("--only-live", metavar="SPACE", help="time live turns there, and stop")
     options = parser.parse_args()
     turns, results = options.turns, Results()
     with fresh_stack(CORE) as stack:
         folder = stack.home.path.parent
         plain = write_plain(folder / "plain.jsonl", turns)
-        done, times = asyncio.run(live_beside(stack, lambda: run(stack, "import", plain)))
+        importing = partial(run, stack, "import", plain)
+        done, times = asyncio.run(live_beside(stack, importing, options.only_live or "live"))
         assert done.report["turns"]["imported"] == turns
         results.add(f"Import {turns:,} turns, JSON Lines", done.rate(turns, "turns"), "5,000/s")
-        results.add("A live turn, said and recalled meanwhile", spread(times))
+        results.add("A live turn, said and recalled meanwhile", spread(times), "p95 200 ms")
+        if options.only_live:
+            return
         results.add("The same file again", run(stack, "import", plain).rate(turns, "turns"))
 
         large = write_chatgpt(folder / "conversations.json", turns, options.megabytes)

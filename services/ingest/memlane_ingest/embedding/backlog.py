@@ -5,6 +5,7 @@ import time
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 
 import duckdb
@@ -25,6 +26,7 @@ from memlane_ingest.projection.projector import Projector
 
 _LIVE_CHARACTERS = 12_000
 _LIVE_TEXTS = 256
+_EARLY_TEXTS = 8
 _STEP_CHARACTERS = 40_000
 _STEP_TEXTS = 512
 _BULK_NICENESS = 3
@@ -63,13 +65,13 @@ class EmbedderPool:
     """The embedder with its threads, shared by a worker's shards."""
 
     def __init__(self, reader: Reader, count: int) -> None:
-        self.key = reader.key
+        self.key, self.in_process = reader.key, reader.embedder.in_process
         self._reader = reader
         self._live = ThreadPoolExecutor(2)
         self._bulk = ThreadPoolExecutor(count, initializer=_lower_priority)
 
     def _embed(self, texts: list[Embeddable], origin: Origin | None) -> list[Embedded]:
-        if not (origin and self._reader.embedder.in_process):
+        if not (origin and self.in_process):
             return self._reader.embed(texts)
         with working_on(*origin, allowance=10):
             return self._reader.embed(texts)
@@ -141,6 +143,14 @@ class Backlog:
         while len(self._recent) > _LIVE_TEXTS:
             self._recent.popitem(last=False)
         return found
+
+    async def announce_early(self, space: str, texts: list[Embeddable]) -> None:
+        """Give recall the vectors of a short exchange now. They are stored when it is offered."""
+        # The fold waits meanwhile, which a remote embedder would make it do for too long.
+        if self._threads.in_process and len(texts) <= _EARLY_TEXTS:
+            with suppress(Exception):  # It is tried again when it is offered, and reported then.
+                found = await self.embed_now(texts)
+                await self._store.announce(space, vectors.to_batch([*found], [*found.values()]))
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:

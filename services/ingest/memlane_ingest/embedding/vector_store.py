@@ -46,6 +46,9 @@ class VectorStore:
             await self.tables.append(space, pa.Table.from_batches([batch]))
         for listener in self.listeners:
             listener(space, batch)
+        await self.announce(space, batch)
+
+    async def announce(self, space: str, batch: pa.RecordBatch) -> None:
         # Recall reads from Lance any vectors that were not announced, so a large batch can be left
         # out.
         if len(announcement := vectors.to_bytes(batch)) <= room(self._connection):

@@ -18,6 +18,7 @@ from memlane_core.log.stream import Cursor, Log, is_notice
 from memlane_core.runtime.watchdog import working_on
 from memlane_ingest.projection.database import Batch, Database, DatabaseUnusable
 from memlane_ingest.projection.generations import finished_erasure, predates
+from memlane_ingest.projection.read_ahead import Overtake, ReadAhead
 from memlane_ingest.projection.spaces import ProjectedSpace, load
 from memlane_ingest.projection.tables import APPENDED, MIRRORED
 from memlane_ingest.projection.tables.erasure import UNSWEPT
@@ -59,6 +60,8 @@ class Projector:
         self.listeners: list[Listener] = []
         self.on_unswept: Callable[[str], None] = lambda _: None
         self.on_set_aside: Callable[[str], None] = lambda _: None
+        self.overtake: Overtake = lambda _: asyncio.sleep(0)
+        """Awaited for a message of live turns that has to wait behind an import."""
         self.confirm: Callable[[str], Awaitable[None]] = lambda _: asyncio.sleep(0)
         """Awaited before each message, because only a space's current owner is sure to see its
         messages whole.
@@ -78,9 +81,11 @@ class Projector:
         self._failure: Exception | None = None
 
     async def run(self) -> None:
+        messages = ReadAhead(self._log.read(after=self.cursor.position, follow=True), self.overtake)
         try:
             async with asyncio.TaskGroup() as tasks:
-                tasks.create_task(self._follow())
+                tasks.create_task(messages.run())
+                tasks.create_task(self._follow(messages))
                 tasks.create_task(self._flush_regularly())
         finally:
             self._failure = self._failure or (Unavailable(_STOPPED) if self._waiting else None)
@@ -105,12 +110,11 @@ class Projector:
         await self.flush()
         return self.database
 
-    async def _follow(self) -> None:
-        async with aclosing(self._log.read(after=self.cursor.position, follow=True)) as messages:
-            async for stored in messages:
-                if self._owns(stored.space):
-                    await self.confirm(stored.space)
-                await self._take(stored)
+    async def _follow(self, messages: ReadAhead) -> None:
+        while stored := await messages.next():
+            if self._owns(stored.space):
+                await self.confirm(stored.space)
+            await self._take(stored)
 
     async def replay(self, until: int) -> None:
         """Fold the log up to `until`.

@@ -12,10 +12,12 @@ from memlane.errors import MemlaneError, Unavailable
 from memlane.home import Home
 from memlane_core.base import times
 from memlane_core.checkpoints.store import Checkpoints
+from memlane_core.domain.screening import screen
 from memlane_core.domain.turns import Embeddable, TurnRow
 from memlane_core.index.lance import LanceTables
-from memlane_core.log.records import Record
+from memlane_core.log.records import Record, Stored, decode
 from memlane_core.log.stream import Log
+from memlane_core.runtime.watchdog import working_on
 from memlane_core.transport.service import Call, Handler
 from memlane_ingest.commands import CommandHandler
 from memlane_ingest.embedding.backlog import Backlog, EmbedderPool
@@ -41,6 +43,7 @@ from memlane_ingest.sql.snapshots import Snapshots
 from memlane_schemas import subjects
 from memlane_schemas.base import Change, Command, Model, Outcome
 from memlane_schemas.erasure import ErasureOrdered
+from memlane_schemas.events import TurnsRecorded
 from memlane_schemas.memories import MemoryAsserted
 from memlane_schemas.proposals import ProposalOpened
 from memlane_schemas.spaces import Configure, ListSpaces, Spaces
@@ -142,6 +145,7 @@ class Shard:
         database.on_failure = self._fail
         self.projector = Projector(self.shared.log, database, self.owns, self.shared.checkpoints)
         self.projector.listeners.append(self._notice)
+        self.projector.overtake = self._embed_early
         self.projector.confirm = self.shared.turn_tables.confirm
         self.projector.on_set_aside = self.check
         self.projector.on_unswept = self.eraser.background.add
@@ -237,6 +241,18 @@ class Shard:
         # The backlog goes newest first, and skips the vectors that a replay already has.
         elif texts:
             self.backlog.check(record.space)
+
+    async def _embed_early(self, stored: Stored) -> None:
+        """Recall follows the log itself, so it needs only the vectors of turns not folded yet."""
+        if not self.owns(stored.space) or stored.sequence <= self._live_from:
+            return
+        loaded = self.projector.loaded(stored.space)
+        with working_on(stored.space, stored.sequence):
+            record = screen(decode(stored), loaded.state.erasures if loaded else None)
+        if record and isinstance(record.event, TurnsRecorded) and not _is_history(record):
+            said = record.event.data.turns
+            texts = [Embeddable.of_turn(turn.role, turn.speaker, turn.text) for turn in said]
+            await self.backlog.announce_early(stored.space, texts)
 
     async def flush(self, call: Call) -> None:
         """Bring DuckDB up to the head of the log."""
