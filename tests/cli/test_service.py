@@ -20,9 +20,12 @@ ODD_NAME = 'Ada\'s "100%" $HOME & ü'
 MANAGER = """
 import os, pathlib, plistlib, shlex, signal, subprocess, sys
 user, words = pathlib.Path.home(), set(sys.argv)
-if words & {"bootout", "disable"}:
+if "print" in words:  # Like launchd, it still has the agent for a while after a bootout.
+    (user / "loaded").unlink()
+elif words & {"bootout", "disable"}:
     os.kill(int((user / "pid").read_text()), signal.SIGTERM)
 elif "bootstrap" in words:
+    (user / "loaded").touch(exist_ok=False)
     agent = plistlib.loads(pathlib.Path(sys.argv[-1]).read_bytes())
     command, environment = agent["ProgramArguments"], agent["EnvironmentVariables"]
     environment["PYTHONPATH"] = os.environ["PYTHONPATH"]
@@ -72,7 +75,7 @@ def test_the_service_runs_the_stack_until_it_is_removed(laptop, tmp_path, folder
     assert "already running" in laptop.run("service", "run").stderr
     assert laptop.json("service", "uninstall") == {"path": str(path)}
     supervisor.wait(60)
-    assert not path.exists()
+    assert not path.exists() and not (tmp_path / "loaded").exists()
     assert not laptop.processes()
 
 

@@ -49,7 +49,8 @@ def workers_environment(home: Home) -> Mapping[str, str]:
     """Return the environment of the running stack, or else this process's own."""
     supervisor = process_list.living(home, process_list.SUPERVISOR)
     process = supervisor.process() if supervisor else None
-    return process.environ() if process else os.environ
+    # macOS shows an empty environment for some signed programs.
+    return (process and process.environ()) or os.environ
 
 
 def _children(

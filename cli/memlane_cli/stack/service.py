@@ -22,6 +22,7 @@ from memlane_core.runtime import platform
 # A service does not get the shell's environment. These say where programs and downloads are.
 _CARRIED = ("PATH", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE", "SSL_CERT_FILE")
 _START_SECONDS = 30
+_UNLOAD_SECONDS = 40
 Command = tuple[str, ...]
 
 
@@ -32,6 +33,8 @@ class Service:
     load: tuple[Command, ...]
     """The commands that start it now and at each login."""
     unload: Command
+    is_loaded: Command | None = None
+    """A command that succeeds until the unloading has finished, where `unload` does not wait."""
 
 
 def for_home(home: Home, carried: Iterable[str] = _CARRIED) -> Service:
@@ -53,6 +56,7 @@ def for_home(home: Home, carried: Iterable[str] = _CARRIED) -> Service:
                 ("launchctl", "bootstrap", domain, str(path)),
             ),
             unload=("launchctl", "bootout", f"{domain}/{label}"),
+            is_loaded=("launchctl", "print", f"{domain}/{label}"),
         )
     unit, systemctl = f"{name}.service", ("systemctl", "--user")
     return Service(
@@ -77,6 +81,15 @@ def _problem_running(command: Command) -> str | None:
     return f"`{' '.join(command)}` failed: {done.stderr.strip()}" if done.returncode else None
 
 
+def _unload(service: Service) -> None:
+    _problem_running(service.unload)  # It fails if the service is not loaded, which is the aim.
+    deadline = time.monotonic() + _UNLOAD_SECONDS
+    while service.is_loaded and not _problem_running(service.is_loaded):
+        if time.monotonic() > deadline:
+            return
+        time.sleep(0.2)
+
+
 def _check_settings_are_saved(home: Home) -> None:
     """A service that lacked one of this shell's settings could serve another log or embedder."""
     saved = {
@@ -97,7 +110,7 @@ def install(home: Home) -> Path:
     control.supervisor_command(home)  # A mistake in the settings is reported here and now.
     was_running = control.down(home)
     if service.path.exists():
-        _problem_running(service.unload)  # launchd does not load an agent that it already has.
+        _unload(service)  # launchd does not load an agent that it already has.
     service.path.parent.mkdir(parents=True, exist_ok=True)
     write_private(service.path, service.text)
     if problem := next(filter(None, map(_problem_running, service.load)), None):
@@ -127,6 +140,6 @@ def uninstall(home: Home) -> Path | None:
     service = for_home(home)
     if not service.path.exists():
         return None
-    _problem_running(service.unload)  # It fails if the service is not loaded, which is the aim.
+    _unload(service)
     service.path.unlink()
     return service.path

@@ -20,7 +20,7 @@ _F_FULLFSYNC = 51
 _MADV_DONTNEED = 4
 # In /proc/self/smaps: the range of a library that is read-only and was never written to.
 _LIBRARY_RANGE = r"(?m)^(\w+)-(\w+) r-.. .*\.so[.\d]*\n(?:[A-Z].*\n)*?Anonymous: +0 kB"
-# macOS refuses a higher soft limit than this, its OPEN_MAX, even when there is no hard limit.
+# macOS's manual asks for no higher soft limit than this, its OPEN_MAX, whatever the hard limit.
 _OPEN_FILES = 10_240
 
 
