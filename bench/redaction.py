@@ -45,6 +45,8 @@ def main():
     for piece in AWKWARD:
         small, large = (seconds(piece * (size // len(piece.encode()))) for size in (10**5, 10**6))
         print(f"{piece!r} repeated: 100 kB {small:.2f} s, 1 MB {large:.2f} s")
+    dense = "".join(f"pw {zlib.crc32(b'%d' % n):08x}Q " for n in range(10**6 // 13))
+    print(f"A megabyte of nothing but labelled passwords: {seconds(dense):.2f} s")
 
 
 if __name__ == "__main__":

@@ -78,8 +78,8 @@ def test_every_case_that_the_rules_were_tuned_on_is_right(name, seed):
     assert [case.text for case in cases(name, seed) if not case.is_handled()] == []
 
 
-@pytest.mark.parametrize(("name", "most"), [("secrets", 8), ("lookalikes", 0)])
-def test_the_held_out_half_is_no_worse_than_the_docs_say(name, most):
+@pytest.mark.parametrize(("name", "most"), [("secrets", 5), ("lookalikes", 0)])
+def test_the_held_out_half_meets_the_targets(name, most):
     held_out = cases(f"{name}-held-out")
     wrong = sum(not case.is_handled() for case in held_out)
 

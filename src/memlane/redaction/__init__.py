@@ -9,7 +9,7 @@ pattern only once a keyword shows that it could match. Its time is linear in the
 
 from collections.abc import Container, Mapping
 
-from memlane.redaction import issuers, labelled, nearby, syntax
+from memlane.redaction import issuers, labelled, nearby, syntax, tables
 from memlane.redaction.values import REDACTED
 
 __all__ = ["REDACTED", "redact", "redact_metadata", "redact_within"]
@@ -21,7 +21,7 @@ _PASSES = 4
 def _redact_once(text: str) -> str:
     # Positions must match the text's, and this is the one letter that grows in lower case.
     lowered = text.replace("\u0130", "I").lower()
-    finders = issuers.find, syntax.find, labelled.find, nearby.in_arguments
+    finders = issuers.find, syntax.find, labelled.find, tables.find, nearby.in_arguments
     spans = [span for find in finders for span in find(text, lowered)]
     pieces: list[str] = []
     done = 0

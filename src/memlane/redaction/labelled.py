@@ -13,6 +13,7 @@ from memlane.redaction import languages, nearby
 from memlane.redaction.labels import KEYWORDS, Label, find_labels, words_of
 from memlane.redaction.values import (
     JUDGED,
+    REDACTED,
     VALUE,
     Span,
     is_code_or_path,
@@ -24,34 +25,41 @@ from memlane.redaction.values import (
     pattern,
     span_of,
 )
+from memlane.redaction.words import is_plain_password, is_plain_phrase, is_remark
 
 # What can stand between a label and its value. These are verbose patterns.
 _ASSIGNMENT = r"""[\\"'\]*`]{0,3}+[ \t]{0,40}+
     (?::?[ ]?&?(?:Optional\[)?(?i:str|string|SecretStr)(?:\]|\?|[ ]\|[ ]None)?[ ]?(?==))?
-    (?:=>|[:?]=|=(?!=)|:(?!:)|\uff1a|\|[ ])(?:\*\*(?!\*))?[ \t]{0,40}+(?:base64:|[bruN](?=["']))?"""
+    (?:=>|<-|[:?]=|=(?!=)|:(?!:)|\uff1a|\|[ ])(?:\*\*(?!\*))?[ \t]{0,40}+(?:base64:|!!str[ ]
+    |[bruN](?=["']))?"""
 _NAME_AND_VALUE = r"""[\\"']{0,2},?\s{1,40}+[\\"']{0,2}(?i:value)[\\"']{0,2}[ ]?[:=][ ]?"""
 # The label is an attribute or the element before, as in Hibernate's files and property lists.
 _IN_MARKUP = r"""(?:["']|</\w{1,20}>\s{0,40}+<\w{1,20})(?=>)"""
 _ARGUMENT = r"""(?:["'],[ ]?|\()(?=["'][^"'\n]{1,200}["'][ ]?\))"""
-_ENDING = rf"(?:'s|[^\W\d]{{0,3}}?)[*]{{0,2}}(?:[ ](?:{languages.POSSESSIVES}))?"
+_ENDING = rf"(?:'s|[^\W\d]{{0,3}}?)[*]{{0,2}}(?:[ ](?:{languages.QUALIFIERS}))?"
 _OF_WHAT = rf"""(?:[ ](?:{languages.PREPOSITIONS})(?:[ ][^\s,;:!?]{{0,39}}[^\s.,;:!?]){{1,6}}?
     | [ ](?-i:[A-Z])\w{{1,20}}+(?=[ ]?:)
-    | [ ]\([^()\n]{{1,40}}\))"""
+    | [ ]\([^()\n]{{1,40}}\) | ,[ ][^,.\n]{{1,40}},)"""
 _IS = rf"""(?: [ ]?[:\uff1a=](?!:)[ \t]{{0,3}} | :\s{{1,3}}(?![\w.-]{{1,40}}[=:])
     | [ ]?{languages.PARTICLES}[ ]?[:\uff1a]?[ ]?
     | (?:[ ](?:{languages.COPULAS})|['\u2019]s)
       (?:[ ](?:{languages.ADVERBS}|set[ ]to))?:?\s{{1,3}} )"""
 _IN_PROSE = f"(?i:{_ENDING}{_IS})", f"(?i:{_ENDING}{_OF_WHAT}{_IS})"
-_SPACE = rf"{_ENDING}[ ]|(?<![ -~])"
+_SPACE = rf"{_ENDING}[ \t]|(?<![ -~])"
+
+# The value is alone on a line below its label: in YAML's block, or in a form or a letter.
+_BELOW = r"(?::[ ][|>]-?)?[ \t]*+(?:\r?\n){1,2}[ \t]{0,40}+"
 
 _SHORTEST = 4
+_PHRASE = r"(?i:[ ]is|:)[ ]([a-z]++(?:[ ][a-z]++){2,9})(?=[.,!]?(?:[\r\n]|$)|[.,!][ ])"
+_ENGLISH = r"(?i)pass(?!or|wort)|^pwd?$"
+_UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _ELEMENT = r">(?:<!\[CDATA\[)?([^<>\s]{1,256}?)(?:\]\]>)?</"
 # The quote after a prompt such as "Password: " closes its string, and code follows it.
 _BETWEEN_STRINGS = r"\)*(?:[,;] |[ ]?[+%] |\)[ .;,])"
 _END_OF_LINE = r"[ \t]*+(?:[#\r\n]|\\n|$)"
-# A remark of three words or more nearly always has a short one among them.
-_NOUNS = r"[a-z]{4,}(?: [a-z]{4,}){2,}"
-_ADJECTIVE = r"(?i).*(?:ed|ing|ble|ive|ent|ant|ous|ful|less|ly|al|ory|ary|ate|ete|ure|ic|where)"
+# The setting or the line before it names a user, or opens a section of a configuration file.
+_AFTER_USER = r"(?i)(?:(?:user|login|e-?mail)\w* ?[=: ] ?[\w.@-]+[,&\s]+|^\[[\w -]+\]\s+)"
 
 
 class _Value(NamedTuple):
@@ -76,7 +84,7 @@ class _Value(NamedTuple):
 
     def label_follows(self, expected: str) -> bool:
         start = self.label.start
-        return bool(pattern(expected + "$").search(self.source, max(start - 30, 0), start))
+        return bool(pattern(expected + "$").search(self.source, max(start - 50, 0), start))
 
 
 def _is_name_or_caption(value: _Value) -> bool:
@@ -93,16 +101,26 @@ def _is_name_or_caption(value: _Value) -> bool:
 def _looks_like_credential(value: _Value) -> bool:
     text, label = value.text, value.label
     if label.kind == "pin":
-        is_whole = label.name.isupper() or not value.is_followed_by(r" \w")
+        is_own = label.name.isupper() or value.label_follows(r"(?i)\b(?:my|atm|card|sim|bank) ")
+        is_whole = is_own or not value.is_followed_by(r" \w")
         return text.isdigit() and len(text) <= 8 and is_whole
     if label.kind == "password":
         is_ticket = not label.is_certain and pattern(r"[A-Z]{1,4}-?\d+").fullmatch(text)
         return looks_like_password(text) and not is_ticket
-    if looks_random(text):
+    if label.kind == "key":
+        is_named = pattern(rf"{_UUID}|[a-z]{{4}}[-_]").search(text)
+        is_cited = value.is_quoted and len(value.joint) <= 2  # This is how an error names a key.
+        is_opaque = pattern(r"[\w+-]{24,}=*").fullmatch(text) and not (is_named or is_cited)
+        return bool(is_opaque) and nearby.is_surely_key(text)
+    if looks_random(text, 12 if text.isalnum() and not text.isalpha() else 16):
         return not is_code_or_path(text) or not pattern(r"[(\[</:]").search(text)
     is_name = is_worded(text) and pattern(r"[-_./:]").search(text)
     is_word = len(text) >= 8 and not (is_name or text.isdigit())
     return label.kind == "secret" and is_word and looks_like_password(text)
+
+
+def _follows_user(value: _Value) -> bool:
+    return value.label_follows(_AFTER_USER)
 
 
 def _is_quoted_word(value: _Value) -> bool:
@@ -110,26 +128,42 @@ def _is_quoted_word(value: _Value) -> bool:
     return value.is_quoted and text == text.strip() and text.isascii()
 
 
+def _is_assigned_secret(value: _Value) -> bool:
+    """Kubernetes and vaults also call the name of a secret "secret", so few plain words count."""
+    text, name = value.text, value.label.name
+    if value.is_quoted and "=" in value.joint and pattern("[a-z]+(?: [a-z]+)+").fullmatch(text):
+        return True
+    is_word = pattern("[a-z]{12,}").fullmatch(text) and "changeme" not in text
+    return name.isupper() and (looks_like_passphrase(text) or bool(is_word and value.joint == "="))
+
+
 def _is_assigned_data(value: _Value) -> bool:
     text, label, joint = value.text, value.label, value.joint
     if label.kind != "password":
-        return label.kind == "secret" and label.name.isupper() and looks_like_passphrase(text)
+        return label.kind == "secret" and _is_assigned_secret(value)
     if value.is_quoted:
         is_sentence = " " in text and text[0].isupper()
         return _is_quoted_word(value) and not (
             is_sentence or pattern(r"://|\w\|\w|^/\w+/").search(text)
         )
-    if len(text) < 5 or is_code_or_path(text) or value.is_followed_by("[,)]"):
+    if len(text) < 5 or is_code_or_path(text) or value.is_followed_by(r",(?!\w+=)|\)"):
         return False
+    follows_user = text.isalpha() and _follows_user(value) and not is_remark(text)
     if joint == "=":  # a variable, a property, an option or part of a connection string
         is_setting = label.name.isupper() or bool(pattern(r"[.-]").search(label.name))
-        return is_setting or value.label_follows(";") or value.is_followed_by(";")
-    if "=" in joint or not value.is_followed_by(_END_OF_LINE):
+        if is_setting or value.label_follows(";") or value.is_followed_by(";"):
+            return True
+        if follows_user and value.is_followed_by(r"""[,&"']| \w+="""):
+            return True
+    if not value.is_followed_by(_END_OF_LINE):
         return False
-    # In a form or a note, as opposed to a configuration file, a word may be a remark.
-    is_setting = "pass" in label.name.lower() and not label.name.istitle() and " " not in label.name
-    is_word = pattern(r"[a-z]{6,}").fullmatch(text) and not pattern(_ADJECTIVE).fullmatch(text)
-    return bool(is_setting and is_word) or looks_like_passphrase(text) or "value" in joint
+    if "=" in joint and "value" not in joint:  # Code is indented, and configuration is not.
+        is_word = follows_user or (joint == "=" and is_plain_password(text))
+        return is_word and value.label_follows(r"(?:\A|\n)")
+    # In a form or a note, a word with a capital may be a caption or the name of a product.
+    is_word = bool(pattern(_ENGLISH).search(label.name)) and is_plain_password(text)
+    is_word &= text.islower() or follows_user
+    return is_word or looks_like_passphrase(text) or "value" in joint
 
 
 def _is_option_value(value: _Value) -> bool:
@@ -145,25 +179,43 @@ def _is_told(value: _Value) -> bool:
     if value.label.kind != "password" or value.label.is_everyday_word:
         return False
     if value.is_quoted:
-        is_phrase = "phrase" in value.label.name.lower() or pattern(_NOUNS).fullmatch(value.text)
-        is_remark = " " in value.text and not is_phrase
-        return _is_quoted_word(value) and not (is_remark or is_code_or_path(value.text))
+        is_phrase = "phrase" in value.label.name.lower() or is_plain_phrase(value.text, 2)
+        is_sentence = " " in value.text and not is_phrase
+        return _is_quoted_word(value) and not (is_sentence or is_code_or_path(value.text))
     if value.is_followed_by(r" (?!and |but |so |if )\w|\?"):
         return False
-    is_own = value.joint.endswith(" is ") and value.label_follows(r"(?i)\b(?:my|our) (?:\w+ )?")
-    is_word = pattern("[a-z]{8,}").fullmatch(value.text)
-    is_noun = is_own and is_word and not pattern(_ADJECTIVE).fullmatch(value.text)
-    return bool(is_noun) or looks_like_passphrase(value.text)
+    # Only the English words that are said about passwords are known.
+    is_english = value.joint.endswith(" is ") and bool(pattern(_ENGLISH).search(value.label.name))
+    # In "the trouble with a password is length", the password is not the sentence's subject.
+    is_english &= not value.label_follows(r"(?i)\b(?:an?|(?:with|of|in|to|about|on) \w+) ")
+    is_word = is_english and value.text.islower() and is_plain_password(value.text)
+    return is_word or looks_like_passphrase(value.text)
 
 
 def _is_in_statement(value: _Value) -> bool:
-    """Recognise a password in a statement, as in SQL's `WITH PASSWORD 'word'`."""
-    is_statement = value.label.name.isupper() or value.label_follows("(?:with|encrypted|login) ")
-    return is_statement and value.label.kind == "password" and _is_quoted_word(value)
+    """As in SQL's `WITH PASSWORD 'word'`, a Dockerfile's `ENV`, `.netrc` and Redis's settings."""
+    if value.label.kind != "password":
+        return False
+    if value.is_quoted:
+        is_sql = value.label.name.isupper() or value.label_follows("(?:with|encrypted|login) ")
+        return is_sql and _is_quoted_word(value)
+    is_setting = value.label.name == "requirepass" or value.label_follows("ENV ")
+    if not (value.text.isalpha() and value.is_followed_by(_END_OF_LINE)):
+        return False
+    is_login = value.label_follows(r"(?i)(?:login [\w.@-]+\s+|wi-?fi:? [\w-]+, )")
+    return is_setting or (is_login and is_plain_password(value.text))
 
 
 def _never(_: _Value) -> bool:
     return False
+
+
+def _is_loose(value: _Value) -> bool:
+    """Whether a mere space is too little to tie the value to a label that has other meanings."""
+    label = value.label
+    if label.is_everyday_word:
+        return not (_follows_user(value) and nearby.is_surely_password(value.text))
+    return "secret" in label.name.lower() and not looks_random(value.text)
 
 
 @cache
@@ -182,7 +234,9 @@ def _values(text: str, label: Label) -> Iterator[tuple[_Value, Callable[[_Value]
 
     is_call = label.name.rpartition(".")[2].startswith(("set", "with"))
     is_argument = bool(pattern(r"""\(["']#?$""").search(text, max(label.start - 3, 0), label.start))
-    if element := pattern(_ELEMENT).match(text, label.end):
+    if (value := after(_BELOW)) and value.is_followed_by(_END_OF_LINE):
+        yield from [(value, _never)] if nearby.is_surely_password(value.text) else []
+    elif element := pattern(_ELEMENT).match(text, label.end):
         inside = _Value(text, label, *element.span(1), is_quoted=True)
         yield inside, _is_assigned_data if inside.label_follows(r"<(?:\w+:)?") else _never
     elif (markup := pattern(_IN_MARKUP).match(text, label.end)) and (
@@ -195,21 +249,29 @@ def _values(text: str, label: Label) -> Iterator[tuple[_Value, Callable[[_Value]
         yield value, _is_assigned_data if is_argument and label.name.isupper() else _never
     elif label.name.startswith("-") and (value := after("[ ]")):
         yield value, _is_option_value
-    elif pattern(r"[^.,;)\]}\r\n]").match(text, label.end):
+    elif pattern(r"[^.;)\]}\r\n]").match(text, label.end):
         for joint in _IN_PROSE:
             if value := after(joint):
                 yield value, _is_told
-        if not label.is_everyday_word and (value := after(_SPACE)):
-            is_loose = label.kind == "secret" and not looks_random(value.text)
-            yield from [] if is_loose else [(value, _is_in_statement)]
+        if (value := after(_SPACE)) and not _is_loose(value):
+            yield value, _is_in_statement
+
+
+def _told_phrase(text: str, label: Label) -> Iterator[Span]:
+    found = label.name.lower() == "passphrase" and pattern(_PHRASE).match(text, label.end)
+    if found and is_plain_phrase(found[1], 4):
+        yield found.span(1)
 
 
 def find(text: str, lowered: str) -> Iterator[Span]:
-    skipped, judged = range(0), set[tuple[int, str]]()
+    skipped, around = range(0), nearby.Surroundings(text)
     for label in find_labels(text, lowered):
         if label.end in skipped:
             continue
-        yield from nearby.around_label(text, label, judged)
+        yield from around.credentials_near(label)
+        if text.startswith(REDACTED, label.end + 1):
+            continue
+        yield from _told_phrase(text, label)
         for value, is_data in _values(text, label):
             # Reading a long value again for each label inside it would take quadratic time.
             skipped = range(value.start, value.end - JUDGED)

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from memlane.redaction import languages
-from memlane.redaction.values import (
-    pattern,
-)
+from memlane.redaction.values import pattern
 
-Kind = Literal["password", "pin", "secret", "token"]
+Kind = Literal["password", "pin", "secret", "token", "key"]
+"""A `key` may as well be that of a cache or a map, so only a long, random value counts."""
 
 KEYWORDS: dict[str, Kind] = {
     **dict.fromkeys((*languages.PASSWORD_WORDS, "pass", "pwd", "pw", "psk", "mdp"), "password"),
-    **dict.fromkeys(("token", "key", "auth", "credential", "sig"), "token"),
+    **dict.fromkeys(("token", "key", "auth", "sig", "signature", "salt"), "token"),
+    **dict.fromkeys((*languages.KEY_WORDS, "appid", "seed", "pat", "hmac"), "token"),
     **dict.fromkeys(("sid", "session", "sessionid", "sessid", "cookie"), "token"),
-    "secret": "secret",
+    **dict.fromkeys(("secret", "credential", "credentials"), "secret"),
     "pin": "pin",
 }
 # These keywords have other meanings, so they count only at the end of such a name. A name is
@@ -30,18 +30,29 @@ _ONLY_IN = {
     "pin": r"(?<!gpio )(?<!led )(?<!put )\bpin$",
     "cookie": r"(?:session|auth) cookie$",
     "sig": r"\bsig$",
+    "signature": r"\b(?:amz|goog) signature$",
+    "salt": r"(?:auth|nonce|in|secret) salt$",
+    "seed": r"(?:otp|2fa|mfa) seed$",
+    "pat": r"(?:github|gitlab|gh|git|devops|ado) pat$",
+    "hmac": r"(?:webhook|secret) hmac$",
     "sid": r"\bconnect[ ]sid$",
     "auth": r"(?:\b|master)auth$",
     "session": r"\bsession$",
     "token": r"(?<!page[ ])(?<!next[ ])(?<!continuation[ ])token$",
     "key": r"""(?x)(?:api|access|private|secret|account|auth|signing|encryption|master|licen[cs]e
         |app|shared|client|subscription|service|admin|consumer|session
-        |wpa\d?|wep|wi[ ]?fi|wlan|wireless|network|security|recovery|unseal|backup)[ ]?key$""",
+        |wpa\d?|wep|wifi|\bfi|wlan|wireless|network|security|recovery|unseal|backup|product
+        |activation|functions|isakmp)[ ]?key$""",
 }
 # In capitals, any `…_KEY` is a credential, except those that identify something.
 _IDENTIFYING_KEY = r"""(?x)(?:sort|partition|primary|foreign|cache|object|s3|idempotency|pub|gpg
     |publishable|kms|routing|row|hash|range|unique|dedup|project|issue|site|storage|lock
-    |message|file|image)[ ]key$"""
+    |message|file|image|public|host|pgp|ssh|index|lookup|map|redis|composite|surrogate|natural
+    |shard|bucket|blob|record|item|entity|jira|commit|build|translation|react)[ ]key$"""
+# People choose these keys themselves, so they need not look random.
+_CHOSEN_KEY = r"(?:api|secret|shared|isakmp|wpa\d?|wep|wi ?fi|^fi|wlan|network|encryption|master)$"
+# In India a "PIN code" of six digits is a postal code.
+_AFTER_PIN = r"(?i)[ -](?:number|code(?=\W+(?:is )?\d{4}\b))"
 _IS_STRING = r"""["'\]]{0,2} ?[:=]>? ?["']"""
 # A name that begins like this belongs to a form's caption, a message or a switch.
 _CAPTION_OR_SWITCH = r"""(?x)\b(?:confirm|repeat|retype|forgot|show|hide|enter|change|reset|wrong
@@ -85,6 +96,9 @@ def _counts(text: str, at: int, keyword: str, prefix: str, previous: str) -> boo
         is_set = text.startswith(("=", ":") if prefix else "=", end)
         is_variable = name.isupper() and is_set and "boarding" not in words
         is_variable |= prefix.endswith("_") and bool(pattern(_IS_STRING).match(text, end))
+        is_variable |= text.endswith(("$", "*"), 0, at) and bool(
+            pattern(_IS_STRING).match(text, end)
+        )
         follows_user = not prefix and ("user" in near or "login" in near)
         is_field = name == "Pass" and near[-1:] in ("", "\n") and text.startswith(":", end)
         return is_variable or follows_user or is_field or name == "--pass"
@@ -102,13 +116,22 @@ def _label_at(text: str, at: int, keyword: str) -> Label | None:
     name = prefix + text[at:end]
     if keyword == "sig" and suffix:
         return None
+    if keyword == "pin" and (noun := pattern(_AFTER_PIN).match(text, end)):
+        return Label(kind, name, at, noun.end(), is_certain=True)
     if (suffix and pattern(_ABOUT_IT).search(suffix)) or "public" in prefix.lower():
         return None
     if keyword in _ONLY_IN and not _counts(text, at, keyword, prefix, previous):
+        is_bare_key = name.lower() == "key" and pattern(r" ?[:=] |'s | ").match(text, end)
+        if is_bare_key and not pattern(_IDENTIFYING_KEY).search(f"{previous.lower()} key"):
+            return Label("key", name, at, end, is_certain=False)
         return None
-    if keyword == "key" and pattern("(?i)(?:api|secret)[_-]?$").search(prefix):
+    if name == "masterauth":
         kind = "secret"
-    is_caption = pattern(_CAPTION_OR_SWITCH).search(words_of(prefix))
+    if keyword == "key" and pattern(_CHOSEN_KEY).search(words_of(prefix) or previous.lower()):
+        kind = "secret"
+    is_caption = (
+        prefix and name != "requirepass" and pattern(_CAPTION_OR_SWITCH).search(words_of(prefix))
+    )
     is_certain = not (suffix or is_caption or name in ("pass", "Pass"))
     return Label(kind, name + suffix, at - len(prefix), after.end(), is_certain)
 
@@ -121,6 +144,12 @@ def find_labels(text: str, lowered: str) -> Iterator[Label]:
         goes_on = pattern("[a-z]{3}" if keyword in languages.PASSWORD_WORDS else "[a-z]")
         while at >= 0:
             end = at + len(keyword)
-            if not goes_on.match(text, end) and (label := _label_at(text, at, keyword)):
+            following = lowered.find(keyword, end)
+            # Of a label that is repeated over and over, only the last ones can have a value.
+            is_repeated = 0 <= following - end <= 3 and lowered.startswith(
+                2 * lowered[at:following], following
+            )
+            is_word = not (is_repeated or goes_on.match(text, end))
+            if is_word and (label := _label_at(text, at, keyword)):
                 yield label
-            at = lowered.find(keyword, end)
+            at = following

@@ -4,7 +4,9 @@ No syntax vouches for such a value, so it has to look much more like a credentia
 directly follows its label.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterator
+from functools import cached_property
 
 from memlane.redaction.labels import Label
 from memlane.redaction.values import (
@@ -18,9 +20,11 @@ from memlane.redaction.values import (
 )
 
 _AFTER, _BEFORE = 70, 70
-_LONGEST = 256
-# A sentence ends at a stop or with its line, unless that line opens a block.
-_SENTENCE_END = r"""[.!?]["')]? (?![a-z])|(?<![{:])\n|[\u3002\uff01\uff1f]"""
+# A sentence ends at a stop or with its line, unless that line opens a block. It also goes on if the
+# next one is an answer or starts with "It is".
+_SENTENCE_END = (
+    r"""(?:[.!]["')]? |\? (?=\S+ ))(?![a-z]|It(?:'s| is| was) )|(?<![{:])\n|[\u3002\uff01\uff1f]"""
+)
 _INNER = r"[!#-%*+\--9?-Z^_a-z~]"
 # It ends where the next setting of a query or a connection string begins.
 _CANDIDATE = rf"""(?x)(?<!{_INNER})[A-Za-z0-9/+]
@@ -33,6 +37,9 @@ _CALLED = ("connect", "login", "credential", "auth", "sign", "pdo")
 _CALL = rf"(?i)(?:{'|'.join(_CALLED)})(?:ion|s|enticate|_?in)?\((?P<arguments>[^()\n]{{1,300}}+)"
 # The first argument names the server or the user.
 _LATER_STRING = r""",[ ]?(["'])(?P<value>[^\s"']{8,200})\1"""
+_HASHED = (
+    r"""(?:bcrypt\.hash(?:Sync|pw)?|password_hash|make_password)\(b?(["'])(?P<value>[^\s"']+)\1"""
+)
 _WORD_AND_NUMBER = r"[A-Za-z]{3,}[_-]?\d{4,}|.*[A-Za-z].*[!#$%&*@^~].*|.*[#$%&*@^~].*[A-Za-z].*"
 
 
@@ -43,13 +50,13 @@ def _is_random(value: str, shortest: int) -> bool:
     return is_mixed and looks_random(stretch, shortest)
 
 
-def _is_surely_key(value: str) -> bool:
+def is_surely_key(value: str) -> bool:
     # An issuer's key with such a prefix is known by its format, so this is the id of something.
     is_other = pattern(r"[a-z]{2,10}_").match(value) or is_stand_in(value) or is_code_or_path(value)
     return len(value) >= 24 and _is_random(value, 16) and not (is_other or is_worded(value))
 
 
-def _is_surely_password(value: str) -> bool:
+def is_surely_password(value: str) -> bool:
     if is_stand_in(value):
         return False
     has_digit = pattern(r"\d").search(value)
@@ -71,23 +78,46 @@ def in_arguments(text: str, lowered: str) -> Iterator[Span]:
     if "(" in text and any(word in lowered for word in _CALLED):
         for call in pattern(_CALL).finditer(text):
             for string in pattern(_LATER_STRING).finditer(text, *call.span("arguments")):
-                if _is_surely_password(string["value"]):
+                if is_surely_password(string["value"]):
                     yield string.span("value")
+    if "(" in text and ("bcrypt" in lowered or "password" in lowered):
+        for string in pattern(_HASHED).finditer(text):
+            if looks_like_password(string["value"]) and not is_stand_in(string["value"]):
+                yield string.span("value")
 
 
-def around_label(text: str, label: Label, judged: set[tuple[int, str]]) -> Iterator[Span]:
-    """`judged` gathers the values seen so far, since one may lie near a dozen labels."""
-    if label.kind == "pin" or label.is_everyday_word or not label.is_certain:
-        return
-    is_credential = _is_surely_password if label.kind == "password" else _is_surely_key
-    first, last = _sentence_around(text, label)
-    for found in pattern(_CANDIDATE).finditer(text, first, last + _LONGEST):
-        if (start := found.start()) >= last:
+class Surroundings:
+    """Judges each value of a text once, since one may lie near a dozen labels."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._verdicts: dict[tuple[int, bool], bool] = {}
+
+    @cached_property
+    def _candidates(self) -> list[Span]:
+        found = pattern(_CANDIDATE).finditer(self._text)
+        values = ((each.start(), each[0].rstrip(".?&;>")) for each in found)
+        words = pattern("[A-Za-z][a-z]{0,17}")
+        return [(at, at + len(value)) for at, value in values if not words.fullmatch(value)]
+
+    def credentials_near(self, label: Label) -> Iterator[Span]:
+        if label.kind == "pin" or label.is_everyday_word or not label.is_certain:
             return
-        if (start, label.kind) in judged or (start < label.end and found.end() > label.start):
-            continue
-        judged.add((start, label.kind))
-        value = found[0].rstrip(".?&;>")
-        is_other = pattern(_SOMETHING_ELSE).search(text, max(start - 24, 0), start)
-        if not is_other and is_credential(value):
-            yield start, start + len(value)
+        spans, is_password = self._candidates, label.kind == "password"
+        first = bisect_left(spans, (label.start - _BEFORE, 0))
+        near = spans[first : bisect_left(spans, (label.end + _AFTER, 0), first)]
+        if found := [span for span in near if self._is_credential(span, is_password)]:
+            opens, closes = _sentence_around(self._text, label)
+            for start, end in found:
+                if opens <= start < closes and (end <= label.start or start >= label.end):
+                    self._verdicts[start, is_password] = False  # It need not be found again.
+                    yield start, end
+
+    def _is_credential(self, span: Span, is_password: bool) -> bool:
+        start, end = span
+        if (verdict := self._verdicts.get((start, is_password))) is None:
+            test = is_surely_password if is_password else is_surely_key
+            verdict = self._verdicts[start, is_password] = test(self._text[start:end]) and not (
+                pattern(_SOMETHING_ELSE).search(self._text, max(start - 24, 0), start)
+            )
+        return verdict

@@ -10,7 +10,7 @@ JUDGED = 200
 
 VALUE = r"""(?:(?P<quote>\\?["'`])(?P<quoted>(?:(?!(?P=quote)).)++)(?P=quote)(?!\w)
             | [\u201c\u2018\u201e\u00ab\u300c][ ]?(?P<cited>[ -~]{1,100}+)
-            | (?P<bare>(?:[^\0-\x20"'`,;&\\\x7f-\xbf\u0250-\U0010ffff]
+            | (?P<bare>(?:[^\0-\x20"'`,;&\\\x7f-\xbf\u0250-\u036f\u0530-\U0010ffff]
                          | [,;&](?=[!-~])(?![\w .-]{1,40}=|["']))++))"""
 """A value in quotes or up to the next space, for a verbose pattern. `span_of` reads the match."""
 
@@ -19,7 +19,8 @@ _PLACEHOLDER = r"""(?xi) [<{\[(|>].*[>}\])][+*]? | [<{\[(|>]+[a-z_ -]*
     | \$[a-z_]+ | (?-i:\$[A-Z_][A-Z0-9_]*) | \$env:\w+ | \$\d | %\w+% | %s.* | %\w | &\#?\w+;.*
     | [:@!*&][a-z_]+\*? | .*(?:xxxx|\*\*\*|\.\.\.|[\u2022\u2026]).* | [\W_]+
     | your.* | .*(?:example|placeholder|redacted|[_-]here).*"""
-_ORDINARY = r"""(?xi) (?:pass(?:word|wd|phrase)?|pwd?|secret|token)\d? | str(?:ing)? | bool(?:ean)?
+_ORDINARY = r"""(?xi) (?:pass(?:word|wd|phrase)?|pwd?|secret|token)[\d@]?
+    | str(?:ing)? | bool(?:ean)?
     | bytes | text | varchar | object | number | required | optional | undefined | none | null | nil
     | true | false | empty | blank | hidden | unknown | missing | default | enabled | disabled
     | invalid | wrong | incorrect | correct | expired | changed | unchanged | forgotten | weak
@@ -37,7 +38,8 @@ _CODE_OR_PATH = r"""(?x) [a-z_$][a-z_.]*[(\[<]
 _TECHNICAL = r"""(?xi) (?:sha|aes|md|rsa|utf|iso|base|argon|pbkdf|rfc|fips|nist|oauth|wpa|latin|tls
         |pkcs|hmac|scram|ntlmv?|ed|fido|ipv|x|chacha|salsa|blake)-?(?:sha-?)?\d+
         (?:id|url|[a-z])?(?:[-_/'][\w/-]*)?$
-    | (?-i:[A-Z]{2,6}-\d{1,5}(?:-[\w-]+)?$) | 1password | \d{1,4}(?:[+-]\d*)+[^\W\d]*(?:-[^\W\d]+)*$
+    | (?-i:[A-Z]{2,6}-\d{1,5}(?:-[\w-]+)?$) | 1password | n?varchar\d+$
+    | (?-i:iPhone|iPad|iOS|macOS|Windows)\d\d$ | \d{1,4}(?:[+-]\d*)+[^\W\d]*(?:-[^\W\d]+)*$
     | \d{1,4}(?:bits?|bytes?|char\w*|digits?|days?|months?|hours?|min\w*|sec\w*|times
       |fa|st|nd|rd|th)(?:-\w+)*$
     | \d{4}-\d\d-\d\d | v?\d+(?:[.:/]\d+)+\w{0,3}$ | 0x[0-9a-f]{40}$ | (?-i:[0-9A-F]{40}$)"""
@@ -103,7 +105,7 @@ def looks_like_password(value: str) -> bool:
         return False
     if is_code_or_path(value) or pattern(_TECHNICAL).match(value):
         return False
-    if not pattern("[A-Za-z]").search(value):
+    if not pattern("[A-Za-z\u0370-\u052f]").search(value):
         return value.isdigit()
     has_digit_or_sign = pattern(r"\d|[!#$%&*+@^~]\w|\w[#$%&@^~]").search(value)
     return bool(has_digit_or_sign) or looks_random(value, 10)
