@@ -1,5 +1,8 @@
 """Times every text function on a megabyte of each awkward shape, and fails if one is not linear.
 
+Each shape is first timed at a sixteenth of the size. One that is already slow there, and plainly
+linear, is left at that, unless it is the function's slowest or `--all` is given.
+
 Functions are found by their signatures, so a new one is timed without being listed here.
 """
 
@@ -45,9 +48,10 @@ SHAPES = {
     "Chinese": ("", "北京"),
     "emoji": ("", "👩\u200d👧\ufe0f"),
 }
-_SMALLER = 8
-# Linear is 8 and quadratic 64. Below the floor, caches and the clock decide the ratio.
-_MOST_GROWTH = 24
+_SMALLER = 16
+# Linear is 16 and quadratic 256. Below the floor, caches and the clock decide the ratio.
+_MOST_GROWTH = 60
+_PLAINLY_LINEAR = 24
 _FLOOR_SECONDS = 0.05
 _LIMIT_SECONDS = 15
 
@@ -91,26 +95,43 @@ def _give_up(*_):
     raise TimeoutError
 
 
+def measure(function, names, size, *, thorough):
+    """Return the seconds for each shape at a sixteenth of the size, and at the whole size."""
+
+    def at(shape, size):
+        return seconds(function, names, shaped(shape, size))
+
+    def is_settled(shape):
+        if thorough or shape == slowest or small[shape] * _SMALLER < _FLOOR_SECONDS:
+            return False
+        return small[shape] < _PLAINLY_LINEAR * at(shape, size // _SMALLER**2)
+
+    for shape in SHAPES:  # Patterns are compiled on first use.
+        at(shape, 100)
+    small = {shape: at(shape, size // _SMALLER) for shape in SHAPES}
+    slowest = max(small, key=small.get)
+    return small, {shape: at(shape, size) for shape in SHAPES if not is_settled(shape)}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kilobytes", type=int, default=1024)
     parser.add_argument("--only", default="", help="a part of the functions' names")
+    parser.add_argument("--all", action="store_true", help="time every shape at the whole size")
     asked = parser.parse_args()
     signal.signal(signal.SIGPROF, _give_up)
-    size, failures = asked.kilobytes << 10, []
+    failures = []
     print("| Function | Slowest shape | CPU seconds |\n| --- | --- | --- |")
     for name, function, names in functions():
         if asked.only not in name:
             continue
         gc.freeze()  # or a collection over all that is imported would land on one shape
-        taken = {}
-        for shape in SHAPES:
-            small = seconds(function, names, shaped(shape, size // _SMALLER))
-            taken[shape] = large = seconds(function, names, shaped(shape, size))
-            if large >= max(_MOST_GROWTH * small, _FLOOR_SECONDS):
-                failures.append(f"{name} on {shape}: {small:.3f} s, then {large:.3f} s")
-        slowest = max(taken, key=taken.get)
-        print(f"| `{name}` | {slowest} | {taken[slowest]:.2f} |", flush=True)
+        small, large = measure(function, names, asked.kilobytes << 10, thorough=asked.all)
+        for shape, taken in large.items():
+            if taken >= max(_MOST_GROWTH * small[shape], _FLOOR_SECONDS):
+                failures.append(f"{name} on {shape}: {small[shape]:.3f} s, then {taken:.3f} s")
+        slowest = max(large, key=large.get)
+        print(f"| `{name}` | {slowest} | {large[slowest]:.2f} |", flush=True)
     sys.exit("\n".join(["Not linear:", *failures]) if failures else 0)
 
 

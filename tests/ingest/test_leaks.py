@@ -51,6 +51,13 @@ async def test_a_minimal_event_survives_redaction_and_erasure(stack, owner, plan
     assert holding(stack.home.path, planted) == []
 
 
+async def test_a_credential_in_an_unknown_field_leaves_the_log(stack, owner, planted):
+    await publish(owner, event("t", [turns("Hello.")[0] | {"raw": {"password": planted}}]))
+
+    await eventually(lambda: not holding(stack.home.log, planted))
+    assert await said(owner) == [["Hello."]]
+
+
 async def test_a_bare_clients_command_is_redacted(stack, owner, planted):
     body = json.dumps({"text": f"DB_PASSWORD={planted}", "tags": [f"password={planted}"]})
     subject = subjects.operation("agent", owner.space, "remember")

@@ -6,9 +6,13 @@ Credentials and context are taken out once, when the message is new. Erasures al
 
 import re
 from dataclasses import replace
+from functools import cache
+
+import orjson
+from pydantic import BaseModel
 
 from memlane.client import redacted_fields
-from memlane.redaction import REDACTED, redact
+from memlane.redaction import REDACTED, redact, redact_within
 from memlane_core.base.hashing import digest, turn_key
 from memlane_core.domain.state.erasure import Erasures, covers
 from memlane_core.log.records import Record, Stored
@@ -133,6 +137,32 @@ def screen(record: Record, erasures: Erasures | None = None) -> Record | None:
     if said is event.data:
         return record
     return replace(record, event=event.model_copy(update={"data": said})) if said.turns else None
+
+
+def _unknown(given: object, model: type[BaseModel]) -> dict[str, object]:
+    fields = given.items() if isinstance(given, dict) else ()
+    return {name: value for name, value in fields if name not in _names_of(model)}
+
+
+@cache
+def _names_of(model: type[BaseModel]) -> frozenset[str]:
+    return frozenset(field.alias or name for name, field in model.model_fields.items())
+
+
+def has_unread_credential(stored: Stored) -> bool:
+    """Whether a valid message of turns has a credential in a field that decoding ignores.
+
+    Restating the message leaves such fields out.
+    """
+    if stored.screened or stored.lane != "turns":
+        return False
+    try:
+        event = orjson.loads(stored.data)
+    except orjson.JSONDecodeError:  # Decoding had to mend it.
+        return screen_invalid(stored) != stored.data
+    parts = [_unknown(event, TurnsRecorded), _unknown(event["data"], Turns)]
+    parts += (_unknown(turn, LoggedTurn) for turn in event["data"]["turns"])
+    return any(part and redact_within(part) != part for part in parts)
 
 
 def waits_for_screening(stored: Stored) -> bool:

@@ -6,7 +6,8 @@ PASSWORD_WORDS = tuple(
     for word in """password passwd passphrase passcode passwort kennwort
     mot_de_passe contraseña contrasena clave senha palavra-passe wachtwoord hasło
     haslo heslo lösenord passord adgangskode kodeord salasana jelszó parola şifre
-    пароль κωδικός 密码 密碼 口令 パスワード 暗証番号 비밀번호 mật_khẩu كلمة_المرور كلمة_السر رمز_عبور
+    пароль κωδικός 密码 密碼 口令 パスワード 暗証番号 비밀번호 mật_khẩu
+    كلمة_المرور كلمة_السر رمز_عبور
     סיסמה पासवर्ड รหัสผ่าน kata_sandi 비번 패스워드 암호 parola_d'ordine jelszav pasword
     passwrd p/w code_wifi code_wi-fi wlan-schlüssel""".split()
 )

@@ -10,7 +10,13 @@ from contextlib import suppress
 import nats.errors
 
 from memlane.publishing import append_bytes, event_room
-from memlane_core.domain.screening import overtaken, screen, screen_invalid, waits_for_screening
+from memlane_core.domain.screening import (
+    has_unread_credential,
+    overtaken,
+    screen,
+    screen_invalid,
+    waits_for_screening,
+)
 from memlane_core.log.records import Record, Stored, decode
 from memlane_core.log.stream import Log
 from memlane_ingest.erasure import set_aside
@@ -43,6 +49,8 @@ async def sweep(log: Log, projector: Projector, recent: RecentErasures, space: s
         elif (kept := screen(record, (await projector.space(space)).state.erasures)) is not record:
             await _record_cleared(log, projector, recent, record)
             await rewriter.replace(stored.sequence, kept)
+        elif has_unread_credential(stored):
+            await rewriter.replace(stored.sequence, record)
     await rewriter.delete_replaced()
     for place in places:
         projector.forget("unswept", space, "sequence", place)

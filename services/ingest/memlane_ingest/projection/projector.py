@@ -11,7 +11,12 @@ import structlog
 
 from memlane.errors import Unavailable
 from memlane_core.checkpoints.store import Checkpoints
-from memlane_core.domain.screening import screen, screen_invalid, waits_for_screening
+from memlane_core.domain.screening import (
+    has_unread_credential,
+    screen,
+    screen_invalid,
+    waits_for_screening,
+)
 from memlane_core.domain.turns import TurnRow, to_table
 from memlane_core.log.records import STOPS_WORKERS, Record, Stored, decode
 from memlane_core.log.stream import Cursor, Log, is_notice
@@ -168,7 +173,7 @@ class Projector:
             else:
                 if screened := screen(record, space.state.erasures):
                     self._evolve(space, screened)
-                faulty = screened is not record
+                faulty = screened is not record or has_unread_credential(stored)
         if stored.form == "erased":
             self._check_clean(record)
         if faulty:
