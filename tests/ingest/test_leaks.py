@@ -137,6 +137,15 @@ async def test_an_erased_space_is_not_listed_until_it_is_used_again(stack, owner
     assert await listings() == [1, 1, 1]
 
 
+async def test_a_space_that_was_emptied_can_be_erased(owner):
+    await owner.record("t", turns("Hello."))
+    await owner.erase(thread="t")
+
+    await owner.erase(everything=True)
+
+    assert (await owner.sql("SELECT space FROM spaces")).rows == ()
+
+
 async def test_the_preview_names_a_title_that_will_go(owner):
     await owner.record("t", turns("My divorce lawyer is good.", "Thanks."), title="Divorce lawyer")
 

@@ -122,7 +122,7 @@ class Eraser:
             order = order_for(asked, secrets.token_hex(6))
             plan = await self._plan(call, asked, order)
             position = self._shard.projector.cursor.position
-            if plan.messages:
+            if await self._has_work(call.space, order, plan):
                 await self._commit(subjects.changes(call.space), order)
                 # `_finish` plans again, to include turns that arrived while the order was being
                 # written.
@@ -156,9 +156,17 @@ class Eraser:
             self._log, projector, call.space, order, call.progress
         )
         # Asking for the same erasure again, such as after a crash, is not an error.
-        if not plan.messages and not (await self._erasures(call.space)).knows(order):
+        is_known = (await self._erasures(call.space)).knows(order)
+        if not (is_known or await self._has_work(call.space, order, plan)):
             raise _nothing(asked, call.space)
         return plan
+
+    async def _has_work(self, space: str, order: ErasureOrdered, plan: ErasurePlan) -> bool:
+        """A space that has been emptied bit by bit still has to leave the list of spaces."""
+        if plan.messages or order.of != "space":
+            return bool(plan.messages)
+        database = await self._shard.projector.current_tables()
+        return bool(len(await database.query("FROM spaces WHERE space = ?", [space])))
 
     async def _erasures(self, space: str) -> Erasures:
         return (await self._shard.projector.space(space)).state.erasures
