@@ -11,10 +11,11 @@ from mcp.server.stdio import stdio_server
 
 from memlane.client import Memlane
 from memlane.errors import Unavailable
-from memlane.home import NOT_RUNNING
+from memlane.home import NOT_RUNNING, Home
 from memlane.tools import EVERY_PROJECT
 from memlane_cli import command_line
 from memlane_core.capture.identity import Agent
+from memlane_core.capture.moves import with_earlier_places
 from memlane_core.capture.repositories import Project, project_of
 from memlane_core.config.settings import Settings
 from memlane_core.runtime import mcp_server
@@ -56,7 +57,9 @@ def _default_project(name: str | None, named: str | None) -> Project | None:
     if named:
         return None if named == EVERY_PROJECT else Project(named, "")
     found = project_of(os.getcwd())
-    return found if found.name and (found.is_repository or name in get_args(Agent)) else None
+    if not found.is_repository and name not in get_args(Agent):
+        return None
+    return with_earlier_places(found, Home.from_environment())
 
 
 async def _lines_of_input() -> AsyncIterator[str]:

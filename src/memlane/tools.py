@@ -164,10 +164,30 @@ class Tool:
             raise InvalidRequest(f"{unknown[0][:64]}: {self.name} takes only {self.fields}")
         if missing := [name for name in self.needs if name not in given]:
             raise InvalidRequest(f"{missing[0]}: Field required")
-        declared = self.operation.request.model_fields
+        operation, given = self._resolve(given)
+        declared = operation.request.model_fields
         given |= {name: value for name, value in fixed.items() if name in declared}
-        reply: Model = await memlane.using(role="agent").call_with(self.operation, given)
+        reply: Model = await memlane.using(role="agent").call_with(operation, given)
         return reply
+
+    def _resolve(self, given: dict[str, Any]) -> tuple[AnyOperation, dict[str, Any]]:
+        return self.operation, given
+
+
+class _CorrectTool(Tool):
+    """New words make a new memory. Without them, only the fields that are given change."""
+
+    @cached_property
+    def schema(self) -> dict[str, Any]:
+        return super().schema | {"required": list(self.needs)}
+
+    def _resolve(self, given: dict[str, Any]) -> tuple[AnyOperation, dict[str, Any]]:
+        if given.get("text"):
+            return self.operation, given
+        changed = {name: given[name] for name in given.keys() - {"supersedes", "text"}}
+        if not changed:
+            raise InvalidRequest("text: give the right words, or another field to change")
+        return Operations.correct, changed | {"id": given["supersedes"]}
 
 
 def render(reply: Model, space: str = DEFAULT_SPACE) -> str:
@@ -218,11 +238,12 @@ _TOOLS = (
         "`sources` are URLs or memory ids.",
         f"{_ASSERTED} project key aliases importance metadata",
     ),
-    Tool(
+    _CorrectTool(
         "correct",
         Operations.remember,
         "Replace the memory whose id is `supersedes`, keeping it in the history. If it was true "
-        "and has changed, give `valid_from`; if it was never true, leave that out.",
+        "and has changed, give `valid_from`; if it was never true, leave that out. To end it or "
+        "fix its dates, give `valid_to` or `valid_from` and no `text`.",
         f"supersedes {_ASSERTED}",
         needs=("supersedes",),
     ),

@@ -8,7 +8,7 @@ import pytest
 from memlane import marker
 from memlane_cli.hook.context import within_limit
 from memlane_cli.hook.repeats import without_given
-from memlane_core.capture import spool
+from memlane_core.capture import spool, taken_back
 from memlane_core.text.tokens import count_tokens
 from tests.support.gateway import new_key, said
 from tests.support.stack import Stack
@@ -126,7 +126,7 @@ async def test_work_is_handed_over_once_and_can_be_erased(stack, hook, exchange,
     assert "login.py" not in hook("SessionStart", source="startup", session_id="s3")
 
 
-async def test_words_that_were_not_said_or_were_taken_back_go(exchange, log, owner):
+async def test_words_that_were_not_said_or_were_taken_back_go(stack, exchange, log, owner):
     exchange("Watch the deploy.", "I will.", stop={"session_crons": [{"prompt": "Check it."}]})
     exchange("Check it.", "It is up.", isMeta=True, scheduledTaskId="1")
     fork = log.last
@@ -138,6 +138,26 @@ async def test_words_that_were_not_said_or_were_taken_back_go(exchange, log, own
     kept = ["Watch the deploy.", "I will.", "It is up.", "Use NATS.", "NATS it is."]
     assert await recallable(owner) == kept
     assert "kafka" not in str(await said(owner)).lower()
+
+    logged = "SELECT text FROM turn_versions WHERE text LIKE 'Use %' ORDER BY text"
+    await taken_back.erase_due(stack.home, owner)
+    assert len((await owner.sql(logged)).rows) == 3
+    await taken_back.erase_due(stack.home, owner, grace=-60)
+    assert (await owner.sql(logged)).rows == ({"text": "Use NATS."},)
+    assert await recallable(owner) == kept
+
+
+async def test_narration_that_an_earlier_release_imported_is_not_recalled(stack, owner):
+    spoken = ("Fix the kiln timer.", "Now let's test the kiln timer:", "The kiln timer works now.")
+    roles = ("user", "assistant", "assistant")
+    turns = [
+        {"id": text, "role": role, "text": text} for role, text in zip(roles, spoken, strict=True)
+    ]
+    await owner.record("claude-code:old", turns)
+
+    hits = (await owner.recall("kiln timer", wait=25)).hits
+
+    assert {hit.text for hit in hits} == {spoken[0], spoken[2]}
 
 
 @pytest.mark.parametrize("transcript", [None, "/nowhere/s1.jsonl"])

@@ -149,6 +149,11 @@ async def test_every_tool_does_its_work(stack, owner, space):
             new,
         ]
 
+        leave = await call(agent, "remember", text="On leave.", valid_from="2020-01-01T00:00Z")
+        ended = await call(agent, "correct", supersedes=leave["id"], valid_to="2021-01-01T00:00Z")
+        versions = (await call(agent, "history", id=ended["id"]))["memories"]
+        assert (versions[-1]["text"], versions[-1]["valid_to"][:4]) == ("On leave.", "2021")
+
         ada = (await call(agent, "remember", text="Ada", kind="person"))["id"]
         await call(agent, "link", source=new, target=ada)
         assert new in {each["id"] for each in (await call(agent, "neighbours", id=ada))["memories"]}

@@ -16,7 +16,8 @@ from memlane_cli.hook import context, recording, session, starting
 from memlane_cli.hook.gateway import Gateway, NotListening
 from memlane_cli.hook.repeats import without_given
 from memlane_core.base.json_values import objects, string
-from memlane_core.capture import identity, repositories, spool
+from memlane_core.capture import identity, repositories, spool, taken_back
+from memlane_core.capture.moves import with_earlier_places
 from memlane_core.capture.prompts import own_words
 from memlane_core.capture.repositories import Project
 from memlane_core.capture.switches import Switches
@@ -92,6 +93,7 @@ class Hook:
         project = Project(*kept) if kept else None
         if project is None or self._name in ("SessionStart", "UserPromptSubmit"):
             project = repositories.moved_to(project, string(self._event.get("cwd")))
+        project = with_earlier_places(project, self._home)
         self._session.project = list(project)
         return Project(named, project.root) if named else project
 
@@ -206,6 +208,13 @@ class Hook:
         elif self._records and (said := identity.turn_text(answer)):
             self._turns.append(recording.from_event(self._session, "assistant", said))
 
+    def _plan_erasures(self) -> None:
+        """A withdrawn prompt is no longer recalled, but only an erasure takes it off the log."""
+        for turn in self._turns:
+            if turn["role"] == "user" and self._gateway.is_local:
+                plan = taken_back.erase_later if turn.get("synthetic") else taken_back.keep
+                plan(self._home, self._space, self._thread, turn["id"])
+
     def _record(self, begun_at: str) -> None:
         branch = repositories.branch_of(self._project.root)
         about = {"at": self._now, "metadata": {"branch": branch} if branch else {}}
@@ -238,5 +247,6 @@ class Hook:
             self._session.asked_at = None
         if self._records:
             self._record(begun_at)
+            self._plan_erasures()
         session.save(self._session, self._file)
         return self._output

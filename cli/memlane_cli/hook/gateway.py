@@ -29,8 +29,8 @@ class Gateway:
             "url": os.environ.get("MEMLANE_HOOK_URL"),
             "key": os.environ.get("MEMLANE_HOOK_KEY"),
         }
-        self._is_local = not endpoint["url"]
-        if self._is_local:
+        self.is_local = not endpoint["url"]
+        if self.is_local:
             with suppress(OSError, ValueError):
                 endpoint = json.loads(spool.endpoint_file(home).read_bytes())
         self._key, self._url = endpoint["key"], urlsplit(endpoint["url"] or "")
@@ -49,7 +49,7 @@ class Gateway:
             if response.status != 200:
                 raise from_code(response.status, reply["error"]["message"])
         except (OSError, HTTPException, ValueError, KeyError) as error:
-            is_down = self._is_local and isinstance(error, ConnectionRefusedError)
+            is_down = self.is_local and isinstance(error, ConnectionRefusedError)
             failure = NotListening if is_down else Unavailable
             raise failure(f"The gateway did not answer ({type(error).__name__}).") from error
         finally:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from hashlib import blake2b
-from typing import Literal
+from typing import Literal, get_args
 
 from memlane import marker
 from memlane.redaction import redact
@@ -14,6 +14,9 @@ Agent = Literal["claude-code", "codex", "gemini", "opencode"]
 def thread_of(agent: Agent, session_id: str) -> str:
     prefix = "gemini-cli" if agent == "gemini" else agent  # `gemini:` is for the app's chats.
     return f"{prefix}:{session_id}"[: limits.NAME_CHARACTERS]
+
+
+THREAD_PREFIXES = tuple(thread_of(agent, "") for agent in get_args(Agent))
 
 
 def turn_text(text: str) -> str:

@@ -35,6 +35,13 @@ def tells_something(text: str, *, after_question: bool = False) -> bool:
     return any(map(_EXPLAINS.search, said)) or sum(map(len, stated)) >= least
 
 
+def only_announces(text: str) -> bool:
+    """Tell whether a message says what the agent will do next, and nothing worth recalling."""
+    said = sentences(without_code(text[:_READ_CHARACTERS]))
+    announces = any(_ANNOUNCES.match(each) or each.endswith(":") for each in said)
+    return announces and not tells_something(text)
+
+
 def _plain_sentences(text: str) -> list[str]:
     """Return sentences without code blocks, headings, tables, bullets and emphasis."""
     lines = without_code(text[:_READ_CHARACTERS]).splitlines()

@@ -21,6 +21,7 @@ _ADDRESS = re.compile(
 _WINDOWS = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 _INNER_WORKTREE = re.compile(r"[\\/](?:\.\w+[\\/]worktrees|\.worktrees)[\\/].*")
 _CLONES_FOLLOWED = 5
+_NO_PROJECT = "~"
 _NAME_CHARACTERS = limits.NAME_CHARACTERS // 3
 
 
@@ -33,9 +34,12 @@ class Project(NamedTuple):
     is_repository: bool = False
 
     @property
-    def all_names(self) -> str | None:
-        """The `project` of a request that reads."""
-        return self.name and SEPARATOR.join(dict.fromkeys((self.name, *self.earlier_names)))
+    def all_names(self) -> str:
+        """The `project` of a request that reads. Without one it would see every project."""
+        names = list(dict.fromkeys((self.name or _NO_PROJECT, *self.earlier_names)))
+        while len(names) > 1 and len(SEPARATOR.join(names)) > limits.NAME_CHARACTERS:
+            names.pop()
+        return SEPARATOR.join(names)
 
 
 def pure_path(written: str) -> PurePath:
@@ -157,6 +161,14 @@ def moved_to(
         return project
     found = project_of(directory, remote, branch)
     return project if project and inside and not found.is_repository else found
+
+
+def place_of(directory: str) -> tuple[str, Path] | None:
+    """Return the name that a repository has by its location, and its Git folder."""
+    if not (checkout := _checkout(directory)):
+        return None
+    shared = _shared_folder(checkout[1]).resolve()
+    return _by_place(_main_folder(shared)), shared
 
 
 def branch_of(directory: str) -> str:

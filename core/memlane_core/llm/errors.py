@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from memlane.redaction import redact
 
 _REASON_CHARACTERS = 300
 _QUOTED_BYTES = 10
+_LEFT_OUT = "[…]"
 _BUSY_STATUSES = (429, 502, 503, 504, 529)
 _BUSY = re.compile(r"overloaded", re.IGNORECASE)
 # Anthropic answers an empty balance with 400, Gemini an expired key with 400, and OpenAI an empty
@@ -66,26 +68,35 @@ def _letters(text: str) -> bytes:
     return re.sub(r"\\[nrt]|\W+", "", text.casefold()).encode(errors="replace")
 
 
-def _quotes(reason: str, sent: Sequence[str]) -> bool:
-    """Tell whether the reason repeats a few words of what was sent, or all of a short text."""
+def _without_quotes(reason: str, sent: Sequence[str]) -> str:
+    """Leave out the words that repeat what was sent. A long prompt shares a few by chance."""
     if re.search(r"\\[ux][0-9a-fA-F]{2}", reason):  # Escaped text cannot be compared.
-        return True
-    said, texts = _letters(reason), [_letters(text) for text in sent]
-    whole = b" ".join(texts)
-    pieces = [said[at : at + _QUOTED_BYTES] for at in range(len(said) - _QUOTED_BYTES + 1)]
-    pieces += [_letters(quoted) for quoted in re.findall(r"""\B['"`](.+?)['"`]""", reason)]
-    return any(len(text) > 3 and text in said for text in texts) or any(
-        len(piece) > 3 and piece in whole for piece in pieces
-    )
+        return ""
+    words, texts = reason.split(), [_letters(text) for text in sent]
+    letters, whole = [_letters(word) for word in words], b" ".join(texts)
+    said = b"".join(letters)
+    pieces = {said[at : at + _QUOTED_BYTES] for at in range(len(said) - _QUOTED_BYTES + 1)}
+    pieces |= {_letters(quoted) for quoted in re.findall(r"""\B['"`](.+?)['"`]""", reason)}
+    pieces |= {text for text in texts if len(text) < _QUOTED_BYTES}
+    word_at = [number for number, word in enumerate(letters) for _ in word]
+    repeated = {
+        number
+        for piece in pieces
+        if len(piece) > 3 and piece in whole
+        for at in range(len(said))
+        if said.startswith(piece, at)
+        for number in word_at[at : at + len(piece)]
+    }
+    kept = (_LEFT_OUT if number in repeated else word for number, word in enumerate(words))
+    return " ".join(word for word, _ in groupby(kept))
 
 
 def _reason(error: BaseException, sent: Sequence[str], key: str | None) -> str:
-    text = " ".join(str(error)[:4000].split())
+    text = " ".join(str(error)[:2000].split())
     found = _MESSAGE.search(text)
     text = found[2].replace("\\'", "'").replace('\\"', '"') if found else _WRAPPING.sub("", text)
     text = redact(text.replace(key, "[key]") if key and len(key) > 7 else text)
-    text = text[:_REASON_CHARACTERS]
-    return type(error).__name__ if not text or _quotes(text, sent) else text
+    return _without_quotes(text, sent)[:_REASON_CHARACTERS] or type(error).__name__
 
 
 def _retry_after(error: BaseException) -> float:

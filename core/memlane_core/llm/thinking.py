@@ -1,5 +1,7 @@
 """Taking out the reasoning that some models write in tags before their answer."""
 
+import re
+
 _OPEN, _CLOSE = "<think>", "</think>"
 
 
@@ -32,5 +34,8 @@ class ThinkingFilter:
 
 
 def without_thinking(reply: str) -> str:
+    # Some chat templates write the opening tag into the prompt, so the reply has only the other.
+    if re.search(rf"^{_CLOSE}$", reply, re.MULTILINE) and _OPEN not in reply:
+        reply = _OPEN + reply
     thinking = ThinkingFilter()
     return thinking.feed(reply) + thinking.finish()

@@ -1,16 +1,17 @@
-"""What the gateway does for the hooks on its machine: a key, and delivery of their spool."""
+"""What the gateway does for the hooks on its machine: a key, deliveries and erasures."""
 
 import asyncio
 import json
 from contextlib import suppress
 
 from memlane.client import Memlane
-from memlane.errors import Unavailable
+from memlane.errors import MemlaneError, Unavailable
 from memlane.home import Home, write_private
-from memlane_core.capture import spool
+from memlane_core.capture import spool, taken_back
 from memlane_core.transport.keys import Keys
 
 _SPOOL_SECONDS = 5
+_ERASURE_SECONDS = 600
 
 
 async def leave_key(home: Home, keys: Keys, url: str) -> None:
@@ -35,3 +36,10 @@ async def deliver_spool(home: Home, memlane: Memlane) -> None:
         with suppress(Unavailable, OSError):
             await spool.deliver(home, memlane)
         await asyncio.sleep(_SPOOL_SECONDS)
+
+
+async def erase_taken_back(home: Home, memlane: Memlane) -> None:
+    while True:
+        with suppress(MemlaneError, OSError):  # What fails is tried again in the next round.
+            await taken_back.erase_due(home, memlane)
+        await asyncio.sleep(_ERASURE_SECONDS)

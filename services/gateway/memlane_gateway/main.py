@@ -72,6 +72,7 @@ async def wire(gateway: Worker[GatewaySettings]) -> Handlers:
         )
     gateway.spawn(mcp.run())
     gateway.spawn(hooks.deliver_spool(gateway.home, gateway.client()))
+    gateway.spawn(hooks.erase_taken_back(gateway.home, gateway.client()))
     await hooks.leave_key(gateway.home, keys, http_url(gateway.home))
     return {}
 

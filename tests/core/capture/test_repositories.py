@@ -3,6 +3,8 @@ import subprocess
 
 import pytest
 
+from memlane.home import Home
+from memlane_core.capture.moves import with_earlier_places
 from memlane_core.capture.repositories import moved_to, project_of
 from memlane_core.domain.projects import in_scope
 
@@ -78,6 +80,30 @@ def test_a_repository_keeps_its_past_when_it_gains_a_remote(git, tmp_path):
     git("-C", "draft", "remote", "add", "origin", "git@example.org:acme/shop.git")
 
     assert in_scope(before.name, project_of(str(tmp_path / "draft")).all_names)
+
+
+def test_a_moved_repository_keeps_its_past_and_a_copy_does_not_get_it(git, tmp_path):
+    def opened(folder):
+        return with_earlier_places(project_of(str(tmp_path / folder)), Home(tmp_path / "home"))
+
+    repository(git, "old/draft")
+    before = opened("old/draft")
+    shutil.copytree(tmp_path / "old/draft", tmp_path / "copy")
+    assert not in_scope(before.name, opened("copy").all_names)
+
+    (tmp_path / "old/draft").rename(tmp_path / "shop")
+    assert in_scope(before.name, opened("shop").all_names)
+    assert not in_scope(before.name, opened("copy").all_names)
+    git("-C", "shop", "remote", "add", "origin", "git@example.org:acme/shop.git")
+    assert in_scope(before.name, opened("shop").all_names)
+
+
+def test_the_home_folder_sees_only_what_is_global(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    home = project_of(str(tmp_path))
+
+    assert home.name is None and in_scope(None, home.all_names)
+    assert not in_scope("shop", home.all_names)
 
 
 def test_a_conversation_keeps_its_project_in_a_submodule_only(git, tmp_path):

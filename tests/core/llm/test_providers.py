@@ -17,7 +17,7 @@ from memlane_core.llm.errors import (
     PromptTooLong,
 )
 from memlane_core.llm.providers import Endpoint
-from memlane_core.llm.thinking import ThinkingFilter
+from memlane_core.llm.thinking import ThinkingFilter, without_thinking
 from tests.support.model_server import ModelServer, Say
 
 ASKED = [{"role": "user", "content": "My biopsy came back clear on Tuesday."}]
@@ -216,20 +216,28 @@ async def test_a_failure_is_told_apart_and_gives_the_providers_reason(
 
 
 @pytest.mark.parametrize(
-    ("said", "reason"),
+    ("said", "reason", "shown"),
     [
-        (ASKED[0]["content"], "Cannot parse near 'biopsy came ba'"),
-        (ASKED[0]["content"], "Cannot parse 'biopsy'"),
-        ("I am gay", "Bad input: I am gay"),
-        ("我上周做了活检手术", "Bad input: 做了活检"),
-        ("我上周做了活检手术", "Bad input: \\u505a\\u4e86"),
+        (ASKED[0]["content"], "Cannot parse near 'biopsy came ba'", "Cannot parse near […]"),
+        (ASKED[0]["content"], "Cannot parse 'biopsy'", "Cannot parse […]"),
+        ("I am gay", "Bad input: I am gay", "Bad input: […]"),
+        ("我上周做了活检手术", "Bad input: 做了活检", "Bad input: […]"),
+        ("我上周做了活检手术", "Bad input: \\u505a\\u4e86", "BadRequestError"),
+        ("Any information on owls?", "No seed. See information.", "No seed. See […]"),
     ],
 )
-async def test_a_reason_that_quotes_the_conversation_is_withheld(model, said, reason):
+async def test_a_reason_is_shown_without_what_it_quotes(model, said, reason, shown):
     model.answer = lambda request: Say(reason, status=400)
 
-    with pytest.raises(ModelRefused, match=r"request: BadRequestError$"):
+    with pytest.raises(ModelRefused) as raised:
         await at(model, "openai/local").complete([{"role": "user", "content": said}])
+
+    assert str(raised.value).partition("request: ")[2] == shown
+
+
+def test_thinking_that_the_chat_template_opened_is_not_kept():
+    assert without_thinking('Maybe {"a": 1}?\n</think>\n\n{"a": 2}') == '{"a": 2}'
+    assert without_thinking("Close it with </think>.") == "Close it with </think>."
 
 
 @pytest.mark.parametrize("name", ["openai/local", "ollama_chat/qwen3"])

@@ -14,6 +14,8 @@ import pyarrow.compute as pc
 
 from memlane_core.base.arrays import GrowableArray, Ints, Mask
 from memlane_core.base.times import NEVER, from_micros
+from memlane_core.capture.identity import THREAD_PREFIXES
+from memlane_core.capture.narration import only_announces
 from memlane_core.domain.labels import label_hashes
 from memlane_core.domain.projects import in_scope
 from memlane_core.index.search_columns import recallable
@@ -167,6 +169,7 @@ class TurnIndex:
         self._tag_ends.extend(self._tag_ends.values[-1] + tag_counts.cumsum())
         blank = pc.binary_length(rows["text"]).to_numpy() == 0
         self.recallable.extend(recallable(rows) & ~blank)
+        self._leave_out_narration(max(start - 1, 0))
         self.replaced_at.extend(np.full(len(rows), NEVER))
         replaces = rows["replaces"].to_numpy()
         edits = np.flatnonzero(replaces >= 0)
@@ -180,6 +183,14 @@ class TurnIndex:
         self.vector_ids.extend(digests, warm)
         by_person = self.role.codes.values[start:] == self.role.code_of["user"]
         self.cold_ids.extend(digests ^ COLD, by_person & ~warm)
+
+    def _leave_out_narration(self, start: int) -> None:
+        """0.2.0 imported what a coding agent said between tool calls without marking it."""
+        answers = self.role.codes.values[start:] == self.role.code_of["assistant"]
+        goes_on = answers[:-1] & answers[1:] & (np.diff(self.thread.codes.values[start:]) == 0)
+        for row in (start + np.flatnonzero(goes_on & self.recallable.values[start:-1])).tolist():
+            if (self.thread[row] or "").startswith(THREAD_PREFIXES) and not self.tags(row):
+                self.recallable.values[row] = not only_announces(self.text[row])
 
     def current(self, known_at: int = NEVER) -> Mask:
         if known_at == NEVER:

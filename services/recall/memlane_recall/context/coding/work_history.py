@@ -4,17 +4,15 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import get_args
 
 import numpy as np
 
 from memlane_core.base.arrays import Ints
 from memlane_core.capture import work
-from memlane_core.capture.identity import Agent, thread_of
+from memlane_core.capture.identity import THREAD_PREFIXES
 from memlane_core.domain.projects import SEPARATOR, short_name
 from memlane_recall.context.knowledge import Knowledge
 
-_THREAD_PREFIXES = tuple(thread_of(agent, "") for agent in get_args(Agent))
 _WORK_TURNS = 400
 _INTERRUPTIONS = 3
 _FILE_NAME = re.compile(r"[\w./\\-]{3,300}")
@@ -64,7 +62,7 @@ class WorkHistory:
     def is_coding(self) -> bool:
         """Whether the request is for one project, in which a coding agent worked last."""
         in_project = self.known.question.project is not None
-        return in_project and next(self.threads(), "").startswith(_THREAD_PREFIXES)
+        return in_project and next(self.threads(), "").startswith(THREAD_PREFIXES)
 
     @cached_property
     def work_rows(self) -> Ints:
