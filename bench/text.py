@@ -116,14 +116,14 @@ def measure(function, names, size, *, thorough):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kilobytes", type=int, default=1024)
-    parser.add_argument("--only", default="", help="a part of the functions' names")
+    parser.add_argument("--only", nargs="+", default=[""], help="parts of the functions' names")
     parser.add_argument("--all", action="store_true", help="time every shape at the whole size")
     asked = parser.parse_args()
     signal.signal(signal.SIGPROF, _give_up)
     failures = []
     print("| Function | Slowest shape | CPU seconds |\n| --- | --- | --- |")
     for name, function, names in functions():
-        if asked.only not in name:
+        if not any(part in name for part in asked.only):
             continue
         gc.freeze()  # or a collection over all that is imported would land on one shape
         small, large = measure(function, names, asked.kilobytes << 10, thorough=asked.all)
