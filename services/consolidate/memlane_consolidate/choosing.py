@@ -19,4 +19,5 @@ async def _answer(operation: str, fields: dict[str, Any]) -> Model:
     return await choice.save(SetModel(**fields))
 
 
-child_process.serve(lambda request, _: asyncio.run(_answer(*request)).model_dump(mode="json"))
+if __name__ == "__main__":
+    child_process.serve(lambda request, _: asyncio.run(_answer(*request)).model_dump(mode="json"))
