@@ -115,7 +115,7 @@ def measure(function, names, size, *, thorough):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kilobytes", type=int, default=1024)
+    parser.add_argument("--kilobytes", type=int, default=1023, help="just under a turn's limit")
     parser.add_argument("--only", nargs="+", default=[""], help="parts of the functions' names")
     parser.add_argument("--all", action="store_true", help="time every shape at the whole size")
     asked = parser.parse_args()
