@@ -109,8 +109,11 @@ class Chaos:
         self.waits[name] = max(wait, self.waits.get(name, wait))
         return reply
 
-    def _is_overdue(self):
-        return bool(self._unanswered) and time.monotonic() - self._unanswered[0] > _OVERDUE_SECONDS
+    async def _wait_for_overdue(self):
+        """Later calls are not waited for, since on a busy machine some call is always this old."""
+        overdue = {at for at in self._unanswered if time.monotonic() - at > _OVERDUE_SECONDS}
+        self.counts["lulls"] += bool(overdue)
+        await eventually(lambda: overdue.isdisjoint(self._unanswered), 400)
 
     async def _rounds(self, chance, seconds, least=2):
         for number in itertools.count():
@@ -233,8 +236,7 @@ class Chaos:
     async def _do_harm(self, chance, kills, tasks):
         while self.counts["kills"] < kills:
             await asyncio.sleep(chance.uniform(0.1, 1))
-            self.counts["lulls"] += self._is_overdue()
-            await eventually(lambda: not self._is_overdue(), 400)
+            await self._wait_for_overdue()
             name, fault, which = chance.choice(self._victims), chance.random(), chance.randrange(6)
             name = "leader" if name == process_list.SERVER and self._cluster else name
             serving = await eventually(partial(self._serving, name), 300)
