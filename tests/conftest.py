@@ -94,3 +94,10 @@ def own_stack(tmp_path):
 def model():
     with ModelServer() as server:
         yield server
+
+
+@pytest.fixture(scope="module")
+def server():
+    """A model server for a stack that the tests of one file share."""
+    with ModelServer() as running:
+        yield running

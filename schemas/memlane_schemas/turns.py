@@ -93,9 +93,7 @@ class TurnRef(Model):
 
 
 class TurnsCooled(Change):
-    """These turns give up their vectors. They are still found by keyword, and keep their
-    statements.
-    """
+    """These turns give up their vectors, but keep their keywords and their statements."""
 
     type: Literal["turns.cooled.v1"] = "turns.cooled.v1"
     turns: tuple[TurnRef, ...]

@@ -16,19 +16,13 @@ from memlane_core.transport.discovery import live_workers
 from memlane_core.transport.keys import Keys
 from memlane_gateway.proxy.transcript import ChatTranscript
 from tests.support.gateway import http, new_key, said
-from tests.support.model_server import ModelServer, Say
+from tests.support.model_server import Say
 from tests.support.remains import holding
 from tests.support.stack import CORE, Stack, eventually
 from tests.support.transfer import write_lines
 
 SYSTEM = {"role": "system", "content": "Be brief."}
 WEATHER = [{"type": "function", "function": {"name": "weather", "parameters": {"type": "object"}}}]
-
-
-@pytest.fixture(scope="module")
-def server():
-    with ModelServer() as running:
-        yield running
 
 
 @pytest.fixture(scope="module")

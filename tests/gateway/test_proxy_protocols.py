@@ -7,18 +7,12 @@ import pytest
 
 from memlane import marker
 from tests.support.gateway import new_key, said
-from tests.support.model_server import ModelServer, Say
+from tests.support.model_server import Say
 from tests.support.stack import CORE, Stack, eventually
 
 SCHEMA = {"type": "object", "properties": {"city": {"type": "string"}}}
 QUESTION = "What is the weather where my dog Biscuit lives?"
 streamed = pytest.mark.parametrize("stream", [False, True])
-
-
-@pytest.fixture(scope="module")
-def server():
-    with ModelServer() as running:
-        yield running
 
 
 @pytest.fixture(scope="module")

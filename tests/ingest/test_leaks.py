@@ -12,16 +12,10 @@ from memlane_core.log.screening_progress import BUCKET
 from memlane_core.log.stream import Log
 from memlane_schemas import subjects
 from tests.support.gateway import http, new_key, said
-from tests.support.model_server import MODEL, ModelServer, Say
+from tests.support.model_server import MODEL, Say
 from tests.support.remains import assert_equal_to_replay, holding
 from tests.support.stack import CORE, Stack, eventually
 from tests.support.turns import event, turns
-
-
-@pytest.fixture(scope="module")
-def server():
-    with ModelServer() as running:
-        yield running
 
 
 @pytest.fixture(scope="module")

@@ -166,7 +166,7 @@ def has_unread_credential(stored: Stored) -> bool:
 
 
 def waits_for_screening(stored: Stored) -> bool:
-    """Whether it is a message of turns that stopped a worker before it had been screened."""
+    """Tell whether it is a message of turns that stopped a worker before it was screened."""
     return stored.set_aside and stored.lane == "turns" and not stored.screened
 
 

@@ -101,7 +101,7 @@ class Forwarder:
         )
 
     def _options(self, body: Request) -> Request:
-        """The rules that concern a call as a whole, such as Ollama's context size."""
+        """Apply the rules that concern a call as a whole, such as Ollama's context size."""
         rules = fitted(self._endpoint, {"messages": [{"content": body}]})
         return {name: value for name, value in rules.items() if name in _CALL_OPTIONS}
 

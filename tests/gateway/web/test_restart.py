@@ -4,15 +4,13 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import Site, confirm, press
-from tests.support.model_server import ModelServer
 from tests.support.stack import Stack
 from tests.support.turns import turns
 
 
 @pytest.fixture(scope="module")
-def model():
-    with ModelServer() as server:
-        yield server
+def model(server):
+    return server
 
 
 @pytest.fixture(scope="module")

@@ -108,7 +108,7 @@ def keyed_timeline(project: str | None, key: str | None) -> Timeline | None:
 
 
 def _is_only_corrected_by(entry: MemoryEntry, later: MemoryEntry) -> bool:
-    """Whether the entry stands just as the later one does, wherever that one starts."""
+    """Tell whether the entry stands just as the later one does, wherever that starts."""
     naming = [each for each in entry.superseded if not each.since or each.by == later.memory.id]
     is_plain = len(naming) == 1 and naming[0].by == later.memory.id and not naming[0].since
     return is_plain and not later.retracted
@@ -226,7 +226,7 @@ class Timelines:
         return affected
 
     def _run_up_to(self, last: MemoryEntry) -> list[MemoryEntry]:
-        """Returns the run that ends with this version, joined to any that come right before it."""
+        """Return the run that ends with this version, joined to any right before it."""
         parts = [self._runs.get(last, [last])]
         while len(before := self._before(first := parts[-1][0])) == 1:
             if not _is_only_corrected_by(before[0], first):

@@ -54,8 +54,9 @@ def rarity(containing: np.ndarray, count: int) -> Floats:
 
 
 def rarity_in_space(containing: np.ndarray, count: int) -> Floats:
-    """Compute inverse document frequency as if the space were a little larger, since among three
-    documents no word would be rare.
+    """Compute inverse document frequency as if the space were a little larger.
+
+    Among three documents no word would be rare.
     """
     return rarity(np.maximum(containing, 1), count + _IMAGINED_DOCUMENTS)
 

@@ -57,7 +57,7 @@ class Timeline:
 
     @cached_property
     def titles(self) -> tuple[Ints, Ints]:
-        """The codes of the threads' latest titles, sorted, and the place where each opens."""
+        """Return the sorted codes of the threads' latest titles, and where each opens."""
         title, thread = self.turns.title.codes.values, self.turns.thread.codes.values
         starts = np.flatnonzero(changes(thread.take(self.rows)))
         latest = np.maximum.reduceat(np.where(title.take(self.rows) > 0, self.rows, -1), starts)

@@ -35,8 +35,9 @@ def _rests_on(entry: MemoryEntry, key: int, passage: str | None) -> bool:
 def outdated(
     memories: Memories, key: int, question: Question, passage: str | None = None
 ) -> tuple[bool, tuple[Replacement, ...]]:
-    """Tell whether a memory drawn from the turn no longer holds, and return what holds in its
-    place. Given a `passage` of the turn, count only the memories that rest on it.
+    """Tell whether a memory drawn from the turn no longer holds, and return its successor.
+
+    Given a `passage` of the turn, count only the memories that rest on it.
     """
     drawn = memories.by_source_turn.get(key, [])
     lapsed = False
