@@ -35,6 +35,7 @@ async def load(stack, turns, memories):
     chance, places = random.Random(1), asyncio.Semaphore(8)
     async with await stack.connect() as memlane:
         await fill(memlane, turns, distinct=2000)
+        await stack.settled(seconds=1800)
         names = [f"Entity {number}" for number in range(memories // 40 + 1)]
         entities = [(await memlane.remember(name, kind="project")).id for name in names]
 

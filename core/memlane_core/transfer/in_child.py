@@ -6,6 +6,7 @@ from typing import Any
 
 from memlane.client import Memlane
 from memlane.requests import Progress
+from memlane_core.base.times import stored_zone
 from memlane_core.runtime import child_process
 from memlane_core.transfer.questions import Answers, Choice, NeedsAnswer, Question
 
@@ -16,13 +17,13 @@ async def import_in_child(
     *,
     export_jobs: bool,
     answers: Answers | None = None,
+    timezone: str | None = None,
     progress: Progress | None = None,
 ) -> dict[str, Any]:
     """Run `import_path`, and return its report as JSON data. It may raise `NeedsAnswer`."""
     options = {"export_jobs": export_jobs, **(answers or {})}
-    reply: dict[str, Any] = await child_process.call_once(
-        __name__, {"space": space, "import": str(path), "options": options}, progress
-    )
+    request = {"space": space, "import": str(path), "options": options, "timezone": timezone}
+    reply: dict[str, Any] = await child_process.call_once(__name__, request, progress)
     if asked := reply.get("question"):
         choices = tuple(Choice(**choice) for choice in asked["choices"])
         raise NeedsAnswer(Question(asked["code"], asked["text"], choices))
@@ -40,7 +41,8 @@ async def _work(memlane: Memlane, request: dict[str, Any]) -> object:
     if "export" in request:
         memlane.progress = None
         return await export_path(memlane, Path(request["export"]), keep=request["keep"])
-    options = ImportOptions(**request["options"])
+    zone = stored_zone(request["timezone"]) if request["timezone"] else None
+    options = ImportOptions(**request["options"], zone=zone)
     try:
         return await import_path(memlane, Path(request["import"]), options)
     except NeedsAnswer as asked:

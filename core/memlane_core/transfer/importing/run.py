@@ -140,7 +140,8 @@ class _Import:
         if has_people and owner.written_as:
             self.report.warn(
                 f"You are {owner.name} in these chats, so only those messages enter your profile. "
-                "If that is wrong, import again with --owner-name."
+                "If that is wrong, import again with --owner-name, or change your name in the "
+                "web page's Settings."
             )
 
     def _on_read(self, count: int) -> None:

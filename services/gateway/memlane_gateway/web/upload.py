@@ -24,6 +24,7 @@ from memlane_core.transfer.questions import Answers, NeedsAnswer
 from memlane_gateway import tasks
 from memlane_gateway.auth import Authenticator
 from memlane_schemas import subjects
+from memlane_schemas.validation.timezones import TimeZone
 
 UPLOAD_BYTES = 8 << 30
 _NAME_BYTES = 255
@@ -55,12 +56,22 @@ async def _save(chunks: AsyncIterator[bytes], path: Path) -> None:
 
 
 async def _import(
-    path: Path, space: str, answers: Answers, export_jobs: bool, progress: Progress | None = None
+    path: Path,
+    space: str,
+    answers: Answers,
+    export_jobs: bool,
+    timezone: str | None,
+    progress: Progress | None = None,
 ) -> dict[str, Any]:
     try:
         async with _ONE_AT_A_TIME:
             report = await import_in_child(
-                space, path, export_jobs=export_jobs, answers=answers, progress=progress
+                space,
+                path,
+                export_jobs=export_jobs,
+                answers=answers,
+                timezone=timezone,
+                progress=progress,
             )
     except MemlaneError as error:  # The caller knows the file by its name alone.
         raise _without_folder(error, path.parent) from error
@@ -121,6 +132,7 @@ def routes(auth: Authenticator, home: Home, running: tasks.Tasks) -> APIRouter:
         user: Annotated[str | None, Query(description="Whose data to take.")] = None,
         day_first: Annotated[bool | None, Query(description="How to read 03/04.")] = None,
         owner_name: Annotated[str | None, Query(description="Which speaker is you.")] = None,
+        timezone: Annotated[TimeZone | None, Query(description="For times that name none.")] = None,
         modified: Annotated[
             float | None,
             Query(ge=0, le=2**32, description="The file's time, in seconds since 1970."),
@@ -141,7 +153,7 @@ def routes(auth: Authenticator, home: Home, running: tasks.Tasks) -> APIRouter:
             if modified:  # It tells which of two files without dates is the newer one.
                 os.utime(path, (modified, modified))
             if not tasks.is_wanted(request):
-                return _whole(await _import(path, space, answers, owns_host))
+                return _whole(await _import(path, space, answers, owns_host, timezone))
             given = {code: answer for code, answer in answers.items() if answer is not None}
             task = tasks.Task(
                 space, "import", {"name": name, "answers": given}, step="Waiting for its turn"
@@ -150,7 +162,7 @@ def routes(auth: Authenticator, home: Home, running: tasks.Tasks) -> APIRouter:
             async def work() -> Any:
                 with handed_over:
                     progress = partial(running.progress, task)
-                    return await _import(path, space, answers, owns_host, progress)
+                    return await _import(path, space, answers, owns_host, timezone, progress)
 
             await running.start(task, work)
             handed_over = held.pop_all()  # The work begins only once this request yields.

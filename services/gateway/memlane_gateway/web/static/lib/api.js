@@ -1,5 +1,7 @@
 // The public HTTP API.
 
+import { TIME_ZONE } from "./format.js";
+
 // Another site cannot add a header of its own without the gateway's leave, so this one shows
 // that a request with the cookie comes from the page.
 const FROM_THE_PAGE = { "X-Memlane-Page": "1" };
@@ -75,7 +77,8 @@ export async function upload(space, file, answers, sent) {
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest();
     const modified = Math.max(file.lastModified / 1000, 0);
-    const query = new URLSearchParams({ name: file.name, modified, ...answers });
+    const about = { name: file.name, modified, timezone: TIME_ZONE };
+    const query = new URLSearchParams({ ...about, ...answers });
     request.open("POST", `v1/spaces/${space}/import?${query}`);
     const headers = {
       ...FROM_THE_PAGE,

@@ -1,6 +1,7 @@
 // Modal forms.
 
 import { fill, h } from "./dom.js";
+import { moment } from "./format.js";
 import { button } from "./widgets.js";
 
 const named = (form) => [...form.elements].filter((control) => control.name);
@@ -14,6 +15,22 @@ function setValues(form, given) {
     // A choice may bring further fields, and a text may have a counter.
     for (const type of ["change", "input"]) control.dispatchEvent(new Event(type));
   }
+}
+
+/** An error names fields as the API does and times in UTC. The form has its own words for both. */
+function inFormsWords(form, { message, field }) {
+  const labelled = (name, written) => {
+    const label = form.elements.namedItem(name)?.labels?.[0]?.firstChild.textContent;
+    return label ? `“${label}”` : written;
+  };
+  const opening = field?.replaceAll("_", " ") ?? "";
+  const opensWithField = opening && message.toLowerCase().startsWith(`${opening} `);
+  const start = message.slice(0, opensWithField ? opening.length : 0);
+  const rest = message
+    .slice(start.length)
+    .replace(/\b[a-z]+(?:_[a-z]+)+\b/g, (name) => labelled(name, name))
+    .replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, (time) => (Date.parse(time) ? moment(time) : time));
+  return (start && labelled(field, start)) + rest;
 }
 
 /** Keeps what is typed until it has gone through, and brings it back when the form opens again. */
@@ -56,7 +73,7 @@ export function dialog({ title, body, confirm, tone = "primary", submit, draft }
       draft?.clear();
       modal.close("done");
     } catch (error) {
-      fill(problem, error.message).hidden = false;
+      fill(problem, inFormsWords(form, error)).hidden = false;
       form.elements.namedItem(error.field ?? "")?.focus();
     }
     setBusy(false);

@@ -9,14 +9,18 @@ import { badge, button, iconButton, meta, prose } from "../lib/widgets.js";
 import { erase } from "./erase.js";
 import { speaker } from "./hit.js";
 import { marked } from "./marking.js";
-import { title } from "./titles.js";
+import { origin, title } from "./titles.js";
 
 const PAGE = 30;
 const LARGEST_PAGE = 1000;
 
 /** With `query`, the turn is shown whole, as it was written, and with those words marked. */
 export function bubble(turn, { controls, query } = {}) {
-  const marks = [turn.synthetic && badge("written by a program"), turn.truncated && badge("cut")];
+  const marks = [
+    turn.synthetic && badge("written by a program"),
+    turn.tags?.includes("pasted") && badge("pasted"),
+    turn.truncated && badge("cut"),
+  ];
   const cutShort = turn.metadata?.cut_short;
   return h(
     `article.turn.${turn.role}`,
@@ -59,7 +63,7 @@ function heading(view, { thread: about, fiction }, closed) {
         count(about.turns, "turn"),
         day(about.started_at),
         about.project,
-        about.source,
+        origin(about),
         fiction && badge("fiction", "violet"),
         button(fiction ? "This was real" : "This was fiction", mark, "link", {
           "data-key": "mark",

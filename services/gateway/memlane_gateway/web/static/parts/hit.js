@@ -19,13 +19,17 @@ const COLOURS = {
   speaker: "pink",
 };
 
-export const speaker = (turn) => turn.speaker || capital(turn.role);
+export const speaker = (turn) => 
+  turn.speaker || (turn.tags?.includes("document") ? "Document" : capital(turn.role));
 
 /** The signals that raised it most. All of them, those that lowered it too, are in the tooltip. */
 function why({ signals, score }) {
   const ranked = signals.toSorted((a, b) => b.share - a.share);
   const strongest = ranked.filter(({ share }) => share >= 0.005).slice(0, SIGNALS_SHOWN);
-  const label = ({ name, share }) => `${name.replaceAll("_", " ")} ${Math.round(share * 100)}%`;
+  // Where some signals lowered the score, the shares of the others add up to more than the whole.
+  const raised = ranked.reduce((sum, { share }) => sum + Math.max(share, 0), 0) || 1;
+  const label = ({ name, share }) =>
+    `${name.replaceAll("_", " ")} ${Math.round((100 * share) / raised)}%`;
   const tone = ({ name }) => COLOURS[name] ?? "grey";
   const piece = (signal) => h(`i.${tone(signal)}`, { style: { flexGrow: signal.share * 100 } });
   return h(

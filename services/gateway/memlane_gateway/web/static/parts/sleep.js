@@ -8,27 +8,28 @@ import { badge, button, meta, section, table } from "../lib/widgets.js";
 const AUTHOR = "sleep";
 const REPORTS = 10;
 const LISTED = 200;
+// For each count, its words for one and for several.
 const TALLY = {
-  turns: "turns sorted",
-  summaries: "topics summarised",
-  entities: "entities found",
-  links: "links added",
-  merged: "duplicates merged",
-  archived: "archived",
-  retracted: "retracted",
-  cooled: "turns cooled",
-  read: "turns read by the model",
-  extracted: "memories drawn",
-  superseded: "superseded",
-  ended: "ended",
-  contradictions: "contradictions",
-  dropped: "unfounded statements dropped",
-  insights: "insights",
-  blocks: "block edits",
-  thread_summaries: "threads summarised",
-  proposed: "waiting for review",
-  parked: "parked",
-  tokens: "tokens",
+  turns: ["turn sorted", "turns sorted"],
+  summaries: ["topic summarised", "topics summarised"],
+  entities: ["entity found", "entities found"],
+  links: ["link added", "links added"],
+  merged: ["duplicate merged", "duplicates merged"],
+  archived: ["memory archived", "memories archived"],
+  retracted: ["memory retracted", "memories retracted"],
+  cooled: ["turn cooled", "turns cooled"],
+  read: ["turn read by the model", "turns read by the model"],
+  extracted: ["memory drawn", "memories drawn"],
+  superseded: ["memory superseded", "memories superseded"],
+  ended: ["memory ended", "memories ended"],
+  contradictions: ["contradiction"],
+  dropped: ["unfounded statement dropped", "unfounded statements dropped"],
+  insights: ["insight"],
+  blocks: ["block edit"],
+  thread_summaries: ["thread summarised", "threads summarised"],
+  proposed: ["proposal for review", "proposals for review"],
+  parked: ["piece of work parked", "pieces of work parked"],
+  tokens: ["token"],
 };
 
 const note = (text) => h("p.muted", text);
@@ -39,7 +40,7 @@ const quoted = (text) => h("span.text", { dir: "auto" }, shorten(text, 200));
 function tally(report) {
   const done = Object.entries(TALLY).filter(([name]) => report[name]);
   const nothing = report.problems.length ? "Nothing could be done" : "Nothing to do";
-  return done.map(([name, words]) => `${number(report[name])} ${words}`).join(", ") || nothing;
+  return done.map(([name, words]) => count(report[name], ...words)).join(", ") || nothing;
 }
 
 function estimated({ user_turns, tokens, cost }) {

@@ -11,3 +11,6 @@ export async function titlesOf(view, items) {
   const titles = new Map(threads.map((thread) => [thread.thread, title(thread)]));
   return (name) => titles.get(name) ?? name;
 }
+
+/** The program that recorded a thread, or the format that it was imported from. */
+export const origin = ({ source }) => source.replace(/^memlane-import\/(.*)/, "imported ($1)");

@@ -91,7 +91,10 @@ function topics(view, entries) {
       own.map((entry) => shown(view, entry)),
     );
   };
-  return [...Map.groupBy(entries, (entry) => entry.topic).values()].map(topic);
+  const groups = [...Map.groupBy(entries, (entry) => entry.topic).values()];
+  // What a change replaced may be worded so differently that it has another topic.
+  const hasLoneChange = groups.some((own) => own.length === 1 && own[0].change);
+  return (hasLoneChange ? [entries] : groups).map(topic);
 }
 
 function facet(view, { name, entries }) {

@@ -21,7 +21,11 @@ async function explained(view, query, again) {
   }
   const { budget, project } = view.params;
   const asked = { query, project, budget: budget && Number(budget), explain: true, wait: 0.1 };
-  const found = await view.ask("context", asked);
+  const [found, { blocks }] = await Promise.all([
+    view.ask("context", asked),
+    view.ask("read_blocks"),
+  ]);
+  const hasBlocks = Boolean(found.stable) && blocks.some((block) => block.text);
   if (!found.complete) again();
   const titleOf = await titlesOf(view, found.reasons);
   const line = (reason) =>
@@ -52,12 +56,12 @@ async function explained(view, query, again) {
       ),
       h(
         ".stack",
-        (included.length > 0 || found.stable) &&
+        (included.length > 0 || hasBlocks) &&
           section(
             "Why each line is there",
             h(
               ".list",
-              found.stable &&
+              hasBlocks &&
                 h(
                   "a.row",
                   { href: view.href("blocks") },

@@ -15,9 +15,8 @@ export default function importView(view) {
     h("h2", "Drop an export anywhere on this page"),
     h(
       "p",
-      "A ChatGPT or Claude export as it came, or any file that ",
-      h("code", "memlane import"),
-      " reads.",
+      "An export from ChatGPT, Claude, Gemini, WhatsApp, Telegram or another app, as it came. ",
+      "Documents work too, and so does a zipped folder of notes.",
     ),
     h("span.button.primary", "Choose files"),
     h("input.unseen", { type: "file", multiple: true, "aria-label": "Choose files", onchange }),

@@ -36,13 +36,17 @@ function listed(view, memory) {
   );
 }
 
-function none(view) {
+async function none(view) {
   if (FILTERS.some((name) => view.params[name])) {
     return empty(
       "memories",
       "No memory matches",
       h("a", { href: view.href("memories") }, "Clear the filters"),
     );
+  }
+  if ((await view.ask("list_memories", { status: "all", limit: 1 })).total) {
+    const all = h("a", { href: view.here({ status: "all" }) }, "See all versions");
+    return empty("memories", "No memory holds today", all);
   }
   const help = "Assistants add them as you talk, and sleep draws them from conversations.";
   return empty("memories", "No memories yet", help, " You can also write one yourself.");
