@@ -1,6 +1,7 @@
 """A space at a glance: how it grew, and the labels that its memories carry."""
 
 from datetime import date
+from typing import Literal
 
 from pydantic import Field
 
@@ -10,6 +11,9 @@ from memlane_schemas.validation.timezones import TimeZone
 
 class GetOverview(Request):
     timezone: TimeZone = Field(default="UTC", description="Where days begin and end.")
+    only: Literal["days", "labels"] | None = Field(
+        default=None, description="Leave the other part empty, which is quicker."
+    )
 
 
 class Day(Model):

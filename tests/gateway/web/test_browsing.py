@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 from playwright.sync_api import expect
 
-from tests.support.browser import confirm, current, press
+from tests.support.browser import confirm, current, press, settled
 from tests.support.turns import turns
 
 
@@ -14,6 +14,8 @@ def test_search_shows_hits_as_one_types_with_why_and_the_conversation(page, visi
     visit("search?type=turn", ada)
     page.keyboard.type("ERR_TLS_CERT_ALTNAME_INVALID")
 
+    expect(page).to_have_url(re.compile("q=ERR_TLS_CERT_ALTNAME_INVALID"))
+    settled(page, "search")
     first = page.locator("a.row").first
     expect(first.locator("mark")).to_have_text("ERR_TLS_CERT_ALTNAME_INVALID")
     expect(first.locator(".why")).to_contain_text(re.compile(r"\w+ \d+%"))
@@ -132,10 +134,14 @@ def test_memories_are_linked_and_ended_and_the_graph_follows(page, visit, api):
 
     visit(f"memories?memory={boat}")
     press(page, "Correct")
+    page.get_by_label("No longer true from").fill("2019-06-01")
+    press(page, "Save correction")
+    expect(page.locator("dialog").get_by_role("alert")).to_contain_text("“No longer true from”")
     page.get_by_label("No longer true from").fill("2021-06-01")
     page.get_by_label("Key", exact=True).fill("boat.colour")
     confirm(page, "Save correction")
     expect(page.locator(".timeline .meta")).to_contain_text(["2020 to 1 Jun 2021", "Since 1 Jan"])
+    expect(page.locator(".listing")).to_contain_text("No memory holds today")
     assert api.list_memories(key="boat.colour", valid_at="2021-01-01T00:00:00Z")["total"] == 1
     assert api.list_memories(status="all", valid_at="2019-01-01T00:00:00Z")["total"] == 0
 

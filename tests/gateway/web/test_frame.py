@@ -1,5 +1,7 @@
 """What every view shares: the layout, the theme and the keys."""
 
+from itertools import takewhile
+
 from playwright.sync_api import expect
 
 from tests.support.browser import VIEWS, current, press, settled
@@ -27,17 +29,20 @@ def test_every_view_fits_a_phone_and_an_empty_space_says_what_to_do(page, visit,
     expect(page.get_by_role("link", name="Import", exact=True)).to_be_in_viewport()
 
 
-def test_the_theme_follows_the_system_until_it_is_switched(page, visit):
+def test_the_theme_follows_the_system_until_it_is_switched(browser, page, visit):
     visit("sql")
     body = page.locator("body")
     light, dark = "rgb(246, 246, 243)", "rgb(17, 19, 20)"
     expect(body).to_have_css("background-color", light)
-    page.emulate_media(color_scheme="dark")
-    expect(body).to_have_css("background-color", dark)
+    if browser.browser_type.name == "chromium":  # Playwright cannot emulate this in Firefox.
+        page.emulate_media(color_scheme="dark")
+        expect(body).to_have_css("background-color", dark)
+        page.emulate_media(color_scheme="light")
+        expect(body).to_have_css("background-color", light)
 
     press(page, "Light or dark")
     page.reload()
-    expect(body).to_have_css("background-color", light)
+    expect(body).to_have_css("background-color", dark)
 
 
 def test_keys_lead_from_view_to_view_without_acting_on_the_way(page, visit, api, helper):
@@ -78,9 +83,10 @@ def test_drafts_survive_a_reload_and_stay_in_their_space(page, visit, site, spac
 
 def test_the_shell_names_every_module_that_the_first_view_loads(page, visit):
     visit("about")
-    names = "(found) => found.map((each) => each.href ?? each.name)"
-    preloaded = page.eval_on_selector_all("[rel=modulepreload]", names)
-    fetched = page.evaluate(f"({names})(performance.getEntriesByType('resource'))")
+    preloaded = page.eval_on_selector_all("[rel=modulepreload]", "(all) => all.map((a) => a.href)")
+    fetched = page.evaluate("performance.getEntriesByType('resource').map((each) => each.name)")
 
-    scripts = {name for name in fetched if name.endswith(".js") and "app.js" not in name}
-    assert scripts == set(preloaded)
+    before = takewhile(lambda name: not name.endswith("/profile"), fetched)
+    assert {name for name in before if name.endswith(".js") and "app.js" not in name} == set(
+        preloaded
+    )

@@ -13,6 +13,8 @@ from tests.support.turns import turns
 
 def test_activity_charts_the_space_and_steers_sleep_and_jobs(page, visit, api):
     api.turns(thread="t", turns=turns("a", "b", "c", at="2020-03-01T09:00:00Z"))
+    for text, kind in (("Ravi", "person"), ("The birthday of Ravi is in May.", "fact")):
+        api.remember(text=text, kind=kind)
     api.record_usage(model="m", purpose="chat", prompt_tokens=5, completion_tokens=5, cost=1.25)
     api.recall(query="a")
     visit("activity")
@@ -32,6 +34,8 @@ def test_activity_charts_the_space_and_steers_sleep_and_jobs(page, visit, api):
     page.reload()
     expect(page.locator(".work")).to_contain_text("3 turns sorted")
     expect(page.locator("section", has_text="Sleep reports").locator("tbody tr")).to_have_count(1)
+    page.locator("section", has_text="Sleep reports").locator("td button").click()
+    expect(page.locator("dialog")).to_contain_text("is in May. → Ravi")
 
 
 def test_a_reminder_is_added_and_shown_when_it_comes_due(page, visit, api):

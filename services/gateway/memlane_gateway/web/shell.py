@@ -38,6 +38,8 @@ page = APIRouter(include_in_schema=False)
 async def static(path: str, request: Request) -> Response:
     response = await _FILES.get_response(path, request.scope)
     response.headers.update(_HEADERS)
+    if path == "icon.svg":  # Otherwise a browser asks for it again at each change of view.
+        response.headers["Cache-Control"] = "max-age=86400"
     return response
 
 

@@ -274,7 +274,7 @@ class Shard:
 
     async def overview(self, call: Call, asked: GetOverview) -> Overview:
         await self._flush_soon()
-        return await overview.of(self.projector.database, call.space, asked.timezone)
+        return await overview.of(self.projector.database, call.space, asked)
 
     async def configure(self, call: Call, command: Configure) -> Outcome:
         outcome = await self.commands.answer(call, command)

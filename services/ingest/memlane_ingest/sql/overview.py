@@ -4,7 +4,7 @@ from collections import Counter
 
 from memlane_core.domain.projects import scope
 from memlane_ingest.projection.database import Database
-from memlane_schemas.storage.overview import Overview
+from memlane_schemas.storage.overview import GetOverview, Overview
 
 _LABELS = 200
 # Converting to a time zone is slow, so it is done once a quarter of an hour and not once a row.
@@ -48,12 +48,14 @@ async def _projects(database: Database, space: str) -> list[dict[str, object]]:
     return [{"name": name, "memories": count} for name, count in counts.most_common(_LABELS)]
 
 
-async def of(database: Database, space: str, timezone: str) -> Overview:
-    position = database.position
-    days = await database.query(_DAYS, {"space": space, "timezone": timezone})
-    counts = (await database.query(_COUNTS, {"space": space})).to_pylist()
-    labels = {
-        field: [row for row in counts if row["field"] == field] for field in ("kinds", "tags")
-    }
-    labels["projects"] = await _projects(database, space)
-    return Overview.model_validate({"days": days.to_pylist(), "position": position, **labels})
+async def of(database: Database, space: str, asked: GetOverview) -> Overview:
+    found = {"position": database.position, "days": [], "kinds": [], "tags": [], "projects": []}
+    if asked.only != "labels":
+        days = await database.query(_DAYS, {"space": space, "timezone": asked.timezone})
+        found["days"] = days.to_pylist()
+    if asked.only != "days":
+        counts = (await database.query(_COUNTS, {"space": space})).to_pylist()
+        for field in ("kinds", "tags"):
+            found[field] = [row for row in counts if row["field"] == field]
+        found["projects"] = await _projects(database, space)
+    return Overview.model_validate(found)

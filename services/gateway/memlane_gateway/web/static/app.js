@@ -2,6 +2,7 @@
 
 import { closeDialogs } from "./lib/dialog.js";
 import { fill } from "./lib/dom.js";
+import { isMissingModule } from "./lib/modules.js";
 import { followSpace } from "./lib/news.js";
 import { updateSlots } from "./lib/slots.js";
 import { SPACE_NAME, View, address, readAddress } from "./lib/view.js";
@@ -68,4 +69,8 @@ frame = new Frame(await session(token));
 addEventListener("unauthorised", () => location.reload());
 for (const news of ["resumed", "erased"]) addEventListener(news, () => updateSlots(document.body));
 acceptDrops();
-route();
+await route();
+// The two large libraries are fetched while the owner reads the first view.
+setTimeout(() => {
+  for (const part of ["conversation", "network"]) import(`./parts/${part}.js`).catch(isMissingModule);
+}, 1000);

@@ -1,11 +1,10 @@
 // Bar charts, and the sums that they show.
 
 import { h } from "../lib/dom.js";
-import { colour } from "../lib/theme.js";
 
-const library = import("../vendor/chart.min.js");
 const DAY = 86_400_000;
 const MOST_BARS = 70;
+const MOST_LABELS = 5;
 const label = (options) => new Intl.DateTimeFormat(undefined, { timeZone: "UTC", ...options });
 // Calendar days are held as UTC midnights, where every day is as long as the next.
 const PERIODS = [
@@ -66,70 +65,32 @@ export function series(days, field, span) {
   };
 }
 
-/** One chart, which keeps its canvas from one set of figures to the next. */
-export class BarChart {
-  #canvas = h("canvas", { role: "img" });
-  #caption = h("span.muted");
-  #none = h("p.muted.overlay", { hidden: true });
-  #chart;
-
-  constructor(view, title, tone, none) {
-    Object.assign(this, { view, title, tone });
-    this.#none.append(none);
-    this.element = h(
-      "figure.card",
-      h("figcaption", h("h2", title), this.#caption),
-      h(".plot", this.#canvas, this.#none),
+function plot({ labels, values }, format) {
+  const top = Math.max(...values);
+  const every = Math.ceil(labels.length / MOST_LABELS);
+  // A label is wider than its bar, so it needs room on both sides.
+  const margin = Math.floor(every / 2);
+  const isLabelled = (place) => place % every === margin && place + margin < labels.length;
+  const column = (value, place) =>
+    h(
+      "span",
+      { title: `${labels[place]}: ${format(value)}` },
+      value > 0 && h("i", { style: { height: `${(100 * value) / top}%` } }),
+      isLabelled(place) && h("small", labels[place]),
     );
+  return [h("small.muted", format(top)), h(".bars", values.map(column))];
+}
 
-    view.on("themechange", () => this.shown && this.#paint(...this.shown));
-    view.signal.addEventListener("abort", () => this.#chart?.destroy());
-  }
-
-  async draw(...figures) {
-    if (JSON.stringify(figures) === JSON.stringify(this.shown)) return;
-    this.shown = figures;
-    await this.#paint(...figures);
-  }
-
-  async #paint({ labels, values }, caption, format) {
-    await library;
-    if (this.view.signal.aborted) return;
-    const blank = !values.some(Boolean);
-    this.#caption.textContent = blank ? "" : caption;
-    this.#canvas.ariaLabel = `${this.title}: ${caption}`;
-    this.#none.hidden = !blank;
-    this.#chart?.destroy();
-    if (blank) return;
-    Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
-    Chart.defaults.color = colour("muted");
-    const whole = values.every(Number.isInteger) ? { precision: 0 } : {};
-    this.#chart = new Chart(this.#canvas, {
-      type: "bar",
-      data: {
-        labels,
-        datasets: [{ data: values, backgroundColor: colour(this.tone), borderRadius: 3 }],
-      },
-      options: {
-        animation: false,
-        maintainAspectRatio: false,
-        interaction: { mode: "index", intersect: false },
-        plugins: {
-          legend: { display: false },
-          tooltip: { callbacks: { label: ({ raw }) => format(raw) } },
-        },
-        scales: {
-          x: {
-            grid: { display: false },
-            ticks: { maxRotation: 0, maxTicksLimit: 6, sampleSize: 6 },
-          },
-          y: {
-            border: { display: false },
-            grid: { color: colour("line") },
-            ticks: { maxTicksLimit: 4, callback: format, ...whole },
-          },
-        },
-      },
-    });
-  }
+/** The bars are plain elements, which are drawn several times sooner than a canvas library loads. */
+export function barChart({ title, tone, none }, figures, caption, format) {
+  const isBlank = !figures.values.some(Boolean);
+  return h(
+    "figure.card",
+    h("figcaption", h("h2", title), !isBlank && h("span.muted", caption)),
+    h(
+      `.plot.${tone}`,
+      { role: "img", "aria-label": `${title}: ${isBlank ? none : caption}` },
+      isBlank ? h("p.muted.overlay", none) : plot(figures, format),
+    ),
+  );
 }

@@ -1,7 +1,7 @@
 // Filters that keep in step with the address.
 
 import { fill, h, throttled } from "../lib/dom.js";
-import { TIME_ZONE, number } from "../lib/format.js";
+import { number } from "../lib/format.js";
 import { select } from "../lib/widgets.js";
 
 const TYPING_MILLISECONDS = 120;
@@ -49,7 +49,7 @@ export function labelFilters(view, names) {
   );
   async function refresh() {
     // The list beside the filters reports an outage; they just keep the labels that they had.
-    overview = await view.ask("overview", { timezone: TIME_ZONE }).catch(() => overview);
+    overview = await view.ask("overview", { only: "labels" }).catch(() => overview);
     for (const each of filters) each.redraw();
   }
   for (const news of ["written", "resumed", "erased"]) view.on(news, refresh);

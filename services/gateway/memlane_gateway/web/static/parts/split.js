@@ -42,10 +42,13 @@ export function split(view, { list, opens, load, otherwise }) {
   const element = h(".split", h(".listing", list), pane);
 
   let opener = null;
+  // A click does not tell in every browser whether Enter caused it.
+  list.addEventListener("keydown", ({ key }) => (byKeyboard = key === "Enter"));
+  list.addEventListener("pointerdown", () => (byKeyboard = false));
   list.addEventListener("click", (event) => {
     const clicked = event.target.closest("a.row");
     if (!clicked) return;
-    [opener, byKeyboard] = [clicked.dataset.key, event.detail === 0];
+    opener = clicked.dataset.key;
     stepped = !isOpen();
     if (byKeyboard && clicked.ariaCurrent === "true") enter();
   });

@@ -4,7 +4,7 @@ import { TIME_ZONE, dollars, number } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { slot } from "../lib/slots.js";
 import { badge, button, card, header } from "../lib/widgets.js";
-import { BarChart, series } from "../parts/charts.js";
+import { barChart, series } from "../parts/charts.js";
 import { filter } from "../parts/filter.js";
 import { addReminder, jobs } from "../parts/jobs.js";
 import { latency } from "../parts/latency.js";
@@ -20,6 +20,16 @@ const SPANS = [
   ["90", "Past 90 days"],
   ["30", "Past 30 days"],
 ];
+const CHARTS = {
+  turns: { title: "Turns", tone: "teal", none: "Nothing was said in this time." },
+  memories: { title: "Memories recorded", tone: "violet", none: "None were recorded in this time." },
+  spend: { title: "Model spend", tone: "amber", none: "No model was called in this time." },
+  recall: {
+    title: "Recall latency",
+    tone: "blue",
+    none: "No search has come through the gateway yet.",
+  },
+};
 
 async function tiles(view) {
   const space = await view.ask("describe");
@@ -38,58 +48,28 @@ async function tiles(view) {
   ];
 }
 
-function charts(view) {
-  const turns = new BarChart(view, "Turns", "teal", "Nothing was said in this time.");
-  const memories = new BarChart(
-    view,
-    "Memories recorded",
-    "violet",
-    "None were recorded in this time.",
-  );
-  const spend = new BarChart(view, "Model spend", "amber", "No model was called in this time.");
-  const recall = new BarChart(
-    view,
-    "Recall latency",
-    "blue",
-    view.session.space
-      ? "Metrics need a key for every space."
-      : "No search has come through the gateway yet.",
-  );
-  const growth = slot(async () => {
-    const { days } = await view.ask("overview", { timezone: TIME_ZONE });
-    const draw = (chart, field, format, unit = "") => {
-      const sums = series(days, field, Number(view.params.days));
-      const total = sums.values.reduce((sum, value) => sum + value, 0);
-      return chart.draw(sums, `${format(total)}${unit}, by ${sums.per}`, format);
-    };
-    // A local model has no price, and then tokens are the only measure.
-    const priced = days.some((day) => day.cost);
-    await Promise.all([
-      draw(turns, "turns", number),
-      draw(memories, "memories", number),
-      priced ? draw(spend, "cost", dollars) : draw(spend, "tokens", number, " tokens"),
-    ]);
-  });
-  const timing = slot(async () => {
-    const metrics = view.session.space
-      ? ""
-      : await (await send("GET", "metrics", { signal: view.signal })).text();
-    const found = latency(metrics);
-    await recall.draw(found, `median ${found.median}, 95% ${found.p95}, over all spaces`, number);
-  });
-  view.watch(["days"], growth.refresh);
-  view.live(growth, "logged");
-  return {
-    timing,
-    element: [
-      growth,
-      timing,
-      h(
-        ".charts",
-        [turns, memories, spend, recall].map((chart) => chart.element),
-      ),
-    ],
+async function growth(view) {
+  const { days } = await view.ask("overview", { timezone: TIME_ZONE, only: "days" });
+  const draw = (chart, field, format, unit = "") => {
+    const sums = series(days, field, Number(view.params.days));
+    const total = sums.values.reduce((sum, value) => sum + value, 0);
+    return barChart(chart, sums, `${format(total)}${unit}, by ${sums.per}`, format);
   };
+  // A local model has no price, and then tokens are the only measure.
+  const priced = days.some((day) => day.cost);
+  return [
+    draw(CHARTS.turns, "turns", number),
+    draw(CHARTS.memories, "memories", number),
+    priced ? draw(CHARTS.spend, "cost", dollars) : draw(CHARTS.spend, "tokens", number, " tokens"),
+  ];
+}
+
+async function recallLatency(view) {
+  if (view.session.space)
+    return barChart({ ...CHARTS.recall, none: "Metrics need a key for every space." }, latency(""));
+  const found = latency(await (await send("GET", "metrics", { signal: view.signal })).text());
+  const caption = `median ${found.median}, 95% ${found.p95}, over all spaces`;
+  return barChart(CHARTS.recall, found, caption, number);
 }
 
 function outcome({ operation, state, reply }) {
@@ -109,9 +89,14 @@ export default function activity(view) {
     workList(view, operations, (task) => workCard(task, workName(task), outcome));
   const reports = view.live(loading(sleeps));
   view.watch(["reports"], reports.refresh);
-  const drawn = charts(view);
+  const growing = view.live(
+    slot(() => growth(view)),
+    "logged",
+  );
+  view.watch(["days"], growing.refresh);
+  const timing = slot(() => recallLatency(view));
   const running = loading(workers);
-  const poll = () => document.hidden || [running, drawn.timing].forEach((each) => each.update());
+  const poll = () => document.hidden || [running, timing].forEach((each) => each.update());
   const timer = setInterval(poll, POLL_MILLISECONDS);
   view.signal.addEventListener("abort", () => clearInterval(timer));
   return h(
@@ -126,7 +111,7 @@ export default function activity(view) {
       "logged",
     ),
     work(["erase"]),
-    drawn.element,
+    h(".charts", growing, timing),
     card("Sleep reports", [work(["sleep"]), reports], sleepButtons(view)),
     card(
       "Reminders and jobs",
