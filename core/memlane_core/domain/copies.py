@@ -5,6 +5,7 @@ message in common proves nothing, since people say "thanks" everywhere. So two t
 be shown to be the same conversation, and then every message that they share is a copy.
 """
 
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -74,15 +75,23 @@ class CopyFinder:
         offered: defaultdict[int, list[int | None]] = defaultdict(list)
         for _, text_hash, at in own:
             offered[text_hash].append(at)
-        unclaimed = Counter(
-            each.text_hash
+        sightings = [
+            each
             for shared in self._shared(asked.thread, offered)
             if _is_same_conversation(shared, offered)
             for each in shared
-        )
+        ]
+        unclaimed = Counter(each.text_hash for each in sightings)
+        telling = {
+            s.text_hash for s in sightings if s.proxied and s.characters >= _TELLING_CHARACTERS
+        }
         found = set()
         for place, text_hash, _ in own:
             if unclaimed[text_hash] > 0:
                 unclaimed[text_hash] -= 1
                 found.add(place)
+                # The proxy has an answer's prompt too, though a front end may have added to it.
+                if text_hash in telling and place not in asked.prompts:
+                    before = bisect_left(asked.prompts, place)
+                    found.update(asked.prompts[:before][-1:])
         return found

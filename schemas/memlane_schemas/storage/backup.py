@@ -42,6 +42,9 @@ class Candidates(Model):
         description="The places in `turns` of those to look for in other threads, where the chat "
         "proxy or an import under another name may have put the conversation.",
     )
+    prompts: tuple[int, ...] = Field(
+        default=(), description="The places, among `own`, of what the person typed."
+    )
     dated: bool = Field(default=False, description="Tell the thread's `revision`.")
     whole: bool = Field(default=False, description="If `dated`, tell of its other turns too.")
     by_time: bool = Field(

@@ -145,6 +145,29 @@ async def test_what_the_proxy_recorded_is_not_doubled(owner, tmp_path, written, 
     assert (report.turns.known, report.turns.imported) == (count, 4 - count)
 
 
+def message_list(messages):
+    return [{"role": role, "content": text} for _, _, role, text in messages]
+
+
+def plain(messages):
+    return [line(text, role=role, at=at.isoformat()) for _, _, role, text, at in timed(messages)]
+
+
+@pytest.mark.parametrize("written", [chatgpt, claude, message_list, plain, sillytavern])
+async def test_a_prompt_that_the_front_end_added_to_is_not_doubled(owner, tmp_path, written):
+    answer = (
+        *MESSAGES[1][:3],
+        "Rome, since it is warm in April and the night train goes there. " * 2,
+    )
+    sent = (*MESSAGES[0][:3], f"Ada: {MESSAGES[0][3]}")
+    exported = [MESSAGES[0], (*answer[:3], answer[3].strip()), *MESSAGES[2:4]]
+    await proxied(owner, [sent, *exported[1:3]], timedelta(seconds=9))
+
+    report = await import_path(owner, write_lines(tmp_path / "a.json", written(exported)))
+
+    assert (report.turns.known, report.turns.imported) == (3, 1)
+
+
 async def test_a_common_phrase_of_another_day_is_not_taken_for_a_copy(owner, tmp_path):
     await proxied(owner, MESSAGES[2:4], timedelta(days=30))
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 from playwright.sync_api import expect
 
@@ -47,9 +47,7 @@ def test_a_reminder_is_added_and_shown_when_it_comes_due(page, visit, api):
     assert api.list_jobs(kind="reminder")["jobs"][0]["timezone"] == "Europe/Oslo"
     expect(page.get_by_role("row", name="dentist")).to_contain_text("09:00 Europe/Oslo")
 
-    api.add_job(
-        text="Take the bread out", at=(datetime.now(UTC) + timedelta(seconds=2)).isoformat()
-    )
+    api.add_job(text="Take the bread out", at=datetime.now(UTC).isoformat())
 
     expect(page.locator(".reminder")).to_contain_text("Take the bread out")
     expect(page.get_by_role("row", name="bread")).to_contain_text("due since")

@@ -1,7 +1,7 @@
 """Asks ingest which turns it has, in as many requests as it takes."""
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, chain
+from itertools import accumulate, chain, compress
 
 from memlane import Memlane
 from memlane.requests import Interrupted
@@ -23,13 +23,15 @@ def name_bytes(*names: str | None) -> int:
 
 def _candidates(run: Run) -> Candidates:
     said, snapshot = run[0].said, run[0].said.snapshot
-    places = accumulate((len(offer.names) for offer in run[:-1]), initial=0)
+    places = tuple(accumulate((len(offer.names) for offer in run[:-1]), initial=0))
+    is_typed = (offer.said.role == "user" and not offer.said.attached for offer in run)
     return Candidates(
         thread=said.thread,
         turns=tuple(each for offer in run for each in offer.names),
         parent=said.parent,
         copies=said.original is not None,
-        own=() if DOCUMENT[0] in said.tags else tuple(places),
+        own=() if DOCUMENT[0] in said.tags else places,
+        prompts=tuple(compress(places, is_typed)),
         dated=snapshot is not None,
         whole=snapshot is not None and snapshot.whole,
         by_time=said.marked_edited is not None,
