@@ -91,12 +91,15 @@ def _brief(value: Any) -> Any:
 
 def _as_declared(value: Any, schema: Mapping[str, Any], zone: Any) -> Any:
     """Read an argument in the forms that models really send."""
+    if isinstance(value, dict) and (fields := schema.get("properties")):
+        read = {name: _as_declared(it, fields.get(name, {}), zone) for name, it in value.items()}
+        return {name: it for name, it in read.items() if it not in (None, "", [], {})}
     if not isinstance(value, str):
         return value
     if schema.get("type") in ("array", "object") and value.strip():
         with suppress(ValueError, RecursionError):
             if isinstance(parsed := json.loads(value), list | dict | None):
-                return parsed
+                return _as_declared(parsed, schema, zone)
         return [value] if schema["type"] == "array" else value
     if schema.get("format") == "date-time" and isinstance(zone, str):
         with suppress(ValueError, KeyError, OSError):  # The operation's own check names the fault.
@@ -152,11 +155,7 @@ class Tool:
 
         A `MemlaneError` has a message that the model can act on.
         """
-        schemas, zone = self.schema["properties"], arguments.get("timezone")
-        read = {
-            name: _as_declared(it, schemas.get(name, {}), zone) for name, it in arguments.items()
-        }
-        given = {name: value for name, value in read.items() if value not in (None, "", [], {})}
+        given = _as_declared(dict(arguments), self.schema, arguments.get("timezone"))
         if given.get("project") == EVERY_PROJECT:
             del given["project"]
         given |= {"text": ""} if arguments.get("text") == "" else {}  # A block can be emptied.

@@ -160,7 +160,8 @@ async def test_every_tool_does_its_work(stack, owner, space):
 
         await call(agent, "retract", id=new, reason="A mix-up.")
         assert "Bergen" not in str(await call(agent, "recall", query="Where does Ada live?"))
-        [hit] = (await call(agent, "recall", query="kiln", types=["turn"]))["hits"]
+        turns_only = {"role": "user", "thread": "", "tags": []}
+        [hit] = (await call(agent, "recall", query="kiln", filter=turns_only))["hits"]
         assert len(hit["text"]) < 2100
 
         job = await call(agent, "set_reminder", text="Water the fern.", at="2999-01-01T09:00:00Z")

@@ -3,6 +3,7 @@
 import re
 
 from memlane_core.statements.labels import Purpose
+from memlane_core.text.terms import terms
 from memlane_recall.context.budget import Budget, Section
 from memlane_recall.context.coding.entries import Entries
 from memlane_recall.context.coding.work_history import Exchange, WorkHistory
@@ -24,6 +25,7 @@ _STATEMENT_POINTS = 3
 _CANDIDATES, _MEMORIES, _STATEMENTS = 8, 3, 2
 _MEMORY_SHARE = 0.6
 _QUESTION_CHARACTERS = 240
+_READ_CHARACTERS = 20_000
 _LIKELY = 0.5
 _TASK = re.compile(
     r"(?i)\b(?:(?:can|could|would) you(?: please)?+|please|let.?s)\s(?!re(?:mind|call|member)|tell)"
@@ -61,6 +63,9 @@ def _tell_exchanges(history: WorkHistory, budget: Budget, rows: list[int], most:
     for row in rows:
         exchange, outcome = history.exchange_and_outcome(row)
         if exchange is None or outcome is None or outcome in shown:
+            continue
+        # A turn also ranks high for being next to the best one, which is no reason to tell of it.
+        if shown and worth.keys().isdisjoint(terms(history.turns.text[row][:_READ_CHARACTERS])):
             continue
         if len(shown) == most or not entries.begin([exchange]):
             break
