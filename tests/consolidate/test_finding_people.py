@@ -3,7 +3,11 @@
 import pytest
 
 from memlane_consolidate.space.writer import MemoryWriter
+from memlane_consolidate.upkeep.people import find_people
+from memlane_core.base.hashing import turn_key
+from memlane_schemas.profile import Facet, Profile, ProfileEntry
 from tests.support.sleeping import DATABASE, memories, sleep_here
+from tests.support.story import year
 from tests.support.turns import ids, turns
 
 ANKE = "Anke (partner, as of March 2026)"
@@ -33,6 +37,33 @@ async def test_people_are_found_with_their_relation_and_nothing_else_is(stack, o
     assert await known(owner) == [ANKE, RAVI]
     anke, linked = (await owner.neighbours("Anke")).memories
     assert ([s.quote for s in anke.sources], linked.id) == (["my gf anke is vegetarian"], fact.id)
+
+
+def told(*statements):
+    entries = [
+        ProfileEntry(
+            text=text,
+            at=year(2020 + number),
+            thread="t",
+            id=str(number),
+            type="turn",
+            topic=topic.rstrip("*"),
+            change=topic.endswith("*"),
+        )
+        for number, (topic, text) in enumerate(statements)
+    ]
+    whole = " ".join(entry.text for entry in entries)
+    profile = Profile.model_construct(text=whole, facets=[Facet(name="all", entries=entries)])
+    projects = {turn_key("t", entry.id): None for entry in entries}
+    return {found.name: found.relation for found in find_people(profile, projects).values()}
+
+
+def test_a_topic_tells_the_relation_where_no_word_does_until_news_puts_it_in_doubt():
+    together = ("partner.details", "Henrik snores, and he does all our cooking.")
+
+    assert told(together) == {"Henrik": "partner"}
+    assert told(together, ("partner.status*", "I gave the ring back.")) == {}
+    assert told(("food.taste", together[1])) == {}
 
 
 async def test_people_do_not_take_the_place_of_turns(stack, owner):

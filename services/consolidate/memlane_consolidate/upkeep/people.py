@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
 from memlane.errors import Unavailable
@@ -10,18 +9,17 @@ from memlane_consolidate.names import EXTRACTIVE
 from memlane_consolidate.space.history import History
 from memlane_consolidate.space.writer import MemoryWriter
 from memlane_consolidate.upkeep.entities import EntityDirectory, Scoped
+from memlane_consolidate.upkeep.relations import SURE, Mention, relation_of
 from memlane_core.base.hashing import canonical_text, turn_key
 from memlane_core.domain.partial_states import SLEEP
 from memlane_core.domain.projects import scope
 from memlane_core.domain.state import State
 from memlane_core.domain.state.memories import ENTITY_KINDS, MemoryEntry
 from memlane_core.statements.people import (
-    Person,
     Relation,
     avoided_words,
     is_common,
     people_in,
-    relation_named_by,
 )
 from memlane_core.text.terms import RUN, fold
 from memlane_schemas.memories import Source
@@ -31,38 +29,11 @@ from memlane_schemas.profile import Profile, ProfileEntry
 FROM_STATEMENTS = "from-statements"
 """The tag that tells these people from those whom a language model found."""
 
-_SURE = 0.8
 _RECURRING = 3
 _CITED = 3
-_NEAR = 5
-# "We broke up" and "he proposed" tell a relation without a word for it.
-_TOLD_UNDER = {"partner.status": ("partner", "ex"), "pets.animals": ("pet",)}
 # The reply holds each statement twice, and has to fit in one message.
 _PROFILE_TOKENS = 60_000
 _WAIT_SECONDS = 20
-# A later change on this topic may have ended the relation without naming the person.
-_ENDED_BY: dict[Relation | None, str] = {"partner": "partner.status", "boss": "work.job"}
-
-
-class PersonMention(NamedTuple):
-    person: Person
-    statement: ProfileEntry
-
-    @property
-    def tells_relation(self) -> bool:
-        """The tagger guesses too readily, so a word nearby or the topic has to bear it out."""
-        person, text = self.person, self.statement.text
-        if min(person.confidence, person.relation_confidence) <= _SURE:
-            return False
-        before, after = RUN.findall(text[: person.start]), RUN.findall(text[person.end :])
-        # Somebody who types capitals would have given one to a name.
-        doubtful = person.name.islower() and text[0].isupper()
-        sides = [before[-1:]] if doubtful else [before[-_NEAR:], after[:_NEAR]]
-        phrases = [word for side in sides for word in side]
-        phrases += [" ".join(pair) for side in sides for pair in pairwise(side)]
-        if any(relation_named_by(each) == person.relation for each in phrases):
-            return True
-        return not doubtful and person.relation in _TOLD_UNDER.get(self.statement.topic, ())
 
 
 class Acquaintance(NamedTuple):
@@ -82,7 +53,7 @@ class Acquaintance(NamedTuple):
         return [Source(type="turn", thread=s.thread, id=s.id, quote=s.text) for s in self.cited]
 
 
-def _by_name(mentions: Iterable[PersonMention]) -> Iterator[list[PersonMention]]:
+def _by_name(mentions: Iterable[Mention]) -> Iterator[list[Mention]]:
     """A first name alone belongs to the full name that it begins, if there is only one."""
     named, full_names = defaultdict(list), defaultdict(list)
     for mention in mentions:
@@ -96,36 +67,20 @@ def _by_name(mentions: Iterable[PersonMention]) -> Iterator[list[PersonMention]]
     return (sorted(own, key=lambda mention: mention.statement.at) for own in named.values())
 
 
-def _relation(mentions: list[PersonMention], changes: list[ProfileEntry]) -> PersonMention | None:
-    """Choose the latest mention of the relation that is told most."""
-    told: defaultdict[Relation | None, list[PersonMention]] = defaultdict(list)
-    for mention in mentions:
-        if mention.tells_relation:
-            told[mention.person.relation].append(mention)
-    if "best friend" in told:
-        told.pop("friend", None)
-    if "partner" in told and "ex" in told:
-        together = told["partner"][-1].statement.at > told["ex"][-1].statement.at
-        del told["ex" if together else "partner"]
-    if not told:
-        return None
-    chosen = max(told.values(), key=lambda own: (len(own), own[-1].statement.at))[-1]
-    topic, last = _ENDED_BY.get(chosen.person.relation), mentions[-1].statement.at
-    return None if any(each.topic == topic and each.at > last for each in changes) else chosen
-
-
-def _acquaintance(
-    mentions: list[PersonMention], changes: list[ProfileEntry]
-) -> Acquaintance | None:
-    telling = _relation(mentions, changes)
-    sure = [each.statement for each in mentions if each.person.confidence > _SURE]
+def _acquaintance(mentions: list[Mention], changes: list[ProfileEntry]) -> Acquaintance | None:
+    telling = relation_of(mentions, changes)
+    sure = [
+        each.statement
+        for each in mentions
+        if each.person.confidence > SURE and not each.is_doubtful
+    ]
     if not telling and len({(each.thread, each.id) for each in sure}) < _RECURRING:
         return None
     name = max((each.person.name for each in mentions), key=lambda n: (len(n), n.istitle()))
-    cited = dict.fromkeys([telling.statement, *sure] if telling else sure)
+    cited = dict.fromkeys([telling.latest.statement, *sure] if telling else sure)
     return Acquaintance(
         name.title() if name.islower() else name,
-        telling.person.relation if telling else None,
+        telling.relation if telling else None,
         list(cited)[:_CITED],
     )
 
@@ -136,14 +91,17 @@ def find_people(profile: Profile, projects: dict[int, str | None]) -> dict[Scope
     mentionable = set(RUN.findall(fold(profile.text)))
     statements = [entry for facet in profile.facets for entry in facet.entries]
     for statement in statements:
-        mentionable -= set(map(fold, avoided_words(statement.text, (), _SURE)))
-    mentions: defaultdict[str | None, list[PersonMention]] = defaultdict(list)
+        mentionable -= set(map(fold, avoided_words(statement.text, (), SURE)))
+    mentions: defaultdict[str | None, list[Mention]] = defaultdict(list)
     for statement in statements:
         if statement.thread and (key := turn_key(statement.thread, statement.id)) in projects:
-            for person in people_in(statement.text):
+            named = people_in(statement.text)
+            for person in named:
                 allowed = mentionable.issuperset(RUN.findall(fold(person.name)))
                 if allowed and not is_common(person.name):
-                    mentions[projects[key]].append(PersonMention(person, statement))
+                    mentions[projects[key]].append(
+                        Mention(person, statement, is_alone=len(named) == 1)
+                    )
     changes = [statement for statement in statements if statement.change]
     return {
         (project, found.name): found
