@@ -134,14 +134,16 @@ class Findings:
     dropped: int = 0
 
 
-def remainder(old: Draft | MemoryEntry, text: str, cause: HistoryTurn) -> Draft | None:
+def remainder(old: Draft | MemoryEntry, part: str, cause: HistoryTurn) -> Draft | None:
     """Draft the part of a memory that stays true after `cause` has ended the whole."""
     whole = old.assertion if isinstance(old, Draft) else old.memory
-    if not (text := _tidy(text)) or scope(whole.project) != scope(cause.project):
+    if not (text := _tidy(part)) or scope(whole.project) != scope(cause.project):
         return None
     fields = {name: getattr(whole, name) for name in _INHERITED}
-    name = f"{old.turn.key}.{old.number}" if isinstance(old, Draft) else old.memory.id
-    sources = whole.sources if isinstance(old, Draft) else (*whole.sources, Source(id=name))
+    if isinstance(old, Draft):
+        name, sources = f"{old.turn.key}.{old.number}", whole.sources
+    else:
+        name, sources = old.memory.id, (*whole.sources, Source(type="memory", id=old.memory.id))
     return Draft(Assertion(**fields, text=text, sources=sources), cause, f"rest of {name}")
 
 
