@@ -150,7 +150,7 @@ def _names_of(model: type[BaseModel]) -> frozenset[str]:
 
 
 def has_unread_credential(stored: Stored) -> bool:
-    """Whether a valid message of turns has a credential in a field that decoding ignores.
+    """Tell whether a valid message of turns has a credential in a field that decoding ignores.
 
     Restating the message leaves such fields out.
     """
