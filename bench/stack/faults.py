@@ -1,4 +1,4 @@
-"""The long fault run. Its result does not depend on how busy the machine is."""
+"""The long fault run."""
 
 import argparse
 import asyncio
@@ -15,9 +15,12 @@ from tests.support.model_server import ModelServer
 from tests.support.remains import holding
 from tests.support.stack import Stack
 
+# At the tests' rate of writes, the time would go into ever larger erasures.
+SLOWNESS = 5
+
 
 async def run(chaos, kills, started):
-    running = asyncio.create_task(chaos.run(kills))
+    running = asyncio.create_task(chaos.run(kills, SLOWNESS))
     while not (await asyncio.wait([running], timeout=15))[0]:
         print(
             f"{time.monotonic() - started:4.0f} s: {chaos.counts['kills']} of {kills} kills, "

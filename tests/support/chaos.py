@@ -63,9 +63,9 @@ class Chaos:
         texts = (*self._turns.values(), *self._memories.values(), *self._lines.values())
         return sum(map(len, texts))
 
-    async def run(self, kills):
-        # A long run writes more slowly, or its time would go into ever larger erasures.
-        self._slowness = max(kills // 250, 1)
+    async def run(self, kills, slowness=1):
+        """`slowness` divides the rate of writes."""
+        self._slowness = slowness
         async with await self._stack.connect(subjects.ALL) as self._memlane:
             for name in WORKERS:
                 await eventually(partial(self._serving, name), 300)
