@@ -327,10 +327,14 @@ def redact_request(operation: Operation[..., Any, Any], asked: Request) -> Reque
         raise InvalidRequest(explain(error)) from None
 
 
+class RedactedTurn(Turn):
+    """A turn whose text has been redacted already, which is most of the cost of recording it."""
+
+
 def redacted_fields(turn: LoggedTurn) -> dict[str, Any]:
     """Return the fields of a turn that change when credentials and recalled context are removed."""
     clean = {
-        "text": redact(marker.strip(turn.text)),
+        "text": turn.text if isinstance(turn, RedactedTurn) else redact(marker.strip(turn.text)),
         "speaker": turn.speaker and redact(turn.speaker),
         "metadata": turn.metadata and redact_metadata(turn.metadata),
         "tags": tuple(map(redact, turn.tags)),

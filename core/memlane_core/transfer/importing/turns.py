@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from pydantic import ValidationError
 
 from memlane import Memlane
+from memlane.client import RedactedTurn
 from memlane_core.base.hashing import digest
 from memlane_core.base.times import micros
 from memlane_core.domain.screening import mark
@@ -125,7 +126,7 @@ class TurnImporter:
         elif DOCUMENT[0] not in said.tags:
             self._report.warn("Some turns have no time, so they are dated by their import.")
         try:
-            turn = Turn(
+            turn = RedactedTurn(
                 id=self._id(said, text_hash, stated),
                 role=said.role,
                 text=text,

@@ -31,6 +31,7 @@ _DIFFERING_PER_REPLY = 2000
 _SAID_ANYWHERE = """
     SELECT text_hash, epoch_us(said_at) AS said FROM turn_versions
     WHERE space = ? AND text_hash IN (SELECT unnest(?))"""
+_ANY_FROM = "SELECT 1 FROM turn_versions WHERE space = ? AND source IN (SELECT unnest(?)) LIMIT 1"
 _MAYBE_COPIES = f"""
     SELECT text_hash, thread, epoch_us(said_at) AS said, length(text) AS characters,
            source = '{copies.PROXY}' AS proxied
@@ -112,7 +113,9 @@ async def sift_turns(shard: Shard, call: Call, asked: SiftTurns) -> Sifted:
     hashes = [turn[1] for thread in threads if thread.copies for turn in thread.turns]
     said = {(row["text_hash"], row["said"]) for row in await query(_SAID_ANYWHERE, hashes)}
     hashes = [turn[1] for thread in threads if thread.own for turn in thread.turns]
-    found = await query(_MAYBE_COPIES, copies.SOURCES, hashes)
+    # Handing DuckDB thousands of hashes costs more than learning that there can be no copy.
+    may_have_copies = hashes and await query(_ANY_FROM, copies.SOURCES)
+    found = await query(_MAYBE_COPIES, copies.SOURCES, hashes) if may_have_copies else []
     recorded = copies.CopyFinder(copies.Sighting(**row) for row in found)
     rows = await query(_STORED.format(_OF_THREADS), [each.thread for each in threads if each.dated])
     space = await shard.projector.space(call.space)
