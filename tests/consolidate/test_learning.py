@@ -276,7 +276,7 @@ async def test_context_gives_a_memory_for_its_statement_until_that_is_hidden(sta
 
     text = await told("Suggest a gift for my colleagues at work.")
 
-    assert "- The user works at Initech. (since " in text
+    assert "- The user works at Initech. (as of " in text
     assert text.count("thank goodness") == 1
     assert "I am allergic to sesame.\n" in text  # Only the sentence about Acme is outdated.
     await owner.hide_statement("b", id="1", text="These days I work at Initech, thank goodness.")

@@ -128,7 +128,7 @@ def test_naming_an_avoided_person_does_not_change_the_standing_profile(life):
     life.remember("Casimir has the spare key.", pinned=True)
     life.embed()
 
-    named = life.context("Who has the spare key, Casimir?")
+    named = life.context("Does Casimir, who has my spare key, like the outdoors?")
     assert named.stable == life.context("Suggest a dinner").stable
     assert "spare key" in named.text and "Casimir loves" in named.text
 

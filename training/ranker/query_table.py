@@ -21,8 +21,8 @@ from memlane_core.index import embedding
 from memlane_core.index.embedding import query_table
 from memlane_core.index.embedding.local import LocalEmbedder
 from memlane_core.statements.network import unit
+from training.adam import adam
 from training.statements import corpus as statements
-from training.statements.learning import adam
 
 _LONGEST = 48
 _BATCH_TOKENS = 256

@@ -18,6 +18,7 @@ from memlane_core.index.vectors import quantise
 from memlane_core.statements import network, weights
 from memlane_core.statements.labels import Kind, Purpose
 from training.statements import corpus, learning
+from training.statements.arrays import prepare
 
 ANCHORS = 2_400
 
@@ -31,6 +32,7 @@ def halves(data):
             [thread for thread in data.threads if kept(thread[0][0])],
             [asked for asked in data.requests if kept(asked)],
             [pair for pair in data.pairs if kept(pair[0])],
+            [life for life in data.lives if kept(life.sentences()[0])],
         )
 
     return part(held=False), part(held=True)
@@ -43,8 +45,8 @@ def average_precision(right, scores):
 
 def evaluate(fitted, examples):
     """Average precision for each label, and how often a request's statement is in its top 5%."""
-    spelt = examples.grams @ fitted["grams"]
-    found = network.run(fitted, spelt, examples.vectors, examples.messages)
+    worded = np.concatenate([network.phrases(fitted, [text]) for text in examples.texts])
+    found = network.run(fitted, worded, examples.vectors, examples.messages)
     right, known = network.split(examples.targets), network.split(examples.known)
     asked, stated = known.wanted[:, 0] > 0, known.topics[:, 0] > 0
     kinds = network.softmax(found.kinds)[~asked]
@@ -75,9 +77,7 @@ def evaluate(fitted, examples):
 
 
 def save(name, fitted):
-    scale = np.abs(fitted["grams"]).max() / 127
     stored = {name: values.astype(np.float16) for name, values in fitted.items()}
-    stored |= {"grams": np.rint(fitted["grams"] / scale).astype(np.int8), "grams_scale": scale}
     weights.FOLDER.mkdir(exist_ok=True)
     np.savez_compressed(weights.FOLDER / f"{name}.npz", **stored)
 
@@ -104,11 +104,11 @@ def main():
     embed = functools.lru_cache(4096)(embedder.query)
     if options.held_out:
         learned, held = halves(data)
-        fitted = learning.fit_network(learning.prepare(learned, embed))
-        print(evaluate(fitted, learning.prepare(held, embed, copies=1)))
+        fitted = learning.fit_network(prepare(learned, embed))
+        print(evaluate(fitted, prepare(held, embed)))
         return
     name = weights.model_name(embedder.key)
-    save(name, learning.fit_network(learning.prepare(data, embed)) | learning.fit_threads(data))
+    save(name, learning.fit_network(prepare(data, embed)) | learning.fit_threads(data))
     if name == weights.DEFAULT:
         save_anchors(data, embed)
 

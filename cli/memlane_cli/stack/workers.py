@@ -61,6 +61,7 @@ def import_shared_libraries(name: str) -> None:
             import_module(library)
         weights = import_module("memlane_core.statements.weights")
         weights.load(weights.DEFAULT)
+        import_module("memlane_core.statements.lexicon").load()
 
 
 def run(name: str) -> NoReturn:

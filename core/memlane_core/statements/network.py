@@ -1,4 +1,4 @@
-"""The network: a sentence's vector and spelling in, labels and matching vectors out."""
+"""The network: a sentence's words and vector in, labels and matching vectors out."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -6,18 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memlane_core.base.arrays import Floats, Ints
+from memlane_core.base.arrays import Floats, Ints, Mask
+from memlane_core.statements import lexicon
 from memlane_core.statements.labels import TOPICS, Kind, Purpose
 from memlane_core.text.sentences import Span
 
-BUCKETS = 1 << 15
 MATCH_SIZE = 64
-_GRAM_BYTES = (3, 5, 8)
-_GRAM_MASKS = np.array([[(1 << 8 * size) - 1] for size in _GRAM_BYTES], np.uint64)
-_MIX = np.uint64(0x9E3779B97F4A7C15)
-_SPELT_BYTES = 500
-QUOTATION_MARK = re.compile(r'["\u201c\u201d\u201e\u00ab\u00bb\u300c\u300d]')
-_QUOTED = '"""""""" '
+_QUOTATION_MARK = re.compile(r'["\u201c\u201d\u201e\u00ab\u00bb\u300c\u300d]')
 
 Weights = Mapping[str, Floats]
 
@@ -45,29 +40,48 @@ def split(outputs: Floats) -> Outputs:
     return Outputs(*(outputs[:, columns] for columns in _COLUMNS))
 
 
-def grams(text: str) -> Ints:
-    """Hash every run of a few bytes. The runs carry word order, typos and any script."""
-    spelt = f" {text.lower()} ".encode()[:_SPELT_BYTES]
-    windows = np.ndarray(len(spelt), "<u8", spelt + bytes(8), strides=(1,))
-    return np.ravel(((windows & _GRAM_MASKS) * _MIX >> np.uint64(49)).view(np.int64))
-
-
-def spelt_as(text: str, spans: Sequence[Span]) -> list[str]:
+def as_written(text: str, spans: Sequence[Span]) -> list[str]:
     """Return the sentences, with a mark before each that lies within quotation marks."""
     found, read, quoted = [], 0, False
     for start, end in spans:
-        quoted ^= len(QUOTATION_MARK.findall(text, read, start)) % 2 == 1
-        found.append(_QUOTED * quoted + text[start:end])
+        quoted ^= len(_QUOTATION_MARK.findall(text, read, start)) % 2 == 1
+        found.append('"' * quoted + text[start:end])
         read = start
     return found
 
 
-def spelling(weights: Weights, texts: Sequence[str]) -> Floats:
-    table = weights["grams"]
-    hashed = map(grams, texts)
-    return np.array(
-        [np.full(len(own), len(own) ** -0.5, np.float32) @ table.take(own, 0) for own in hashed]
+class Words(NamedTuple):
+    """The words of some sentences in a row, with a boundary before and after each sentence."""
+
+    rows: Ints
+    """In the lexicon."""
+    capital: Mask
+    bounds: Ints
+
+
+def words_of(sentences: Sequence[str]) -> Words:
+    found, bounds = [""], [0]
+    for sentence in sentences:
+        found += lexicon.words(sentence) or ["."]
+        bounds.append(len(found))
+        found.append("")
+    rows = lexicon.load().find(found)
+    rows[bounds] = lexicon.BOUNDARY
+    return Words(rows, np.array([word[:1].isupper() for word in found]), np.array(bounds))
+
+
+def phrases(weights: Weights, sentences: Sequence[str]) -> Floats:
+    """Hold each run of three words against the learned phrases, and keep each one's best fit."""
+    rows, capital, bounds = words_of(sentences)
+    known, common = (
+        lexicon.load().vectors.take(rows, 0),
+        weights["common"].take(rows, 0, mode="clip"),
     )
+    words = np.concatenate([known, common, capital[:, None]], axis=1, dtype=np.float32)
+    fits = np.concatenate([words[:-2], words[1:-1], words[2:]], axis=1) @ weights["phrases"]
+    # A run whose middle is a boundary lies in two sentences.
+    fits[bounds[1:-1] - 1] = -np.inf
+    return np.asarray(np.maximum.reduceat(fits, bounds[:-1]) + weights["phrases_bias"]).clip(0)
 
 
 def unit(vectors: Floats) -> Floats:
@@ -84,11 +98,12 @@ def softmax(logits: Floats) -> Floats:
     return np.asarray(raised / raised.sum(axis=-1, keepdims=True))
 
 
-def run(weights: Weights, spelt: Floats, vectors: Floats, messages: Floats) -> Outputs:
-    """Take each sentence's `spelling`, its unit vector, and that of the message that it is in.
+def run(weights: Weights, worded: Floats, vectors: Floats, messages: Floats) -> Outputs:
+    """Take each sentence's `phrases`, its unit vector, and that of the message that it is in.
 
-    Where the vectors are zero, the network goes by the spelling alone.
+    Where the vectors are zero, the network goes by the words alone.
     """
-    inputs = np.concatenate([spelt, vectors, messages], axis=1)
+    inputs = np.concatenate([worded, vectors, messages], axis=1)
     hidden = np.maximum(inputs @ weights["hidden"] + weights["hidden_bias"], 0)
-    return split(hidden @ weights["outputs"] + weights["outputs_bias"])
+    both = np.concatenate([hidden, worded], axis=1)
+    return split(both @ weights["outputs"] + weights["outputs_bias"])

@@ -19,8 +19,8 @@ from memlane_core.text.sentences import Span, sentence_spans, without_code
 # People speak for themselves at the two ends of a long message. Its middle is pasted material.
 _FIRST_SENTENCES, _LAST_SENTENCES = 48, 16
 # The chance of being a statement that is worth a further run of the embedder.
-_WORTH_EMBEDDING = 0.05
-_MOST_SHARPENED, _MOST_AGAIN = 3, 16
+_WORTH_EMBEDDING = 0.25
+_MOST_SHARPENED, _MOST_AGAIN = 2, 16
 # In a chat between named people nearly every message tells something, and keeps to one subject.
 # A further run for each sentence would add half to an import's time, so short messages get none.
 _CHAT_CHARACTERS = 400
@@ -28,9 +28,6 @@ _WORTH_KEEPING = 0.03
 # A sentence in the first person may turn out to be the speaker's own once its thread is read.
 _DOUBTFUL = [Kind.FICTION, Kind.BORROWED, Kind.SUPPOSED, Kind.STRANGER]
 _DOUBTFUL_SHARE = 0.2
-_WORTH_DOUBTING = 0.1
-_QUOTED_ODDS = 8
-_ANNOUNCING = [Kind.OPENS_QUOTE, Kind.OPENS_PLAY, Kind.OPENS_SUPPOSE, Kind.BORROWED]
 
 
 class Request(NamedTuple):
@@ -49,7 +46,7 @@ def pooled(read: QueryVectors, spans: list[Span]) -> Floats:
 
 
 def _vector_size(fitted: network.Weights) -> int:
-    return int(len(fitted["hidden"]) - fitted["grams"].shape[1]) // 2
+    return int(len(fitted["hidden"]) - len(fitted["phrases_bias"])) // 2
 
 
 def _spans(text: str) -> list[Span]:
@@ -63,18 +60,24 @@ def _chance(kinds: Floats) -> Floats:
 
 
 class _Draft(NamedTuple):
+    """A first reading of a text, which is final unless some sentences are to be read `again`."""
+
     text: str
     spans: list[Span]
-    spelt: Floats
+    worded: Floats
     vectors: Floats
     messages: Floats
+    found: Outputs
     again: list[int]
-    """The sentences to embed by themselves."""
 
-    @property
-    def doubted(self) -> list[int]:
-        """The sentences that are worth checking for words that announce somebody else's."""
-        return self.again if len(self.spans) > 1 else [0]
+
+def _promising(found: Outputs, vectors: Floats) -> list[int]:
+    """Choose the sentences that might be statements."""
+    chance, read = _chance(softmax(found.kinds)), vectors.any(axis=1)
+    # One that has no vector at all would be lost, so those do not count against the limit.
+    chance[np.flatnonzero(read)[np.argsort(-chance[read], kind="stable")][_MOST_SHARPENED:]] = 0
+    likeliest = np.argsort(-chance, kind="stable")[:_MOST_AGAIN]
+    return list(likeliest[chance[likeliest] > _WORTH_EMBEDDING])
 
 
 class Reader:
@@ -111,14 +114,14 @@ class Reader:
         present = vectors.any(axis=1, keepdims=True)
         return np.asarray(unit(vectors @ projection[:-1] + projection[-1]) * present)
 
-    def _run(self, spelt: Floats, vectors: Floats, messages: Floats) -> Outputs:
+    def _run(self, worded: Floats, vectors: Floats, messages: Floats) -> Outputs:
         messages = messages * vectors.any(axis=1, keepdims=True)
-        return network.run(self._weights, spelt, *map(self._as_fitted, (vectors, messages)))
+        return network.run(self._weights, worded, *map(self._as_fitted, (vectors, messages)))
 
     def request(self, text: str, vector: Floats | None) -> Request:
-        """Without a vector it goes by spelling alone, and the probe's vector is empty."""
+        """Without a vector it goes by words alone, and the probe's vector is empty."""
         vectors = np.zeros((1, 0), np.float32) if vector is None else unit(vector[None])
-        found = self._run(network.spelling(self._weights, [text]), vectors, vectors)
+        found = self._run(network.phrases(self._weights, [text]), vectors, vectors)
         probe = details.Probe(network.sigmoid(found.wanted[0]), found.query[0], vectors[0])
         return Request(probe, network.sigmoid(found.purposes[0]), softmax(found.kinds[0]))
 
@@ -128,48 +131,24 @@ class Reader:
         if not given.by_person or not (spans := _spans(text)):
             return None
         messages = unit(embedded.vectors[:1].astype(np.float32)).repeat(len(spans), axis=0)
-        spelt = network.spelling(self._weights, network.spelt_as(text, spans))
-        if len(spans) == len(embedded.spans) == 1:
-            return _Draft(text, spans, spelt, messages, messages, [])
-        vectors = np.zeros_like(messages)
-        if embedded.opening is not None and len(embedded.opening.tokens):
+        worded = network.phrases(self._weights, network.as_written(text, spans))
+        alone = len(spans) == len(embedded.spans) == 1
+        vectors = messages if alone else np.zeros_like(messages)
+        if not alone and embedded.opening is not None and len(embedded.opening.tokens):
             opening = embedded.opening._replace(starts=embedded.opening.starts - given.start)
             vectors = pooled(opening, spans)
             vectors[[end + given.start > embedded.spans[0][1] for _, end in spans]] = 0
-        draft = _Draft(text, spans, spelt, vectors, messages, [])
+        found = self._run(worded, vectors, messages)
         named = given.text[: given.start].casefold() not in ("", spoken("user", ""))
-        if not (named and len(text) <= _CHAT_CHARACTERS and vectors.any()):
-            draft.again.extend(self._promising(draft))
-        return draft
-
-    def _promising(self, draft: _Draft) -> list[int]:
-        """Choose the sentences that might be statements, by their vectors or by spelling alone."""
-        vectors = np.concatenate([draft.vectors, np.zeros_like(draft.vectors)])
-        found = self._run(np.tile(draft.spelt, (2, 1)), vectors, np.tile(draft.messages, (2, 1)))
-        chance = _chance(softmax(found.kinds)).reshape(2, -1).max(axis=0)
-        read = draft.vectors.any(axis=1)
-        # One that has no vector at all would be lost, so those do not count against the limit.
-        chance[np.flatnonzero(read)[np.argsort(-chance[read], kind="stable")][_MOST_SHARPENED:]] = 0
-        likeliest = np.argsort(-chance, kind="stable")[:_MOST_AGAIN]
-        return list(likeliest[chance[likeliest] > _WORTH_EMBEDDING])
-
-    def _announces(self, sentence: str) -> float:
-        """How likely it is that the words before a colon hand the rest over to somebody else."""
-        head, _, rest = sentence.replace("\uff1a", ": ").partition(": ")
-        if not rest or not head.strip():
-            return 0
-        [embedded] = self.embedder.texts([f"{head}:"])
-        kinds = self.request(f"{head}:", embedded.vectors[0].astype(np.float32)).kinds
-        chance = float(kinds[_ANNOUNCING].sum())
-        odds = _QUOTED_ODDS if network.QUOTATION_MARK.match(rest.lstrip()) else 1
-        return chance * odds / (chance * odds + 1 - chance)
+        final = alone or (named and len(text) <= _CHAT_CHARACTERS and vectors.any())
+        again = [] if final else _promising(found, vectors)
+        return _Draft(text, spans, worded, vectors, messages, found, again)
 
     def _finish(self, draft: _Draft) -> Sentences:
-        found = self._run(draft.spelt, draft.vectors, draft.messages)
+        found = (
+            self._run(draft.worded, draft.vectors, draft.messages) if draft.again else draft.found
+        )
         kinds = softmax(found.kinds)
-        for n in (n for n in draft.doubted if kinds[n, Kind.STATEMENT] > _WORTH_DOUBTING):
-            moved = kinds[n, Kind.STATEMENT] * self._announces(draft.text[slice(*draft.spans[n])])
-            kinds[n, [Kind.STATEMENT, Kind.BORROWED]] += (-moved, moved)
         rows = np.empty(len(kinds), SENTENCE)
         rows["start"], rows["end"] = zip(*draft.spans, strict=True)
         rows["kinds"] = kinds

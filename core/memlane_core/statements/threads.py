@@ -19,13 +19,11 @@ PLAYING = [Kind.OPENS_PLAY, Kind.FICTION, MORE_FICTION, IDLE_IN_PLAY]
 QUOTING = [Kind.BORROWED, MORE_BORROWED, Kind.OPENS_SUPPOSE, Kind.SUPPOSED, MORE_SUPPOSED]
 _CONTINUED = [Kind.FICTION, Kind.BORROWED, Kind.SUPPOSED]
 _OPENING = [Kind.OPENS_PLAY, Kind.OPENS_QUOTE, Kind.OPENS_SUPPOSE]
-# The sentences of one message share some evidence, so each one's counts for less than in full.
-_TRUST, _PRIOR_TRUST = 0.8, 0.6
+# These were chosen on lives that the network was not trained on. Its dropout makes it too unsure.
+_TRUST, _PRIOR_TRUST = 1.2, 0.7
 # It is worse to miss a statement, or the start of make-believe, than to suspect one without need.
-_STATEMENT_WEIGHT, _OPENING_WEIGHT = 2.0, 3.0
-_LIKE_A_STATEMENT = 0.25
-# Make-believe that nothing announces is much rarer in life than among the examples.
-_UNANNOUNCED_WEIGHT = 0.4
+_STATEMENT_WEIGHT, _OPENING_WEIGHT = 4.0, 4.0
+_LIKE_A_STATEMENT = 0.6
 # A message with more sentences than this is mostly pasted material.
 _USUAL_SENTENCES = 8
 
@@ -44,7 +42,6 @@ def _evidence(kinds: Floats, prior: Floats) -> Floats:
     own[:, Kind.STATEMENT] *= _STATEMENT_WEIGHT
     own[:, _OPENING] *= _OPENING_WEIGHT
     continued = own[:, _CONTINUED] + _LIKE_A_STATEMENT * own[:, [Kind.STATEMENT]]
-    own[:, _CONTINUED] *= _UNANNOUNCED_WEIGHT
     return np.concatenate([own, continued, own[:, [Kind.NONE]]], axis=1)
 
 

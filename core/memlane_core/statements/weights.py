@@ -23,6 +23,7 @@ def model_name(embedder_key: str) -> str:
 def table_key(embedder_key: str) -> str:
     """Name the tables of vectors, which hold what both the embedder and the network found."""
     used = [model_name(embedder_key)] if is_fitted(embedder_key) else [DEFAULT, "anchors"]
+    # The network is fitted again whenever the lexicon changes, so the lexicon need not be read.
     stored = b"".join((FOLDER / f"{name}.npz").read_bytes() for name in used)
     return f"{embedder_key}-{zlib.crc32(stored):08x}"
 
@@ -34,9 +35,7 @@ def is_fitted(embedder_key: str) -> bool:
 @cache
 def load(name: str = DEFAULT) -> Weights:
     with np.load(FOLDER / f"{name}.npz") as stored:
-        weights = {name: stored[name].astype(np.float32) for name in stored.files}
-    weights["grams"] *= weights.pop("grams_scale")
-    return weights
+        return {name: stored[name].astype(np.float32) for name in stored.files}
 
 
 def _fit_projection(embedder: Embedder) -> Floats:

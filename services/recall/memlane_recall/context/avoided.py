@@ -1,8 +1,6 @@
 """The people and subjects that the user has asked never to hear of again."""
 
 import re
-from collections.abc import Callable
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +15,6 @@ _EARLIER_TURNS = 6
 _EARLIER_CHARACTERS = 2_000
 _POSSIBLE, _CERTAIN, _TAGGER_SURE = 0.03, 0.4, 0.8
 _MOST_WISHES = 50
-_TEXTS_KEPT = 2_000
 _UNNAMED = "[someone not to be mentioned]"
 
 
@@ -28,46 +25,56 @@ class Wish(NamedTuple):
     of_person: bool
 
 
-def _wish(statements: Statements, number: int, *, sure: bool) -> Wish | None:
-    """Unless the network is `sure` that this is such a wish, the tagger has to be."""
-    earlier = []
-    if number < statements.said:
-        turns, row = statements.sources.turns, statements.row.item(number)
-        thread = turns.in_order(
-            turns.thread[row] or "", turns.current() & turns.role.equals("user")
-        )
-        before = thread[: int(np.argmax(thread == row))][-_EARLIER_TURNS:]
-        earlier = [turns.text[each][-_EARLIER_CHARACTERS:] for each in before.tolist()]
-        start, _ = statements.span(statements.sentence.item(number))
-        earlier.append(turns.text[row][:start][-_EARLIER_CHARACTERS:])
-    request = statements.text(number)
+def _subject(
+    request: str, earlier: tuple[str, ...], *, sure: bool
+) -> tuple[frozenset[int], bool] | None:
+    """Return what is to be avoided, and whether it is a person.
+
+    Unless the network is `sure` that this is such a wish, the tagger has to be.
+    """
     if not sure and not avoided_words(request, earlier, least=_TAGGER_SURE):
         return None
-    subject = frozenset(terms(" ".join(avoided_words(request, earlier))))
+    subject = _term_set(" ".join(avoided_words(request, earlier)))
     names = " ".join(person.name for text in (*earlier, request) for person in people_in(text))
-    return Wish(number, subject, not subject.isdisjoint(terms(names)))
+    return subject, not subject.isdisjoint(terms(names))
+
+
+def _said_before(statements: Statements, number: int) -> tuple[str, ...]:
+    if number >= statements.said:
+        return ()
+    turns, row = statements.sources.turns, statements.row.item(number)
+    thread = turns.in_order(turns.thread[row] or "", turns.current() & turns.role.equals("user"))
+    before = thread[: int(np.argmax(thread == row))][-_EARLIER_TURNS:]
+    start, _ = statements.span(statements.sentence.item(number))
+    texts = (*(turns.text[each] for each in before.tolist()), turns.text[row][:start])
+    return tuple(text[-_EARLIER_CHARACTERS:] for text in texts)
 
 
 def _wishes(statements: Statements) -> list[Wish]:
     """A wish holds in every project, until the owner hides, edits or erases it."""
-    _, turns, _, memories, _, _ = statements.sources
+    turns, memories = statements.sources.turns, statements.sources.memories
     standing = statements.visible(turns.current(), memories.periods.values[:, 1] == NEVER)
     # A wish is worded like a passing order, so it counts even if it is a doubtful statement.
     chance = statements.column(TOPIC["answers.avoid"]) * statements.certainty**0.3
     numbers = np.flatnonzero(standing & (statements.speaker == 0) & (chance > _POSSIBLE))
     likeliest = np.sort(numbers[np.argsort(-chance[numbers], kind="stable")][:_MOST_WISHES])
-    wishes = (_wish(statements, n, sure=chance[n] > _CERTAIN) for n in likeliest.tolist())
-    return [wish for wish in wishes if wish]
+    sure = (chance > _CERTAIN) & statements.foremost(chance)
+    subject_of, wishes = statements.memoised(_subject), []
+    for number in likeliest.tolist():
+        said = statements.text(number), _said_before(statements, number)
+        if subject := subject_of(*said, sure=sure.item(number)):
+            wishes.append(Wish(number, *subject))
+    return wishes
 
 
-def _terms_once(_: Statements) -> Callable[[str], frozenset[int]]:
-    return lru_cache(_TEXTS_KEPT)(lambda text: frozenset(terms(text)))
+def _term_set(text: str) -> frozenset[int]:
+    return frozenset(terms(text))
 
 
 class Avoided:
     def __init__(self, statements: Statements) -> None:
         self.wishes = statements.derived(_wishes)
-        self._terms = statements.derived(_terms_once)
+        self._terms = statements.memoised(_term_set)
         self._names = {term for wish in self.wishes if wish.of_person for term in wish.terms}
         self._withheld = [each for each in self.wishes if each.terms]
 
@@ -77,6 +84,9 @@ class Avoided:
             named = terms(request)
             self._withheld = [each for each in self._withheld if each.terms.isdisjoint(named)]
             self._names &= {term for wish in self._withheld for term in wish.terms}
+
+    def is_wish(self, number: int) -> bool:
+        return any(wish.number == number for wish in self.wishes)
 
     @property
     def withholds(self) -> bool:

@@ -9,6 +9,8 @@ from memlane_recall.context.budget import Budget
 from memlane_recall.context.knowledge import Knowledge
 from memlane_recall.context.needs import Needs
 from memlane_recall.context.passages import Passages
+from memlane_recall.context.told import Told
+from memlane_recall.index.statements import LIKELY
 from memlane_recall.ranking import days
 from memlane_recall.ranking.query import Ranked
 
@@ -16,6 +18,7 @@ _LATEST, _RECENT = 2, 5
 _HEADING_TOKENS = 14
 _LEAST_TOKENS, _MOST_TOKENS = 14, 70
 _MOST_TURNS = 200
+_WHY = "It was said at the time that the request asks about."
 
 
 def _places(known: Knowledge, needs: Needs, passages: Passages) -> Ints:
@@ -34,7 +37,18 @@ def _places(known: Knowledge, needs: Needs, passages: Passages) -> Ints:
     return np.flatnonzero(wanted & np.isin(timeline.sitting, latest))
 
 
-def tell_conversations(known: Knowledge, needs: Needs, budget: Budget, passages: Passages) -> bool:
+def _tell_news(known: Knowledge, rows: Ints, told: Told) -> None:
+    """News that names an avoided person has no passage, and is told without the name."""
+    statements = known.statements
+    news = np.isin(statements.row, rows) & known.own & (statements.change > LIKELY)
+    for number in np.flatnonzero(news[: statements.said]).tolist():
+        if known.avoided.is_in(statements.text(number)):
+            told.add(number, _WHY)
+
+
+def tell_conversations(
+    known: Knowledge, needs: Needs, budget: Budget, told: Told, passages: Passages
+) -> bool:
     """Give each conversation's opening, then what else the person said, and then the replies.
 
     Return whether the request asks for that, and there was any conversation then.
@@ -44,6 +58,7 @@ def tell_conversations(known: Knowledge, needs: Needs, budget: Budget, passages:
         return False
     if not len(places := _places(known, needs, passages)):
         return False
+    _tell_news(known, timeline.rows[places], told)
     sitting, by_person = timeline.sitting[places], timeline.by_person[places]
     rank = np.zeros(len(places))
     for side in (by_person, ~by_person):
@@ -60,5 +75,5 @@ def tell_conversations(known: Knowledge, needs: Needs, budget: Budget, passages:
         if budget.left < _LEAST_TOKENS:
             break
         ranked = Ranked(int(timeline.rows[place]), 0, {})
-        passages.show(place, tokens, "It was said at the time that the request asks about.", ranked)
+        passages.show(place, tokens, _WHY, ranked)
     return True

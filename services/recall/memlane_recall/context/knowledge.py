@@ -46,14 +46,15 @@ class Knowledge:
             statements.speaker == 0, self.visible & (statements.certainty > LIKELY), False
         )
 
-    def successors(self, number: int) -> list[int]:
-        return [n for n in self.statements.derived(Successors).of(number) if self.visible[n]]
+    def successors(self, number: int, topic: int | None = None) -> list[int]:
+        found = self.statements.derived(Successors).of(number, topic)
+        return [later for later in found if self.visible[later]]
 
     def drawn_from(self, number: int) -> list[int]:
-        """Return the rows of the memories that a model drew from a statement, if they all hold."""
+        """Return the rows of the memories that a model drew from a statement, and that hold."""
         statements = self.statements
         rows = statements.derived(Drawn).from_sentence(statements.sentence.item(number))
-        return rows if self.memories[rows].all() else []
+        return [row for row in rows if self.memories[row]]
 
     def about_passage(self, hit: Hit, passage: str) -> Hit:
         """Narrow what a turn's hit says is outdated to this passage of the turn."""
@@ -92,7 +93,7 @@ class Knowledge:
 
     def is_withheld(self, number: int) -> bool:
         statements, avoided = self.statements, self.avoided
-        if not avoided.withholds or any(wish.number == number for wish in avoided.wishes):
+        if not avoided.withholds or avoided.is_wish(number):
             return False
         if self._is_news(number):
             return False

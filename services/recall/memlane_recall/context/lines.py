@@ -34,8 +34,8 @@ def is_extracted(memory: Memory) -> bool:
 
 def _extracted_line(memory: Memory, hit: Hit, zone: ZoneInfo) -> str:
     """There are many of these, so they go without a kind and an id, which `recall` gives."""
-    dated = memory.kind in ("event", "plan", "insight") and _YEAR.search(memory.text)
-    lead = {"event": "", "plan": "planned on "}.get(memory.kind, "since ")
+    dated = _YEAR.search(memory.text)
+    lead = {"event": "", "plan": "planned on "}.get(memory.kind, "as of ")
     notes = [
         f"{lead}{day(hit.at, zone)}" if hit.at and not dated else None,
         f"until {day(hit.valid_to, zone)}" if hit.valid_to and not dated else None,
@@ -51,9 +51,10 @@ def conflict_line(other: Memory) -> str:
     return f"  This conflicts with another memory, so ask which is right: {for_prompt(other.text)}"
 
 
-def memory_line(memory: Memory, hit: Hit, zone: ZoneInfo) -> str:
+def memory_line(memory: Memory, hit: Hit, zone: ZoneInfo, *, dated: bool = True) -> str:
     if is_extracted(memory):
-        return _extracted_line(memory, hit, zone)
+        is_plain = not dated and not hit.outdated
+        return for_prompt(f"- {memory.text}") if is_plain else _extracted_line(memory, hit, zone)
     labels = [
         memory.kind,
         memory.project and f"project {name_for_prompt(memory.project)}",

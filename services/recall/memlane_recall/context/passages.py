@@ -1,7 +1,6 @@
 """Fits passages of earlier conversations into a budget, under their days and in order."""
 
-from collections.abc import Callable, Iterator
-from functools import lru_cache
+from collections.abc import Iterator
 from itertools import chain, repeat
 from typing import Literal, NamedTuple
 
@@ -17,7 +16,7 @@ from memlane_recall.context.lines import GAP, turn_line, weekday_and_day
 from memlane_recall.context.needs import Needs
 from memlane_recall.context.told import AVOIDED, NO_ROOM, Told
 from memlane_recall.index.sentences import FICTION, OPENS_PLAY, QUOTED
-from memlane_recall.index.statements import LIKELY, Statements
+from memlane_recall.index.statements import LIKELY
 from memlane_recall.ranking.candidates import timeline_of
 from memlane_recall.ranking.query import Ranked
 from memlane_recall.ranking.speakers import named_speakers
@@ -36,7 +35,6 @@ _ANSWERED = 4
 _MISFITS = 4
 _PROMPT_WITHIN = 3
 _LEAST_TOKENS = 12
-_TEXTS_KEPT = 500
 _ONLY_OPENS = 0.8
 _AMPLE_ANSWERS = 2
 _ANSWER_SHARE, _ADVICE_SHARE = 0.15, 0.45
@@ -58,17 +56,12 @@ def _admitted(known: Knowledge, needs: Needs) -> set[Setting]:
     return {"real", "not the user's own"} if about_work else {"real"}
 
 
-def _split_once(_: Statements) -> Callable[[str], Excerpts]:
-    """The cache goes with the space's statements, so it never outlasts an erasure."""
-    return lru_cache(_TEXTS_KEPT)(Excerpts)
-
-
 class Passages:
     """Text that is not the user's own life is left out, or else labelled as what it is."""
 
     def __init__(self, known: Knowledge, budget: Budget, told: Told, needs: Needs) -> None:
         self._known, self._budget, self._told = known, budget, told
-        self._excerpts = known.statements.derived(_split_once)
+        self._excerpts = known.statements.memoised(Excerpts)
         self._admitted = _admitted(known, needs)
         self._space, self._turns = known.space, known.space.turns
         self.timeline, _ = timeline_of(known.space, known.turns)

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memlane_core.base.arrays import Floats, Mask, best
-from memlane_core.base.times import DAY
+from memlane_core.base.arrays import Floats, Ints, Mask, best
+from memlane_core.base.times import DAY, micros
 from memlane_core.statements import details
-from memlane_core.statements.labels import IMPORTANCE, TOPICS, Purpose
-from memlane_core.text.terms import terms
+from memlane_core.statements.labels import TOPICS, Purpose
+from memlane_core.statements.network import sigmoid
 from memlane_recall.context.knowledge import Knowledge
 from memlane_recall.context.needs import Needs
 from memlane_recall.index.statements import Statements
@@ -16,29 +16,49 @@ from memlane_recall.ranking import days
 from memlane_recall.ranking.candidates import timeline_of
 from memlane_recall.ranking.speakers import named_speakers
 
-# Points for each signal. They were set by hand, on the lives in bench/data.
-_COSINE, _MATCH, _TOPIC, _LEAST_TOPIC = 10.0, 0.7, 1.8, 0.01
-_OWN_WORDS, _TURN_WORDS, _PERIOD, _OTHER_SPEAKER = 2.0, 1.0, 3.0, 4.0
-_CERTAINTY, _IMPORTANCE, _CHANGE, _BULK = 1.0, 1.0, 0.5, 2.5
-_BASE, _IMPERSONAL = 6.5, 14.0
-# Where the request clearly calls for a topic, mere likeness counts for this much less.
-_TOPIC_OVER_COSINE = 0.5
+# A first look adds up points, much as the network was trained to, and finds the finalists.
+_COSINE, _TOPIC, _LEAST_TOPIC, _WORDS = 10.0, 1.3, 0.01, 3.0
+_PERIOD, _OTHER_SPEAKER, _BULK, _PASSED_OVER = 4.0, 6.0, 2.0, 3.0
 _FROM_NEIGHBOUR = 0.35
-_MOST_BEHIND_BEST = 11.0
-_TELLING_WORDS, _TELLING_TOPICS = 0.3, 0.15
 _FINALISTS = 48
+_TELLING_WORDS, _TELLING_TOPICS = 0.3, 0.15
+
+
+class Signals(NamedTuple):
+    """What is measured of each finalist."""
+
+    points: Floats | float
+    behind_best: Floats | float
+    rank: Floats | float
+    cosine: Floats | float
+    topics: Floats | float
+    words: Floats | float
+    certainty: Floats | float
+    change: Floats | float
+    calls_for_topic: Floats | float
+    base: Floats | float
+
+
+# These add up to the log of the odds that a statement bears on the request.
+# `./run train statements.fit_relevance` prints them.
+_WEIGHTS = Signals(
+    points=0.1,
+    behind_best=-0.01,
+    rank=-0.42,
+    cosine=-0.05,
+    topics=0.85,
+    words=1.82,
+    certainty=0.3,
+    change=0.28,
+    calls_for_topic=-0.75,
+    base=0.43,
+)
 
 
 class Relevant(NamedTuple):
     number: int
-    points: float
-    """Above zero, it is worth telling."""
+    chance: float
     why: str
-
-
-def _of_sources(known: Knowledge, turns: Floats, memories: Floats) -> Floats:
-    rows, said = known.statements.row, known.statements.said
-    return np.concatenate([turns[rows[:said]], memories[rows[said:]]])
 
 
 def _speakers_and_days(known: Knowledge) -> tuple[Floats, set[int]]:
@@ -58,16 +78,15 @@ def _speakers_and_days(known: Knowledge) -> tuple[Floats, set[int]]:
     return points, used | {each.word.term for each in named}
 
 
-def _priors(statements: Statements) -> Floats:
-    """Return the points that each statement has whatever is asked."""
-    held = statements.sources.vectors.sentences.details.values
-    topics = held[statements.detail, details.TOPIC_COLUMNS]
-    return np.asarray(
-        _CERTAINTY * np.log(statements.certainty + 1e-3)
-        + _IMPORTANCE * (details.probabilities(topics) @ IMPORTANCE).clip(max=1)
-        + _CHANGE * statements.change
-        - _BULK * (statements.bulk - 1)
-    )
+def _word_shares(known: Knowledge, used: set[int]) -> Floats:
+    """For each row, the share of the request's words that its turn or memory has."""
+    statements, space = known.statements, known.space
+    sought = [term for term in known.question.terms if term not in used]
+    rows, said = statements.row, statements.said
+    shares = [space.turns.keywords.match(sought).coverage[rows[:said]]]
+    if said < len(rows):
+        shares.append(space.memories.keywords.match(sought).coverage[rows[said:]])
+    return np.concatenate(shares)
 
 
 def _adjacent(statements: Statements) -> Mask:
@@ -79,6 +98,20 @@ def _adjacent(statements: Statements) -> Mask:
     return adjacent
 
 
+def _passed_over(statements: Statements) -> Mask:
+    """The rows from turns that a language model has read, and from which it drew no memory."""
+    state, turns = statements.sources[:2]
+    passed, rows = np.zeros(len(statements), bool), statements.row[: statements.said]
+    if state.sleeps.extracted:
+        through = np.full(len(turns.thread.names), -1)
+        for thread, bookmark in state.sleeps.extracted.items():
+            through[turns.thread.code_of.get(thread, 0)] = micros(bookmark.recorded_at)
+        read = turns.recorded_at.values[rows] <= through[turns.thread.codes.values[rows]]
+        cited = np.isin(turns.key.values[rows], list(state.memories.by_source_turn))
+        passed[: statements.said] = read & ~cited
+    return passed
+
+
 def _with_neighbours(statements: Statements, points: Floats) -> Floats:
     """A fact is often told in two sentences, only one of which says what it is about."""
     adjacent, beside = statements.derived(_adjacent), points.copy()
@@ -87,46 +120,55 @@ def _with_neighbours(statements: Statements, points: Floats) -> Floats:
     return np.asarray(points + _FROM_NEIGHBOUR * (beside - points))
 
 
-def _why(words: float, topics: float, wanted: Floats, row: details.Rows) -> str:
+def measure(known: Knowledge, needs: Needs, most: int) -> tuple[Ints, Signals]:
+    """Return the numbers of the likeliest statements, and their signals."""
+    statements, held, probe = known.statements, known.space.vectors.sentences.details, needs.probe
+    if not len(probe.vector):  # the embedder is away
+        probe = probe._replace(vector=np.zeros_like(details.vectors(held.values[0])))
+    topics, match, cosine = (
+        each[statements.detail] for each in details.compare(held.values, probe)
+    )
+    points, used = _speakers_and_days(known)
+    words, topics = _word_shares(known, used), np.log(topics + _LEAST_TOPIC)
+    certainty = np.log(statements.certainty + 1e-3)
+    own = _COSINE * cosine + match + _TOPIC * topics + _WORDS * words
+    points += _with_neighbours(statements, own) + certainty - _BULK * statements.bulk
+    points -= _PASSED_OVER * statements.derived(_passed_over)
+    found = best(np.where(known.visible, points, -np.inf), max(most, _FINALISTS), statements.at)
+    return found, Signals(
+        points=points[found],
+        behind_best=points[found] - points[found[0]],
+        rank=np.log1p(np.arange(len(found), dtype=np.float32)),
+        cosine=cosine[found],
+        topics=topics[found],
+        words=words[found],
+        certainty=certainty[found],
+        change=statements.change[found],
+        calls_for_topic=float(probe.topics.max()),
+        base=1.0,
+    )
+
+
+def _why(words: float, wanted: Floats, row: details.Rows) -> str:
     if words > _TELLING_WORDS:
-        return "It has the request's words."
-    if topics > _TELLING_TOPICS:
-        topic = TOPICS[int(np.argmax(wanted * row[details.TOPIC_COLUMNS]))]
+        return "It was said with the request's words."
+    shared = wanted * details.probabilities(row[details.TOPIC_COLUMNS])
+    if shared.sum() > _TELLING_TOPICS:
+        topic = TOPICS[int(shared.argmax())]
         return f"The request calls for what is known about {topic.replace('.', ': ')}."
     return "It is close in meaning to the request."
 
 
 def rank_statements(known: Knowledge, needs: Needs, most: int) -> list[Relevant]:
-    """Best first. Those with no points are given too, so that their absence can be explained."""
-    statements, space, question = known.statements, known.space, known.question
+    """Best first. Unlikely ones are given too, so that their absence can be explained."""
     if not known.visible.any():
         return []
-    held, probe = space.vectors.sentences.details.values, needs.probe
-    if not len(probe.vector):  # the embedder is away
-        probe = probe._replace(vector=np.zeros_like(details.vectors(held[0])))
-    alike = details.Likeness(*(each[statements.detail] for each in details.compare(held, probe)))
-    points, used = _speakers_and_days(known)
-    sought = [term for term in dict.fromkeys(question.terms) if term not in used]
-    matches = (part.keywords.match(sought).coverage for part in (space.turns, space.memories))
-    coverage = _of_sources(known, *matches)
-    points += _with_neighbours(
-        statements,
-        _COSINE * (1 - _TOPIC_OVER_COSINE * probe.topics.max()) * alike.cosine
-        + _MATCH * alike.match
-        + _TOPIC * np.log(alike.topics + _LEAST_TOPIC)
-        + _TURN_WORDS * coverage,
-    )
-    points += statements.derived(_priors) - _IMPERSONAL * needs.purposes[Purpose.IMPERSONAL] + _BASE
-    finalists = best(np.where(known.visible, points, -np.inf), max(most, _FINALISTS), statements.at)
-
-    worth, found = known.worth_of(sought), []
-    for number in finalists.tolist():
-        said = set(terms(statements.text(number))) if coverage[number] else ()
-        words = sum(worth.get(term, 0) for term in said)
-        why = ""
-        if question.explain:
-            why = _why(words, alike.topics[number], probe.topics, statements.details(number))
-        found.append(Relevant(number, float(points[number]) + _OWN_WORDS * words, why))
-    found.sort(key=lambda each: -each.points)
-    bar = max(found[0].points - _MOST_BEHIND_BEST, 0)
-    return [each._replace(points=each.points - bar) for each in found]
+    numbers, signals = measure(known, needs, most)
+    chances = sigmoid(np.asarray(sum(map(np.multiply, _WEIGHTS, signals))))
+    chances *= 1 - needs.purposes[Purpose.IMPERSONAL]
+    whys = [""] * len(numbers)
+    if known.question.explain:
+        rows = zip(np.asarray(signals.words), known.statements.details(numbers), strict=True)
+        whys = [_why(words, needs.probe.topics, row) for words, row in rows]
+    found = map(Relevant, numbers.tolist(), chances.tolist(), whys)
+    return sorted(found, key=lambda each: -each.chance)

@@ -30,8 +30,9 @@ from memlane_schemas import limits
 _RECOLLECTED_FLOOR, _PERSONAL_FLOOR, _IMPERSONAL_FLOOR = 0.25, 0.45, 0.55
 # The share of the budget that statements may take before the passages have had theirs.
 _BESIDE_RECOLLECTION, _BESIDE_PASSAGES = 0.2, 0.8
-# A request for the assistant's own words, or for what lies ahead, needs few other statements.
-_POINTS_ASIDE = 3.0
+# A line that does not matter costs far less than a missed allergy, so a small chance is enough.
+# A general question, or one about the assistant's words or what lies ahead, needs few statements.
+_LEAST_CHANCE, _LEAST_CHANCE_ASIDE = 0.008, 0.05
 _RETELLING = Intent.ASSISTANT | Intent.OVERVIEW | Intent.ORIGIN
 _NEAR = 0.9
 _JUDGED = 5
@@ -87,9 +88,14 @@ def _passage_sizes(tokens: int) -> Iterator[int]:
     return chain(repeat(max(70, tokens // 8), 2), repeat(max(45, min(tokens // 25, 150))))
 
 
-def _wanted(known: Knowledge, needs: Needs, told: Told, most: int) -> Iterator[Wanted]:
-    """Yield the statements that the request calls for, the most needed first."""
-    ahead = needs.wants(Purpose.UPCOMING)
+def _wanted(
+    known: Knowledge, needs: Needs, told: Told, most: int, *, retold: bool
+) -> Iterator[Wanted]:
+    """Yield the statements that the request calls for, the most needed first.
+
+    With `retold`, passages of earlier conversations answer the request.
+    """
+    ahead, plans = needs.wants(Purpose.UPCOMING), []
     if ahead or upcoming.is_about_later(known) or needs.calls_for(TOPIC["plans.event"]):
         plans = upcoming.plans(known)[: None if ahead else _PLANS_IN_PASSING]
         yield from ((number, "It is a plan that has not passed.", 1) for number in plans)
@@ -97,13 +103,14 @@ def _wanted(known: Knowledge, needs: Needs, told: Told, most: int) -> Iterator[W
         numbers = by_importance(known.statements, known.own)
         yield from ((n, "The request asks about the user as a whole.", 1) for n in numbers)
     else:
-        passed = upcoming.passed(known) if ahead else set()
-        aside = needs.wants(Purpose.ADVICE) or (ahead and not needs.calls_for())
-        for number, points, why in rank_statements(known, needs, most):
+        passed = upcoming.passed(known, plans) if ahead else set()
+        aside = needs.wants(Purpose.ADVICE, Purpose.IMPERSONAL)
+        aside |= (ahead or retold) and not needs.calls_for()
+        for number, chance, why in rank_statements(known, needs, most):
             if number in passed:
                 told.leave_out(number, "It is a plan that has passed.")
-            elif points > _POINTS_ASIDE * aside:
-                yield number, why, points / (points + 5)
+            elif chance > (_LEAST_CHANCE_ASIDE if aside else _LEAST_CHANCE):
+                yield number, why, chance
             elif known.question.explain and not told.has(number):
                 told.leave_out(number, "It bears too little on the request.")
 
@@ -135,10 +142,8 @@ def _tell_matches(
     retells = known.question.wording.asks & _RETELLING and not needs.wants(Purpose.IMPERSONAL)
     recollects = needs.recollects or bool(retells or (passages and passages.names_someone))
     found = _matching_turns(known, needs, budget.left, recollects) if passages else []
-    sizes, wanted = (
-        _passage_sizes(budget.left),
-        _wanted(known, needs, told, budget.left // _LINE_TOKENS),
-    )
+    sizes, most = _passage_sizes(budget.left), budget.left // _LINE_TOKENS
+    wanted = _wanted(known, needs, told, most, retold=recollects and bool(found))
     with budget.at_most(_MEMORY_SHARE if passages else 1):
         _tell_memories(known, told)
     if passages and found:
@@ -160,7 +165,7 @@ def select(known: Knowledge, needs: Needs, budget: Budget, told: Told) -> list[s
         for line in upcoming.reminders(known) if needs.wants(Purpose.UPCOMING) else ():
             reminders.add(line)
     passages = Passages(known, budget, told, needs) if known.turns.any() else None
-    if not (passages and tell_conversations(known, needs, budget, passages)):
+    if not (passages and tell_conversations(known, needs, budget, told, passages)):
         _tell_matches(known, needs, budget, told, passages)
     sections = (told.memories, rejected, told, reminders, passages)
     return [section.text() for section in sections if section]

@@ -18,13 +18,13 @@ from memlane_recall.index.statements import Statements
 from memlane_recall.ranking.query import Ranked
 
 _NAME = "identity.name"
-# In order of need: a topic, how many of its statements may stand, and why they do.
+# In order of need: a topic, how many statements of it may stand, how certain they must be, and why.
 _ALWAYS = (
-    (_NAME, 1, "The user's name is always given."),
-    ("health.allergy", 3, "An allergy or intolerance is always given."),
-    ("answers.style", 3, "How the user wants to be answered is always given."),
-    ("answers.avoid", 2, "What the user asked not to hear of is always given."),
-    ("food.diet", 1, "The user's diet is always given."),
+    (_NAME, 1, 0.2, "The user's name is always given."),
+    ("health.allergy", 3, 0.25, "An allergy or intolerance is always given."),
+    ("answers.style", 3, 0.25, "How the user wants to be answered is always given."),
+    ("answers.avoid", 2, 0.5, "What the user asked not to hear of is always given."),
+    ("food.diet", 1, 0.55, "The user's diet is always given."),
 )
 _INTRODUCTIONS = [
     re.compile(rf"{opening}(?=[,;.!]| and |$)", re.IGNORECASE)
@@ -34,10 +34,16 @@ _INTRODUCTIONS = [
         r"^[^\W\d][\w'-]* [^\W\d][\w'-]*(?=, \d)",
     )
 ]
-_OTHER_PEOPLE = ("friends.people", "family.relatives", "work.people", "pets.animals")
+_OTHER_PEOPLE = (
+    "friends.people",
+    "family.relatives",
+    "work.people",
+    "pets.animals",
+    "home.household",
+    "partner.details",
+)
 _MOST_HEEDED = 5
 _MINOR = 0.7
-_CERTAIN = 0.35
 _MOST_CANDIDATES = 50
 # With the date and the markers, a request that needs nothing else gets under 150 tokens.
 _TOKENS = 108
@@ -57,10 +63,11 @@ def _candidates(statements: Statements) -> list[list[int]]:
     """For each topic, the owner's statements about themselves, the surest and latest first."""
     theirs = np.max([statements.column(TOPIC[topic]) for topic in _OTHER_PEOPLE], axis=0)
     found = []
-    for topic, _, _ in _ALWAYS:
+    for topic, _, least, _ in _ALWAYS:
         certainty = statements.about(topic) * (1 if topic == "answers.avoid" else 1 - theirs)
-        numbers = np.flatnonzero((certainty > _CERTAIN) & (statements.speaker == 0))
-        order = np.lexsort((-statements.at[numbers], -(certainty[numbers] * 4).astype(int)))
+        sure = (certainty > least) & statements.foremost(certainty)
+        numbers = np.flatnonzero(sure & (statements.speaker == 0))
+        order = np.lexsort((-statements.at[numbers], -(certainty[numbers] * 6).astype(int)))
         found.append(numbers[order][:_MOST_CANDIDATES].tolist())
     return found
 
@@ -97,7 +104,9 @@ def _introduction(statement: str) -> str:
 def _add_essentials(known: Knowledge, told: Told) -> None:
     """Take the best statement of each topic, and then each topic's next best."""
     statements, chosen = known.statements, []
-    for (topic, most, why), numbers in zip(_ALWAYS, statements.derived(_candidates), strict=True):
+    for (topic, most, _, why), numbers in zip(
+        _ALWAYS, statements.derived(_candidates), strict=True
+    ):
         visible = [
             number for number in numbers if known.own[number] and not _is_minor(known, number)
         ]
@@ -107,7 +116,7 @@ def _add_essentials(known: Knowledge, told: Told) -> None:
         # A name often comes with an age, a town and a job, which do not last as it does.
         part = _introduction(text) if topic == _NAME else text
         if part == text or number >= statements.said:
-            told.add(number, why)
+            told.add(number, why, topic=TOPIC[topic])
         else:
             told.add_part(number, part, why)
 

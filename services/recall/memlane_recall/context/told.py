@@ -28,7 +28,7 @@ _HEADING_WITH_OTHERS = "People said, oldest first:"
 _HEADING_UNDATED = "About the user, in their words:"
 _HEADING_TOKENS = max(map(cost, (_HEADING, _HEADING_WITH_OTHERS, _HEADING_UNDATED)))
 _ANTECEDENT_TOKENS = 40
-_WITH_SOURCES = 4
+_WITH_SOURCES = 2
 _MOST_CONFLICTS = 2
 _MOST_TOGETHER = 4
 
@@ -65,8 +65,6 @@ class Told:
         self.sentences: set[int] = set(after.sentences) if after else set()
         self.memories = Section("Memories:", budget)
         self._sources_left = _WITH_SOURCES * dated
-        blocks_given = after is not None or not dated
-        self._notes = known.space.state.blocks.current("human").text * blocks_given
 
     def has(self, number: int) -> bool:
         statements = self._statements
@@ -80,10 +78,7 @@ class Told:
         space, question = self._known.space, self._known.question
         hit = memory_hit(space, ranked, question)
         memory = space.state.memories.in_order[ranked.row].memory
-        line = memory_line(memory, hit, question.zone)
-        if self._notes and f"- {memory.text}" in self._notes:  # The human block has given it.
-            self._add_source(ranked)
-            return True
+        line = memory_line(memory, hit, question.zone, dated=self._dated)
         others = self._known.conflicting(ranked.row)[:_MOST_CONFLICTS]
         for row in others:
             line += f"\n{conflict_line(space.state.memories.in_order[row].memory)}"
@@ -121,8 +116,11 @@ class Told:
             for hit, text in quotes.values():
                 self._budget.used(hit, text, "A memory that is given was drawn from it.")
 
-    def add(self, number: int, why: str, score: float = 0) -> bool:
-        """Add a statement together with its successors, or add none of them."""
+    def add(self, number: int, why: str, score: float = 0, topic: int | None = None) -> bool:
+        """Add a statement together with its successors, or add none of them.
+
+        If it is wanted for only one `topic`, what has become of its others is left out.
+        """
         statements = self._statements
         if self.has(number):
             return True
@@ -145,7 +143,7 @@ class Told:
         if (
             count_tokens(text) >= self._budget.left
             or not self._add_later_memories(number)
-            or not self._add_together({number: why} | self._successors(number), score)
+            or not self._add_together({number: why} | self._successors(number, topic), score)
         ):
             return self.leave_out(number, NO_ROOM)
         self._texts.add(repeat)
@@ -194,10 +192,10 @@ class Told:
             self._hits[row] = turn_hit(space, ranked, self._known.question, excerpt=False)
         return self._hits[row]
 
-    def _successors(self, number: int) -> dict[int, str]:
+    def _successors(self, number: int, topic: int | None = None) -> dict[int, str]:
         known, chain = self._known, [number]
         for each in chain:
-            later = known.successors(each)[: 2 if each == number else 1]
+            later = known.successors(each, topic)[: 2 if each == number else 1]
             chain += [n for n in later if n not in chain][: _MOST_TOGETHER - len(chain)]
         said = (n for n in chain[1:] if n < self._statements.said)
         new = (n for n in said if not self.has(n) and not known.is_withheld(n))
@@ -232,7 +230,9 @@ class Told:
         statements, known, whys = self._statements, self._known, {}
         for number, why in reasons.items():
             whys[statements.sentence.item(number)] = why
-            if (earlier := known.antecedent(number)) is not None and earlier not in self.sentences:
+            # What comes before a wish never to hear of somebody is about them.
+            earlier = None if known.avoided.is_wish(number) else known.antecedent(number)
+            if earlier is not None and earlier not in self.sentences:
                 text = statements.sentence_text(earlier)
                 if count_tokens(text) <= _ANTECEDENT_TOKENS and not known.avoided.is_in(text):
                     whys.setdefault(earlier, "The next statement cannot be understood without it.")

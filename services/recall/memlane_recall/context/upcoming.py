@@ -78,10 +78,10 @@ def plans(known: Knowledge) -> list[int]:
     return [number for *_, number in sorted(found)]
 
 
-def passed(known: Knowledge) -> set[int]:
-    """Return the statements that surely told of a plan, and of none that still lies ahead."""
+def passed(known: Knowledge, ahead: list[int]) -> set[int]:
+    """Return the statements that surely told of a plan, other than those that lie `ahead`."""
     planned = known.statements.about("plans.event") > _SURELY_PLANNED
-    return set(np.flatnonzero(planned).tolist()) - set(plans(known))
+    return set(np.flatnonzero(planned).tolist()) - set(ahead)
 
 
 def reminders(known: Knowledge) -> Iterator[str]:

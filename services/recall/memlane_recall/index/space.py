@@ -3,6 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -46,6 +47,7 @@ class SpaceIndex:
         self.vectors = VectorSet()
         self.sentences = SentenceIndex()
         self._statements: tuple[object, Statements] | None = None
+        self._memos: dict[object, Any] = {}
         self.unfolded: deque[Stored] = deque()
         self.announced: deque[pa.RecordBatch] = deque()
         self.queued_bytes = 0
@@ -109,7 +111,8 @@ class SpaceIndex:
         stamp = (self.sentences.version, len(self.turns), len(self.vectors), self._commit_bytes)
         if self._statements is None or self._statements[0] != stamp:
             parts = (self.turns, self.sentences, self.memories, self.extractive.values)
-            self._statements = (stamp, Statements(Sources(self.state, *parts, self.vectors)))
+            sources = Sources(self.state, *parts, self.vectors, self._memos)
+            self._statements = (stamp, Statements(sources))
         return self._statements[1]
 
     def missing_digests(self) -> Ints:

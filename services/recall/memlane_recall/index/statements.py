@@ -1,12 +1,12 @@
 """A space's statements and memories as one table, with the owner's corrections applied."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 
-from memlane_core.base.arrays import Floats, Ints, Mask, ranges
+from memlane_core.base.arrays import Floats, Ints, Mask, changes, ranges
 from memlane_core.base.times import micros
 from memlane_core.domain.state import State
 from memlane_core.domain.state.threads import statement_hash
@@ -19,12 +19,14 @@ from memlane_recall.index.sentences import FICTION, OPENS_PLAY, OWN, QUOTED, Sen
 from memlane_recall.index.turns import TurnIndex
 
 Made = TypeVar("Made")
+Pure = TypeVar("Pure", bound=Callable[..., Any])
 
 LIKELY = 0.5
 _POSSIBLE = 0.04
-_FOREIGN = 0.2
+_FOREIGN, _FOREIGN_TO_OWN = 0.2, 0.8
+_NEARLY = 0.85
 _USUAL_CHARACTERS = 80
-_MOST_TEXTS = 5_000
+_MOST_TEXTS, _MOST_RESULTS = 5_000, 600
 # These are about work and not about a life. A longer memory is a document.
 _OTHER_KINDS = ("summary", "runbook", "incident", "lesson", "project")
 _MEMORY_SENTENCES = 4
@@ -37,6 +39,8 @@ class Sources(NamedTuple):
     memories: MemoryIndex
     extractive: Mask
     vectors: VectorSet
+    memos: dict[object, Any]
+    """They outlast the table of statements, but not the space's index, and so no erasure."""
 
 
 def _owners(turns: TurnIndex, owner_name: str) -> Mask:
@@ -57,14 +61,14 @@ class Statements:
 
     def __init__(self, sources: Sources) -> None:
         self.sources = sources
-        state, turns, sentences, memories, _, vectors = sources
+        state, turns, sentences, memories, _, vectors, memos = sources
         held = vectors.sentences
         self.marks, self.documents = self._marks(), turns.tagged("document")
         self.pasted = turns.tagged("pasted") | (self._taken_for("pasted") & (self.marks != 0))
         self.verdicts = self._as_marked(sentences.verdicts.values)
         detailed = held.detail_row.values[sentences.stored.values] >= 0
         own, foreign = self.verdicts[:, OWN], self.verdicts[:, [FICTION, QUOTED]].sum(axis=1)
-        self.foreign: Mask = foreign > np.maximum(own / 2, _FOREIGN)
+        self.foreign: Mask = foreign > np.maximum(_FOREIGN_TO_OWN * own, _FOREIGN)
         """For each sentence: it may well not be the speaker's own, so it never passes for that."""
         kept = np.flatnonzero(detailed & (own > _POSSIBLE) & ~self.foreign)
         # In the order of the log, and not in that in which the vectors happened to arrive.
@@ -93,7 +97,7 @@ class Statements:
         self.speaker: Ints = np.append(np.where(owners[speaker], 0, speaker), 0 * memory)
         """0 for the owner, by whatever name."""
         self.owners = owners
-        self._texts: dict[int, str] = {}
+        self._texts: dict[int, str] = memos.setdefault("sentences", {})
         self._derived: dict[object, Any] = {}
 
     def __len__(self) -> int:
@@ -104,6 +108,12 @@ class Statements:
         if make not in self._derived:
             self._derived[make] = make(self)
         return cast(Made, self._derived[make])
+
+    def memoised(self, function: Pure) -> Pure:
+        """Return a function of text that keeps its latest results, also when the space changes."""
+        if function not in (memos := self.sources.memos):
+            memos[function] = lru_cache(_MOST_RESULTS)(function)
+        return cast(Pure, memos[function])
 
     def _marks(self) -> Ints:
         """For each turn: 1 if it is known to be fiction, 0 if known to be real, and else -1."""
@@ -122,7 +132,7 @@ class Statements:
 
     def _as_marked(self, verdicts: Floats) -> Floats:
         """What the owner or an importer says of a turn overrules the network."""
-        _, turns, sentences, _, _, vectors = self.sources
+        turns, sentences, vectors = self.sources.turns, self.sources.sentences, self.sources.vectors
         turn, verdicts = sentences.turn.values, verdicts.copy()
         # Dialogue reads like a role-play, but two people who chat are not playing with a machine.
         chat = np.flatnonzero(_between_people(turns)[turn])
@@ -165,6 +175,12 @@ class Statements:
     def about(self, *topics: str) -> Floats:
         """How certain it is that each row is a statement on one of these topics."""
         return np.asarray(np.max([self.column(TOPIC[each]) for each in topics], 0) * self.certainty)
+
+    def foremost(self, chances: Floats) -> Mask:
+        """Which rows have about the best chance in their turn. A topic rubs off on neighbours."""
+        starts = np.flatnonzero(changes(self.row, np.arange(len(self)) < self.said))
+        highest = np.maximum.reduceat(chances, starts) if len(starts) else chances
+        return np.asarray(chances >= _NEARLY * highest.repeat(np.diff(starts, append=len(self))))
 
     @cached_property
     def change(self) -> Floats:

@@ -3,6 +3,7 @@
 Memlane does not decide that they did. It gives both, with their dates, and the reader can tell.
 """
 
+import numkong
 import numpy as np
 
 from memlane_core.statements import details
@@ -15,48 +16,43 @@ _SINGLE_VALUED = "identity.name identity.age home.place work.job partner.status 
 _REPLACES = np.array([0.6 * (topic in _SINGLE_VALUED.split()) for topic in TOPICS], np.float32)
 _LEAST_SCORE = 0.3
 _LEAST_LIKENESS = 0.6
-_TOPICS_TRIED = 3
-_MOST_COMPARED = 200
+_SURELY_ON_TOPIC = 0.7
+_MOST_COMPARED = 3_000
 _MOST_KEPT = 4
 
 
 class Successors:
     def __init__(self, statements: Statements) -> None:
         self._statements = statements
-        self._found: dict[int, list[int]] = {}
-        self._of_topic: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+        self._found: dict[tuple[int, int | None], list[int]] = {}
+        may_end = np.maximum(statements.change, statements.about(*_SINGLE_VALUED.split()) ** 0.5)
+        numbers = np.flatnonzero((may_end > _LEAST_SCORE / 1.5) & (statements.speaker == 0))
+        self._numbers = numbers[np.argsort(statements.at[numbers], kind="stable")][-_MOST_COMPARED:]
+        self._at, rows = statements.at[self._numbers], statements.details(self._numbers)
+        self._vectors = np.ascontiguousarray(rows[:, details.VECTOR])
+        self._topics = details.probabilities(rows[:, details.TOPIC_COLUMNS])
+        surely = np.maximum(statements.change[self._numbers, None], _REPLACES)
+        # For each of these statements and each topic: the square of how surely it ends something.
+        self._ends = (surely * statements.certainty[self._numbers, None]) ** 2 * self._topics
+        self._ends[:, TOPIC["answers.avoid"]] = 0
 
-    def _candidates(self, topic: int) -> tuple[np.ndarray, np.ndarray]:
-        """Return the owner's statements that may end something of a topic, and how surely."""
-        if topic not in self._of_topic:
-            statements = self._statements
-            ends = np.maximum(statements.change, _REPLACES[topic]) * statements.certainty
-            ends *= np.sqrt(statements.column(topic)) * (statements.speaker == 0)
-            numbers = np.flatnonzero(ends > _LEAST_SCORE / 1.5)
-            numbers = numbers[np.argsort(statements.at[numbers], kind="stable")]
-            self._of_topic[topic] = (numbers, ends[numbers])
-        return self._of_topic[topic]
+    def _search(self, number: int, only: int | None) -> list[int]:
+        start = self._at.searchsorted(self._statements.at[number], "right")
+        if start == len(self._at):
+            return []
+        own = self._statements.details(number)
+        ends = self._ends[start:] * details.probabilities(own[details.TOPIC_COLUMNS])
+        if only is not None:
+            ends = ends[:, [only]] * (self._topics[start:, [only]] > _SURELY_ON_TOPIC)
+        vector, dots = own[None, details.VECTOR], np.empty((1, len(ends)), np.float32)
+        numkong.cdist(vector, self._vectors[start:], metric="dot", out=dots)
+        cosines = dots[0] / details.vector_scale(vector.size) ** 2
+        scores = np.sqrt(ends.max(axis=1)) * (_LEAST_LIKENESS + cosines)
+        best = np.argsort(-scores, kind="stable")[:_MOST_KEPT]
+        return [self._numbers.item(start + n) for n in best if scores[n] > _LEAST_SCORE]
 
-    def _search(self, number: int) -> list[int]:
-        statements = self._statements
-        own = statements.details(number)
-        topics = details.probabilities(own[details.TOPIC_COLUMNS])
-        scores: dict[int, float] = {}
-        for topic in np.argsort(-topics, kind="stable")[:_TOPICS_TRIED].tolist():
-            if topics[topic] < _LEAST_SCORE**2 or topic == TOPIC["answers.avoid"]:
-                continue
-            numbers, ends = self._candidates(topic)
-            later = np.flatnonzero(statements.at[numbers] > statements.at[number])[-_MOST_COMPARED:]
-            if len(later):
-                cosines = details.vectors(statements.details(numbers[later])) @ details.vectors(own)
-                found = ends[later] * np.sqrt(topics[topic]) * (_LEAST_LIKENESS + cosines)
-                for other, score in zip(numbers[later].tolist(), found.tolist(), strict=True):
-                    scores[other] = max(scores.get(other, 0), score)
-        likely = [other for other, score in scores.items() if score > _LEAST_SCORE]
-        return sorted(likely, key=lambda other: -scores[other])[:_MOST_KEPT]
-
-    def of(self, number: int) -> list[int]:
+    def of(self, number: int, topic: int | None = None) -> list[int]:
         """Return them with the likeliest first. Only the owner's statements have any."""
-        if number not in self._found:
-            self._found[number] = [] if self._statements.speaker[number] else self._search(number)
-        return self._found[number]
+        if (key := (number, topic)) not in self._found:
+            self._found[key] = [] if self._statements.speaker[number] else self._search(*key)
+        return self._found[key]

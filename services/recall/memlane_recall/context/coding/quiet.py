@@ -21,7 +21,7 @@ from memlane_recall.search.recall import find_memories, find_memories_beside_tur
 _ASKED, _UNASKED = 0.3, 0.6
 _SHARE_OF_BEST = 0.8
 _UNASKED_MEMORY = 0.3
-_STATEMENT_POINTS = 3
+_STATEMENT_CHANCE = 0.25
 _CANDIDATES, _MEMORIES, _STATEMENTS = 8, 3, 2
 _MEMORY_SHARE = 0.6
 _QUESTION_CHARACTERS = 240
@@ -42,10 +42,10 @@ def _tell_known(history: WorkHistory, needs: Needs, told: Told, *, asks: bool) -
     for rank, ranked in enumerate(find(known.space, known.question, _MEMORIES)):
         if ranked.relevance >= (FLOOR if asks else _UNASKED_MEMORY):
             told.add_memory(ranked, _WHY, cut=rank == 0)
-    for number, points, why in rank_statements(known, needs, _STATEMENTS)[:_STATEMENTS]:
+    for number, chance, why in rank_statements(known, needs, _STATEMENTS)[:_STATEMENTS]:
         # What was said to a coding agent is told with its exchange, if it is told at all.
         is_work = number < statements.said and history.is_in_project(statements.row.item(number))
-        if points > _STATEMENT_POINTS and not is_work:
+        if chance > _STATEMENT_CHANCE and not is_work:
             told.add(number, why)
 
 
