@@ -96,7 +96,7 @@ class Surroundings:
     @cached_property
     def _candidates(self) -> list[Span]:
         found = pattern(_CANDIDATE).finditer(self._text)
-        values = ((each.start(), each[0].rstrip(".?&;>")) for each in found)
+        values = ((each.start(), each[0].rstrip(".?&;>").removesuffix("**")) for each in found)
         words = pattern("[A-Za-z][a-z]{0,17}")
         return [(at, at + len(value)) for at, value in values if not words.fullmatch(value)]
 

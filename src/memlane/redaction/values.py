@@ -103,7 +103,7 @@ def looks_like_password(value: str) -> bool:
     value = value[:JUDGED]
     if len(value) < 6 or " " in value or (len(value) < 10 and value.isalpha()):
         return False
-    if is_code_or_path(value) or pattern(_TECHNICAL).match(value):
+    if is_code_or_path(value) or pattern(_TECHNICAL).match(value.rstrip("!*")):
         return False
     if not pattern("[A-Za-z\u0370-\u052f]").search(value):
         return value.isdigit()
