@@ -163,6 +163,8 @@ def explain(error: ValidationError) -> str:
         message = problem["msg"].removeprefix("Value error, ")[:200]
         if problem["type"] == "missing":
             message = "is required"
+        elif problem["type"] == "tuple_type":
+            message = "must be a list"
         elif problem["type"] == "string_pattern_mismatch":
             pattern = str(problem["ctx"]["pattern"])
             message = _allowed_by(pattern) if pattern.count("[") == 1 else message

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import copy
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
@@ -16,7 +15,7 @@ from pydantic_core import to_json
 
 from memlane import marker, publishing, repeats, spaces
 from memlane import messages as chat
-from memlane.errors import Forbidden, InvalidRequest, NotFound, Unavailable
+from memlane.errors import Forbidden, InvalidRequest, NotFound
 from memlane.home import Home
 from memlane.loops import Connections
 from memlane.redaction import redact, redact_metadata, redact_within
@@ -48,9 +47,6 @@ _PACKED_BYTES = 800_000
 # A worker that dies or stalls loses its requests. Asking again may reach another replica.
 _EARLY_TRIES = (5.0, 5.0, 5.0)
 _LAST_TRY = 20.0
-# `add` compares its messages with this many of the thread's latest turns.
-_RECENT_TURNS = 100
-_RECENT_SECONDS = 3
 # These fields refer to things, so they are not redacted.
 _REFERENCES = frozenset(
     "id ids thread exclude_thread turn through around request_id cursor user also".split()
@@ -203,27 +199,12 @@ class Memlane(Operations):
             turns = chat.to_turns(asked)
         except ValidationError as error:
             raise InvalidRequest(explain(error)) from None
-        if not any(message.id or message.at for message in asked.messages):
-            ids = await self._ids_for_repeats(asked.thread, turns)
-            turns = [turn.model_copy(update={"id": ids.get(turn.id, turn.id)}) for turn in turns]
-        return await self.record(asked.thread, turns, project=asked.project, title=asked.title)
-
-    async def _ids_for_repeats(self, thread: str, turns: list[Turn]) -> dict[str, str]:
-        """Recording must work while recall is down or busy, so this returns nothing then."""
+        record = partial(self.record, asked.thread, project=asked.project, title=asked.title)
+        if any(message.id or message.at for message in asked.messages):
+            return await record(turns)
         impatient = self.using()
         impatient.worker_timeout = 0
-
-        async def look_up(turn_id: str) -> bool:
-            with suppress(NotFound):
-                return bool(await impatient.read_thread(thread, around=turn_id, limit=1))
-            return False
-
-        with suppress(NotFound, Unavailable, TimeoutError):
-            async with asyncio.timeout(_RECENT_SECONDS):
-                latest = await impatient.read_thread(thread, latest=True, limit=_RECENT_TURNS)
-                spoken = [turn for turn in turns if turn.role in repeats.SPOKEN]
-                return await repeats.new_ids(spoken, latest, look_up)
-        return {}
+        return await repeats.record(turns, record, partial(impatient.read_thread, asked.thread))
 
     async def record(
         self,

@@ -42,6 +42,8 @@ def _security(settings: ConnectionSettings) -> dict[str, Any]:
 
 async def connect(url: str, settings: ConnectionSettings, name: str) -> Client:
     """Fail at once if the server is not there; once connected, reconnect for ever."""
+    if url.startswith(("http://", "https://")):
+        raise InvalidRequest("This client needs the NATS URL, which `memlane url` prints.")
     failures: list[Exception] = []
 
     async def note(error: Exception) -> None:

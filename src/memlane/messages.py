@@ -25,7 +25,7 @@ _ROLES: dict[str, TurnRole] = {
 # Models' replies have these beside their text. They are accepted, but are not what was said.
 _NOT_SPEECH = frozenset(
     """tool_calls tool_call_id function_call annotations audio reasoning reasoning_content
-    thinking_blocks provider_specific_fields cache_control parsed""".split()
+    thinking_blocks provider_specific_fields cache_control parsed type status phase""".split()
 )
 
 

@@ -4,15 +4,22 @@ A message without an id is named `STEM-N`: a hash of its words, and how often th
 the call. That is right for a whole history. A call that holds less of it gets its numbers here.
 """
 
+import asyncio
 from collections import Counter
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
+from datetime import UTC, datetime
 from itertools import count
 
+from memlane.errors import NotFound, Unavailable
 from memlane.redaction import redact_metadata
 from memlane_schemas.turns import Thread, Turn, TurnView
 
 IsStored = Callable[[str], Awaitable[bool]]
-SPOKEN = ("user", "assistant")
+Read = Callable[..., Awaitable[Thread]]
+_SPOKEN = ("user", "assistant")
+_COMPARED_TURNS = 100
+_READ_SECONDS = 10
 
 
 def _parts(turn: Turn | TurnView) -> tuple[str, int]:
@@ -45,16 +52,23 @@ async def _sent_before(
     return len(given) if is_history else 0
 
 
-async def new_ids(given: Sequence[Turn], latest: Thread, look_up: IsStored) -> dict[str, str]:
-    """Map the id of each new message to one that the thread does not have yet.
+async def _has_turn(read: Read, turn_id: str) -> bool:
+    with suppress(NotFound):
+        return bool(await read(around=turn_id, limit=1))
+    return False
 
-    `latest` is the thread's last page, and `look_up` tells whether an earlier page has an id.
-    """
-    stored = [turn for turn in latest.turns if turn.role in SPOKEN]
+
+async def _new_ids(given: Sequence[Turn], read: Read) -> dict[str, str]:
+    """Map the id of each new message to one that the thread does not have yet."""
+    try:
+        latest = await read(latest=True, limit=_COMPARED_TURNS)
+    except NotFound:
+        return {turn.id: turn.id for turn in given}
+    stored = [turn for turn in latest.turns if turn.role in _SPOKEN]
     shown, is_whole = {turn.id for turn in stored}, latest.total == len(latest.turns)
 
     async def is_stored(turn_id: str) -> bool:
-        return turn_id in shown or (not is_whole and await look_up(turn_id))
+        return turn_id in shown or (not is_whole and await _has_turn(read, turn_id))
 
     highest: Counter[str] = Counter()
     for stem, number in map(_parts, stored):
@@ -67,3 +81,32 @@ async def new_ids(given: Sequence[Turn], latest: Thread, look_up: IsStored) -> d
                 break
         ids[turn.id], highest[stem] = f"{stem}-{number}", number
     return ids
+
+
+@asynccontextmanager
+async def _if_recall_answers() -> AsyncIterator[None]:
+    """Recording must work while recall is down or busy."""
+    with suppress(Unavailable, TimeoutError):
+        async with asyncio.timeout(_READ_SECONDS):
+            yield
+
+
+async def record(turns: Sequence[Turn], write: Callable[..., Awaitable[int]], read: Read) -> int:
+    """Record turns whose ids were made from their words, and return the last position."""
+    spoken, began = [turn for turn in turns if turn.role in _SPOKEN], datetime.now(UTC)
+    ids: dict[str, str] = {}
+    async with _if_recall_answers():
+        ids = await _new_ids(spoken, read)
+    position = await write([t.model_copy(update={"id": ids.get(t.id, t.id)}) for t in turns])
+    # An erased id stays barred, so that a history cannot bring its words back. A user who says
+    # them again, alone or with a new answer, needs another id.
+    is_barred = False
+    if 0 < len(ids) == len(spoken) <= 2 and spoken[0].role == "user":
+        question, *answers = ids.values()
+        async with _if_recall_answers():
+            is_missing = not await _has_turn(read, question)
+            is_barred = is_missing and all([await _has_turn(read, each) for each in answers])
+    if not is_barred:
+        return position
+    again = {"id": f"{_parts(spoken[0])[0]}-{position}", "at": began}
+    return await write([spoken[0].model_copy(update=again)], begun_at=began)

@@ -124,6 +124,7 @@ def test_messages_are_taken_as_the_openai_library_has_them(ada):
             {"role": "assistant", "content": None, "tool_calls": [call]},
             {"role": "tool", "tool_call_id": "c", "content": "a fern"},
             ChatCompletionMessage(role="assistant", content="A fern.", annotations=[]),
+            {"type": "message", "status": "completed", "role": "assistant", "content": []},
         ],
         metadata={"b": True},
     )
@@ -225,3 +226,15 @@ def test_a_history_with_an_erased_or_a_regenerated_message_doubles_nothing(ada):
     ada.add(chat(*texts[:-1], "Any time."))
 
     assert said(ada) == ["Hi.", "Hello.", "Noted.", "Thanks.", "Welcome.", "Any time."]
+
+
+def test_an_erased_user_who_returns_can_say_the_same_words(client, ada):
+    ada.add(chat("Hi.", "Hello."))
+    client.erase_user(ada.user)
+
+    ada.add(chat("Hi.", "Hello."))
+    for _ in range(2):
+        ada.add(chat("Hi.", "Welcome."))
+    ada.add("Hi.")
+
+    assert said(ada) == ["Hi.", "Welcome.", "Hi."]
