@@ -13,7 +13,7 @@ import httpx
 from bench.support import Results, fill, fresh_stack
 from tests.support.model_server import ModelServer, Say
 
-# Workers release their free memory after twenty idle seconds.
+# Workers release their free memory and library pages after twenty idle seconds.
 _REST_SECONDS = 42
 
 

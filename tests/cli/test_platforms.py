@@ -3,6 +3,7 @@
 import asyncio
 import fcntl
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -81,3 +82,15 @@ def test_on_windows_a_command_points_to_wsl2(monkeypatch):
 
     with pytest.raises(SystemExit, match="WSL2"):
         main()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux releases them.")
+def test_libraries_go_on_working_after_their_pages_are_released():
+    program = """import duckdb
+from memlane_core.runtime import platform
+database = duckdb.connect()
+before = platform.mapped_bytes()
+platform.release_library_pages()
+print(platform.mapped_bytes() < before - 2**20, *database.sql("SELECT 6 * 7").fetchone())"""
+
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "True 42\n"
