@@ -91,6 +91,6 @@ from memlane_core.runtime import platform
 database = duckdb.connect()
 before = platform.mapped_bytes()
 platform.release_library_pages()
-print(platform.mapped_bytes() < before - 2**20, *database.sql("SELECT 6 * 7").fetchone())"""
+print(platform.mapped_bytes() < before - 2**20, database.sql("SELECT 6 * 7").fetchall())"""
 
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "True 42\n"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "True [(42,)]\n"
