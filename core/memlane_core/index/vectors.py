@@ -187,9 +187,8 @@ class VectorSet:
     def mutual(self, rows: Ints) -> Floats:
         """Return the cosine of each pair of a few passages."""
         matrix, scale = self.matrix.values.take(rows, axis=0), self.inverse_norms.values[rows]
-        dots = np.empty((len(rows), len(rows)), np.float32)
-        numkong.cdist(matrix, matrix, metric="dot", out=dots)
-        return np.asarray(dots * scale * scale[:, None])
+        dots = numkong.dots_packed(matrix, numkong.dots_pack(matrix, dtype="int8"))
+        return np.asarray(np.asarray(dots).astype(np.float32) * scale * scale[:, None])
 
     def best_of_texts(self, cosines: Floats) -> Floats:
         """Reduce a value for each passage to the highest value for each text.

@@ -6,7 +6,6 @@ bits two codes differ in, the closer the words are in meaning.
 
 from collections.abc import Sequence
 
-import numkong
 import numpy as np
 from numpy.typing import NDArray
 
@@ -53,19 +52,20 @@ def word_codes(passage: str, tokens: Floats, starts: Ints) -> Codes:
 
 
 class PackedWords:
-    """The word codes of several texts, packed for comparison.
+    """The word codes of several texts, laid out for comparison.
 
     Each text's codes begin at its `starts`.
     """
 
     def __init__(self, held: Codes, starts: Ints) -> None:
-        self._packed = numkong.hammings_pack(held.view(np.uint8))
+        self._lanes = np.ascontiguousarray(held.T)
         self._starts = starts
 
     def closest(self, asked: Codes) -> Floats:
-        """Return, for each asked word and each text, the similarity of the closest word, from -1 to
-        1.
-        """
-        differing = np.asarray(numkong.hammings_packed(asked.view(np.uint8), self._packed))
+        """Return the similarity, from -1 to 1, of each asked word to each text's closest word."""
+        # A byte overflows only if all 256 bits differ, which no two words of a model do.
+        differing = np.zeros((len(asked), self._lanes.shape[1]), np.uint8)
+        for own, held in zip(asked.T, self._lanes, strict=True):
+            differing += np.bitwise_count(own[:, None] ^ held)
         fewest = np.minimum.reduceat(differing, self._starts, axis=1)
         return np.asarray(1 - fewest.astype(np.float32) * np.float32(2 / BITS))

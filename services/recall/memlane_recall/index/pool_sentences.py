@@ -31,7 +31,8 @@ class PoolSentences:
         self.change = self.answer_style = self.statement
         if len(rows):
             found = held.details.values.take(held.detail_row.values[rows], axis=0)
-            self._vectors = np.ascontiguousarray(found[:, details.VECTOR])
+            vectors = np.ascontiguousarray(found[:, details.VECTOR])
+            self._packed = numkong.dots_pack(vectors, dtype="int8")
             self.change, self.answer_style = (
                 self._highest(self._certainty * details.probabilities(found[:, column]))
                 for column in (details.CHANGE, TOPIC["answers.style"])
@@ -46,8 +47,8 @@ class PoolSentences:
         """Return how far each turn's closest sentence stands out, and its closest statement."""
         if not len(self._turns) or not vector.any():
             return (np.zeros(self._size, np.float32),) * 2
-        asked, dots = quantise(vector[None]), np.empty((1, len(self._vectors)), np.float32)
-        numkong.cdist(asked, self._vectors, metric="dot", out=dots)
+        asked = quantise(vector[None])
+        dots = np.asarray(numkong.dots_packed(asked, self._packed)).astype(np.float32)
         dots -= dots.sum() / dots.size
         full = details.vector_scale(len(vector)) * float(np.linalg.norm(asked))
         spread = float(dots[0] @ dots[0] / dots.size) ** 0.5 + _LEAST_SPREAD * full
