@@ -64,6 +64,17 @@ async def test_what_the_assistant_recommended_is_the_assistants_turn(memlane):
     assert (await first(memlane, "Where am I going trekking?")).id == "t1"
 
 
+async def test_the_assistants_answer_is_found_when_it_is_asked_for_as_a_thing(memlane):
+    await record(
+        memlane,
+        "t",
+        said("My bread keeps coming out flat. What is wrong?"),
+        said("Prove the dough for longer, somewhere warm.", role="assistant"),
+    )
+
+    assert (await first(memlane, "What was your fix for my flat bread?")).id == "t2"
+
+
 async def test_a_paraphrase_with_no_shared_word_beats_a_threads_opening(memlane):
     by_query = {
         "Who is coming to supper?": "I'm cooking for eight on Saturday, so I will start early.",
@@ -105,6 +116,20 @@ async def test_chinese_japanese_and_accented_text_is_found_by_keyword(memlane):
 
     for query, text in by_query.items():
         assert (await first(memlane, query)).text == text
+
+
+async def test_a_word_in_a_script_that_the_model_cannot_read_is_found_by_its_spelling(memlane):
+    by_query = {
+        "काम": "मुझे काम पसंद है",
+        "कम": "मुझे कम चाहिए",
+        "المدرسة": "ذَهَبْتُ إِلَى المَدْرَسَةِ",
+        "שלום": "שָׁלוֹם לכולם",
+        "கால்": "கால் வலி",
+        "கல்": "கல் வீடு",
+    }
+    await record(memlane, "t", *map(said, [*by_query.values(), "Vi dro til Bodø", "Đà Nẵng trip"]))
+
+    assert [(await first(memlane, query)).text for query in by_query] == [*by_query.values()]
 
 
 async def test_punctuation_in_a_query_is_data(memlane):

@@ -33,9 +33,9 @@ FOLDS = 4
 _RIVALS = 128
 _DRAWN = 32
 _BY_TABLE = 0.8
-_FIRST_CASES = 2500
-FIRST = Plan(networks=1, units=8, epochs=6, decay=0.025)
-FINAL = Plan(networks=5, units=16, epochs=6, decay=0.015)
+_FIRST_CASES = 4000
+FIRST = Plan(networks=1, units=8, epochs=6, decay=0.015)
+FINAL = Plan(networks=6, units=16, epochs=5, decay=0.008)
 
 
 class Lesson:

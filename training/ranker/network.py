@@ -9,7 +9,9 @@ from memlane_recall.ranking.signals import RULES
 
 _BATCH = 48
 _RATE = 0.012
-_DECAY_DIRECT = 0.015
+_DECAY_DIRECT = 0.008
+# Each question's measures are stretched at random, since other histories scale them differently.
+_STRETCH = 0.3
 # Above 1, a turn that is already among the first few is pushed less than one near the tenth.
 _EASE = 2
 
@@ -40,7 +42,8 @@ def _network(inputs, fixed, labels, rivals, plan, seed):
     order = np.concatenate([chance.permutation(len(inputs)) for _ in range(plan.epochs)])
     batches = np.array_split(order, len(order) // _BATCH)
     for step, batch in enumerate(batches, 1):
-        given = inputs[batch].reshape(-1, width)
+        stretch = 1 + _STRETCH * chance.standard_normal((len(batch), 1, width), np.float32)
+        given = (inputs[batch] * stretch).reshape(-1, width)
         active = np.maximum(given @ hidden + bias, 0)
         points = (given @ direct + active @ outward).reshape(len(batch), -1) + fixed[batch]
         pull = _pull(points, labels[batch], rivals[batch]).ravel() / len(batch)

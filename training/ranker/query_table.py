@@ -1,157 +1,211 @@
-"""Fits the table that embeds recall's queries to the configured model.
+"""Fits the table that embeds recall's queries to the configured model. It needs PyTorch.
 
     ./run train ranker.query_table
 
-A token's row starts as the model's vector of that token alone. One weight a token and one linear
-map are then fitted, so that a sentence's rows add up to the model's vector of the sentence. Last,
-each token that the sentences use gets a correction of its own.
+A token's row starts as the model's vector of that token alone. The rows and two small layers of
+attention are then trained together to give the model's vectors for whole queries.
 """
 
-import os
+import io
 import sys
 from collections import defaultdict
-
-os.environ["OPENBLAS_NUM_THREADS"] = "1"
+from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+import torch
+from torch import nn
+from torch.nn import functional
 
 from memlane_core.config.settings import Settings
 from memlane_core.index import embedding
 from memlane_core.index.embedding import query_table
 from memlane_core.index.embedding.local import LocalEmbedder
-from memlane_core.statements.network import unit
-from training.adam import adam
-from training.statements import corpus as statements
+from memlane_core.text.terms import terms
+from training.ranker import practice_queries
 
-_LONGEST = 48
-_BATCH_TOKENS = 256
-_HELD_OUT = 1000
-_STEPS, _BATCH, _RATE = 700, 256, 2e-3
-_OWN_WEIGHT_SCALE = 8
-_RIDGE = 4
-_SOLVER_STEPS = 10
-# Rounding to this share of a row's standard deviation keeps a cosine of 0.99, in 3 bits a number.
-_ROUNDING = 0.5
-
-
-def _sentences():
-    """None are the ranker's, so that it is fitted to queries that are new to the table."""
-    data = statements.load()
-    told = [told for thread in data.threads for message in thread for told in message]
-    labelled = [*data.requests, *(each for pair in data.pairs for each in pair), *told]
-    return sorted({each.text.strip() for each in labelled})
+EPOCHS = 3
+_BATCH_TOKENS = 768
+_MODEL_BATCH_TOKENS = 256
+_INNER, _LAYERS, _HEADS, _KEY = 112, 2, 4, 16
+_RATE, _ROW_RATE, _WARM_UP = 3e-3, 0.1, 0.02
+_POOLED_WEIGHT = 6
+# Recall never matches words such as "the", so their vectors matter little.
+_STOP_WORD_WEIGHT = 0.1
+# Rounding to this share of a row's standard deviation keeps a cosine of 0.99, in under 4 bits.
+_ROUNDING = 0.4
 
 
-def _embed(embedder, queries):
-    """Return each query's unit vector, and its tokens' vectors."""
-    by_length, found = defaultdict(list), [None] * len(queries)
-    for number, tokens in enumerate(queries):
-        by_length[len(tokens)].append(number)
-    for length, numbers in by_length.items():
-        for batch in np.array_split(numbers, 1 + len(numbers) * (length + 2) // _BATCH_TOKENS):
-            vectors = embedder.query_batch([queries[number] for number in batch])
-            for number, pooled, tokens in zip(batch, *vectors, strict=True):
-                found[number] = pooled, tokens.astype(np.float16)
-    return unit(np.array([pooled for pooled, _ in found])), [tokens for _, tokens in found]
+class Batch(NamedTuple):
+    """Queries of equal length, and the model's vectors for them."""
+
+    ids: torch.Tensor
+    pooled: torch.Tensor
+    tokens: torch.Tensor
 
 
-def _weighted(alone, counts, targets):
-    """Return rows that are a weight times a linear map of each token's vector alone."""
-    chance, (size, width) = np.random.default_rng(0), alone.shape
-    centre = alone.mean(axis=0)
-    inputs = np.column_stack([unit(alone - centre), np.full(size, 0.3, np.float32)])
-    # Vocabularies list frequent tokens first.
-    rank = np.log(np.arange(1, size + 1, dtype=np.float32) * 3 / size)
-    traits = 2 * np.column_stack([8 * inputs, 8 * (alone - centre) @ unit(centre), rank])
-    weights = {
-        "map": np.eye(width + 1, width, dtype=np.float32),
-        "traits": np.zeros(traits.shape[1], np.float32),
-        "own": np.zeros(size, np.float32),
-    }
+def read_by_model(embedder, queries):
+    """Return one batch for each length of query."""
+    by_length = defaultdict(list)
+    for ids in filter(None, queries):
+        by_length[len(ids)].append(ids)
 
-    def weight(ids):
-        return np.exp(traits[ids] @ weights["traits"] + _OWN_WEIGHT_SCALE * weights["own"][ids])
+    def read(alike):
+        size = _MODEL_BATCH_TOKENS // (len(alike[0]) + 2)
+        parts = (embedder.query_batch(alike[n : n + size]) for n in range(0, len(alike), size))
+        halved = ([torch.tensor(vectors).half() for vectors in part] for part in parts)
+        return Batch(torch.tensor(alike), *map(torch.cat, zip(*halved, strict=True)))
 
-    def gradients():
-        batch = chance.integers(len(targets), size=_BATCH)
-        ids = np.unique(counts[batch].indices)
-        used, rows = counts[batch][:, ids], inputs[ids] * weight(ids)[:, None]
-        sums = used @ rows
-        found = sums @ weights["map"]
-        along = unit(found) * (unit(found) * targets[batch]).sum(axis=1, keepdims=True)
-        slope = (along - targets[batch]) / np.linalg.norm(found, axis=1, keepdims=True)
-        at_weights = (used.T @ (slope @ weights["map"].T) * rows).sum(axis=1)
-        own = 0.02 * weights["own"]
-        own[ids] += at_weights
-        return {"map": sums.T @ slope, "traits": at_weights @ traits[ids], "own": own}
-
-    adam(weights, _STEPS, _RATE, gradients)
-    rows = inputs * weight(np.arange(size))[:, None] @ weights["map"]
-    return rows / np.median(np.linalg.norm(counts @ rows, axis=1))
+    return [*map(read, by_length.values())]
 
 
-def _corrected(rows, counts, targets):
-    """Solve a ridge regression for the corrections, by conjugate gradients."""
-    ids = np.unique(counts.indices)
-    sums = counts @ rows
-    scaled = (sparse.diags_array(1 / np.linalg.norm(sums, axis=1)) @ counts)[:, ids].tocsr()
-    across, damping = scaled.T.tocsr(), ((scaled * scaled).sum(axis=0) + _RIDGE)[:, None]
-    missing = targets / (unit(sums) * targets).sum(axis=1).mean() - unit(sums)
-    residual, rows = across @ missing, rows.copy()
-    direction = residual / damping
-    progress = np.vdot(residual, direction)
-    for _ in range(_SOLVER_STEPS):
-        effect = across @ (scaled @ direction) + _RIDGE * direction
-        step = progress / np.vdot(direction, effect)
-        rows[ids] += step * direction
-        residual -= step * effect
-        before, progress = progress, np.vdot(residual, residual / damping)
-        direction = residual / damping + progress / before * direction
-    return rows
+def _quiet(inputs, outputs):
+    """Return a layer that starts by adding little."""
+    layer = nn.Linear(inputs, outputs)
+    layer.weight.data *= 0.1
+    return layer
 
 
-def _token_maps(rows, queries, tokens):
-    """Regress the model's token vectors on a token's row and its query's vector.
+def _normalised(states):
+    return functional.layer_norm(states, (_INNER,))
 
-    Tokens count by the length of their rows, because recall never matches words such as "the".
+
+class Rows(nn.Module):
+    """A map that all tokens share serves the rare ones, and each token has a correction too."""
+
+    def __init__(self, alone, scale):
+        super().__init__()
+        self.own, self.pooled = (
+            (vectors - vectors.mean(0)) / scale
+            for vectors in (alone.tokens[:, 0].float(), alone.pooled.float())
+        )
+        size, width = self.own.shape
+        self.shift, self.gain = _quiet(width, width), _quiet(width, 1)
+        self.corrections = nn.Embedding(size, width, sparse=True, _weight=torch.zeros(size, width))
+
+    def forward(self, ids):
+        pooled = self.pooled[ids]
+        shared = (self.own[ids] + self.shift(pooled)) * (0.3 * self.gain(pooled)).exp()
+        return shared / 2 + self.corrections(ids)
+
+
+class Layer(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.attend = nn.Linear(_INNER, 3 * _INNER)
+        self.widen, self.narrow = nn.Linear(_INNER, 2 * _INNER), _quiet(2 * _INNER, _INNER)
+
+    def forward(self, states):
+        parts = self.attend(_normalised(states)).reshape(
+            len(states), -1, 3 * _HEADS, _INNER // _HEADS
+        )
+        asked, keys, values = parts.transpose(1, 2).split(_HEADS, dim=1)
+        attended = (asked @ keys.transpose(2, 3) * 0.2).softmax(-1) @ values
+        states = states + attended.transpose(1, 2).reshape(len(states), -1, _INNER)
+        return states + self.narrow(self.widen(_normalised(states)).relu())
+
+
+class Mixer(nn.Module):
+    """Turns a query's rows into its vector and its tokens' vectors.
+
+    The layers are too narrow to carry a word's meaning, so they mostly decide how to mix the rows.
     """
-    width = rows.shape[1]
-    spread, shared = np.eye(2 * width) / 10, np.zeros((2 * width, width))
-    for batch in np.array_split(np.arange(len(queries)), 50):
-        own = [rows[queries[number]] for number in batch]
-        pooled = unit(np.array([each.sum(axis=0) for each in own]))
-        inputs = np.hstack([np.concatenate(own), pooled.repeat([*map(len, own)], axis=0)])
-        weighted = inputs.T * np.linalg.norm(inputs[:, :width], axis=1)
-        spread += weighted @ inputs
-        shared += weighted @ np.concatenate([tokens[number] for number in batch])
-    return np.split(np.linalg.solve(spread, shared).astype(np.float16), 2)
+
+    def __init__(self, width):
+        super().__init__()
+        self.down, self.up = nn.Linear(width, _INNER), _quiet(_INNER, width)
+        self.places = nn.Parameter(0.1 * torch.randn(query_table.MOST_TOKENS, _INNER))
+        self.layers = nn.Sequential(*(Layer() for _ in range(_LAYERS)))
+        self.choose, self.from_gist = _quiet(_INNER, 2 * _KEY + 4), _quiet(width, width)
+
+    def forward(self, rows):
+        states = _normalised(self.layers(3 * self.down(rows) + self.places[: rows.shape[1]]))
+        chosen = self.choose(states).split([_KEY, _KEY, 1, 1, 1, 1], dim=-1)
+        asked, keys, own, borrowed, in_gist, in_pooled = chosen
+        others = (asked @ keys.transpose(1, 2)).softmax(-1) @ rows
+        gist = (2 * in_gist).softmax(1).transpose(1, 2) @ rows
+        tokens = 0.7 * own.exp() * rows + 0.4 * borrowed.exp() * others
+        tokens = tokens + 0.3 * self.up(states) + self.from_gist(gist)
+        return in_pooled.softmax(1).transpose(1, 2) @ tokens, tokens
+
+
+class Student:
+    def __init__(self, embedder):
+        torch.manual_seed(0)
+        vocabulary = embedder.vocabulary
+        [alone] = read_by_model(embedder, [[token] for token in range(len(vocabulary))])
+        self.scale = alone.tokens.float().std()
+        self.rows, self.mixer = Rows(alone, self.scale), Mixer(alone.pooled.shape[1])
+        self.worth = torch.tensor([1 if terms(word) else _STOP_WORD_WEIGHT for word in vocabulary])
+        shared = nn.ModuleList([self.mixer, self.rows.shift, self.rows.gain]).parameters()
+        self.of_shared = torch.optim.Adam(shared, betas=(0.9, 0.98), fused=True)
+        self.of_rows = torch.optim.Adagrad(
+            self.rows.corrections.parameters(), initial_accumulator_value=1e-3
+        )
+
+    def _step(self, batch, pace):
+        with torch.autocast("cpu", torch.bfloat16):
+            distinct, places = batch.ids.unique(return_inverse=True)
+            pooled, tokens = self.mixer(functional.embedding(places, self.rows(distinct)))
+        errors = (tokens.float() - batch.tokens.float() / self.scale).square().mean(-1)
+        cosines = functional.cosine_similarity(pooled[:, 0].float(), batch.pooled.float())
+        ((errors * self.worth[batch.ids]).sum() - _POOLED_WEIGHT * cosines.sum()).backward()
+        nn.utils.clip_grad_norm_(self.of_shared.param_groups[0]["params"], 300)
+        for optimiser, rate in (
+            (self.of_shared, _RATE * pace),
+            (self.of_rows, _ROW_RATE * pace**0.5),
+        ):
+            optimiser.param_groups[0]["lr"] = rate
+            optimiser.step()
+            optimiser.zero_grad()
+
+    def learn(self, lessons, epoch):
+        chance = np.random.default_rng(epoch)
+        batches = [
+            (alike, chosen)
+            for alike in lessons
+            for chosen in np.array_split(
+                chance.permutation(len(alike.ids)), max(alike.ids.numel() // _BATCH_TOKENS, 1)
+            )
+        ]
+        for step, number in enumerate(chance.permutation(len(batches))):
+            alike, chosen = batches[number]
+            done = (epoch + (step + 0.5) / len(batches)) / EPOCHS
+            self._step(Batch(*(part[chosen] for part in alike)), min(done / _WARM_UP, 1 - done))
+
+    @torch.no_grad()
+    def save(self, path):
+        rows, graph = self.rows(torch.arange(len(self.worth))), io.BytesIO()
+        torch.onnx.export(
+            self.mixer,
+            (rows[None, :5],),
+            graph,
+            input_names=["rows"],
+            dynamic_axes={"rows": {1: "tokens"}},
+            opset_version=17,
+            dynamo=False,
+        )
+        scales = (_ROUNDING * rows.std(1)).half()
+        rounded = (rows / scales[:, None]).round().to(torch.int8)
+        path.parent.mkdir(exist_ok=True)
+        mixer = np.frombuffer(graph.getvalue(), np.uint8)
+        np.savez_compressed(path, rows=rounded.numpy(), scales=scales.numpy(), mixer=mixer)
+
+
+def lessons_of(embedder):
+    texts = practice_queries.load(embedder.vocabulary)
+    queries = [embedder.query_tokens(text).ids[: query_table.MOST_TOKENS] for text in texts]
+    return read_by_model(embedder, queries)
 
 
 def main():
-    settings = Settings()
-    embedder = embedding.load(settings)
+    embedder = embedding.load(Settings())
     if not isinstance(embedder, LocalEmbedder) or not len(embedder.query("a").tokens):
         sys.exit("A table needs a local model whose vector is the mean of its tokens' vectors.")
-    queries = [embedder.query_tokens(text).ids[:_LONGEST] for text in _sentences()]
-    queries = [queries[n] for n in np.random.default_rng(0).permutation(len(queries)) if queries[n]]
-    alone, _ = _embed(embedder, [[token] for token in range(embedder.vocabulary_size)])
-    targets, tokens = _embed(embedder, queries)
-    ids, ends = np.concatenate(queries), np.cumsum([0, *map(len, queries)])
-    counts = sparse.csr_array((np.ones(len(ids), "f"), ids, ends), (len(queries), len(alone)))
-
-    fitted = counts[_HELD_OUT:], targets[_HELD_OUT:]
-    rows = _corrected(_weighted(alone, *fitted), *fitted)
-    scales = (_ROUNDING * rows.std(axis=1)).astype(np.float16)
-    rounded = np.rint(rows / scales[:, None]).astype(np.int8)
-    rows = rounded * scales[:, None].astype(np.float32)
-    from_row, from_query = _token_maps(rows, queries, tokens)
-
-    path = query_table.path_for(embedder)
-    path.parent.mkdir(exist_ok=True)
-    np.savez_compressed(path, rows=rounded, scales=scales, from_row=from_row, from_query=from_query)
-    cosines = (unit(counts[:_HELD_OUT] @ rows) * targets[:_HELD_OUT]).sum(axis=1)
-    print(f"Wrote {path}.\nCosine with the model on sentences left out: {cosines.mean():.3f}")
+    lessons, student = lessons_of(embedder), Student(embedder)
+    for epoch in range(EPOCHS):
+        student.learn(lessons, epoch)
+    student.save(path := query_table.path_for(embedder))
+    print(f"Wrote {path}. Now run `./run train ranker.fit --ship`.")
 
 
 if __name__ == "__main__":

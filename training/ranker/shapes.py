@@ -4,7 +4,7 @@ import random
 import re
 from collections import Counter, defaultdict
 from datetime import datetime, timedelta
-from itertools import groupby
+from itertools import groupby, pairwise
 from statistics import fmean
 from typing import NamedTuple
 
@@ -30,7 +30,8 @@ WEIGHTS = {
 }
 """How much a case of each shape counts in the fit."""
 # The questions of these histories avoid the words of their evidence more than people's do.
-_PARAPHRASED, _PARAPHRASED_WEIGHT = ("people-", "assistant-"), 1 / 3
+_PARAPHRASED = ("people-", "friends-", "texts-", "assistant-", "coding-")
+_PARAPHRASED_WEIGHT = 1 / 3
 _SHARE_ASKED = 0.4
 _MIXED_TURNS = 450
 _SAME_QUESTION = 0.55
@@ -218,6 +219,15 @@ def _few_turns(history, question, space, chance):
     return Case(FEW_TURNS, question | {"evidence": evidence}, space, np.isin(ids, kept))
 
 
+def _with_answers(question, turns):
+    """A summary of a matter needs what the assistant answered, as well as what it was told."""
+    if question["kind"] != "summary":
+        return question["evidence"]
+    told = (pair for pair in pairwise(turns) if pair[0]["id"] in question["evidence"])
+    answers = [reply["id"] for _, reply in told if reply["role"] == "assistant"]
+    return [*dict.fromkeys([*question["evidence"], *answers])]
+
+
 def cases(histories, embedded):
     chance = random.Random(0)
 
@@ -232,6 +242,7 @@ def cases(histories, embedded):
         weight = _PARAPHRASED_WEIGHT if str(history["id"]).startswith(_PARAPHRASED) else 1
         for question in history["questions"]:
             question |= {"history": number, "weight": weight, "doubtful": ()}
+            question["evidence"] = _with_answers(question, history["turns"])
         yield from asked("as given", some(history), space := space_of(history, embedded))
         yield from (_few_turns(history, question, space, chance) for question in some(history))
     for group in _groups(histories):

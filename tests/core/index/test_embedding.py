@@ -80,12 +80,13 @@ def test_the_query_table_stands_in_for_the_default_model(embedder):
     by_table = unit(np.array([table.query(query).pooled for query in queries]))
     by_model = unit(np.array([embedder.query(query).pooled for query in queries]))
 
-    assert np.array_equal(by_table @ by_model.T > 0.6, np.eye(3))
-    for query in ("Long. " * 700, "", "\x00", "北京 🐝"):
+    assert np.array_equal(by_table @ by_model.T > 0.7, np.eye(3))
+    for query in ("bees", "a " * query_table.MOST_TOKENS, "北京 🐝"):
         found = table.query(query)
         assert np.array_equal(found.starts, embedder.query(query).starts)
         assert np.isfinite(found.pooled).all() and np.isfinite(found.tokens).all()
-    assert table.query("What are my phobias?") is None
+    for query in ("What are my phobias?", "Long. " * 700, "", "\x00"):
+        assert table.query(query) is None
 
 
 def test_a_query_table_serves_only_the_settings_that_it_was_fitted_to():

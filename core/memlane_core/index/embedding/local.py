@@ -90,8 +90,10 @@ class LocalEmbedder:
         return own, np.array([start for start, _ in encoding.offsets[: len(own)]], np.int64)
 
     @property
-    def vocabulary_size(self) -> int:
-        return int(self._tokenizer.get_vocab_size())
+    def vocabulary(self) -> list[str]:
+        """The tokens, in the order of their ids."""
+        ids = self._tokenizer.get_vocab()
+        return sorted(ids, key=ids.__getitem__)
 
     def query_tokens(self, text: str) -> Encoding:
         encoding = self._encode(text[:_QUERY_CHARACTERS])

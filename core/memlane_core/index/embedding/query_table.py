@@ -14,9 +14,11 @@ from tokenizers import Encoding
 from memlane_core.index.embedding import Embedder
 from memlane_core.index.embedding.cache import cached
 from memlane_core.index.embedding.local import LocalEmbedder
+from memlane_core.index.embedding.session import open_small_session
 from memlane_core.index.vectors import QueryVectors
 
 FOLDER = Path(__file__).with_name("query_tables")
+MOST_TOKENS = 40
 
 
 def _has_split_word(text: str, encoding: Encoding) -> bool:
@@ -44,33 +46,25 @@ def _mapped_rows(path: Path) -> NDArray[np.int8]:
 
 
 class QueryTable:
-    """A query's vector is the sum of its tokens' rows.
-
-    The model gives a token a vector that depends on the whole query. Here that is a linear function
-    of the token's own row and of the sum.
-    """
+    """Each token has a row. A small network mixes a query's rows, as the model mixes its tokens."""
 
     def __init__(self, embedder: LocalEmbedder, path: Path) -> None:
         self._embedder = embedder
         self._rows = _mapped_rows(path)
         with np.load(path) as stored:
-            self._scales, self._from_row, self._from_query = (
-                stored[name].astype(np.float32) for name in ("scales", "from_row", "from_query")
-            )
+            self._scales = stored["scales"].astype(np.float32)[:, None]
+            self._mixer = open_small_session(stored["mixer"].tobytes())
 
     def query(self, text: str) -> QueryVectors | None:
         """Return None for a query that needs the model."""
         encoding = self._embedder.query_tokens(text)
-        if _has_split_word(text, encoding):
+        if not 0 < len(encoding) <= MOST_TOKENS or _has_split_word(text, encoding):
             return None
-        ids = np.array(encoding.ids, np.int64)
-        rows = self._rows.take(ids, axis=0) * self._scales.take(ids)[:, None]
-        pooled = rows.sum(axis=0)
-        pooled /= np.sqrt(pooled @ pooled) or 1
-        tokens = rows @ self._from_row
-        tokens += pooled @ self._from_query
+        ids = np.array([encoding.ids], np.int64)
+        rows = self._rows.take(ids, axis=0) * self._scales.take(ids, axis=0)
+        pooled, tokens = self._mixer.run(None, {"rows": rows})
         starts = np.array([start for start, _ in encoding.offsets], np.int64)
-        return QueryVectors(pooled, tokens, starts)
+        return QueryVectors(pooled[0, 0], tokens[0], starts)
 
 
 def path_for(embedder: LocalEmbedder) -> Path:

@@ -52,3 +52,11 @@ def open_session(graph: Path, threads: int) -> Any:
     options.enable_cpu_mem_arena = False  # It would keep the memory of the longest text for ever.
     shared = graph if separate_weights(graph) else _with_separate_weights(graph)
     return runtime.InferenceSession(str(shared), options, _PROVIDERS)
+
+
+def open_small_session(graph: bytes) -> Any:
+    """Open a model that is too small to be worth a second thread, or sharing."""
+    runtime = _runtime()
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return runtime.InferenceSession(graph, options, _PROVIDERS)

@@ -113,6 +113,13 @@ class CandidatePool:
         return self.beside(self.track(self.has(TextFlag.ASKS)[None])[0], -1)
 
     @cached_property
+    def responses(self) -> Floats:
+        """Whether the next utterance reacts, asks or speaks to the speaker, and how it echoes."""
+        flags = (TextFlag.REACTION, TextFlag.ASKS, TextFlag.MOSTLY_ADDRESSING)
+        following = self.beside(self.track(np.array([*map(self.has, flags)])), 1)
+        return np.vstack([following, np.roll(self.echo, -1)])
+
+    @cached_property
     def first_passages(self) -> Ints:
         """The row of each turn's first passage. It is meaningless for a turn without a vector."""
         return np.asarray(self.timeline.vectors.offsets.values[np.maximum(self.vector_ids, 0)])

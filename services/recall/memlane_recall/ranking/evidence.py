@@ -32,7 +32,7 @@ class Evidence:
         self, pool: CandidatePool, lookup: Lookup, question: Question, spans: list[days.Span]
     ) -> None:
         self.pool, self.lookup, self.spans = pool, lookup, spans
-        self.asks = question.wording.asks
+        self.asks, self.bare = question.wording.asks, question.wording.bare
         self.found = self.in_pool(lookup.found)
         size = len(lookup.rarity) * len(pool)
         self.cells = self.found.word * len(pool) + self.found.document

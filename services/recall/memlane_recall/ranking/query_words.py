@@ -25,9 +25,15 @@ _FRAMING = frozenset(
     )
 )
 # In a request to retell something, these say how to tell it and not what it is about.
-_RETELLING = re.compile(r"\b(?:summar|overview|recap|chronolog|(?:what|which) order|the order in)")
+_OVERVIEW = r"\b(?:summar|overview|recap|sum up|me the (?:whole |full )?(?:hi)?story of)"
+_RETELLING = re.compile(
+    rf"{_OVERVIEW}|\b(?:chronolog|(?:what|which) order|the order in|in sequence)"
+)
 _HOW_TO_RETELL = frozenset(
-    terms("order chronological list walk bring raise up item aspect full provide time progress")
+    terms(
+        """order chronological list walk bring raise up item aspect full provide time progress sum
+        whole story history sequence"""
+    )
 )
 _PLEASANTRIES = FILLERS | frozenset(
     """yes yeah yep yup no nope not sure fine good great cool nice perfect awesome sounds right go
@@ -62,16 +68,18 @@ _ASKS = {
     Intent.NUMBER: r"\bhow (?:many|much|old|long|far|often)\b",
     Intent.ASSISTANT: r"\b(?:did|didn.t|have|had) (?:you|u)\b(?! know| remember| hear)"
     r"|\b(?:you|u|assistant)(?:.ve| have| had| once| \w+ly| also)? "
-    r"(?:\w\w+[^e\W]ed|said|told|gave|given|wrote|made|sent|came up|found|thought)\b"
+    r"(?:\w\w+[^e\W]ed|said|told|gave|given|wrote|made|sent|came up|found|thought|used)\b"
+    r"|\b(?:what (?:was|were)|remind me of) your\b"
     r"|\byour (?:\w+ )?(?:advice|answer|recommendation|suggestion|idea|tip|explanation|list)",
-    Intent.OVERVIEW: r"\b(?:summar|overview|recap)",
+    Intent.OVERVIEW: _OVERVIEW,
     Intent.ORIGIN: r"\b(?:first|original|initial|earliest|chronolog|timeline|over time|progress"
-    r"|(?:the|what|which) order|in order\b(?! to)|evolv|developed|summar|recap)",
+    r"|(?:the|what|which) order|in order\b(?! to)|sequence|evolv|developed)|" + _OVERVIEW,
     Intent.SEVERAL: r"\bhow many (?!days|weeks|months|years|hours|minutes)"
-    r"|\b(?:all|both|list|different)\b"
+    r"|\b(?:all|both|list|different|in total|kinds of)\b"
+    r"|^(?:(?:what|where|whom?|how) ha(?:s|ve)|what do(?:es)? \w+ do (?:to|with))\b"
     r"|\b(?:what|which) (?:are|were|(?:\w+ ){0,2}\w\w+[^siu\W]s (?:ha[sd]|have|d[io]|are|were))",
-    Intent.PAST: r"\b(?:did|was|were|had|has|have i|mention\w*|how (?:many|much|long)|summar\w+"
-    r"|order|(?:what|when|who|where)(?:.s| is| are) (?:my|our))\b",
+    Intent.PAST: r"\b(?:did|was|were|had|has|have i|mention\w*|how (?:many|much|long)(?! should)"
+    r"|summar\w+|(?:the|what|which|in) order|(?:what|when|who|where)(?:.s| is| are) (?:my|our))\b",
     Intent.LATEST: r"\b(?:now|current(?:ly)?|latest|newest|these days|nowadays|most recent(?:ly)?"
     r"|still|last time)\b",
 }
@@ -102,6 +110,8 @@ class QueryWords:
     asks: Intent
     contentless: bool
     """Whether the query is only a pleasantry, such as "ok, thanks"."""
+    bare: bool
+    """Whether it has none of the stop words that an English sentence would have."""
 
     @property
     def telling(self) -> list[QueryWord]:
@@ -112,13 +122,14 @@ class QueryWords:
 def read(query: str, today: date) -> QueryWords:
     opening = query[:_READ_CHARACTERS].lower()
     named_days = mentions(opening, today)
-    words = []
+    words, bare = [], True
     for run in RUN.finditer(query):
         start, end = run.span()
         dated = any(days.start <= start < days.end for days in named_days)
         for folded in RUN.findall(fold(run[0])):
             shared = (folded, start, end, run[0][0].isupper(), dated)
             words += [QueryWord(own, *shared) for own in terms_of(folded)]
+            bare &= bool(terms_of(folded))
     if _RETELLING.search(opening):
         words = [word for word in words if word.term not in _HOW_TO_RETELL] or words
     compounds = COMPOUND.findall(fold(query))
@@ -138,4 +149,5 @@ def read(query: str, today: date) -> QueryWords:
         [period for days in named_days for period in days.periods],
         asks,
         contentless=not words or (idle and not _ASKING.search(opening)),
+        bare=bare,
     )

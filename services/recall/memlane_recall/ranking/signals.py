@@ -23,6 +23,8 @@ _CLOSE_CEILING = 0.35
 _AROUND = np.full(2 * REACH + 1, 1 / (2 * REACH + 1), np.float32)
 # Past about 60 keywords, a longer turn is no likelier to be wanted.
 _LONGEST = 4
+_LAST_LATIN_LETTER = "\u02af"
+_SITUATIONS = (Intent.ORIGIN, Intent.SEVERAL, Intent.OVERVIEW, Intent.PAST, Intent.TIME)
 
 
 class SignalTable(NamedTuple):
@@ -47,21 +49,6 @@ def close_words(seen: Evidence) -> Measures:
         close.min(axis=0, initial=1),
         pool.beside(seen.weights @ track, -1) * pool.after_question,
         *(pool.beside(seen.weights @ pool.within(track, *reach)) for reach in ((1, 0), (2, 1))),
-    )
-
-
-def stressed_words(seen: Evidence) -> Measures:
-    """The turn's similar words match the query's rarest, first or last words."""
-    close, rarity = seen.close, seen.lookup.rarity[seen.lookup.topic]
-    if not len(close):
-        return (0,) * 6
-    return (
-        close.sum(axis=0) / len(close),
-        shares(rarity) @ close,
-        close[0],
-        close[-1],
-        seen.weights @ (close * close),
-        seen.weights @ np.log(np.maximum(close, 0.02)),
     )
 
 
@@ -111,6 +98,17 @@ def reply(seen: Evidence) -> Measures:
     together = pool.beside(seen.weights @ pool.within(seen.contained_track, 1, 0))
     asked = pool.after_question
     return topic, words, topic * asked, words * asked, together, asked
+
+
+def response(seen: Evidence) -> Measures:
+    """What is said next takes up the turn's subject, or reacts to it as news."""
+    pool = seen.pool
+    following = (
+        seen.topic_track,
+        seen.weights @ seen.contained_track,
+        seen.weights @ seen.close_track,
+    )
+    return *(pool.beside(track, 1) for track in following), *pool.responses
 
 
 def surroundings(seen: Evidence) -> Measures:
@@ -203,22 +201,14 @@ def statement(seen: Evidence) -> Measures:
 def instruction(seen: Evidence) -> Measures:
     """The query asks for help, and the turn gives a standing instruction or a liking."""
     if Intent.PAST in seen.asks or seen.by_named:
-        return (0,) * 5
+        return (0,) * 6
     pool = seen.pool
     order, liking = (
         pool.has(flag) * pool.by_person for flag in (TextFlag.STANDING_ORDER, TextFlag.LIKING)
     )
     on_topic = np.maximum(seen.meaning.topic, 0)
-    return order, order * on_topic, liking, pool.sentences.answer_style, pool.sentences.statement
-
-
-def title(seen: Evidence) -> Measures:
-    """The turn opens a thread whose title has the query's words."""
-    if not seen.lookup.in_titles:
-        return (0,)
-    found, titled = seen.in_pool(seen.lookup.in_titles), np.zeros_like(seen.present)
-    titled[found.word, found.document] = 1
-    return (seen.weights @ titled[seen.lookup.topic],)
+    told = pool.sentences
+    return order, order * on_topic, liking, liking * on_topic, told.answer_style, told.statement
 
 
 def opening(seen: Evidence) -> Measures:
@@ -240,8 +230,8 @@ def situation(seen: Evidence) -> Measures:
         float(seen.meaning.topic.max()),
         seen.pool.timeline.machine_share,
         len(seen.by_named) > 0,
-        Intent.ORIGIN in seen.asks,
-        Intent.SEVERAL in seen.asks,
+        len(seen.by_named) > 1,
+        *(intent in seen.asks for intent in _SITUATIONS),
     )
 
 
@@ -252,6 +242,24 @@ def identifier(seen: Evidence) -> Floats | float:
         return 0
     weights = shares(rarities) * rarities / rarity_in_space(np.ones(1), len(seen.pool.timeline))
     return np.asarray(8 * weights @ seen.present[own])
+
+
+def spelling(seen: Evidence) -> Floats | float:
+    """The query is bare keywords, or in another language, and the turn has those very words.
+
+    To an English model, all the words of another script look alike.
+    """
+    exact = [seen.bare or word.folded[0] > _LAST_LATIN_LETTER for word in seen.lookup.words]
+    return np.square((seen.weights * exact) @ seen.contained) * 8 if any(exact) else 0
+
+
+def title(seen: Evidence) -> Floats | float:
+    """The turn opens a thread whose title has the query's words."""
+    if not seen.lookup.in_titles:
+        return 0
+    found, titled = seen.in_pool(seen.lookup.in_titles), np.zeros_like(seen.present)
+    titled[found.word, found.document] = 1
+    return np.asarray(5 * seen.weights @ titled[seen.lookup.topic])
 
 
 def asked_of_assistant(seen: Evidence) -> Floats | float:
@@ -275,7 +283,7 @@ def said_then(seen: Evidence) -> Floats | float:
 
 def filler(seen: Evidence) -> Floats:
     """The turn only says "hmm" or "lol", so it loses points whatever stands around it."""
-    return np.asarray(3 * (seen.coverage - 1) * seen.pool.has(TextFlag.FILLER))
+    return np.asarray(5 * (seen.coverage - 1) * seen.pool.has(TextFlag.FILLER))
 
 
 def recency(seen: Evidence) -> Floats | float:
@@ -286,11 +294,11 @@ def recency(seen: Evidence) -> Floats | float:
 FITTED: tuple[Callable[[Evidence], Measures], ...] = (
     meaning,
     close_words,
-    stressed_words,
     keywords,
     phrase,
     utterance,
     reply,
+    response,
     surroundings,
     conversation,
     speaker,
@@ -298,13 +306,12 @@ FITTED: tuple[Callable[[Evidence], Measures], ...] = (
     answer_kind,
     substance,
     statement,
-    title,
     instruction,
     opening,
     situation,
 )
 # Labelled conversations hold too few such questions to fit these. They are in points of the score.
-RULES = (identifier, asked_of_assistant, said_then, filler, recency)
+RULES = (identifier, spelling, title, asked_of_assistant, said_then, filler, recency)
 
 
 def tabulate(given: list[tuple[str, np.ndarray | float]], turns: int) -> SignalTable:
