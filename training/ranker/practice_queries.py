@@ -41,12 +41,9 @@ _FORMS = (
 
 
 def _written():
-    data = statements.load()
-    told = [told for thread in data.threads for message in thread for told in message]
-    labelled = [*data.requests, *(each for pair in data.pairs for each in pair), *told]
     turns = [t["text"] for history in corpus.load() for t in history["turns"] if not t["speaker"]]
     said = (text[start:end] for text in turns for start, end in [*sentence_spans(text)][:3])
-    return sorted({text.strip() for text in (*(each.text for each in labelled), *said)} - {""})
+    return sorted({text.strip() for text in (*statements.load().texts(), *said)} - {""})
 
 
 def _made_up(sentences, vocabulary):

@@ -1,5 +1,6 @@
 """Fits the table that embeds recall's queries to the configured model. It needs PyTorch.
 
+    .venv/bin/uv pip install --python .venv/bin/python torch
     ./run train ranker.query_table
 
 A token's row starts as the model's vector of that token alone. The rows and two small layers of
