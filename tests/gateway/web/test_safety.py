@@ -109,7 +109,7 @@ def test_the_policy_refuses_markup_from_strings_and_other_origins(context, site)
     }""")
     page.close()
 
-    assert "TrustedHTML" in refusal
+    assert re.search("TrustedHTML|Sink type mismatch", refusal)  # Chromium, and Firefox.
     assert "default-src 'none'" in policy
     assert not re.search(r"unsafe|http|\*|data:", policy)
 
