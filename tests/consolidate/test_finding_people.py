@@ -59,11 +59,12 @@ def told(*statements):
 
 
 def test_a_topic_tells_the_relation_where_no_word_does_until_news_puts_it_in_doubt():
-    together = ("partner.details", "Henrik snores, and he does all our cooking.")
+    snores = ("partner.details", "Henrik snores, and he does all our cooking.")
+    teaches = ("partner.details", "Henrik is a teacher, and he hates marking.")
 
-    assert told(together) == {"Henrik": "partner"}
-    assert told(together, ("partner.status*", "I gave the ring back.")) == {}
-    assert told(("food.taste", together[1])) == {}
+    assert told(snores, teaches) == {"Henrik": "partner"}
+    assert told(snores) == {}
+    assert told(snores, teaches, ("partner.status*", "I gave the ring back.")) == {}
 
 
 async def test_people_do_not_take_the_place_of_turns(stack, owner):

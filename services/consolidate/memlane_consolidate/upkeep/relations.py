@@ -27,7 +27,7 @@ _TOLD_UNDER: dict[str, tuple[Relation, ...]] = {
 # A later change on this topic may have ended the relation without naming the person.
 _ENDED_BY: dict[Relation | None, str] = {"partner": _STATUS, "boss": "work.job"}
 # A name after one of these is mostly a place, or not the person whom the statement describes.
-_PREPOSITIONS = frozenset("in at from near to into of à en em nach aus".split())
+_PREPOSITIONS = frozenset("in at from near to into of since à en em nach aus".split())
 
 
 class Mention(NamedTuple):
@@ -97,18 +97,21 @@ def _most_told(mentions: list[Mention]) -> Related | None:
 
 
 def _most_implied(mentions: list[Mention]) -> Related | None:
-    """One statement is enough only if the name is sure, and no other topic disagrees."""
+    """One statement is enough only if it is sure of one name, and that is no partner."""
     implied: defaultdict[Relation, list[Mention]] = defaultdict(list)
     for mention in mentions:
         if relation := mention.implied:
             implied[relation].append(mention)
-    if not implied:
+    # The topic of relatives also takes in daughters, in-laws' languages and family friends.
+    if len(implied) != 1 or "relative" in implied:
         return None
-    relation, own = max(implied.items(), key=lambda pair: len(pair[1]))
-    has_majority = 2 * len(own) > sum(map(len, implied.values()))
-    is_sure = own[0].is_alone and own[0].person.confidence > SURE and relation != "relative"
-    enough = len(mentions) > 1 or is_sure
-    return Related(relation, own[-1]) if has_majority and enough else None
+    [(relation, own)] = implied.items()
+    possible = (None, *_TOLD_UNDER[own[0].statement.topic])
+    sure = (each.person for each in mentions if each.person.relation_confidence > SURE)
+    if any(person.relation not in possible for person in sure):
+        return None
+    is_sure = own[0].is_alone and own[0].person.confidence > SURE and relation != "partner"
+    return Related(relation, own[-1]) if len(mentions) > 1 or is_sure else None
 
 
 def _may_have_ended(found: Related, mentions: list[Mention], changes: list[ProfileEntry]) -> bool:
