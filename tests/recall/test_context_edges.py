@@ -292,3 +292,23 @@ def test_a_due_reminder_is_in_any_context_until_the_user_has_been_back(models):
     life.commit(JobFinished(id="reminder-2", slot="2026-10-15T07:00:00Z"))
     life.say("chat", "10-15", "Good morning.")
     assert [shown("15T10:20"), shown("15T10:40"), shown("22T07:00")] == [["vet"], [], ["bins"]]
+
+
+def test_a_hidden_statement_is_not_in_the_hits(life):
+    life.say("cat", "02-17", "I have a cat called Biro. I also keep a tortoise named Gus.")
+    life.hide("cat", "I have a cat called Biro.")
+    life.embed()
+
+    [hit] = life.context("What pets do I have?").hits
+    assert "tortoise" in hit.text and "Biro" not in hit.text
+
+
+def test_impersonal_text_on_a_personal_subject_is_no_statement(life):
+    life.say("quiz", "03-01", "True or false. Coeliac disease damages the lining of the gut.")
+    life.say("map", "03-02", "show the cheapest suburbs of Adelaide on a map")
+    life.say("mail", "03-03", "word this for my aunt, as her: I am a widow and I keep goats")
+    life.say("own", "03-04", "my nephew set up this laptop, how do I make the text bigger")
+    life.embed()
+
+    entries = [entry.text for facet in life.profile().facets for entry in facet.entries]
+    assert entries == ["my nephew set up this laptop, how do I make the text bigger"]

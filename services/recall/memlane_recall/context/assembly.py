@@ -2,8 +2,11 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from memlane import marker
 from memlane_core.base.arrays import Ints
+from memlane_core.base.hashing import turn_key
 from memlane_core.base.times import from_micros
 from memlane_core.index.vectors import QueryVectors
 from memlane_core.statements.labels import Purpose
@@ -47,6 +50,15 @@ def _without_hidden(known: Knowledge, row: int) -> str:
     for start, end in sorted(map(statements.span, hidden), reverse=True):
         text = text[:start] + GAP + text[end:]
     return text if hidden else GAP
+
+
+def _cleaned(known: Knowledge, hit: Hit) -> Hit:
+    """A program may build its own prompt from the hits, so they have no hidden sentence either."""
+    key = turn_key(hit.thread or "", hit.id)
+    if hit.type != "turn" or not known.space.state.threads.hidden.get(key):
+        return hit
+    row = np.flatnonzero(known.space.turns.key.values == key).item(-1)
+    return hit.model_copy(update={"text": _without_hidden(known, row), "excerpt": None})
 
 
 def _follows_wish(known: Knowledge, needs: Needs) -> bool:
@@ -126,4 +138,5 @@ def assemble(
     if dated and (parts or stable):
         parts.insert(0, today)
     text = "\n".join(filter(None, (stable, marker.wrap("\n".join(parts)) if parts else "")))
-    return Assembled(stable, text, list(budget.hits.values()), budget.explanation())
+    hits = [_cleaned(known, hit) for hit in budget.hits.values()]
+    return Assembled(stable, text, hits, budget.explanation())

@@ -185,7 +185,8 @@ class Passages:
             return self._leave_out(hit, AVOIDED)
         if not admitted and matched and self._worth.keys().isdisjoint(terms(text)):
             return self._leave_out(hit, f"The part that matches is {setting}.")
-        label = f"({setting}) " if setting == "fiction" or (admitted and setting != "real") else ""
+        is_labelled = setting == "fiction" or (admitted and setting == "not the user's own")
+        label = f"({setting}) " * is_labelled
         line = turn_line(self._who(row), label + text, known.about_passage(hit, text))
         key = (weekday_and_day(self._turns.time(row), known.question.zone), self._thread(row))
         title = self._headings[key] if key in self._headings else self._title(row)

@@ -42,16 +42,16 @@ class Signals(NamedTuple):
 # These add up to the log of the odds that a statement bears on the request.
 # `./run train statements.fit_relevance` prints them.
 _WEIGHTS = Signals(
-    points=0.1,
+    points=0.11,
     behind_best=-0.01,
-    rank=-0.42,
-    cosine=-0.05,
-    topics=0.85,
-    words=1.82,
-    certainty=0.3,
-    change=0.28,
-    calls_for_topic=-0.75,
-    base=0.43,
+    rank=-0.43,
+    cosine=-0.2,
+    topics=0.84,
+    words=1.86,
+    certainty=0.47,
+    change=0.15,
+    calls_for_topic=-0.68,
+    base=0.44,
 )
 
 
