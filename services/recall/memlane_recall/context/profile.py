@@ -20,7 +20,7 @@ from memlane_recall.context.knowledge import Knowledge
 from memlane_recall.context.lines import day, outdated_note, today_line
 from memlane_recall.context.overview import by_importance
 from memlane_recall.index.space import SpaceIndex
-from memlane_recall.index.statements import LIKELY
+from memlane_recall.index.statements import LIKELY, Statements
 from memlane_recall.index.turns import TurnFilter
 from memlane_recall.ranking.query import Ranked, prepare_question
 from memlane_recall.ranking.scorer import TwoStageScorer
@@ -30,6 +30,10 @@ from memlane_schemas.recall import Asking, GetContext
 
 _OTHER = "other"
 _HEADING = "What is known about the user, oldest first under each heading:"
+_IN_FACET = np.array([[topic.startswith(f"{facet}.") for facet in FACETS] for topic in TOPICS])
+_FROM_NEIGHBOUR = 0.15
+# Below this chance a facet is more often wrong than right.
+_LEAST_CHANCE = 0.3
 _MOST_ENTRIES = 2_000
 # This covers the opening lines, the facets' names and the reply's other fields.
 _FRAME_BYTES = 2_000
@@ -39,6 +43,21 @@ class Described(NamedTuple):
     text: str
     facets: tuple[Facet, ...]
     omitted: int
+
+
+def _topics(statements: Statements) -> list[str]:
+    """Name each row's topic. One that cannot stand alone is about what was said before it."""
+    if not len(statements):
+        return []
+    held = statements.sources.vectors.sentences.details.values
+    own = details.probabilities(held[statements.detail, details.TOPIC_COLUMNS])
+    chances, adjacent = own.copy(), statements.adjacent[:, None]
+    chances[1:] += (_FROM_NEIGHBOUR + statements.leans[1:, None]) * adjacent * own[:-1]
+    chances[:-1] += _FROM_NEIGHBOUR * adjacent * own[1:]
+    facets = chances @ _IN_FACET
+    best = (chances * _IN_FACET.T[facets.argmax(axis=1)]).argmax(axis=1)
+    sure = facets.max(axis=1) > _LEAST_CHANCE
+    return [TOPICS[topic] if is_sure else _OTHER for topic, is_sure in zip(best, sure, strict=True)]
 
 
 def _entry(known: Knowledge, number: int, topic: str) -> tuple[ProfileEntry, str]:
@@ -88,8 +107,7 @@ def _entries(known: Knowledge, *, hidden: bool) -> Iterator[tuple[ProfileEntry, 
         for each in (*known.successors(number), number):
             if waiting[each] and (hidden or not known.is_withheld(each)):
                 waiting[each] = False
-                topic = int(statements.details(each)[details.TOPIC_COLUMNS].argmax())
-                yield _entry(known, each, TOPICS[topic])
+                yield _entry(known, each, statements.derived(_topics)[each])
     if not hidden:
         yield from (pair for pair in _other_memories(known) if not known.avoided.is_in(pair[1]))
 

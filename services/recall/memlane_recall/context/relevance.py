@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from memlane_core.base.arrays import Floats, Ints, Mask, best
-from memlane_core.base.times import DAY, micros
+from memlane_core.base.times import micros
 from memlane_core.statements import details
 from memlane_core.statements.labels import TOPICS, Purpose
 from memlane_core.statements.network import sigmoid
@@ -28,9 +28,7 @@ class Signals(NamedTuple):
     """What is measured of each finalist."""
 
     points: Floats | float
-    behind_best: Floats | float
     rank: Floats | float
-    cosine: Floats | float
     topics: Floats | float
     words: Floats | float
     certainty: Floats | float
@@ -42,16 +40,14 @@ class Signals(NamedTuple):
 # These add up to the log of the odds that a statement bears on the request.
 # `./run train statements.fit_relevance` prints them.
 _WEIGHTS = Signals(
-    points=0.11,
-    behind_best=-0.01,
-    rank=-0.43,
-    cosine=-0.2,
-    topics=0.84,
+    points=0.1,
+    rank=-0.42,
+    topics=0.85,
     words=1.86,
-    certainty=0.47,
-    change=0.15,
-    calls_for_topic=-0.68,
-    base=0.44,
+    certainty=0.48,
+    change=0.16,
+    calls_for_topic=-0.65,
+    base=0.38,
 )
 
 
@@ -89,15 +85,6 @@ def _word_shares(known: Knowledge, used: set[int]) -> Floats:
     return np.concatenate(shares)
 
 
-def _adjacent(statements: Statements) -> Mask:
-    """For each row but the last, whether the next was said in the same conversation."""
-    said = statements.row[: statements.said]
-    thread, at = statements.sources.turns.thread.codes.values[said], statements.at[: len(said)]
-    adjacent = np.zeros(max(len(statements) - 1, 0), bool)
-    adjacent[: max(len(said) - 1, 0)] = (np.diff(thread) == 0) & (abs(np.diff(at)) < DAY // 2)
-    return adjacent
-
-
 def _passed_over(statements: Statements) -> Mask:
     """The rows from turns that a language model has read, and from which it drew no memory."""
     state, turns = statements.sources[:2]
@@ -114,7 +101,7 @@ def _passed_over(statements: Statements) -> Mask:
 
 def _with_neighbours(statements: Statements, points: Floats) -> Floats:
     """A fact is often told in two sentences, only one of which says what it is about."""
-    adjacent, beside = statements.derived(_adjacent), points.copy()
+    adjacent, beside = statements.adjacent, points.copy()
     np.maximum(beside[1:], points[:-1], out=beside[1:], where=adjacent)
     np.maximum(beside[:-1], points[1:], out=beside[:-1], where=adjacent)
     return np.asarray(points + _FROM_NEIGHBOUR * (beside - points))
@@ -137,9 +124,7 @@ def measure(known: Knowledge, needs: Needs, most: int) -> tuple[Ints, Signals]:
     found = best(np.where(known.visible, points, -np.inf), max(most, _FINALISTS), statements.at)
     return found, Signals(
         points=points[found],
-        behind_best=points[found] - points[found[0]],
         rank=np.log1p(np.arange(len(found), dtype=np.float32)),
-        cosine=cosine[found],
         topics=topics[found],
         words=words[found],
         certainty=certainty[found],

@@ -32,7 +32,7 @@ _RECOLLECTED_FLOOR, _PERSONAL_FLOOR, _IMPERSONAL_FLOOR = 0.25, 0.45, 0.55
 _BESIDE_RECOLLECTION, _BESIDE_PASSAGES = 0.2, 0.8
 # A line that does not matter costs far less than a missed allergy, so a small chance is enough.
 # A general question, or one about the assistant's words or what lies ahead, needs few statements.
-_LEAST_CHANCE, _LEAST_CHANCE_ASIDE = 0.008, 0.05
+_LEAST_CHANCE, _LEAST_CHANCE_ASIDE = 0.01, 0.05
 _RETELLING = Intent.ASSISTANT | Intent.OVERVIEW | Intent.ORIGIN
 _NEAR = 0.9
 _JUDGED = 5

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self, TypeVar, cast
 import numpy as np
 
 from memlane_core.base.arrays import Floats, Ints, Mask, changes, ranges
-from memlane_core.base.times import micros
+from memlane_core.base.times import DAY, micros
 from memlane_core.domain.state import State
 from memlane_core.domain.state.threads import statement_hash
 from memlane_core.index.vectors import VectorSet
@@ -181,6 +181,17 @@ class Statements:
         starts = np.flatnonzero(changes(self.row, np.arange(len(self)) < self.said))
         highest = np.maximum.reduceat(chances, starts) if len(starts) else chances
         return np.asarray(chances >= _NEARLY * highest.repeat(np.diff(starts, append=len(self))))
+
+    @cached_property
+    def adjacent(self) -> Mask:
+        """For each row but the last, whether the next was said in the same conversation."""
+        thread, at = (
+            self.sources.turns.thread.codes.values[self.row[: self.said]],
+            self.at[: self.said],
+        )
+        adjacent = np.zeros(max(len(self) - 1, 0), bool)
+        adjacent[: max(self.said - 1, 0)] = (np.diff(thread) == 0) & (abs(np.diff(at)) < DAY // 2)
+        return adjacent
 
     @cached_property
     def change(self) -> Floats:
