@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+from datetime import timedelta
 
 from bench.support import Results, fresh_stack
 from memlane import Memlane
@@ -28,10 +29,14 @@ async def main(spaces, days):
             async def runs():
                 return (await everything.sql("SELECT space FROM sleeps")).rows
 
+            async def is_at_rest(number):
+                [job] = (await everything.using(f"user-{number}").list_jobs("upkeep")).jobs
+                is_done = job.last_due and job.last_finished == job.last_due
+                return is_done and job.next_due - job.last_due > timedelta(days=1)
+
             async def at_rest():
-                before = await runs()
-                await asyncio.sleep(5 * _DAY_SECONDS)
-                return len({row["space"] for row in before}) == spaces and before == await runs()
+                await asyncio.sleep(1)
+                return all([await is_at_rest(number) for number in range(spaces)])
 
             await eventually(at_rest, 60 * spaces)
             before = len(await runs())
