@@ -2,7 +2,8 @@
 
 Each file in bench/data/lives is a year of one person's chats with questions, written and labelled
 by a language model that saw none of the training examples. A context is right when it matches all
-of a question's `needs` and none of its `never`.
+of a question's `needs` and none of its `never`. The lives in bench/data/held-out-lives are for
+checking the result only.
 """
 
 import argparse
@@ -35,9 +36,9 @@ async def ask(memlane, question, now, budget):
     return given
 
 
-async def measure(stack, budget):
+async def measure(stack, folder, budget):
     right, false, unrelated = defaultdict(list), [], []
-    for path in sorted(LIVES.glob("*.json")):
+    for path in sorted(folder.glob("*.json")):
         life = json.loads(path.read_text("utf-8"))
         async with await stack.connect(path.stem) as memlane:
             await record(memlane, life["turns"])
@@ -63,9 +64,11 @@ async def measure(stack, budget):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, nargs="?", default=LIVES)
     parser.add_argument("--budget", type=int, default=600)
+    asked = parser.parse_args()
     with fresh_stack(CORE) as stack:
-        asyncio.run(measure(stack, parser.parse_args().budget))
+        asyncio.run(measure(stack, asked.folder, asked.budget))
 
 
 if __name__ == "__main__":

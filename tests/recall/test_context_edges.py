@@ -312,3 +312,10 @@ def test_impersonal_text_on_a_personal_subject_is_no_statement(life):
 
     entries = [entry.text for facet in life.profile().facets for entry in facet.entries]
     assert entries == ["my nephew set up this laptop, how do I make the text bigger"]
+
+
+def test_a_claim_in_the_sentence_that_opens_a_role_play_is_not_given(life):
+    life.say("game", "03-01", "Let's role-play, I am a 900 year old elf and you are my squire.")
+    life.embed()
+
+    assert "900" not in life.context("How old am I?").text

@@ -165,7 +165,7 @@ class RecallHandlers:
         try:
             self._reader.get_ready()
         except Unavailable as error:
-            logger.warning("reading requests by their spelling alone", reason=str(error))
+            logger.warning("reading requests by their words alone", reason=str(error))
 
     async def context(self, call: Call, asked: GetContext) -> Context:
         searching = bool(asked.query.strip())

@@ -125,14 +125,15 @@ class Passages:
         return bool(in_project) or setting in (*self._admitted, "from a document")
 
     def _showable(
-        self, place: int, hit: Hit, *, whole: bool, foreign: bool
+        self, place: int, hit: Hit, *, whole: bool, foreign: bool, listed: bool
     ) -> tuple[str, list[int]]:
         """Blank out what must not be shown. Also return the statements that remain."""
         statements, text, remaining = self._known.statements, hit.text, []
         sentences = self._space.sentences.of_turn(self._row(place))
         for sentence in sentences:
-            # "Let's play" says what a conversation was about, and claims nothing.
-            harmless = foreign or statements.verdicts.item(sentence, OPENS_PLAY) > _ONLY_OPENS
+            # In a list of conversations, "let's play" says what one was about.
+            opens = listed and statements.verdicts.item(sentence, OPENS_PLAY) > _ONLY_OPENS
+            harmless = foreign or opens
             if (
                 sentence in statements.hidden
                 or (sentence in self._told.sentences and not whole)
@@ -177,7 +178,9 @@ class Passages:
             return self._leave_out(
                 hit, "It has a hidden part." if admitted else f"It is {setting}."
             )
-        showable, stated = self._showable(place, hit, whole=not ranked, foreign=admitted)
+        showable, stated = self._showable(
+            place, hit, whole=not ranked, foreign=admitted, listed=bool(ranked) and not matched
+        )
         if not (text := self._excerpts(showable).best(self._worth, tokens)):
             return setting != "real" and self._leave_out(hit, f"It is {setting}.")
         shown = [number for number in stated if known.statements.text(number)[:40] in text]
