@@ -32,7 +32,7 @@ async def main(spaces, days):
             async def is_at_rest(number):
                 [job] = (await everything.using(f"user-{number}").list_jobs("upkeep")).jobs
                 is_done = job.last_due and job.last_finished == job.last_due
-                return is_done and job.next_due - job.last_due > timedelta(days=1)
+                return is_done and (not job.next_due or job.next_due - job.last_due > timedelta(1))
 
             async def at_rest():
                 await asyncio.sleep(1)
