@@ -35,7 +35,6 @@ class Request(NamedTuple):
 
     probe: details.Probe
     purposes: Floats
-    kinds: Floats
 
 
 def pooled(read: QueryVectors, spans: list[Span]) -> Floats:
@@ -123,7 +122,7 @@ class Reader:
         vectors = np.zeros((1, 0), np.float32) if vector is None else unit(vector[None])
         found = self._run(network.phrases(self._weights, [text]), vectors, vectors)
         probe = details.Probe(network.sigmoid(found.wanted[0]), found.query[0], vectors[0])
-        return Request(probe, network.sigmoid(found.purposes[0]), softmax(found.kinds[0]))
+        return Request(probe, network.sigmoid(found.purposes[0]))
 
     def _draft(self, given: Embeddable, embedded: Embedded) -> _Draft | None:
         """Take each sentence's vector from the run that embedded the whole text, if it can be."""
