@@ -14,7 +14,7 @@ from memlane_cli.stack import control
 from memlane_core.transfer.importing.run import import_path
 
 SAMPLE = Path(__file__).with_name("history.jsonl")
-BUDGET_BY_REQUEST = {"Which running shoes should I buy?": 180, "Suggest a dinner for tonight": 300}
+BUDGET_BY_REQUEST = {"Which running shoes should I buy?": 150, "Suggest a dinner for tonight": 300}
 QUESTIONS = (
     "Which food is dangerous for me?",
     "What did you recommend for sleeping at altitude?",
