@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memlane_core.base.arrays import Floats, Ints, Mask, best
-from memlane_core.base.times import micros
+from memlane_core.base.arrays import Floats, Ints, best
 from memlane_core.statements import details
 from memlane_core.statements.labels import TOPICS, Purpose
 from memlane_core.statements.network import sigmoid
 from memlane_recall.context.knowledge import Knowledge
 from memlane_recall.context.needs import Needs
+from memlane_recall.index.drawn import passed_over
 from memlane_recall.index.statements import Statements
 from memlane_recall.ranking import days
 from memlane_recall.ranking.candidates import timeline_of
@@ -85,20 +85,6 @@ def _word_shares(known: Knowledge, used: set[int]) -> Floats:
     return np.concatenate(shares)
 
 
-def _passed_over(statements: Statements) -> Mask:
-    """The rows from turns that a language model has read, and from which it drew no memory."""
-    state, turns = statements.sources[:2]
-    passed, rows = np.zeros(len(statements), bool), statements.row[: statements.said]
-    if state.sleeps.extracted:
-        through = np.full(len(turns.thread.names), -1)
-        for thread, bookmark in state.sleeps.extracted.items():
-            through[turns.thread.code_of.get(thread, 0)] = micros(bookmark.recorded_at)
-        read = turns.recorded_at.values[rows] <= through[turns.thread.codes.values[rows]]
-        cited = np.isin(turns.key.values[rows], list(state.memories.by_source_turn))
-        passed[: statements.said] = read & ~cited
-    return passed
-
-
 def _with_neighbours(statements: Statements, points: Floats) -> Floats:
     """A fact is often told in two sentences, only one of which says what it is about."""
     adjacent, beside = statements.adjacent, points.copy()
@@ -120,7 +106,7 @@ def measure(known: Knowledge, needs: Needs, most: int) -> tuple[Ints, Signals]:
     certainty = np.log(statements.certainty + 1e-3)
     own = _COSINE * cosine + match + _TOPIC * topics + _WORDS * words
     points += _with_neighbours(statements, own) + certainty - _BULK * statements.bulk
-    points -= _PASSED_OVER * statements.derived(_passed_over)
+    points -= _PASSED_OVER * statements.derived(passed_over)
     found = best(np.where(known.visible, points, -np.inf), max(most, _FINALISTS), statements.at)
     return found, Signals(
         points=points[found],

@@ -126,13 +126,14 @@ def _tell(told: Told, budget: Budget, wanted: Iterator[Wanted]) -> list[Wanted]:
     return misfits
 
 
-def _tell_memories(known: Knowledge, told: Told) -> None:
+def _tell_memories(known: Knowledge, needs: Needs, told: Told) -> None:
+    best = 0 if needs.wants(Purpose.IMPERSONAL) else _BEST_EXTRACTED
     find = find_memories_beside_turns if known.turns.any() else find_memories
     found = find(known.space, known.question, _MEMORIES)
     for rank, ranked in enumerate(each for each in found if each.relevance >= FLOOR):
         # Extracted memories are also ranked among the statements, which judges them better.
         memory = known.space.state.memories.in_order[ranked.row].memory
-        if rank < _BEST_EXTRACTED or memory.kind == "lesson" or not is_extracted(memory):
+        if rank < best or memory.kind == "lesson" or not is_extracted(memory):
             told.add_memory(ranked, "It matches the request.", cut=rank == 0)
 
 
@@ -145,7 +146,7 @@ def _tell_matches(
     sizes, most = _passage_sizes(budget.left), budget.left // _LINE_TOKENS
     wanted = _wanted(known, needs, told, most, retold=recollects and bool(found))
     with budget.at_most(_MEMORY_SHARE if passages else 1):
-        _tell_memories(known, told)
+        _tell_memories(known, needs, told)
     if passages and found:
         with budget.at_most(_BESIDE_RECOLLECTION if recollects else _BESIDE_PASSAGES):
             waiting = _tell(told, budget, wanted)

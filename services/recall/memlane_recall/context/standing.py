@@ -14,7 +14,8 @@ from memlane_recall.context.budget import Budget, Section
 from memlane_recall.context.knowledge import Knowledge
 from memlane_recall.context.lines import is_extracted
 from memlane_recall.context.told import Told
-from memlane_recall.index.statements import Statements
+from memlane_recall.index.drawn import passed_over
+from memlane_recall.index.statements import LIKELY, Statements
 from memlane_recall.ranking.query import Ranked
 
 _NAME = "identity.name"
@@ -66,6 +67,8 @@ def _candidates(statements: Statements) -> list[list[int]]:
     for topic, _, least, _ in _ALWAYS:
         certainty = statements.about(topic) * (1 if topic == "answers.avoid" else 1 - theirs)
         sure = (certainty > least) & statements.foremost(certainty)
+        # A doubtful statement in which a language model saw nothing is most likely nothing.
+        sure &= (certainty > LIKELY) | ~statements.derived(passed_over)
         numbers = np.flatnonzero(sure & (statements.speaker == 0))
         order = np.lexsort((-statements.at[numbers], -(certainty[numbers] * 6).astype(int)))
         found.append(numbers[order][:_MOST_CANDIDATES].tolist())

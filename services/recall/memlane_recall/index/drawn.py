@@ -4,7 +4,9 @@ from collections import defaultdict
 
 import numpy as np
 
+from memlane_core.base.arrays import Mask
 from memlane_core.base.hashing import turn_key
+from memlane_core.base.times import micros
 from memlane_core.domain.state.stamp import SLEEP
 from memlane_core.text.sentences import overlaps
 from memlane_recall.index.statements import Statements
@@ -51,3 +53,17 @@ def disowned(statements: Statements) -> set[int]:
     fiction = (sentence for row in rows.tolist() for sentence in sentences.of_turn(row))
     drawn = statements.derived(Drawn)
     return {row for each in (*statements.hidden, *fiction) for row in drawn.from_sentence(each)}
+
+
+def passed_over(statements: Statements) -> Mask:
+    """The rows from turns that a language model has read, and from which it drew no memory."""
+    state, turns = statements.sources[:2]
+    passed, rows = np.zeros(len(statements), bool), statements.row[: statements.said]
+    if state.sleeps.extracted:
+        through = np.full(len(turns.thread.names), -1)
+        for thread, bookmark in state.sleeps.extracted.items():
+            through[turns.thread.code_of.get(thread, 0)] = micros(bookmark.recorded_at)
+        read = turns.recorded_at.values[rows] <= through[turns.thread.codes.values[rows]]
+        cited = np.isin(turns.key.values[rows], list(state.memories.by_source_turn))
+        passed[: statements.said] = read & ~cited
+    return passed
