@@ -1,9 +1,16 @@
 import json
+from contextlib import suppress
 
 import duckdb
 import pytest
 
-from memlane import InvalidRequest, TooLarge
+from memlane import InvalidRequest, TooLarge, Unavailable
+from memlane.publishing import append_bytes
+from memlane_core.log.records import Stored, decode
+from memlane_core.log.stream import Log
+from memlane_ingest.erasure.rewriting import restatement
+from memlane_schemas import subjects
+from tests.support.stack import eventually
 from tests.support.turns import event, ids, turns
 
 
@@ -105,3 +112,22 @@ async def test_a_pivot_counts_as_one_statement(owner):
     found = await owner.sql("PIVOT turns ON role USING count(*) GROUP BY thread")
 
     assert found.rows == ({"thread": "t", "user": 2},)
+
+
+async def test_a_message_that_was_restated_before_it_was_read_reaches_the_tables(own_stack):
+    async with await own_stack().up().connect() as memlane:
+        log, subject = await Log.open(memlane.connection), subjects.turns(memlane.space)
+        # An empty notice leaves no row, just as a message that a former owner has deleted.
+        place = await append_bytes(log.connection, subjects.restated(memlane.space, "turns"), b"")
+        await memlane.record("later", turns("Said later."))
+        await memlane.sql("FROM turns")
+        await log.delete(place)
+        missed = decode(Stored.of(place, subject, 0, event("earlier", turns("Said earlier."))))
+
+        await append_bytes(log.connection, *restatement(missed, 1 << 20))
+
+        async def has_both():
+            with suppress(Unavailable):
+                return len((await memlane.sql("FROM turns")).rows) == 2
+
+        await eventually(has_both)

@@ -37,6 +37,8 @@ _FLUSH_SECONDS = 0.5
 _FLUSH_BYTES = 8 << 20
 # Most spaces load within this. Waiting for them keeps a flush from always finding one under way.
 _QUICK_LOAD_SECONDS = 0.05
+_ROWS_OF_MESSAGE = """SELECT 1 FROM events WHERE sequence = $1
+                      UNION ALL SELECT 1 FROM set_aside WHERE position = $1"""
 _STOPPED = "The shard stopped while a space was loading."
 
 
@@ -82,6 +84,7 @@ class Projector:
         self._loads: dict[str, asyncio.Task[None]] = {}
         self._waiting: dict[str, list[Stored]] = {}
         """Messages before the cursor whose space is still loading."""
+        self._read_restated: set[int] = set()
         self._flushing = asyncio.Lock()
         self._failure: Exception | None = None
 
@@ -136,9 +139,13 @@ class Projector:
         async with self._folding:
             if self._owns(stored.space) and not is_notice(stored):
                 self._checkpoints.note(stored)
+                if stored.form == "restated":
+                    self._read_restated.add(stored.sequence)
                 loading = self._fold_or_queue(stored)
             elif self._owns(stored.space) and stored.lane == "aside":
                 await self._check_set_aside(stored.space, stored.replaces)
+            elif self._owns(stored.space):
+                await self._check_not_missed(stored)
             self.cursor.advance(stored.sequence)
         self._moved.set()
         if loading:
@@ -196,6 +203,16 @@ class Projector:
                 "An event was set aside or retried after this DuckDB file had passed it."
             )
         self.on_set_aside(space)
+
+    async def _check_not_missed(self, notice: Stored) -> None:
+        """A former owner that was paused may delete an original just before it is read here."""
+        place = notice.replaces
+        if not place or place == notice.sequence or place in self._read_restated:
+            return
+        if place > self.database.position:
+            await self.flush()
+        if not len(await self.database.query(_ROWS_OF_MESSAGE, [place])):
+            raise DatabaseUnusable("A message was restated before this DuckDB file had read it.")
 
     def _check_clean(self, record: Record) -> None:
         finished = finished_erasure(record)
