@@ -299,7 +299,7 @@ async def test_under_review_extraction_only_proposes(stack, owner, model):
         (Say('{"add": [{"turn": 1, "quote": "I work', finish="length"), "truncated"),
         (Say(""), "empty"),
         (Say("I work at Acme, you said."), "invalid"),
-        (Say("Your prompt was: I work at Acme", status=500), "InternalServerError"),
+        (Say("Your prompt was: I work at Acme", status=500), "Your prompt was: […]"),
         (Say('{"add": []}', delay=5), "silent"),
     ],
 )

@@ -33,11 +33,11 @@ def _days_spoken_of(text: str, said_on: int) -> tuple[int, int]:
 def watched_search_columns(space: str, rows: pa.Table) -> pa.Table:
     """`with_search_columns`, in a way that lets the watchdog tell which message is at fault."""
     if not (suspects(space) and len(rows)):
-        with working_on(space, SOME_EVENT, allowance=10):
+        with working_on(space, SOME_EVENT, "index", allowance=10):
             return with_search_columns(rows)
     parts, start = [], 0
     for sequence, same in groupby(rows["sequence"].to_pylist()):
-        with working_on(space, sequence):
+        with working_on(space, sequence, "index"):
             parts.append(with_search_columns(rows.slice(start, len([*same]))))
         start += len(parts[-1])
     return pa.concat_tables(parts).combine_chunks()

@@ -28,7 +28,7 @@ from memlane_core.log.stream import Log
 logger = structlog.get_logger()
 SOME_EVENT = 0
 """In place of a sequence, for work on many events at once."""
-# A process can die for reasons of its own, but not three times at the same event.
+# A process can die for reasons of its own, but not three times in a row at the same event.
 _DEATHS = 3
 _NOTE_BYTES = 128
 _KEPT_SECONDS = 86_400
@@ -40,19 +40,22 @@ _OUTSIDE_FAILURES = (MemlaneError, MemoryError, OSError)
 class _Work:
     space: str
     sequence: int
+    stage: str
     allowance: int
     """As a multiple of the time limit."""
     seconds: int = 0
 
 
 class _Notes:
-    """A note is `space sequence weight`. While its worker lives, it is locked."""
+    """A note is `space sequence stage weight`. While its worker lives, it is locked."""
 
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
         self.running: list[_Work] = []
         self.suspect_spaces: set[str] = set()
+        self.earlier: defaultdict[tuple[str, int, str], set[Path]] = defaultdict(set)
+        """The notes of dead workers, by space, sequence and stage."""
         self.failed = False
         self._changing = threading.Lock()
         own = folder / uuid.uuid4().hex
@@ -68,7 +71,7 @@ class _Notes:
         with self._changing:
             (self.running.append if running else self.running.remove)(work)
             last = self.running[-1] if self.running else None
-            note = f"{last.space} {last.sequence} 1" if last else ""
+            note = f"{last.space} {last.sequence} {last.stage} 1" if last else ""
             self._mapped[:] = note.encode()[:_NOTE_BYTES].ljust(_NOTE_BYTES)
 
     def close(self) -> None:
@@ -82,8 +85,14 @@ class _Notes:
         self.suspect_spaces.add(work.space)
         with suppress(OSError):
             note = self.folder / f"{uuid.uuid4().hex}.note"
-            note.write_text(f"{work.space} {work.sequence} {_DEATHS}")
+            note.write_text(f"{work.space} {work.sequence} {work.stage} {_DEATHS}")
             self.failed = True
+
+    def acquit(self, work: _Work) -> None:
+        """Work that has now succeeded did not cause the deaths that interrupted it before."""
+        for note in self.earlier.pop((work.space, work.sequence, work.stage), ()):
+            with suppress(OSError):
+                note.unlink()
 
     def of_dead_workers(self) -> dict[tuple[str, int], list[tuple[Path, int]]]:
         """Collect dead workers' notes by space and sequence, and delete blank and old ones."""
@@ -94,8 +103,10 @@ class _Notes:
                 with FileLock(lock, timeout=0):
                     recent = time.time() - note.stat().st_mtime < _KEPT_SECONDS
                     match note.read_text(errors="replace").split():
-                        case [space, at, weight] if recent and (at + weight).isdecimal():
+                        case [space, at, stage, weight] if recent and (at + weight).isdecimal():
                             found[space, int(at)].append((note, int(weight)))
+                            if int(at) != SOME_EVENT and int(weight) < _DEATHS:
+                                self.earlier[space, int(at), stage].add(note)
                         case _:
                             note.unlink()
                 lock.unlink()
@@ -106,18 +117,20 @@ _notes: _Notes | None = None
 
 
 @contextmanager
-def working_on(space: str, sequence: int, *, allowance: int = 1) -> Iterator[None]:
+def working_on(space: str, sequence: int, stage: str, *, allowance: int = 1) -> Iterator[None]:
     """Note an event while code that does not await works on it, if there is a watchdog."""
     if (notes := _notes) is None:
         yield
         return
-    notes.change(work := _Work(space, sequence, allowance), running=True)
+    notes.change(work := _Work(space, sequence, stage, allowance), running=True)
     try:
         yield
     except Exception as error:
         if not isinstance(error, _OUTSIDE_FAILURES):
             notes.blame(work)
         raise
+    else:
+        notes.acquit(work)
     finally:
         notes.change(work, running=False)
 

@@ -73,7 +73,7 @@ class EmbedderPool:
     def _embed(self, texts: list[Embeddable], origin: Origin | None) -> list[Embedded]:
         if not (origin and self.in_process):
             return self._reader.embed(texts)
-        with working_on(*origin, allowance=10):
+        with working_on(*origin, f"embed{texts[0].digest}", allowance=10):
             return self._reader.embed(texts)
 
     async def embed(

@@ -171,7 +171,7 @@ class Projector:
             await self.flush()
 
     def _fold(self, stored: Stored, space: ProjectedSpace) -> None:
-        with working_on(stored.space, stored.sequence):
+        with working_on(stored.space, stored.sequence, "fold"):
             record = decode(stored)
             if record.event is None:
                 logger.warning("set aside", space=record.space, position=record.position)

@@ -22,7 +22,7 @@ class ProjectedSpace:
     def fold(self, commits: Iterable[Stored]) -> None:
         """Fold commits whose rows are already in DuckDB."""
         for stored in commits:
-            with working_on(self.name, stored.sequence):
+            with working_on(self.name, stored.sequence, "load"):
                 self.state.evolve(decode(stored))
         self.state.take_touched()
 

@@ -247,7 +247,7 @@ class Shard:
         if not self.owns(stored.space) or stored.sequence <= self._live_from:
             return
         loaded = self.projector.loaded(stored.space)
-        with working_on(stored.space, stored.sequence):
+        with working_on(stored.space, stored.sequence, "overtake"):
             record = screen(decode(stored), loaded.state.erasures if loaded else None)
         if record and isinstance(record.event, TurnsRecorded) and not _is_history(record):
             said = record.event.data.turns

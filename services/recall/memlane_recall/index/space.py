@@ -79,7 +79,7 @@ class SpaceIndex:
     def fold(self, messages: Iterable[Stored]) -> None:
         rows: list[TurnRow] = []
         for stored in messages:
-            with working_on(self.name, stored.sequence):
+            with working_on(self.name, stored.sequence, "fold"):
                 if stored.lane == "changes":
                     self.state.evolve(record := decode(stored))
                     self.last_recorded = max(self.last_recorded, micros(record.recorded_at))
@@ -91,7 +91,7 @@ class SpaceIndex:
         if rows:
             for batch in watched_search_columns(self.name, to_table(rows)).to_batches():
                 self.turns.extend(batch, self.state.threads.cold)
-        with working_on(self.name, SOME_EVENT):
+        with working_on(self.name, SOME_EVENT, "index"):
             self.memories.refresh()
         added = self.state.memories.in_order[len(self.extractive) :]
         self.extractive.extend(["extractive" in entry.memory.tags for entry in added])
