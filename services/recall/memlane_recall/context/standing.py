@@ -4,6 +4,7 @@ It does not depend on the request's words or on the time, so that a prompt cache
 """
 
 import re
+from itertools import islice
 
 import numpy as np
 
@@ -110,10 +111,8 @@ def _add_essentials(known: Knowledge, told: Told) -> None:
     for (topic, most, _, why), numbers in zip(
         _ALWAYS, statements.derived(_candidates), strict=True
     ):
-        visible = [
-            number for number in numbers if known.own[number] and not _is_minor(known, number)
-        ]
-        chosen += [(rank, number, topic, why) for rank, number in enumerate(visible[:most])]
+        visible = (n for n in numbers if known.own[n] and not _is_minor(known, n))
+        chosen += [(rank, n, topic, why) for rank, n in enumerate(islice(visible, most))]
     for _, number, topic, why in sorted(chosen, key=lambda each: each[0]):
         text = statements.text(number)
         # A name often comes with an age, a town and a job, which do not last as it does.
