@@ -1,6 +1,8 @@
 """Opening a NATS connection with the right credentials."""
 
+import asyncio
 import ssl
+from contextlib import suppress
 from importlib.util import find_spec
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -12,6 +14,8 @@ from memlane.errors import Forbidden, InvalidRequest, Unavailable
 from memlane.home import NOT_RUNNING, Home
 from memlane.settings import ConnectionSettings
 from memlane_schemas import subjects
+
+_HANDSHAKES = 5
 
 
 def owner_url(settings: ConnectionSettings, home: Home) -> str:
@@ -40,6 +44,18 @@ def _security(settings: ConnectionSettings) -> dict[str, Any]:
     return options
 
 
+async def _handshake(url: str, **options: Any) -> Client:
+    """Log in. A server that reloads its users hangs up on every client that is logging in."""
+    for attempt in range(1, _HANDSHAKES + 1):
+        with suppress(ConnectionResetError, BrokenPipeError):
+            connection = await nats.connect(url.split(","), **options)
+            if connection.is_connected:  # nats-py raises nothing if the server hangs up cleanly.
+                return connection
+            await connection.close()
+        await asyncio.sleep(0.02 * attempt)
+    raise ConnectionResetError("the server keeps hanging up")
+
+
 async def connect(url: str, settings: ConnectionSettings, name: str) -> Client:
     """Fail at once if the server is not there; once connected, reconnect for ever."""
     if url.startswith(("http://", "https://")):
@@ -51,8 +67,8 @@ async def connect(url: str, settings: ConnectionSettings, name: str) -> Client:
 
     user = user_of(url)
     try:
-        connection = await nats.connect(
-            url.split(","),
+        connection = await _handshake(
+            url,
             name=name,
             inbox_prefix=subjects.inbox(user) if user else subjects.INBOX,
             allow_reconnect=False,
