@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from memlane_ingest.projection import lance_progress
-from memlane_ingest.projection.database import Batch, Database
+from memlane_ingest.projection.database import Database, RowChanges
 from memlane_ingest.projection.projector import Projector
 from memlane_ingest.projection.storage import Storage
 from memlane_ingest.projection.tables.events import EVENTS
@@ -48,7 +48,7 @@ async def test_a_start_checks_only_what_lance_may_lack(database, tmp_path, monke
     async def hear_from(numbers):
         rows = [{"space": f"s{n}", "sequence": n} for n in numbers]
         events = pa.Table.from_pylist(rows, EVENTS.schema)
-        await database.write(Batch(numbers[-1], inserted={"events": events}))
+        await database.write(RowChanges(numbers[-1], inserted={"events": events}))
         projector.known.update(row["space"] for row in rows)
         projector.cursor.advance(numbers[-1])
 

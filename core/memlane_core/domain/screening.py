@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from memlane.client import redacted_fields
 from memlane.redaction import REDACTED, redact, redact_within
 from memlane_core.base.hashing import digest, turn_key
-from memlane_core.domain.state.erasure import Erasures, covers
+from memlane_core.domain.state.erasure import ErasureState, covers
 from memlane_core.log.records import Record, Stored
 from memlane_schemas import limits
 from memlane_schemas.events import ChangesCommitted, Event, TurnsRecorded
@@ -90,7 +90,7 @@ def _without_marked(said: Turns, erased: set[int]) -> Turns:
     return _with(said, turns, None if is_title_erased else said.title)
 
 
-def _without_overtaken(said: Turns, record: Record, erasures: Erasures) -> Turns:
+def _without_overtaken(said: Turns, record: Record, erasures: ErasureState) -> Turns:
     """Drop what an erasure missed because it was still on its way to the log."""
     if not said.begun_at:
         return said
@@ -117,7 +117,7 @@ def _without_secrets(said: Turns, record: Record, erased: set[int]) -> Turns:
     return said
 
 
-def overtaken(record: Record, erasures: Erasures) -> Turns | None:
+def overtaken(record: Record, erasures: ErasureState) -> Turns | None:
     """Return the turns that `screen` drops only because an erasure overtook them, if any."""
     if not (isinstance(event := record.event, TurnsRecorded) and event.data.begun_at):
         return None
@@ -127,7 +127,7 @@ def overtaken(record: Record, erasures: Erasures) -> Turns | None:
     return _with(said, dropped, said.title) if dropped else None
 
 
-def screen(record: Record, erasures: Erasures | None = None) -> Record | None:
+def screen(record: Record, erasures: ErasureState | None = None) -> Record | None:
     """Return the very same record if all of it may stay, and None if none of it may."""
     if not isinstance(event := record.event, TurnsRecorded):
         return record
@@ -178,7 +178,7 @@ def screen_invalid(stored: Stored) -> bytes:
     return redact(stored.data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
 
-def without_erased(event: Event, erasures: Erasures) -> Event | None:
+def without_erased(event: Event, erasures: ErasureState) -> Event | None:
     """Remove erased text from an event of an export.
 
     An erased commit is dropped whole, because what remains of it is already in the log.

@@ -8,7 +8,7 @@ from memlane.client import Memlane
 from memlane.requests import Progress
 from memlane_core.base.times import stored_zone
 from memlane_core.runtime import child_process
-from memlane_core.transfer.questions import Answers, Choice, NeedsAnswer, Question
+from memlane_core.transfer.questions import Answers, Choice, ImportQuestion, NeedsAnswer
 
 
 async def import_in_child(
@@ -26,7 +26,7 @@ async def import_in_child(
     reply: dict[str, Any] = await child_process.call_once(__name__, request, progress)
     if asked := reply.get("question"):
         choices = tuple(Choice(**choice) for choice in asked["choices"])
-        raise NeedsAnswer(Question(asked["code"], asked["text"], choices))
+        raise NeedsAnswer(ImportQuestion(asked["code"], asked["text"], choices))
     return reply
 
 

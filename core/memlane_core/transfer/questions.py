@@ -23,7 +23,7 @@ class Choice(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Question:
+class ImportQuestion:
     """To answer it, import again with the option `code` set to the value of a choice."""
 
     code: Literal["user", "day_first", "owner_name"]
@@ -45,6 +45,6 @@ _HOW_TO_ANSWER = {
 class NeedsAnswer(InvalidRequest):
     """The file is ambiguous, and nothing has been imported."""
 
-    def __init__(self, question: Question) -> None:
+    def __init__(self, question: ImportQuestion) -> None:
         super().__init__(f"{question.text} {_HOW_TO_ANSWER[question.code]}")
         self.question = question

@@ -7,7 +7,7 @@ from datetime import date, datetime
 
 from memlane_consolidate.settings import ConsolidateSettings
 from memlane_core.domain.partial_states import PartialStates
-from memlane_core.domain.state.sleep import Sleeps
+from memlane_core.domain.state.sleep import SleepState
 from memlane_core.domain.state.stamp import Stamp
 from memlane_core.log.stream import Cursor, Log
 from memlane_schemas import subjects
@@ -30,7 +30,7 @@ class SleepStats:
     """The reports, model costs and failed jobs of one space."""
 
     def __init__(self) -> None:
-        self.sleeps = Sleeps(defaultdict(set))
+        self.sleeps = SleepState(defaultdict(set))
         self.reports: deque[Report] = deque(maxlen=_REPORTS)
         self.last_sleep: datetime | None = None
         self.spent: defaultdict[date, Spend] = defaultdict(Spend)

@@ -8,8 +8,8 @@ from memlane_core.base.hashing import digest
 from memlane_core.base.times import EPOCH
 from memlane_core.domain.cron import latest_slot, next_slot
 from memlane_core.domain.partial_states import SLEEP
-from memlane_core.domain.state.jobs import Jobs
-from memlane_core.domain.state.sleep import Sleeps
+from memlane_core.domain.state.jobs import JobState
+from memlane_core.domain.state.sleep import SleepState
 from memlane_core.domain.state.stamp import Stamp
 from memlane_schemas.base import Change
 from memlane_schemas.jobs import BUILT_IN, JobSpec
@@ -37,9 +37,9 @@ class Timetable:
     def __init__(self, intervals: BuiltInIntervals, space: str) -> None:
         self._space = space
         self.intervals = intervals
-        self.jobs = Jobs(defaultdict(set))
+        self.jobs = JobState(defaultdict(set))
         self.last_due: dict[str, datetime] = {}
-        self._sleeps = Sleeps(defaultdict(set))
+        self._sleeps = SleepState(defaultdict(set))
         self._sleep_due_at = 0
         self._latest_news = 0
         self._latest_change = 0

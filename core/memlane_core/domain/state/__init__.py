@@ -7,16 +7,16 @@ from collections import defaultdict, deque
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from memlane_core.domain.state.actions import Actions
-from memlane_core.domain.state.blocks import Blocks
-from memlane_core.domain.state.erasure import Erasures
-from memlane_core.domain.state.jobs import Jobs
-from memlane_core.domain.state.links import Links
-from memlane_core.domain.state.memories import Memories
-from memlane_core.domain.state.proposals import Proposals
-from memlane_core.domain.state.sleep import Sleeps
+from memlane_core.domain.state.actions import ActionState
+from memlane_core.domain.state.blocks import BlockState
+from memlane_core.domain.state.erasure import ErasureState
+from memlane_core.domain.state.jobs import JobState
+from memlane_core.domain.state.links import LinkState
+from memlane_core.domain.state.memories import MemoryState
+from memlane_core.domain.state.proposals import ProposalState
+from memlane_core.domain.state.sleep import SleepState
 from memlane_core.domain.state.stamp import Stamp, Touched
-from memlane_core.domain.state.threads import Threads
+from memlane_core.domain.state.threads import ThreadState
 from memlane_core.log.records import Record
 from memlane_schemas.base import GENERATED_ID, Change
 from memlane_schemas.events import ChangesCommitted
@@ -39,15 +39,15 @@ class State:
         self.configuration = Configuration()
         self.answered: dict[str, CommandResult] = {}
         self._generated_ids: deque[tuple[datetime, str]] = deque()
-        self.memories = Memories(self.touched)
-        self.links = Links(self.touched)
-        self.blocks = Blocks(self.touched)
-        self.proposals = Proposals(self.touched, self.memories.entries)
-        self.threads = Threads(self.touched)
-        self.jobs = Jobs(self.touched)
-        self.sleeps = Sleeps(self.touched)
-        self.actions = Actions(self.touched)
-        self.erasures = Erasures(self.touched)
+        self.memories = MemoryState(self.touched)
+        self.links = LinkState(self.touched)
+        self.blocks = BlockState(self.touched)
+        self.proposals = ProposalState(self.touched, self.memories.entries)
+        self.threads = ThreadState(self.touched)
+        self.jobs = JobState(self.touched)
+        self.sleeps = SleepState(self.touched)
+        self.actions = ActionState(self.touched)
+        self.erasures = ErasureState(self.touched)
         self._parts = (
             self.memories,
             self.links,

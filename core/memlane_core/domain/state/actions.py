@@ -15,7 +15,7 @@ class ActionRun:
     finished_at: datetime | None = None
 
 
-class Actions:
+class ActionState:
     def __init__(self, touched: Touched) -> None:
         self._touched = touched
         self.runs: dict[str, ActionRun] = {}

@@ -8,7 +8,7 @@ DEFAULT_BLOCKS = ("persona", "human", "state", "ideas")
 DEFAULT_LIMIT = 2_000
 
 
-class Blocks:
+class BlockState:
     def __init__(self, touched: Touched) -> None:
         self._touched = touched
         self.versions: dict[str, dict[int, Block]] = {name: {} for name in DEFAULT_BLOCKS}

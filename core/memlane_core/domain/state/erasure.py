@@ -33,7 +33,7 @@ class ErasureEntry:
     finished: Stamp | None = None
 
 
-class Erasures:
+class ErasureState:
     def __init__(self, touched: Touched) -> None:
         self._touched = touched
         self.orders: dict[str, ErasureEntry] = {}

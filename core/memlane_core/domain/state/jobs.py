@@ -12,7 +12,7 @@ class JobEntry(NamedTuple):
     added: Stamp
 
 
-class Jobs:
+class JobState:
     def __init__(self, touched: Touched) -> None:
         self._touched = touched
         self.added: dict[str, JobEntry] = {}

@@ -25,7 +25,7 @@ class LinkEnds(NamedTuple):
         return cls(edge.source, edge.target, edge.relation)
 
 
-class LinkState(NamedTuple):
+class LinkEntry(NamedTuple):
     weight: float
     refreshed: int
     uses: int
@@ -36,17 +36,17 @@ class LinkState(NamedTuple):
         return float(self.weight * (_LASTING_SHARE + (1 - _LASTING_SHARE) * kept))
 
 
-class Links:
+class LinkState:
     def __init__(self, touched: Touched) -> None:
         self._touched = touched
-        self.by_ends: dict[LinkEnds, LinkState] = {}
+        self.by_ends: dict[LinkEnds, LinkEntry] = {}
         # The dictionaries are ordered sets, because a walk must go the same way on every replica.
         self.around: defaultdict[str, dict[LinkEnds, None]] = defaultdict(dict)
 
     def apply(self, change: Change, stamp: Stamp) -> None:
         match change:
             case LinkAdded():
-                self._set(LinkEnds.of(change), LinkState(change.weight, micros(stamp.at), 0, stamp))
+                self._set(LinkEnds.of(change), LinkEntry(change.weight, micros(stamp.at), 0, stamp))
             case MemorySuperseded():
                 self._hand_on(change)
             case LinkRemoved() if (ends := LinkEnds.of(change)) in self.by_ends:
@@ -59,8 +59,8 @@ class Links:
             case MemoriesUsed():
                 self._strengthen(set(change.ids), micros(stamp.at))
 
-    def _set(self, ends: LinkEnds, link_state: LinkState) -> None:
-        self.by_ends[ends] = link_state
+    def _set(self, ends: LinkEnds, entry: LinkEntry) -> None:
+        self.by_ends[ends] = entry
         self.around[ends.source][ends] = self.around[ends.target][ends] = None
         self._touched["links"].add(ends)
 
@@ -80,11 +80,9 @@ class Links:
         for source in used:
             for ends in self.around.get(source, ()):
                 if ends.source == source and ends.target in used:
-                    link_state = self.by_ends[ends]
-                    faded = link_state.strength(now)
+                    entry = self.by_ends[ends]
+                    faded = entry.strength(now)
                     self._set(
                         ends,
-                        LinkState(
-                            faded + (1 - faded) * _GAIN, now, link_state.uses + 1, link_state.added
-                        ),
+                        LinkEntry(faded + (1 - faded) * _GAIN, now, entry.uses + 1, entry.added),
                     )

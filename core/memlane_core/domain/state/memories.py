@@ -30,7 +30,7 @@ from memlane_schemas.memories import (
     MemorySuperseded,
 )
 
-__all__ = ["ENTITY_KINDS", "Memories", "MemoryEntry", "names_of"]
+__all__ = ["ENTITY_KINDS", "MemoryEntry", "MemoryState", "names_of"]
 
 ENTITY_KINDS = ("person", "project")
 _EVERY_FIELD = set(Memory.model_fields)
@@ -74,7 +74,7 @@ class _Lookup:
             entry = self._earlier[entry.order]
 
 
-class Memories(Timelines):
+class MemoryState(Timelines):
     def __init__(self, touched: Touched) -> None:
         super().__init__(touched)
         self._repeats: defaultdict[tuple[Timeline | None, str], list[int]] = defaultdict(list)

@@ -62,7 +62,7 @@ def gist(changes: Sequence[Change]) -> int:
             return digest(change.model_dump_json(exclude={"reason", "weight", "sources"}))
 
 
-class Proposals:
+class ProposalState:
     def __init__(self, touched: Touched, memories: Mapping[str, MemoryEntry]) -> None:
         self._touched = touched
         self._memories = memories

@@ -5,7 +5,7 @@ from memlane_schemas.base import Change
 from memlane_schemas.sleep import Bookmark, SleepFinished, TurnsRead, WorkParked, WorkSettled
 
 
-class Sleeps:
+class SleepState:
     def __init__(self, touched: Touched) -> None:
         self._touched = touched
         self.slept_through = 0

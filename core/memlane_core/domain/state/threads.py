@@ -12,7 +12,7 @@ def statement_hash(text: str) -> str:
     return str(digest(canonical_text(text)))
 
 
-class Threads:
+class ThreadState:
     def __init__(self, touched: Touched) -> None:
         self._touched = touched
         self.summaries: dict[str, ThreadSummarised] = {}

@@ -16,10 +16,10 @@ from memlane_core.transfer.importing.html_text import parsed, text_of_html
 from memlane_core.transfer.importing.items import (
     DOCUMENT,
     PASTED,
+    Edition,
     ImportedTurn,
     Item,
     Skipped,
-    Snapshot,
 )
 from memlane_core.transfer.importing.report import CUT_OFF
 from memlane_schemas.storage.backup import FOLDER, IMPORT_SOURCE
@@ -181,7 +181,7 @@ def read(file: File, kind: Kind, place: str, folder: str) -> Iterator[Item]:
     tags = DOCUMENT + PASTED if UPLOAD.match(file.path.name) else DOCUMENT
     whole = {"title": title, "file": place, FOLDER: folder}
     whole |= {MADE: document.made} if document.made else {}
-    snapshot, at = Snapshot(None), _date(document.written)
+    edition, at = Edition(None), _date(document.written)
     for number, page in enumerate(document.pages, 1):
         passages = list(cut(page.replace("\0", ""), PASSAGE_CHARACTERS, PASSAGE_BREAKS))
         if not passages and (kind is _PDF or len(document.pages) == 1):
@@ -198,5 +198,5 @@ def read(file: File, kind: Kind, place: str, folder: str) -> Iterator[Item]:
                 title=title,
                 tags=tags,
                 metadata=about,
-                snapshot=snapshot,
+                edition=edition,
             )

@@ -17,13 +17,13 @@ PASTED, DOCUMENT, FICTION = ("pasted",), ("document",), ("fiction",)
 
 
 @dataclass(slots=True, eq=False)
-class Snapshot:
+class Edition:
     """A conversation or document as one file holds it. Its turns all share this object."""
 
     times: Sequence[object] | None
-    """The latest of these dates the snapshot. None means that the file is always up to date."""
+    """The latest of these is its date. None means that the file is always up to date."""
     messages: int = 0
-    """How many messages it has on all branches, which orders snapshots of the same time."""
+    """How many messages it has on all branches, which orders editions of the same time."""
     has_ids: bool = True
     """Without ids, an edited message is known by its time, and a deleted one is not noticed."""
     whole: bool = True
@@ -62,7 +62,7 @@ class ImportedTurn:
     """Takes the space, and returns the id under which the chat proxy would have
     recorded the turn.
     """
-    snapshot: Snapshot | None = None
+    edition: Edition | None = None
     edited: object = None
     """When its text was last changed."""
     marked_edited: bool | None = None

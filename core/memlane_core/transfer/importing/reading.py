@@ -13,7 +13,7 @@ from memlane_core.transfer.importing.formats.shapes import Format
 from memlane_core.transfer.importing.items import ImportedMemory, ImportedTurn, Item, Skipped
 from memlane_core.transfer.importing.records import UNREAD_REST, JsonRecord, records
 from memlane_core.transfer.importing.report import CUT_OFF, Counts, ImportReport
-from memlane_core.transfer.questions import EVERYONE, Choice, NeedsAnswer, Question
+from memlane_core.transfer.questions import EVERYONE, Choice, ImportQuestion, NeedsAnswer
 
 # A transcript can open with hundreds of records that are not messages.
 _RECORDS_TO_RECOGNISE = 2000
@@ -174,4 +174,4 @@ def check_one_user(file: File, form: Format) -> None:
             "one person's."
         )
         choices = (*(Choice(user, user) for user in users[:100]), Choice(EVERYONE, "Everyone"))
-        raise NeedsAnswer(Question("user", text, choices))
+        raise NeedsAnswer(ImportQuestion("user", text, choices))

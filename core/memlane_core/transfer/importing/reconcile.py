@@ -8,7 +8,7 @@ from typing import Literal
 
 from memlane_core.base.hashing import digest
 from memlane_core.base.times import from_micros, micros
-from memlane_core.transfer.importing.items import ImportedTurn, Snapshot
+from memlane_core.transfer.importing.items import Edition, ImportedTurn
 from memlane_schemas.storage.backup import REVISION, Candidate, Novelty, StoredThread, StoredTurn
 from memlane_schemas.turns import Turn, TurnRole
 from memlane_schemas.validation.metadata import usable_pairs
@@ -50,17 +50,17 @@ def withdrawal(turn_id: str, role: TurnRole, at: datetime) -> Turn:
 
 
 class Reconciler:
-    """Settles the offers for one thread. `revision` dates the snapshot that they come from."""
+    """Settles the offers for one thread. `revision` dates the edition that they come from."""
 
-    def __init__(self, snapshot: Snapshot | None, revision: int | None, held: StoredThread) -> None:
-        self._snapshot, self._revision = snapshot, revision
+    def __init__(self, edition: Edition | None, revision: int | None, held: StoredThread) -> None:
+        self._edition, self._revision = edition, revision
         self._unclaimed = {turn.id: turn for turn in held.differing}
         self._differing = set(self._unclaimed)
         self._by_time: defaultdict[int, list[StoredTurn]] = defaultdict(list)
         for turn in held.differing:
             self._by_time[turn.said_at].append(turn)
         self._is_older = revision is not None and revision < held.revision
-        self._is_newer = snapshot is not None and (revision is None or revision > held.revision)
+        self._is_newer = edition is not None and (revision is None or revision > held.revision)
 
     def settle(self, offers: list[Offer], answers: Iterator[Novelty]) -> list[Fate]:
         """Give each offer the id that it is known by or that it edits, and return their fates."""
@@ -102,7 +102,7 @@ class Reconciler:
         offer.change(id=held.id)
         if held.text_hash == offer.names[0][1]:
             return "known"
-        is_dated = self._snapshot is not None and held.imported
+        is_dated = self._edition is not None and held.imported
         is_late = not is_dated and offer.written is not None and offer.written < held.revision
         return "outdated" if is_late else "new"
 
@@ -111,8 +111,8 @@ class Reconciler:
             if held := self._unclaimed.get(name):
                 return held
         # A message without an id is known by who said it and when.
-        turn, marked, snapshot = offer.turn, offer.said.marked_edited, self._snapshot
-        if marked is None and not (snapshot and snapshot.whole and not snapshot.has_ids):
+        turn, marked, edition = offer.turn, offer.said.marked_edited, self._edition
+        if marked is None and not (edition and edition.whole and not edition.has_ids):
             return None
         _, text_hash, at, _ = offer.names[0]
         alike = [
@@ -132,9 +132,9 @@ class Reconciler:
         return next(same, None) or next(edited, None)
 
     def withdrawals(self) -> list[Turn]:
-        """Withdraw what a newer snapshot no longer shows. Call this after `settle`."""
-        snapshot = self._snapshot
-        if not (snapshot and snapshot.whole and snapshot.has_ids and self._is_newer):
+        """Withdraw what a newer edition no longer shows. Call this after `settle`."""
+        edition = self._edition
+        if not (edition and edition.whole and edition.has_ids and self._is_newer):
             return []
         return [
             withdrawal(held.id, held.role, _unused_time(held.said_at, held.versions))
@@ -143,7 +143,7 @@ class Reconciler:
         ]
 
     def dated(self, turns: list[Turn]) -> list[Turn]:
-        """Record the snapshot's revision, so that an older export is recognised later."""
+        """Record the edition's revision, so that an older export is recognised later."""
         if not turns or self._revision is None:
             return turns
         return [*turns[:-1], with_revision(turns[-1], self._revision)]

@@ -14,7 +14,7 @@ REQUEST_BYTES = 500_000
 _BYTES_BESIDE_A_NAME = 100
 
 Run = Sequence[Offer]
-"""Offers for one thread, all from the same snapshot if they have one."""
+"""Offers for one thread, all from the same edition if they have one."""
 
 
 def name_bytes(*names: str | None) -> int:
@@ -22,7 +22,7 @@ def name_bytes(*names: str | None) -> int:
 
 
 def _candidates(run: Run) -> Candidates:
-    said, snapshot = run[0].said, run[0].said.snapshot
+    said, edition = run[0].said, run[0].said.edition
     places = tuple(accumulate((len(offer.names) for offer in run[:-1]), initial=0))
     is_typed = (offer.said.role == "user" and not offer.said.attached for offer in run)
     return Candidates(
@@ -32,8 +32,8 @@ def _candidates(run: Run) -> Candidates:
         copies=said.original is not None,
         own=() if DOCUMENT[0] in said.tags else places,
         prompts=tuple(compress(places, is_typed)),
-        dated=snapshot is not None,
-        whole=snapshot is not None and snapshot.whole,
+        dated=edition is not None,
+        whole=edition is not None and edition.whole,
         by_time=said.marked_edited is not None,
     )
 

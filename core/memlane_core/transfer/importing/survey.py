@@ -16,7 +16,7 @@ from memlane_core.transfer.importing.formats.shapes import Format
 from memlane_core.transfer.importing.items import ImportedTurn, Participant
 from memlane_core.transfer.importing.reading import SourceFile
 from memlane_core.transfer.importing.report import ImportReport
-from memlane_core.transfer.questions import NOBODY, Choice, NeedsAnswer, Question
+from memlane_core.transfer.questions import NOBODY, Choice, ImportQuestion, NeedsAnswer
 from memlane_schemas.unicode import well_formed
 
 _TURNS_TO_SAMPLE = 200
@@ -69,7 +69,7 @@ def day_first(found: FileSurvey, form: Format, given: bool | None) -> bool | Non
         f"{found.file.path} has dates such as {example.written}, where day and month are ambiguous."
     )
     choices = (Choice(True, "The day comes first"), Choice(False, "The month comes first"))
-    raise NeedsAnswer(Question("day_first", well_formed(text), choices))
+    raise NeedsAnswer(ImportQuestion("day_first", well_formed(text), choices))
 
 
 @dataclass
@@ -90,7 +90,7 @@ def _ask(chats: list[FileSurvey], opening: str) -> NeedsAnswer:
     names = [well_formed(name) for name, _ in people.most_common(_CHOICES)]
     text = f"{opening} Which of them are you: {', '.join(islice(names, 10))}?"
     choices = (*(Choice(name, name) for name in names), Choice(NOBODY, "None of them"))
-    return NeedsAnswer(Question("owner_name", well_formed(text), choices))
+    return NeedsAnswer(ImportQuestion("owner_name", well_formed(text), choices))
 
 
 def _spelt_in(given: str, people: dict[str, str]) -> str | None:

@@ -17,9 +17,9 @@ from memlane_core.transfer.importing import sifting
 from memlane_core.transfer.importing.dates import TimeParser
 from memlane_core.transfer.importing.items import (
     DOCUMENT,
+    Edition,
     ImportedTurn,
     Item,
-    Snapshot,
     UnreadableItem,
     stored_form,
     usable_metadata,
@@ -90,7 +90,7 @@ class TurnImporter:
         if self.may_continue(said) or (by_time and last and said.at == last.at):
             return
         # Another copy of a thread must be compared with what this one leaves.
-        is_other_copy = said.snapshot or (by_time and not last)
+        is_other_copy = said.edition or (by_time and not last)
         load = max(self._characters / _BATCH_CHARACTERS, self._name_bytes / sifting.REQUEST_BYTES)
         if load > 0.9 or (is_other_copy and well_formed(said.thread) in self._batch):
             await self.send()
@@ -164,10 +164,10 @@ class TurnImporter:
                 found.append(self._dates.read(written))
         return max((micros(moment) for moment in found if moment), default=None)
 
-    def _revision(self, snapshot: Snapshot | None) -> int | None:
-        if snapshot is None or snapshot.times is None:
+    def _revision(self, edition: Edition | None) -> int | None:
+        if edition is None or edition.times is None:
             return None
-        return (self._latest_of(snapshot.times) or 0) + snapshot.messages
+        return (self._latest_of(edition.times) or 0) + edition.messages
 
     def _offer(self, said: ImportedTurn, turn: Turn, text_hash: int) -> Offer:
         at = micros(turn.at) if turn.at else None
@@ -189,9 +189,9 @@ class TurnImporter:
         return Offer(said, turn, names, size, None if turn.at_inferred else at)
 
     def may_continue(self, item: Item) -> bool:
-        """Tell whether the last turn's snapshot may have more turns, which must share its batch."""
-        snapshot = self._last and self._last.snapshot
-        return bool(snapshot) and (not isinstance(item, ImportedTurn) or item.snapshot is snapshot)
+        """Tell whether the last turn's edition may have more turns, which must share its batch."""
+        edition = self._last and self._last.edition
+        return bool(edition) and (not isinstance(item, ImportedTurn) or item.edition is edition)
 
     def add(self, said: ImportedTurn, source: str) -> None:
         self._last = said
@@ -206,14 +206,14 @@ class TurnImporter:
         said.title = said.title and well_formed(said.title[: limits.NAME_CHARACTERS])
         said.id = turn.id
         is_repeat = self._is_repeat(said, turn, text_hash)
-        if is_repeat and not said.snapshot and said.marked_edited is None:
+        if is_repeat and not said.edition and said.marked_edited is None:
             self._report.turns.known += 1
             return
         runs = self._batch.setdefault(said.thread, [])
         if not runs or not runs[-1].takes(said):
             if runs:
                 self._split()
-            runs.append(_Run(said, source, self._revision(said.snapshot)))
+            runs.append(_Run(said, source, self._revision(said.edition)))
             self._name_bytes += sifting.name_bytes(said.thread, said.parent)
         runs[-1].offers.append(offer := self._offer(said, turn, text_hash))
         offer.is_repeat = is_repeat
@@ -221,8 +221,8 @@ class TurnImporter:
         self._name_bytes += offer.size
 
     def _split(self) -> None:
-        if self._last and self._last.snapshot:
-            self._last.snapshot.whole = False
+        if self._last and self._last.edition:
+            self._last.edition.whole = False
 
     async def send(self) -> None:
         await self._land()
@@ -248,7 +248,7 @@ class TurnImporter:
         sifted = await sifting.sift(self._memlane, [run.offers for run in runs])
         report = self._report
         for run, (answers, held) in zip(runs, sifted, strict=True):
-            thread = Reconciler(run.first.snapshot, run.revision, held)
+            thread = Reconciler(run.first.edition, run.revision, held)
             fates = thread.settle(run.offers, answers)
             for fate in fates:
                 if fate == "outdated":

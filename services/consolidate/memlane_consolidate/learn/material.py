@@ -9,7 +9,7 @@ from memlane.errors import Unavailable
 from memlane_consolidate.learn.batches import Batch
 from memlane_consolidate.learn.selection import Line
 from memlane_consolidate.names import EXTRACTIVE
-from memlane_consolidate.space.history import History
+from memlane_consolidate.space.history import TurnHistory
 from memlane_consolidate.space.writer import MemoryWriter
 from memlane_core.base import times
 from memlane_core.base.hashing import turn_key
@@ -90,7 +90,9 @@ async def _known(writer: MemoryWriter, batch: Batch) -> list[MemoryEntry]:
     return sorted(chosen, key=lambda entry: (entry.start, entry.order))
 
 
-async def profile_of(writer: MemoryWriter, history: History, batch: Batch) -> list[ProfileEntry]:
+async def profile_of(
+    writer: MemoryWriter, history: TurnHistory, batch: Batch
+) -> list[ProfileEntry]:
     """Give the user's main statements in other threads, which the model may not have read yet."""
     entries: list[ProfileEntry] = []
     with suppress(Unavailable):
@@ -147,7 +149,9 @@ def compose(
     return Material(text, lines, turns, labelled, profile)
 
 
-async def gather(writer: MemoryWriter, history: History, batch: Batch, *, alone: bool) -> Material:
+async def gather(
+    writer: MemoryWriter, history: TurnHistory, batch: Batch, *, alone: bool
+) -> Material:
     """If the batch is `alone`, everything else has been read, and the profile adds nothing."""
     profile = [] if alone else await profile_of(writer, history, batch)
     return compose(writer.state, batch, await _known(writer, batch), profile)

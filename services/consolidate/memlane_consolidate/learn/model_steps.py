@@ -15,7 +15,7 @@ from memlane_consolidate.learn.planning import ReadingPlan, UnreadRows
 from memlane_consolidate.learn.reading import BatchReader
 from memlane_consolidate.settings import ConsolidateSettings
 from memlane_consolidate.space import waiting
-from memlane_consolidate.space.history import History
+from memlane_consolidate.space.history import TurnHistory
 from memlane_consolidate.space.writer import MemoryWriter
 from memlane_core.base import times
 from memlane_core.base.arrays import Ints
@@ -43,7 +43,7 @@ class ModelSteps:
     def __init__(
         self,
         writer: MemoryWriter,
-        history: History,
+        history: TurnHistory,
         vectors: LanceTables,
         settings: ConsolidateSettings,
     ) -> None:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from memlane_consolidate.learn import material, prompts
 from memlane_consolidate.learn.batches import Batch, Part, pack, with_end_first
 from memlane_consolidate.learn.selection import Judged, choose_lines
-from memlane_consolidate.space.history import History, HistoryTurn, groups
+from memlane_consolidate.space.history import HistoryTurn, TurnHistory, groups
 from memlane_core.base.arrays import Ints
 from memlane_core.domain.state import State
 from memlane_core.index import sentence_rows
@@ -42,19 +42,19 @@ class ReadingPlan(NamedTuple):
     user_turns: int
 
 
-def threads_by_recency(history: History) -> dict[str, Ints]:
+def threads_by_recency(history: TurnHistory) -> dict[str, Ints]:
     found = list(groups(np.arange(len(history)), history.thread))
     found.sort(key=lambda rows: (-history.said_at[rows].max(), history.thread_of(rows[0])))
     return {history.thread_of(rows[0]): rows for rows in found}
 
 
-def span_after(history: History, rows: Ints, read: int) -> UnreadRows:
+def span_after(history: TurnHistory, rows: Ints, read: int) -> UnreadRows:
     """Divide a thread's rows, of which the first `read` have been read."""
     earlier, later = (part[history.conversation[part]] for part in (rows[:read], rows[read:]))
     return UnreadRows(np.union1d(earlier[:1], earlier[-_CONTEXT_TURNS:]), later)
 
 
-async def _judged(history: History, vectors: LanceTables, space: str, rows: Ints) -> Judged:
+async def _judged(history: TurnHistory, vectors: LanceTables, space: str, rows: Ints) -> Judged:
     digests = np.unique(history.digest[rows])
     listed = ", ".join(map(str, digests[: _LISTED + 1].tolist()))
     where = f"digest IN ({listed})" if len(digests) <= _LISTED else None
@@ -80,7 +80,7 @@ def _steps(spans: Sequence[UnreadRows]) -> Iterator[list[UnreadRows]]:
 
 
 async def _texts(
-    history: History, spans: Sequence[UnreadRows]
+    history: TurnHistory, spans: Sequence[UnreadRows]
 ) -> AsyncIterator[tuple[list[HistoryTurn], list[HistoryTurn]]]:
     for step in _steps(spans):
         rows = np.sort(np.concatenate([part for span in step for part in span]))
@@ -90,7 +90,11 @@ async def _texts(
 
 
 async def make_plan(
-    history: History, vectors: LanceTables, space: str, state: State, spans: Sequence[UnreadRows]
+    history: TurnHistory,
+    vectors: LanceTables,
+    space: str,
+    state: State,
+    spans: Sequence[UnreadRows],
 ) -> ReadingPlan:
     rows = np.concatenate([np.empty(0, np.int64), *(span.rows for span in spans)])
     by_user = rows[history.by_user[rows]]

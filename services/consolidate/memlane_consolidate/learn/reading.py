@@ -10,7 +10,7 @@ from memlane_consolidate.learn.batches import Batch, Part
 from memlane_consolidate.learn.model_client import ModelClient, ReplyTruncated
 from memlane_consolidate.learn.operations import Extracted, Findings, check
 from memlane_consolidate.learn.reconciling import Reconciled, Settled
-from memlane_consolidate.space.history import History
+from memlane_consolidate.space.history import TurnHistory
 from memlane_consolidate.space.writer import MemoryWriter
 from memlane_core.llm.errors import ModelError, ModelUnavailable, PromptTooLong
 from memlane_schemas.sleep import TurnJudged
@@ -23,7 +23,7 @@ _LEAST_ROOM = 1 / 8
 
 class BatchReader:
     def __init__(
-        self, writer: MemoryWriter, history: History, client: ModelClient, at_once: int
+        self, writer: MemoryWriter, history: TurnHistory, client: ModelClient, at_once: int
     ) -> None:
         self._writer, self._history, self._client = writer, history, client
         self._at_once = at_once

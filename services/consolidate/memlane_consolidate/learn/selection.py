@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from memlane_consolidate.learn.quotes import abridged
 from memlane_consolidate.space.history import HistoryTurn
-from memlane_core.domain.state.threads import Threads, statement_hash
+from memlane_core.domain.state.threads import ThreadState, statement_hash
 from memlane_core.statements.labels import Kind
 from memlane_core.text.features import TextFlag, text_flags
 from memlane_core.text.sentences import Span, sentences, without_code
@@ -79,7 +79,7 @@ def _excerpt(turn: HistoryTurn, rows: NDArray[Any] | None, *, thorough: bool) ->
     return None
 
 
-def _without_hidden(turn: HistoryTurn, threads: Threads) -> HistoryTurn:
+def _without_hidden(turn: HistoryTurn, threads: ThreadState) -> HistoryTurn:
     text, hidden = turn.text, threads.hidden.get(turn.key, ())
     for sentence in sentences(text) if hidden else ():
         if statement_hash(sentence.strip()) in hidden:
@@ -91,7 +91,7 @@ def choose_lines(
     before: Sequence[HistoryTurn],
     unread: Sequence[HistoryTurn],
     judged: Judged,
-    threads: Threads,
+    threads: ThreadState,
     *,
     thorough: bool,
 ) -> list[Line]:

@@ -5,7 +5,7 @@ import numpy as np
 from memlane_consolidate.learn import prompts
 from memlane_consolidate.learn.model_client import ModelClient
 from memlane_consolidate.learn.quotes import abridged
-from memlane_consolidate.space.history import History
+from memlane_consolidate.space.history import TurnHistory
 from memlane_consolidate.space.writer import MemoryWriter
 from memlane_core.base.arrays import Ints
 from memlane_core.base.batches import batched
@@ -27,7 +27,7 @@ class Summary(Model):
     summary: str
 
 
-def uncovered(writer: MemoryWriter, history: History, rows: Ints) -> Ints:
+def uncovered(writer: MemoryWriter, history: TurnHistory, rows: Ints) -> Ints:
     """Return a thread's rows that are to be summarised, once there are enough for a call."""
     if len(rows := rows[history.conversation[rows]]) < _RECENT_TURNS + _LEAST_TURNS:
         return rows[:0]
@@ -38,7 +38,9 @@ def uncovered(writer: MemoryWriter, history: History, rows: Ints) -> Ints:
     return rows if len(rows) >= _LEAST_TURNS else rows[:0]
 
 
-async def _extend(writer: MemoryWriter, client: ModelClient, history: History, rows: Ints) -> None:
+async def _extend(
+    writer: MemoryWriter, client: ModelClient, history: TurnHistory, rows: Ints
+) -> None:
     said = await history.said(rows)
     earlier = (await writer.refresh()).threads.summaries.get(said[0].thread)
     lines = [f"Summary so far: {earlier.text if earlier else 'none'}"]
@@ -66,7 +68,7 @@ async def _extend(writer: MemoryWriter, client: ModelClient, history: History, r
 
 
 async def summarise(
-    writer: MemoryWriter, client: ModelClient, history: History, rows: Ints
+    writer: MemoryWriter, client: ModelClient, history: TurnHistory, rows: Ints
 ) -> None:
     for batch in batched(uncovered(writer, history, rows), _TURNS_PER_STEP):
         await _extend(writer, client, history, batch)

@@ -14,7 +14,7 @@ from memlane_consolidate.learn.model_steps import ModelSteps
 from memlane_consolidate.run.request import RunRequest
 from memlane_consolidate.settings import ConsolidateSettings
 from memlane_consolidate.space import waiting
-from memlane_consolidate.space.history import History
+from memlane_consolidate.space.history import TurnHistory
 from memlane_consolidate.space.writer import MemoryWriter
 from memlane_consolidate.upkeep import (
     cooling,
@@ -39,7 +39,7 @@ class SleepRun:
     order: RunRequest
     settings: ConsolidateSettings
     writer: MemoryWriter
-    history: History
+    history: TurnHistory
     vectors: LanceTables
     now: datetime
 

@@ -88,7 +88,7 @@ async def _read(tables: LanceTables, space: str, columns: list[str], where: str)
         raise _unreadable(space) from error
 
 
-class History:
+class TurnHistory:
     """An outline of a space's turns. Each row is a version of a turn, in the order of the log."""
 
     def __init__(self, space: str, turns: LanceTables, outline: pa.Table | None) -> None:

@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 
 from memlane.errors import Unavailable
-from memlane_consolidate.space.history import OUTLINE, History
+from memlane_consolidate.space.history import OUTLINE, TurnHistory
 from memlane_consolidate.space.writer import MemoryWriter
 from memlane_core.index.lance import LanceTables, TableUnreadable
 from memlane_core.log.stream import Log
@@ -27,14 +27,19 @@ async def projected(writer: MemoryWriter, position: int) -> ProjectionStatus:
     return status
 
 
-async def copied_turns(writer: MemoryWriter, log: Log, tables: LanceTables, turns: int) -> History:
+async def copied_turns(
+    writer: MemoryWriter, log: Log, tables: LanceTables, turns: int
+) -> TurnHistory:
     """Wait until Lance has the `turns` that the space had when the run began, and return them."""
     space = writer.owner.space
     last = await log.last(subjects.turns(space))
-    history, moved = History(space, tables, None), time.monotonic()
+    history, moved = TurnHistory(space, tables, None), time.monotonic()
     while True:
         with suppress(TableUnreadable):
-            held, history = len(history), History(space, tables, await tables.read(space, OUTLINE))
+            held, history = (
+                len(history),
+                TurnHistory(space, tables, await tables.read(space, OUTLINE)),
+            )
             moved = time.monotonic() if len(history) != held else moved
         waited, have = time.monotonic() - moved, int(history.current.sum())
         if have >= turns and (history.sequence.max(initial=0) >= last or waited > _COPY_SECONDS):

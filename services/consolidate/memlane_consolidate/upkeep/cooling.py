@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from memlane.errors import Unavailable
 from memlane_consolidate.names import EXTRACTIVE
-from memlane_consolidate.space.history import History
+from memlane_consolidate.space.history import TurnHistory
 from memlane_consolidate.space.writer import MemoryWriter
 from memlane_core.base.arrays import Ints, Mask
 from memlane_core.domain.state import State
@@ -54,7 +54,7 @@ async def _with_statements(vectors: LanceTables, space: str) -> Ints:
 
 
 def coldest_first(
-    history: History, state: State, rows: Ints, worths: list[float], telling: Mask
+    history: TurnHistory, state: State, rows: Ints, worths: list[float], telling: Mask
 ) -> Ints:
     """Put what is never recalled first, and what a memory rests on late. Age breaks ties.
 
@@ -75,7 +75,7 @@ def _commands(turns: list[TurnRef]) -> Iterator[tuple[TurnRef, ...]]:
     yield tuple(turns[start:])
 
 
-async def cool_surplus(writer: MemoryWriter, history: History, vectors: LanceTables) -> None:
+async def cool_surplus(writer: MemoryWriter, history: TurnHistory, vectors: LanceTables) -> None:
     state = writer.state
     hot = np.flatnonzero(history.current & ~np.isin(history.key, list(state.threads.cold)))
     if (surplus := len(hot) - state.configuration.hot_turns) <= 0:

@@ -1,6 +1,6 @@
 """Withdraws what sleep drew from words that an edit has since taken back."""
 
-from memlane_consolidate.space.history import History
+from memlane_consolidate.space.history import TurnHistory
 from memlane_consolidate.space.writer import MemoryWriter
 from memlane_core.base.arrays import Ints
 from memlane_core.domain.partial_states import SLEEP
@@ -8,7 +8,7 @@ from memlane_schemas.memories import Memory
 from memlane_schemas.operations import Operations
 
 
-async def withdraw_misquotes(writer: MemoryWriter, history: History, rows: Ints) -> None:
+async def withdraw_misquotes(writer: MemoryWriter, history: TurnHistory, rows: Ints) -> None:
     edits = rows[(history.replaces[rows] >= 0) & history.current[rows]]
     async for _, turn in history.each(edits):
         for entry in writer.state.memories.by_source_turn.get(turn.key, ()):

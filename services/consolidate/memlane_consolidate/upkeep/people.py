@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from memlane.errors import Unavailable
 from memlane_consolidate.names import EXTRACTIVE
-from memlane_consolidate.space.history import History
+from memlane_consolidate.space.history import TurnHistory
 from memlane_consolidate.space.writer import MemoryWriter
 from memlane_consolidate.upkeep.entities import EntityDirectory, Scoped
-from memlane_consolidate.upkeep.relations import SURE, Mention, relation_of
+from memlane_consolidate.upkeep.relations import SURE, PersonMention, relation_of
 from memlane_core.base.hashing import canonical_text, turn_key
 from memlane_core.domain.partial_states import SLEEP
 from memlane_core.domain.projects import scope
@@ -53,7 +53,7 @@ class Acquaintance(NamedTuple):
         return [Source(type="turn", thread=s.thread, id=s.id, quote=s.text) for s in self.cited]
 
 
-def _by_name(mentions: Iterable[Mention]) -> Iterator[list[Mention]]:
+def _by_name(mentions: Iterable[PersonMention]) -> Iterator[list[PersonMention]]:
     """A first name alone belongs to the full name that it begins, if there is only one."""
     named, full_names = defaultdict(list), defaultdict(list)
     for mention in mentions:
@@ -67,7 +67,9 @@ def _by_name(mentions: Iterable[Mention]) -> Iterator[list[Mention]]:
     return (sorted(own, key=lambda mention: mention.statement.at) for own in named.values())
 
 
-def _acquaintance(mentions: list[Mention], changes: list[ProfileEntry]) -> Acquaintance | None:
+def _acquaintance(
+    mentions: list[PersonMention], changes: list[ProfileEntry]
+) -> Acquaintance | None:
     telling = relation_of(mentions, changes)
     sure = [
         each.statement
@@ -92,7 +94,7 @@ def find_people(profile: Profile, projects: dict[int, str | None]) -> dict[Scope
     statements = [entry for facet in profile.facets for entry in facet.entries]
     for statement in statements:
         mentionable -= set(map(fold, avoided_words(statement.text, (), SURE)))
-    mentions: defaultdict[str | None, list[Mention]] = defaultdict(list)
+    mentions: defaultdict[str | None, list[PersonMention]] = defaultdict(list)
     for statement in statements:
         if statement.thread and (key := turn_key(statement.thread, statement.id)) in projects:
             named = people_in(statement.text)
@@ -100,7 +102,7 @@ def find_people(profile: Profile, projects: dict[int, str | None]) -> dict[Scope
                 allowed = mentionable.issuperset(RUN.findall(fold(person.name)))
                 if allowed and not is_common(person.name):
                     mentions[projects[key]].append(
-                        Mention(person, statement, is_alone=len(named) == 1)
+                        PersonMention(person, statement, is_alone=len(named) == 1)
                     )
     changes = [statement for statement in statements if statement.change]
     return {
@@ -155,7 +157,7 @@ async def _read_profile(writer: MemoryWriter) -> Profile | None:
     return None
 
 
-async def update_people(writer: MemoryWriter, history: History) -> None:
+async def update_people(writer: MemoryWriter, history: TurnHistory) -> None:
     """Add the people who are missing, and withdraw whatever the statements no longer bear out."""
     writer.progress("Finding people")
     if not (profile := await _read_profile(writer)):

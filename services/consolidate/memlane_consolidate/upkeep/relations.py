@@ -30,7 +30,7 @@ _ENDED_BY: dict[Relation | None, str] = {"partner": _STATUS, "boss": "work.job"}
 _PREPOSITIONS = frozenset("in at from near to into of since à en em nach aus".split())
 
 
-class Mention(NamedTuple):
+class PersonMention(NamedTuple):
     person: Person
     statement: ProfileEntry
     is_alone: bool
@@ -78,12 +78,12 @@ class Mention(NamedTuple):
 
 class Related(NamedTuple):
     relation: Relation
-    latest: Mention
+    latest: PersonMention
     """The last mention that shows it."""
 
 
-def _most_told(mentions: list[Mention]) -> Related | None:
-    told: defaultdict[Relation, list[Mention]] = defaultdict(list)
+def _most_told(mentions: list[PersonMention]) -> Related | None:
+    told: defaultdict[Relation, list[PersonMention]] = defaultdict(list)
     for mention in mentions:
         if relation := mention.told:
             told[relation].append(mention)
@@ -96,9 +96,9 @@ def _most_told(mentions: list[Mention]) -> Related | None:
     return best and Related(best, told[best][-1])
 
 
-def _most_implied(mentions: list[Mention]) -> Related | None:
+def _most_implied(mentions: list[PersonMention]) -> Related | None:
     """One statement is enough only if it is sure of one name, and that is no partner."""
-    implied: defaultdict[Relation, list[Mention]] = defaultdict(list)
+    implied: defaultdict[Relation, list[PersonMention]] = defaultdict(list)
     for mention in mentions:
         if relation := mention.implied:
             implied[relation].append(mention)
@@ -114,7 +114,9 @@ def _most_implied(mentions: list[Mention]) -> Related | None:
     return Related(relation, own[-1]) if len(mentions) > 1 or is_sure else None
 
 
-def _may_have_ended(found: Related, mentions: list[Mention], changes: list[ProfileEntry]) -> bool:
+def _may_have_ended(
+    found: Related, mentions: list[PersonMention], changes: list[ProfileEntry]
+) -> bool:
     topic, last = _ENDED_BY.get(found.relation), mentions[-1].statement
     if any(each.topic == topic and each.at > last.at for each in changes):
         return True
@@ -123,7 +125,7 @@ def _may_have_ended(found: Related, mentions: list[Mention], changes: list[Profi
     return found.relation == "partner" and is_news and mentions[-1].told != "partner"
 
 
-def relation_of(mentions: list[Mention], changes: list[ProfileEntry]) -> Related | None:
+def relation_of(mentions: list[PersonMention], changes: list[ProfileEntry]) -> Related | None:
     """`mentions` are one person's, oldest first. `changes` are all that tell of a change."""
     found = _most_told(mentions) or _most_implied(mentions)
     return None if found and _may_have_ended(found, mentions, changes) else found

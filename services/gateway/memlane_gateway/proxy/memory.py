@@ -17,7 +17,7 @@ from memlane_core.capture.exchanges import Chat, hashed, turn_id
 from memlane_core.capture.turn_text import fitted
 from memlane_core.domain import copies
 from memlane_gateway.metrics import timed
-from memlane_gateway.proxy.messages import Exchange
+from memlane_gateway.proxy.messages import PendingExchange
 from memlane_gateway.proxy.threads import ThreadMatcher, ThreadPosition, new_place
 from memlane_gateway.proxy.transcript import Transcript
 from memlane_gateway.settings import GatewaySettings
@@ -33,7 +33,7 @@ class ProxyCall:
 
     memlane: Memlane
     chat: Chat
-    exchange: Exchange
+    exchange: PendingExchange
     project: str | None
     also: tuple[str, ...]
     place: ThreadPosition = field(init=False)
@@ -147,7 +147,7 @@ class ProxyMemory:
             await asyncio.to_thread(spool.add, self._home, proxy_call.chat.space, event)
 
 
-def _in_prompt(exchange: Exchange, place: ThreadPosition) -> str | None:
+def _in_prompt(exchange: PendingExchange, place: ThreadPosition) -> str | None:
     """Once the client has trimmed its history, the thread itself is worth recalling."""
     return place.thread if exchange.depth >= place.depth else None
 

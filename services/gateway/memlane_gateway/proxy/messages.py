@@ -105,7 +105,7 @@ def is_background(messages: Sequence[Message]) -> bool:
 
 
 @dataclass(frozen=True)
-class Exchange:
+class PendingExchange:
     """The newest thing that the user said, at `index`, and what led up to it."""
 
     index: int
@@ -122,7 +122,7 @@ class Exchange:
     """False when the model is to continue an answer that the front end has."""
 
 
-def exchange_of(messages: Sequence[Message], window: int) -> Exchange | None:
+def exchange_of(messages: Sequence[Message], window: int) -> PendingExchange | None:
     roles = [_role(message) for message in messages]
     spoken = [index for index, role in enumerate(roles) if role == "user"]
     if not spoken:
@@ -132,7 +132,7 @@ def exchange_of(messages: Sequence[Message], window: int) -> Exchange | None:
     since = [role for role in roles[index + 1 :] if role and role not in _INSTRUCTING]
     uses_tools = bool(since) and since[-1] in TOOL_ROLES
     name = messages[index].get("name")
-    return Exchange(
+    return PendingExchange(
         index=index,
         text=said_by_user(messages[index]),
         speaker=name if isinstance(name, str) else None,

@@ -18,7 +18,7 @@ from nats.js.kv import KeyValue
 from memlane_core.capture import exchanges
 from memlane_core.capture.exchanges import Chat, hashed
 from memlane_core.transport.buckets import open_bucket
-from memlane_gateway.proxy.messages import Exchange
+from memlane_gateway.proxy.messages import PendingExchange
 
 BUCKET = "MEMLANE_CHATS"
 _KEPT_SECONDS = 90 * 86_400
@@ -36,7 +36,7 @@ class ThreadPosition(NamedTuple):
     at: float
 
 
-def _opening(chat: Chat, exchange: Exchange) -> str:
+def _opening(chat: Chat, exchange: PendingExchange) -> str:
     return hashed(chat, "opening", exchange.earlier, exchange.answer_before, exchange.text)
 
 
@@ -44,7 +44,7 @@ def _sequel(chat: Chat, opening_id: str) -> str:
     return hashed(chat, "sequel", opening_id)
 
 
-def new_place(chat: Chat, exchange: Exchange) -> ThreadPosition:
+def new_place(chat: Chat, exchange: PendingExchange) -> ThreadPosition:
     fresh = uuid.uuid4().hex[:24]
     return ThreadPosition(chat.thread or f"chat:{fresh}", fresh, exchange.depth, time.time())
 
@@ -64,14 +64,14 @@ class ThreadMatcher:
                 return ThreadPosition(*json.loads((await self._bucket.get(key)).value or b""))
         return None
 
-    def expected(self, chat: Chat, exchange: Exchange) -> ThreadPosition | None:
+    def expected(self, chat: Chat, exchange: PendingExchange) -> ThreadPosition | None:
         """Return an exchange's likely position, if this replica saw the exchange before it."""
         ending = exchanges.bookmarks(chat, exchange.earlier, exchange.answer_before)[0]
         parent = self._latest.get(ending)
         return parent and parent._replace(depth=parent.depth + 1)
 
     async def find(
-        self, chat: Chat, exchange: Exchange, fresh: ThreadPosition
+        self, chat: Chat, exchange: PendingExchange, fresh: ThreadPosition
     ) -> tuple[ThreadPosition, list[str]]:
         """Return an exchange's position, which an edit keeps, and keys to store it under."""
         if chat.whole and chat.thread:
@@ -91,7 +91,7 @@ class ThreadMatcher:
         return place, [_sequel(chat, parent.id)]
 
     async def _start(
-        self, chat: Chat, exchange: Exchange, fresh: ThreadPosition
+        self, chat: Chat, exchange: PendingExchange, fresh: ThreadPosition
     ) -> tuple[ThreadPosition, list[str]]:
         # Other words are never taken for an edit here: many requests share one made-up history.
         opening = _opening(chat, exchange)
@@ -102,7 +102,12 @@ class ThreadMatcher:
         return place._replace(thread=chat.thread or place.thread), [opening]
 
     async def keep(
-        self, chat: Chat, exchange: Exchange, answer: str, place: ThreadPosition, keys: list[str]
+        self,
+        chat: Chat,
+        exchange: PendingExchange,
+        answer: str,
+        place: ThreadPosition,
+        keys: list[str],
     ) -> None:
         if not chat.whole:
             bookmarks = exchanges.bookmarks(chat, (*exchange.earlier, exchange.text), answer)

@@ -19,7 +19,7 @@ from memlane.requests import Progress
 from memlane_core.base.batches import batched
 from memlane_core.capture import spool
 from memlane_core.domain.screening import screen
-from memlane_core.domain.state.erasure import Erasures
+from memlane_core.domain.state.erasure import ErasureState
 from memlane_core.log.records import decode
 from memlane_core.log.stream import Log
 from memlane_core.transport.service import Call
@@ -50,7 +50,7 @@ _MARKS_PER_COMMIT = 20_000
 _UNFINISHED = "SELECT space FROM erasures WHERE finished_at IS NULL UNION SELECT space FROM unswept"
 
 
-def _marks(plan: ErasurePlan, known: Erasures) -> Iterator[ErasureMarked]:
+def _marks(plan: ErasurePlan, known: ErasureState) -> Iterator[ErasureMarked]:
     new: dict[str, list[int] | list[str]] = {
         "texts": sorted((plan.turns.marks | plan.turns.title_marks()) - known.texts),
         "requests": sorted(plan.changes.requests - known.requests),
@@ -168,7 +168,7 @@ class Eraser:
         database = await self._shard.projector.current_tables()
         return bool(len(await database.query("FROM spaces WHERE space = ?", [space])))
 
-    async def _erasures(self, space: str) -> Erasures:
+    async def _erasures(self, space: str) -> ErasureState:
         return (await self._shard.projector.space(space)).state.erasures
 
     async def _step(self, space: str) -> bool:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from memlane_core.domain.state.memories import Memories, MemoryEntry
+from memlane_core.domain.state.memories import MemoryEntry, MemoryState
 from memlane_core.domain.state.stamp import IMPORT, Stamp
 from memlane_core.log.records import Record
 from memlane_core.text.equivalence import statement
@@ -20,8 +20,8 @@ def withdrawn_mark(memory_id: str) -> str:
     return f"withdrawn:{memory_id}"
 
 
-def fold_memories(commits: Sequence[Record], erased: set[str]) -> Memories:
-    memories = Memories(defaultdict(set))
+def fold_memories(commits: Sequence[Record], erased: set[str]) -> MemoryState:
+    memories = MemoryState(defaultdict(set))
     for commit in commits:
         stamp = Stamp(commit.position, commit.recorded_at, "")
         for change in commit.changes:
@@ -50,7 +50,7 @@ def copies(memory_id: str, changes: Sequence[Change]) -> set[str]:
     return {each for each in found if isinstance(each, str)}
 
 
-def earlier_versions(memory_id: str, same: set[str], memories: Memories) -> set[str]:
+def earlier_versions(memory_id: str, same: set[str], memories: MemoryState) -> set[str]:
     """Find what the memory corrected and, for a note, what was imported under its key.
 
     A value that holds for an earlier period, or that holds again, is a memory of its own.

@@ -44,7 +44,7 @@ def literal(text: object) -> str:
 
 
 @dataclass
-class Batch:
+class RowChanges:
     """The rows that a stretch of the log inserts and deletes, up to `position`."""
 
     position: int
@@ -156,10 +156,10 @@ class Database:
                 self.on_failure(error)
             raise
 
-    async def write(self, batch: Batch) -> None:
+    async def write(self, batch: RowChanges) -> None:
         await self._run(self._writer, lambda: self._commit(batch))
 
-    def _commit(self, batch: Batch) -> None:
+    def _commit(self, batch: RowChanges) -> None:
         """The position commits with the rows, so that each record takes effect exactly once."""
         with self._connection.cursor() as cursor:
             cursor.begin()

@@ -21,7 +21,7 @@ from memlane_core.domain.turns import TurnRow, to_table
 from memlane_core.log.records import STOPS_WORKERS, Record, Stored, decode
 from memlane_core.log.stream import Cursor, Log, is_notice
 from memlane_core.runtime.watchdog import working_on
-from memlane_ingest.projection.database import Batch, Database, DatabaseUnusable
+from memlane_ingest.projection.database import Database, DatabaseUnusable, RowChanges
 from memlane_ingest.projection.generations import finished_erasure, predates
 from memlane_ingest.projection.read_ahead import Overtake, ReadAhead
 from memlane_ingest.projection.spaces import ProjectedSpace, load
@@ -338,8 +338,8 @@ class Projector:
                 del self._spaces[name]
 
 
-def _batch(unwritten: _Unwritten, position: int) -> Batch:
-    batch = Batch(position)
+def _batch(unwritten: _Unwritten, position: int) -> RowChanges:
+    batch = RowChanges(position)
     for name, forgotten in unwritten.forgotten.items():
         batch.deleted[name] = pa.Table.from_pylist(forgotten)
     for table, rows in unwritten.rows.items():

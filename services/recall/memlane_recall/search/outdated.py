@@ -2,7 +2,7 @@
 
 from memlane_core.base.hashing import turn_key
 from memlane_core.domain.projects import in_scope
-from memlane_core.domain.state.memories import Memories, MemoryEntry
+from memlane_core.domain.state.memories import MemoryEntry, MemoryState
 from memlane_core.domain.state.stamp import SLEEP
 from memlane_core.text.equivalence import same_statement
 from memlane_core.text.sentences import overlaps
@@ -12,7 +12,7 @@ from memlane_schemas.recall import Replacement
 _NAME_WORDS = 2
 
 
-def _has_lapsed(memories: Memories, entry: MemoryEntry, question: Question) -> bool:
+def _has_lapsed(memories: MemoryState, entry: MemoryEntry, question: Question) -> bool:
     revision = entry.standing(question.known_at)
     if revision is None or not in_scope(entry.memory.project, question.project):
         return False
@@ -33,7 +33,7 @@ def _rests_on(entry: MemoryEntry, key: int, passage: str | None) -> bool:
 
 
 def outdated(
-    memories: Memories, key: int, question: Question, passage: str | None = None
+    memories: MemoryState, key: int, question: Question, passage: str | None = None
 ) -> tuple[bool, tuple[Replacement, ...]]:
     """Tell whether a memory drawn from the turn no longer holds, and return its successor.
 

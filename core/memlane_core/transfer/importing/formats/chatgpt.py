@@ -19,12 +19,12 @@ from memlane_core.transfer.importing.formats.shapes import (
 )
 from memlane_core.transfer.importing.formats.trees import MessageTree
 from memlane_core.transfer.importing.items import (
+    Edition,
     ImportedMemory,
     ImportedTurn,
     Item,
     ReaderWarning,
     Skipped,
-    Snapshot,
 )
 
 # Private-use characters enclose a citation, a link, a name or a widget: its kind, then its fields.
@@ -133,7 +133,7 @@ def _messages(conversation: Object, thread: str, tree: MessageTree, leaf: str) -
     began = conversation.get("create_time") or next(times, conversation.get("update_time"))
     title, prompt = string(conversation.get("title")) or None, None
     written = latest([conversation.get("update_time"), *map(_time, tree.nodes.values())])
-    snapshot = Snapshot(written, len(tree.nodes))
+    edition = Edition(written, len(tree.nodes))
 
     def read(key: str, node: Object) -> ImportedTurn | Skipped | None:
         if not (message := fields(node.get("message"))):
@@ -146,7 +146,7 @@ def _messages(conversation: Object, thread: str, tree: MessageTree, leaf: str) -
             "assistant" if draft else _author(message),
             draft or _text(fields(message.get("content"))),
             attached=bool(draft),
-            snapshot=snapshot,
+            edition=edition,
             id=key,
             at=message.get("create_time"),
             title=title,

@@ -19,11 +19,11 @@ from memlane_core.transfer.importing.formats.shapes import (
 from memlane_core.transfer.importing.formats.trees import MessageTree
 from memlane_core.transfer.importing.html_text import text_of_html
 from memlane_core.transfer.importing.items import (
+    Edition,
     ImportedMemory,
     ImportedTurn,
     Item,
     Skipped,
-    Snapshot,
 )
 
 _PARENT = "parent_message_uuid"
@@ -108,7 +108,7 @@ def _conversation(conversation: Object) -> Iterator[Item]:
     times = (
         each.get(at) for each in (conversation, *messages) for at in ("created_at", "updated_at")
     )
-    snapshot = Snapshot(latest(times), len(messages))
+    edition = Edition(latest(times), len(messages))
 
     def read(key: str, message: Object, text: str = "") -> ImportedTurn | Skipped:
         return spoken(
@@ -119,7 +119,7 @@ def _conversation(conversation: Object) -> Iterator[Item]:
             at=message.get("created_at"),
             title=string(conversation.get("name")) or None,
             began=conversation.get("created_at"),
-            snapshot=snapshot,
+            edition=edition,
         )
 
     if tree := _tree(messages):

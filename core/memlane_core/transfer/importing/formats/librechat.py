@@ -17,7 +17,7 @@ from memlane_core.transfer.importing.formats.shapes import (
     with_attachments,
 )
 from memlane_core.transfer.importing.formats.trees import MessageTree
-from memlane_core.transfer.importing.items import ImportedTurn, Item, Skipped, Snapshot
+from memlane_core.transfer.importing.items import Edition, ImportedTurn, Item, Skipped
 
 _PARENT = "parentMessageId"
 # Reasoning as older versions wrote it into the reply, and the anchors of web citations.
@@ -58,7 +58,7 @@ def _read(conversation: Object) -> Iterator[Item]:
         yield Skipped("a conversation without an id or messages")
         return
     times = (node.get(at) for node in nodes.values() for at in ("createdAt", "updatedAt"))
-    snapshot, tree = Snapshot(latest(times), len(nodes)), MessageTree(nodes, _PARENT)
+    edition, tree = Edition(latest(times), len(nodes)), MessageTree(nodes, _PARENT)
 
     def read(key: str, message: Object, text: str = "") -> ImportedTurn | Skipped:
         if message.get("error") is True:
@@ -72,7 +72,7 @@ def _read(conversation: Object) -> Iterator[Item]:
             title=string(conversation.get("title")) or None,
             partial=message.get("unfinished") is True,
             began=conversation.get("createdAt"),
-            snapshot=snapshot,
+            edition=edition,
         )
 
     branch = tree.branch(tree.newest_leaf(lambda message: string(message.get("createdAt"))))

@@ -21,7 +21,7 @@ from memlane_core.transfer.importing.formats.shapes import (
     with_attachments,
 )
 from memlane_core.transfer.importing.formats.trees import MessageTree
-from memlane_core.transfer.importing.items import ImportedTurn, Item, Skipped, Snapshot
+from memlane_core.transfer.importing.items import Edition, ImportedTurn, Item, Skipped
 
 # Reasoning and tool calls, which older versions wrote into the reply itself.
 _WORKINGS = re.compile(
@@ -88,7 +88,7 @@ def _read(record: Object) -> Iterator[Item]:
     identity = name(record.get("id") or chat.get("id") or first(messages[0], "id", "timestamp"))
 
     times = [fields(each).get("timestamp") for each in (*tree.nodes.values(), *messages)]
-    snapshot = Snapshot([record.get("updated_at"), *latest(times)], len(tree.nodes or messages))
+    edition = Edition([record.get("updated_at"), *latest(times)], len(tree.nodes or messages))
 
     def read(key: str, message: Object, text: str = "") -> ImportedTurn | Skipped:
         is_reply = role_of(message.get("role")) == "assistant"
@@ -96,7 +96,7 @@ def _read(record: Object) -> Iterator[Item]:
             f"open-webui:{identity}",
             message.get("role"),
             text or (_reply(message) if is_reply else text_of(message.get("content"))),
-            snapshot=snapshot,
+            edition=edition,
             id=name(message.get("id", key)) or None,
             at=message.get("timestamp"),
             title=string(record.get("title") or chat.get("title")) or None,

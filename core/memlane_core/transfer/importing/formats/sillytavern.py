@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from memlane_core.base.json_values import Object, fields, name, objects, string, texts_of
 from memlane_core.transfer.importing.files import File
 from memlane_core.transfer.importing.formats.shapes import NO_TEXT, UNKNOWN_SHAPE, Format
-from memlane_core.transfer.importing.items import FICTION, ImportedTurn, Item, Skipped, Snapshot
+from memlane_core.transfer.importing.items import FICTION, Edition, ImportedTurn, Item, Skipped
 from memlane_core.transfer.importing.records import JsonRecord
 
 _LOOKAHEAD = 200
@@ -61,7 +61,7 @@ def _read(records: Iterator[JsonRecord], path: PurePosixPath) -> Iterator[Item]:
     # A branch or checkpoint may copy the whole header of its chat, so only its name sets it apart.
     if about.get("main_chat") or _BRANCH.search(path.stem):
         thread, parent = f"{thread}/{_DOWNLOADED_AGAIN.sub('', path.stem)}", thread
-    snapshot = Snapshot([line.get("send_date") for line in lines[-3:]], len(lines), has_ids=False)
+    edition = Edition([line.get("send_date") for line in lines[-3:]], len(lines), has_ids=False)
     shown: set[int] = set()
     for line in lines:
         text, at = string(line.get("mes")).strip(), line.get("send_date")
@@ -85,7 +85,7 @@ def _read(records: Iterator[JsonRecord], path: PurePosixPath) -> Iterator[Item]:
                 original="" if at else None,
                 tags=FICTION,
                 parent=parent,
-                snapshot=snapshot,
+                edition=edition,
                 rivals=_swipes(thread, line, shown),
             )
 
