@@ -14,6 +14,7 @@ from memlane_core.statements.reader import Reader
 from memlane_core.text.tokens import count_tokens
 from memlane_recall.context.assembly import assemble
 from memlane_recall.context.profile import describe
+from memlane_recall.context.shared import SharedLine, assemble_with_shared
 from memlane_recall.index.space import SpaceIndex
 from memlane_recall.ranking import scorer
 from memlane_schemas import subjects
@@ -292,6 +293,44 @@ def test_a_due_reminder_is_in_any_context_until_the_user_has_been_back(models):
     life.commit(JobFinished(id="reminder-2", slot="2026-10-15T07:00:00Z"))
     life.say("chat", "10-15", "Good morning.")
     assert [shown("15T10:20"), shown("15T10:40"), shown("22T07:00")] == [["vet"], [], ["bins"]]
+
+
+def test_a_due_reminder_is_given_without_the_name_of_an_avoided_person(life):
+    life.say("ex", "07-01", "My boyfriend Casimir loves hiking.", WISH)
+    text = "Post the keys to Casimir."
+    life.commit(JobAdded(id="reminder-1", role="owner", text=text, at="2026-10-14T09:00:00Z"))
+    life.embed()
+
+    text = life.context("thanks!").text
+    assert "Post the keys" in text and "Casimir" not in text
+
+
+def test_statements_are_renewed_after_a_write_only_while_they_are_in_use(life):
+    def write(number):
+        life.say(f"chat{number}", "10-01", f"My dog is {number} years old now.")
+        life.space.take_vectors([life.models.batch(life.texts[-1])])
+        life.space.renew_statements()
+        return len(life.space.sentences.turn)
+
+    assert write(2) == 0
+    life.context("How old is my dog?")
+    assert [write(3), write(4), write(5)] == [2, 3, 3]
+    assert "5 years" in life.context("How old is my dog?").text
+
+
+@pytest.mark.parametrize(("score", "has_more"), [(2, True), (0.001, False)])
+def test_shared_knowledge_takes_room_only_from_hits_that_it_outranks(life, score, has_more):
+    for number, dish in enumerate(["leeks", "liver", "olives", "beetroot", "tofu", "tripe"]):
+        life.say(f"chat{number}", f"0{number + 1}-01", f"I have hated {dish} since I was a child.")
+    life.embed()
+    asked = GetContext(query="Which foods do I hate?", budget=150, now=NOW)
+    hit = life.context(asked.query).hits[0].model_copy(update={"score": score})
+    menu = [SharedLine(hit, f"- Set menu {number} is soup and bread.") for number in range(9)]
+
+    text = assemble_with_shared(asked, menu, lambda a: life.context(a.query, budget=a.budget)).text
+
+    assert count_tokens(text) <= asked.budget
+    assert (text.count("Set menu") > 1, text.count("hated") < 4) == (has_more, has_more)
 
 
 def test_a_hidden_statement_is_not_in_the_hits(life):

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from memlane import marker
 from memlane_core.base.arrays import Ints
 from memlane_core.base.hashing import turn_key
@@ -55,9 +53,9 @@ def _without_hidden(known: Knowledge, row: int) -> str:
 def _cleaned(known: Knowledge, hit: Hit) -> Hit:
     """A program may build its own prompt from the hits, so they have no hidden sentence either."""
     key = turn_key(hit.thread or "", hit.id)
-    if hit.type != "turn" or not known.space.state.threads.hidden.get(key):
+    has_hidden = hit.type == "turn" and known.space.state.threads.hidden.get(key)
+    if not has_hidden or (row := known.space.turns.latest(key)) is None:
         return hit
-    row = np.flatnonzero(known.space.turns.key.values == key).item(-1)
     return hit.model_copy(update={"text": _without_hidden(known, row), "excerpt": None})
 
 

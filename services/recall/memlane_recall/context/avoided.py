@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memlane_core.base.arrays import Mask
+from memlane_core.base.arrays import Ints
 from memlane_core.base.times import NEVER
 from memlane_core.statements.labels import TOPIC
 from memlane_core.statements.people import avoided_words, people_in
@@ -40,12 +40,13 @@ def _subject(
     return subject, not subject.isdisjoint(terms(names))
 
 
-def _said_before(statements: Statements, number: int, by_user: Mask) -> tuple[str, ...]:
+def _said_before(statements: Statements, number: int, by_user: Ints) -> tuple[str, ...]:
+    """`by_user` holds the rows of the user's turns, in reading order."""
     if number >= statements.said:
         return ()
     turns, row = statements.sources.turns, statements.row.item(number)
-    thread = turns.in_order(turns.thread[row] or "", by_user)
-    before = thread[: int(np.argmax(thread == row))][-_EARLIER_TURNS:]
+    before, thread = by_user[: (by_user == row).argmax()][-_EARLIER_TURNS:], turns.thread.codes
+    before = before[thread.values[before] == thread.values[row]]
     start, _ = statements.span(statements.sentence.item(number))
     texts = (*(turns.text[each] for each in before.tolist()), turns.text[row][:start])
     return tuple(text[-_EARLIER_CHARACTERS:] for text in texts)
@@ -60,7 +61,8 @@ def _wishes(statements: Statements) -> list[Wish]:
     numbers = np.flatnonzero(standing & (statements.speaker == 0) & (chance > _POSSIBLE))
     likeliest = np.sort(numbers[np.argsort(-chance[numbers], kind="stable")][:_MOST_WISHES])
     sure = (chance > _CERTAIN) & statements.foremost(chance)
-    by_user = turns.current() & turns.role.equals("user")
+    order = turns.order.rows()
+    by_user = order[(turns.current() & turns.role.equals("user"))[order]]
     subject_of, wishes = statements.memoised(_subject), []
     for number in likeliest.tolist():
         said = statements.text(number), _said_before(statements, number, by_user)

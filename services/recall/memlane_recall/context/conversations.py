@@ -58,7 +58,8 @@ def tell_conversations(
         return False
     if not len(places := _places(known, needs, passages)):
         return False
-    _tell_news(known, timeline.rows[places], told)
+    if known.avoided.withholds:
+        _tell_news(known, timeline.rows[places], told)
     sitting, by_person = timeline.sitting[places], timeline.by_person[places]
     rank = np.zeros(len(places))
     for side in (by_person, ~by_person):

@@ -9,16 +9,16 @@ from memlane_core.base.times import from_micros, micros
 from memlane_core.domain.cron import latest_slot
 from memlane_core.domain.state import State
 from memlane_core.domain.state.jobs import JobEntry
-from memlane_core.text.quoting import for_prompt
 from memlane_core.text.tokens import cut_to_tokens
 from memlane_recall.context.budget import Budget, Section
 from memlane_recall.context.knowledge import Knowledge
+from memlane_recall.context.lines import reminder_line
 
 _LONGEST_WAIT = timedelta(days=7)
 # Recall has no side effects, so a reminder counts as told this long after the user is back.
 _TOLD_AFTER = timedelta(minutes=30)
 _MOST = 5
-_TOKENS_EACH = 60
+_TOKENS_EACH = 72
 _SHARE = 0.4
 
 
@@ -46,6 +46,7 @@ def due_reminders(known: Knowledge, budget: Budget) -> str:
     section = Section("Reminders that are due, and that the user asked to be told of:", budget)
     with budget.at_most(_SHARE):
         for slot, text in [pair for pair in due if micros(pair[0]) > told_through][-_MOST:]:
-            said = cut_to_tokens(for_prompt(text), _TOKENS_EACH)
-            section.add(f"{slot.astimezone(known.question.zone):%Y-%m-%d %H:%M}: {said}")
+            # The user asked for it, so it is given, but without a name that they want to avoid.
+            line = reminder_line(slot, known.avoided.without_names(text), known.question.zone)
+            section.add(cut_to_tokens(line, _TOKENS_EACH))
     return section.text()

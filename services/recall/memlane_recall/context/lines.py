@@ -4,7 +4,6 @@ import re
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from memlane_core.domain.state.proposals import ProposalEntry
 from memlane_core.domain.state.stamp import SLEEP
 from memlane_core.text.quoting import for_prompt, name_for_prompt
 from memlane_schemas.memories import Memory
@@ -78,12 +77,8 @@ def memory_line(memory: Memory, hit: Hit, zone: ZoneInfo, *, dated: bool = True)
     return "\n".join(lines)
 
 
-def rejected_line(proposal: ProposalEntry, zone: ZoneInfo) -> str:
-    assert proposal.memory and proposal.decided
-    reason = f" Reason: {proposal.reason}" if proposal.reason else ""
-    return for_prompt(
-        f"- Rejected on {day(proposal.decided.at, zone)}: “{proposal.memory.text}”{reason}"
-    )
+def reminder_line(at: datetime, text: str, zone: ZoneInfo) -> str:
+    return f"{at.astimezone(zone):%Y-%m-%d %H:%M}: {for_prompt(text)}"
 
 
 def outdated_note(hit: Hit | None) -> str:

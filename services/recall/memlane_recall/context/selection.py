@@ -12,13 +12,13 @@ from memlane_recall.context import upcoming
 from memlane_recall.context.budget import Budget, Section
 from memlane_recall.context.conversations import tell_conversations
 from memlane_recall.context.knowledge import Knowledge
-from memlane_recall.context.lines import is_extracted, rejected_line
+from memlane_recall.context.lines import is_extracted
 from memlane_recall.context.needs import Needs
 from memlane_recall.context.overview import by_importance
 from memlane_recall.context.passages import Passages
+from memlane_recall.context.rejected import rejected_section
 from memlane_recall.context.relevance import rank_statements
 from memlane_recall.context.told import Told
-from memlane_recall.ranking.memories import rejected_ideas
 from memlane_recall.ranking.query import FLOOR, KEYWORD_WEIGHT, MEANING_WEIGHT, Ranked
 from memlane_recall.ranking.query_words import Intent
 from memlane_recall.ranking.turns import rank_turns
@@ -157,12 +157,9 @@ def _tell_matches(
 
 def select(known: Knowledge, needs: Needs, budget: Budget, told: Told) -> list[str]:
     """Return the sections of the text, some of which may be empty."""
-    rejected = Section("Ideas that the owner rejected:", budget)
     reminders = Section("Reminders:", budget)
     with budget.at_most(1 / 4):
-        for proposal in rejected_ideas(known.space, known.question, _REJECTED_IDEAS):
-            if not known.avoided.is_in(line := rejected_line(proposal, known.question.zone)):
-                rejected.add(line)
+        rejected = rejected_section(known, budget, _REJECTED_IDEAS)
         for line in upcoming.reminders(known) if needs.wants(Purpose.UPCOMING) else ():
             reminders.add(line)
     passages = Passages(known, budget, told, needs) if known.turns.any() else None

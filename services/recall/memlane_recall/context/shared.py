@@ -20,8 +20,8 @@ from memlane_schemas.recall import GetContext, Hit, Recall
 _HEADING = "From shared knowledge, which is not about the user:"
 _HITS = 20
 _SHARE_OF_BEST = 0.6
-# Shared knowledge is sure of this much of the budget. It also gets what the user's memory leaves.
-_SURE_SHARE = 0.5
+# Documents are long, so they never push the user's own memory out of more than this of the budget.
+_MOST_TAKEN = 0.5
 _MARKER_TOKENS = count_tokens(marker.wrap("")) + 1
 
 
@@ -46,6 +46,19 @@ def shared_lines(space: SpaceIndex, asked: GetContext, question: Question) -> li
     return [SharedLine(hit, _line(space, hit, question)) for hit in hits if hit.score >= FLOOR]
 
 
+def _won_by_rank(own: Assembled, ranked: Sequence[SharedLine], budget: int) -> int:
+    """Fill the budget with both kinds of hit, best first, and count the shared lines' tokens."""
+    standing = count_tokens(own.stable)
+    scores = [hit.score for hit in own.hits if hit.score]
+    each = (count_tokens(own.text) - standing) // max(len(scores), 1)
+    won, wanted = 0, _MARKER_TOKENS + cost(_HEADING)
+    for hit, text in ranked:
+        wanted += cost(text)
+        left = budget - standing - each * sum(score > hit.score for score in scores)
+        won = max(won, min(wanted, left))
+    return won
+
+
 def assemble_with_shared(
     asked: GetContext, found: Sequence[SharedLine], assemble: Callable[[GetContext], Assembled]
 ) -> Assembled:
@@ -54,11 +67,10 @@ def assemble_with_shared(
         return assemble(asked)
     ranked = sorted(found, key=lambda line: -line.hit.score)
     ranked = [line for line in ranked if line.hit.score >= _SHARE_OF_BEST * ranked[0].hit.score]
-    needed = _MARKER_TOKENS + cost(_HEADING) + sum(cost(line.text) for line in ranked)
     own = assemble(asked)
-    sure = min(needed, int(asked.budget * _SURE_SHARE), asked.budget - count_tokens(own.stable))
-    if count_tokens(own.text) > asked.budget - sure:
-        own = assemble(asked.model_copy(update={"budget": asked.budget - sure}))
+    taken = min(_won_by_rank(own, ranked, asked.budget), int(asked.budget * _MOST_TAKEN))
+    if count_tokens(own.text) > asked.budget - taken:
+        own = assemble(asked.model_copy(update={"budget": asked.budget - taken}))
 
     left = asked.budget - count_tokens(own.text) - _MARKER_TOKENS
     budget = Budget(left, explain=asked.explain)

@@ -7,9 +7,9 @@ import numpy as np
 
 from memlane_core.base.times import from_micros, micros
 from memlane_core.text.dates import Period, mentions
-from memlane_core.text.quoting import for_prompt
 from memlane_core.text.terms import fold
 from memlane_recall.context.knowledge import Knowledge
+from memlane_recall.context.lines import reminder_line
 
 _PLANNED = 0.04
 _SURELY_PLANNED = 0.25
@@ -93,4 +93,4 @@ def reminders(known: Knowledge) -> Iterator[str]:
     ]
     for at, text in sorted(due):
         if micros(at) >= question.now and not known.avoided.is_in(text):
-            yield f"{at.astimezone(question.zone):%Y-%m-%d %H:%M}: {for_prompt(text)}"
+            yield reminder_line(at, text, question.zone)

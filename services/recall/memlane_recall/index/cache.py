@@ -38,6 +38,10 @@ _TALKING_SECONDS = 600
 _TAKES_AWAY = ("turns.cooled.", "erasure.")
 
 
+def _is_small(space: SpaceIndex) -> bool:
+    return len(space.turns) + len(space.memories) < _INLINE_ROWS
+
+
 @dataclass(frozen=True)
 class LockedSpace:
     """A space whose lock is held, with the position that its index has reached."""
@@ -47,9 +51,7 @@ class LockedSpace:
     complete: bool
 
     async def compute(self, work: Callable[[], Result]) -> Result:
-        if len(self.space.turns) + len(self.space.memories) < _INLINE_ROWS:
-            return work()
-        return await asyncio.to_thread(work)
+        return work() if _is_small(self.space) else await asyncio.to_thread(work)
 
 
 @dataclass
@@ -134,6 +136,8 @@ class SpaceCache:
         if talking and space.queued_bytes < _INLINE_BYTES and not space.lock.locked():
             async with space.lock:
                 await self._absorb(held, self._cursor.position, math.inf)
+                if _is_small(space):
+                    space.renew_statements()
 
     def _queued(self, held: _Held, size: int) -> None:
         held.space.queued_bytes += size

@@ -37,10 +37,11 @@ class Drawn:
     def sentences_of(self, memory_row: int) -> list[int]:
         """Find the sentences that a memory was drawn from, in the current version of their turn."""
         state, turns, sentences = self._statements.sources[:3]
-        source = state.memories.in_order[memory_row].memory.sources[:1]
-        keys = [turn_key(each.thread, each.id or "") for each in source if each.thread]
-        rows = np.flatnonzero(turns.key.values == keys[0])[-1:].tolist() if keys else []
-        own = (sentence for row in rows for sentence in sentences.of_turn(row))
+        sources = state.memories.in_order[memory_row].memory.sources
+        if not sources or not sources[0].thread:
+            return []
+        row = turns.latest(turn_key(sources[0].thread, sources[0].id or ""))
+        own = () if row is None else sentences.of_turn(row)
         return [sentence for sentence in own if memory_row in self.from_sentence(sentence)]
 
 

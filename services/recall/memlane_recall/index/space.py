@@ -29,6 +29,8 @@ from memlane_recall.index.vector_rows import VectorIds
 _STATE_BYTES_PER_BYTE = 5
 _EMPTY_BYTES = 30_000
 _POOL_ROW_BYTES = 1000
+# A question and its answer may be written one by one.
+_RENEWALS = 2
 _QUEUES = ("lock", "unfolded", "announced", "queued_bytes", "news")
 
 
@@ -47,6 +49,7 @@ class SpaceIndex:
         self.vectors = VectorSet()
         self.sentences = SentenceIndex()
         self._statements: tuple[object, Statements] | None = None
+        self._renewals_left = 0
         self._memos: dict[object, Any] = {}
         self.unfolded: deque[Stored] = deque()
         self.announced: deque[pa.RecordBatch] = deque()
@@ -107,6 +110,17 @@ class SpaceIndex:
 
     def statements(self) -> Statements:
         """They are worked out when first asked for, which `recall` never does."""
+        self._renewals_left = _RENEWALS
+        return self._current_statements()
+
+    def renew_statements(self) -> None:
+        """Work the statements out before the next request, if they were asked for lately."""
+        if self._renewals_left and self._statements:
+            self._renewals_left -= 1
+            earlier = self._statements[1]
+            self._current_statements().derive_as(earlier)
+
+    def _current_statements(self) -> Statements:
         self.sentences.refresh(self.turns, self.vectors.sentences)
         stamp = (self.sentences.version, len(self.turns), len(self.vectors), self._commit_bytes)
         if self._statements is None or self._statements[0] != stamp:

@@ -98,7 +98,7 @@ class Statements:
         """0 for the owner, by whatever name."""
         self.owners = owners
         self._texts: dict[int, str] = memos.setdefault("sentences", {})
-        self._derived: dict[object, Any] = {}
+        self._derived: dict[Callable[[Any], object], object] = {}
 
     def __len__(self) -> int:
         return len(self.row)
@@ -108,6 +108,11 @@ class Statements:
         if make not in self._derived:
             self._derived[make] = make(self)
         return cast(Made, self._derived[make])
+
+    def derive_as(self, earlier: Self) -> None:
+        """Work out everything that was worked out from an earlier table."""
+        for make in list(earlier._derived):
+            self.derived(make)
 
     def memoised(self, function: Pure) -> Pure:
         """Return a function of text that keeps its latest results, also when the space changes."""

@@ -16,6 +16,8 @@ _SINGLE_VALUED = "identity.name identity.age home.place work.job partner.status 
 _REPLACES = np.array([0.6 * (topic in _SINGLE_VALUED.split()) for topic in TOPICS], np.float32)
 _LEAST_SCORE = 0.3
 _LEAST_LIKENESS = 0.6
+# With less than this, not even the same words would reach the least score.
+_LEAST_ENDING = (_LEAST_SCORE / (_LEAST_LIKENESS + 1)) ** 2
 _SURELY_ON_TOPIC = 0.7
 _MOST_COMPARED = 3_000
 _MOST_KEPT = 4
@@ -30,26 +32,28 @@ class Successors:
         self._numbers = numbers[np.argsort(statements.at[numbers], kind="stable")][-_MOST_COMPARED:]
         self._at, rows = statements.at[self._numbers], statements.details(self._numbers)
         self._vectors = np.ascontiguousarray(rows[:, details.VECTOR])
-        self._topics = details.probabilities(rows[:, details.TOPIC_COLUMNS])
-        surely = np.maximum(statements.change[self._numbers, None], _REPLACES)
-        # For each of these statements and each topic: the square of how surely it ends something.
-        self._ends = (surely * statements.certainty[self._numbers, None]) ** 2 * self._topics
-        self._ends[:, TOPIC["answers.avoid"]] = 0
+        self._topics = details.probabilities(np.ascontiguousarray(rows[:, details.TOPIC_COLUMNS].T))
+        surely = np.maximum(statements.change[self._numbers], _REPLACES[:, None])
+        # For each topic and each of these statements: the square of how surely it ends something.
+        self._ends = (surely * statements.certainty[self._numbers]) ** 2 * self._topics
+        self._ends[TOPIC["answers.avoid"]] = 0
 
     def _search(self, number: int, only: int | None) -> list[int]:
         start = self._at.searchsorted(self._statements.at[number], "right")
-        if start == len(self._at):
-            return []
         own = self._statements.details(number)
-        ends = self._ends[start:] * details.probabilities(own[details.TOPIC_COLUMNS])
+        topics = details.probabilities(own[details.TOPIC_COLUMNS])
+        compared = np.flatnonzero(topics > _LEAST_ENDING) if only is None else [only]
+        ends = (self._ends[compared, start:] * topics[compared, None]).max(axis=0, initial=0)
         if only is not None:
-            ends = ends[:, [only]] * (self._topics[start:, [only]] > _SURELY_ON_TOPIC)
-        vector, dots = own[None, details.VECTOR], np.empty((1, len(ends)), np.float32)
-        numkong.cdist(vector, self._vectors[start:], metric="dot", out=dots)
+            ends *= self._topics[only, start:] > _SURELY_ON_TOPIC
+        if not len(later := np.flatnonzero(ends > _LEAST_ENDING)):
+            return []
+        vector, dots = own[None, details.VECTOR], np.empty((1, len(later)), np.float32)
+        numkong.cdist(vector, self._vectors[start + later], metric="dot", out=dots)
         cosines = dots[0] / details.vector_scale(vector.size) ** 2
-        scores = np.sqrt(ends.max(axis=1)) * (_LEAST_LIKENESS + cosines)
+        scores = np.sqrt(ends[later]) * (_LEAST_LIKENESS + cosines)
         best = np.argsort(-scores, kind="stable")[:_MOST_KEPT]
-        return [self._numbers.item(start + n) for n in best if scores[n] > _LEAST_SCORE]
+        return [self._numbers.item(start + later[n]) for n in best if scores[n] > _LEAST_SCORE]
 
     def of(self, number: int, topic: int | None = None) -> list[int]:
         """Return them with the likeliest first. Only the owner's statements have any."""

@@ -216,6 +216,11 @@ class TurnIndex:
     def metadata(self, row: int) -> Pairs:
         return cast(Pairs, orjson.loads(self._metadata[row] or "{}"))
 
+    def latest(self, key: int) -> int | None:
+        """Return the row of a turn's latest version."""
+        rows = np.flatnonzero(self.key.values == key)
+        return rows.item(-1) if len(rows) else None
+
     def in_order(self, thread: str, among: Mask) -> Ints:
         rows = np.flatnonzero(self.thread.equals(thread) & among)
         return rows[np.lexsort((self.first.values[rows], self.said_at.values[rows]))]

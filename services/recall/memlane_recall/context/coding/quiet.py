@@ -4,15 +4,14 @@ import re
 
 from memlane_core.statements.labels import Purpose
 from memlane_core.text.terms import terms
-from memlane_recall.context.budget import Budget, Section
+from memlane_recall.context.budget import Budget
 from memlane_recall.context.coding.entries import Entries
 from memlane_recall.context.coding.work_history import Exchange, WorkHistory
 from memlane_recall.context.knowledge import Knowledge
-from memlane_recall.context.lines import rejected_line
 from memlane_recall.context.needs import Needs
+from memlane_recall.context.rejected import rejected_section
 from memlane_recall.context.relevance import rank_statements
 from memlane_recall.context.told import Told
-from memlane_recall.ranking.memories import rejected_ideas
 from memlane_recall.ranking.query import FLOOR, Ranked
 from memlane_recall.ranking.turns import rank_turns
 from memlane_recall.search.recall import find_memories, find_memories_beside_turns
@@ -95,11 +94,9 @@ def select_quietly(
     close = [ranked.row for ranked in _close_turns(known, asks=asks)] if known.turns.any() else []
     if asks and close and not history.is_in_project(close[0]):
         return None
-    rejected, most = Section("Ideas that the owner rejected:", budget), 2 if asks else 1
+    most = 2 if asks else 1
     with budget.at_most(_MEMORY_SHARE):
-        for proposal in rejected_ideas(known.space, known.question, most):
-            if not known.avoided.is_in(line := rejected_line(proposal, known.question.zone)):
-                rejected.add(line)
+        rejected = rejected_section(known, budget, most)
         _tell_known(history, needs, told, asks=asks)
     exchanges = _tell_exchanges(history, budget, list(filter(history.is_in_project, close)), most)
     return [told.memories.text(), rejected.text(), told.text(), exchanges]
