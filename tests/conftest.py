@@ -1,10 +1,12 @@
 import gc
+import hashlib
 import os
 import sys
-import uuid
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 from tests.support.model_server import ModelServer
 from tests.support.stack import CORE, Stack
@@ -19,6 +21,12 @@ settings.register_profile(
 )
 settings.register_profile("fast", settings.get_profile("seeded"), max_examples=20)
 settings.load_profile("seeded")
+# Hypothesis also draws on the constants of whichever modules are imported by then, so its examples
+# would depend on the tests that ran before. It has no setting for this.
+assert providers._get_local_constants
+providers._get_local_constants = providers.Constants
+
+os.environ["PYTHONPATH"] = str(Path(__file__).with_name("support") / "patient")
 
 
 def pytest_addoption(parser):
@@ -53,6 +61,17 @@ def pytest_collection_finish(session):
         sys.addaudithook(skip_on_process)
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """Show what the workers logged, since a rare failure may not come again."""
+    report = yield
+    if report.failed:
+        for each in Stack.running:
+            lines = [line for line in each.diagnostics().splitlines() if "[INF]" not in line]
+            report.sections.append((f"Diagnostics of {each.home.path}", "\n".join(lines[-40:])))
+    return report
+
+
 @pytest.fixture(scope="session")
 def stack(tmp_path_factory):
     """Every worker, with no model. Tests share it and keep apart by space."""
@@ -61,8 +80,15 @@ def stack(tmp_path_factory):
 
 
 @pytest.fixture
-def space():
-    return f"s{uuid.uuid4().hex[:12]}"
+def space(request):
+    """A name of the test's own. It is the same in every run, since it can end up in a query."""
+    return f"s{hashlib.sha256(request.node.nodeid.encode()).hexdigest()[:12]}"
+
+
+@pytest.fixture
+def planted(space):
+    """A word that no other test uses, to look for in files."""
+    return f"zq9{space[:0:-1]}"
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ from memlane.errors import Conflict
 from memlane_core.base import times
 from memlane_schemas.proposals import Action
 from tests.assistant.support import call, last, said
+from tests.support.remains import holding
 from tests.support.stack import eventually
 
 
@@ -148,8 +149,7 @@ async def test_erasing_a_thread_takes_its_calls_and_their_results(world, owner, 
 
     world.stack.run("erase", "--space", owner.space, "--thread", "t", "--yes")
 
-    files = (file for file in world.stack.home.path.rglob("*") if file.is_file())
-    assert [file for file in files if b"quillwort" in file.read_bytes()] == []
+    assert holding(world.stack.home.path, "quillwort") == []
 
 
 async def test_a_kill_at_any_point_forgets_nothing_and_runs_no_action_twice(

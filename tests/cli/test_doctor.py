@@ -37,7 +37,7 @@ async def test_a_healthy_stack_passes_and_each_fault_is_named(own_stack, model):
     model.answer = lambda _: Say('{"sum": 5}')
     stack.up(assistant=0)
     async with await stack.connect() as memlane:
-        await memlane.connection.request("memlane.log.default.turns", b"not an event")
+        await memlane.connection.request("memlane.log.default.turns", b"not an event", 30)
     assert (await stack.settled()).set_aside == 1
     assert not _failures(stack)
 

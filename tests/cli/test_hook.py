@@ -217,8 +217,9 @@ async def test_turns_wait_on_disk_until_a_gateway_answers(stack, hook, owner, sp
     laptop = Stack(tmp_path / "laptop", log_level="nonsense")
     assert hook("UserPromptSubmit", on=laptop, prompt="Use DB_PASSWORD=hunter22 here") == ""
     with socket.create_server(("127.0.0.1", 0)) as silent:
-        laptop.set(hook_url=f"http://127.0.0.1:{silent.getsockname()[1]}")
-        assert hook("UserPromptSubmit", on=laptop, prompt="Anyone there?") == ""
+        hasty = Stack(laptop.home.path, hook_url=f"http://127.0.0.1:{silent.getsockname()[1]}")
+        del hasty.environment["PYTHONPATH"]  # It keeps the hook's real deadlines.
+        assert hook("UserPromptSubmit", on=hasty, prompt="Anyone there?") == ""
     waiting = [file.read_text() for file in spool.folder(laptop.home).iterdir()]
     assert len(waiting) == 2 and "hunter22" not in "".join(waiting)
 

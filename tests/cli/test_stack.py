@@ -11,7 +11,8 @@ import subprocess
 import psutil
 import pytest
 
-from tests.support.stack import CORE, Stack, eventually
+from tests.support.remains import holding
+from tests.support.stack import CORE, Stack, eventually, has_ended
 from tests.support.turns import texts, turns
 
 NOW = "2040-01-01T00:00:00Z"
@@ -53,9 +54,8 @@ def test_status_lists_the_processes_and_secrets_are_private(own):
     assert workers.keys() == {"nats-server", "ingest", "recall"}
     listening = psutil.Process(workers["nats-server"]).net_connections()
     assert {c.laddr.ip for c in listening if c.status == "LISTEN"} == {"127.0.0.1"}
-    password = own.home.access().passwords["owner"].encode()
-    holding = [f for f in own.home.path.rglob("*") if f.is_file() and password in f.read_bytes()]
-    assert {stat.S_IMODE(file.stat().st_mode) for file in holding} == {0o600}
+    files = holding(own.home.path, own.home.access().passwords["owner"])
+    assert {stat.S_IMODE((own.home.path / file).stat().st_mode) for file in files} == {0o600}
 
 
 async def test_a_rebuild_gives_the_same_while_recall_keeps_answering(own):
@@ -77,9 +77,7 @@ async def test_deleting_the_projections_gives_the_same_tables_and_hits(own):
     processes = own.processes()
 
     own.down()
-    assert not psutil.wait_procs(processes, timeout=20)[1] or all(
-        process.status() == psutil.STATUS_ZOMBIE for process in processes if process.is_running()
-    )
+    await eventually(lambda: all(map(has_ended, processes)))
     assert "memlane up" in own.run("recall", "bees", check=False).stderr
     shutil.rmtree(own.home.projections)
     own.up()

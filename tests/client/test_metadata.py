@@ -76,7 +76,7 @@ def test_metadata_is_kept_whole_or_says_that_it_was_cut(pairs):
 async def test_credentials_in_metadata_and_tags_are_redacted(owner, space):
     sent = {"id": KEY, "password": "hunter2!x", "kept": "yes"}
     published = event("t", turns("A kettle.", metadata=sent, tags=[KEY]))
-    await owner.connection.request(subjects.turns(space), published)
+    await owner.connection.request(subjects.turns(space), published, 30)
     await owner.remember("Another kettle.", metadata=sent, tags=[KEY])
 
     hits = (await owner.recall("kettle")).hits

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from memlane.redaction import REDACTED, redact, redact_within
 from tests.support.credentials import case_of, cases
 from tests.support.effort import scaled
+from tests.support.remains import holding
 from tests.support.turns import turns
 
 
@@ -155,5 +156,4 @@ async def test_no_credential_reaches_the_log(stack, owner):
     found = await owner.recall("deploy", wait=20)
 
     assert [REDACTED in hit.text for hit in found.hits] == [True, True]
-    stored = (file.read_bytes() for file in stack.home.log.rglob("*.blk"))
-    assert not any(secret.encode() in content for content in stored)
+    assert holding(stack.home.log, secret) == []

@@ -2,7 +2,6 @@
 
 import asyncio
 import multiprocessing
-import uuid
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
@@ -15,6 +14,7 @@ from memlane.testing import temporary
 from memlane_cli.stack import process_list
 from tests.support.gateway import http, new_key
 from tests.support.remains import holding
+from tests.support.stack import eventually, has_ended
 
 
 @pytest.fixture
@@ -24,8 +24,8 @@ def client(stack):
 
 
 @pytest.fixture
-def ada(client):
-    return client.for_user(f"Ada.{uuid.uuid4().hex[:8]}@example.com")
+def ada(client, space):
+    return client.for_user(f"Ada.{space}@example.com")
 
 
 def chat(*texts):
@@ -72,7 +72,7 @@ def test_users_are_kept_apart_listed_by_their_ids_and_erased():
         assert not holding(memlane.home, ids[0])
         running = [each.process() for each in process_list.read(Home(memlane.home))]
 
-    assert running and not any(each.is_running() and each.status() != "zombie" for each in running)
+    assert running and asyncio.run(eventually(lambda: all(map(has_ended, running))))
     assert not memlane.home.exists()
 
 

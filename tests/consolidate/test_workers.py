@@ -3,12 +3,11 @@
 import asyncio
 import threading
 
-import psutil
 import pytest
 
 from tests.support.model_server import ModelServer
 from tests.support.sleeping import GARDEN, Reader, facts, material_of, memories
-from tests.support.stack import Stack, eventually
+from tests.support.stack import Stack, eventually, has_ended
 from tests.support.turns import turns
 
 FACTS = {
@@ -63,7 +62,7 @@ async def test_a_killed_workers_extraction_is_resumed_without_repeats(stack, own
     [report] = await eventually(reported, 150)
     assert await facts(owner, status="all") == sorted(fact["text"] for fact in FACTS.values())
     assert (report.task, report.scheduled, report.read) == ("extract", True, 1)
-    assert not child.is_running() or child.status() == psutil.STATUS_ZOMBIE
+    await eventually(lambda: has_ended(child))
 
 
 async def test_replay_calls_no_model(owner, model):

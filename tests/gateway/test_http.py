@@ -17,6 +17,7 @@ from memlane_gateway.auth import (
 from memlane_gateway.replies import BODY_BYTES
 from memlane_schemas.operations import OPERATIONS
 from tests.support.gateway import events, http, new_key
+from tests.support.remains import holding
 from tests.support.transfer import said
 from tests.support.turns import turns
 
@@ -89,9 +90,8 @@ async def test_a_key_is_stored_hashed_and_stops_working_when_revoked(stack, spac
     async with http(stack, made["key"]) as client:
         assert (await client.post(f"/v1/spaces/{space}/describe")).status_code == 200
         assert made["id"] in stack.run("key", "list").stdout
-        stored = [file.read_bytes() for file in stack.home.log.rglob("*.blk")]
-        assert any(made["id"].encode() in content for content in stored)
-        assert not any(made["key"].encode() in content for content in stored)
+        assert holding(stack.home.log, made["id"])
+        assert holding(stack.home.log, made["key"]) == []
 
         stack.run("key", "revoke", made["id"])
 

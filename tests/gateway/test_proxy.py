@@ -70,10 +70,11 @@ def chat(client, model):
     return send
 
 
-async def test_memory_is_added_without_breaking_the_prefix_or_being_learned_again(chat, owner):
+async def test_memory_is_added_without_breaking_the_prefix_or_being_relearned(stack, chat, owner):
     await owner.edit_block("human", text="Name: Ada")
     await owner.remember("Ada's dog is called Biscuit.")
     await owner.remember("Ada's cat is called Pickle.")
+    await stack.settled(owner.space)  # The proxy does not wait for the index.
     texts = ["Hello", "Hi.", "What is my dog called?", "Biscuit.", "What is my cat called?"]
 
     await chat(texts[0], answer="Hi.")
@@ -162,8 +163,9 @@ async def test_requests_that_share_a_made_up_history_are_not_edits(chat, owner):
 
 
 @pytest.mark.parametrize("name", ["scripted", "deepseek/other"])
-async def test_tool_calls_pass_and_only_the_final_answer_is_kept(client, model, owner, name):
+async def test_tool_calls_pass_and_only_the_final_answer_is_kept(stack, client, model, owner, name):
     await owner.remember("Ada checks the weather in Oslo.")
+    await stack.settled(owner.space)
     model.script += [Say(calls=[("weather", {"city": "Oslo"})]), "Rain."]
     messages = history("How is the weather in Oslo?")
     async with client.chat.completions.stream(

@@ -28,10 +28,11 @@ def stack(server, tmp_path_factory):
 
 
 @pytest.fixture
-async def model(server, owner):
+async def model(stack, server, owner):
     server.reset()
     await owner.edit_block("human", text="Name: Ada")
     await owner.remember("Ada's dog Biscuit lives in Bergen.")
+    await stack.settled(owner.space)  # The proxy does not wait for the index.
     return server
 
 
@@ -215,8 +216,11 @@ async def test_the_model_is_stopped_when_the_client_leaves(claude, gpt, model, o
     async with gpt.responses.stream(model="memlane", input="B") as other:
         await anext(event async for event in other if event.type.endswith("text.delta"))
 
-    await eventually(lambda: model.hung_up >= 2, 20)
-    assert len(await said(owner)) == 2
+    async def both_are_kept():
+        return len(await said(owner)) == 2
+
+    await eventually(lambda: model.hung_up >= 2)
+    await eventually(both_are_kept)
 
 
 async def test_a_client_cannot_set_the_options_of_litellm(claude, gpt, model):

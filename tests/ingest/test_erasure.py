@@ -1,7 +1,6 @@
 """Each test plants a string, erases it, and searches every file under the home."""
 
 import json
-import secrets
 
 import pytest
 
@@ -21,11 +20,6 @@ LATER = "2999-01-01T00:00:00Z"
 def stack(tmp_path_factory):
     with Stack(tmp_path_factory.mktemp("erasure") / "home", CORE) as running:
         yield running
-
-
-@pytest.fixture
-def planted():
-    return f"zq{secrets.token_hex(6)}"
 
 
 @pytest.fixture

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import secrets
 
 import pytest
 
@@ -23,11 +22,6 @@ def stack(server, tmp_path_factory):
     workers, settings = (*CORE, "gateway", "assistant"), server.settings | {"proxy_deadline": 25}
     with Stack(tmp_path_factory.mktemp("leaks") / "home", workers, **settings) as running:
         yield running
-
-
-@pytest.fixture
-def planted():
-    return f"zq9{secrets.token_hex(6)}"
 
 
 async def publish(owner, body):
@@ -105,8 +99,8 @@ async def test_an_overtaken_answer_is_dropped_only_if_it_repeats(stack, owner, p
     unrelated = ["Lisbon is lovely in May.", "Take your sister along."]
     repeating = [f"Try {planted}.", "Leave it in the locker.", "Anna is pregnant, so drive slowly."]
 
-    for text in (*unrelated, *repeating):
-        answer = {"id": secrets.token_hex(4), "role": "assistant", "text": text}
+    for number, text in enumerate((*unrelated, *repeating)):
+        answer = {"id": f"a{number}", "role": "assistant", "text": text}
         await owner.record("trip", [answer], begun_at=begun_at)
 
     await eventually(lambda: not holding(stack.home.log, "drive slowly"))

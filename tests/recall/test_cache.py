@@ -42,7 +42,7 @@ async def test_a_restated_turn_leaves_the_index_in_place(owner, space, text):
     async with cache.read_rows(space):
         await owner.record("t", turns("The follower is running."))
     async with cache.read_rows(space):
-        await owner.connection.request(subjects.turns(space), event("u", turns(text)))
+        await owner.connection.request(subjects.turns(space), event("u", turns(text)), 30)
     await eventually(lambda: log.last(subjects.restated(space, "turns")))
 
     async with cache.read_rows(space) as reading:

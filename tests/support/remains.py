@@ -1,9 +1,12 @@
 """Looking for what should be gone, and comparing projections with a replay."""
 
+import os
 from pathlib import Path
 
 import duckdb
 import lancedb
+
+from tests.support.stack import caught_up
 
 
 def _decoded(path):
@@ -15,10 +18,16 @@ def _decoded(path):
     return ""
 
 
+def paths_under(folder):
+    """Unlike `rglob`, this goes on when a worker removes a folder meanwhile."""
+    for parent, folders, files in os.walk(folder):
+        yield from (Path(parent, name) for name in (*folders, *files))
+
+
 def holding(folder, planted):
     """Every file under `folder` that has the string."""
     found = []
-    for path in Path(folder).rglob("*"):
+    for path in paths_under(folder):
         try:
             if planted in _decoded(path) or (
                 path.is_file() and planted.encode() in path.read_bytes()
@@ -41,6 +50,7 @@ def tables_of(snapshot):
 
 async def assert_equal_to_replay(memlane):
     """Returns the tables."""
+    await caught_up(memlane)  # A sweep that is under way would change them between the snapshots.
     before = tables_of((await memlane.snapshot()).path)
     await memlane.rebuild()
     after = tables_of((await memlane.snapshot()).path)

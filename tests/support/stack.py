@@ -8,6 +8,9 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from typing import ClassVar
+
+import psutil
 
 from memlane import Memlane
 from memlane.home import Home
@@ -30,8 +33,27 @@ async def eventually(check, seconds=60):
         await asyncio.sleep(0.05)
 
 
+async def caught_up(memlane, seconds=120):
+    """Wait until the client's space has no work left in ingest, and return its status."""
+
+    async def without_lag():
+        status = await memlane.status()
+        return None if status.lag else status
+
+    return await eventually(without_lag, seconds)
+
+
+def has_ended(process):
+    try:
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
 class Stack:
     """`only` names the kinds of worker to start. Other keywords are settings."""
+
+    running: ClassVar = set()
 
     def __init__(self, path, only=None, **settings):
         self.home = Home(Path(path))
@@ -65,9 +87,11 @@ class Stack:
     def up(self, **scale):
         left_out = {name: 0 for name in workers.NAMES if self.only and name not in self.only}
         self.run("up", "--detach", *(f"--scale={k}={n}" for k, n in (left_out | scale).items()))
+        self.running.add(self)
         return self
 
     def down(self):
+        self.running.discard(self)
         self.run("down")
 
     def __enter__(self):
@@ -93,14 +117,9 @@ class Stack:
         return sum(sum(process.cpu_times()[:4]) for process in self.processes())
 
     def diagnostics(self):
-        return (self.home.run / "memlane.log").read_text()
+        return (self.home.run / "memlane.log").read_text(errors="replace")
 
     async def settled(self, space=ALL, seconds=120):
         """Wait until everything acknowledged is projected and embedded; return the status."""
         async with await self.connect(space) as memlane:
-
-            async def caught_up():
-                status = await memlane.status()
-                return None if status.lag else status
-
-            return await eventually(caught_up, seconds)
+            return await caught_up(memlane, seconds)

@@ -1,11 +1,7 @@
 """The short fault run. bench/stack/faults.py has the long one."""
 
-import pytest
-
 from tests.support.chaos import WORKERS, Chaos
 from tests.support.cluster import Cluster
-
-pytestmark = pytest.mark.timeout(900)
 
 
 async def test_nothing_is_lost_doubled_or_mixed_up_when_processes_die(own_stack):

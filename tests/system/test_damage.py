@@ -3,7 +3,6 @@
 import asyncio
 import json
 import resource
-import secrets
 import sys
 from contextlib import suppress
 
@@ -58,7 +57,8 @@ async def test_damaged_lance_tables_are_written_again(stack, owner):
     )
     await stack.settled()
     for file in (file for table in tables() for file in table.glob("data/*")):
-        spoil(file)
+        with suppress(FileNotFoundError):  # Lance has been tidied meanwhile.
+            spoil(file)
 
     async def found_by_meaning():
         found = await owner.recall("cycling puncture")
@@ -114,8 +114,7 @@ async def test_a_disk_that_takes_no_more_is_named_and_loses_nothing(stack, owner
     await once_it_works(assert_equal_to_replay, owner)
 
 
-async def test_an_erasure_that_a_crash_cuts_short_is_finished(stack, owner):
-    planted = f"zq{secrets.token_hex(6)}"
+async def test_an_erasure_that_a_crash_cuts_short_is_finished(stack, owner, planted):
     for number in range(150):
         await owner.record("t", [{"id": number, "role": "user", "text": planted}])
     await owner.record("u", turns("It stays."))

@@ -1,15 +1,11 @@
 """Shards over replicas, and replicas that share no home."""
 
-import pytest
-
 from memlane_schemas import subjects
 from tests.support.chaos import SPACES
 from tests.support.remains import assert_equal_to_replay, holding
 from tests.support.replicas import extra_worker, spread_over
 from tests.support.stack import Stack, eventually
 from tests.support.turns import texts, turns
-
-pytestmark = pytest.mark.timeout(600)
 
 
 async def counts(memlane, table="turns"):

@@ -30,7 +30,6 @@ async def set_aside(owner, count):
     return [event.position for event in (await eventually(settled, 400)).latest_set_aside]
 
 
-@pytest.mark.timeout(900)
 @pytest.mark.parametrize("word", ["zqhang", "zqkill", "zqraise"])
 async def test_the_others_go_on_and_the_owner_decides(own_stack, word):
     stack = own_stack(("ingest",) if word == "zqhang" else ("ingest", "recall"), event_seconds=1)

@@ -6,11 +6,6 @@ from tests.gateway.web import sample
 from tests.support.browser import TIMEOUT_MS, Site, chromium, firefox, settled
 
 
-def pytest_itemcollected(item):
-    # Whichever test comes first may have to install Chromium.
-    item.add_marker(pytest.mark.timeout(600))
-
-
 @pytest.fixture(scope="module")
 def browser(site):
     """One a module: while it is open, Playwright holds the event loop that other tests need."""
