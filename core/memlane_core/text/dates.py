@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 from dateutil.relativedelta import relativedelta
 
+from memlane.keywords import KeywordFinder
+
 EPOCH_DAY = date(1970, 1, 1).toordinal()
 
 # The `calendar` module's names follow the locale, and these must stay English.
@@ -199,7 +201,7 @@ _FORMS = [
         (["day"], rf"(?:{_STEP}|on) {_WEEKDAY}\b", _weekday),
     )
 ]
-_HINTS = {hints for hints, _, _ in _FORMS}
+_HINTS = KeywordFinder(hint for hints, _, _ in _FORMS for hint in hints)
 
 
 def _narrowed(period: Period, part: re.Match[str]) -> Period:
@@ -238,9 +240,9 @@ def _qualified(text: str, start: int, end: int, periods: list[Period]) -> Mentio
 def mentions(text: str, today: date) -> list[Mention]:
     """Find the dates in a text, which must be in lower case, in the order of the text."""
     found: list[Mention] = []
-    hinted = {hints for hints in _HINTS if any(map(text.__contains__, hints))}
-    for hints, pattern, read in _FORMS:
-        for match in pattern.finditer(text) if hints in hinted else ():
+    present = set(_HINTS.within(text))
+    for hints, pattern, read in _FORMS if present else ():
+        for match in () if present.isdisjoint(hints) else pattern.finditer(text):
             start, end = match.span()
             if not any(start < other.end and other.start < end for other in found):
                 # The date is beyond the calendar's range.

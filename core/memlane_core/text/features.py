@@ -50,6 +50,8 @@ _STANDING_ORDER = re.compile(
     r"(?:^|[.!] )(?:please )?(?:always|never(?! mind)) |\bfrom now on\b|\bin (?:the )?future,"
     r"|\b(?:when|whenever|every time) (?:i ask|you (?:answer|reply|write))"
 )
+# A standing order has one of these words, which are quicker to look for than its pattern.
+_ORDER_WORDS = frozenset("always never now future when whenever every".split())
 _NAME = re.compile(r"""[a-z] ["“]?[A-Z][A-Za-z]""")
 _DIGIT = re.compile(r"\d")
 _ENDS_ASKING = re.compile(r"\?[^\w\[]*(?:\[[^\]]*\])?$")
@@ -70,7 +72,8 @@ _INTRODUCED = re.compile(
 def text_flags(text: str) -> int:
     opening = fold(text[:OPENING_CHARACTERS])
     words = _WORD.findall(opening)
-    found = sum(flag for flag, telling in _TELLING.items() if not telling.isdisjoint(words))
+    distinct = set(words)
+    found = sum(flag for flag, telling in _TELLING.items() if telling & distinct)
     me, you = sum(map(_ME.__contains__, words)), sum(map(_YOU.__contains__, words))
     # People who text leave out the question mark.
     unmarked = len(words) < 15 and _QUESTION_START.match(opening) and opening[-1].isalnum()
@@ -82,7 +85,7 @@ def text_flags(text: str) -> int:
         (TextFlag.ASKS, unmarked or "?" in opening),
         (TextFlag.ENDS_ASKING, unmarked or _ENDS_ASKING.search(text[-200:])),
         (TextFlag.EVENT, me and _EVENT.search(opening)),
-        (TextFlag.STANDING_ORDER, _STANDING_ORDER.search(opening)),
+        (TextFlag.STANDING_ORDER, _ORDER_WORDS & distinct and _STANDING_ORDER.search(opening)),
         (TextFlag.REACTION, words and words[0] in _REACTIONS),
         (TextFlag.NAMES, _NAME.search(text, 0, OPENING_CHARACTERS)),
         (TextFlag.FILLER, len(opening) < 40 and FILLERS.issuperset(RUN.findall(opening))),

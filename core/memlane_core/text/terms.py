@@ -46,6 +46,7 @@ _MARK = f"(?:[{_marks(0x300, 0x10000)}]|(?=[^\\x00-\uffff])[{_marks(0x10000, 0x1
 _WORD = f"{_LETTER}++(?:{_MARK}{_LETTER}*+)*+"
 RUN = re.compile(f"[{_UNSPACED}]+|{_WORD}")
 COMPOUND = re.compile(rf"(?<!{_LETTER})(?<!{_MARK}){_WORD}(?:[-_./:@\\]{{1,3}}{_WORD})++")
+_JOINT = re.compile(r"[-_./:@\\]\w")
 _SENTENCE = re.compile("[^.!?\n\u3002]+[.!?\u3002]*")
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
 _DRAWN_OUT = re.compile(r"([a-z])\1{2,}$")
@@ -126,10 +127,15 @@ def _terms(folded: str) -> Iterator[int]:
     return chain.from_iterable(map(terms_of, RUN.findall(folded)))
 
 
+def _compound_terms(folded: str) -> Iterable[int]:
+    # Most texts have no compound, and this test is ten times as quick as the search.
+    return map(term, COMPOUND.findall(folded)) if _JOINT.search(folded) else ()
+
+
 def terms(text: str) -> list[int]:
     """Return a term for each word in order, and then one for each compound, such as a host name."""
     folded = fold(text)
-    return [*_terms(folded), *map(term, COMPOUND.findall(folded))]
+    return [*_terms(folded), *_compound_terms(folded)]
 
 
 def stored_terms(text: str) -> list[int]:
@@ -141,7 +147,7 @@ def stored_terms(text: str) -> list[int]:
         flags = PERSONAL * (not _FIRST_PERSON.isdisjoint(runs)) | ASKED * sentence.endswith("?")
         own = chain.from_iterable(map(terms_of, runs))
         found += map(flags.__or__, own) if flags else own
-    found += map(term, COMPOUND.findall(folded))
+    found += _compound_terms(folded)
     return found
 
 

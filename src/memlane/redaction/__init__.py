@@ -3,8 +3,8 @@
 A credential is known by its issuer's format, by its label, or by its place in a URL or a command.
 Looking random is never enough, so commit hashes and UUIDs stay.
 
-The hook imports this before every prompt. So it uses only the standard library, and compiles a
-pattern only once a keyword shows that it could match. Its time is linear in the text's length.
+The hook imports this before every prompt. So it imports little, and compiles a pattern only once a
+keyword shows that it could match. Its time is linear in the text's length.
 """
 
 from collections.abc import Container, Mapping

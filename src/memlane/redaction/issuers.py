@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
+from memlane.keywords import KeywordFinder
 from memlane.redaction.values import Span, looks_random, pattern
 
 # A key begins a word, or follows a written-out line break, as in pasted JSON.
@@ -53,6 +54,11 @@ def _rules() -> list[_Rule]:
     return rules
 
 
+@cache
+def _finder() -> KeywordFinder:
+    return KeywordFinder(keyword for rule in _rules() for keyword in rule.keywords)
+
+
 def _is_inside_encoded_data(text: str, start: int) -> bool:
     before = text[max(start - 32, 0) : start]
     return bool(pattern(r"[A-Za-z0-9+/]{31}[+/]").fullmatch(before)) and looks_random(before)
@@ -61,8 +67,9 @@ def _is_inside_encoded_data(text: str, start: int) -> bool:
 def find(text: str, lowered: str) -> Iterator[Span]:
     if _SHORTEST_RUN not in text.encode("ascii", "replace").translate(_KEY_BYTES):
         return
+    present = set(_finder().within(lowered))
     for keywords, source in _rules():
-        if not any(map(lowered.__contains__, keywords)):
+        if present.isdisjoint(keywords):
             continue
         end = 0
         while found := pattern(source).search(text, end):

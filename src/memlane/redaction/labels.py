@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from memlane.keywords import KeywordFinder
 from memlane.redaction import languages
 from memlane.redaction.values import pattern
 
@@ -17,6 +18,7 @@ KEYWORDS: dict[str, Kind] = {
     **dict.fromkeys(("secret", "credential", "credentials"), "secret"),
     "pin": "pin",
 }
+_FINDER = KeywordFinder(KEYWORDS)
 # These keywords have other meanings, so they count only at the end of such a name. A name is
 # matched in lower case, with a space between its words and the word before it in front.
 _ONLY_IN = {
@@ -137,9 +139,8 @@ def _label_at(text: str, at: int, keyword: str) -> Label | None:
 
 
 def find_labels(text: str, lowered: str) -> Iterator[Label]:
-    for keyword in KEYWORDS:
-        if (at := lowered.find(keyword)) < 0:
-            continue
+    for keyword in _FINDER.within(lowered):
+        at = lowered.find(keyword)
         # Many occurrences are inside a longer word, such as "keyboard". An ending is allowed.
         goes_on = pattern("[a-z]{3}" if keyword in languages.PASSWORD_WORDS else "[a-z]")
         while at >= 0:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
+from memlane.keywords import KeywordFinder
 from memlane.redaction.nearby import is_surely_key, is_surely_password
 from memlane.redaction.values import (
     VALUE,
@@ -176,6 +177,7 @@ _PLACES: tuple[tuple[str, str, Callable[[str], bool]], ...] = (
     ("private-lines", r"Private-Lines:[ ]\d++\s++(?P<secret>(?:[\w+/=]{8,}+\s*+)++)", bool),
     ('"kty"', r"""\"(?:k|d|p|q|dp|dq|qi)":[ ]?"(?P<secret>[\w-]{22,}+)""", is_surely_key),
 )
+_FINDER = KeywordFinder(keyword for keyword, _, _ in _PLACES)
 _COOKIES = r"""(?i:cookie["']?:[ ]?["']?|(?:--cookie|[ ]-b)[ =]["']?)(?P<pairs>[^\n"']++)"""
 _COOKIE = r"(?<![\w.-])(?!_g)[\w.-]{1,64}+=(?P<secret>[^\s;]++)"
 
@@ -192,8 +194,9 @@ def _in_cookies(text: str) -> Iterator[Span]:
 
 
 def find(text: str, lowered: str) -> Iterator[Span]:
-    for keyword, source, is_credential in _PLACES:
-        if keyword in lowered:
+    present = _FINDER.within(lowered)
+    for keyword, source, is_credential in _PLACES if present else ():
+        if keyword in present:
             for start, end in map(_span, pattern("(?x)" + source).finditer(text)):
                 if is_credential(text[start:end]):
                     yield start, end
