@@ -30,6 +30,9 @@ _EARLY_TEXTS = 8
 _STEP_CHARACTERS = 40_000
 _STEP_TEXTS = 512
 _BULK_NICENESS = 3
+# An import that brings more than 2,000 texts a second keeps its space's embedding paused.
+_PAUSE_PER_TEXT, _LONGEST_PAUSE = 0.0005, 1.0
+_PAUSED_STEP_SECONDS = 0.05
 
 # Replaced versions keep their vectors, for `known_at`; rejected ideas, to be recognised.
 # A person's cold turn keeps what was found in its sentences, for the profile.
@@ -108,6 +111,7 @@ class Backlog:
         self._plans: dict[str, _SpaceBacklog] = {}
         self._changed: set[str] = set()
         self._verified: set[str] = set()
+        self._paused_until: dict[str, float] = {}
         self._live: list[tuple[str, Embeddable]] = []
         self._arrived = asyncio.Event()
         self._recent: OrderedDict[int, Embedded] = OrderedDict()
@@ -122,6 +126,17 @@ class Backlog:
         if suspect:
             self._verified.discard(space)
         self.background.add(space, first=suspect)
+
+    def note_history(self, space: str, texts: int) -> None:
+        """Have imported or replayed texts embedded, but not while they are still pouring in.
+
+        Embedding takes thirty times as long as storing. Beside an import it would finish no sooner,
+        and it would hold up the import and live turns.
+        """
+        now = time.monotonic()
+        until = max(self._paused_until.get(space, now), now) + texts * _PAUSE_PER_TEXT
+        self._paused_until[space] = min(until, now + _LONGEST_PAUSE)
+        self.check(space)
 
     def offer(self, space: str, texts: list[Embeddable]) -> None:
         """Texts that have just been said."""
@@ -195,6 +210,10 @@ class Backlog:
         )
 
     async def _step(self, space: str) -> bool:
+        if time.monotonic() < self._paused_until.get(space, 0):
+            await asyncio.sleep(_PAUSED_STEP_SECONDS)
+            return True
+        self._paused_until.pop(space, None)
         plan = self._plans.pop(space, None)
         if plan is None or (space in self._changed and time.monotonic() > plan.good_until):
             plan = await self.reconcile(space)

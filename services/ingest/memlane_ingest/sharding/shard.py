@@ -240,7 +240,7 @@ class Shard:
             self.backlog.offer(record.space, texts)
         # The backlog goes newest first, and skips the vectors that a replay already has.
         elif texts:
-            self.backlog.check(record.space)
+            self.backlog.note_history(record.space, len(texts))
 
     async def _embed_early(self, stored: Stored) -> None:
         """Recall follows the log itself, so it needs only the vectors of turns not folded yet."""
