@@ -118,6 +118,26 @@ class LanguageModel:
         finally:
             await stream.aclose()  # Hanging up is what stops a model that was interrupted.
 
+    async def _unstreamed(self, stream: Any, request: Request) -> Any:
+        """Read the whole answer that an OpenAI-compatible server sent in place of a stream.
+
+        litellm would drop it, and the prompt would have to be sent and paid for again.
+        """
+        source = getattr(stream, "completion_stream", None)
+        response = getattr(source, "response", None) or getattr(source, "http_response", None)
+        if not response or self.endpoint.route()[0] not in providers.OPENAI_WIRE:
+            return None
+        if not response.headers.get("content-type", "").startswith("application/json"):
+            return None
+        async with aclosing(response):
+            with self._explained(request):
+                async with asyncio.timeout(self._silence):
+                    body = await response.aread()
+                # Some servers give their streams this content type too.
+                if not body.lstrip().startswith(b"{"):
+                    return None
+                return (await self.ready()).ModelResponse(**{"choices": []} | response.json())
+
     async def _streamed(self, request: Request, hear: Hear) -> Any:
         try:
             usage = {"include_usage": True}
@@ -125,6 +145,8 @@ class LanguageModel:
         except ModelRefused as error:
             # OpenAI streams some models only to organisations that it has verified.
             raise _CannotStream if "stream" in str(error) else error from None
+        if whole := await self._unstreamed(stream, request):
+            return await self._heard(whole, hear)
         received, thinking = [], ThinkingFilter()
         async with aclosing(self.chunks(stream, request)) as chunks:
             async for chunk in chunks:
@@ -137,7 +159,7 @@ class LanguageModel:
             whole = (await self.ready()).stream_chunk_builder(received, request["messages"])
         message = whole.choices[0].message if whole and whole.choices else None
         spoke = message and (message.content or message.tool_calls)
-        # A server that cannot stream sends one JSON document, in which litellm finds no chunks.
+        # litellm finds no chunks in a reply that is not a stream.
         if not (spoke or (message and getattr(stream, "received_finish_reason", None))):
             raise _CannotStream
         return whole
@@ -148,7 +170,9 @@ class LanguageModel:
                 return await self._streamed(request, hear)
             except _CannotStream:
                 pass
-        whole = await self.send(request)
+        return await self._heard(await self.send(request), hear)
+
+    async def _heard(self, whole: Any, hear: Hear) -> Any:
         if not whole.choices:
             raise ModelError(f"The model {self.name} sent no answer.")
         if text := without_thinking(whole.choices[0].message.content or ""):

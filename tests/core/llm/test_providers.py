@@ -74,10 +74,20 @@ async def test_a_slow_model_is_waited_for_and_a_silent_one_is_not(model):
         await impatient.complete(ASKED)
 
 
-@pytest.mark.parametrize("refusal", [None, "Your organization must be verified to stream."])
-async def test_a_server_that_cannot_stream_is_asked_for_whole_answers(model, refusal):
-    model.streams, local = False, at(model, "openai/local")
-    model.script += [Say(refusal, status=400)] if refusal else []
+@pytest.mark.parametrize("provider", ["openai", "lm_studio", "hosted_vllm"])
+async def test_a_server_that_ignores_streaming_is_sent_each_prompt_once(model, provider):
+    model.streams, local = False, at(model, f"{provider}/local")
+
+    answers = [await local.complete(ASKED) for _ in "ab"]
+
+    assert [(each.text, each.finish_reason) for each in answers] == [("OK.", "stop")] * 2
+    assert all(each.input_tokens for each in answers)
+    assert [request.get("stream", False) for request in model.requests] == [True, False]
+
+
+async def test_a_server_that_refuses_to_stream_is_asked_for_whole_answers(model):
+    local = at(model, "openai/local")
+    model.script.append(Say("Your organization must be verified to stream.", status=400))
 
     assert [(await local.complete(ASKED)).text for _ in "ab"] == ["OK.", "OK."]
     assert [request.get("stream", False) for request in model.requests] == [True, False, False]
