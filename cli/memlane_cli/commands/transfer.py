@@ -37,6 +37,10 @@ def import_(
     owner_name: Annotated[
         str | None, typer.Option(help="Your name in a chat between people, or `none`.")
     ] = None,
+    newer: Annotated[
+        bool | None,
+        typer.Option("--newer/--older", help="How an MCP memory file compares with the last copy."),
+    ] = None,
     export_jobs: Annotated[
         bool, typer.Option(help="Restore a backup's export jobs, which write to this machine.")
     ] = True,
@@ -47,7 +51,9 @@ def import_(
     from memlane_core.transfer.importing.run import ImportOptions, import_path
 
     zone = session.zone(timezone) if timezone else None
-    options = ImportOptions(dry_run, space is None, user, zone, day_first, export_jobs, owner_name)
+    options = ImportOptions(
+        dry_run, space is None, user, zone, day_first, export_jobs, owner_name, newer
+    )
     try:
         report = session.run_slowly(space, lambda memlane: import_path(memlane, path, options))
     except KeyboardInterrupt:

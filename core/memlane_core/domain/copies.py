@@ -7,7 +7,8 @@ be shown to be the same conversation, and then every message that they share is 
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from memlane_schemas.storage.backup import IMPORT_SOURCE, Candidates
@@ -29,6 +30,8 @@ class Sighting(NamedTuple):
     said: int
     characters: int
     proxied: bool
+    answered: bool
+    """The proxy recorded a whole answer with it."""
 
 
 def _is_same_conversation(shared: list[Sighting], offered: dict[int, list[int | None]]) -> bool:
@@ -42,6 +45,23 @@ def _is_same_conversation(shared: list[Sighting], offered: dict[int, list[int | 
     # The export's clock or time zone may differ from the proxy's.
     is_telling = sum(texts.values()) >= _TELLING_CHARACTERS or len(texts) >= _TELLING_MESSAGES
     return len(texts) > 1 and (is_telling or len(texts) == len(offered))
+
+
+def _rewritten_answers(asked: Candidates, found: set[int], answered: set[int]) -> Iterator[int]:
+    """Yield the places of answers that the proxy has in other words.
+
+    A front end may trim an answer, or add citations to it. Only a single answer that came at once
+    counts, since one that came later or beside another may not have passed through the proxy.
+    """
+    for prompt, end in pairwise((*asked.prompts, len(asked.turns))):
+        _, text_hash, asked_at, _ = asked.turns[prompt]
+        answers = asked.answers[
+            bisect_left(asked.answers, prompt) : bisect_left(asked.answers, end)
+        ]
+        if prompt in found and text_hash in answered and len(answers) == 1:
+            answered_at = asked.turns[answers[0]][2]
+            if asked_at and answered_at and answered_at - asked_at <= _SAME_EXCHANGE:
+                yield answers[0]
 
 
 class CopyFinder:
@@ -94,4 +114,5 @@ class CopyFinder:
                 if text_hash in telling and place not in asked.prompts:
                     before = bisect_left(asked.prompts, place)
                     found.update(asked.prompts[:before][-1:])
-        return found
+        answered = set(unclaimed) - {each.text_hash for each in sightings if not each.answered}
+        return found | set(_rewritten_answers(asked, found, answered))

@@ -15,6 +15,7 @@ class Answers(TypedDict, total=False):
     user: str | None
     day_first: bool | None
     owner_name: str | None
+    newer: bool | None
 
 
 class Choice(NamedTuple):
@@ -26,7 +27,7 @@ class Choice(NamedTuple):
 class ImportQuestion:
     """To answer it, import again with the option `code` set to the value of a choice."""
 
-    code: Literal["user", "day_first", "owner_name"]
+    code: Literal["user", "day_first", "owner_name", "newer"]
     text: str
     choices: tuple[Choice, ...]
 
@@ -39,11 +40,12 @@ _HOW_TO_ANSWER = {
     "user": f"Choose with --user ID, or take them all with --user {EVERYONE}.",
     "day_first": "Say which with --day-first or --month-first.",
     "owner_name": f"Say so with --owner-name NAME, or with --owner-name {NOBODY}.",
+    "newer": "Say so with --newer or --older.",
 }
 
 
 class NeedsAnswer(InvalidRequest):
-    """The file is ambiguous, and nothing has been imported."""
+    """The file is ambiguous, and nothing of it has been imported."""
 
     def __init__(self, question: ImportQuestion) -> None:
         super().__init__(f"{question.text} {_HOW_TO_ANSWER[question.code]}")

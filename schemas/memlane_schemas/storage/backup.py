@@ -45,6 +45,9 @@ class Candidates(Model):
     prompts: tuple[int, ...] = Field(
         default=(), description="The places, among `own`, of what the person typed."
     )
+    answers: tuple[int, ...] = Field(
+        default=(), description="The places, among `own`, of what the assistant said."
+    )
     dated: bool = Field(default=False, description="Tell the thread's `revision`.")
     whole: bool = Field(default=False, description="If `dated`, tell of its other turns too.")
     by_time: bool = Field(

@@ -1,6 +1,7 @@
 """A thread ends up as its newest export has it, in whatever order the exports come."""
 
 import os
+import shutil
 from datetime import UTC, datetime, timedelta
 from itertools import permutations
 
@@ -8,6 +9,7 @@ import pytest
 
 from memlane_core.transfer.importing import sifting
 from memlane_core.transfer.importing.run import ImportOptions, import_path
+from memlane_core.transfer.questions import NeedsAnswer
 from tests.support.transfer import line, memories, shown, write_lines
 
 START = datetime(2026, 4, 14, 9, tzinfo=UTC)
@@ -168,6 +170,27 @@ async def test_a_prompt_that_the_front_end_added_to_is_not_doubled(owner, tmp_pa
     assert (report.turns.known, report.turns.imported) == (3, 1)
 
 
+@pytest.mark.parametrize("written", [open_webui, librechat, plain])
+async def test_an_answer_that_the_front_end_rewrote_is_not_doubled(owner, tmp_path, written):
+    sent = [MESSAGES[0], (*MESSAGES[1][:3], "Guide: *Rome*."), *MESSAGES[2:4]]
+    await proxied(owner, sent, timedelta(seconds=9))
+
+    report = await import_path(owner, write_lines(tmp_path / "a.json", written(MESSAGES[:4])))
+
+    assert (report.turns.known, report.turns.imported) == (4, 0)
+
+
+async def test_an_answer_that_was_given_again_later_is_imported(owner, tmp_path):
+    await proxied(owner, MESSAGES[:2], timedelta(seconds=9))
+    later = line("Oslo.", role="assistant", at=(START + timedelta(hours=1)).isoformat())
+
+    report = await import_path(
+        owner, write_lines(tmp_path / "a.json", [*plain(MESSAGES[:1]), later])
+    )
+
+    assert (report.turns.known, report.turns.imported) == (1, 1)
+
+
 async def test_a_common_phrase_of_another_day_is_not_taken_for_a_copy(owner, tmp_path):
     await proxied(owner, MESSAGES[2:4], timedelta(days=30))
 
@@ -228,7 +251,29 @@ async def test_the_newest_copy_of_an_mcp_graph_wins(owner, tmp_path, step, added
     new = graph(tmp_path / "new.jsonl", 1.7e9, "Ada", "Knits", *added)
 
     for path in [old, new][::step] * 2 + [old]:
-        await import_path(owner, path)
+        await import_path(owner, path, ImportOptions(newer=True if path is new else None))
 
     expected = {"Bo", "Bo: Sings", "Ada", "Ada: Knits", *(f"Ada: {each}" for each in added)}
     assert set(await memories(owner)) == expected
+
+
+@pytest.mark.parametrize("added", [(), ("Rows",)])
+async def test_a_fresh_copy_of_an_old_mcp_graph_does_not_win(owner, tmp_path, added):
+    live = graph(tmp_path / "memory.jsonl", 1.6e9, "Ada", "Knits", "Reads", "Smokes")
+    backup = shutil.copy(live, tmp_path / "backup.jsonl")
+    await import_path(owner, live)
+    await import_path(owner, graph(live, 1.7e9, "Ada", "Knits", "Reads", *added))
+    os.utime(backup, (4e9, 4e9))
+
+    with pytest.raises(NeedsAnswer, match="--newer or --older"):
+        await import_path(owner, backup)
+    await import_path(owner, backup, ImportOptions(newer=False))
+
+    assert set(await memories(owner)) == {"Ada", *(f"Ada: {x}" for x in ("Knits", "Reads", *added))}
+
+
+async def test_a_copy_of_an_mcp_graph_that_only_adds_needs_no_answer(owner, tmp_path):
+    await import_path(owner, graph(tmp_path / "may.jsonl", 1.6e9, "Ada", "Knits"))
+    await import_path(owner, graph(tmp_path / "june.jsonl", 1.7e9, "Ada", "Knits", "Rows"))
+
+    assert set(await memories(owner)) == {"Ada", "Ada: Knits", "Ada: Rows"}

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from dateutil import tz
 
 from memlane import InvalidRequest, Memlane, spaces
+from memlane_core.base.times import micros, now
 from memlane_core.log.stream import Log
 from memlane_core.transfer.importing import documents, graphs, reading, survey
 from memlane_core.transfer.importing.dates import TimeParser
@@ -35,7 +36,7 @@ from memlane_core.transfer.importing.restore import restore
 from memlane_core.transfer.importing.stored_files import list_notes
 from memlane_core.transfer.importing.turns import TurnImporter
 from memlane_schemas.limits import NAME_CHARACTERS
-from memlane_schemas.storage.backup import FOLDER, IMPORT_SOURCE, REVISION
+from memlane_schemas.storage.backup import FOLDER, IMPORT_SOURCE, REVISION, Placed
 from memlane_schemas.unicode import well_formed
 
 _ITEMS_BETWEEN_PAUSES = 32
@@ -53,6 +54,8 @@ class ImportOptions:
     """Whether a backup may bring jobs that write to a folder of the host."""
     owner_name: str | None = None
     """The speaker who is the owner in a chat between people."""
+    newer: bool | None = None
+    """Whether an MCP memory file is newer than the copy that was imported before."""
 
 
 class _Planned(NamedTuple):
@@ -172,9 +175,20 @@ class _Import:
         items, file = list(source.items(form, None)), source.file
         source.record = None
         memories = [item for item in items if isinstance(item, ImportedMemory)]
-        placed, modified = await self._notes.preview(memories), int(file.modified * 1e6)
-        ids, stored = {each.id for each in placed.values()}, await list_notes(self._memlane, None)
-        verdict = graphs.compare(ids, path_hash(self._above / file.path), modified, stored)
+        newer, stored = self._options.newer, await list_notes(self._memlane, None)
+        modified = micros(now()) if newer else int(file.modified * 1e6)
+
+        async def preview(revision: int) -> dict[int, Placed]:
+            for memory in memories:
+                memory.metadata = {REVISION: revision}
+            return await self._notes.preview(memories)
+
+        # A withdrawn memory is known to a file from before its withdrawal, and new to a later one.
+        if_ancient, placed = await preview(1), await preview(modified)
+        returning = sum(each != if_ancient[place] for place, each in placed.items())
+        ids, path = {each.id for each in placed.values()}, path_hash(self._above / file.path)
+        copy = graphs.GraphFile(file.path.name, path, modified, ids, returning)
+        verdict = graphs.compare(copy, stored, newer)
         if skipped == self.report.memories.skipped:  # A damaged line is not a deletion.
             self._deleted |= verdict.deleted
         for memory in memories:

@@ -25,6 +25,7 @@ def _candidates(run: Run) -> Candidates:
     said, edition = run[0].said, run[0].said.edition
     places = tuple(accumulate((len(offer.names) for offer in run[:-1]), initial=0))
     is_typed = (offer.said.role == "user" and not offer.said.attached for offer in run)
+    is_answer = (offer.said.role == "assistant" and not offer.said.attached for offer in run)
     return Candidates(
         thread=said.thread,
         turns=tuple(each for offer in run for each in offer.names),
@@ -32,6 +33,7 @@ def _candidates(run: Run) -> Candidates:
         copies=said.original is not None,
         own=() if DOCUMENT[0] in said.tags else places,
         prompts=tuple(compress(places, is_typed)),
+        answers=tuple(compress(places, is_answer)),
         dated=edition is not None,
         whole=edition is not None and edition.whole,
         by_time=said.marked_edited is not None,

@@ -132,6 +132,7 @@ def routes(auth: Authenticator, home: Home, running: tasks.Tasks) -> APIRouter:
         user: Annotated[str | None, Query(description="Whose data to take.")] = None,
         day_first: Annotated[bool | None, Query(description="How to read 03/04.")] = None,
         owner_name: Annotated[str | None, Query(description="Which speaker is you.")] = None,
+        newer: Annotated[bool | None, Query(description="It is the newer copy.")] = None,
         timezone: Annotated[TimeZone | None, Query(description="For times that name none.")] = None,
         modified: Annotated[
             float | None,
@@ -142,7 +143,7 @@ def routes(auth: Authenticator, home: Home, running: tasks.Tasks) -> APIRouter:
         owns_host = (await auth.identify(request)).reaches(subjects.ALL)
         _check_size(int(request.headers.get("content-length", 0)))
         home.run.mkdir(parents=True, exist_ok=True)
-        answers = Answers(user=user, day_first=day_first, owner_name=owner_name)
+        answers = Answers(user=user, day_first=day_first, owner_name=owner_name, newer=newer)
         with ExitStack() as held:
             folder = Path(held.enter_context(TemporaryDirectory(prefix=_PREFIX, dir=home.run)))
             held.enter_context(_locked(folder))

@@ -34,8 +34,13 @@ _SAID_ANYWHERE = """
 _ANY_FROM = "SELECT 1 FROM turn_versions WHERE space = ? AND source IN (SELECT unnest(?)) LIMIT 1"
 _MAYBE_COPIES = f"""
     SELECT text_hash, thread, epoch_us(said_at) AS said, length(text) AS characters,
-           source = '{copies.PROXY}' AS proxied
-    FROM turn_versions
+           source = '{copies.PROXY}' AS proxied,
+           proxied AND EXISTS (
+               SELECT 1 FROM turn_versions AS answer
+               WHERE answer.space = turn.space AND answer.ordinal = turn.ordinal + 1
+                 AND answer.position = turn.position
+                 AND answer.role = 'assistant' AND NOT answer.partial) AS answered
+    FROM turn_versions AS turn
     WHERE space = ? AND source IN (SELECT unnest(?)) AND text_hash IN (SELECT unnest(?))"""
 _STORED = f"""
     SELECT thread, id, arg_max(role, ordinal) AS role, arg_max(said, ordinal) AS said_at,
