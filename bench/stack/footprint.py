@@ -53,7 +53,7 @@ async def _resting_memory(results):
         stack.down()
         with ModelServer() as model:
             model.answer = lambda _: Say("It is doing well.")
-            stack.set(model="openai/scripted", model_api_base=model.url, proxy_idle_seconds=5)
+            stack.set(model="openai/scripted", model_api_base=model.url, model_idle_seconds=5)
             key = stack.up().run("key", "create", "--role", "agent").stdout.strip()
             httpx.post(
                 f"{stack.home.access().http_url}/v1/chat/completions",
@@ -62,7 +62,9 @@ async def _resting_memory(results):
                 timeout=60,
             ).raise_for_status()
             results.add("With a model, while the proxy is in use", memory(stack))
-            await rest("With a model, once the proxy is idle")
+            async with await stack.connect() as memlane:
+                await memlane.chat("How is my garden?")
+            await rest("With a model, once the proxy and the assistant are idle")
 
 
 def _median_seconds(work, runs, before=lambda: None):

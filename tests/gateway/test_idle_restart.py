@@ -9,7 +9,7 @@ from tests.support.stack import eventually
 async def test_an_idle_proxy_frees_its_memory_and_refuses_no_connection(own_stack, model):
     model.answer = lambda _: Say("Hello.")
     stack = own_stack(("gateway",), model="openai/scripted", model_api_base=model.url)
-    stack.set(proxy_idle_seconds=1)
+    stack.set(model_idle_seconds=1)
     key = stack.up().run("key", "create", "--role", "agent").stdout.strip()
     [gateway], url = stack.processes("gateway"), stack.home.access().http_url
 

@@ -60,6 +60,12 @@ class Settings(ConnectionSettings):
         ge=0,
         description="The seconds before a busy model is asked again. The wait doubles each time.",
     )
+    model_idle_seconds: int = Field(
+        default=900,
+        ge=0,
+        description="The chat proxy and the assistant each free 200 MB when they have not used the "
+        "model for this time, and then need seconds to load it again. 0 turns that off.",
+    )
     quiet_seconds: int = Field(
         default=120,
         ge=1,

@@ -1,6 +1,7 @@
 """Calling a language model."""
 
 import asyncio
+import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator, Sequence
 from contextlib import aclosing, contextmanager
 from dataclasses import dataclass
@@ -66,6 +67,8 @@ class LanguageModel:
     def __init__(self, endpoint: Endpoint, silence: float) -> None:
         self.name = endpoint.name
         self.endpoint = endpoint
+        self.last_used: float | None = None
+        """When litellm was last asked for, by the monotonic clock."""
         self._silence = silence
         self._importing: asyncio.Future[Any] | None = None
         self._streams = True
@@ -78,6 +81,7 @@ class LanguageModel:
 
     async def ready(self) -> Any:
         """Load litellm, which takes seconds the first time, and return it."""
+        self.last_used = time.monotonic()
         self._importing = self._importing or asyncio.ensure_future(
             asyncio.to_thread(import_litellm)
         )

@@ -44,6 +44,7 @@ class Worker(Generic[OwnSettings]):
     log: Log
     tasks: asyncio.TaskGroup
     cleanup: AsyncExitStack
+    endpoints: Endpoints
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
@@ -116,7 +117,7 @@ async def _serve(name: str, settings: OwnSettings, home: Home, wire: Wiring[OwnS
     metadata = {"worker": name, "pid": str(os.getpid()), "host": socket.gethostname()}
     endpoints = Endpoints(connection, f"memlane-{name}", metadata)
     async with AsyncExitStack() as cleanup, asyncio.TaskGroup() as tasks:
-        handlers = await wire(Worker(settings, home, connection, log, tasks, cleanup))
+        handlers = await wire(Worker(settings, home, connection, log, tasks, cleanup, endpoints))
         for operation, handler in handlers.items():
             for role in ("agent", "owner"):
                 subject = subjects.operation(role, "*", operation.name)

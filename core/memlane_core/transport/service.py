@@ -71,6 +71,7 @@ class _Concurrent:
         self._connection = connection
         self._in_flight = asyncio.Semaphore(_IN_FLIGHT)
         self.running: set[asyncio.Future[None]] = set()
+        self.subscriptions: list[Subscription] = []
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._connection, name)
@@ -85,7 +86,8 @@ class _Concurrent:
                 self.running.add(task)
                 task.add_done_callback(self._finish)
 
-        return await self._connection.subscribe(subject, queue=queue, cb=start)
+        self.subscriptions.append(await self._connection.subscribe(subject, queue=queue, cb=start))
+        return self.subscriptions[-1]
 
     def _finish(self, task: asyncio.Future[None]) -> None:
         self.running.discard(task)
@@ -117,6 +119,13 @@ class Endpoints:
 
     async def start(self) -> None:
         await self._service.start()
+
+    async def drain(self) -> None:
+        """Take no more requests, and answer all that the server has already sent here."""
+        await asyncio.gather(*(each.drain() for each in self._concurrent.subscriptions))
+        if self._concurrent.running:
+            await asyncio.wait(self._concurrent.running)
+        await self._connection.flush()
 
     async def stop(self) -> None:
         if self._connection.is_connected:

@@ -9,7 +9,7 @@ import structlog
 
 from memlane import Memlane
 from memlane.errors import InvalidRequest
-from memlane_assistant import threads
+from memlane_assistant import idle_restart, threads
 from memlane_assistant.actions import ActionRunner
 from memlane_assistant.agent_loop import AgentDependencies
 from memlane_assistant.assistant import Assistant
@@ -87,6 +87,9 @@ async def wire(worker: Worker[AssistantSettings]) -> Handlers:
         worker.spawn(
             channel.listen(leases, lambda text: handlers.say(space, threads.DISCORD, text))
         )
+    # Discord would not deliver a message that was sent during a restart.
+    if settings.model_idle_seconds and not channel:
+        worker.spawn(idle_restart.restart_when_idle(worker, dependencies.model, thread_locks))
     return {
         Operations.chat: handlers.chat,
         Operations.answer_action: handlers.answer_action,

@@ -59,6 +59,10 @@ class ThreadLocks:
         self._leases = leases
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
+    @property
+    def any_held(self) -> bool:
+        return any(lock.locked() for lock in self._locks.values())
+
     @asynccontextmanager
     async def hold(self, space: str, thread: str) -> AsyncIterator[None]:
         """Lock a thread. If the lease is lost, the work stops and `Unavailable` is raised."""

@@ -62,7 +62,7 @@ async def wire(gateway: Worker[GatewaySettings]) -> Handlers:
     listening = idle_restart.inherited_socket() or server.listen(address.http_host, port)
     http = server.create(app.build(routers, hosts, origins))
     gateway.spawn(http.serve([listening]))
-    if seconds := settings.proxy_idle_seconds:
+    if seconds := settings.model_idle_seconds:
 
         def is_idle(span: float) -> bool:
             return running.is_empty and upstream.is_idle(span)  # A restart would lose the tasks.

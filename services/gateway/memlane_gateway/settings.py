@@ -33,12 +33,6 @@ class GatewaySettings(Settings):
         le=25,
         description="The seconds after which the proxy answers without memory.",
     )
-    proxy_idle_seconds: int = Field(
-        default=900,
-        ge=0,
-        description="An unused proxy frees 200 MB after this time, and then needs seconds to load"
-        " again. 0 turns that off.",
-    )
     proxy_redact: bool = Field(
         default=True,
         description="If this is false, the model sees pasted credentials. They never reach the "
