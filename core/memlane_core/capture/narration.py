@@ -18,10 +18,12 @@ _EXPLAINS = re.compile(
 _REMAINS = re.compile(
     r"\b(?:still (?:needs?|fails?|failing|to do|open|missing|broken|have to|has to)|not yet|to-?do:"
     r"|(?:left|remains?) (?:open|to)|next steps?|follow-up:|remaining(?: work| tasks?)?:|yet to"
-    r"|(?:have|has|did|could)(?: not|n.t) (?:yet|been able|finish|verif|test|run))",
+    r"|(?:have|has|did|could)(?: not|n.t) (?:yet|been able|finish|verif|test|run|fix|get to)"
+    r"|(?:is|are|remains?) untested|not (?:done|fixed|covered):|the same (?:bug|problem|issue))",
     re.IGNORECASE,
 )
 _MARKUP = re.compile(r"^\s*+(?:[-*>]|\d+\.)\s|\*\*|[\u2600-\u27bf\ufe0f\U0001f300-\U0001faff]")
+_LIST_ITEM = re.compile(r"\s*+(?:[-*]|\d+\.)\s")
 _READ_CHARACTERS = 20_000
 _EXCLAMATION_WORDS = 5
 _LEAST_CHARACTERS, _ANSWER_CHARACTERS = 160, 50
@@ -62,10 +64,25 @@ def gist(text: str) -> str:
 
 
 def left_open(answer: str) -> list[str]:
-    """Return the sentences of a final answer that say what remains, or ask what to do next."""
-    said = _plain_sentences(answer)
-    found = []
-    for sentence, following in zip(said, [*said[1:], ""], strict=False):
-        if _REMAINS.search(sentence) or (not following and sentence.endswith("?")):
-            found.append(f"{sentence} {following}" if sentence.endswith(":") else sentence)
+    """Return the sentences of a final answer that say what remains to be done."""
+    found, is_listing = [], False
+    for line in filter(str.strip, without_code(answer[:_READ_CHARACTERS]).splitlines()):
+        said = _plain_sentences(line)
+        if is_listing and _LIST_ITEM.match(line):
+            found += said[:1]
+            continue
+        # A line such as "Remaining:" or "## Next steps" introduces a list of open items.
+        heading = f"{line.lstrip('# ')}:" if line.startswith("#") else "".join(said[-1:])
+        is_listing = heading.endswith(":") and bool(_REMAINS.search(heading))
+        found += [each for each in said if _REMAINS.search(each) and each[-1] not in ":?"]
     return found
+
+
+def closing_question(answer: str) -> list[str]:
+    """Return the last sentence of a final answer, if it asks what to do next."""
+    return [each for each in _plain_sentences(answer)[-1:] if each.endswith("?")]
+
+
+def subject_of(item: str) -> str:
+    """Return an open item without the words that say that it is open."""
+    return _REMAINS.sub(" ", item)

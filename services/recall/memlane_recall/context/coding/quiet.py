@@ -32,6 +32,9 @@ _TASK = re.compile(
 _QUESTION = re.compile(
     r"(?i)[?\uff1f\u061f]|\b(?:remind|tell) me\b|^\W*(?:\w+\W+)?(?:wh\w+|how|did\w*|history)\b"
 )
+_ASKS_WHY = re.compile(
+    r"(?i)\W*(?:\w+\W+)?(?:why|how come|pourquoi|warum|wieso|por ?qu[eé]|perch[eé]|waarom)\b"
+)
 _WHY = "It matches the request."
 
 
@@ -90,7 +93,10 @@ def select_quietly(
     Return None for a question whose best match is outside the project, which is no matter of work.
     """
     known = history.known
-    asks = bool(needs.purposes[Purpose.RECOLLECTION] > _LIKELY) and is_question(needs.query)
+    # Earlier work holds the reasons for a project's code, even if the question is about today.
+    asks_why = history.is_coding and _ASKS_WHY.match(needs.query)
+    is_of_the_past = needs.purposes[Purpose.RECOLLECTION] > _LIKELY
+    asks = bool(is_of_the_past or asks_why) and is_question(needs.query)
     close = [ranked.row for ranked in _close_turns(known, asks=asks)] if known.turns.any() else []
     if asks and close and not history.is_in_project(close[0]):
         return None
