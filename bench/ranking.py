@@ -43,7 +43,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("files", type=Path, nargs="+")
     parser.add_argument("--cache", type=Path, help="a folder of your own, for vectors between runs")
-    parser.add_argument("--weights", type=Path, help="score these in place of the shipped ones")
+    parser.add_argument(
+        "--weights",
+        type=Path,
+        default=scorer.WEIGHTS,
+        help="score these in place of the shipped ones",
+    )
     options = parser.parse_args()
     embedded, rounds = Vectors(options.cache), scorer.load(options.weights)
 

@@ -21,13 +21,13 @@ def main() -> None:
     # Pydantic would search every installed package for plug-ins, and show them what it validates.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     from memlane.errors import MemlaneError
-    from memlane_cli.commands import application
+    from memlane_cli.commands import application, option_names
     from memlane_core.text.quoting import for_terminal
 
     try:
         application(*sys.argv[1:2])(prog_name="memlane")
     except MemlaneError as error:
-        sys.exit(for_terminal(f"memlane: {error}"))
+        sys.exit(for_terminal(f"memlane: {error.sentence_with(option_names(sys.argv[1:]))}"))
     finally:
         # This spares the interpreter a last collection of everything that was imported.
         gc.freeze()

@@ -90,7 +90,7 @@ def walk(space: str | None) -> None:
             try:
                 answer = _settle(space, proposal, left[proposal.group or ""])
             except (Conflict, InvalidRequest, TooLarge) as error:
-                note(str(error))
+                note(error.sentence)
             except EOFError:
                 answer = "q"
         if answer == "q":

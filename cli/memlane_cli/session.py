@@ -105,14 +105,14 @@ def parsed(text: str | None, option: str) -> Any:
     try:
         return None if text is None else json.loads(text)
     except ValueError as error:
-        raise InvalidRequest(f"{option}: this is not JSON ({error})") from None
+        raise InvalidRequest(f"{option} must be JSON ({error}).") from None
 
 
 def zone(name: str) -> ZoneInfo:
     try:
         return ZoneInfo(name)
     except (LookupError, ValueError, OSError):
-        raise InvalidRequest("--timezone: must be an IANA time zone, such as Europe/Oslo") from None
+        raise InvalidRequest("--timezone must be an IANA time zone, such as Europe/Oslo.") from None
 
 
 def moment(text: str | None, option: str) -> datetime | None:
@@ -121,4 +121,6 @@ def moment(text: str | None, option: str) -> datetime | None:
         time = datetime.fromisoformat(text) if text else None
         return time.astimezone() if time and time.tzinfo is None else time
     except (ValueError, OverflowError):
-        raise InvalidRequest(f"{option}: write it like 2026-03-01 or 2026-03-01T09:00Z") from None
+        raise InvalidRequest(
+            f"{option} must be a date or time, such as 2026-03-01 or 2026-03-01T09:00Z."
+        ) from None

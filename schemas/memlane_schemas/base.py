@@ -163,6 +163,8 @@ def explain(error: ValidationError) -> str:
         message = problem["msg"].removeprefix("Value error, ")[:200]
         if problem["type"] == "missing":
             message = "is required"
+        elif problem["type"] == "extra_forbidden":
+            message = "is not a known field"
         elif problem["type"] == "tuple_type":
             message = "must be a list"
         elif problem["type"] == "string_pattern_mismatch":

@@ -48,9 +48,9 @@ class Erase(Request):
     @model_validator(mode="after")
     def _names_one_thing(self) -> Self:
         if self.turn and not self.thread:
-            raise ValueError("turn: name its thread too")
+            raise ValueError("turn: needs the name of its thread too")
         if sum(map(bool, (self.thread, self.memory, self.before, self.everything))) != 1:
-            raise ValueError("name exactly one of thread, memory, before and everything")
+            raise ValueError("Erase exactly one of `thread`, `memory`, `before` and `everything`.")
         return self
 
 

@@ -45,7 +45,7 @@ class JobSpec(Model):
     @model_validator(mode="after")
     def _complete(self) -> Self:
         if [self.at, self.every, self.cron].count(None) != 2:
-            raise ValueError("give exactly one of at, every and cron")
+            raise ValueError("Give exactly one of `at`, `every` and `cron`.")
         if self.kind == "reminder" and not self.text:
             raise ValueError("text: is required for a reminder")
         if (self.kind == "export") != bool(self.path):

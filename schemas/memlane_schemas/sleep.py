@@ -12,7 +12,7 @@ from memlane_schemas.turns import TurnRef
 
 Task = Literal["sleep", "extract", "upkeep", "retry"]
 Work = Literal["extract", "summary", "insights", "human"]
-Verdict = Literal["own", "fiction", "pasted"]
+TurnVerdict = Literal["own", "fiction", "pasted"]
 Count = Annotated[int, Field(ge=0, le=10**12)]
 
 
@@ -94,7 +94,7 @@ class TurnJudged(Change):
 
     type: Literal["turns.judged.v1"] = "turns.judged.v1"
     turn: TurnRef
-    verdict: Verdict
+    verdict: TurnVerdict
 
 
 class Parked(Model):
@@ -114,13 +114,15 @@ class WorkSettled(Change):
     id: Name
 
 
-Progress = Annotated[
+ProgressStep = Annotated[
     TurnsRead | TurnJudged | WorkParked | WorkSettled | SleepFinished, Field(discriminator="type")
 ]
 
 
 class RecordProgress(Command):
-    steps: tuple[Progress, ...] = Field(kw_only=False, min_length=1, max_length=limits.LIST_ITEMS)
+    steps: tuple[ProgressStep, ...] = Field(
+        kw_only=False, min_length=1, max_length=limits.LIST_ITEMS
+    )
 
 
 class Sleep(Request):

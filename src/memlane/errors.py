@@ -1,10 +1,32 @@
 """Failures that callers can tell apart. `code` is the NATS service error code and HTTP status."""
 
 import re
+from collections.abc import Mapping
 
-_ABOUT_A_FIELD = re.compile(r"([a-z_]+(?:\.\w+)*): (.*)", re.DOTALL)
+_FIELD = r"[a-z_]+(?:\.\w+)*"
+_ABOUT_A_FIELD = re.compile(rf"({_FIELD}): (.*)", re.DOTALL)
+_BETWEEN_PROBLEMS = re.compile(rf"; (?={_FIELD}: )")
+_MENTIONED_FIELD = re.compile(r"(?<= )(?:`\w+`|[a-z]+_\w+)")
 # A message that starts like this has the field as its subject.
-_PREDICATE = re.compile(r"(?:(?:Input|String|Tuple|List|Field) )?(?=(must|may|is|should) )")
+_PREDICATE = re.compile(r"(?:(?:Input|String|Tuple|List|Field) )?(?=(must|may|is|should|needs) )")
+
+
+def _as_sentence(problem: str, labels: Mapping[str, str]) -> str:
+    problem = _MENTIONED_FIELD.sub(lambda name: labels.get(name[0].strip("`"), name[0]), problem)
+    if not (found := _ABOUT_A_FIELD.fullmatch(problem)):
+        return problem
+    field, text = found.groups()
+    text += "" if text.endswith((".", "?")) or "\n" in text else "."
+    outer, *inner = (part for part in field.split(".") if not part.isdecimal())
+    if outer in labels:
+        subject = f"The field {'.'.join(inner)} of {labels[outer]}" if inner else labels[outer]
+    else:
+        subject = field.replace("_", " ").capitalize()
+    if predicate := _PREDICATE.match(text):
+        return f"{subject} {text[predicate.end() :]}"
+    # Among several options, the reader needs to be told which one is meant.
+    pointer = f" Check {labels[outer]}." if labels.get(outer, "").startswith("-") else ""
+    return text[:1].upper() + text[1:] + pointer
 
 
 class MemlaneError(Exception):
@@ -19,13 +41,13 @@ class MemlaneError(Exception):
 
     @property
     def sentence(self) -> str:
-        """The message for a person, who sees a form and not the request."""
-        if not (found := _ABOUT_A_FIELD.fullmatch(str(self))):
-            return str(self)
-        field, text = found.groups()
-        if predicate := _PREDICATE.match(text):
-            text = f"{field.replace('_', ' ')} {text[predicate.end() :]}"
-        return text[:1].upper() + text[1:] + ("" if text.endswith(".") or "\n" in text else ".")
+        """The message for a person, who sees a form or a command and not the request."""
+        return self.sentence_with({})
+
+    def sentence_with(self, labels: Mapping[str, str]) -> str:
+        """Return `sentence`, with each field called by its label, such as a command's option."""
+        problems = _BETWEEN_PROBLEMS.split(str(self)) if self.field else [str(self)]
+        return " ".join(_as_sentence(problem, labels) for problem in problems)
 
 
 class InvalidRequest(MemlaneError):

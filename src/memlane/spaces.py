@@ -9,7 +9,7 @@ def of_user(user: object) -> str:
     if not isinstance(user, str):
         raise InvalidRequest(f"user: must be a string, not {type(user).__name__}")
     if len(user) > limits.USER_CHARACTERS:
-        raise InvalidRequest(f"user: at most {limits.USER_CHARACTERS} characters")
+        raise InvalidRequest(f"user: must have at most {limits.USER_CHARACTERS} characters")
     try:
         return subjects.user_space(user)
     except UnicodeError:
@@ -26,5 +26,5 @@ def check_user(space: str, user: str | None) -> None:
 
 def checked(space: str, field: str = "space") -> str:
     if not subjects.is_space(space):
-        raise InvalidRequest(f"{field}: must match {subjects.SPACE_PATTERN}")
+        raise InvalidRequest(f"{field}: must be 1 to 64 lower-case letters, digits, _ or -")
     return space

@@ -63,4 +63,4 @@ def test_an_unset_variable_does_not_mean_the_default_space(command, tmp_path, mo
 
     ended = subprocess.run(called, input="", capture_output=True, text=True, check=False)
 
-    assert "space: must match" in ended.stderr
+    assert "--space must be 1 to 64" in ended.stderr

@@ -8,7 +8,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memlane.errors import MemlaneError
 from memlane_core.base.hashing import digest
 from memlane_core.index import vectors
 from memlane_core.index import word_vectors as words
@@ -124,15 +123,3 @@ def test_the_fast_measures_of_likeness_agree_with_plain_arithmetic():
     assert words.PackedWords(codes, np.array([0, 2])).closest(codes[:3]) == pytest.approx(
         np.column_stack([agreement[:, :2].max(axis=1), agreement[:, 2:].max(axis=1)])
     )
-
-
-@pytest.mark.parametrize("stored", ["", "[]", '{"direct": [1]}', "one measure fewer"])
-def test_weights_for_other_signals_are_refused_by_name(tmp_path, stored):
-    weights = json.loads(scorer.WEIGHTS.read_text())
-    weights["final"]["direct"].pop()
-    path = tmp_path / "own.json"
-    path.write_text(json.dumps(weights) if stored == "one measure fewer" else stored)
-
-    with pytest.raises(MemlaneError, match=r"own\.json .* fit them again"):
-        scorer.load(path)
-    assert scorer.load(scorer.WEIGHTS).final.bias.tolist() == SCORER.final.bias.tolist()

@@ -226,7 +226,7 @@ def test_memories_from_the_command_line(stack, space):
     assert "superseded" in run("get", first)
     assert "Ada" in run("context", "backups")
     refused = stack.run("remember", "Go", "--kind", "decision", "--space", space, check=False)
-    assert (refused.returncode, refused.stderr[:19]) == (1, "memlane: rationale:")
+    assert (refused.returncode, refused.stderr[:32]) == (1, "memlane: --rationale is required")
 
 
 async def test_a_group_too_large_for_one_commit_is_approved_whole(agent, owner):

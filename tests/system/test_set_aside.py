@@ -31,8 +31,8 @@ async def set_aside(owner, count):
 
 
 @pytest.mark.parametrize("word", ["zqhang", "zqkill", "zqraise"])
-async def test_the_others_go_on_and_the_owner_decides(own_stack, word):
-    stack = own_stack(("ingest",) if word == "zqhang" else ("ingest", "recall"), event_seconds=1)
+async def test_the_others_go_on_and_the_owner_decides(own_stack, word, tmp_path):
+    stack = own_stack(("ingest",) if word == "zqhang" else ("ingest", "recall"))
     stack.environment["PYTHONPATH"] = str(POISONED)
     async with await stack.up().connect() as owner:
         await owner.record("before", turns("The garden before."))
@@ -44,6 +44,8 @@ async def test_the_others_go_on_and_the_owner_decides(own_stack, word):
         await eventually(lambda: not holding(stack.home.path, "hunter22x"), 200)
         assert (await insist(owner.using("other").remember, "Life goes on.")).status == "active"
         assert len((await assert_equal_to_replay(owner))["turn_versions"]) == 2
+        exported = stack.run("export", tmp_path / ("all.md" if word == "zqhang" else "all.jsonl"))
+        assert "stopped a worker (1)" in exported.stderr
         if word == "zqkill":
             assert len(texts(await insist(owner.recall, "garden"))) == 2
             (stack.home.path / "cured").touch()

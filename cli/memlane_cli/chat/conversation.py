@@ -75,7 +75,7 @@ class ChatSession:
                     if not await self._take(line.strip()):
                         break
                 except MemlaneError as error:
-                    self._fail(str(error))
+                    self._fail(error.sentence)
         return int(self._failed and not self._screen.attended)
 
     def _start(self, work: Awaitable[object]) -> None:

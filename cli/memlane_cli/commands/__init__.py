@@ -1,7 +1,7 @@
 """Each module here holds related commands in its `app`, and imports little at its top."""
 
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -55,3 +55,19 @@ def application(command: str = "") -> typer.Typer:
     for group in groups:
         app.add_typer(group)
     return app
+
+
+def option_names(words: list[str]) -> dict[str, str]:
+    """Map each parameter of the command that `words` name to how it is typed.
+
+    Parameters are named after the fields of requests, so this translates the fields in an error.
+    """
+    command: Any = typer.main.get_command(application(*words[:1]))
+    for word in words:
+        command = getattr(command, "commands", {}).get(word, command)
+    return {
+        each.name: each.opts[0]
+        if each.param_type_name == "option"
+        else (each.metavar or each.name).strip("[]").upper()
+        for each in command.params
+    }

@@ -42,11 +42,11 @@ def append(
     text: str,
     space: Space = None,
     version: Version = None,
-    size: Size = None,
+    limit: Size = None,
     as_json: Json = False,
 ) -> None:
     """Add a line to a block."""
-    _edit(space, as_json, name, mode="append", text=text, version=version, limit=size)
+    _edit(space, as_json, name, mode="append", text=text, version=version, limit=limit)
 
 
 @block.command()
@@ -68,11 +68,11 @@ def rewrite(
     text: str,
     space: Space = None,
     version: Version = None,
-    size: Size = None,
+    limit: Size = None,
     as_json: Json = False,
 ) -> None:
     """Replace all of a block. One that has text needs --version."""
-    _edit(space, as_json, name, mode="rewrite", text=text, version=version, limit=size)
+    _edit(space, as_json, name, mode="rewrite", text=text, version=version, limit=limit)
 
 
 @block.command()

@@ -65,7 +65,7 @@ def erase(
 
     if user is not None:
         if space is not None or not user:
-            raise InvalidRequest("--user: give a user's id, and no --space beside it")
+            raise InvalidRequest("--user needs a user's id, and cannot be used with --space.")
         space = user_space(user)
     # An empty value counts as given, so that an unset shell variable cannot widen what is erased.
     until = session.moment(before, "--before") or before

@@ -30,7 +30,7 @@ _SPAN = r"(\d{1,7}) ?(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:ours?)?|d(?:ays?
 def seconds(span: str, option: str) -> int:
     written = span.strip().lower()
     if not re.fullmatch(f"(?:{_SPAN})+", written):
-        raise InvalidRequest(f"{option}: write it like 45s, 30m, 1h30m, 2d or 1w")
+        raise InvalidRequest(f"{option} must be a length of time, such as 45s, 1h30m, 2d or 1w.")
     return sum(int(count) * _SECONDS[unit[0]] for count, unit in re.findall(_SPAN, written))
 
 
@@ -115,21 +115,21 @@ def list_jobs(space: Space = None, as_json: Json = False) -> None:
 
 
 @job.command()
-def pause(job_id: JobId, space: Space = None, as_json: Json = False) -> None:
+def pause(id: JobId, space: Space = None, as_json: Json = False) -> None:
     """Keep a job from coming due."""
     session.change(
-        space, lambda memlane: memlane.pause_job(job_id, paused=True), as_json, f"Paused {job_id}."
+        space, lambda memlane: memlane.pause_job(id, paused=True), as_json, f"Paused {id}."
     )
 
 
 @job.command()
-def resume(job_id: JobId, space: Space = None, as_json: Json = False) -> None:
+def resume(id: JobId, space: Space = None, as_json: Json = False) -> None:
     """Let a paused job come due again, from its next slot on."""
-    done = f"Resumed {job_id}."
-    session.change(space, lambda memlane: memlane.pause_job(job_id, paused=False), as_json, done)
+    done = f"Resumed {id}."
+    session.change(space, lambda memlane: memlane.pause_job(id, paused=False), as_json, done)
 
 
 @job.command()
-def remove(job_id: JobId, space: Space = None, as_json: Json = False) -> None:
+def remove(id: JobId, space: Space = None, as_json: Json = False) -> None:
     """Remove a job."""
-    session.change(space, lambda memlane: memlane.remove_job(job_id), as_json, f"Removed {job_id}.")
+    session.change(space, lambda memlane: memlane.remove_job(id), as_json, f"Removed {id}.")

@@ -44,7 +44,9 @@ def remember(
     cause: Annotated[str | None, typer.Option(help="Of an incident.")] = None,
     fix: Annotated[str | None, typer.Option(help="Of an incident.")] = None,
     steps: Annotated[list[str] | None, _many("--step", "Of a runbook.")] = None,
-    rejected: Annotated[list[str] | None, _many("--rejected", "An option turned down.")] = None,
+    rejected_options: Annotated[
+        list[str] | None, _many("--rejected", "An option turned down.")
+    ] = None,
     aliases: Annotated[list[str] | None, _many("--alias", "Of a person or project.")] = None,
     tags: Annotated[list[str] | None, _many("--tag", "A label.")] = None,
     metadata: Annotated[str | None, typer.Option(metavar="JSON", help="A flat object.")] = None,
@@ -68,7 +70,7 @@ def remember(
         cause=cause,
         fix=fix,
         steps=steps,
-        rejected_options=rejected,
+        rejected_options=rejected_options,
         aliases=aliases,
         tags=tags,
         metadata=session.parsed(metadata, "--metadata"),

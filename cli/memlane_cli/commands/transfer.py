@@ -100,5 +100,5 @@ def export(
     else:
         held = f"{written.turns} turns and {written.memories} memories"
         output.say(f"Wrote {held} to {written.path}.")
-    if written.invalid:
-        output.note(f"Left out {written.invalid} invalid messages; see the table set_aside.")
+    if omission := written.omission():
+        output.note(omission)

@@ -11,11 +11,6 @@ class Settings(ConnectionSettings):
     stream_replicas: int = Field(
         default=1, ge=1, le=5, description="How many copies of a new log a NATS cluster keeps."
     )
-    event_seconds: float = Field(
-        default=15,
-        ge=1,
-        description="The seconds of CPU time after which a worker counts as hung on one event.",
-    )
     lance_uri: str | None = Field(
         default=None, description="A shared folder or `s3://` URI for the Lance tables."
     )

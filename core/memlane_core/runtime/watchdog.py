@@ -28,6 +28,8 @@ from memlane_core.log.stream import Log
 logger = structlog.get_logger()
 SOME_EVENT = 0
 """In place of a sequence, for work on many events at once."""
+EVENT_SECONDS = 15
+"""The seconds of CPU time after which a worker counts as hung on one event."""
 # A process can die for reasons of its own, but not three times in a row at the same event.
 _DEATHS = 3
 _NOTE_BYTES = 128
@@ -141,10 +143,9 @@ def suspects(space: str) -> bool:
 
 
 class Watchdog:
-    def __init__(self, log: Log, home: Home, worker: str, seconds: float) -> None:
+    def __init__(self, log: Log, home: Home, worker: str) -> None:
         global _notes
         self._log = log
-        self._seconds = seconds
         _notes = self._notes = _Notes(home.run / "working-on" / log.id / worker)
 
     async def review(self) -> None:
@@ -164,7 +165,7 @@ class Watchdog:
             while True:
                 # A hang that holds the interpreter keeps this timer from being set again, and its
                 # signal ends the process. It counts CPU time, so a pause or a busy host does not.
-                signal.setitimer(signal.ITIMER_PROF, self._seconds + (os.cpu_count() or 1))
+                signal.setitimer(signal.ITIMER_PROF, EVENT_SECONDS + (os.cpu_count() or 1))
                 await asyncio.sleep(1)
                 self._stop_if_overdue()
                 if self._notes.failed:
@@ -180,7 +181,7 @@ class Watchdog:
         """Work in a thread is timed by the clock, so it gets longer. A thread cannot be stopped."""
         for work in list(self._notes.running):
             work.seconds += 1
-            if work.seconds > 5 * self._seconds * work.allowance:
+            if work.seconds > 5 * EVENT_SECONDS * work.allowance:
                 logger.error("an event takes too long", space=work.space, position=work.sequence)
                 self._notes.blame(work)
                 os.kill(os.getpid(), signal.SIGKILL)

@@ -11,12 +11,13 @@ LONGEST = 400
 _CLOSERS = "\"')\\]*_\u201d\u2019\u00bb\u300d"
 _ABBREVIATIONS = "Dr Mr Mrs Ms Prof St vs e.g i.e approx dr mr mrs".split()
 _NOT_ABBREVIATED = "".join(rf"(?<!\b{re.escape(short)}\.)" for short in _ABBREVIATIONS)
-_END = re.compile(
+SENTENCE_END = re.compile(
     # A number that begins a line is an item of a list, and a single capital is an initial.
     rf"[.!?\u2026\u061f\u0964]{_NOT_ABBREVIATED}(?<!^\d\.)(?<!^\d\d\.)(?<!\b[A-HJ-Z]\.)"
-    rf"[{_CLOSERS}]{{0,3}}(?=\s)|[\u3002\uff01\uff1f]++[{_CLOSERS}]{{0,3}}|\n",
+    rf"[{_CLOSERS}]{{0,3}}(?=\s)|[\u3002\uff01\uff1f]++[{_CLOSERS}]{{0,3}}",
     re.MULTILINE,
 )
+_END = re.compile(rf"{SENTENCE_END.pattern}|\n", re.MULTILINE)
 _CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 
 

@@ -8,6 +8,7 @@ from memlane.client import Memlane
 from memlane.requests import Progress
 from memlane_core.base.times import stored_zone
 from memlane_core.runtime import child_process
+from memlane_core.transfer.exporting.destinations import ExportResult
 from memlane_core.transfer.questions import Answers, Choice, ImportQuestion, NeedsAnswer
 
 
@@ -30,8 +31,9 @@ async def import_in_child(
     return reply
 
 
-async def export_in_child(space: str, folder: str, keep: int) -> None:
-    await child_process.call_once(__name__, {"space": space, "export": folder, "keep": keep})
+async def export_in_child(space: str, folder: str, keep: int) -> ExportResult:
+    request = {"space": space, "export": folder, "keep": keep}
+    return ExportResult(**await child_process.call_once(__name__, request))
 
 
 async def _work(memlane: Memlane, request: dict[str, Any]) -> object:

@@ -35,7 +35,7 @@ def _checked(given: Any) -> Any:
         if not _is_scalar(value):
             raise ValueError(f"the value of {name[:64]!r} must be a string, a number or a boolean")
     if len(to_json(given)) > limits.METADATA_BYTES:
-        raise ValueError(f"limited to {limits.METADATA_BYTES} bytes of JSON")
+        raise ValueError(f"is limited to {limits.METADATA_BYTES} bytes of JSON")
     return given
 
 

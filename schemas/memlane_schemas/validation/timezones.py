@@ -13,7 +13,7 @@ def _known(name: str) -> str:
     try:
         ZoneInfo(name)
     except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise ValueError("not an IANA time zone, such as Europe/Oslo") from None
+        raise ValueError("must be an IANA time zone, such as Europe/Oslo") from None
     return name
 
 

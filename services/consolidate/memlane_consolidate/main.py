@@ -35,11 +35,14 @@ def _serve_jobs(consolidate: Worker[ConsolidateSettings], runner: Runner) -> Non
         request = RunRequest(space=space, task=cast(Task, kind_of(job_id)), slot=slot)
         await runner.run(request, lambda *_: None)
 
-    async def run_export(space: str, job_id: str, slot: datetime) -> None:
+    async def run_export(space: str, job_id: str, slot: datetime) -> str | None:
         for job in (await consolidate.client(space).list_jobs(job_id)).jobs:
             # A new queue also delivers slots that were finished long ago.
             if job.path and job.keep and not (job.last_finished and job.last_finished >= slot):
-                await export_in_child(ALL if job.all_spaces else space, job.path, job.keep)
+                done = await export_in_child(ALL if job.all_spaces else space, job.path, job.keep)
+                # An invalid message never held anything, and would fail every backup from now on.
+                return done.omission() if done.unread else None
+        return None
 
     runs = WorkQueue(consolidate.log, "consolidate", dict.fromkeys(BUILT_IN, run))
     # Exports have a queue to themselves, so that a backup never waits behind other spaces' sleep.

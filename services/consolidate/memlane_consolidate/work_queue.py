@@ -25,8 +25,8 @@ _ACK_WAIT = 10
 _ATTEMPTS = 5
 _POLL_SECONDS = 10
 
-JobHandler = Callable[[str, str, datetime], Awaitable[None]]
-"""Is given the space, the job's id and the slot."""
+JobHandler = Callable[[str, str, datetime], Awaitable[str | None]]
+"""Takes the space, the job's id and the slot. It may return a problem that no retry would solve."""
 
 
 async def _send_heartbeats(message: Msg) -> None:
@@ -93,7 +93,7 @@ class WorkQueue:
             problem = f"it was cut short {_ATTEMPTS} times"
         else:
             try:
-                await do(space, due.job, due.slot)
+                problem = await do(space, due.job, due.slot)
             except MemlaneError as error:
                 if attempt < _ATTEMPTS:
                     raise

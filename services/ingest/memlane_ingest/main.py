@@ -90,7 +90,7 @@ def _handlers(router: Router, snapshots: Snapshots, settings: IngestSettings) ->
 
 async def wire(ingest: Worker[IngestSettings]) -> Handlers:
     settings, connection = ingest.settings, ingest.connection
-    watchdog = Watchdog(ingest.log, ingest.home, "ingest", settings.event_seconds)
+    watchdog = Watchdog(ingest.log, ingest.home, "ingest")
     await watchdog.review()
     embedder = await asyncio.to_thread(embedding.load, settings)
     folder = ingest.home.projections / ingest.log.id

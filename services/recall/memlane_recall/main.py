@@ -26,7 +26,7 @@ from memlane_schemas.operations import Operations
 
 async def wire(recall: Worker[RecallSettings]) -> Handlers:
     settings, log = recall.settings, recall.log
-    watchdog = Watchdog(log, recall.home, "recall", settings.event_seconds)
+    watchdog = Watchdog(log, recall.home, "recall")
     await watchdog.review()
     embedder = await asyncio.to_thread(embedding.load, settings, settings.query_threads)
     reader = Reader(embedder, recall.home.projections / log.id)
@@ -42,7 +42,7 @@ async def wire(recall: Worker[RecallSettings]) -> Handlers:
     recall.spawn(cache.load_latest_space())
     reranker = await asyncio.to_thread(Reranker, settings) if settings.reranker else None
     table = await asyncio.to_thread(query_table.load, embedder)
-    rounds = scorer.load(settings.ranker_weights)
+    rounds = scorer.load()
     answers = RecallHandlers(log, cache, reader, rounds, reranker, table)
     return browsing.handlers(cache) | {
         Operations.recall: answers.recall,

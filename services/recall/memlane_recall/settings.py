@@ -2,7 +2,7 @@
 
 import os
 
-from pydantic import Field, FilePath
+from pydantic import Field
 
 from memlane_core.config.settings import Settings
 
@@ -36,9 +36,4 @@ class RecallSettings(Settings):
         gt=0,
         le=4,
         description="How long the reranker may take before recall goes on without it.",
-    )
-    ranker_weights: FilePath | None = Field(
-        default=None,
-        description="A file from `./run train ranker.fit`, to use in place of the built-in "
-        "weights.",
     )

@@ -20,7 +20,7 @@ async def test_only_deaths_in_a_row_set_an_event_aside(
     async def set_aside(space, sequence):
         aside.append((space, sequence))
 
-    watching = watchdog.Watchdog(SimpleNamespace(id="log", set_aside=set_aside), home, "recall", 5)
+    watching = watchdog.Watchdog(SimpleNamespace(id="log", set_aside=set_aside), home, "recall")
     for death in range(3):
         (home.run / "working-on/log/recall" / f"{death}.note").write_text("ada 4 fold 1")
         await watching.review()

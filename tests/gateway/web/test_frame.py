@@ -71,6 +71,10 @@ def test_drafts_survive_a_reload_and_stay_in_their_space(page, visit, site, spac
 
     page.reload()
 
+    expect(page.get_by_label("Text")).to_have_value("Half a thought")
+    press(page, "Cancel")
+    expect(page.locator("dialog")).to_have_count(0)
+    page.reload()
     press(page, "New memory")
     expect(page.get_by_label("Text")).to_have_value("Half a thought")
     visit("sql", f"{space}-other")

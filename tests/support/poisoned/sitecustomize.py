@@ -38,6 +38,8 @@ def _die():
 if sys.orig_argv[-1] in WORKERS or "memlane_cli.stack.supervisor" in sys.orig_argv:
     from memlane import marker
     from memlane_core.index import search_columns
+    from memlane_core.runtime import watchdog
 
+    watchdog.EVENT_SECONDS = 1
     _poison(marker, "strip", {"zqhang": _hang, "zqraise": _raise})
     _poison(search_columns, "stored_terms", {"zqkill": _die})

@@ -4,7 +4,7 @@ from memlane_core.domain.decide.rules import Decision, DecisionContext, rule
 from memlane_core.domain.state import State
 from memlane_schemas.sleep import (
     ModelUsed,
-    Progress,
+    ProgressStep,
     RecordProgress,
     RecordUsage,
     TurnJudged,
@@ -18,7 +18,7 @@ def record_usage(command: RecordUsage, state: State, context: DecisionContext) -
     return Decision((ModelUsed(**command.model_dump(include=set(ModelUsed.model_fields))),))
 
 
-def _names_an_erased_turn(step: Progress, context: DecisionContext) -> bool:
+def _names_an_erased_turn(step: ProgressStep, context: DecisionContext) -> bool:
     if isinstance(step, TurnJudged):
         return not context.has_turn(step.turn.thread, step.turn.id)
     marks = [step.through] if isinstance(step, TurnsRead) else []

@@ -4,7 +4,7 @@ from memlane_core.base.hashing import canonical_text, digest, turn_key
 from memlane_core.domain.state.stamp import Stamp, Touched
 from memlane_schemas.base import Change
 from memlane_schemas.profile import StatementHidden, ThreadMarked
-from memlane_schemas.sleep import TurnJudged, Verdict
+from memlane_schemas.sleep import TurnJudged, TurnVerdict
 from memlane_schemas.turns import ThreadSummarised, TurnsCooled
 
 
@@ -21,7 +21,7 @@ class ThreadState:
         """The threads that the owner has marked as fiction, or as real."""
         self.hidden: dict[int, set[str]] = {}
         """By turn key, the hashes of the statements that the owner has hidden."""
-        self.judged: dict[int, Verdict] = {}
+        self.judged: dict[int, TurnVerdict] = {}
         """By turn key, the turns that a language model took for fiction or for pasted text."""
 
     def apply(self, change: Change, stamp: Stamp) -> None:

@@ -16,18 +16,30 @@ from memlane_core.runtime import platform
 
 @dataclass
 class ExportResult:
-    """What an export wrote.
-
-    Only an export of the log counts the `invalid` messages that it left out.
-    """
+    """What an export wrote, and what it left out."""
 
     path: str = ""
     format: str = ""
     position: int = 0
     events: int = 0
     invalid: int = 0
+    """How many messages were left out because they are set aside."""
+    unread: int = 0
+    """How many of those stopped a worker. Unlike the others, they may hold valid turns."""
     turns: int = 0
     memories: int = 0
+
+    def omission(self) -> str | None:
+        """Say what the export lacks, if it lacks anything."""
+        if not self.invalid:
+            return None
+        said = f"The export lacks the messages that were set aside ({self.invalid})."
+        if self.unread:
+            said += (
+                f" Those that stopped a worker ({self.unread}) may hold turns or memories. Run"
+                " `memlane rebuild --retry`, and then export again."
+            )
+        return f"{said} `memlane status` lists them."
 
 
 def check_free(path: Path, replaceable: bool) -> None:

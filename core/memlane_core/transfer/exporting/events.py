@@ -76,6 +76,7 @@ async def _write(memlane: Memlane, log: Log, space: str, path: Path) -> ExportRe
                     continue
                 if record.event is None:
                     written.invalid += 1
+                    written.unread += stored.set_aside
                     continue
                 if last:
                     file.write(export_lines.write(last))

@@ -6,6 +6,7 @@ from typing import Literal
 
 from memlane import Conflict, InvalidRequest, Memlane, NotFound, Unavailable
 from memlane_core.base import times
+from memlane_core.log.records import STOPS_WORKERS
 from memlane_core.transfer.exporting import destinations, events
 from memlane_core.transfer.exporting.destinations import ExportResult
 from memlane_schemas import subjects
@@ -40,9 +41,13 @@ def _from_tables(snapshot: Path, form: Form, draft: Path) -> ExportResult:
             [(turns, memories)] = tables.execute(counted).fetchall()
             (parquet if form == "parquet" else markdown).write(tables, draft)
             [(count,)] = tables.execute("SELECT count(*) FROM events").fetchall()
+            left_out = "SELECT count(*), count(*) FILTER (reason = ?) FROM set_aside"
+            [(invalid, unread)] = tables.execute(left_out, [STOPS_WORKERS]).fetchall()
     except duckdb.IOException as error:
         raise OSError(str(error)) from error
-    return ExportResult(events=count, turns=turns, memories=memories)
+    return ExportResult(
+        events=count, invalid=invalid, unread=unread, turns=turns, memories=memories
+    )
 
 
 async def _write(memlane: Memlane, form: Form, draft: Path) -> ExportResult:

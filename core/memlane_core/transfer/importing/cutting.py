@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from memlane_core.text.sentences import SENTENCE_END
+
 _HEADING, _PARAGRAPH, _LINE, _WORD = map(re.compile, (r"\n(?=#{1,6} )", r"\n\n", r"\n", " "))
-_SENTENCE = re.compile(r"(?<=[.!?])\s|(?<=\u3002)")
 # A part's id comes from its text, so other breaks would make every long note look changed.
 NOTE_BREAKS = (_HEADING, _PARAGRAPH, _LINE, _WORD)
-PASSAGE_BREAKS = (_HEADING, _PARAGRAPH, _SENTENCE, _LINE, _WORD)
+PASSAGE_BREAKS = (_HEADING, _PARAGRAPH, SENTENCE_END, _LINE, _WORD)
 
 
 def cut(text: str, size: int, places: Sequence[re.Pattern[str]]) -> Iterator[str]:
@@ -17,7 +18,8 @@ def cut(text: str, size: int, places: Sequence[re.Pattern[str]]) -> Iterator[str
         end = start + size
         if end < len(text):
             found = (list(at.finditer(text, start + size // 4, end)) for at in places)
-            end = next((breaks[-1].start() for breaks in found if breaks), end)
+            if last := next((breaks[-1] for breaks in found if breaks), None):
+                end = last.start() + len(last[0].rstrip())  # A full stop stays with its sentence.
         if part := text[start:end].strip():
             yield part
         start = end

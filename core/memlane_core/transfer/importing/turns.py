@@ -58,7 +58,7 @@ class _Run:
 
 def _checked(field: str, name: str) -> str:
     if len(name) > limits.NAME_CHARACTERS:
-        raise UnreadableItem(f"{field}: limited to {limits.NAME_CHARACTERS} characters")
+        raise UnreadableItem(f"{field}: is limited to {limits.NAME_CHARACTERS} characters")
     return well_formed(name)
 
 

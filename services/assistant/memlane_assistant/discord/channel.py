@@ -173,7 +173,7 @@ class Channel:
         try:
             await answer(message.content)
         except MemlaneError as error:
-            self.say(str(error))
+            self.say(error.sentence)
         finally:
             typing.cancel()
 
@@ -190,7 +190,7 @@ class Channel:
         try:
             await verdict(action_id)
         except MemlaneError as error:
-            self.say(str(error).removeprefix("id: ").capitalize())
+            self.say(error.sentence)
         else:
             await interaction.edit_original_response(view=None)
             self.say("Approved." if label == "Approve" else "Denied.")

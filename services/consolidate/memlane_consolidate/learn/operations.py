@@ -19,7 +19,7 @@ from memlane_core.domain.state.memories import MemoryEntry
 from memlane_core.text.quoting import for_prompt
 from memlane_schemas.base import Model, Share
 from memlane_schemas.memories import Assertion, Source
-from memlane_schemas.sleep import Verdict
+from memlane_schemas.sleep import TurnVerdict
 
 _TEXT_CHARACTERS = 600
 _MOST_PER_TURN = 16
@@ -130,7 +130,7 @@ class Ending:
 class Findings:
     drafts: list[Draft] = field(default_factory=list)
     endings: list[Ending] = field(default_factory=list)
-    verdicts: list[tuple[HistoryTurn, Verdict]] = field(default_factory=list)
+    verdicts: list[tuple[HistoryTurn, TurnVerdict]] = field(default_factory=list)
     dropped: int = 0
 
 
@@ -212,7 +212,7 @@ def _revision(revised: Revise, old: MemoryEntry) -> Add:
 
 def check(reply: Extracted, shown: Material) -> Findings:
     """Keep the operations whose quote is really in a turn of the user's own life."""
-    verdicts: dict[int, Verdict] = dict.fromkeys(shown.turns, "own")
+    verdicts: dict[int, TurnVerdict] = dict.fromkeys(shown.turns, "own")
     verdicts |= dict.fromkeys(set(reply.pasted) & set(verdicts), "pasted")
     verdicts |= dict.fromkeys(set(reply.fiction) & set(verdicts), "fiction")
     own = {n: line.turn for n, line in shown.turns.items() if verdicts[n] == "own"}

@@ -18,7 +18,7 @@ from memlane_core.log.records import decode
 from memlane_core.log.stream import Log, is_notice
 from memlane_schemas.base import Outcome
 from memlane_schemas.operations import AnyOperation, Operations
-from memlane_schemas.sleep import Deed, Progress
+from memlane_schemas.sleep import Deed, ProgressStep
 
 _STEPS_PER_COMMAND = 250
 _DEEDS_PER_KIND = 20
@@ -124,7 +124,7 @@ class MemoryWriter:
             self.state.apply(change, Stamp(self.position + 1, now, SLEEP))
         return decide.outcome(self.state, command, decision.result, self.position)
 
-    async def record(self, *steps: Progress) -> None:
+    async def record(self, *steps: ProgressStep) -> None:
         # The steps are dumped in full, because the client omits defaults and `type` is one.
         spelt = [] if self.dry_run else [step.model_dump() for step in steps]
         for some in batched(spelt, _STEPS_PER_COMMAND):

@@ -39,7 +39,7 @@ def _given(headers: Mapping[str, str], name: str) -> str | None:
     """A placeholder that the front end did not fill in says nothing."""
     value = headers.get(name, "").strip()
     if len(value) > limits.NAME_CHARACTERS:
-        raise InvalidRequest(f"{name}: at most {limits.NAME_CHARACTERS} characters")
+        raise InvalidRequest(f"{name}: must have at most {limits.NAME_CHARACTERS} characters")
     # Headers arrive as Latin-1, and people write them in UTF-8.
     value = value.encode("latin-1").decode(errors="replace")
     return None if "{{" in value or value in ("", "None", "null", "undefined", "new") else value

@@ -1,14 +1,12 @@
 """Turns measures into points: a weighted sum, and one small hidden layer for how they interact."""
 
 import json
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from memlane.errors import MemlaneError
 from memlane_core.base.arrays import Floats
 
 WEIGHTS = Path(__file__).with_name("weights.json")
@@ -45,21 +43,10 @@ class TwoStageScorer(NamedTuple):
     final: Scorer
 
 
-def _read(path: Path) -> TwoStageScorer:
+def load(path: Path = WEIGHTS) -> TwoStageScorer:
     return TwoStageScorer(
         **{
             stage: Scorer(**{name: np.array(values, np.float32) for name, values in parts.items()})
             for stage, parts in json.loads(path.read_bytes()).items()
         }
     )
-
-
-def load(own: Path | None = None) -> TwoStageScorer:
-    shipped = _read(WEIGHTS)
-    if own is None:
-        return shipped
-    with suppress(ValueError, TypeError, AttributeError):
-        rounds = _read(own)
-        if all(a.direct.shape == b.direct.shape for a, b in zip(rounds, shipped, strict=True)):
-            return rounds
-    raise MemlaneError(f"{own} holds no weights for this release's signals; fit them again.")

@@ -90,9 +90,11 @@ export function dialog({ title, body, confirm, tone = "primary", submit, draft }
   if (draft) keepDraft(form, draft);
   const around = document.activeElement.closest(".pane, .panel, main");
   modal.showModal();
+  draft?.opened();
   return new Promise((resolve) => {
     modal.addEventListener("close", () => {
       modal.remove();
+      draft?.closed();
       // The control that opened it may be gone by now.
       if (document.activeElement === document.body) around?.focus({ preventScroll: true });
       resolve(modal.returnValue === "done");

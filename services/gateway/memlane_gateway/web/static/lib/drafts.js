@@ -1,6 +1,12 @@
 // What the owner has typed and not yet sent. It belongs to one space, and survives a reload.
 
 const PREFIX = "draft ";
+const OPEN_FORM = "open form";
+
+// The draft whose form was open when the page was reloaded. It is forgotten on leaving the view.
+let interrupted = sessionStorage.getItem(OPEN_FORM);
+sessionStorage.removeItem(OPEN_FORM);
+addEventListener("hashchange", () => (interrupted = null));
 
 export function draft(space, name) {
   const key = `${PREFIX}${space} ${name}`;
@@ -14,6 +20,14 @@ export function draft(space, name) {
       }
     },
     clear: () => sessionStorage.removeItem(key),
+    opened: () => sessionStorage.setItem(OPEN_FORM, key),
+    closed: () => sessionStorage.removeItem(OPEN_FORM),
+    /** Whether a reload closed its form. Only the first call says so. */
+    wasInterrupted() {
+      if (interrupted !== key) return false;
+      interrupted = null;
+      return true;
+    },
   };
 }
 

@@ -3,6 +3,7 @@
 import { operate } from "./api.js";
 import { draft } from "./drafts.js";
 import { begin } from "./tasks.js";
+import { attempt } from "./widgets.js";
 
 export const SPACE_NAME = /^[a-z0-9_-]{1,64}$/;
 
@@ -44,6 +45,17 @@ export class View extends EventTarget {
 
   draft(name) {
     return draft(this.space, name);
+  }
+
+  /**
+   * Returns a function that opens a form with the draft `name`. If a reload closed that form, it
+   * is opened now, so call this while drawing the form's button.
+   */
+  form(name, open) {
+    const kept = this.draft(name);
+    const work = () => open(kept);
+    if (kept.wasInterrupted()) setTimeout(() => this.signal.aborted || attempt(work));
+    return work;
   }
 
   href(name, params) {

@@ -26,7 +26,7 @@ function schedule(at, repeat) {
     : { at: at.toISOString() };
 }
 
-export function addReminder(view) {
+export function addReminder(view, draft) {
   return dialog({
     title: "New reminder",
     body: [
@@ -42,7 +42,7 @@ export function addReminder(view) {
       ),
     ],
     confirm: "Add",
-    draft: view.draft("reminder"),
+    draft,
     async submit({ text, at, repeat }) {
       await view.tell("add_job", { text, timezone: TIME_ZONE, ...schedule(new Date(at), repeat) });
       toast("The reminder is set.");

@@ -29,7 +29,7 @@ function actions(view, memory, history) {
     await view.tell(operation, { id, ...body });
     toast(done);
   };
-  const retract = () =>
+  const askToRetract = (draft) =>
     dialog({
       title: "Retract this memory?",
       body: [
@@ -38,15 +38,16 @@ function actions(view, memory, history) {
         field("Reason", textarea("reason", "", { rows: 2 })),
       ],
       confirm: "Retract",
-      draft: view.draft(`retract ${id}`),
+      draft,
       submit: (fields) => tell("retract", fields, "Retracted."),
     });
   const pin = () =>
     tell("pin", { pinned: !memory.pinned }, memory.pinned ? "Unpinned." : "Pinned.");
   const remove = () => erase(view, "this memory", { memory: id }, () => view.set({ memory: null }));
-  const action = (label, work, tone) => button(label, work, tone, { "data-key": work.name });
-  const correct = () => correctMemory(view, memory);
-  const replace = () => replaceMemory(view, memory);
+  const action = (key, label, work, tone) => button(label, work, tone, { "data-key": key });
+  const retract = view.form(`retract ${id}`, askToRetract);
+  const correct = view.form(`edit memory ${id}`, (draft) => correctMemory(view, memory, draft));
+  const replace = view.form(`edit successor ${id}`, (draft) => replaceMemory(view, memory, draft));
   function restore() {
     const later = laterVersions(memory, history);
     const submit = () => tell("restore", {}, "Restored.");
@@ -66,13 +67,13 @@ function actions(view, memory, history) {
     ".controls",
     memory.in_force
       ? [
-          action("Correct", correct),
-          memory.status === "active" && action("It has changed", replace),
-          action(memory.pinned ? "Unpin" : "Pin", pin),
-          action("Retract", retract),
+          action("correct", "Correct", correct),
+          memory.status === "active" && action("replace", "It has changed", replace),
+          action("pin", memory.pinned ? "Unpin" : "Pin", pin),
+          action("retract", "Retract", retract),
         ]
-      : action("Restore", restore),
-    action([icon("erase"), "Erase"], remove, "quiet.end"),
+      : action("restore", "Restore", restore),
+    action("remove", [icon("erase"), "Erase"], remove, "quiet.end"),
   );
 }
 

@@ -80,13 +80,13 @@ function fields(shown, project) {
 const open = (view, id) =>
   view.name !== "about" && view.go({ memory: id, thread: null, turn: null });
 
-export function newMemory(view) {
+export function newMemory(view, draft) {
   const project = field("Project", h("input", { name: "project", value: view.params.project }));
   return dialog({
     title: "New memory",
     body: fields({}, project),
     confirm: "Remember",
-    draft: view.draft("new memory"),
+    draft,
     async submit(typed) {
       const given = Object.entries(typed).map(([name, text]) => [name, parsed(name, text)]);
       const remembered = await view.tell("remember", Object.fromEntries(given));
@@ -97,13 +97,13 @@ export function newMemory(view) {
 }
 
 /** For a memory whose words or dates were never right, or that has come to an end. */
-export function correctMemory(view, old) {
+export function correctMemory(view, old, draft) {
   const shown = asTyped(old);
   return dialog({
     title: "Correct this memory",
     body: fields(shown),
     confirm: "Save correction",
-    draft: view.draft(`edit memory ${old.id}`),
+    draft,
     async submit(typed) {
       // What was left alone is inherited exactly, such as a time of day or a tag with a comma.
       const changed = Object.entries(typed).filter(
@@ -125,7 +125,7 @@ export function correctMemory(view, old) {
 }
 
 /** For a memory that was right, until something else took its place. */
-export function replaceMemory(view, old) {
+export function replaceMemory(view, old, draft) {
   const today = dateOf(Date.now());
   return dialog({
     title: "What is true now?",
@@ -139,7 +139,7 @@ export function replaceMemory(view, old) {
       ),
     ],
     confirm: "Save the change",
-    draft: view.draft(`edit successor ${old.id}`),
+    draft,
     async submit({ valid_from, ...typed }) {
       const since = valid_from === today ? new Date().toISOString() : onDay(valid_from, "00:00");
       const made = await view.tell("remember", { ...typed, supersedes: old.id, valid_from: since });

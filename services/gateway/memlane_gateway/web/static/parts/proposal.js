@@ -100,7 +100,7 @@ export async function wouldChange(view, proposal) {
 export const isEditable = (proposal) =>
   Boolean(asserted(proposal) ?? ofType(proposal, "block.written"));
 
-export async function editAndApprove(view, proposal) {
+export async function editAndApprove(view, proposal, draft) {
   const memory = asserted(proposal);
   const block = ofType(proposal, "block.written");
   const text = memory?.text ?? block.edit?.text ?? block.text;
@@ -115,7 +115,7 @@ export async function editAndApprove(view, proposal) {
       memory && field("Rationale", textarea("rationale", memory.rationale, { rows: 2 })),
     ],
     confirm: "Approve",
-    draft: view.draft(`edit proposal ${proposal.id}`),
+    draft,
     submit(edits) {
       // A blank text would be left out, and the proposal approved as it was.
       if (!edits.text) throw new Error("The text must not be blank.");

@@ -29,13 +29,13 @@ async function undoable(view, done, operation, body, undo) {
   toast([done, button("Undo", () => view.tell(operation, { ...body, ...undo }), "link")]);
 }
 
-function thatIsWrong(view, { type, thread, id, text }) {
+function thatIsWrong(view, { type, thread, id, text }, draft) {
   const hint = `Leave it empty to have it ${type === "memory" ? "retracted" : "hidden"}, with nothing in its place.`;
   return dialog({
     title: "What is true instead?",
     body: [h("q.text", { dir: "auto" }, text), field("In your words", textarea("text", ""), hint)],
     confirm: "Put it right",
-    draft: view.draft(`edit statement ${thread} ${id}`),
+    draft,
     async submit({ text: truth }) {
       if (type === "memory") {
         await view.tell(truth ? "correct" : "retract", { id, text: truth });
@@ -59,8 +59,11 @@ function actions(view, entry) {
   const marked = "Nothing in that conversation counts as being about you now.";
   const fiction = () =>
     undoable(view, marked, "mark_thread", { thread, fiction: true }, { fiction: null });
+  // One turn may hold several statements, which only their texts tell apart.
+  const name = `edit statement ${thread} ${id} ${text}`;
+  const putRight = view.form(name, (draft) => thatIsWrong(view, entry, draft));
   return [
-    action("That’s wrong", () => thatIsWrong(view, entry)),
+    action("That’s wrong", putRight),
     entry.type === "turn" && [action("Hide", hide), action("This was fiction", fiction)],
   ];
 }

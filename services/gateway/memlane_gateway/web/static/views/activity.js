@@ -116,7 +116,10 @@ export default function activity(view) {
     card(
       "Reminders and jobs",
       view.live(loading(jobs)),
-      button([icon("plus"), "New reminder"], () => addReminder(view)),
+      button(
+        [icon("plus"), "New reminder"],
+        view.form("reminder", (draft) => addReminder(view, draft)),
+      ),
     ),
     card("Workers", running),
     card("Parked work", [work(["retry_parked"]), view.live(loading(parked))]),

@@ -19,7 +19,10 @@ const PURPOSES = new Map([
 const size = (text) => [...text].length;
 const usage = (text, limit) => `${number(size(text))} of ${number(limit)} characters`;
 
-function edit(view, block) {
+const editor = (view, block) =>
+  view.form(`edit block ${block?.name ?? ""}`, (draft) => edit(view, block, draft));
+
+function edit(view, block, draft) {
   const used = h("span", usage(block?.text ?? "", block?.limit ?? 2000));
   const oninput = () => (used.textContent = usage(text.value, limit.value));
   const text = textarea("text", block?.text, { rows: 12, oninput, required: !block });
@@ -56,7 +59,7 @@ function edit(view, block) {
       meanwhile,
     ],
     confirm: "Save",
-    draft: view.draft(`edit block ${block?.name ?? ""}`),
+    draft,
     async submit({ name = block?.name }) {
       const written = {
         name,
@@ -116,7 +119,7 @@ async function versions(view, current, cursor) {
 
 async function detail(view) {
   const [block] = (await view.ask("read_blocks", { name: view.params.block })).blocks;
-  const change = button("Edit", () => edit(view, block), "plain", { "data-key": "edit" });
+  const change = button("Edit", editor(view, block), "plain", { "data-key": "edit" });
   return h(
     "article.memory",
     h(
@@ -162,7 +165,7 @@ export default function blocks(view) {
     otherwise: () => empty("blocks", "Open a block", "to edit it, or to see what changed in it."),
   });
   view.live(list);
-  const add = button([icon("plus"), "New block"], () => edit(view), "primary");
+  const add = button([icon("plus"), "New block"], editor(view), "primary");
   return [
     header("Blocks", "Text that an assistant has before it in every conversation.", add),
     panes,

@@ -77,7 +77,8 @@ export default function memories(view) {
   });
   view.watch(FILTERS, list.reset);
   view.live(list);
-  const add = button([icon("plus"), "New memory"], () => newMemory(view), "primary");
+  const write = view.form("new memory", (draft) => newMemory(view, draft));
+  const add = button([icon("plus"), "New memory"], write, "primary");
   const status = filter(view, "status", "Standing", () => STATUSES);
   return [
     header("Memories", "What is known, why, and since when.", add),

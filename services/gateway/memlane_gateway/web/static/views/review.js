@@ -132,8 +132,8 @@ class Queue {
       return memory && h("a.button", { href: this.view.href("memories", { memory }) }, "Open");
     }
     return [
-      button(withKey("Reject", "R"), () => this.#reject([proposal])),
-      isEditable(proposal) && button(withKey("Edit", "E"), () => this.#edit(proposal)),
+      button(withKey("Reject", "R"), this.#rejecter([proposal])),
+      isEditable(proposal) && button(withKey("Edit", "E"), this.#editor(proposal)),
       button(withKey("Approve", "A"), approve, "primary"),
     ];
   }
@@ -159,7 +159,7 @@ class Queue {
         `Select all ${waiting.length} shown`,
       ),
       chosen.length > 0 && [
-        button(`Reject ${chosen.length}`, () => this.#reject(chosen), "end"),
+        button(`Reject ${chosen.length}`, this.#rejecter(chosen), "end"),
         button(`Approve ${chosen.length}`, () => this.#decide("approve", chosen), "primary"),
       ],
     );
@@ -202,21 +202,25 @@ class Queue {
     this.#deciding = false;
   }
 
-  #reject(proposals) {
+  #rejecter(proposals) {
     const hint = "Optional. The assistant is told it, and the idea is not proposed again.";
-    return this.#thenNext(proposals, () =>
+    const ask = (draft) =>
       dialog({
         title: `Reject ${count(proposals.length, "proposal")}?`,
         body: field("Reason", h("input", { name: "reason" }), hint),
         confirm: "Reject",
-        draft: this.view.draft(`reject ${proposals[0].id}`),
+        draft,
         submit: (fields) => this.#send("reject", proposals, fields),
-      }),
+      });
+    return this.view.form(`reject ${proposals.map(({ id }) => id)}`, (draft) =>
+      this.#thenNext(proposals, () => ask(draft)),
     );
   }
 
-  #edit(proposal) {
-    return this.#thenNext([proposal], () => editAndApprove(this.view, proposal));
+  #editor(proposal) {
+    return this.view.form(`edit proposal ${proposal.id}`, (draft) =>
+      this.#thenNext([proposal], () => editAndApprove(this.view, proposal, draft)),
+    );
   }
 
   press(event) {
@@ -227,8 +231,8 @@ class Queue {
     const meant = this.#chosen.length ? this.#chosen : focused;
     const work = {
       a: () => (meant.length ? this.#decide("approve", meant) : this.#cards[0]?.focus()),
-      r: () => (meant.length ? this.#reject(meant) : this.#cards[0]?.focus()),
-      e: () => focused.some(isEditable) && this.#edit(at),
+      r: () => (meant.length ? this.#rejecter(meant)() : this.#cards[0]?.focus()),
+      e: () => focused.some(isEditable) && this.#editor(at)(),
       x: () => this.#tick(focused, !this.#ticked.has(at?.id)),
       "*": () => this.#tick(this.#waiting),
       Escape: () => this.#tick(this.#waiting, false),
