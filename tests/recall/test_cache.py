@@ -96,3 +96,17 @@ async def test_recall_sees_a_write_that_the_replica_had_not_heard_of(owner, spac
     following.cancel()
 
     assert [hit.text for hit in found.hits] == ["The kiln cracked."]
+
+
+async def test_a_space_in_use_is_folded_before_its_next_question(owner, space):
+    log = await Log.open(owner.connection)
+    cache = SpaceCache(log, CountingLoader(), await log.head(), 1 << 30)
+    running = [asyncio.create_task(work()) for work in (cache.follow, cache.keep_up)]
+    async with cache.read_rows(space) as reading:
+        index = reading.space
+
+    await owner.record("t", turns(*["The same long line again. " * 40] * 30))
+
+    await eventually(lambda: len(index.turns) == 30)
+    for task in running:
+        task.cancel()

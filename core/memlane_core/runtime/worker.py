@@ -73,6 +73,9 @@ def run(name: str, settings_type: type[OwnSettings], wire: Wiring[OwnSettings]) 
     settings = settings_type.load(home)
     diagnostics.configure(name, settings.log_format, settings.log_level)
     os.umask(0o077)
+    # While a background thread runs Python, the others wait this long for the interpreter after
+    # every system call. At the default of 5 ms those waits add up for a live request.
+    sys.setswitchinterval(0.0005)
     if sys.version_info < (3, 12):
         # nats-py calls this in each request, flush and fetch, so cancelled work could go on. It
         # offers no way to use another function.

@@ -1,7 +1,6 @@
 """Wires the ingest worker."""
 
 import asyncio
-import sys
 from functools import partial
 
 from nats.aio.msg import Msg
@@ -137,7 +136,4 @@ async def wire(ingest: Worker[IngestSettings]) -> Handlers:
 
 
 def main() -> None:
-    # While a background thread runs Python, the others wait this long for the interpreter after
-    # every system call. At the default of 5 ms those waits add up for a live turn.
-    sys.setswitchinterval(0.0005)
     worker.run("ingest", IngestSettings, wire)

@@ -38,6 +38,7 @@ async def wire(recall: Worker[RecallSettings]) -> Handlers:
     recall.spawn(checkpoints.keep())
     recall.spawn(erasing.follow_erasures(log, files.folder(recall.home, log.id)))
     recall.spawn(cache.follow())
+    recall.spawn(cache.keep_up())
     await recall.connection.subscribe(subjects.vectors(reader.key, "*"), cb=cache.hear_vectors)
     recall.spawn(cache.load_latest_space())
     reranker = await asyncio.to_thread(Reranker, settings) if settings.reranker else None

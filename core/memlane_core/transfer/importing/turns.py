@@ -35,6 +35,8 @@ from memlane_schemas.unicode import well_formed
 from memlane_schemas.validation.metadata import usable_tags
 
 _BATCH_CHARACTERS = 4 << 20
+# A batch reaches the log in a burst, and recall must read it before a live turn that follows it.
+_BATCH_TURNS = 1000
 # The server syncs each event in turn, so this is also how many a live write can wait behind.
 _IN_FLIGHT = 16
 _OPEN_THREADS = 50_000
@@ -74,7 +76,7 @@ class TurnImporter:
     def __init__(self, memlane: Memlane, report: ImportReport, dates: TimeParser) -> None:
         self._memlane, self._report, self._dates = memlane, report, dates
         self._batch: dict[str, list[_Run]] = {}
-        self._characters = self._name_bytes = 0
+        self._turns = self._characters = self._name_bytes = 0
         self._flight: asyncio.Task[None] | None = None
         self._places = asyncio.Semaphore(_IN_FLIGHT)
         self._seen = SeenCounter()
@@ -92,7 +94,8 @@ class TurnImporter:
         # Another copy of a thread must be compared with what this one leaves.
         is_other_copy = said.edition or (by_time and not last)
         load = max(self._characters / _BATCH_CHARACTERS, self._name_bytes / sifting.REQUEST_BYTES)
-        if load > 0.9 or (is_other_copy and well_formed(said.thread) in self._batch):
+        is_full = load > 0.9 or self._turns >= _BATCH_TURNS
+        if is_full or (is_other_copy and well_formed(said.thread) in self._batch):
             await self.send()
 
     def begin_file(self) -> None:
@@ -217,6 +220,7 @@ class TurnImporter:
             self._name_bytes += sifting.name_bytes(said.thread, said.parent)
         runs[-1].offers.append(offer := self._offer(said, turn, text_hash))
         offer.is_repeat = is_repeat
+        self._turns += 1
         self._characters += len(turn.text)
         self._name_bytes += offer.size
 
@@ -227,7 +231,7 @@ class TurnImporter:
     async def send(self) -> None:
         await self._land()
         batch, self._batch = self._batch, {}
-        self._characters = self._name_bytes = 0
+        self._turns = self._characters = self._name_bytes = 0
         self._flight = asyncio.create_task(self._publish(batch)) if batch else None
 
     async def finish(self) -> None:

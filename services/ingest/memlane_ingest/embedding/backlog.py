@@ -30,8 +30,8 @@ _EARLY_TEXTS = 8
 _STEP_CHARACTERS = 40_000
 _STEP_TEXTS = 512
 _BULK_NICENESS = 3
-# An import that brings more than 2,000 texts a second keeps its space's embedding paused.
-_PAUSE_PER_TEXT, _LONGEST_PAUSE = 0.0005, 1.0
+# An import that brings more than 500 texts a second keeps its space's embedding paused.
+_PAUSE_PER_TEXT, _LONGEST_PAUSE = 0.002, 1.0
 _PAUSED_STEP_SECONDS = 0.05
 
 # Replaced versions keep their vectors, for `known_at`; rejected ideas, to be recognised.

@@ -67,6 +67,10 @@ class _Held:
     followed: "array[int]" = field(default_factory=lambda: array("q"))
     """The sequences of the messages that have been queued since it was loaded."""
 
+    @property
+    def is_talking(self) -> bool:
+        return time.monotonic() - self.asked < _TALKING_SECONDS
+
     def has_seen(self, sequence: int) -> bool:
         place = bisect_left(self.followed, sequence)
         return sequence in self.followed[place : place + 1]
@@ -92,6 +96,7 @@ class SpaceCache:
         self._limit_bytes = limit_bytes
         self._held: OrderedDict[str, _Held] = OrderedDict()
         self._nbytes = 0
+        self._behind: asyncio.Queue[_Held] = asyncio.Queue()
 
     @property
     def position(self) -> int:
@@ -99,7 +104,7 @@ class SpaceCache:
         return self._cursor.position
 
     async def follow(self) -> None:
-        """Queue each message for its space. Nothing is parsed until the space is asked for."""
+        """Queue each message for its space. Nothing is parsed for a space that nobody asks."""
         async with aclosing(self._log.read(after=self._cursor.position, follow=True)) as messages:
             async for stored in messages:
                 self._loader.checkpoints.note(stored)
@@ -110,7 +115,21 @@ class SpaceCache:
                     if _outdates(stored, held):
                         held.missed = stored.lane == "turns"
                         self._drop(stored.space)
+                    elif held.is_talking and held.space.queued_bytes >= _INLINE_BYTES:
+                        self._behind.put_nowait(held)
                 self._cursor.advance(stored.sequence)
+
+    async def keep_up(self) -> None:
+        """Fold an import as it arrives in a space that is in use, so that questions need not wait."""
+        while held := await self._behind.get():
+            space = held.space
+            async with space.lock:
+                if space.unfolded and self._held.get(space.name) is held:
+                    # After a failure the space is loaded again, by a request that can report it.
+                    with suppress(Exception):
+                        await self._absorb(held, self._cursor.position, deadline=0)
+                        self._weigh(held, space.nbytes)
+            del held, space  # An index that has been dropped must not be kept while this waits.
 
     async def load_latest_space(self) -> None:
         """Load the space that was written last.
@@ -132,8 +151,8 @@ class SpaceCache:
 
     async def _get_ready(self, held: _Held) -> None:
         """Fold an active conversation now, so that its next question need not wait."""
-        space, talking = held.space, time.monotonic() - held.asked < _TALKING_SECONDS
-        if talking and space.queued_bytes < _INLINE_BYTES and not space.lock.locked():
+        space = held.space
+        if held.is_talking and space.queued_bytes < _INLINE_BYTES and not space.lock.locked():
             async with space.lock:
                 await self._absorb(held, self._cursor.position, math.inf)
                 if _is_small(space):
