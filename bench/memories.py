@@ -25,14 +25,14 @@ def memory(chance, number):
     return fields
 
 
-async def load(memlane, count):
+async def load(memlane, count, first=0):
     """Appends the commits that `remember` and `link` would, which is several times quicker."""
-    chance = random.Random(1)
-    for number in range(count):
+    chance = random.Random(first + 1)
+    for number in range(first, first + count):
         fields = memory(chance, number) | {"valid_from": now(), "author": "bench"}
         changes = [MemoryAsserted(memory=Memory(id=f"m{number}", **fields))]
         if number % 5 == 4:
-            other = f"m{chance.randrange(number)}"
+            other = f"m{chance.randrange(first, number)}"
             changes.append(LinkAdded(source=f"m{number}", target=other, weight=0.6))
         commit = Commit(author="bench", role="owner", request_id=f"{number:032}", changes=changes)
         event = ChangesCommitted(id=str(number), source="bench", data=commit)

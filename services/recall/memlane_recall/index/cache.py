@@ -120,7 +120,7 @@ class SpaceCache:
                 self._cursor.advance(stored.sequence)
 
     async def keep_up(self) -> None:
-        """Fold an import as it arrives in a space that is in use, so that questions need not wait."""
+        """Fold an import as it arrives in a space that is in use, to keep its answers quick."""
         while held := await self._behind.get():
             space = held.space
             async with space.lock:
