@@ -61,6 +61,7 @@ async def test_every_shard_of_an_export_is_read(owner, tmp_path):
 
     assert (report.formats, report.turns.imported) == (["ChatGPT", "plain text"], 7)
     assert report.memories.imported == report.proposed
+    assert "about the account, which holds no conversations" in report.describe()
 
 
 async def test_bad_lines_are_named_and_the_rest_is_imported(owner, tmp_path):

@@ -21,6 +21,14 @@ _DAMAGED_TO_GIVE_UP = 100
 UNKNOWN = "a file of no known format"
 _NOT_JSON = Skipped(UNKNOWN)
 _ATTACHED = Skipped("an attachment that is not a document")
+# ChatGPT and Claude.ai put these beside the conversations in their exports.
+_ACCOUNT_FILES = (
+    "user.json",
+    "users.json",
+    "user_settings.json",
+    "message_feedback.json",
+    "shared_conversations.json",
+)
 _ADVICE = {
     **dict.fromkeys((".xlsx", ".xls", ".ods", ".numbers"), "save it as CSV"),
     **dict.fromkeys((".doc", ".odt", ".rtf", ".pages"), "save it as .docx or PDF"),
@@ -38,6 +46,8 @@ def unreadable(error: Exception) -> Skipped:
 def _why_not(file: File, sound: list[list[str]], damaged: list[JsonRecord]) -> Skipped:
     if file.path.name.startswith("manifest") and sound:
         return Skipped("a list of downloads; download the zips that it names, and import those")
+    if len(file.path.parts) > 1 and file.path.name in _ACCOUNT_FILES:
+        return Skipped("a file about the account, which holds no conversations")
     if sound:
         return Skipped(UNKNOWN, f"its first record has the fields {', '.join(sound[0]) or 'none'}")
     if not damaged:
