@@ -2,6 +2,7 @@ import gc
 import hashlib
 import os
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -26,6 +27,8 @@ settings.load_profile("seeded")
 assert providers._get_local_constants
 providers._get_local_constants = providers.Constants
 
+os.environ["TZ"] = "UTC"
+time.tzset()
 os.environ["PYTHONPATH"] = str(Path(__file__).with_name("support") / "patient")
 
 

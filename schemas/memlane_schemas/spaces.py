@@ -17,7 +17,7 @@ class Configuration(Model):
     policy: Policy = "auto"
     recall_turns: bool = True
     hot_turns: int = 200_000
-    timezone: str = "UTC"
+    timezone: str | None = None
     owner_name: str = ""
     shared: bool = False
     retention_days: int | None = None
@@ -32,7 +32,7 @@ class Adjustments(Model):
         default=None, ge=0, le=10**9, description="Turns that keep vectors."
     )
     timezone: TimeZone | None = Field(
-        default=None, description="For dates in queries and in context."
+        default=None, description="For dates and schedules. Until it is set, the machine's applies."
     )
     owner_name: str | None = Field(
         default=None,
@@ -64,6 +64,7 @@ class DescribeSpace(Request):
 
 
 class SpaceView(Configuration):
+    timezone: str = Field(description="The machine's, unless the space has its own.")
     space: str
     turns: int
     threads: int

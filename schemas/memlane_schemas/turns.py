@@ -121,6 +121,7 @@ class SummariseThread(Command):
 class ThreadView(Model):
     thread: str
     title: str | None
+    opening: str = Field(default="", description="Its first words, to show if it has no title.")
     project: str | None
     source: str = Field(description="The CloudEvents source of its latest turn.")
     turns: int

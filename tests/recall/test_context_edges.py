@@ -4,11 +4,13 @@ import random
 
 import pytest
 
+from memlane_core.domain import state
 from memlane_core.text.tokens import count_tokens
 from memlane_recall.context.shared import SharedLine, assemble_with_shared
 from memlane_schemas.jobs import JobAdded, JobFinished
 from memlane_schemas.profile import Profile, ThreadMarked
 from memlane_schemas.recall import GetContext
+from memlane_schemas.spaces import SpaceConfigured
 from tests.support.effort import scaled
 from tests.support.life import NOW, Life, Models
 
@@ -292,3 +294,14 @@ def test_a_claim_in_the_sentence_that_opens_a_role_play_is_not_given(life):
     life.embed()
 
     assert "900" not in life.context("How old am I?").text
+
+
+def test_today_is_the_machines_until_the_space_has_a_time_zone(life, monkeypatch):
+    monkeypatch.setattr(state, "machine_zone_name", lambda: "America/Los_Angeles")
+    life.say("cat", "02-17", "I have a cat called Biro.")
+    life.embed()
+    asked = {"query": "What is my cat called?", "now": "2026-10-15T03:00:00Z"}
+
+    assert "Today is Wednesday 2026-10-14" in life.context(**asked).text
+    life.commit(SpaceConfigured(timezone="UTC"))
+    assert "Today is Thursday 2026-10-15" in life.context(**asked).text

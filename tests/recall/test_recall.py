@@ -145,3 +145,15 @@ async def test_a_turn_past_the_limit_is_refused_before_anything_is_published(own
 async def test_an_event_past_the_limit_is_refused(owner):
     with pytest.raises(TooLarge, match="An event is limited to"):
         await owner.record("t", turns("\x01" * 1_000_000))
+
+
+async def test_a_thread_is_listed_with_the_users_first_words(owner):
+    said = [("system", "Be brief."), ("user", "What should\nI cook?"), ("user", "Quickly.")]
+    await owner.record(
+        "chat:1",
+        [{"id": str(n), "role": role, "text": text} for n, (role, text) in enumerate(said)],
+    )
+
+    assert [each.opening for each in (await owner.list_threads()).threads] == [
+        "What should I cook?"
+    ]

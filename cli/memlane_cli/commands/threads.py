@@ -25,7 +25,9 @@ def threads(
     """List threads, latest first."""
 
     def describe(page: "Threads") -> None:
-        rows = ((t.thread, t.title, t.project, t.turns, t.last_at) for t in page.threads)
+        rows = (
+            (t.thread, t.title or t.opening, t.project, t.turns, t.last_at) for t in page.threads
+        )
         output.table(("Thread", "Title", "Project", "Turns", "Last"), rows, empty="No threads.")
 
     fields = session.given(project=project, limit=limit, cursor=cursor)

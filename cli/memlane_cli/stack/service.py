@@ -19,8 +19,9 @@ from memlane_cli.stack import control, diagnostics_file, service_files
 from memlane_cli.stack.setting_names import worker_settings
 from memlane_core.runtime import platform
 
-# A service does not get the shell's environment. These say where programs and downloads are.
-_CARRIED = ("PATH", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE", "SSL_CERT_FILE")
+# A service does not get the shell's environment. It needs these to find programs and downloads,
+# and to know the time zone.
+_CARRIED = ("PATH", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE", "SSL_CERT_FILE", "TZ")
 _START_SECONDS = 30
 _UNLOAD_SECONDS = 40
 Command = tuple[str, ...]

@@ -1,6 +1,7 @@
 """Times as whole microseconds, which compare exactly and fit in arrays."""
 
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from zoneinfo import ZoneInfo
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -31,6 +32,17 @@ def stored_zone(name: str | None) -> ZoneInfo:
         return ZoneInfo(name or "UTC")
     except (LookupError, ValueError, OSError):
         return ZoneInfo("UTC")
+
+
+@cache
+def machine_zone_name() -> str:
+    """Name the time zone of the spaces that have none of their own."""
+    import tzlocal
+
+    try:
+        return (tzlocal.get_localzone_name() or "UTC").replace("Etc/UTC", "UTC")
+    except (LookupError, ValueError, OSError):  # The system's settings contradict each other.
+        return "UTC"
 
 
 def now() -> datetime:

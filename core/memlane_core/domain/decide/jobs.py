@@ -54,7 +54,7 @@ def _check_spec(spec: JobSpec, context: DecisionContext) -> None:
 def add_job(command: AddJob, state: State, context: DecisionContext) -> Decision:
     _check_spec(command, context)
     spec = command.model_dump(include=set(JobSpec.model_fields))
-    spec["timezone"] = command.timezone or state.configuration.timezone
+    spec["timezone"] = command.timezone or state.timezone
     added = JobAdded(**spec, id=f"{command.kind}-{context.fresh_id}", role=context.role)
     known = [job.spec for job in state.jobs.added.values()]
     for earlier in known:

@@ -7,6 +7,7 @@ from collections import defaultdict, deque
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from memlane_core.base.times import machine_zone_name
 from memlane_core.domain.state.actions import ActionState
 from memlane_core.domain.state.blocks import BlockState
 from memlane_core.domain.state.erasure import ErasureState
@@ -59,6 +60,10 @@ class State:
             self.erasures,
             self.threads,
         )
+
+    @property
+    def timezone(self) -> str:
+        return self.configuration.timezone or machine_zone_name()
 
     def evolve(self, record: Record) -> None:
         if not isinstance(record.event, ChangesCommitted):

@@ -44,7 +44,8 @@ def list_proposals(reading: LockedSpace, asked: ListProposals, room: int) -> Pro
 def describe(reading: LockedSpace, asked: DescribeSpace, room: int) -> SpaceView:
     space = reading.space
     return SpaceView(
-        **dict(space.state.configuration),
+        **space.state.configuration.model_dump(exclude={"timezone"}),
+        timezone=space.state.timezone,
         space=space.name,
         turns=int(space.turns.current().sum()),
         threads=len(space.turns.thread.names) - 1,

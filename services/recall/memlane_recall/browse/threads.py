@@ -10,6 +10,14 @@ from memlane_recall.index.cache import LockedSpace
 from memlane_recall.index.turns import Labels, TurnIndex
 from memlane_schemas.turns import ListThreads, ReadThread, Thread, Threads, ThreadView, TurnView
 
+_OPENING_TURNS, _OPENING_CHARACTERS = 3, 60
+
+
+def _opening(turns: TurnIndex, rows: Ints) -> str:
+    asked = (turns.text[row] for row in rows.tolist() if turns.role_of(row) == "user")
+    words = " ".join(next(asked, "")[: 4 * _OPENING_CHARACTERS].split())
+    return words if len(words) <= _OPENING_CHARACTERS else f"{words[:_OPENING_CHARACTERS]}…"
+
 
 def _thread_view(turns: TurnIndex, versions: Ints) -> ThreadView:
     """Describe a thread. `versions` are all its rows, in ascending order."""
@@ -20,6 +28,7 @@ def _thread_view(turns: TurnIndex, versions: Ints) -> ThreadView:
     return ThreadView(
         thread=turns.thread[latest] or "",
         title=turns.title[titled[-1]] if len(titled) else None,
+        opening=_opening(turns, rows[np.argsort(said, kind="stable")[:_OPENING_TURNS]]),
         project=turns.project[scoped[-1]] if len(scoped) else None,
         source=turns.source[latest] or "",
         turns=len(rows),

@@ -82,7 +82,7 @@ def prepare_question(
     vector = quantise(vectors.pooled) if vectors else None
     blind = np.zeros(len(space.vectors.matrix), np.float32)
     cosines = blind if vector is None else space.vectors.cosines(vector)
-    zone = stored_zone(asked.timezone or space.state.configuration.timezone)
+    zone = stored_zone(asked.timezone or space.state.timezone)
     wording = read(asked.query, _today(now, zone))
     return Question(
         text=asked.query,

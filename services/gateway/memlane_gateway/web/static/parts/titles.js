@@ -1,6 +1,8 @@
 // The names by which people know their threads.
 
-export const title = (thread) => thread.title || thread.thread;
+// The chat proxy's threads have no title, and names that say nothing.
+export const title = (thread) =>
+  thread.title || (thread.source === "memlane-proxy" && thread.opening) || thread.thread;
 
 /** Looks up the threads that these hits or sources are in, and gives a function from name to title. */
 export async function titlesOf(view, items) {
