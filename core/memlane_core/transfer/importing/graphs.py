@@ -31,11 +31,12 @@ class Verdict(NamedTuple):
 
 
 def _question(file: GraphFile, deleted: int) -> ImportQuestion:
+    effects = [f"withdraw {deleted}"] if deleted else []
+    effects += [f"bring back {file.returning}"] if file.returning else []
     return ImportQuestion(
         "newer",
         f"{file.name} is another copy of a file that you have imported, and holds no dates. "
-        f"It lacks {deleted} of the stored memories, and has {file.returning} that were deleted. "
-        "Is it the newer copy?",
+        f"Importing it would {' and '.join(effects)} of your memories. Is it the newer copy?",
         (Choice(True, "It is newer"), Choice(False, "It is older")),
     )
 
