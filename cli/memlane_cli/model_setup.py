@@ -54,7 +54,7 @@ def _read_key(model: str) -> str:
     if sys.stdin.isatty():
         return str(typer.prompt(f"The key for {model}", hide_input=True, err=True))
     if not (key := sys.stdin.readline().strip()):
-        raise InvalidRequest("--key: no key was given on standard input.")
+        raise InvalidRequest("--key needs a key on standard input.")
     return key
 
 

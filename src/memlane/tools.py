@@ -162,7 +162,7 @@ class Tool:
         if unknown := sorted(given.keys() - self.fields.split()):
             raise InvalidRequest(f"{unknown[0][:64]}: {self.name} takes only {self.fields}")
         if missing := [name for name in self.needs if name not in given]:
-            raise InvalidRequest(f"{missing[0]}: Field required")
+            raise InvalidRequest(f"{missing[0]}: is required")
         operation, given = self._resolve(given)
         declared = operation.request.model_fields
         given |= {name: value for name, value in fixed.items() if name in declared}

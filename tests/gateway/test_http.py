@@ -161,7 +161,8 @@ async def test_a_key_past_its_rate_is_refused_and_writes_nothing(own_stack):
         assert await said(owner) == [("user", "One"), ("user", "Two")]
 
 
-async def test_a_key_that_was_valid_waits_only_briefly_for_its_check():
+async def test_a_key_that_was_valid_waits_only_briefly_for_its_check(monkeypatch):
+    monkeypatch.setattr("memlane_gateway.auth._RECHECK_SECONDS", 0.05)
     grants = [Grant(id="k", role="agent", space=None, created_at=datetime.now(UTC))]
 
     class Stalling:

@@ -20,7 +20,7 @@ def _counts(scale: list[str]) -> dict[str, int]:
 
     pairs = [pair.partition("=") for pair in scale]
     if not all(count.isdecimal() and int(count) <= 64 for _, _, count in pairs):
-        raise InvalidRequest("--scale: write it like recall=2, with a count of at most 64")
+        raise InvalidRequest("--scale must look like recall=2, with a count of at most 64.")
     return {workers.check(name): int(count) for name, _, count in pairs}
 
 
@@ -42,7 +42,9 @@ def up(
     home, counts = Home.from_environment(), _counts(scale or [])
     running = control.is_running(home)
     if running and counts:
-        raise InvalidRequest("--scale: Memlane is running; stop it first, or use `memlane worker`")
+        raise InvalidRequest(
+            "Memlane is running. Stop it before you use --scale, or run `memlane worker`."
+        )
     started = None if running else control.launch(home, counts, detach=detach)
     if started and not detach:
         for number in (signal.SIGINT, signal.SIGTERM):

@@ -17,7 +17,7 @@ import nats.errors
 from nats.aio.client import Client
 
 from memlane.connection import connect, owner_url
-from memlane.errors import Forbidden, MemlaneError, Unavailable
+from memlane.errors import Forbidden, Unavailable
 from memlane.home import Home
 from memlane_cli.stack import (
     diagnostics_file,
@@ -116,11 +116,6 @@ def become_supervisor(home: Home) -> NoReturn:
     os.execve(command[0], command, _environment(home))
 
 
-def _failure(home: Home, what: str) -> MemlaneError:
-    heading = f"{what} (see {diagnostics_file.path(home)})"
-    return MemlaneError("\n".join([heading, *diagnostics_file.last_errors(home)]))
-
-
 async def _all_answer(
     home: Home, settings: Settings, members: list[process_list.StackProcess]
 ) -> bool:
@@ -148,7 +143,7 @@ async def wait_until_ready(home: Home, started: subprocess.Popen[bytes] | None =
         if started and started.poll() == supervisor.ALREADY_RUNNING:
             started = None
         if not members and (started is None or started.poll() is not None):
-            raise _failure(home, "Memlane stopped while starting")
+            raise diagnostics_file.failure(home, "Memlane stopped while starting")
         failing = [m for m in members if m.failures >= (_DEATHS if m.killed else _FAILURES)]
         if failing or time.monotonic() > deadline:
             if started:
@@ -156,7 +151,7 @@ async def wait_until_ready(home: Home, started: subprocess.Popen[bytes] | None =
             what = f"{failing[0].name if failing else 'Memlane'} cannot start"
             if failing and failing[0].killed:
                 what += ": a signal keeps ending it, as happens when memory runs out"
-            raise _failure(home, what)
+            raise diagnostics_file.failure(home, what)
         with suppress(Forbidden):  # Another server has the port, which ours is about to report.
             if members and await _all_answer(home, settings, members):
                 return

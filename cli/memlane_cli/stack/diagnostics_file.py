@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
+from memlane.errors import MemlaneError
 from memlane.home import Home
 
 _MOST_BYTES = 10 << 20
@@ -42,3 +43,8 @@ def last_errors(home: Home) -> list[str]:
         return []
     marks = ("rror", "FTL", "memlane:")
     return [line for line in lines if any(mark in line for mark in marks)][-2:]
+
+
+def failure(home: Home, what: str) -> MemlaneError:
+    """Make an error that says `what` happened, and quotes the file's last errors."""
+    return MemlaneError("\n".join([f"{what} (see {path(home)})", *last_errors(home)]))

@@ -16,7 +16,7 @@ from memlane_schemas import subjects
 def prepare(home: Home, server: str) -> Path:
     """Point the home at `server`, and return the configuration to start that server with."""
     if not re.fullmatch(r"[\w.-]+:\d+", server):
-        raise InvalidRequest("--server: write it like nats:4222")
+        raise InvalidRequest("--server must look like nats:4222.")
     password = server_config.prepare(home).passwords["owner"]
     saving.save(home, {"MEMLANE_NATS_URL": f"nats://owner:{password}@{server}"})
     return server_config.config_file(home)

@@ -130,8 +130,7 @@ def _wait_until_ready(home: Home) -> None:
     deadline = time.monotonic() + _START_SECONDS
     while not control.is_running(home):
         if time.monotonic() > deadline:
-            heading = f"The service did not start Memlane (see {diagnostics_file.path(home)})"
-            raise MemlaneError("\n".join([heading, *diagnostics_file.last_errors(home)]))
+            raise diagnostics_file.failure(home, "The service did not start Memlane")
         time.sleep(0.05)
     asyncio.run(control.wait_until_ready(home))
 

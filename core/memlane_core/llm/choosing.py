@@ -57,7 +57,7 @@ class ModelChoice:
         elif current:
             wanted = replace(current, api_key=key)
         else:
-            raise InvalidRequest("model: name one, because none is in use")
+            raise InvalidRequest("model: is required, because no model is in use")
         # A saved key goes only to the provider and the address that it was saved for.
         if current and not key and _place(wanted) == _place(current):
             return replace(wanted, api_key=current.api_key)

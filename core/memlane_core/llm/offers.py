@@ -83,5 +83,5 @@ async def resolve(name: str | None, api_base: str | None, key: str | None) -> En
         if word in ("", offer.source) or name in (offer.model, own, own.removesuffix(":latest")):
             return Endpoint(offer.model, offer.api_base, key)
     if word in ("", *_LOCAL):
-        raise InvalidRequest(f"model: {name or api_base} lists no model. Is it running?")
+        raise InvalidRequest(f"model: the server {name or api_base} lists no model. Is it running?")
     return Endpoint(f"openai/{name}" if api_base and "/" not in name else name, api_base, key)

@@ -125,3 +125,8 @@ def change_types(stored: Stored) -> frozenset[str]:
     # This is a notice, or a message that is set aside.
     except (ValueError, LookupError, TypeError):
         return frozenset()
+
+
+def concerns_erasure(stored: Stored) -> bool:
+    """Tell whether a message is one of the commits that an erasure makes."""
+    return any(name.startswith("erasure.") for name in change_types(stored))

@@ -15,7 +15,6 @@ from memlane_gateway import replies
 from memlane_gateway.auth import Authenticator
 from memlane_gateway.tasks import Tasks
 from memlane_schemas import subjects
-from memlane_schemas.events import ChangesCommitted
 
 _HEARTBEAT_SECONDS = 15
 _BUFFERED = 16
@@ -26,12 +25,11 @@ def notice(record: Record, full: bool) -> dict[str, Any] | None:
     """Describe an event. Its content is included only with `full`."""
     if not (event := record.event):
         return None
-    changes = event.data.changes if isinstance(event, ChangesCommitted) else ()
     told = {
         "position": record.sequence,
         "space": record.space,
         "type": event.type,
-        "changes": [change.type for change in changes],
+        "changes": [change.type for change in record.changes],
     }
     # A bare NATS client's turns are in the log as it sent them, until ingest replaces them.
     return told | {"event": redact_within(event.model_dump(mode="json"))} if full else told

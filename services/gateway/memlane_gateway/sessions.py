@@ -32,7 +32,9 @@ def routes(auth: Authenticator) -> APIRouter:
         if not grant and given.key:
             raise Unauthorised("The key is unknown or revoked.")
         if not grant:
-            raise Unauthorised("The link is used or expired; `memlane open` gives a new one.")
+            raise Unauthorised(
+                "The link has been used or has expired. `memlane open` gives a new one."
+            )
         if grant.role != "owner":
             raise Forbidden("The page needs an owner's key.")
         session, _ = await auth.keys.create(

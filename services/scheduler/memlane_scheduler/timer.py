@@ -79,7 +79,7 @@ class JobTimer:
         self.reconsider(space)
 
     async def _fire(self, space: str, job_id: str) -> None:
-        """Append a due event. Only the first replica succeeds, as it moves the sequence on."""
+        """Append a due event. Only one replica succeeds, because each expects the same sequence."""
         subject = subjects.job(space, job_id)
         last = await self._log.last(subject)
         await self._follower.catch_up()

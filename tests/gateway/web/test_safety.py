@@ -29,7 +29,7 @@ def test_the_link_of_open_signs_in_once_and_shows_its_token_nowhere(context, sit
     press(page, "Sign out")
     expect(page.get_by_role("heading", name="Sign in to Memlane")).to_be_visible()
     page.goto(link)
-    expect(page.get_by_role("alert")).to_contain_text("used or expired")
+    expect(page.get_by_role("alert")).to_contain_text("used or has expired")
     page.close()
 
 

@@ -44,7 +44,7 @@ def claim_action(command: ClaimAction, state: State, context: DecisionContext) -
     if verdict != "approved":
         raise Conflict(f"id: the action {command.id} is not approved")
     if run.claimed_at or run.ending:
-        raise Conflict(f"id: the action {command.id} has been claimed or has ended")
+        raise Conflict(f"id: the action {command.id} has already been started or has ended")
     if action.expires_at <= context.now:
         raise Conflict(f"id: the action {command.id} has expired")
     return Decision((ActionClaimed(id=command.id),), command.id)

@@ -73,7 +73,7 @@ def revert_block(command: RevertBlock, state: State, context: DecisionContext) -
     check_version(block, command.version)
     if command.version is None and block.version > command.to_version + 1:
         raise Conflict(
-            f"version: the block is at {block.version}; to undo more than one version, "
+            f"version: the block is at version {block.version}; to undo more than one version, "
             "give the version that you read"
         )
     edit = BlockEdit(mode="rewrite", text=earlier.text if earlier else "")

@@ -83,7 +83,7 @@ def pause_job(command: PauseJob, state: State, context: DecisionContext) -> Deci
 def remove_job(command: RemoveJob, state: State, context: DecisionContext) -> Decision:
     _check_reach(command.id, state, context)
     if command.id in BUILT_IN:
-        raise Conflict(f"id: {command.id} is built in; pause it instead")
+        raise Conflict(f"id: the job {command.id} is built in; pause it instead")
     return Decision((JobRemoved(id=command.id),), command.id)
 
 

@@ -31,7 +31,7 @@ def resolve(state: State, name: str, field: str, project: str | None = None) -> 
     if not ids:
         raise NotFound(f"{field}: there is no memory or entity {name}")
     if len(ids) > 1:
-        raise Conflict(f"{field}: {name} could be any of {', '.join(ids[:10])}")
+        raise Conflict(f"{field}: the name {name} could be any of {', '.join(ids[:10])}")
     return ids[0]
 
 

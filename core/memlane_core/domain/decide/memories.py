@@ -39,7 +39,9 @@ def entry_of(state: State, memory_id: str, field: str = "id") -> MemoryEntry:
     if entry := state.memories.entries.get(memory_id):
         return entry
     if proposal := state.proposals.entries.get(memory_id):
-        raise Conflict(f"{field}: {memory_id} is a proposal ({proposal.status}), not a memory")
+        raise Conflict(
+            f"{field}: the id {memory_id} names a proposal ({proposal.status}), not a memory"
+        )
     raise NotFound(f"{field}: there is no memory {memory_id}")
 
 
@@ -142,7 +144,8 @@ def correct(command: Correct, state: State, context: DecisionContext) -> Decisio
     following = None if command.valid_from else state.memories.end(old)[1]
     if following and command.valid_to and micros(command.valid_to) > following.start:
         raise Conflict(
-            f"valid_to: {following.memory.id} takes over before then; correct its valid_from"
+            f"valid_to: the memory {following.memory.id} takes over before then; "
+            "correct its valid_from"
         )
     given = {name: getattr(command, name) for name in command.model_fields_set}
     cleared = {name: Assertion.model_fields[name].default for name in command.clear}
@@ -172,13 +175,17 @@ def _check_nothing_in_the_way(entry: MemoryEntry, going: list[MemoryEntry], stat
     name = entry.memory.id
     twin = twin_of(entry.memory, state, dated=True) if entry.retracted else None
     if twin and twin.order > entry.order:
-        raise Conflict(f"id: {name} has since been remembered again, as {twin.memory.id}")
+        raise Conflict(
+            f"id: the memory {name} has since been remembered again, as {twin.memory.id}"
+        )
     if state.memories.fills_a_gap(entry, without=going):
         return
     started = state.memories.started_by(entry.timeline, entry.start)
     for rival in takewhile(lambda e: e.place(e.latest) > entry.place(entry.latest), started):
         if rival not in going and not state.memories.leads_to(rival.memory.id, entry):
-            raise Conflict(f"id: {rival.memory.id} holds in the place of {name}; retract it first")
+            raise Conflict(
+                f"id: the memory {rival.memory.id} holds in the place of {name}; retract it first"
+            )
 
 
 @rule.register
@@ -190,7 +197,9 @@ def restore(command: Restore, state: State, context: DecisionContext) -> Decisio
         if entry.status == "active" and end > max(micros(context.now), entry.start):
             return Decision(result=command.id)
         remedy = f"retract {following.memory.id}" if following else "correct its valid_to"
-        raise Conflict(f"id: {command.id} has an end but was not withdrawn; to go on, {remedy}")
+        raise Conflict(
+            f"id: the memory {command.id} has an end but was not withdrawn; to go on, {remedy}"
+        )
     versions = _later_versions(entry, state)
     restored = MemoryRestored(id=command.id, reason=command.reason)
     if entry.retracted and any(version.latest.in_force for version in versions):

@@ -179,7 +179,7 @@ def _carry_out(
         case MemorySuperseded(id=memory_id, by=by):
             check_replaceable(entry_of(state, memory_id), "supersedes")
             if not entry_of(state, by).latest.in_force:
-                raise Conflict(f"id: {by} has since been withdrawn")
+                raise Conflict(f"id: the memory {by} has since been withdrawn")
     return proposal.opened.changes
 
 
@@ -219,7 +219,7 @@ def approve(command: Approve, state: State, context: DecisionContext) -> Decisio
 def reject(command: Reject, state: State, context: DecisionContext) -> Decision:
     entries = _named(state, command.id)
     if any(proposal.status == "approved" for proposal in entries):
-        raise Conflict(f"id: {command.id} is already approved")
+        raise Conflict(f"id: the proposal {command.id} is already approved")
     pending = [proposal.opened.id for proposal in entries if proposal.status == "pending"]
     going = set(pending)
     pending += [

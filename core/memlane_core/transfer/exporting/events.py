@@ -9,7 +9,7 @@ from typing import Any
 from memlane import Memlane, Unavailable
 from memlane_core.base.compression import zstd
 from memlane_core.domain.screening import screen
-from memlane_core.log.records import Record, change_types, decode
+from memlane_core.log.records import Record, concerns_erasure, decode
 from memlane_core.log.stream import Log, is_notice
 from memlane_core.runtime.retry import retry
 from memlane_core.transfer import export_lines
@@ -17,7 +17,7 @@ from memlane_core.transfer.exporting.destinations import ExportResult
 from memlane_core.transfer.seen_counter import SeenCounter
 from memlane_schemas import subjects
 from memlane_schemas.erasure import ErasureFinished, ErasureOrdered
-from memlane_schemas.events import ChangesCommitted, Event, TurnsRecorded
+from memlane_schemas.events import TurnsRecorded
 from memlane_schemas.memories import MemoryAsserted
 
 
@@ -41,14 +41,13 @@ def _count(record: Record, seen: SeenCounter, written: ExportResult) -> None:
     if isinstance(event := record.event, TurnsRecorded):
         for turn in event.data.turns:
             written.turns += seen.count(record.space, event.data.thread, turn.id) == 1
-    elif isinstance(event, ChangesCommitted):
-        for change in event.data.changes:
-            if isinstance(change, MemoryAsserted):
-                written.memories += seen.count(record.space, change.memory.id) == 1
+    for change in record.changes:
+        if isinstance(change, MemoryAsserted):
+            written.memories += seen.count(record.space, change.memory.id) == 1
 
 
-def _follow_erasures(event: Event, unfinished: set[str]) -> None:
-    for change in event.data.changes if isinstance(event, ChangesCommitted) else ():
+def _follow_erasures(record: Record, unfinished: set[str]) -> None:
+    for change in record.changes:
         if isinstance(change, ErasureOrdered):
             unfinished.add(change.id)
         elif isinstance(change, ErasureFinished):
@@ -58,7 +57,7 @@ def _follow_erasures(event: Event, unfinished: set[str]) -> None:
 async def _erased_since(log: Log, space: str, position: int) -> bool:
     async with aclosing(log.read(space, "changes", after=position)) as commits:
         async for stored in commits:
-            if any(name.startswith("erasure.") for name in change_types(stored)):
+            if concerns_erasure(stored):
                 return True
     return await log.last(subjects.restated(space, "*")) > position
 
@@ -82,7 +81,7 @@ async def _write(memlane: Memlane, log: Log, space: str, path: Path) -> ExportRe
                     file.write(export_lines.write(last))
                 last = record
                 _count(record, seen, written)
-                _follow_erasures(record.event, erasing)
+                _follow_erasures(record, erasing)
                 if memlane.progress:
                     memlane.progress("Exporting", stored.sequence, written.position)
         if last:

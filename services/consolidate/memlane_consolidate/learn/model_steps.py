@@ -148,7 +148,7 @@ class ModelSteps:
     async def retry(self, only: str | None) -> None:
         writer, history = self._writer, self._history
         if only and only not in writer.state.sleeps.parked:
-            raise NotFound(f"id: no work {only} is parked")
+            raise NotFound(f"id: there is no parked work with the id {only}")
         parked = [w for w, _ in writer.state.sleeps.parked.values() if only in (None, w.id)]
         threads = planning.threads_by_recency(history)
         with self._until_halted():

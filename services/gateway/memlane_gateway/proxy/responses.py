@@ -9,7 +9,7 @@ import time
 from contextlib import aclosing
 from typing import Any, NamedTuple
 
-from memlane_core.log.records import change_types
+from memlane_core.log.records import concerns_erasure
 from memlane_core.log.stream import Log
 from memlane_gateway.proxy.messages import Message
 
@@ -45,7 +45,7 @@ class RecentResponses:
         commits = log.read(lane="changes", after=await log.head(), follow=True)
         async with aclosing(commits):
             async for stored in commits:
-                if self._kept and any(name.startswith("erasure.") for name in change_types(stored)):
+                if self._kept and concerns_erasure(stored):
                     for key in [key for key in self._kept if key[0] == stored.space]:
                         self._bytes -= len(self._kept.pop(key).items)
 

@@ -5,7 +5,6 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from starlette.responses import JSONResponse
 
-from memlane.errors import NotFound
 from memlane.redaction import redact, redact_within
 from memlane_core.capture.exchanges import WINDOW, Chat
 from memlane_core.text.tokens import count_tokens
@@ -159,8 +158,7 @@ def routes(
     @router.get("/v1/models/{name:path}", summary="Describe a model that is on offer")
     async def model(request: Request, name: str) -> Response:
         await auth.admit(request)
-        if not await upstream.offers(name.removesuffix(NO_MEMORY)):
-            raise NotFound(f"model: {name[:100]} is not on offer; see /v1/models.")
+        await upstream.check_offered(name.removesuffix(NO_MEMORY))
         return JSONResponse(_model_entry(name, request))
 
     return router

@@ -32,6 +32,10 @@ async def _nothing() -> None:
     pass
 
 
+def _not_on_offer(name: str) -> NotFound:
+    return NotFound(f"model: the model {name[:100]} is not on offer; see /v1/models.")
+
+
 class UpstreamResponse(NamedTuple):
     """`body` is an iterator when the answer is streamed."""
 
@@ -172,9 +176,10 @@ class Upstream:
         known = {each.partition("/")[2]: each for each in reversed(self._names)}
         return known | {DEFAULT_MODEL: self._names[0]} | {each: each for each in self._names}
 
-    async def offers(self, name: str) -> bool:
+    async def check_offered(self, name: str) -> None:
         await self._load()
-        return name in self._known() or name in await self.models()
+        if name not in self._known() and name not in await self.models():
+            raise _not_on_offer(name)
 
     async def _resolve(self, name: str) -> Forwarder:
         await self._load()
@@ -182,7 +187,7 @@ class Upstream:
             return self._forwarder(known)
         if (first := self._forwarder(self._names[0])).is_compatible_server:
             return first.for_model(name)
-        raise NotFound(f"model: {name[:100]} is not on offer; see /v1/models.")
+        raise _not_on_offer(name)
 
     async def complete(
         self, name: str, body: Body, protocol: Protocol, headers: Mapping[str, str]

@@ -139,7 +139,7 @@ class Backlog:
         self.check(space)
 
     def offer(self, space: str, texts: list[Embeddable]) -> None:
-        """Texts that have just been said."""
+        """Embed texts that have just been said, ahead of the backlog."""
         size = sum(len(each.text) for each in texts)
         if size > _LIVE_CHARACTERS or len(self._live) + len(texts) > _LIVE_TEXTS:
             self.check(space)
@@ -148,7 +148,10 @@ class Backlog:
             self._arrived.set()
 
     async def embed_now(self, texts: list[Embeddable]) -> dict[int, Embedded]:
-        """Remembered briefly: a `remember` needs its vector before and after its commit."""
+        """Embed a text at once.
+
+        The vector is cached briefly, because `remember` needs it before and after its commit.
+        """
         by_digest = {text.digest: text for text in texts}
         found = {key: self._recent[key] for key in by_digest if key in self._recent}
         new = [key for key in by_digest if key not in found]

@@ -68,7 +68,7 @@ def _nothing(asked: Erase, space: str) -> NotFound:
         return NotFound(f"thread: there is no thread {asked.thread} in the space {space}")
     if asked.memory:
         return NotFound(f"memory: there is no memory {asked.memory} in the space {space}")
-    return NotFound(f"space: {space} holds nothing")
+    return NotFound(f"space: the space {space} holds nothing")
 
 
 class ErasableShard(Protocol):
@@ -162,7 +162,10 @@ class Eraser:
         return plan
 
     async def _has_work(self, space: str, order: ErasureOrdered, plan: ErasurePlan) -> bool:
-        """A space that has been emptied bit by bit still has to leave the list of spaces."""
+        """Tell whether the erasure would change anything.
+
+        A space that has been emptied bit by bit still has to leave the list of spaces.
+        """
         if plan.messages or order.of != "space":
             return bool(plan.messages)
         database = await self._shard.projector.current_tables()

@@ -1,4 +1,4 @@
-"""Redacts a message that has stopped a worker, in a child process that may die or hang of it."""
+"""Redacts a message that has stopped a worker, in a child process, since it may stop that too."""
 
 import asyncio
 from contextlib import suppress

@@ -1,6 +1,6 @@
-"""Replaces the messages that hold a credential or erased text.
+"""Replaces the messages of the log that hold a credential or erased text.
 
-Screening kept those out of every projection.
+Screening has already kept that text out of every projection.
 """
 
 import asyncio

@@ -102,7 +102,10 @@ class Projector:
 
     @property
     def folded_position(self) -> int:
-        """The position up to which every message is folded. The cursor passes those that wait."""
+        """The position up to which every message is folded.
+
+        The cursor may be further on, because it passes messages that wait for their space to load.
+        """
         if self._failure:  # waiting messages may have been dropped
             return self.database.position
         waiting = (messages[0].sequence - 1 for messages in self._waiting.values())

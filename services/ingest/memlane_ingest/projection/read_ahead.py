@@ -18,7 +18,7 @@ _STRETCH_SECONDS, _BREAK_SECONDS = 0.01, 0.001
 
 
 def _is_bulk(stored: Stored) -> bool:
-    """Judge by the bytes alone, since decoding is much of the fold's work."""
+    """Tell whether a message is part of an import. It is not decoded, because that is slow."""
     is_imported = IMPORT_SOURCE.encode() in stored.data[:_ENVELOPE_BYTES]
     return is_imported or stored.form == "restored" or len(stored.data) > _LIVE_BYTES
 

@@ -20,7 +20,7 @@ _PAGE = f"""
 
 
 async def of_shard(database: Database, space: str, asked: ListSpaces) -> Spaces:
-    """Return one space more than the limit, by which `merged` knows of a next page."""
+    """List a shard's spaces. One more than the limit tells `merged` that there is a next page."""
     position, matching = database.position, {"space": space, "users": asked.users}
     total = await database.query(f"SELECT count(*) AS total {_MATCHING}", matching)
     rows = await database.query(
