@@ -11,7 +11,9 @@ Space = Annotated[
 AnySpace = Annotated[str | None, typer.Option("--space", help="Only this space.  [default: all]")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Project = Annotated[str | None, typer.Option("--project", help="A project's name.")]
-Reason = Annotated[str | None, typer.Option("--reason", help="Why.")]
+Reason = Annotated[
+    str | None, typer.Option("--reason", help="The reason, which is kept in the history.")
+]
 Filter = Annotated[
     str | None,
     typer.Option("--filter", metavar="JSON", help="""As in '{"metadata": {"order": 7}}'."""),

@@ -29,7 +29,9 @@ BlockLimit = Annotated[int, Field(ge=1, le=limits.BLOCK_CHARACTERS)]
 class _EditFields(Model):
     mode: Literal["append", "replace", "rewrite"] = "append"
     text: BlockText = Field(description="What to append, put in place of `old`, or rewrite to.")
-    old: BlockText | None = Field(default=None, description="For replace: text found exactly once.")
+    old: BlockText | None = Field(
+        default=None, description="The text to replace. It must occur once."
+    )
 
 
 class BlockEdit(_EditFields, Unlimited):

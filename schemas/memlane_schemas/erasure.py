@@ -17,7 +17,7 @@ class ErasureOrdered(Change):
     thread: int | None = None
     turn: int | None = None
     memory: Name | None = None
-    turns: tuple[int, ...] = Field(default=(), description="Of `turns`: the old ones, sorted.")
+    turns: tuple[int, ...] = Field(default=(), description="If `of` is `turns`, their hashes.")
     threads: tuple[int, ...] = Field(default=(), description="Their threads, sorted.")
 
 
@@ -26,7 +26,7 @@ class ErasureMarked(Change):
 
     type: Literal["erasure.marked.v1"] = "erasure.marked.v1"
     texts: tuple[int, ...] = ()
-    requests: tuple[int, ...] = Field(default=(), description="Of request ids and event ids.")
+    requests: tuple[int, ...] = Field(default=(), description="Hashes of request and event ids.")
     ids: tuple[Name, ...] = ()
 
 

@@ -66,7 +66,7 @@ Event = Annotated[TurnsRecorded | ChangesCommitted | JobDue, Field(discriminator
 
 
 class Original(Model):
-    position: int | None = Field(ge=1, description="Null: it takes the message's own sequence.")
+    position: int | None = Field(ge=1, description="If null, it is the message's own sequence.")
     recorded_at: Time
     event: Event
 
@@ -98,7 +98,7 @@ class EventRestated(CloudEvent):
 
 class Aside(Model):
     sequence: int = Field(ge=1, description="The message that it is about.")
-    retry: bool = Field(default=False, description="True: it is to be folded again.")
+    retry: bool = Field(default=False, description="Whether it is to be folded again.")
 
 
 class EventSetAside(CloudEvent):

@@ -31,7 +31,9 @@ class JobSpec(Model):
         default=None, ge=1, le=10**9, description="Repeatedly, this many seconds apart."
     )
     cron: Name | None = Field(default=None, description="Five fields, such as `0 9 * * mon-fri`.")
-    timezone: TimeZone | None = Field(default=None, description="Of `cron`. Default: the space's.")
+    timezone: TimeZone | None = Field(
+        default=None, description="The time zone of `cron`. Default: the space's."
+    )
     name: Name | None = Field(
         default=None, description="The job takes the place of an earlier one with this name."
     )
@@ -107,9 +109,9 @@ class Job(Model):
     kind: JobKind
     status: Literal["active", "paused", "due", "done", "off"] = Field(
         description="`due`: a one-off reminder that has come due and has not been passed on. "
-        "`done`: any other one-off job that has come due. `off`: by a setting."
+        "`done`: any other one-off job that has come due. `off`: a setting has turned it off."
     )
-    schedule: str = Field(description="In words.")
+    schedule: str = Field(description="When it comes due, in words.")
     text: str | None = None
     at: datetime | None = None
     every: int | None = None
@@ -118,8 +120,8 @@ class Job(Model):
     name: str | None = None
     thread: str | None = None
     path: str | None = None
-    keep: int | None = Field(default=None, description="Of an export.")
-    all_spaces: bool = Field(default=False, description="Of an export.")
+    keep: int | None = Field(default=None, description="How many exports it keeps.")
+    all_spaces: bool = Field(default=False, description="Whether it exports every space.")
     author: str | None = None
     role: Role = "owner"
     next_due: datetime | None = Field(description="Null when nothing is waiting.")

@@ -114,10 +114,14 @@ class Assertion(Model):
     tags: Names = ()
     metadata: Metadata = Field(default_factory=dict, description=ABOUT_METADATA)
     importance: Share = 0.5
-    rejected_options: Lines = Field(default=(), description="Of a decision.")
-    cause: Prose | None = Field(default=None, description="An incident needs one.")
-    fix: Prose | None = Field(default=None, description="Of an incident, once it is known.")
-    steps: Lines = Field(default=(), description="A runbook needs them.")
+    rejected_options: Lines = Field(
+        default=(), description="The options that a decision turned down."
+    )
+    cause: Prose | None = Field(default=None, description="What caused an incident. It needs one.")
+    fix: Prose | None = Field(
+        default=None, description="What fixed an incident, once that is known."
+    )
+    steps: Lines = Field(default=(), description="The steps of a runbook, which needs them.")
     aliases: Names = Field(default=(), description="Other names of a person or project.")
     topics: Names = ()
     emotion: Share = Field(default=0, description="Emotional weight, which slows decay.")
@@ -149,7 +153,7 @@ class MemorySuperseded(Change):
     id: Name
     by: Name
     since: Time | None = None
-    duplicate: bool = Field(default=False, description="`by` says the same: a merge.")
+    duplicate: bool = Field(default=False, description="Whether `by` says the same, as in a merge.")
     reason: Prose | None = None
 
 
@@ -281,7 +285,9 @@ class ListMemories(Paged, Travel):
     status: Literal["current", "all"] | Standing = Field(
         default="current", description="`current` is what holds at `valid_at`."
     )
-    after_position: int = Field(default=0, ge=0, description="Only memories recorded since.")
+    after_position: int = Field(
+        default=0, ge=0, description="Only memories recorded after this position."
+    )
 
 
 class Memories(Page):

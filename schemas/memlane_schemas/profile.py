@@ -50,7 +50,7 @@ class ProfileEntry(Model):
     text: str
     at: datetime = Field(description="When it was said, or became true.")
     thread: str | None = Field(description="Null for a memory.")
-    id: str = Field(description="Of the turn or the memory.")
+    id: str = Field(description="The id of the turn or the memory.")
     type: HitType
     topic: str = Field(description="The facet and a finer subject, such as `home.place`.")
     change: bool = Field(description="It says that something has ended or been replaced.")

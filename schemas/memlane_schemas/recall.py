@@ -139,7 +139,9 @@ class Context(Recalled):
     text: str = Field(description="Ready for a prompt: `stable`, then what was recalled.")
     stable: str = Field(description="The start of `text`, the same for every query.")
     tokens: int
-    reasons: tuple[Reason, ...] | None = Field(default=None, description="With `explain`.")
+    reasons: tuple[Reason, ...] | None = Field(
+        default=None, description="It is given with `explain`."
+    )
 
 
 class RecallOperations(Caller):

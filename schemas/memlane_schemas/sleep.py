@@ -101,7 +101,7 @@ class Parked(Model):
     id: Name
     work: Work
     reason: Name
-    first: Bookmark | None = Field(default=None, description="Of the turns that it concerns.")
+    first: Bookmark | None = Field(default=None, description="The first turn that it concerns.")
     last: Bookmark | None = None
 
 
@@ -154,7 +154,9 @@ class Slept(Report):
     dry_run: bool
     deeds: tuple[Deed, ...] = Field(description="The first few of each kind.")
     unread: int = Field(description="Turns that the model has still to read.")
-    estimate: Estimate | None = Field(default=None, description="Made before any was read.")
+    estimate: Estimate | None = Field(
+        default=None, description="It is made before any turn is read."
+    )
     position: int
 
 
@@ -192,7 +194,9 @@ class SleepStatus(Model):
     parked: int
     latest_parked: tuple[ParkedView, ...]
     last_sleep: datetime | None
-    problems: tuple[str, ...] = Field(description="Of each space's latest runs and jobs.")
+    problems: tuple[str, ...] = Field(
+        description="What went wrong in each space's latest runs and jobs."
+    )
 
 
 class SleepOperations(Caller):

@@ -26,10 +26,10 @@ class Configuration(Model):
 class Adjustments(Model):
     policy: Policy | None = Field(default=None, description="Under `review`, agents only propose.")
     recall_turns: bool | None = Field(
-        default=None, description="Off: only memories and blocks are given."
+        default=None, description="If false, only memories and blocks are given."
     )
     hot_turns: int | None = Field(
-        default=None, ge=0, le=10**9, description="Turns that keep vectors."
+        default=None, ge=0, le=10**9, description="How many turns keep their vectors."
     )
     timezone: TimeZone | None = Field(
         default=None, description="For dates and schedules. Until it is set, the machine's applies."

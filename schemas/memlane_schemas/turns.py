@@ -127,7 +127,7 @@ class ThreadView(Model):
     turns: int
     started_at: datetime
     last_at: datetime
-    position: int = Field(description="Of the latest turn or edit.")
+    position: int = Field(description="The position of its latest turn or edit.")
 
 
 class TurnView(Model):
@@ -152,10 +152,12 @@ class ListThreads(Paged):
         default=None, description="Only threads whose title or name has each of these words."
     )
     since: Time | None = Field(default=None, description="Only threads with a turn then or later.")
-    until: Time | None = Field(default=None, description="The same, then or earlier.")
+    until: Time | None = Field(
+        default=None, description="Only threads with a turn then or earlier."
+    )
     threads: Names = Field(default=(), description="Only the threads with these names.")
     after_position: int = Field(
-        default=0, ge=0, description="Only threads with a turn or edit since."
+        default=0, ge=0, description="Only threads with a turn or edit after this position."
     )
 
 

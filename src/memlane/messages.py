@@ -76,9 +76,9 @@ class AddMessages(Request):
 
 
 def to_turns(asked: AddMessages) -> list[Turn]:
-    """A message gets the same id in every history that holds it, so it is stored once.
+    """Make turns of messages, with ids that are the same in every history that holds them.
 
-    The id is a hash of its words, and a number that counts the same words in that history.
+    An id is a hash of the message's words, and a count of the same words in that history.
     """
     turns = []
     seen: Counter[str] = Counter()

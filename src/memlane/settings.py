@@ -12,7 +12,7 @@ from memlane.home import Home
 
 
 class ConnectionSettings(BaseSettings):
-    """Each is read from `MEMLANE_<NAME>`: in the environment, else in the home's settings.env."""
+    """Each field is read from `MEMLANE_<NAME>`, in the environment or else in settings.env."""
 
     model_config = SettingsConfigDict(
         env_prefix="MEMLANE_",

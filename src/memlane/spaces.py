@@ -17,7 +17,7 @@ def of_user(user: object) -> str:
 
 
 def check_user(space: str, user: str | None) -> None:
-    """Refuse a `user` field that looks as if it chose the space, which it cannot."""
+    """Refuse a `user` field that belongs to another space, since it cannot choose the space."""
     if user is not None and of_user(user) != space:
         raise InvalidRequest(
             "user: this is not that user's space; use `for_user`, or the header X-Memlane-User"

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from datetime import UTC, datetime
+from functools import partial
 from types import SimpleNamespace
 from unittest.mock import AsyncMock, Mock
 
@@ -13,6 +14,7 @@ from memlane_assistant import thread_locks, threads
 from memlane_assistant.settings import AssistantSettings
 from memlane_assistant.thread_locks import ThreadLocks
 from memlane_assistant.wake_ups import WakeUps
+from memlane_core.runtime.retry import retry
 
 
 def lost_lease(monkeypatch):
@@ -59,7 +61,8 @@ async def test_two_renewals_at_once_are_not_taken_for_a_lost_lease(monkeypatch):
     assert memlane.record.await_count == 2
 
 
-async def test_a_reminder_is_delivered_although_the_model_and_the_first_try_fail():
+async def test_a_reminder_is_delivered_although_the_model_and_the_first_try_fail(monkeypatch):
+    monkeypatch.setattr("memlane_assistant.wake_ups.retry", partial(retry, pause=0))
     job = SimpleNamespace(kind="reminder", role="owner", text="Tea", last_due=datetime.now(UTC))
     memlane = AsyncMock(space="s", list_jobs=AsyncMock(return_value=Mock(jobs=[job])))
     pending = Mock(catch_up=AsyncMock(), wake_tokens_today=lambda: 0)

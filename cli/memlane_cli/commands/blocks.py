@@ -71,7 +71,7 @@ def rewrite(
     limit: Size = None,
     as_json: Json = False,
 ) -> None:
-    """Replace all of a block. One that has text needs --version."""
+    """Replace all of a block. If it already has text, give --version."""
     _edit(space, as_json, name, mode="rewrite", text=text, version=version, limit=limit)
 
 

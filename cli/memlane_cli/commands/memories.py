@@ -40,21 +40,29 @@ def remember(
     supersedes: Annotated[str | None, typer.Option(help="The memory that this corrects.")] = None,
     valid_from: Annotated[str | None, typer.Option(help="When it became true.")] = None,
     valid_to: Annotated[str | None, typer.Option(help="When it stopped being true.")] = None,
-    importance: Annotated[float | None, typer.Option(help="0 to 1.")] = None,
-    cause: Annotated[str | None, typer.Option(help="Of an incident.")] = None,
-    fix: Annotated[str | None, typer.Option(help="Of an incident.")] = None,
-    steps: Annotated[list[str] | None, _many("--step", "Of a runbook.")] = None,
+    importance: Annotated[
+        float | None, typer.Option(help="How much it matters, from 0 to 1.")
+    ] = None,
+    cause: Annotated[str | None, typer.Option(help="What caused an incident.")] = None,
+    fix: Annotated[str | None, typer.Option(help="What fixed an incident.")] = None,
+    steps: Annotated[list[str] | None, _many("--step", "A step of a runbook.")] = None,
     rejected_options: Annotated[
         list[str] | None, _many("--rejected", "An option turned down.")
     ] = None,
-    aliases: Annotated[list[str] | None, _many("--alias", "Of a person or project.")] = None,
+    aliases: Annotated[
+        list[str] | None, _many("--alias", "Another name of a person or project.")
+    ] = None,
     tags: Annotated[list[str] | None, _many("--tag", "A label.")] = None,
-    metadata: Annotated[str | None, typer.Option(metavar="JSON", help="A flat object.")] = None,
+    metadata: Annotated[
+        str | None, typer.Option(metavar="JSON", help="Your own values, as a flat object.")
+    ] = None,
     sources: Annotated[
         list[str] | None, _many("--source", "A URL, a memory's id, or THREAD/TURN.")
     ] = None,
     author: Annotated[str | None, typer.Option(help="Who says so.")] = None,
-    request_id: Annotated[str | None, typer.Option(help="Makes a repeat harmless.")] = None,
+    request_id: Annotated[
+        str | None, typer.Option(help="A repeat with this id does nothing.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Store a memory."""

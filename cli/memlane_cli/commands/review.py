@@ -56,7 +56,7 @@ def review(
     only_list: Annotated[bool, typer.Option("--list", help="Show the queue and stop.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Walk the proposals that wait for you: approve, edit or reject each."""
+    """Go through the proposals that wait for you, and approve, edit or reject each."""
     from memlane_cli import review
 
     if as_json or only_list:

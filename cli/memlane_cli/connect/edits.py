@@ -19,7 +19,10 @@ def _part(document: Any, name: str, empty: Kind) -> Kind:
 
 @dataclass(frozen=True)
 class Edit:
-    """Works on text, where empty stands for no file. Raises ValueError if it cannot be read."""
+    """A change to a configuration file's text, which is empty if there is no file.
+
+    Its methods raise ValueError if the text cannot be read.
+    """
 
     path: Path
 
@@ -47,7 +50,10 @@ class Edit:
         return text if document == self.parse(text) else self._written(document)
 
     def removed(self, text: str, original: str) -> str:
-        """Later changes by others stay. If there were none, this gives `original` exactly."""
+        """Take the edit out again, and keep what others have changed since.
+
+        If nothing else has changed, the result is exactly `original`.
+        """
         self._remove(document := self.parse(text), before := self.parse(original))
         if document == self.parse(text):
             return text

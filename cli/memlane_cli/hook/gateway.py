@@ -20,7 +20,7 @@ class NotListening(Unavailable):
 
 
 class Gateway:
-    """This machine's, or the one at `MEMLANE_HOOK_URL` with `MEMLANE_HOOK_KEY`."""
+    """A client of this machine's gateway, or of the one at `MEMLANE_HOOK_URL`."""
 
     def __init__(self, home: Home, space: str, seconds: float) -> None:
         self._home = home
@@ -60,7 +60,7 @@ class Gateway:
         return self._post(self._space, operation, fields)
 
     def deliver_spool(self) -> None:
-        """The gateway does this too, but not for a hook on another machine."""
+        """Send turns that wait in the spool, which a gateway on another machine cannot read."""
         for file, space, turns in islice(spool.waiting(self._home), _SPOOLED_PER_RUN):
             try:
                 self._post(space, "turns", turns)

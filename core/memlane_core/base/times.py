@@ -27,7 +27,7 @@ def day_of(count: int) -> int:
 
 
 def stored_zone(name: str | None) -> ZoneInfo:
-    """A zone that this host does not know, though the one that stored it did, counts as UTC."""
+    """Return a stored time zone, or UTC if this host does not know it."""
     try:
         return ZoneInfo(name or "UTC")
     except (LookupError, ValueError, OSError):

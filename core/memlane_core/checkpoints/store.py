@@ -103,7 +103,11 @@ class Checkpoints(Generic[Folded]):
                 await asyncio.to_thread(folded.fold, batch)
 
     async def save(self, space: str) -> None:
-        """The draft is made before the log is read, so an erasure that ends later deletes it."""
+        """Write a checkpoint.
+
+        Its draft file is made before the log is read, so that an erasure which ends later deletes
+        it.
+        """
         self._folder.mkdir(parents=True, exist_ok=True)
         for older in self._folder.glob(f"{space}.{self._package}.*.draft"):
             older.unlink(missing_ok=True)

@@ -49,7 +49,10 @@ def marks(thread: str, turn_id: str, text: str) -> set[int]:
 
 
 def _is_marked(thread: str, turn_id: str, text: str, erased: set[int]) -> bool:
-    """Outlines are compared only if one of the texts was redacted. Otherwise they must be equal."""
+    """Tell whether a turn has been erased before.
+
+    Outlines are compared only if one of the texts was redacted. Otherwise the texts must be equal.
+    """
     outline = _outline(text)
     return mark(thread, turn_id, text) in erased or any(
         _outline_mark(thread, turn_id, outline, was_redacted=was_redacted) in erased

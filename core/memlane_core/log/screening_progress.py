@@ -35,7 +35,7 @@ class ScreeningProgress:
 
     @classmethod
     async def open(cls, connection: Client, log_id: str, end: int, replicas: int) -> Self:
-        """A log with no progress on record counts as screened up to its `end`."""
+        """Load the progress. A log that has none counts as screened up to its `end`."""
         bucket = await open_bucket(connection, BUCKET, timeout=10, replicas=replicas)
         try:
             entry = await bucket.get(log_id)

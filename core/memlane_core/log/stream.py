@@ -195,11 +195,11 @@ class Log:
         until: int | None = None,
         follow: bool = False,
     ) -> AsyncGenerator[Stored]:
-        """Messages in the order in which they are folded.
+        """Yield messages in the order in which they are folded.
 
-        A restatement comes in the place, and with the sequence, of the message it replaces. At
-        its own sequence it comes again with no data, which is how a follower learns of it.
-        So does the note that sets a message aside.
+        A restatement comes in the place of the message that it replaces, and has that message's
+        sequence. At its own sequence it comes again with no data, so that a follower learns of it.
+        A note that sets a message aside also comes with no data.
         """
         aside = await self.aside(space)
         restated = await self._restatements(space, lane, after)

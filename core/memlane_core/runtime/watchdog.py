@@ -69,7 +69,7 @@ class _Notes:
             self._mapped = mmap.mmap(file.fileno(), _NOTE_BYTES)
 
     def change(self, work: _Work, *, running: bool) -> None:
-        """The work begun last is noted: whatever freezes a process lets none begin after it."""
+        """Note the work that began last, since nothing can begin after work that freezes us."""
         with self._changing:
             (self.running.append if running else self.running.remove)(work)
             last = self.running[-1] if self.running else None
@@ -77,7 +77,7 @@ class _Notes:
             self._mapped[:] = note.encode()[:_NOTE_BYTES].ljust(_NOTE_BYTES)
 
     def close(self) -> None:
-        """A worker that is told to stop has not died of what its threads are working on."""
+        """Clear the note, so that an orderly stop is not blamed on the event in hand."""
         with self._changing:
             self._mapped[:] = b" " * _NOTE_BYTES
             self._mapped = mmap.mmap(-1, _NOTE_BYTES)
@@ -91,7 +91,7 @@ class _Notes:
             self.failed = True
 
     def acquit(self, work: _Work) -> None:
-        """Work that has now succeeded did not cause the deaths that interrupted it before."""
+        """Delete the notes of earlier deaths during this work, since it has now succeeded."""
         for note in self.earlier.pop((work.space, work.sequence, work.stage), ()):
             with suppress(OSError):
                 note.unlink()
@@ -178,7 +178,10 @@ class Watchdog:
             self._notes.close()
 
     def _stop_if_overdue(self) -> None:
-        """Work in a thread is timed by the clock, so it gets longer. A thread cannot be stopped."""
+        """End the process if work in a thread is overdue, since a thread cannot be stopped.
+
+        Such work is timed by the clock and not by CPU time, so its limit is higher.
+        """
         for work in list(self._notes.running):
             work.seconds += 1
             if work.seconds > 5 * EVENT_SECONDS * work.allowance:

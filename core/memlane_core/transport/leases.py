@@ -45,7 +45,7 @@ class Leases:
 
     @property
     def in_doubt(self) -> bool:
-        """True just after an outage, when a name may look free as its holder is not back yet."""
+        """Whether an outage has just ended, so that a lease's holder may not be back yet."""
         if self.reconnects != self._reconnects or not self._connection.is_connected:
             self._reconnects, self._doubt_until = self.reconnects, time.monotonic() + 1.5 * RENEWAL
         return time.monotonic() < self._doubt_until

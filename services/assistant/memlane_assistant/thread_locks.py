@@ -28,7 +28,7 @@ class _Lease:
         self._renewed = time.time()
 
     async def confirm(self) -> None:
-        """Renew it if that is due. A replica that was paused or cut off finds out here."""
+        """Renew the lease if that is due, and raise if another replica has taken it."""
         # Of two renewals at once, one would fail as if another replica had the lease.
         async with self._renewing:
             if (now := time.time()) - self._renewed >= RENEWAL:

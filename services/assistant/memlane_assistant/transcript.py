@@ -114,7 +114,7 @@ def _tool_messages(turn: TurnView, whole: bool) -> Iterator[Message]:
 
 
 def messages(turns: Sequence[TurnView]) -> list[Message]:
-    """System turns are left out: any agent can add one to a thread."""
+    """Turn a thread into messages. System turns are left out, because any agent can add one."""
     said: list[Message] = []
     for turn in turns:
         if turn.role == "tool":

@@ -84,7 +84,10 @@ class WakeUps:
         return (await self._wake(memlane, job, prompts.wake_up(job.text)))[0]
 
     async def _remind(self, memlane: Memlane, job: Job) -> str | None:
-        """An agent's words are passed on as they are, never given to a model that has tools."""
+        """Deliver a reminder.
+
+        One that an agent set is passed on as it is, and never given to a model that has tools.
+        """
         text = reminder_text(job, times.now())
         if job.role != "owner":
             await self.notifier.tell(memlane, f"A reminder from {job.author}: {text}")

@@ -21,7 +21,7 @@ class _Server(uvicorn.Server):
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """Replicas on one machine share the port."""
+    """Open the listening socket. Replicas on one machine share the port."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         return socket.create_server((host, port), family=family, backlog=1024, reuse_port=True)

@@ -24,7 +24,10 @@ NEEDED_BY_KIND = {"decision": "rationale", "incident": "cause", "runbook": "step
 
 
 def check_replaceable(old: MemoryEntry, field: str, since: datetime | None = None) -> None:
-    """A past period can be corrected or divided. A version that has been replaced cannot."""
+    """Refuse to supersede a version that has already been replaced.
+
+    A memory that only ended can still be corrected, or divided within its period.
+    """
     superseded = old.latest.superseded
     if superseded and (not superseded.since or (since and micros(since) >= old.latest.end)):
         raise Conflict(
@@ -56,9 +59,10 @@ def inherited(command: Remember, old: MemoryEntry) -> dict[str, Any]:
 
 
 def _kept_in_order(old: MemoryEntry, new: Memory, state: State, *, wholly: bool) -> list[Change]:
-    """Moving a start back does not put it before undated values that were said earlier.
+    """End the undated values that an earlier start would otherwise jump over.
 
-    They end a day apart, so that each of them still holds on some date.
+    They were said before the old memory, so they must stay before the new one. They end a day
+    apart, so that each of them still holds on some date.
     """
     start = stated_period(new)[0]
     if not (old.latest.in_force and new.valid_from and start < old.start):

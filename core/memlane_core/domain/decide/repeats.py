@@ -35,10 +35,10 @@ def _agree(one: Memory, other: Memory) -> bool:
 
 
 def _overlap(memory: Memory, known: MemoryEntry, state: State, *, dated: bool) -> bool:
-    """Tell whether one period can stand for both. Moving back to a town is a new period.
+    """Tell whether a memory and a known one describe the same period.
 
-    On a key's timeline, so is a start that was stated (`dated`): an entry that is backdated later
-    must end there.
+    Moving back to a town starts a new period. On a key's timeline, a start that was stated
+    (`dated`) does too, because an entry that is backdated later must end there.
     """
     start, end = stated_period(memory)
     known_start, known_end = state.memories.beginning(known), state.memories.end(known)[0]

@@ -61,7 +61,8 @@ class ErasureState:
     def running_after(self, time: datetime) -> list[ErasureEntry]:
         """Return the erasures that had not finished by `time`, including those ordered later.
 
-        Those of old turns do not count. They run unasked, and must not void answers under way.
+        Erasures of old turns are left out. They run unasked, so they must not cancel the answers
+        that are being written.
         """
         chosen = (order for order in self.orders.values() if order.ordered.of != "turns")
         return [order for order in chosen if not order.finished or order.finished.at > time]

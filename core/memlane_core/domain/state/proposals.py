@@ -111,7 +111,10 @@ class ProposalState:
         self._touched["proposals"].add((opened.id,))
 
     def _is_a_new_idea(self, proposal: ProposalEntry) -> bool:
-        """Rejecting new dates or details for a stored memory does not reject what it says."""
+        """Tell whether a proposal says something that no memory it replaces says.
+
+        If the owner rejects new dates or details for a stored memory, its words are not rejected.
+        """
         replaced = (
             self._memories.get(c.id) for c in proposal.changes if isinstance(c, MemorySuperseded)
         )

@@ -94,7 +94,7 @@ class Mirror:
         return self._destinations[file.path]
 
     def keep(self, file: File) -> None:
-        """What was imported from this file stays, even if it could not be read."""
+        """Keep what was imported from this file before, even if it cannot be read now."""
         self._kept.add(file.path)
 
     async def _revises(self, found: FoundFile, stored: StoredFile) -> bool:

@@ -56,7 +56,10 @@ def examine(file: File, form: Format) -> FileSurvey:
 
 
 def day_first(found: FileSurvey, form: Format, given: bool | None) -> bool | None:
-    """What the file proves comes before what was given, since one import may have many files."""
+    """Settle the order of day and month.
+
+    What the file proves overrules the owner's answer, since one import may have many files.
+    """
     in_doubt = (each for each in found.dates if each.first != each.second)
     example = next((each for each in in_doubt if max(each.first, each.second) <= 12), None)
     order = proven_order(found.dates)
@@ -101,7 +104,7 @@ def _spelt_in(given: str, people: dict[str, str]) -> str | None:
 
 
 def find_owner(files: list[FileSurvey], configured: str, given: str | None) -> Owner:
-    """Take the name that was given, or else the configured one, or else the export's word."""
+    """Take the name that was given, or else the configured one, or else the export's."""
     chats = [each for each in files if each.people]
     people = {canonical_text(name): name for chat in chats for name in chat.people}
     known = canonical_text(configured)

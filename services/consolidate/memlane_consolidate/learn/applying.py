@@ -24,7 +24,7 @@ def _end_by(draft: Draft, end: datetime) -> None:
 
 
 def put_in_order(drafts: Sequence[Draft]) -> list[Draft]:
-    """What was said later replaces what was said earlier, whichever the model read first."""
+    """Sort the drafts so that later words replace earlier ones, whichever the model read first."""
     for draft in drafts:
         for other in list(draft.replaces):
             if isinstance(other, Draft) and other.turn.at > draft.turn.at:

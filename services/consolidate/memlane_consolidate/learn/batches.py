@@ -62,7 +62,7 @@ class Batch:
 
     @property
     def lines(self) -> list[Line]:
-        """The model reads the oldest thread first."""
+        """The lines in the order in which the model reads them, the oldest thread first."""
         parts = sorted(self.parts, key=lambda part: part.lines[-1].turn.at)
         return [line for part in parts for line in part.lines]
 
@@ -92,7 +92,7 @@ def with_end_first(parts: Sequence[Part]) -> list[Part]:
 
 
 def pack(parts: Iterable[Part]) -> list[Batch]:
-    """Keep the order of the parts, which for those of one thread is the order of reading."""
+    """Fill batches with the parts, keeping those of each thread in their order."""
     batches: list[Batch] = []
     filling: dict[str | None, tuple[int, int, int]] = {}
     latest: dict[str, int] = {}

@@ -152,6 +152,9 @@ def compose(
 async def gather(
     writer: MemoryWriter, history: TurnHistory, batch: Batch, *, alone: bool
 ) -> Material:
-    """If the batch is `alone`, everything else has been read, and the profile adds nothing."""
+    """Collect what the model is shown with a batch.
+
+    If the batch is `alone`, everything else has been read, so the profile is left out.
+    """
     profile = [] if alone else await profile_of(writer, history, batch)
     return compose(writer.state, batch, await _known(writer, batch), profile)

@@ -96,7 +96,10 @@ class Extracted(Model):
 
 @dataclass(eq=False)
 class Draft:
-    """A memory that is to be written. What it `corrects` was wrong, and the rest has changed."""
+    """A memory that is to be written.
+
+    The memory that it `corrects` was wrong. Those that it `replaces` were true until it began.
+    """
 
     assertion: Assertion
     turn: HistoryTurn
@@ -108,7 +111,10 @@ class Draft:
 
     @property
     def once(self) -> tuple[object, ...]:
-        """This leaves out its words, which a model that is asked again may choose differently."""
+        """The key by which it is written only once.
+
+        The key leaves out the words, because a model that is asked again may choose others.
+        """
         return "extract", self.turn.key, self.turn.recorded_at, self.number
 
     @property
@@ -153,7 +159,7 @@ def _tidy(text: str) -> str | None:
 
 
 def _day(given: str | None, turn: HistoryTurn) -> datetime | None:
-    """Within the day, month or year of the turn itself, its time is the best that is known."""
+    """Return the start of the date that the model gave, or the turn's time if that is within it."""
     start, end = dates.resolve(given, turn.at), dates.end_of(given, turn.at)
     is_now = start and end and start.date() <= turn.at.date() and turn.at < end
     return turn.at if is_now else start

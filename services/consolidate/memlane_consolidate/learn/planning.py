@@ -115,7 +115,7 @@ async def make_plan(
 
 
 def estimate(plan: ReadingPlan, state: State, model: str, at_once: int) -> Estimate:
-    """It loads litellm for its price list."""
+    """Estimate the calls, tokens and cost of a plan. This loads litellm for its price list."""
     sent = received = 0
     known = material.memory_tokens(state)
     background = material.PROFILE_TOKENS * (len(plan.batches) > 1)

@@ -41,7 +41,11 @@ def needs_reconciling(findings: Sequence[Findings]) -> list[Draft]:
 
 
 def material(drafts: Sequence[Draft]) -> str:
-    """What a batch has replaced by itself is shown with its end, and need not be named again."""
+    """List the drafts for the model.
+
+    A draft that its own batch has replaced is shown with its end, so that the model need not end it
+    again.
+    """
     ends = {old: draft.start for draft in drafts for old in draft.replaces}
 
     def line(number: int, draft: Draft) -> str:

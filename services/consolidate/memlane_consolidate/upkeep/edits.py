@@ -28,7 +28,7 @@ async def withdraw_misquotes(writer: MemoryWriter, history: TurnHistory, rows: I
 
 
 def awaiting_withdrawal(writer: MemoryWriter, turn_key: int) -> list[Memory]:
-    """Under review, they hold until the owner approves."""
+    """Return a turn's memories whose withdrawal still waits for the owner's approval."""
     return [
         entry.memory
         for entry in writer.state.memories.by_source_turn.get(turn_key, ())

@@ -12,7 +12,10 @@ from memlane_schemas.memories import Memory
 
 
 def find_faded(state: State, now: int) -> list[Memory]:
-    """What no longer holds stays: recall gives it only to those who ask about the past."""
+    """Return the memories that hold now and have faded.
+
+    Past ones are kept, because recall gives them only to those who ask about the past.
+    """
     return [
         entry.memory
         for entry in state.memories.in_order

@@ -11,7 +11,7 @@ _HEADING = "From memory:"
 
 
 def without_list(state: State) -> str:
-    """A line that is not a memory's was written by someone else, and stays."""
+    """Return the block without sleep's list. Lines that someone else added to it stay."""
     text = state.blocks.current("human").text
     if _HEADING not in (lines := text.split("\n")):
         return text

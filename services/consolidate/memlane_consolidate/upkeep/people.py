@@ -54,7 +54,10 @@ class Acquaintance(NamedTuple):
 
 
 def _by_name(mentions: Iterable[PersonMention]) -> Iterator[list[PersonMention]]:
-    """A first name alone belongs to the full name that it begins, if there is only one."""
+    """Group the mentions by person, oldest first.
+
+    A first name joins the full name that starts with it, if there is only one such name.
+    """
     named, full_names = defaultdict(list), defaultdict(list)
     for mention in mentions:
         named[fold(mention.person.name)].append(mention)

@@ -46,7 +46,7 @@ class PersonMention(NamedTuple):
 
     @property
     def is_doubtful(self) -> bool:
-        """Somebody who types capitals would have given one to a name."""
+        """Whether the name is in lower case although its writer uses capitals elsewhere."""
         return self.person.name.islower() and not self.statement.text.islower()
 
     @property
@@ -97,7 +97,10 @@ def _most_told(mentions: list[PersonMention]) -> Related | None:
 
 
 def _most_implied(mentions: list[PersonMention]) -> Related | None:
-    """One statement is enough only if it is sure of one name, and that is no partner."""
+    """Return the relation that the topics of a person's statements agree on, if any.
+
+    A single statement is enough only if it surely names one person, and not a partner.
+    """
     implied: defaultdict[Relation, list[PersonMention]] = defaultdict(list)
     for mention in mentions:
         if relation := mention.implied:

@@ -148,7 +148,7 @@ class ProxyMemory:
 
 
 def _in_prompt(exchange: PendingExchange, place: ThreadPosition) -> str | None:
-    """Once the client has trimmed its history, the thread itself is worth recalling."""
+    """Return the thread if the request holds all of it, so that recall can leave it out."""
     return place.thread if exchange.depth >= place.depth else None
 
 

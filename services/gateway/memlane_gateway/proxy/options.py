@@ -36,7 +36,7 @@ def parse_body(raw: bytes) -> dict[str, Any]:
 
 
 def _given(headers: Mapping[str, str], name: str) -> str | None:
-    """A placeholder that the front end did not fill in says nothing."""
+    """Return a header's value, or None if it is a placeholder that was not filled in."""
     value = headers.get(name, "").strip()
     if len(value) > limits.NAME_CHARACTERS:
         raise InvalidRequest(f"{name}: must have at most {limits.NAME_CHARACTERS} characters")

@@ -25,7 +25,7 @@ _clean: set[int] = set()
 
 
 def _redacted(text: str) -> str:
-    """Clients resend their history, so the hashes of texts found clean are remembered."""
+    """Redact a text. Clients resend their history, so clean texts are remembered by hash."""
     if hash(text) in _clean:
         return text
     if len(_clean) >= _KNOWN_CLEAN:

@@ -87,7 +87,10 @@ def _without_folder(error: MemlaneError, folder: Path) -> MemlaneError:
 
 
 def _whole(report: dict[str, Any]) -> Response:
-    """A caller who waits for the reply may look at nothing but its status."""
+    """Reply with the report, or fail if the import was partial.
+
+    A caller may look only at the reply's status.
+    """
     if report["incomplete"]:
         raise InvalidRequest(
             f"Only part of {', '.join(report['incomplete'])} could be imported, because it is cut "

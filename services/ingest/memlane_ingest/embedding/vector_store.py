@@ -55,7 +55,7 @@ class VectorStore:
             await self._connection.publish(subjects.vectors(self._model, space), announcement)
 
     async def cool(self, space: str, digests: Ints) -> None:
-        """Store these rows again without their vectors, so that their texts need not be read again."""
+        """Store these rows again without vectors, so that their texts need not be read again."""
         async with self._writing(space):
             parts = [
                 vectors.cooled(batch.filter(np.isin(batch["digest"].to_numpy(), digests)))

@@ -89,7 +89,7 @@ def _labels(exchanges: list[_Exchange]) -> set[str]:
 
 
 def _wall_clock(at: datetime | None) -> datetime:
-    """Order times with and without a zone alike."""
+    """Return a key that sorts times with and without a zone together."""
     return (at or datetime.min.replace(tzinfo=UTC)).replace(tzinfo=(at and at.tzinfo) or UTC)
 
 
