@@ -46,7 +46,7 @@ def test_a_revert_does_not_drop_text_that_its_caller_has_not_read(story):
         story.agent("edit_block", name="plans", text=text)
 
     for version in (None, 2):
-        with pytest.raises(Conflict, match=r"(is at|Read version) 3"):
+        with pytest.raises(Conflict, match=r"(is at|Read) version 3"):
             story.owner("revert_block", name="plans", to_version=1, version=version)
     story.owner("revert_block", name="plans", to_version=1, version=3)
 
