@@ -1,13 +1,17 @@
 """Real nats-servers that Memlane does not run itself: one, or a cluster on loopback."""
 
+import asyncio
 import json
 import random
+import shutil
 import socket
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
+import nats
 import psutil
 
 from memlane_cli.stack import server_binary
@@ -70,9 +74,34 @@ class Cluster:
         info = await connection.jsm(timeout=2).stream_info("MEMLANE")
         return psutil.Process(self._running[int(info.cluster.leader)].pid)
 
+    async def _has_formed(self):
+        """Tell whether a stream can be placed on every server, and written to through each."""
+        connections = [await nats.connect(url) for url in self.url.split(",")]
+        streams = [connection.jetstream(timeout=1) for connection in connections]
+        try:
+            for _ in range(20):
+                with suppress(nats.errors.Error):
+                    await streams[0].add_stream(name="trial", num_replicas=self.size)
+                    for each in streams:
+                        await each.publish("trial")
+                    return await streams[0].delete_stream("trial")
+                await asyncio.sleep(0.5)
+            return False
+        finally:
+            for connection in connections:
+                await connection.close()
+
     def __enter__(self):
-        self.start()
-        return self
+        """About one new cluster of nats-server 2.10 in thirty never takes in its third server."""
+        for _ in range(5):
+            self.start()
+            with ThreadPoolExecutor(1) as apart:  # The caller may be in an event loop.
+                if self.size == 1 or apart.submit(asyncio.run, self._has_formed()).result():
+                    return self
+            self.__exit__()
+            for number in range(self.size):
+                shutil.rmtree(self.folder / str(number))
+        raise AssertionError(f"The cluster does not form. Its logs are in {self.folder}.")
 
     def __exit__(self, *_):
         for process in self._running.values():

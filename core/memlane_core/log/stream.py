@@ -29,7 +29,9 @@ from memlane_schemas.events import Aside, EventSetAside, Message
 
 STREAM = "MEMLANE"
 FORMAT = "1"
+_NO_PEERS = 10005
 _NO_MESSAGE = 10037
+_NAME_IN_USE = 10058
 _FETCHED_AT_ONCE = 8  # This many of the largest messages fit the server's buffer for a client.
 
 
@@ -77,7 +79,9 @@ class Log:
                 try:  # Another worker may have created it first.
                     info = await streams.stream_info(STREAM)
                 except NotFoundError:
-                    raise MemlaneError(f"Cannot create the log: {error.description}") from error
+                    may_pass = error.code == 503 or error.err_code in (_NO_PEERS, _NAME_IN_USE)
+                    kind = Unavailable if may_pass else MemlaneError
+                    raise kind(f"Cannot create the log: {error.description}") from error
         metadata = info.config.metadata or {}
         if metadata.get("memlane_format") != FORMAT or not re.fullmatch(
             r"\w+", metadata.get("memlane_id", "")

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import itertools
 import os
 import signal
 import socket
@@ -14,13 +15,14 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Generic, NoReturn, TypeVar
 
+import nats.errors
 import structlog
 import uvloop
 from nats.aio.client import Client
 
 from memlane.client import Memlane
 from memlane.connection import connect, owner_url
-from memlane.errors import MemlaneError
+from memlane.errors import MemlaneError, Unavailable
 from memlane.home import Home
 from memlane_core.config.settings import Settings
 from memlane_core.log.stream import Log
@@ -30,6 +32,7 @@ from memlane_core.transport.service import Endpoints, Handlers
 from memlane_schemas import subjects
 
 logger = structlog.get_logger()
+_FIRST_OPENING_SECONDS = 1
 _COLLECT_SECONDS = 20
 _IDLE_CPU_SECONDS = 0.4
 _WORTH_RELEASING = 16 << 20
@@ -112,11 +115,35 @@ async def _keep_memory_low() -> NoReturn:
                 mapped = platform.mapped_bytes()
 
 
+def _waiting(error: BaseException) -> None:
+    logger.info("waiting for the log", reason=str(error) or "The server did not answer.")
+
+
+async def open_log(connection: Client, replicas: int) -> Log:
+    """Open the log, which other workers may be creating at the same moment.
+
+    A cluster then leaves some of them without an answer, so the first attempts are short. One that
+    has just started also refuses until its servers know each other and the log has a leader.
+    """
+    limits = (_FIRST_OPENING_SECONDS * 2**number for number in itertools.count())
+
+    async def attempt() -> Log:
+        async with asyncio.timeout(next(limits)):
+            log = await Log.open(connection, replicas)
+            await log.head()
+            return log
+
+    passing = (TimeoutError, nats.errors.Error, Unavailable)
+    return await retry(
+        attempt, on=passing, pause=0.2, longest_pause=5, attempts=12, report=_waiting
+    )
+
+
 async def _serve(name: str, settings: OwnSettings, home: Home, wire: Wiring[OwnSettings]) -> None:
     # The supervisor starts the server and the workers together.
     reach = partial(connect, owner_url(settings, home), settings, f"memlane-{name}")
     connection = await retry(reach, pause=0.1, longest_pause=0.1, attempts=100, report=None)
-    log = await Log.open(connection, settings.stream_replicas)
+    log = await open_log(connection, settings.stream_replicas)
     metadata = {"worker": name, "pid": str(os.getpid()), "host": socket.gethostname()}
     endpoints = Endpoints(connection, f"memlane-{name}", metadata)
     async with AsyncExitStack() as cleanup, asyncio.TaskGroup() as tasks:
