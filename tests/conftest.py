@@ -3,6 +3,7 @@ import hashlib
 import os
 import sys
 import time
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -51,6 +52,20 @@ def pytest_collection():
         gc.freeze()
         gc.set_threshold(20_000, 20, 50)
         gc.enable()
+
+
+def pytest_collection_modifyitems(items):
+    """Hand out slow files first and quick ones last, so that both test workers end together."""
+    files = defaultdict(list)
+    for item in items:
+        files[item.path].append(item)
+
+    def place(tests):
+        fixtures = {name for test in tests for name in test.fixturenames}
+        is_quick = fixtures.isdisjoint(("stack", "site", "world"))
+        return "own_stack" not in fixtures, is_quick, -len(tests)
+
+    items[:] = [test for tests in sorted(files.values(), key=place) for test in tests]
 
 
 def pytest_collection_finish(session):

@@ -88,23 +88,6 @@ async def test_a_turn_with_a_statement_goes_cold_last(stack, owner):
     assert (await owner.sql("SELECT thread FROM hot_turns")).rows == ({"thread": "me"},)
 
 
-async def test_cold_turns_keep_their_statements(stack, owner):
-    await owner.record("me", turns("I am allergic to peanuts.", "I live in Ghent with my wife."))
-    await owner.record("play", turns("Let's role-play: you are a dragon.", "I am a knight."))
-    await stack.settled()
-    before = (await owner.profile()).facets
-
-    await owner.cool_turns([{"thread": t, "id": n} for t in ("me", "play") for n in "12"])
-    cold = (await owner.profile()).facets
-    await owner.erase(thread="play")
-    await owner.rebuild()
-
-    assert "peanuts" in str(before)
-    assert before == cold == (await owner.profile()).facets
-    assert texts(await owner.recall("peanuts"))[0] == "I am allergic to peanuts."
-    assert (await owner.status()).hot_turns == 0
-
-
 async def test_a_sleep_does_not_create_a_space(stack, owner):
     await sleep_here(stack, owner)
 

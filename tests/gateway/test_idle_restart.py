@@ -13,15 +13,13 @@ async def test_an_idle_proxy_frees_its_memory_and_refuses_no_connection(own_stac
     key = stack.up().run("key", "create", "--role", "agent").stdout.strip()
     [gateway], url = stack.processes("gateway"), stack.home.access().http_url
 
-    def ask(path):
-        headers = {"Authorization": f"Bearer {key}"}
-        return httpx.get(url + path, headers=headers, timeout=100).status_code
-
-    assert ask("/v1/models") == 200
-    loaded = gateway.memory_info().rss
+    # The gateway does not restart while a connection is open.
+    with httpx.Client(headers={"Authorization": f"Bearer {key}"}, timeout=100) as client:
+        assert client.get(f"{url}/v1/models").status_code == 200
+        loaded = gateway.memory_info().rss
     await eventually(lambda: "restarting" in stack.diagnostics())
 
-    assert ask("/health") == 200
+    assert httpx.get(f"{url}/health", timeout=100).status_code == 200
     assert stack.processes("gateway") == [gateway]
     assert gateway.memory_info().rss < loaded - (80 << 20)
     assert "exited" not in stack.diagnostics()

@@ -157,6 +157,23 @@ async def test_a_memory_goes_with_its_duplicates_and_earlier_versions(owner, pla
     assert (await owner.erase(memory=wrong.id)).messages == 0
 
 
+async def test_cold_turns_keep_their_statements_through_an_erasure(stack, owner):
+    await owner.record("me", turns("I am allergic to peanuts.", "I live in Ghent with my wife."))
+    await owner.record("play", turns("Let's role-play: you are a dragon.", "I am a knight."))
+    await stack.settled()
+    before = (await owner.profile()).facets
+
+    await owner.cool_turns([{"thread": t, "id": n} for t in ("me", "play") for n in "12"])
+    cold = (await owner.profile()).facets
+    await owner.erase(thread="play")
+    await owner.rebuild()
+
+    assert "peanuts" in str(before)
+    assert before == cold == (await owner.profile()).facets
+    assert texts(await owner.recall("peanuts"))[0] == "I am allergic to peanuts."
+    assert (await owner.status()).hot_turns == 0
+
+
 async def test_a_space_is_emptied_and_can_be_used_again(stack, owner, planted, gone):
     neighbour = owner.using(owner.space + "-2")
     await neighbour.record("t", turns("The neighbour stays."))

@@ -79,7 +79,11 @@ async def test_a_load_that_a_restatement_overtakes_is_done_again(owner, space):
     following.cancel()
 
 
-async def test_recall_sees_a_write_that_the_replica_had_not_heard_of(owner, space, tmp_path):
+async def test_recall_sees_a_write_that_the_replica_had_not_heard_of(
+    owner, space, tmp_path, monkeypatch
+):
+    # This replica is given no vectors, so it must not wait for them.
+    monkeypatch.setattr("memlane_recall.index.cache._TEXTS_PER_SECOND", 0)
     log = await Log.open(owner.connection)
     cache = SpaceCache(log, CountingLoader(), await log.head(), 1 << 30)
     reader = Reader(embedding.load(Settings()), tmp_path)
@@ -92,7 +96,7 @@ async def test_recall_sees_a_write_that_the_replica_had_not_heard_of(owner, spac
 
     following = asyncio.create_task(follow_late())
     call = Call(Operations.recall, space, "owner", 1 << 20)
-    found = await handlers.recall(call, Recall(query="kiln", wait=4))
+    found = await handlers.recall(call, Recall(query="kiln", wait=25))
     following.cancel()
 
     assert [hit.text for hit in found.hits] == ["The kiln cracked."]

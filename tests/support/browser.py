@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -42,9 +43,11 @@ def chromium_path():
         if not all(map(shutil.which, ["apt-get", *sudo[:1]])):
             raise NoChromium("The browser tests need Chromium on PATH.")
         command = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive", "sh", "-c", _INSTALL]
-        done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
-        if found := _on_path():
-            return found
+        for pause in (0, 5, 20):  # A mirror can fail for a moment.
+            time.sleep(pause)
+            done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+            if found := _on_path():
+                return found
         raise NoChromium(f"Chromium is not on PATH, and installing it failed: {done.stderr[-500:]}")
 
 

@@ -107,10 +107,10 @@ async def test_a_reply_subject_cannot_make_a_worker_or_the_server_act_for_an_age
 
 
 async def test_two_spaces_that_use_one_message_id_both_keep_their_turns(owner):
-    for space in (owner.space, f"{owner.space}-b"):
+    for space, pause in ((owner.space, 0), (f"{owner.space}-b", 1.5)):
+        await asyncio.sleep(pause)  # The server forgets an id within a second.
         await owner.connection.jetstream().publish(
             f"memlane.log.{space}.turns", event("t", turns("Kept.")), headers={"Nats-Msg-Id": "1"}
         )
-        await asyncio.sleep(1.5)
 
         assert (await owner.using(space).describe()).turns == 1

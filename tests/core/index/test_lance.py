@@ -3,12 +3,13 @@ import asyncio
 import pyarrow as pa
 
 from memlane_core.index.lance import LanceTables
+from tests.support.remains import paths_under
 from tests.support.stack import eventually
 
 
 async def test_a_space_that_falls_quiet_is_left_with_a_few_files(tmp_path):
     def files():
-        return sum(path.is_file() for path in tmp_path.rglob("*"))
+        return sum(path.is_file() for path in paths_under(tmp_path))
 
     tables = await LanceTables.open(str(tmp_path))
     for number in range(20):

@@ -24,8 +24,9 @@ def test_what_is_known_is_shown_with_its_source_and_can_be_put_right(page, visit
     def act(words, name):
         page.locator(".entry", has_text=words).get_by_role("button", name=name).click()
 
-    act("peanut", "Hide")
-    act("nurse", "This was fiction")
+    for words, name in (("peanut", "Hide"), ("nurse", "This was fiction")):
+        act(words, name)
+        expect(page.locator(".entry", has_text=words)).to_have_count(0)
     act("Bergen", "wrong")
     page.get_by_label("In your words").fill("I live in Oslo.")
     confirm(page, "Put it right")

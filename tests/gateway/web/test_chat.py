@@ -51,16 +51,16 @@ def test_an_answer_streams_in_and_can_be_stopped(page, visit, model):
     model.script.append(Say("So far. " + "And on. " * 600 + "The end.", chunk_delay=0.1))
     visit("chat")
     say(page, "Go on")
-    expect(page.locator(".turn.assistant")).to_contain_text("So far.")
+    expect(page.locator(".turn.assistant").last).to_contain_text("So far.")
     page.reload()
-    expect(page.locator(".turn.assistant")).to_contain_text("So far.")
+    expect(page.locator(".turn.assistant").last).to_contain_text("So far.")
 
     page.get_by_role("button", name="Stop").click()
 
     expect(page.get_by_role("button", name="Send")).to_be_visible()
     expect(page.get_by_role("log")).not_to_contain_text("The end.")
     page.reload()
-    expect(page.locator(".turn.assistant")).to_contain_text("The owner stopped it.")
+    expect(page.locator(".turn.assistant").last).to_contain_text("The owner stopped it.")
 
 
 def test_a_missing_answer_is_explained_and_asked_for_again(page, visit, model):
@@ -71,7 +71,7 @@ def test_a_missing_answer_is_explained_and_asked_for_again(page, visit, model):
 
     press(page, "Ask again")
 
-    expect(page.locator(".turn.assistant")).to_contain_text("Here I am.")
+    expect(page.locator(".turn.assistant").last).to_contain_text("Here I am.")
 
 
 def test_an_action_runs_only_once_it_is_allowed(page, visit, model, tmp_path):

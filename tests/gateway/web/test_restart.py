@@ -44,4 +44,4 @@ def test_the_page_recovers_from_a_restart_with_the_model_that_was_chosen(
     visit("chat")
     page.get_by_label("Message").fill("Are you there?")
     press(page, "Send")
-    expect(page.locator(".turn.assistant")).to_contain_text("Here I am.")
+    expect(page.locator(".turn.assistant").last).to_contain_text("Here I am.")
