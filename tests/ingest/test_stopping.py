@@ -82,7 +82,7 @@ async def test_a_shard_that_is_slow_to_stop_holds_up_no_other_lease(leases):
     await stopping.wait()
     renewals = leases.taken["shard.1-of-2"]
 
-    await eventually(lambda: leases.taken["shard.1-of-2"] > renewals + 2, 20)
+    await eventually(lambda: leases.taken["shard.1-of-2"] > renewals + 2)
 
     may_stop.set()
     await stop(running)

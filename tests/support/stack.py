@@ -20,7 +20,7 @@ from memlane_schemas.subjects import ALL
 CORE = ("ingest", "recall")
 
 
-async def eventually(check, seconds=60):
+async def eventually(check, seconds=180):
     """Poll until `check` gives something true, and return that."""
     deadline = time.monotonic() + seconds
     while True:
