@@ -1,6 +1,7 @@
 """Looking for what should be gone, and comparing projections with a replay."""
 
 import os
+from functools import lru_cache
 from pathlib import Path
 
 import duckdb
@@ -9,12 +10,19 @@ import lancedb
 from tests.support.stack import caught_up
 
 
+@lru_cache(64)
+def _rows_of(snapshot, _version):
+    """Snapshots pile up in a home, and reading them all again would be most of each search."""
+    return str(tables_of(snapshot))
+
+
 def _decoded(path):
     """Both stores compress, so the rows are searched as well as the bytes."""
     if path.suffix == ".lance" and (path / "_versions").is_dir():
         return str(lancedb.connect(path.parent).open_table(path.stem).to_arrow().to_pylist())
     if path.suffix == ".duckdb" and "snapshots" in path.parts:
-        return str(tables_of(path))
+        about = path.stat()
+        return _rows_of(path, (about.st_ino, about.st_size, about.st_mtime_ns))
     return ""
 
 
