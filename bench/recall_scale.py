@@ -15,8 +15,8 @@ import pyarrow as pa
 
 from bench import support
 from bench.support import Results, fresh_stack, percentile, spread, timed
-from memlane_core.base.hashing import digest
 from memlane_core.config.settings import Settings
+from memlane_core.domain.turns import Embeddable
 from memlane_core.index import embedding, vectors
 from memlane_core.index.lance import TableUnreadable, open_tables
 from memlane_core.index.vectors import Embedded
@@ -43,7 +43,8 @@ async def fill_with_random_vectors(stack, memlane, turns):
     texts, chance = [], np.random.default_rng(0)
     for thread, said in histories.history(turns):
         await memlane.record(thread, said)
-        texts += [(digest(turn["text"]), len(turn["text"])) for turn in said]
+        own = (Embeddable.of_turn(turn["role"], None, turn["text"]) for turn in said)
+        texts += [(each.digest, len(each.text)) for each in own]
     for start in range(0, turns, 50_000):
         digests, lengths = zip(*texts[start : start + 50_000], strict=True)
         matrix = chance.integers(-127, 128, (len(digests), 1, 384), np.int8)

@@ -18,12 +18,14 @@ async def fill(memlane, turns, **shape):
 
 
 @contextmanager
-def fresh_stack(only=None, **settings):
-    with (
-        tempfile.TemporaryDirectory(prefix="memlane-bench-") as folder,
-        Stack(Path(folder) / "home", only, **settings) as stack,
-    ):
-        yield stack
+def fresh_stack(only=None, replicas=None, **settings):
+    """`replicas` gives the number of workers of each kind that should not have just one."""
+    with tempfile.TemporaryDirectory(prefix="memlane-bench-") as folder:
+        stack = Stack(Path(folder) / "home", only, **settings)
+        try:
+            yield stack.up(**replicas or {})
+        finally:
+            stack.down()
 
 
 async def timed(awaitable):

@@ -103,9 +103,8 @@ def main():
     parser.add_argument("--seconds", type=int, default=10)
     asked, results, ingested, recalled = parser.parse_args(), Results(), [], []
     for replicas in (1, 2):
-        with fresh_stack(CORE, shards=2, embedding_threads=1, query_threads=1) as stack:
-            stack.down()
-            stack.up(ingest=replicas, recall=replicas)
+        workers = dict.fromkeys(CORE, replicas)
+        with fresh_stack(CORE, workers, shards=2, embedding_threads=1, query_threads=1) as stack:
             ingested.append(asyncio.run(ingest_rate(stack, replicas, asked.turns)))
             recalled.append(asyncio.run(recall_rate(stack, asked.seconds)))
             if replicas == 2:
