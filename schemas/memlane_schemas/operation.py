@@ -1,6 +1,7 @@
 """The one declaration of an operation, from which every surface is derived."""
 
 from collections.abc import Callable, Coroutine
+from functools import cached_property
 from typing import Any, Generic, Literal, ParamSpec, Self, TypeVar, cast, overload
 
 from memlane_schemas.base import Model, Request, Role
@@ -50,6 +51,11 @@ class Operation(Generic[Fields, Asked, Reply]):
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
 
+    @cached_property
+    def _positional(self) -> list[str]:
+        declared = self.request.model_fields
+        return [name for name, field in declared.items() if field.kw_only is False]
+
     @overload
     def __get__(self, caller: None, owner: type) -> Self: ...
 
@@ -66,8 +72,7 @@ class Operation(Generic[Fields, Asked, Reply]):
             return self
 
         def method(*values: Any, **fields: Any) -> Any:
-            declared = self.request.model_fields
-            names = [name for name, field in declared.items() if field.kw_only is False]
+            names = self._positional
             if len(values) > len(names):
                 raise TypeError(f"{self.name}() takes {len(names)} positional arguments")
             return caller.call_with(self, dict(zip(names, values, strict=False)) | fields)

@@ -117,9 +117,8 @@ def test_the_fast_measures_of_likeness_agree_with_plain_arithmetic():
     signs = np.unpackbits(codes.view(np.uint8), axis=1) * 2.0 - 1
     agreement = signs[:3] @ signs.T / words.BITS
 
-    assert held.among(matrix[:3], np.arange(37)) == pytest.approx(units[:3] @ units.T, abs=1e-5)
     assert held.cosines(matrix[0]) == pytest.approx(units @ units[0], abs=1e-5)
     assert held.mutual(np.arange(37)) == pytest.approx(units @ units.T, abs=1e-5)
-    assert words.PackedWords(codes, np.array([0, 2])).closest(codes[:3]) == pytest.approx(
+    assert words.closest(codes[:3], codes, np.array([0, 2])) == pytest.approx(
         np.column_stack([agreement[:, :2].max(axis=1), agreement[:, 2:].max(axis=1)])
     )

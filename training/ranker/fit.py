@@ -20,7 +20,8 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 import numpy as np
 
 from bench import conversations
-from memlane_recall.ranking.candidates import gather
+from memlane_recall.index.pool import widened
+from memlane_recall.ranking.candidates import gather, look_up
 from memlane_recall.ranking.finalists import FINALISTS, final_measures
 from memlane_recall.ranking.scorer import WEIGHTS, TwoStageScorer
 from memlane_recall.ranking.signals import measures
@@ -34,8 +35,8 @@ _RIVALS = 128
 _DRAWN = 32
 _BY_TABLE = 0.8
 _FIRST_CASES = 4000
-FIRST = Plan(networks=1, units=8, epochs=6, decay=0.015)
-FINAL = Plan(networks=6, units=16, epochs=5, decay=0.008)
+FIRST = Plan(networks=1, units=8, epochs=6, decay=0.015, decay_direct=0.008)
+FINAL = Plan(networks=6, units=16, epochs=5, decay=0.003, decay_direct=0.003)
 
 
 class Lesson:
@@ -46,7 +47,7 @@ class Lesson:
         self._chance = np.random.default_rng(list(f"{case.shape} {text}".encode()))
         by_table = self._chance.random() < _BY_TABLE
         question = embedded.question(text, case.space, case.allowed, None, by_table=by_table)
-        self._seen = gather(case.space, question, case.allowed, 10)
+        self._seen = gather(look_up(case.space, question, case.allowed), question, 10)
         self._table = measures(self._seen)
         evidence, ids = set(case.question["evidence"]), case.space.turns.id
         pooled = [ids[row] for row in self._seen.pool.rows.tolist()]
@@ -63,7 +64,7 @@ class Lesson:
         """Return the evidence and its rivals, which are chosen with no fitted weight."""
         seen = self._seen
         own = seen.meaning.topic + 3 * seen.bm25
-        near = seen.pool.beside(seen.pool.within(seen.pool.track(own[None]), 2, 1))[0]
+        near = seen.pool.beside(widened(widened(seen.pool.track(own[None]), 1, 0), 1, 1))[0]
         rough = own + near / 2 + 3 * seen.during + 2 * sum(seen.by_named) - 1.5 * seen.aside
         # A few from further down each stand for many, or being there would look like evidence.
         order = np.argsort(-(rough + 100 * (self._labels > 0)))

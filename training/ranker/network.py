@@ -9,7 +9,6 @@ from memlane_recall.ranking.signals import RULES
 
 _BATCH = 48
 _RATE = 0.012
-_DECAY_DIRECT = 0.008
 # Each question's measures are stretched at random, since other histories scale them differently.
 _STRETCH = 0.3
 # Above 1, a turn that is already among the first few is pushed less than one near the tenth.
@@ -21,6 +20,7 @@ class Plan(NamedTuple):
     units: int
     epochs: int
     decay: float
+    decay_direct: float
 
 
 def _pull(points, labels, rivals):
@@ -38,7 +38,7 @@ def _network(inputs, fixed, labels, rivals, plan, seed):
     parts = [np.zeros(width), hidden, np.zeros(plan.units), np.zeros(plan.units)]
     direct, hidden, bias, outward = parts = [part.astype(np.float32) for part in parts]
     moments = [[np.zeros_like(part), np.zeros_like(part)] for part in parts]
-    decays = (_DECAY_DIRECT, plan.decay, 0, plan.decay)
+    decays = (plan.decay_direct, plan.decay, 0, plan.decay)
     order = np.concatenate([chance.permutation(len(inputs)) for _ in range(plan.epochs)])
     batches = np.array_split(order, len(order) // _BATCH)
     for step, batch in enumerate(batches, 1):

@@ -13,7 +13,8 @@ from memlane_core.index.embedding import query_table
 from memlane_core.log.records import Stored
 from memlane_core.statements.reader import Reader
 from memlane_recall.index.space import SpaceIndex
-from memlane_recall.ranking.query import has_most_words, prepare_question
+from memlane_recall.ranking.candidates import look_up
+from memlane_recall.ranking.query import prepare_question
 from memlane_schemas import limits
 from memlane_schemas.recall import Recall
 from training.ranker import corpus
@@ -47,7 +48,7 @@ class Vectors:
         """Prepare a question as `recall` does, or as `context` does if not `by_table`."""
         asked = Recall(query=text)
         question = prepare_question(asked, self.query(text, by_table=by_table), space, rounds)
-        if by_table and not has_most_words(space, question, allowed):
+        if by_table and not look_up(space, question, allowed).has_most_words():
             return self.question(text, space, allowed, rounds, by_table=False)
         return question
 

@@ -1,5 +1,6 @@
 """Compact containers that grow a row at a time and load a million at once."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -103,7 +104,8 @@ class HashIndex:
 
 def changes(column: NDArray[Any], *others: NDArray[Any]) -> Mask:
     """Mark each row that differs from the one before it. The first row is always marked."""
-    changed = np.ones(len(column), bool)
+    changed = np.empty(len(column), bool)
+    changed[:1] = True
     np.not_equal(column[1:], column[:-1], out=changed[1:])
     for other in others:
         changed[1:] |= other[1:] != other[:-1]
@@ -113,7 +115,8 @@ def changes(column: NDArray[Any], *others: NDArray[Any]) -> Mask:
 def ranges(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
     """Concatenate the ranges, and return the result with the offset at which each range begins."""
     begins = counts.cumsum() - counts
-    return np.arange(counts.sum()) + (starts - begins).repeat(counts), begins
+    shifts = (starts - begins).repeat(counts)
+    return shifts + np.arange(len(shifts)), begins
 
 
 def best(scores: Floats, count: int, times: Ints | None = None) -> Ints:
@@ -121,7 +124,7 @@ def best(scores: Floats, count: int, times: Ints | None = None) -> Ints:
 
     Ties go to the later time or row.
     """
-    floor = np.partition(scores, -count)[-count] if len(scores) > count else -np.inf
-    rows = np.flatnonzero(scores >= floor if np.isfinite(floor) else scores > floor)
+    floor = np.partition(scores, -count).item(-count) if len(scores) > count else -math.inf
+    [rows] = (scores >= floor if math.isfinite(floor) else scores > floor).nonzero()
     later = rows if times is None else times[rows]
-    return rows[np.lexsort((-rows, -later, -scores[rows]))[:count]]
+    return rows[np.lexsort((later, scores[rows]))[: -count - 1 : -1]]

@@ -1,7 +1,8 @@
 """Vectors as they are stored, announced and searched: int8, one for each passage of a text."""
 
+import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numkong
 import numpy as np
@@ -40,7 +41,7 @@ class Embedded(NamedTuple):
 
 def quantise(vectors: Floats) -> Vector:
     """Use the whole range for each vector. Only direction matters, so the scale is dropped."""
-    largest = np.maximum(np.abs(vectors).max(axis=-1, keepdims=True), 1e-12)
+    largest = np.abs(vectors).max(axis=-1, keepdims=True, initial=1e-12)
     return np.asarray(np.rint(vectors * (127 / largest)), np.int8)
 
 
@@ -87,6 +88,10 @@ def from_bytes(data: bytes) -> pa.RecordBatch:
 def _inverse_norms(matrix: Vector) -> Floats:
     squares = np.asarray(numkong.dot(matrix, matrix)) if len(matrix) else np.empty(0)
     return np.asarray(1 / np.sqrt(np.maximum(squares, 1)), np.float32)
+
+
+def inverse_norm(vector: Vector) -> float:
+    return 1 / math.sqrt(cast(float, numkong.dot(vector, vector)) or 1)
 
 
 class VectorSet:
@@ -171,17 +176,7 @@ class VectorSet:
         if len(cosines):
             numkong.cdist(query[None], self.matrix.values, metric="dot", out=cosines[None])
         cosines *= self.inverse_norms.values
-        cosines *= _inverse_norms(query[None])[0]
-        return cosines
-
-    def among(self, queries: Vector, rows: Ints) -> Floats:
-        """Return each query's cosine with each of these passages."""
-        matrix = self.matrix.values.take(rows, axis=0)
-        # With packing, several queries cost about as much as one.
-        dots = numkong.dots_packed(matrix, numkong.dots_pack(queries, dtype="int8"))
-        cosines = np.asarray(dots).T.astype(np.float32, order="C")
-        cosines *= self.inverse_norms.values[rows]
-        cosines *= _inverse_norms(queries)[:, None]
+        cosines *= inverse_norm(query)
         return cosines
 
     def mutual(self, rows: Ints) -> Floats:

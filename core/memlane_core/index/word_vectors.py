@@ -6,6 +6,7 @@ bits two codes differ in, the closer the words are in meaning.
 
 from collections.abc import Sequence
 
+import numkong
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,6 +18,7 @@ BITS = 256
 LANES = BITS // 64
 NO_CODES: Codes = np.empty((0, LANES), np.uint64)
 MOST_WORDS = 32
+_SIMILARITY = np.linspace(1, -1, BITS + 1, dtype=np.float32)
 
 
 def word_vectors(tokens: Floats, starts: Ints, spans: Sequence[tuple[int, int]]) -> Floats:
@@ -51,21 +53,11 @@ def word_codes(passage: str, tokens: Floats, starts: Ints) -> Codes:
     return codes(vectors)
 
 
-class PackedWords:
-    """The word codes of several texts, laid out for comparison.
+def closest(asked: Codes, held: Codes, starts: Ints) -> Floats:
+    """Return the similarity, from -1 to 1, of each asked word to each text's closest word.
 
-    Each text's codes begin at its `starts`.
+    Each text's codes begin at its `starts` in `held`.
     """
-
-    def __init__(self, held: Codes, starts: Ints) -> None:
-        self._lanes = np.ascontiguousarray(held.T)
-        self._starts = starts
-
-    def closest(self, asked: Codes) -> Floats:
-        """Return the similarity, from -1 to 1, of each asked word to each text's closest word."""
-        # A byte overflows only if all 256 bits differ, which no two words of a model do.
-        differing = np.zeros((len(asked), self._lanes.shape[1]), np.uint8)
-        for own, held in zip(asked.T, self._lanes, strict=True):
-            differing += np.bitwise_count(own[:, None] ^ held)
-        fewest = np.minimum.reduceat(differing, self._starts, axis=1)
-        return np.asarray(1 - fewest.astype(np.float32) * np.float32(2 / BITS))
+    packed = numkong.hammings_pack(held.view(np.uint8))
+    differing = np.asarray(numkong.hammings_packed(asked.view(np.uint8), packed))
+    return np.asarray(_SIMILARITY.take(np.minimum.reduceat(differing, starts, axis=1)))

@@ -10,6 +10,7 @@ from contextlib import aclosing, suppress
 from datetime import datetime
 from typing import Any, Literal, Self
 
+import orjson
 from nats.aio.client import Client
 from nats.js.api import DiscardPolicy, StorageType, StreamConfig
 from nats.js.errors import APIError, NotFoundError
@@ -103,7 +104,7 @@ class Log:
     async def _ask(self, question: str, body: bytes = b"") -> Any:
         # nats-py's own calls build dataclasses, which takes longer than a small recall.
         reply = await request(self.connection, f"$JS.API.{question}.{STREAM}", body, timeout=5)
-        answer = json.loads(reply.data)
+        answer = orjson.loads(reply.data)
         if "error" in answer and answer["error"].get("err_code") != _NO_MESSAGE:
             raise Unavailable(f"The log is not available: {answer['error']['description']}")
         # With no leader a follower answers, and it may not have every acknowledged write.

@@ -19,10 +19,10 @@ from memlane_recall.context.profile import describe
 from memlane_recall.context.shared import SharedLine, assemble_with_shared, shared_lines
 from memlane_recall.index.cache import LockedSpace, SpaceCache
 from memlane_recall.index.space import SpaceIndex
-from memlane_recall.ranking.query import has_most_words, prepare_question
+from memlane_recall.ranking.query import Question, prepare_question
 from memlane_recall.ranking.scorer import TwoStageScorer
 from memlane_recall.search.hits import fitted
-from memlane_recall.search.recall import search, searched_turns
+from memlane_recall.search.recall import search
 from memlane_recall.search.reranking import RERANKED, Reranker
 from memlane_schemas.profile import GetProfile, Profile
 from memlane_schemas.recall import Context, GetContext, Hit, Recall, Recalled, Searching
@@ -136,11 +136,11 @@ class RecallHandlers:
             wanted = asked.model_copy(update={"limit": max(asked.limit, RERANKED)})
 
         def find(space: SpaceIndex) -> list[Hit]:
+            def by_model() -> Question:
+                return prepare_question(asked, self._embed(asked.query), space, self._rounds)
+
             question = prepare_question(asked, vector, space, self._rounds)
-            allowed = searched_turns(space, asked, question)
-            if by_table and not has_most_words(space, question, allowed):
-                question = prepare_question(asked, self._embed(asked.query), space, self._rounds)
-            return search(space, wanted, question)
+            return search(space, wanted, question, by_model if by_table else None)
 
         hits, reading = await self._when_current(call.space, asked.wait, asking, find)
         complete = reading.complete and vector is not None

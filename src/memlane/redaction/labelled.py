@@ -285,7 +285,7 @@ def find(text: str, lowered: str) -> Iterator[Span]:
 
 def is_secret_field(name: str, value: str) -> bool:
     """Tell whether a field of structured data, such as an argument, holds a credential."""
-    if not any(keyword in name.lower() for keyword in KEYWORDS):
+    if not any(map(name.lower().__contains__, KEYWORDS)):
         return False
     written = f'{name}: "{value}"'
     return (len(name) + 3, len(written) - 1) in find(written, written.lower())

@@ -16,6 +16,7 @@ _DOCUMENTS = 1 << 26
 _IMAGINED_DOCUMENTS = 20
 _SATURATION = 1.2
 _LENGTH_WEIGHT = 0.6
+_NOTHING = np.empty(0, np.uint64)
 
 
 class Occurrences(NamedTuple):
@@ -69,7 +70,7 @@ def damping(lengths: np.ndarray, usual: float) -> Floats:
 def saturated(times: np.ndarray, damped: Floats) -> Floats:
     """Compute BM25's term weight. One occurrence in a document of usual length gives 1."""
     times = times.astype(np.float32, copy=False)
-    return np.asarray(times * np.float32(_SATURATION + 1) / (times + damped))
+    return np.asarray(times * (_SATURATION + 1) / (times + damped))
 
 
 class Keywords:
@@ -118,8 +119,9 @@ class Keywords:
             for n in range(len(terms))
             for run, of in zip(self._runs, ranges, strict=True)
         ]
-        found = np.concatenate([np.empty(0, np.uint64), *pieces]).view(np.int64)
-        words = np.arange(len(terms)).repeat(len(self._runs)).repeat([*map(len, pieces)])
+        found = np.concatenate([_NOTHING, *pieces]).view(np.int64)
+        owners = np.array([n for n in range(len(terms)) for _ in self._runs], np.int64)
+        words = owners.repeat([*map(len, pieces)])
         return Occurrences(words, found >> 8 & _DOCUMENTS - 1, found)
 
     def match(self, terms: list[int]) -> Matches:

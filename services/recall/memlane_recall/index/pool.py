@@ -5,9 +5,9 @@ from functools import cached_property
 import numkong
 import numpy as np
 
-from memlane_core.base.arrays import Floats, Ints, changes, ranges
-from memlane_core.index.word_vectors import PackedWords
+from memlane_core.base.arrays import Floats, Ints, changes
 from memlane_core.text.features import TextFlag
+from memlane_recall.index.pool_passages import PoolPassages
 from memlane_recall.index.pool_sentences import PoolSentences
 from memlane_recall.index.timeline import Timeline
 
@@ -17,6 +17,8 @@ REACH = 4
 _BURST_GAP = 10 * 60_000_000
 _BURST_TURNS = 5
 _LONG_SITTING = 100
+# These are logarithms. Past about 60 keywords, a longer turn is no likelier to be wanted.
+_LONGEST = (4, 3)
 _FLAG_BITS = np.array([flag.value for flag in TextFlag], np.uint16)[:, None]
 _FLAG_ROW = {flag: row for row, flag in enumerate(TextFlag)}
 
@@ -24,6 +26,18 @@ _FLAG_ROW = {flag: row for row, flag in enumerate(TextFlag)}
 def _since_start(starts: np.ndarray) -> Ints:
     counting = np.arange(len(starts))
     return np.asarray(counting - np.maximum.accumulate(counting * starts))
+
+
+def widened(track: Floats, before: int, after: int) -> Floats:
+    """Return a track of the higher of the values `before` utterances earlier and `after` later.
+
+    Applied to its own result, it gives the highest value of an ever wider window.
+    """
+    wider = np.zeros(track.shape, np.float32)
+    # Rows start and end with zeros, so they do not leak into each other.
+    given, reach = track.ravel(), before + after
+    np.maximum(given[:-reach], given[reach:], out=wider.ravel()[before : len(given) - after])
+    return wider
 
 
 class CandidatePool:
@@ -42,12 +56,15 @@ class CandidatePool:
         self.speaker, self.by_person = timeline.speaker[places], timeline.by_person[places]
         self.sitting, self.damping = timeline.sitting[places], timeline.damping[places]
         self.warm = self.vector_ids >= 0
-        self.text_flags = (turns.text_flags.values[self.rows] & _FLAG_BITS > 0).astype(np.float32)
-        self.log_length = np.log1p(turns.keywords.lengths.values[self.rows], dtype=np.float32)
+        self.all_warm = bool(self.warm.all())
+        flags = turns.text_flags.values[self.rows] & _FLAG_BITS > 0
+        self.text_flags: list[Floats] = [*flags.astype(np.float32)]
+        length = np.log1p(turns.keywords.lengths.values[self.rows], dtype=np.float32)
+        self.lengths = [np.minimum(length, longest) for longest in _LONGEST]
         self.lateness = timeline.lateness(self.said_at)
         self.sitting_starts = np.flatnonzero(opens := changes(self.sitting))
         self.sitting_number = opens.cumsum() - 1
-        self.sitting_sizes = np.bincount(self.sitting_number)
+        self.sitting_sizes = np.bincount(self.sitting_number).astype(np.float32)
 
         self._breaks = opens | changes(places - np.arange(len(places)))
         begins = self._breaks | changes(self.speaker, self.by_person)
@@ -55,49 +72,38 @@ class CandidatePool:
         self.into_utterance = _since_start(begins) % _BURST_TURNS
         begins = self.into_utterance == 0
         self.spot = (begins + REACH * self._breaks).cumsum() - 1
-        self._spots = {offset: self.spot + offset for offset in range(-2, 3)}
+        self._spots = {offset: self.spot + offset for offset in (-1, 0, 1)}
         self._layers = [
             (own := np.flatnonzero(self.into_utterance == depth), self.spot[own])
             for depth in range(1, int(self.into_utterance.max()) + 1)
         ]
         self._heads = np.zeros(int(self.spot[-1]) + 1 + REACH, np.int64)
-        self._heads[self.spot[begins]] = np.flatnonzero(begins) + 1
+        self._spoken = np.zeros(len(self._heads), np.float32)
+        self._heads[self.spot[begins]] = np.flatnonzero(begins)
+        self._spoken[self.spot[begins]] = 1
 
     def __len__(self) -> int:
         return len(self.places)
 
     def has(self, flag: TextFlag) -> Floats:
-        return np.asarray(self.text_flags[_FLAG_ROW[flag]])
+        return self.text_flags[_FLAG_ROW[flag]]
 
     def track(self, values: Floats) -> Floats:
-        """Turn rows of values per turn into tracks, in which each utterance has its turns' highest
-        value.
-        """
-        padded = np.zeros((len(values), len(self) + 1), np.float32)
-        padded[:, 1:] = values
-        laid = padded.take(self._heads, axis=1)
+        """Turn rows of values per turn into tracks. An utterance gets its turns' highest value."""
+        laid = values.take(self._heads, axis=1)
+        laid *= self._spoken
         for own, spots in self._layers:
-            laid[:, spots] = np.maximum(laid[:, spots], values[:, own])
+            laid[:, spots] = np.maximum(laid.take(spots, axis=1), values.take(own, axis=1))
         return laid
 
     def beside(self, track: Floats, offset: int = 0) -> Floats:
-        """Return, for each turn, the value of the utterance `offset` after its
-        own, from -2 to 2.
-        """
+        """Return, for each turn, the value of its own utterance, the one before or the next."""
         return np.asarray(track.take(self._spots[offset], axis=-1))
 
-    def within(self, track: Floats, before: int, after: int) -> Floats:
-        """Return a track of the highest values from `before` utterances earlier
-        to `after` later.
-        """
-        highest = track.copy()
-        # Rows start and end with zeros, so they do not leak into each other.
-        flat, given = highest.reshape(-1), track.reshape(-1)
-        for offset in range(1, before + 1):
-            np.maximum(flat[offset:], given[:-offset], out=flat[offset:])
-        for offset in range(1, after + 1):
-            np.maximum(flat[:-offset], given[offset:], out=flat[:-offset])
-        return highest
+    @cached_property
+    def previous(self) -> Ints:
+        """For each turn, the one before it. A turn that opens a stretch stands for its own."""
+        return np.asarray(np.arange(len(self)) - ~self._breaks)
 
     @cached_property
     def earliness(self) -> Floats:
@@ -120,22 +126,14 @@ class CandidatePool:
         return np.vstack([following, np.roll(self.echo, -1)])
 
     @cached_property
-    def first_passages(self) -> Ints:
-        """The row of each turn's first passage. It is meaningless for a turn without a vector."""
-        return np.asarray(self.timeline.vectors.offsets.values[np.maximum(self.vector_ids, 0)])
+    def passages(self) -> PoolPassages:
+        return PoolPassages(self.timeline, self.vector_ids)
 
     @cached_property
-    def words(self) -> tuple[Ints | slice, PackedWords] | None:
-        """The turns that have codes of words, and those codes."""
-        vectors, warm = self.timeline.vectors, np.flatnonzero(self.warm)
-        offsets = vectors.word_offsets.values
-        firsts = offsets[self.vector_ids[warm]]
-        counts = offsets[self.vector_ids[warm] + 1] - firsts
-        if not (coded := counts > 0).any():
-            return None
-        rows, starts = ranges(firsts[coded], counts[coded])
-        turns = slice(None) if len(starts) == len(self) else warm[coded]
-        return turns, PackedWords(vectors.words.values.take(rows, axis=0), starts)
+    def words(self) -> tuple[Ints, Ints]:
+        """Where each turn's word codes start, and how many it has."""
+        offsets, ids = self.timeline.vectors.word_offsets.values, np.maximum(self.vector_ids, 0)
+        return offsets[ids], (offsets.take(ids + 1, mode="clip") - offsets[ids]) * self.warm
 
     @cached_property
     def sentences(self) -> PoolSentences:
@@ -146,9 +144,11 @@ class CandidatePool:
         """The cosine between each turn and the one before it, or 0 where either is unknown."""
         echo = np.zeros(len(self), np.float32)
         if (known := self.warm[1:] & self.warm[:-1] & ~self._breaks[1:]).any():
-            vectors = self.timeline.vectors
-            matrix = vectors.matrix.values[self.first_passages]
-            scale = vectors.inverse_norms.values[self.first_passages]
+            vectors, first = self.timeline.vectors, self.passages.first
+            matrix, scale = (
+                vectors.matrix.values.take(first, 0),
+                vectors.inverse_norms.values[first],
+            )
             dots = np.asarray(numkong.dot(matrix[1:], matrix[:-1]), np.float32)
             echo[1:] = dots * scale[1:] * scale[:-1] * known
         return echo

@@ -3,14 +3,11 @@
 import numkong
 import numpy as np
 
-from memlane_core.base.arrays import Floats, Ints, changes, ranges
+from memlane_core.base.arrays import Floats, Ints, ranges
 from memlane_core.index.sentence_rows import SentenceSet
-from memlane_core.index.vectors import quantise
+from memlane_core.index.vectors import Vector, inverse_norm
 from memlane_core.statements import details
 from memlane_core.statements.labels import TOPIC, Kind
-
-# A few sentences say little about how much cosines usually vary.
-_LEAST_SPREAD = 0.03
 
 
 class PoolSentences:
@@ -23,34 +20,37 @@ class PoolSentences:
         # Only a sentence that might be a statement has details, and with them a vector.
         detailed = held.detail_row.values[rows] >= 0
         rows, turns = rows[detailed], np.arange(len(ids)).repeat(counts)[detailed]
-        self._size, self._starts = len(ids), np.flatnonzero(changes(turns))
-        self._turns = turns[self._starts]
+        self._details, self._rows = held.details, held.detail_row.values[rows]
+        self._counts = np.bincount(turns, minlength=len(ids))
+        self._starts = self._counts.cumsum() - self._counts
         self._certainty = held.rows.values["kinds"][rows, Kind.STATEMENT].astype(np.float32)
-        self.statement = self._highest(self._certainty)
+
+        def highest(values: Floats) -> Floats:
+            found = np.zeros(len(ids), np.float32)
+            np.maximum.at(found, turns, values)
+            return found
+
+        self.statement = highest(self._certainty)
         """The probability that the turn's likeliest sentence is a statement."""
         self.change = self.answer_style = self.statement
         if len(rows):
-            found = held.details.values.take(held.detail_row.values[rows], axis=0)
-            vectors = np.ascontiguousarray(found[:, details.VECTOR])
-            self._packed = numkong.dots_pack(vectors, dtype="int8")
+            labels = held.details.values
             self.change, self.answer_style = (
-                self._highest(self._certainty * details.probabilities(found[:, column]))
+                highest(self._certainty * details.probabilities(labels[self._rows, column]))
                 for column in (details.CHANGE, TOPIC["answers.style"])
             )
 
-    def _highest(self, values: Floats) -> Floats:
-        highest = np.zeros(self._size, np.float32)
-        highest[self._turns] = np.maximum.reduceat(values, self._starts)
-        return highest
+    def of(self, turns: Ints, query: Vector) -> tuple[Ints, Floats, Floats]:
+        """Describe each sentence of some turns.
 
-    def closest(self, vector: Floats) -> tuple[Floats, Floats]:
-        """Return how far each turn's closest sentence stands out, and its closest statement."""
-        if not len(self._turns) or not vector.any():
-            return (np.zeros(self._size, np.float32),) * 2
-        asked = quantise(vector[None])
-        dots = np.asarray(numkong.dots_packed(asked, self._packed)).astype(np.float32)
-        dots -= dots.sum() / dots.size
-        full = details.vector_scale(len(vector)) * float(np.linalg.norm(asked))
-        spread = float(dots[0] @ dots[0] / dots.size) ** 0.5 + _LEAST_SPREAD * full
-        standing = np.maximum(dots[0] / np.float32(spread), 0)
-        return self._highest(standing), self._highest(standing * self._certainty)
+        Return its turn's place in `turns`, its cosine with the query, and the probability that it
+        is a statement.
+        """
+        counts = self._counts[turns]
+        own, _ = ranges(self._starts[turns], counts)
+        cosines = np.empty(len(own), np.float32)
+        if len(own):
+            vectors = self._details.values.take(self._rows[own], axis=0)[:, details.VECTOR]
+            numkong.cdist(query[None], vectors, metric="dot", out=cosines[None])
+            cosines *= inverse_norm(query) / details.vector_scale(len(query))
+        return np.arange(len(turns)).repeat(counts), cosines, self._certainty[own]

@@ -28,7 +28,7 @@ from memlane_recall.index.vector_rows import VectorIds
 # A byte of commits was measured to take this much once it is folded into Python objects.
 _STATE_BYTES_PER_BYTE = 5
 _EMPTY_BYTES = 30_000
-_POOL_ROW_BYTES = 1000
+_POOL_ROW_BYTES = 400
 # A question and its answer may be written one by one.
 _RENEWALS = 2
 _QUEUES = ("lock", "unfolded", "announced", "queued_bytes", "news")
@@ -66,7 +66,9 @@ class SpaceIndex:
         parts = (self.turn_versions, self.turns, self.memories, self.vectors, self.sentences)
         state = _STATE_BYTES_PER_BYTE * self._commit_bytes
         pool = self.last_timeline and self.last_timeline[2]
-        kept = self.queued_bytes + _POOL_ROW_BYTES * len(pool or ())
+        # A pool holds its own copy of its turns' vectors.
+        pooled = _POOL_ROW_BYTES * len(pool) + self.vectors.matrix.nbytes if pool else 0
+        kept = self.queued_bytes + pooled
         return _EMPTY_BYTES + sum(part.nbytes for part in parts) + state + kept
 
     def start_from(self, commits: "SpaceIndex") -> None:
@@ -131,13 +133,9 @@ class SpaceIndex:
 
     def missing_digests(self) -> Ints:
         """Return the digests of the texts that should have vectors here and do not."""
-        entries = self.state.proposals.rejected_memories.values()
-        rejected = np.array(
-            [digest(proposal.memory.text) for proposal in entries if proposal.memory], np.int64
-        )
-        return np.concatenate(
-            [
-                *(part.digests.values[part.missing] for part in self._vector_ids()),
-                rejected[self.vectors.vector_ids(rejected) < 0],
-            ]
-        )
+        parts = [ids.digests.values[ids.missing] for ids in self._vector_ids() if len(ids.missing)]
+        if entries := self.state.proposals.rejected_memories.values():
+            texts = [proposal.memory.text for proposal in entries if proposal.memory]
+            rejected = np.array([*map(digest, texts)], np.int64)
+            parts.append(rejected[self.vectors.vector_ids(rejected) < 0])
+        return np.concatenate(parts) if parts else np.empty(0, np.int64)

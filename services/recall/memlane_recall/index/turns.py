@@ -210,8 +210,8 @@ class TurnIndex:
         return self.labels.having(label_hashes([name], {}))
 
     def tags(self, row: int) -> tuple[str, ...]:
-        start, end = self._tag_ends.values[row : row + 2].tolist()
-        return tuple(self._tags[place] for place in range(start, end))
+        ends = self._tag_ends.values
+        return tuple(map(self._tags.__getitem__, range(ends.item(row), ends.item(row + 1))))
 
     def metadata(self, row: int) -> Pairs:
         return cast(Pairs, orjson.loads(self._metadata[row] or "{}"))

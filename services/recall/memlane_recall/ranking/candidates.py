@@ -6,6 +6,7 @@ import numpy as np
 
 from memlane_core.base.arrays import Floats, Mask, best
 from memlane_core.text.features import TextFlag
+from memlane_recall.index.keywords import saturated
 from memlane_recall.index.pool import CandidatePool
 from memlane_recall.index.space import SpaceIndex
 from memlane_recall.index.timeline import Timeline
@@ -25,6 +26,7 @@ _PERIOD_POINTS = 4
 _SPEAKER_POINTS = 2
 _PERSONAL_POINTS = 0.5
 _COLD_COSINE = 0.2
+_IDENTIFIER_WEIGHT = 3
 
 
 def timeline_of(space: SpaceIndex, allowed: Mask) -> tuple[Timeline, CandidatePool | None]:
@@ -49,9 +51,12 @@ def _rough(lookup: Lookup, question: Question, spans: list[days.Span]) -> Floats
     rough = np.append(question.likeness, cold).take(timeline.vector_ids) * np.float32(
         _COSINE_POINTS
     )
-    kept = (lookup.word < lookup.names.start) | (lookup.word >= lookup.dates.start)
-    exact = 1 + 2 * (lookup.word[kept] >= lookup.identifiers.start)
-    bm25 = np.bincount(lookup.place[kept], lookup.worth[kept] * exact, len(timeline)).astype("f")
+    words, places, times = lookup.found.postings()
+    weights = lookup.rarity.copy()
+    weights[lookup.names] = 0
+    weights[lookup.identifiers] *= _IDENTIFIER_WEIGHT
+    worth = weights[words] * saturated(times, timeline.damping[places])
+    bm25 = np.bincount(places, worth, len(timeline)).astype("f")
     rough += bm25 * np.float32(_KEYWORD_POINTS / (bm25.max() or 1))
     personal = turns.text_flags.values & TextFlag.PERSONAL.value > 0
     rough += personal.take(timeline.rows) * np.float32(_PERSONAL_POINTS)
@@ -68,9 +73,16 @@ def _rough(lookup: Lookup, question: Question, spans: list[days.Span]) -> Floats
     return np.asarray(rough)
 
 
-def gather(space: SpaceIndex, question: Question, allowed: Mask, limit: int) -> Evidence:
-    timeline, pool = timeline_of(space, allowed)
-    lookup = Lookup(timeline, question)
+def look_up(space: SpaceIndex, question: Question, allowed: Mask) -> Lookup | None:
+    """Find the query's words among the allowed turns. Return None if no turn is allowed."""
+    if not np.count_nonzero(allowed):
+        return None
+    timeline, whole = timeline_of(space, allowed)
+    return Lookup(timeline, question.wording, whole)
+
+
+def gather(lookup: Lookup, question: Question, limit: int) -> Evidence:
+    timeline, pool = lookup.timeline, lookup.whole
     spans = days.spans(question.wording.periods, question.zone, timeline)
     if pool is None:
         seeds = best(_rough(lookup, question, spans), max(limit, _SEEDS), timeline.said_at)

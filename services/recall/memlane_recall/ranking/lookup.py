@@ -1,14 +1,14 @@
 """A query's words, looked up in the whole of a timeline."""
 
-from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 
-from memlane_core.base.arrays import Floats, Ints, ranges
-from memlane_recall.index.keywords import Occurrences, rarity_in_space, saturated
+from memlane_core.base.arrays import Ints, changes, ranges
+from memlane_recall.index.keywords import Occurrences, rarity_in_space
+from memlane_recall.index.pool import CandidatePool
 from memlane_recall.index.timeline import Timeline
-from memlane_recall.ranking.query import Question
-from memlane_recall.ranking.query_words import QueryWord
+from memlane_recall.ranking.query_words import QueryWord, QueryWords
 from memlane_recall.ranking.speakers import named_speakers
 
 _MOST_WORDS = 24
@@ -41,12 +41,14 @@ def _in_titles(timeline: Timeline, terms: list[int]) -> Occurrences | None:
 class Lookup:
     """The query's terms and where they occur.
 
-    The topic's words come first, then names, date words and identifiers.
+    The topic's words come first, then names, date words and identifiers. `whole` is the pool of
+    all the turns, if the timeline is small enough to have one.
     """
 
-    def __init__(self, timeline: Timeline, question: Question) -> None:
-        self.timeline = timeline
-        wording = question.wording
+    def __init__(
+        self, timeline: Timeline, wording: QueryWords, whole: CandidatePool | None
+    ) -> None:
+        self.timeline, self.whole = timeline, whole
         self.named = named_speakers(timeline, wording.words)[:_MOST_EXTRA_TERMS]
         names = {named.word.folded for named in self.named}
         plain = [word for word in wording.words if not word.dated and word.folded not in names]
@@ -60,11 +62,11 @@ class Lookup:
             wording.identifiers[:_MOST_EXTRA_TERMS],
         )
         terms = [term for group in groups for term in group]
-        ends = [sum(map(len, groups[:n])) for n in range(len(groups) + 1)]
+        ends = [0, *accumulate(map(len, groups))]
         self.topic, self.names, self.dates, self.identifiers = map(slice, ends, ends[1:])
 
         found = timeline.turns.keywords.find(terms)
-        places = timeline.place[found.document]
+        places = timeline.place.take(found.document)
         self.found = Occurrences(found.word, places, found.detail)
         if len(timeline) < len(timeline.place):
             self.found = self.found.where(places >= 0)
@@ -72,11 +74,20 @@ class Lookup:
         if self.in_titles:
             both = Occurrences(*map(np.concatenate, zip(self.found, self.in_titles, strict=True)))
             self.found = both.where(np.lexsort((both.document, both.word)))
-        self.word, self.place, self.times = self.found.postings()
-        self.containing: Ints = np.bincount(self.word, minlength=len(terms))
+        distinct = self.found.word[changes(self.found.word, self.found.document)]
+        self.containing: Ints = np.bincount(distinct, minlength=len(terms))
         self.rarity = rarity_in_space(self.containing, len(timeline))
 
-    @cached_property
-    def worth(self) -> Floats:
-        """The BM25 weight of each posting."""
-        return self.rarity[self.word] * saturated(self.times, self.timeline.damping[self.place])
+    def has_most_words(self) -> bool:
+        """Tell whether the turns use more than half of the query's words, names and dates aside.
+
+        If they do not, the ranking rests on meaning alone, which the query table gives only
+        roughly.
+        """
+        counts = self.containing.tolist()
+        used = [
+            count > 0
+            for word, count in zip(self.words, counts, strict=False)
+            if not word.dated and not (word.capitalised and word.start)
+        ]
+        return 2 * sum(used) > len(used) if used else any(counts)

@@ -1,6 +1,5 @@
 """Works out a request's query and times once, for all of its rankings."""
 
-from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -8,7 +7,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from memlane_core.base import times
-from memlane_core.base.arrays import Floats, Mask
+from memlane_core.base.arrays import Floats
 from memlane_core.base.times import stored_zone
 from memlane_core.index.vectors import QueryVectors, Vector, quantise
 from memlane_recall.index.space import SpaceIndex
@@ -35,8 +34,7 @@ class Ranked(NamedTuple):
         return sum(self.signals.values())
 
 
-@dataclass(frozen=True)
-class Question:
+class Question(NamedTuple):
     text: str
     terms: list[int]
     wording: QueryWords
@@ -80,8 +78,8 @@ def prepare_question(
         (asked.valid_at, asked.known_at) if isinstance(asked, Recall) else (None, None)
     )
     vector = quantise(vectors.pooled) if vectors else None
-    blind = np.zeros(len(space.vectors.matrix), np.float32)
-    cosines = blind if vector is None else space.vectors.cosines(vector)
+    held = space.vectors
+    cosines = np.zeros(len(held.matrix), np.float32) if vector is None else held.cosines(vector)
     zone = stored_zone(asked.timezone or space.state.timezone)
     wording = read(asked.query, _today(now, zone))
     return Question(
@@ -91,7 +89,7 @@ def prepare_question(
         vectors=vectors,
         vector=vector,
         cosines=cosines,
-        likeness=space.vectors.best_of_texts(cosines),
+        likeness=held.best_of_texts(cosines),
         project=asked.project,
         filter=asked.filter,
         zone=zone,
@@ -101,15 +99,3 @@ def prepare_question(
         explain=asked.explain,
         rounds=rounds,
     )
-
-
-def has_most_words(space: SpaceIndex, question: Question, allowed: Mask) -> bool:
-    """Whether these turns use more than half of the query's words, names and dates aside.
-
-    If they do not, the ranking rests on meaning alone, which the query table gives only roughly.
-    """
-    words = (word for word in question.wording.telling if not word.dated)
-    terms = list({word.term: None for word in words if not (word.capitalised and word.start)})
-    found = space.turns.keywords.find(terms or question.terms)
-    used = np.count_nonzero(np.bincount(found.word[allowed[found.document]]))
-    return 2 * int(used) > len(terms)

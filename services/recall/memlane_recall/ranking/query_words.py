@@ -1,7 +1,6 @@
 """Reads a query's words for its topic, its dates and the kind of answer that it asks for."""
 
 import re
-from dataclasses import dataclass
 from datetime import date
 from enum import Flag, auto
 from typing import NamedTuple
@@ -83,7 +82,7 @@ _ASKS = {
     Intent.LATEST: r"\b(?:now|current(?:ly)?|latest|newest|these days|nowadays|most recent(?:ly)?"
     r"|still|last time)\b",
 }
-_ASKED_BY = [(ask, re.compile(pattern)) for ask, pattern in _ASKS.items()]
+_ASKED_BY = [(ask.value, re.compile(pattern)) for ask, pattern in _ASKS.items()]
 
 
 class QueryWord(NamedTuple):
@@ -94,16 +93,14 @@ class QueryWord(NamedTuple):
     capitalised: bool
     dated: bool
     """Whether it is part of a phrase that names days."""
-
-    @property
-    def framing(self) -> bool:
-        return self.term in _FRAMING
+    framing: bool
 
 
-@dataclass(frozen=True)
-class QueryWords:
+class QueryWords(NamedTuple):
     words: list[QueryWord]
     """The words in order, without stop words."""
+    telling: list[QueryWord]
+    """The words that do more than frame the question, or all of them if none does."""
     identifiers: list[int]
     """Terms that only an exact match satisfies: error codes, host names, paths."""
     periods: list[Period]
@@ -113,11 +110,6 @@ class QueryWords:
     bare: bool
     """Whether it has none of the stop words that an English sentence would have."""
 
-    @property
-    def telling(self) -> list[QueryWord]:
-        """The words that do more than frame the question, or all of them if none does."""
-        return [word for word in self.words if not word.framing] or self.words
-
 
 def read(query: str, today: date) -> QueryWords:
     opening = query[:_READ_CHARACTERS].lower()
@@ -125,11 +117,14 @@ def read(query: str, today: date) -> QueryWords:
     words, bare = [], True
     for run in RUN.finditer(query):
         start, end = run.span()
-        dated = any(days.start <= start < days.end for days in named_days)
+        dated = bool(named_days) and any(days.start <= start < days.end for days in named_days)
         for folded in RUN.findall(fold(run[0])):
-            shared = (folded, start, end, run[0][0].isupper(), dated)
-            words += [QueryWord(own, *shared) for own in terms_of(folded)]
-            bare &= bool(terms_of(folded))
+            for own in (found := terms_of(folded)):
+                capitalised = query[start].isupper()
+                words.append(
+                    QueryWord(own, folded, start, end, capitalised, dated, own in _FRAMING)
+                )
+            bare &= bool(found)
     if _RETELLING.search(opening):
         words = [word for word in words if word.term not in _HOW_TO_RETELL] or words
     compounds = COMPOUND.findall(fold(query))
@@ -141,10 +136,11 @@ def read(query: str, today: date) -> QueryWords:
         and _IDENTIFIER.search(word.folded[:40])
         and not any(word.folded in compound for compound in compounds[:16])
     ]
-    asks = Intent(sum(ask.value for ask, pattern in _ASKED_BY if pattern.search(opening)))
+    asks = Intent(sum([bit for bit, pattern in _ASKED_BY if pattern.search(opening)]))
     idle = all(word.framing or word.folded in _PLEASANTRIES for word in words)
     return QueryWords(
         words,
+        [word for word in words if not word.framing] or words,
         [term(compound) for compound in compounds if _IDENTIFIER.search(compound[:80])] + alone,
         [period for days in named_days for period in days.periods],
         asks,

@@ -5,6 +5,7 @@ A signal's docstring says when a turn scores high on it, and `explain` shows its
 """
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -13,25 +14,29 @@ from memlane_core.base.arrays import Floats
 from memlane_core.text.features import TextFlag
 from memlane_core.text.terms import ASKED, PERSONAL
 from memlane_recall.index.keywords import POSITIONS, rarity, rarity_in_space, saturated
-from memlane_recall.index.pool import REACH
+from memlane_recall.index.pool import REACH, widened
 from memlane_recall.ranking import days
-from memlane_recall.ranking.evidence import Evidence, shares, to_best
+from memlane_recall.ranking.evidence import Evidence, highest, shares, to_best
 from memlane_recall.ranking.query_words import Intent
 
 Measures = Sequence[np.ndarray | float]
-_CLOSE_CEILING = 0.35
 _AROUND = np.full(2 * REACH + 1, 1 / (2 * REACH + 1), np.float32)
-# Past about 60 keywords, a longer turn is no likelier to be wanted.
-_LONGEST = 4
+# This is more than the terms of any lookup.
+_WORD_SLOTS = 256
 _LAST_LATIN_LETTER = "\u02af"
 _SITUATIONS = (Intent.ORIGIN, Intent.SEVERAL, Intent.OVERVIEW, Intent.PAST, Intent.TIME)
 
 
 class SignalTable(NamedTuple):
-    """A row for each measure, and the name of the signal that each belongs to."""
+    """Each signal's measures, and all of them as the rows of one array."""
 
-    names: list[str]
+    signals: dict[str, Measures]
     values: Floats
+
+    @property
+    def names(self) -> list[str]:
+        """The name of each row's signal."""
+        return [name for name, own in self.signals.items() for _ in own]
 
 
 def meaning(seen: Evidence) -> Measures:
@@ -40,25 +45,13 @@ def meaning(seen: Evidence) -> Measures:
     return found.whole, found.opening, found.topic, found.cosine
 
 
-def close_words(seen: Evidence) -> Measures:
-    """The turn, or its neighbours, has a word of similar meaning for each word of the query."""
-    pool, close, track = seen.pool, seen.close, seen.close_track
-    return (
-        seen.weights @ close,
-        seen.weights @ np.minimum(close, _CLOSE_CEILING),
-        close.min(axis=0, initial=1),
-        pool.beside(seen.weights @ track, -1) * pool.after_question,
-        *(pool.beside(seen.weights @ pool.within(track, *reach)) for reach in ((1, 0), (2, 1))),
-    )
-
-
 def keywords(seen: Evidence) -> Measures:
     """The turn has the query's words, ideally in a statement by the speaker about themselves."""
     flags = seen.found.detail
 
     def coverage_among(kept: np.ndarray) -> Floats:
-        present = np.zeros_like(seen.present)
-        present.reshape(-1)[seen.cells[kept]] = 1
+        present = np.zeros(seen.present.shape, np.float32)
+        present.ravel()[seen.cells[kept]] = 1
         return np.asarray(seen.weights @ present[seen.lookup.topic])
 
     stated, personal = coverage_among(flags & ASKED == 0), coverage_among(flags & PERSONAL > 0)
@@ -67,17 +60,17 @@ def keywords(seen: Evidence) -> Measures:
 
 def phrase(seen: Evidence) -> Measures:
     """The turn has the query's words side by side, as the query does."""
-    found, size = seen.found, len(seen.pool)
-    if not len(seen.cells):
+    found, pairs = seen.found, len(seen.weights) - 1
+    if pairs < 1 or not len(seen.cells):
         return (0,)
-    positions = found.position
-    spots = np.sort(seen.cells * POSITIONS + positions)
-    following = (seen.cells + size) * POSITIONS + (positions + 1) % POSITIONS
-    paired = np.zeros_like(seen.present)
-    met = spots.take(spots.searchsorted(following), mode="clip") == following
-    paired.reshape(-1)[seen.cells[met]] = 1
-    pairs = max(len(seen.weights) - 1, 0)
-    return ((seen.weights[:-1] + seen.weights[1:]) @ paired[:pairs] / 2,)
+    # Counted from where the query would start, words in the query's order have equal positions.
+    starts = (found.detail >> 2) - found.word & POSITIONS - 1
+    spots = (starts * len(seen.pool) + found.document) * _WORD_SLOTS + found.word
+    order = spots.argsort()
+    spots = spots[order]
+    paired = np.zeros(seen.present.shape, np.float32)
+    paired.ravel()[seen.cells[order[:-1][spots[1:] - spots[:-1] == 1]]] = 1
+    return ((seen.weights[:-1] + seen.weights[1:]) / 2 @ paired[:pairs],)
 
 
 def utterance(seen: Evidence) -> Measures:
@@ -85,8 +78,7 @@ def utterance(seen: Evidence) -> Measures:
     pool = seen.pool
     return (
         pool.beside(seen.topic_track) - seen.meaning.topic,
-        pool.beside(seen.weights @ seen.contained_track) - seen.coverage,
-        pool.beside(seen.weights @ seen.close_track) - seen.weights @ seen.close,
+        pool.beside(seen.utterance_words) - seen.coverage,
         pool.into_utterance > 0,
     )
 
@@ -95,7 +87,7 @@ def reply(seen: Evidence) -> Measures:
     """The turn answers a question that matches."""
     pool = seen.pool
     topic, words = pool.beside(seen.topic_track, -1), pool.beside(seen.coverage_track, -1)
-    together = pool.beside(seen.weights @ pool.within(seen.contained_track, 1, 0))
+    together = pool.beside(seen.weights @ seen.exchange_words) - seen.coverage
     asked = pool.after_question
     return topic, words, topic * asked, words * asked, together, asked
 
@@ -103,53 +95,45 @@ def reply(seen: Evidence) -> Measures:
 def response(seen: Evidence) -> Measures:
     """What is said next takes up the turn's subject, or reacts to it as news."""
     pool = seen.pool
-    following = (
-        seen.topic_track,
-        seen.weights @ seen.contained_track,
-        seen.weights @ seen.close_track,
-    )
-    return *(pool.beside(track, 1) for track in following), *pool.responses
+    return pool.beside(seen.topic_track, 1), pool.beside(seen.utterance_words, 1), *pool.responses
 
 
 def surroundings(seen: Evidence) -> Measures:
-    """The exchange around the turn has all the query's words, and is on its topic."""
-    pool, track = seen.pool, seen.contained_track
-    reaches = ((2, 1), (REACH, REACH - 1))
+    """The exchange around the turn has the words that the turn lacks, and is on the topic."""
+    pool, near = seen.pool, widened(seen.exchange_words, 1, 1)
     return (
-        *(pool.beside(seen.weights @ pool.within(track, *reach)) for reach in reaches),
+        pool.beside(seen.weights @ near) - seen.coverage,
+        pool.beside(seen.weights @ widened(near, 2, 2)) - seen.coverage,
         pool.beside(np.correlate(seen.topic_track, _AROUND, "same")),
     )
 
 
 def conversation(seen: Evidence) -> Measures:
     """The turn's sitting as a whole is about the topic."""
-    lookup, pool, timeline = seen.lookup, seen.pool, seen.pool.timeline
+    found, pool, timeline = seen.lookup.found, seen.pool, seen.pool.timeline
     count, words = len(timeline.sitting_starts), len(seen.weights)
-    end = lookup.word.searchsorted(words)
-    cells = lookup.word[:end] * count + timeline.sitting[lookup.place[:end]]
-    times = np.bincount(cells, lookup.times[:end], words * count).reshape(words, count)
-    weights = rarity(np.count_nonzero(times, axis=1), count) * seen.stress
-    own = pool.sitting[pool.sitting_starts]
-    times = times[:, own]
-    by_sitting = (
-        to_best(weights @ saturated(times, timeline.sitting_damping[own])),
-        seen.weights @ (times > 0),
-        np.maximum.reduceat(seen.meaning.topic, pool.sitting_starts),
-        np.add.reduceat(seen.meaning.topic, pool.sitting_starts) / pool.sitting_sizes,
-    )
-    return [*np.array(by_sitting, np.float32).take(pool.sitting_number, axis=1)]
+    cells = found.word * count + timeline.sitting.take(found.document)
+    counts = np.bincount(cells, minlength=words * count)[: words * count]
+    times = counts.astype(np.float32).reshape(words, count)
+    weights = rarity(np.minimum(times, 1).sum(axis=1), count) * seen.stress
+    by_words = to_best(weights @ saturated(times, timeline.sitting_damping))
+    by_meaning = np.add.reduceat(seen.meaning.topic, pool.sitting_starts) / pool.sitting_sizes
+    return by_words.take(pool.sitting), by_meaning.take(pool.sitting_number)
 
 
 def speaker(seen: Evidence) -> Measures:
     """The person whom the query is about said the turn, and not someone else or an assistant."""
     pool, by_named, aside = seen.pool, seen.by_named, seen.aside
-    asides = (aside, aside * seen.meaning.topic, aside * (Intent.OVERVIEW in seen.asks))
+    asides = (aside, aside * seen.meaning.topic, aside if Intent.OVERVIEW in seen.asks else 0)
     if not by_named:
         return 0, 0, *asides
-    # In a sitting where that person does not speak, a turn that names them counts instead.
-    taking_part = np.maximum.reduceat(by_named[0], pool.sitting_starts)[pool.sitting_number]
-    subject = by_named[0] | (seen.present[seen.lookup.names][0] > 0) & ~taking_part
-    return subject, np.logical_or.reduce([subject, *by_named]), *asides
+    subject = by_named[0]
+    taking_part = np.logical_or.reduceat(subject, pool.sitting_starts)
+    if np.count_nonzero(taking_part) < len(taking_part):
+        # In a sitting where that person does not speak, a turn that names them counts instead.
+        named = seen.present[seen.lookup.names.start] > 0
+        subject = subject | named & ~taking_part[pool.sitting_number]
+    return subject, reduce(np.logical_or, by_named[1:], subject), *asides
 
 
 def period(seen: Evidence) -> Measures:
@@ -181,21 +165,12 @@ def answer_kind(seen: Evidence) -> Measures:
 def substance(seen: Evidence) -> Measures:
     """The turn tells something of its own, and is not a reaction, a question or an echo."""
     pool = seen.pool
-    length = pool.log_length
-    return (
-        *pool.text_flags,
-        np.minimum(length, _LONGEST),
-        np.minimum(length, 3),
-        seen.meaning.unusual,
-        pool.echo,
-        pool.warm,
-    )
+    return *pool.text_flags, *pool.lengths, seen.meaning.unusual, pool.echo, pool.warm
 
 
 def statement(seen: Evidence) -> Measures:
-    """The speaker tells something about their own life, ideally in a sentence that matches."""
-    sentences = seen.pool.sentences
-    return sentences.statement, sentences.change, *sentences.closest(seen.topic)
+    """The speaker tells something about their own life."""
+    return seen.pool.sentences.statement, seen.pool.sentences.change
 
 
 def instruction(seen: Evidence) -> Measures:
@@ -226,20 +201,21 @@ def situation(seen: Evidence) -> Measures:
     """
     return (
         1 / max(len(seen.weights), 1),
-        float(seen.coverage.max()),
-        float(seen.meaning.topic.max()),
+        seen.best_coverage,
+        highest(seen.meaning.topic),
         seen.pool.timeline.machine_share,
         len(seen.by_named) > 0,
         len(seen.by_named) > 1,
-        *(intent in seen.asks for intent in _SITUATIONS),
+        *map(seen.asks.__contains__, _SITUATIONS),
     )
 
 
 def identifier(seen: Evidence) -> Floats | float:
     """The turn has the query's error code, host name or path, letter for letter."""
     own = seen.lookup.identifiers
-    if not (rarities := seen.lookup.rarity[own]).size:
+    if own.start == own.stop:
         return 0
+    rarities = seen.lookup.rarity[own]
     weights = shares(rarities) * rarities / rarity_in_space(np.ones(1), len(seen.pool.timeline))
     return np.asarray(8 * weights @ seen.present[own])
 
@@ -283,7 +259,7 @@ def said_then(seen: Evidence) -> Floats | float:
 
 def filler(seen: Evidence) -> Floats:
     """The turn only says "hmm" or "lol", so it loses points whatever stands around it."""
-    return np.asarray(5 * (seen.coverage - 1) * seen.pool.has(TextFlag.FILLER))
+    return (5 * seen.coverage - 5) * seen.pool.has(TextFlag.FILLER)
 
 
 def recency(seen: Evidence) -> Floats | float:
@@ -293,7 +269,6 @@ def recency(seen: Evidence) -> Floats | float:
 
 FITTED: tuple[Callable[[Evidence], Measures], ...] = (
     meaning,
-    close_words,
     keywords,
     phrase,
     utterance,
@@ -314,14 +289,15 @@ FITTED: tuple[Callable[[Evidence], Measures], ...] = (
 RULES = (identifier, spelling, title, asked_of_assistant, said_then, filler, recency)
 
 
-def tabulate(given: list[tuple[str, np.ndarray | float]], turns: int) -> SignalTable:
-    values = np.empty((len(given), turns), np.float32)
-    for number, (_, row) in enumerate(given):
+def tabulate(given: dict[str, Measures], turns: int) -> SignalTable:
+    rows = [row for own in given.values() for row in own]
+    values = np.empty((len(rows), turns), np.float32)
+    for number, row in enumerate(rows):
         values[number] = row
-    return SignalTable([name for name, _ in given], values)
+    return SignalTable(given, values)
 
 
 def measures(seen: Evidence) -> SignalTable:
     """Measure every signal, with the fitted ones first and the rules last."""
-    given = [(signal.__name__, row) for signal in FITTED for row in signal(seen)]
-    return tabulate(given + [(rule.__name__, rule(seen)) for rule in RULES], len(seen.pool))
+    given = {signal.__name__: signal(seen) for signal in FITTED}
+    return tabulate(given | {rule.__name__: [rule(seen)] for rule in RULES}, len(seen.pool))

@@ -1,13 +1,16 @@
 """Ranks a space's turns for a question."""
 
+import math
+
 import numpy as np
 
 from memlane_core.base.arrays import Floats, Ints, Mask, best
 from memlane_recall.index.space import SpaceIndex
-from memlane_recall.ranking.candidates import gather
+from memlane_recall.ranking.candidates import gather, look_up
 from memlane_recall.ranking.evidence import Evidence
 from memlane_recall.ranking.finalists import FINALISTS, Finalists, final_measures
-from memlane_recall.ranking.query import KEYWORD_WEIGHT, MEANING_WEIGHT, Question, Ranked
+from memlane_recall.ranking.lookup import Lookup
+from memlane_recall.ranking.query import Question, Ranked
 from memlane_recall.ranking.query_words import Intent
 from memlane_recall.ranking.scorer import Scorer
 from memlane_recall.ranking.signals import SignalTable, meaning, measures, situation
@@ -27,71 +30,58 @@ _RETOLD_COVERAGE = 0.15
 _RETOLD_LEAD = 0.01
 
 
-def _relevance(seen: Evidence) -> Floats:
-    """Measure how well each turn matches by itself, on the same scale as memories.
-
-    Points, by contrast, only compare turns with each other.
-    """
-    if not seen.lookup.has_topic and seen.during.any():
-        return seen.during / np.float32(2)  # "What did we say yesterday?" asks for all of that day.
-    cosine = np.maximum(seen.meaning.cosine, 0)
-    coverage = seen.weights @ seen.present[seen.lookup.topic]
-    # Without a vector, the words stand in for the meaning.
-    alike = np.where(seen.pool.warm & (seen.meaning.passages is not None), cosine, coverage / 2)
-    return np.asarray(MEANING_WEIGHT * alike + KEYWORD_WEIGHT * coverage)
-
-
-def _plain_meaning(seen: Evidence) -> Floats:
-    """Give extra points for the cosine where the fitted score has little else to go on.
+def _plain_meaning(seen: Evidence) -> float:
+    """Return the extra points for each unit of cosine, where the fitted score has little to go on.
 
     In a small space with none of the query's words, priors and neighbours would outweigh it.
     """
-    small = max(1 - len(seen.pool.timeline) / _SMALL_TURNS, 0)
-    wordless = 1 - float(seen.coverage.max())
     # The cosine misleads here: a request is closer than its answer, and a name makes any short turn
     # close.
-    if Intent.ASSISTANT in seen.asks or seen.by_named:
-        small = 0
-    return seen.meaning.cosine * np.float32(_PLAIN_POINTS * small * wordless**2)
+    if seen.by_named or Intent.ASSISTANT in seen.asks:
+        return 0
+    small = max(1 - len(seen.pool.timeline) / _SMALL_TURNS, 0)
+    return _PLAIN_POINTS * small * (1 - seen.best_coverage) ** 2
 
 
-def _retellings(seen: Evidence, top: Ints) -> Mask:
-    """For each pair of turns, whether one speaker says much the same in both."""
-    pool, turns = seen.pool, seen.pool.timeline.turns
+def _retellings(field: Finalists, kept: Ints) -> Mask | None:
+    """For each pair of finalists, tell whether the second is a later telling of the first.
+
+    Return None if there is plainly no such pair.
+    """
+    seen, pool, top = field.seen, field.seen.pool, field.columns[kept]
 
     def pairs(values: np.ndarray) -> np.ndarray:
-        return np.asarray(values[top][:, None] - values[top])
+        own = values[top]
+        return np.asarray(own[:, None] - own)
 
-    digests = turns.vector_ids.digests.values[pool.rows[top]]
+    digests = pool.timeline.turns.vector_ids.digests.values[pool.rows[top]]
     same = digests[:, None] == digests
-    if (passages := seen.meaning.passages) is not None:
-        cosines, warm = pool.timeline.vectors.mutual(passages[top]), pool.warm[top]
+    if field.cosines is not None:
         # Less similarity is needed if both have the query's words, since they may differ in the
         # fact asked for.
         needed = np.where(seen.coverage[top] > _ON_TOPIC, _CORRECTED_COSINE, _RETOLD_COSINE)
-        same |= (cosines >= needed) & warm & warm[:, None]
+        same |= field.cosines.take(kept, axis=0).take(kept, axis=1) >= needed
+    if np.count_nonzero(same) == len(top):
+        return None
     same &= (pairs(pool.speaker) == 0) & (pool.by_person[top][:, None] == pool.by_person[top])
-    same &= pairs(seen.coverage) <= _RETOLD_COVERAGE
+    same &= (pairs(seen.coverage) <= _RETOLD_COVERAGE) & (pairs(pool.said_at) < 0)
     for row in seen.present[seen.lookup.identifiers]:
         same &= pairs(row) <= 0
+    if seen.spans:
+        same &= (pairs(seen.during) == 0) & (seen.during[top] > 0)
     return np.asarray(same)
 
 
-def _newer(seen: Evidence, points: Floats, top: Ints) -> Floats:
-    """Return the extra points that put the latest telling of something ahead of
-    the earlier ones.
-    """
-    lifted = points.copy()
-    said_at = seen.pool.said_at[top]
-    overtakes = _retellings(seen, top) & (said_at[:, None] < said_at)
-    if seen.spans:
-        overtakes &= (during := seen.during[top])[:, None] == during
-        overtakes &= during > 0
-    if Intent.ORIGIN not in seen.asks and overtakes.any():
-        for later in np.argsort(said_at, kind="stable"):
-            earlier = lifted[overtakes[:, later]]
-            lifted[later] = max(lifted[later], earlier.max(initial=-np.inf) + _RETOLD_LEAD)
-    return np.asarray(lifted - points)
+def _newer(field: Finalists, points: Floats, kept: Ints) -> Floats:
+    """Return the extra points that put the latest telling of something ahead of earlier ones."""
+    lifted, compared = points.copy(), kept[:_COMPARED]
+    overtakes = None if Intent.ORIGIN in field.seen.asks else _retellings(field, compared)
+    if overtakes is not None:
+        said_at = field.said_at[compared].tolist()
+        pairs = zip(*(side.tolist() for side in overtakes.nonzero()), strict=True)
+        for earlier, later in sorted(pairs, key=lambda pair: said_at[pair[1]]):
+            lifted[later] = max(lifted[later], lifted[earlier] + _RETOLD_LEAD)
+    return lifted - points
 
 
 def _usual(names: list[str], table: Floats) -> Floats:
@@ -115,50 +105,58 @@ def _shares(names: list[str], parts: list[float], newer: float) -> dict[str, flo
 
 
 def finalists(seen: Evidence, table: SignalTable, first: Scorer, limit: int) -> Finalists | None:
-    pool = seen.pool
-    points = first.points(table.values) + _plain_meaning(seen)
+    pool, points = seen.pool, first.points(table.values)
+    if plain := _plain_meaning(seen):
+        points += plain * seen.meaning.cosine
     # Without vectors, a turn with none of the query's words nearby is not a hit.
     if seen.meaning.passages is None:
-        near = pool.beside(pool.within(seen.coverage_track, 1, 1)) + seen.during
+        near = sum(pool.beside(seen.coverage_track, offset) for offset in (-1, 0, 1)) + seen.during
         points[near + seen.present.max(axis=0, initial=0) == 0] = -np.inf
     columns = best(points, max(limit, FINALISTS), pool.said_at)
     return Finalists(seen, points, columns) if len(columns) else None
 
 
-def _scores(seen: Evidence, top: Ints, points: Floats) -> tuple[Floats, Floats]:
-    """Return each turn's relevance, and its score on that same scale."""
-    pool, relevance = seen.pool, _relevance(seen)
-    # A reply is as relevant as what it replies to.
-    replied_to = pool.beside(pool.within(pool.track(relevance[None]), 1, 0))[0]
-    relevance = np.maximum(relevance[top], replied_to[top])
-    anchor = max(float(relevance[:_ANCHORS].max()), _LEAST_ANCHOR)
-    return relevance, anchor * np.exp((points - points.max()) / _POINTS_SCALE)
+def _explained(
+    field: Finalists, first: SignalTable, final: SignalTable, scorer: Scorer, kept: Ints
+) -> Floats:
+    """Return what each measure adds to the points of the finalists that are kept."""
+    own = final.values[: -len(first.values)].mean(axis=1)
+    usual = np.append(own, _usual(first.names, first.values))
+    parts = scorer.contributions(final.values[:, kept], usual)
+    plain = _plain_meaning(field.seen) * field.seen.meaning.cosine
+    parts[final.names.index(meaning.__name__)] += plain[field.columns[kept]] - plain.mean()
+    return parts
 
 
 def rank_turns(space: SpaceIndex, question: Question, allowed: Mask, limit: int) -> list[Ranked]:
-    if not allowed.any():
+    lookup = look_up(space, question, allowed)
+    return rank_found(lookup, question, limit) if lookup else []
+
+
+def rank_found(lookup: Lookup, question: Question, limit: int) -> list[Ranked]:
+    """Rank the turns among which the question's words have been looked up already."""
+    seen, rounds = gather(lookup, question, limit), question.rounds
+    if not (field := finalists(seen, table := measures(seen), rounds.first, limit)):
         return []
-    seen = gather(space, question, allowed, limit)
-    if not (field := finalists(seen, table := measures(seen), question.rounds.first, limit)):
-        return []
-    names, values = final_measures(field, table)
-    plain = _plain_meaning(seen)
-    points = question.rounds.final.points(values) + plain[field.columns]
-    kept = best(points, max(limit, _COMPARED), seen.pool.said_at[field.columns])
+    final = final_measures(field, table)
+    points = rounds.final.points(final.values)
+    if plain := _plain_meaning(seen):
+        points += plain * seen.meaning.cosine[field.columns]
+    kept = best(points, max(limit, _COMPARED), field.said_at)
     top, points = field.columns[kept], points[kept]
-    newer = np.zeros(len(top), np.float32)
-    newer[:_COMPARED] = _newer(seen, points[:_COMPARED], top[:_COMPARED])
-    relevance, scores = _scores(seen, top, points := points + newer)
+    newer = _newer(field, points, kept)
+    totals = (points + newer).tolist()
+    # A reply is as relevant as what it replies to.
+    relevance = seen.exchange_relevance[seen.pool.spot[top]].tolist()
+    anchor, most = max(*relevance[:_ANCHORS], _LEAST_ANCHOR), max(totals)
 
     shares = [{"score": 1.0}] * len(top)
     if question.explain:
-        comparing = values[: -len(table.names)].mean(axis=1)
-        usual = np.append(comparing, _usual(*table))
-        parts = question.rounds.final.contributions(values[:, kept], usual)
-        parts[names.index(meaning.__name__)] += plain[top] - plain.mean()
+        parts, names = _explained(field, table, final, rounds.final, kept), final.names
         shares = [_shares(names, *of) for of in zip(parts.T.tolist(), newer.tolist(), strict=True)]
-    rows, relevant, score = seen.pool.rows[top].tolist(), relevance.tolist(), scores.tolist()
-    return [
-        Ranked(rows[n], relevant[n], {name: score[n] * part for name, part in shares[n].items()})
-        for n in np.argsort(-points, kind="stable")[:limit].tolist()
-    ]
+    rows, ranked = seen.pool.rows[top].tolist(), []
+    for n in sorted(range(len(top)), key=totals.__getitem__, reverse=True)[:limit]:
+        score = anchor * math.exp((totals[n] - most) / _POINTS_SCALE)
+        signals = {name: score * part for name, part in shares[n].items()}
+        ranked.append(Ranked(rows[n], relevance[n], signals))
+    return ranked

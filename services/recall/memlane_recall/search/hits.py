@@ -48,7 +48,7 @@ def turn_hit(space: SpaceIndex, ranked: Ranked, question: Question, *, excerpt: 
     turns, row = space.turns, ranked.row
     text = turns.text[row]
     long = excerpt and len(text) > _LONG_CHARACTERS
-    lapsed, replacements = outdated(space.state.memories, int(turns.key.values[row]), question)
+    lapsed, replacements = outdated(space.state.memories, turns.key.values.item(row), question)
     return Hit(
         type="turn",
         space=space.name,

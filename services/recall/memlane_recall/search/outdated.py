@@ -39,7 +39,8 @@ def outdated(
 
     Given a `passage` of the turn, count only the memories that rest on it.
     """
-    drawn = memories.by_source_turn.get(key, [])
+    if not (drawn := memories.by_source_turn.get(key)):
+        return False, ()
     lapsed = False
     replacements = {}
     for entry in drawn:

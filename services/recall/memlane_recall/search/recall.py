@@ -1,14 +1,17 @@
 """The `recall` operation on a space that is current."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from memlane_core.base.arrays import Mask
 from memlane_recall.index.filtering import filter_memories, filter_turns
 from memlane_recall.index.space import SpaceIndex
 from memlane_recall.index.turns import TurnFilter
+from memlane_recall.ranking.candidates import look_up
 from memlane_recall.ranking.memories import rank_memories
 from memlane_recall.ranking.query import Question, Ranked
-from memlane_recall.ranking.turns import rank_turns
+from memlane_recall.ranking.turns import rank_found
 from memlane_recall.search.hits import memory_hit, turn_hit
 from memlane_schemas.recall import Hit, Recall
 
@@ -69,9 +72,17 @@ def searched_turns(space: SpaceIndex, asked: Recall, question: Question) -> Mask
     return filter_turns(space, allowed, question.filter)
 
 
-def search(space: SpaceIndex, asked: Recall, question: Question) -> list[Hit]:
-    allowed = searched_turns(space, asked, question)
-    turns, memories = rank_turns(space, question, allowed, asked.limit), []
+def search(
+    space: SpaceIndex,
+    asked: Recall,
+    question: Question,
+    by_model: Callable[[], Question] | None = None,
+) -> list[Hit]:
+    """`by_model` embeds a question again, if the query table's vectors prove too rough for it."""
+    lookup = look_up(space, question, searched_turns(space, asked, question))
+    if by_model and not (lookup and lookup.has_most_words()):
+        question = by_model()
+    turns, memories = rank_found(lookup, question, asked.limit) if lookup else [], []
     if "memory" in asked.types and turns:
         memories = find_memories_beside_turns(space, question, asked.limit)
         free = asked.limit - len(turns) - len(memories)
