@@ -102,7 +102,7 @@ class CandidatePool:
 
     @cached_property
     def previous(self) -> Ints:
-        """For each turn, the one before it. A turn that opens a stretch stands for its own."""
+        """For each turn, the one before it. A turn that opens a stretch is given itself."""
         return np.asarray(np.arange(len(self)) - ~self._breaks)
 
     @cached_property

@@ -64,7 +64,7 @@ def phrase(seen: Evidence) -> Measures:
     if pairs < 1 or not len(seen.cells):
         return (0,)
     # Counted from where the query would start, words in the query's order have equal positions.
-    starts = (found.detail >> 2) - found.word & POSITIONS - 1
+    starts = (found.position - found.word) & POSITIONS - 1
     spots = (starts * len(seen.pool) + found.document) * _WORD_SLOTS + found.word
     order = spots.argsort()
     spots = spots[order]
