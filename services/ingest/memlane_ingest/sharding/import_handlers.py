@@ -100,6 +100,14 @@ def _edited_keys(asked: Candidates, space: ProjectedSpace) -> Iterator[int]:
             yield turn_key(asked.thread, turn_id)
 
 
+async def _may_have_copies(shard: Shard, space: str) -> bool:
+    """This needs no flush, because the shard has noted every such turn that DuckDB lacks."""
+    await shard.projector.space(space)  # Its messages are folded only once it is loaded.
+    if space in shard.spaces_with_copies:
+        return True
+    return bool(len(await shard.projector.database.query(_ANY_FROM, [space, copies.SOURCES])))
+
+
 async def sift_turns(shard: Shard, call: Call, asked: SiftTurns) -> Sifted:
     """Tell which turns are new, and how their threads differ from what is offered.
 
@@ -119,7 +127,7 @@ async def sift_turns(shard: Shard, call: Call, asked: SiftTurns) -> Sifted:
     said = {(row["text_hash"], row["said"]) for row in await query(_SAID_ANYWHERE, hashes)}
     hashes = [turn[1] for thread in threads if thread.own for turn in thread.turns]
     # Handing DuckDB thousands of hashes costs more than learning that there can be no copy.
-    may_have_copies = hashes and await query(_ANY_FROM, copies.SOURCES)
+    may_have_copies = hashes and await _may_have_copies(shard, call.space)
     found = await query(_MAYBE_COPIES, copies.SOURCES, hashes) if may_have_copies else []
     recorded = copies.CopyFinder(copies.Sighting(**row) for row in found)
     rows = await query(_STORED.format(_OF_THREADS), [each.thread for each in threads if each.dated])

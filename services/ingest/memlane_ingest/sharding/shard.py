@@ -12,6 +12,7 @@ from memlane.errors import MemlaneError, Unavailable
 from memlane.home import Home
 from memlane_core.base import times
 from memlane_core.checkpoints.store import Checkpoints
+from memlane_core.domain import copies
 from memlane_core.domain.screening import screen
 from memlane_core.domain.turns import Embeddable, TurnRow
 from memlane_core.index.lance import LanceTables
@@ -106,6 +107,8 @@ class Shard:
         """Held while changing the log or the generation, because a replay must
         not meet a deletion.
         """
+        self.spaces_with_copies: set[str] = set()
+        """The spaces in which it has folded a turn that an import could bring again."""
         self._generations = generations.Generations(shared.folder, number, shared.shards)
         self._failure: asyncio.Future[Exception] = asyncio.Future()
         self._answering: set[asyncio.Future[Model]] = set()
@@ -230,6 +233,8 @@ class Shard:
         texts = [Embeddable.of_turn(turn.role, turn.speaker, turn.text) for turn in turns]
         if turns:
             self.mirror.background.add(record.space)
+            if turns[0].source in copies.SOURCES:
+                self.spaces_with_copies.add(record.space)
         elif changes := record.changes:
             texts = list(map(Embeddable, _memory_texts(changes)))
             if any(isinstance(change, TurnsCooled) for change in changes):
