@@ -114,5 +114,10 @@ class CopyFinder:
                 if text_hash in telling and place not in asked.prompts:
                     before = bisect_left(asked.prompts, place)
                     found.update(asked.prompts[:before][-1:])
+        # Prompts alone prove too little, since people put the same question to several assistants.
+        if found.isdisjoint(asked.answers):
+            return found
         answered = set(unclaimed) - {each.text_hash for each in sightings if not each.answered}
+        # If the proxy missed one use of a repeated prompt, nothing says which answer it has.
+        answered -= {text_hash for place, text_hash, _ in own if place not in found}
         return found | set(_rewritten_answers(asked, found, answered))

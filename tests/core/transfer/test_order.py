@@ -180,6 +180,23 @@ async def test_an_answer_that_the_front_end_rewrote_is_not_doubled(owner, tmp_pa
     assert (report.turns.known, report.turns.imported) == (4, 0)
 
 
+async def test_another_assistants_answer_to_the_same_prompt_is_imported(owner, tmp_path):
+    await proxied(owner, [MESSAGES[0], MESSAGES[4]], timedelta(seconds=9))
+
+    report = await import_path(owner, write_lines(tmp_path / "a.json", claude(MESSAGES[:2])))
+
+    assert (report.turns.known, report.turns.imported) == (1, 1)
+
+
+async def test_a_repeated_prompt_keeps_the_answer_that_the_proxy_missed(owner, tmp_path):
+    again = [("u2", "a1", "user", MESSAGES[0][3]), ("a2", "u2", "assistant", "Oslo.")]
+    await proxied(owner, again, timedelta(minutes=2))
+
+    await import_path(owner, write_lines(tmp_path / "a.json", open_webui([*MESSAGES[:2], *again])))
+
+    assert "Rome." in [turn.text for turn in (await owner.read_thread("open-webui:c")).turns]
+
+
 async def test_an_answer_that_was_given_again_later_is_imported(owner, tmp_path):
     await proxied(owner, MESSAGES[:2], timedelta(seconds=9))
     later = line("Oslo.", role="assistant", at=(START + timedelta(hours=1)).isoformat())
