@@ -143,13 +143,13 @@ SPACES = MirroredTable(
         "policy": (TEXT, "auto or review."),
         "recall_turns": (FLAG, "Whether recall gives turns."),
         "hot_turns": (INTEGER, "How many turns keep their vectors."),
-        "timezone": (TEXT, "For dates and schedules. The machine's, unless one was set."),
+        "timezone": (TEXT, "For dates and schedules. Null means that the machine's applies."),
         "owner_name": (TEXT, "The speaker who is the owner in chats between people."),
         "shared": (FLAG, "Whether anyone may read it with `also`."),
         "retention_days": (INTEGER, "Older turns are erased. 0 is never; null is the default."),
     },
     (),
-    lambda state: state.configuration.model_dump() | {"timezone": state.timezone},
+    lambda state: state.configuration.model_dump(),
 )
 TABLES = (MEMORIES, LINKS, BLOCK_VERSIONS, PROPOSALS, SPACES)
 VIEWS = (
