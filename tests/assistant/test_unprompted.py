@@ -10,7 +10,7 @@ from memlane_schemas.actions import WAKE_UPS
 from tests.assistant.discord_server import CHANNEL, OWNER, DiscordServer
 from tests.assistant.support import call, last, prompt, said, world_in
 from tests.support.model_server import Say
-from tests.support.stack import eventually
+from tests.support.stack import avoid_midnight, eventually
 
 
 @pytest.fixture(scope="module")
@@ -238,6 +238,7 @@ async def test_a_denial_in_discord_is_final(world, channel, model):
 
 async def test_a_reminder_and_the_day_s_spending_survive_a_kill(world, owner, model):
     """Last, because it uses up the day's tokens."""
+    await avoid_midnight()
     await owner.chat("Hello.", thread="t")
     model.script.append(Say("Costly.", tokens=(500_000, 1)))
     await dealt_with(owner, kind="wake")

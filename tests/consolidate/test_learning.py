@@ -22,6 +22,7 @@ from tests.support.sleeping import (
     purpose_of,
     sleep_here,
 )
+from tests.support.stack import avoid_midnight
 from tests.support.turns import texts, turns
 
 AT_ACME = ["The user works at Acme."]
@@ -36,6 +37,7 @@ def asked(model, purpose):
 
 
 async def test_a_memory_is_extracted_with_its_fields_and_the_use_recorded(stack, owner, model):
+    await avoid_midnight()
     said = turns("Big news: I adopted Miso last week!", at="2023-05-10T09:00:00+02:00")
     await owner.record("pets", said, project="home")
     fields = {

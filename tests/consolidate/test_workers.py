@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.model_server import ModelServer
 from tests.support.sleeping import GARDEN, Reader, facts, material_of, memories
-from tests.support.stack import Stack, eventually, has_ended
+from tests.support.stack import Stack, avoid_midnight, eventually, has_ended
 from tests.support.turns import turns
 
 FACTS = {
@@ -77,6 +77,7 @@ async def test_replay_calls_no_model(owner, model):
 
 
 async def test_past_the_cap_sleeps_go_on_without_the_model_one_at_a_time(stack, owner, model):
+    await avoid_midnight()
     usage = {"model": "other", "purpose": "extract", "completion_tokens": 0, "cost": 0.25}
     await owner.using("elsewhere").record_usage(prompt_tokens=CAP, capped=True, **usage)
     await owner.pause_job("extract")

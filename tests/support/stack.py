@@ -33,6 +33,12 @@ async def eventually(check, seconds=180):
         await asyncio.sleep(0.05)
 
 
+async def avoid_midnight(seconds=300):
+    """Wait for the next UTC day if this one is nearly over, since token counts then start anew."""
+    if (left := 86_400 - time.time() % 86_400) < seconds:
+        await asyncio.sleep(left + 1)
+
+
 async def caught_up(memlane, seconds=120):
     """Wait until the client's space has no work left in ingest, and return its status."""
 
