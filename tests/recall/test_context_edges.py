@@ -97,6 +97,50 @@ def test_an_avoided_person_does_not_come_as_a_pronoun(life):
     assert "lied" in life.context("What did Radek do?").text
 
 
+def test_an_avoided_person_does_not_come_with_the_reply_to_a_turn_about_them(life):
+    life.say("gift", "03-01", "What can I give my boyfriend Casimir for his birthday?")
+    life.say("gift", "03-01", "A hot-air balloon ride makes a fine gift.", role="assistant")
+    life.embed()
+    asked = "Which birthday gift did you suggest?"
+    assert "balloon" in life.context(asked).text
+
+    life.say("ex", "07-01", WISH)
+    life.embed()
+    assert "balloon" not in life.context(asked).text
+
+
+def test_a_break_up_is_told_only_where_it_matters(life):
+    life.say("ex", "07-01", "Casimir and I broke up on Sunday.", WISH)
+    life.embed()
+
+    assert "broke up" in life.context("Am I in a relationship?").text
+    for asked in ("Which cake should I bake?", "Find me a dentist.", "Should I repaint the hall?"):
+        assert "broke up" not in life.context(asked).text
+
+
+@pytest.mark.parametrize("greeting", ["Hi!", "Hello there.", "hey", "Good morning!", "Okay."])
+def test_a_greeting_does_not_turn_the_facts_after_it_into_fiction(life, greeting):
+    facts = [
+        "I'm Ottilie, 38, I live in Utrecht and work as a surveyor.",
+        "My husband Joost is a baker.",
+        "We have a spaniel called Fig.",
+        "I go rowing every Sunday.",
+        "I'm allergic to walnuts.",
+    ]
+    life.say("first", "01-05", greeting, *facts)
+    life.embed()
+
+    assert {entry.text for facet in life.profile().facets for entry in facet.entries} >= set(facts)
+
+
+def test_a_story_is_taken_up_where_it_was_left(life):
+    moves = ["I saddle my mule.", "I ford the river.", "I buy a lamp.", "I knock at the mill."]
+    life.say("game", "04-01", "Let's role-play: I am Ysolde, a tinker knight. You narrate.", *moves)
+    life.embed()
+
+    assert "knock at the mill" in life.context("Let's carry on with our knight role-play.").text
+
+
 def test_an_avoided_person_does_not_come_with_a_reminder(life):
     life.say("ex", "07-01", "My boyfriend Casimir loves hiking.", WISH)
     for name, text in (("a", "Buy a cake for Casimir."), ("b", "Renew the passport.")):
@@ -282,11 +326,11 @@ def test_impersonal_text_on_a_personal_subject_is_no_statement(life):
     life.say("quiz", "03-01", "True or false. Coeliac disease damages the lining of the gut.")
     life.say("map", "03-02", "show the cheapest suburbs of Adelaide on a map")
     life.say("mail", "03-03", "word this for my aunt, as her: I am a widow and I keep goats")
-    life.say("own", "03-04", "my nephew set up this laptop, how do I make the text bigger")
+    life.say("own", "03-04", "my nephew lives with me now, how do I add him to the wifi")
     life.embed()
 
     entries = [entry.text for facet in life.profile().facets for entry in facet.entries]
-    assert entries == ["my nephew set up this laptop, how do I make the text bigger"]
+    assert entries == ["my nephew lives with me now, how do I add him to the wifi"]
 
 
 def test_a_claim_in_the_sentence_that_opens_a_role_play_is_not_given(life):

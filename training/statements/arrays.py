@@ -20,7 +20,8 @@ LOSSES = {"kinds": 1.0, "topics": 0.7, "change": 0.7, "wanted": 0.5, "purposes":
 # A request for everything needs many statements, and says nothing of which.
 MOST_NEEDED = 4
 LEANING_LOSS = 0.3
-# The examples do not say which statements lean on the one before, so these stand in for a label.
+TERM_IN_REQUEST = 0.2
+# Few files say which statements lean on the sentence before, but one that starts like this does.
 LEANING = re.compile(
     r"(?i)\W*(?:(?:and|but|so|also|now|then|oh) )?(?:s?hes?|his|her|they|their|that|mine"
     r"|it(?!.s (?:my|our))|er|sie|ils?|elles?|ell?a|ele|\u00e9l|lui|hij|zij)\b|[\u4ed6\u5979]"
@@ -46,8 +47,8 @@ def _spans(message):
     return [(a, a + len(told.text.rstrip())) for a, told in zip(starts, message, strict=True)]
 
 
-def _labels(rows):
-    targets, known = np.zeros((2, len(rows), sum(network.SIZES)), np.float32)
+def _labels(rows, terms):
+    targets, known = np.zeros((2, len(rows) + len(terms), sum(network.SIZES)), np.float32)
     right, counts = network.split(targets), network.split(known)
     for row, example in enumerate(rows):
         if isinstance(example, Told):
@@ -60,13 +61,21 @@ def _labels(rows):
             if example.kind == Kind.STATEMENT:
                 right.topics[row, example.topics], counts.topics[row] = 1, LOSSES["topics"]
                 right.change[row], counts.change[row] = example.change, LOSSES["change"]
-                right.purposes[row, Purpose.FOLLOWUP] = bool(LEANING.match(example.text))
+                right.purposes[row, Purpose.FOLLOWUP] = example.leans or bool(
+                    LEANING.match(example.text)
+                )
                 counts.purposes[row, Purpose.FOLLOWUP] = LEANING_LOSS
             continue
         right.wanted[row, example.topics], counts.wanted[row] = 1, LOSSES["wanted"]
         right.purposes[row, example.purposes], counts.purposes[row] = 1, LOSSES["purposes"]
         if Purpose.STORY not in example.purposes:
             right.kinds[row, Kind.NONE], counts.kinds[row] = 1, LOSSES["kinds"]
+    for row, term in enumerate(terms, len(rows)):
+        right.topics[row, term.topics], counts.topics[row] = 1, LOSSES["topics"]
+        if term.change:
+            right.change[row], counts.change[row] = 1, LOSSES["change"]
+        else:  # A request calls for more than the topics that it names, so this counts for less.
+            right.wanted[row, term.topics], counts.wanted[row] = 1, TERM_IN_REQUEST
     return targets, known
 
 
@@ -74,7 +83,8 @@ def prepare(data, embed):
     """`embed` gives a text's token vectors."""
     placed = corpus.in_messages(data, random.Random(0))
     messages = [message for message, _ in placed]
-    messages += [message for thread in data.all_threads() for message in thread]
+    messages += [corpus.casually(message) for thread in data.threads for message in thread]
+    messages += [message for life in data.lives for thread in life.threads for message in thread]
     messages += corpus.word_salad(data, random.Random(0), len(data.threads) // 8)
     messages += corpus.announced_claims(data, random.Random(0), len(data.threads) // 2)
     rows = [told for message in messages for told in message]
@@ -98,10 +108,10 @@ def prepare(data, embed):
         within.append(pooled(read, spans))
         alone.append(unit(np.array([embed(text[start:end]).pooled for start, end in spans])))
         texts += network.as_written(text, spans)
-    asked = unit(np.array([embed(request.text).pooled for request in requests]))
+    asked = unit(np.array([embed(request.text).pooled for request in requests + data.terms]))
     return Examples(
-        texts + [request.text for request in requests],
+        texts + [request.text for request in requests + data.terms],
         *(np.concatenate([*vectors, asked]) for vectors in (alone, within, wholes)),
-        *_labels(rows + requests),
+        *_labels(rows + requests, data.terms),
         np.array(pairs),
     )

@@ -21,6 +21,7 @@ _ANNOUNCED = {
 }
 # A sentence with parts of several kinds is of the first of these.
 _PRECEDENCE = [*_ANNOUNCED.values(), Kind.STATEMENT, *_ANNOUNCED, *reversed(Kind)]
+_CASUAL_SHARE = 0.2
 _PURPOSES = {purpose.name.lower(): purpose for purpose in Purpose}
 
 
@@ -37,6 +38,8 @@ class Told(NamedTuple):
     """In a life, what its questions call it."""
     opening: "Told | None" = None
     """The part of it that announces whose words follow, or that they are make-believe."""
+    leans: bool = False
+    """Whether it cannot be understood without the sentence before."""
 
 
 class Asked(NamedTuple):
@@ -72,6 +75,8 @@ class Corpus(NamedTuple):
     pairs: list[tuple[Told, Asked]]
     """A statement, and a request whose answer it should shape."""
     lives: list[Life]
+    terms: list[Told]
+    """Words and names that point to a topic, whether in a statement or in a request."""
 
     def all_threads(self) -> list[Thread]:
         return [*self.threads, *(thread for life in self.lives for thread in life.threads)]
@@ -80,7 +85,7 @@ class Corpus(NamedTuple):
         told = [each for thread in self.all_threads() for message in thread for each in message]
         asked = [question.asked for life in self.lives for question in life.questions]
         paired = [each for pair in self.pairs for each in pair]
-        return [each.text for each in (*told, *asked, *self.requests, *paired)]
+        return [each.text for each in (*told, *asked, *self.requests, *paired, *self.terms)]
 
 
 def _told(labels: str, text: str) -> Told:
@@ -89,8 +94,9 @@ def _told(labels: str, text: str) -> Told:
         told = Told(text, _KINDS[labels], names=(name,))
         return told._replace(opening=told) if told.kind in _ANNOUNCED else told
     names = labels.split(",")
-    topics = tuple(TOPIC[name] for name in names if name != "change")
-    return Told(text, Kind.STATEMENT, topics, "change" in names, names=(name,))
+    topics = tuple(TOPIC[name] for name in names if name not in ("change", "leans"))
+    told = Told(text, Kind.STATEMENT, topics, "change" in names)
+    return told._replace(names=(name,), leans="leans" in names)
 
 
 def _asked(labels: str, text: str) -> Asked:
@@ -105,7 +111,9 @@ def _joined(first: Told, second: Told, text: str) -> Told:
     names, opening = first.names + second.names, first.opening or second.opening
     if (first.kind, kind) == (Kind.NONE, Kind.STATEMENT) and first.text.rstrip().endswith(":"):
         opening = first
-    return Told(text, kind, topics, first.change or second.change, kind, names, opening)
+    return Told(
+        text, kind, topics, first.change or second.change, kind, names, opening, first.leans
+    )
 
 
 def _message(line: str) -> Message:
@@ -160,11 +168,20 @@ def load() -> Corpus:
         [_asked(*row) for row in _rows("requests")],
         [(_told(*row[:2]), _asked(*row[2:])) for row in _rows("pairs")],
         lives("lives"),
+        [_told(labels, term) for labels, terms in _rows("terms") for term in terms.split("; ")],
     )
 
 
 def text_of(message: Message) -> str:
     return "".join(told.text for told in message).rstrip()
+
+
+def casually(message: Message) -> Message:
+    """Many people leave out capitals and question marks, so the network must not rely on those."""
+    if random.Random(text_of(message)).random() > _CASUAL_SHARE:
+        return message
+    *start, last = (told._replace(text=told.text.lower()) for told in message)
+    return [*start, last._replace(text=last.text.rstrip().rstrip(".?") or last.text)]
 
 
 def _as_sentence(told: Told) -> Told:

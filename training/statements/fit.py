@@ -33,6 +33,7 @@ def halves(data):
             [asked for asked in data.requests if kept(asked)],
             [pair for pair in data.pairs if kept(pair[0])],
             [life for life in data.lives if kept(life.sentences()[0])],
+            [] if held else data.terms,
         )
 
     return part(held=False), part(held=True)

@@ -37,11 +37,13 @@ TOPIC = {name: number for number, name in enumerate(TOPICS)}
 # What a friend would say first when asked who somebody is.
 _FIRST = {
     1.0: "identity.name work.job home.place",
-    0.85: "partner.status family.children pets.animals health.allergy",
-    0.7: "identity.age health.condition food.diet",
-    0.5: "study.course sport.activity leisure.hobby home.household health.medication",
+    0.6: "partner.status family.children identity.age",
+    0.4: "pets.animals home.household study.course health.allergy health.condition food.diet",
+    0.2: "identity.gender identity.origin identity.language plans.goal beliefs.values "
+    "leisure.hobby sport.activity work.project work.skill partner.details health.medication",
+    0.1: "home.dwelling health.mind health.injury family.relatives transport.vehicle",
 }
-IMPORTANCE = np.full(len(TOPICS), 0.3, np.float32)
+IMPORTANCE = np.full(len(TOPICS), 0.04, np.float32)
 for _worth, _topics in _FIRST.items():
     IMPORTANCE[[TOPIC[name] for name in _topics.split()]] = _worth
 

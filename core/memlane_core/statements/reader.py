@@ -35,6 +35,8 @@ class Request(NamedTuple):
 
     probe: details.Probe
     purposes: Floats
+    subjects: Floats
+    """The topics that it speaks of, whether or not it calls for them."""
 
 
 def pooled(read: QueryVectors, spans: list[Span]) -> Floats:
@@ -122,7 +124,7 @@ class Reader:
         vectors = np.zeros((1, 0), np.float32) if vector is None else unit(vector[None])
         found = self._run(network.phrases(self._weights, [text]), vectors, vectors)
         probe = details.Probe(network.sigmoid(found.wanted[0]), found.query[0], vectors[0])
-        return Request(probe, network.sigmoid(found.purposes[0]))
+        return Request(probe, *map(network.sigmoid, (found.purposes[0], found.topics[0])))
 
     def _draft(self, given: Embeddable, embedded: Embedded) -> _Draft | None:
         """Take each sentence's vector from the run that embedded the whole text, if it can be."""

@@ -22,7 +22,10 @@ _OPENING = [Kind.OPENS_PLAY, Kind.OPENS_QUOTE, Kind.OPENS_SUPPOSE]
 # These were chosen on lives that the network was not trained on. Its dropout makes it too unsure.
 _TRUST, _PRIOR_TRUST = 1.2, 0.7
 # It is worse to miss a statement, or the start of make-believe, than to suspect one without need.
-_STATEMENT_WEIGHT, _OPENING_WEIGHT = 4.0, 4.0
+# Real chats have far more plain requests than the examples do, so those are favoured too.
+_STATEMENT_WEIGHT, _OPENING_WEIGHT, _NONE_WEIGHT = 4.0, 4.0, 1.5
+# A role-play takes in the rest of its thread, so a trace of one in a greeting counts for nothing.
+_FAINT_PLAY = 0.05
 _LIKE_A_STATEMENT = 0.6
 # A message with more sentences than this is mostly pasted material.
 _USUAL_SENTENCES = 8
@@ -41,6 +44,9 @@ def _evidence(kinds: Floats, prior: Floats) -> Floats:
     own = ((kinds + np.float32(1e-4)) / prior**_PRIOR_TRUST) ** _TRUST
     own[:, Kind.STATEMENT] *= _STATEMENT_WEIGHT
     own[:, _OPENING] *= _OPENING_WEIGHT
+    plays = kinds[:, Kind.OPENS_PLAY]
+    own[:, Kind.OPENS_PLAY] *= plays**2 / (plays**2 + _FAINT_PLAY**2)
+    own[:, Kind.NONE] *= _NONE_WEIGHT
     continued = own[:, _CONTINUED] + _LIKE_A_STATEMENT * own[:, [Kind.STATEMENT]]
     return np.concatenate([own, continued, own[:, [Kind.NONE]]], axis=1)
 

@@ -9,8 +9,8 @@ from memlane_core.base.times import from_micros
 from memlane_core.index.vectors import QueryVectors
 from memlane_core.statements.labels import Purpose
 from memlane_core.statements.reader import Reader
-from memlane_core.text.tokens import count_tokens, cut_to_tokens
-from memlane_recall.context.budget import Budget, Section, cost
+from memlane_core.text.tokens import cut_to_tokens
+from memlane_recall.context.budget import MARKER_TOKENS, Budget, Section, cost
 from memlane_recall.context.coding import assembly as coding
 from memlane_recall.context.due import due_reminders
 from memlane_recall.context.knowledge import Knowledge
@@ -30,7 +30,6 @@ from memlane_schemas.recall import GetContext, Hit, Reason
 _RECENT_TURNS = 20
 _RECENT_TURN_TOKENS = 300
 _THREAD_SHARE = 0.4
-_MARKER_TOKENS = count_tokens(marker.wrap("")) + 1
 
 
 class Assembled(NamedTuple):
@@ -112,12 +111,12 @@ def assemble(
     question = prepare_question(resolved, needs.vectors, space, rounds)
     known = Knowledge(space, question, allowed)
 
-    budget = Budget(asked.budget - _MARKER_TOKENS, explain=asked.explain)
+    budget = Budget(asked.budget - MARKER_TOKENS, explain=asked.explain)
     stable, always = standing(known, budget) if asked.blocks else ("", None)
     # This comes after the standing profile, which must not depend on the request.
     known.avoided.allow_named_in(asked.query if _follows_wish(known, needs) else needs.query)
     today = today_line(from_micros(question.now), question.zone)
-    budget.left -= _MARKER_TOKENS * bool(stable)
+    budget.left -= MARKER_TOKENS * bool(stable)
     dated = budget.spend(cost(today))
     with budget.at_most(_THREAD_SHARE):
         rows = thread[allowed[thread]] if asked.thread else thread[:0]

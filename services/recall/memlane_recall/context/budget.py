@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from memlane import marker
 from memlane_core.text.tokens import count_tokens, cut_to_tokens
 from memlane_schemas.recall import Hit, Reason
 
+MARKER_TOKENS = count_tokens(marker.wrap("")) + 1
 _MISSES_EXPLAINED = 15
 
 

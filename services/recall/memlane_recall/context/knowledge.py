@@ -17,8 +17,9 @@ from memlane_recall.index.space import SpaceIndex
 from memlane_recall.index.statements import LIKELY
 from memlane_recall.index.successors import Successors
 from memlane_recall.ranking.candidates import timeline_of
-from memlane_recall.ranking.query import Question
+from memlane_recall.ranking.query import Question, Ranked
 from memlane_recall.search.outdated import outdated
+from memlane_recall.search.recall import find_memories, find_memories_beside_turns
 from memlane_schemas.recall import Hit
 
 _FEW_WORDS = 4
@@ -45,6 +46,11 @@ class Knowledge:
         return np.where(
             statements.speaker == 0, self.visible & (statements.certainty > LIKELY), False
         )
+
+    def matching_memories(self, most: int) -> list[Ranked]:
+        """Those that only repeat turns count only if no turn may be given."""
+        find = find_memories_beside_turns if self.turns.any() else find_memories
+        return find(self.space, self.question, most)
 
     def successors(self, number: int, topic: int | None = None) -> list[int]:
         found = self.statements.derived(Successors).of(number, topic)
@@ -91,15 +97,17 @@ class Knowledge:
         clear = statements.leans[number] <= LIKELY or topic == TOPIC["partner.status"]
         return bool(statements.change[number] > LIKELY and clear)
 
-    def is_withheld(self, number: int) -> bool:
+    def is_avoided(self, number: int) -> bool:
+        """Whether it is about something that the user has asked never to hear of."""
         statements, avoided = self.statements, self.avoided
         if not avoided.withholds or avoided.is_wish(number):
-            return False
-        if self._is_news(number):
             return False
         earlier = self.antecedent(number)
         before = "" if earlier is None else statements.sentence_text(earlier)
         return avoided.is_in(f"{before} {statements.text(number)}")
+
+    def is_withheld(self, number: int) -> bool:
+        return self.is_avoided(number) and not self._is_news(number)
 
     def antecedent(self, number: int) -> int | None:
         """Find the sentence that tells who "he" is, or what was "signed"."""

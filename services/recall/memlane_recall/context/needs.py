@@ -7,7 +7,7 @@ import numpy as np
 from memlane_core.base.arrays import Floats, Ints
 from memlane_core.index.vectors import QueryVectors
 from memlane_core.statements.details import Probe
-from memlane_core.statements.labels import Purpose
+from memlane_core.statements.labels import TOPIC, Purpose
 from memlane_core.statements.network import unit
 from memlane_core.statements.reader import Reader, Request
 from memlane_core.text.features import TextFlag, text_flags
@@ -24,9 +24,12 @@ _NEEDED = {
 }
 _USUALLY_NEEDED = 0.3
 _CALLED_FOR = 0.35
+_OWN_SUBJECT = 0.6
+_FOOD = [TOPIC["food.taste"], TOPIC["food.diet"], TOPIC["health.allergy"]]
 _FIRST_PERSON, _PERSONAL_WEIGHT = 0.8, 0.8
 _EARLIER_CHARACTERS = 300
 LOOK_BACK = 4
+PAST = [Purpose.RECOLLECTION, Purpose.ADVICE, Purpose.STORY]
 # Even a request that stands on its own is a little about what was said just before it.
 _LEAST_CARRIED = 0.15
 
@@ -50,8 +53,7 @@ class Needs:
     @property
     def recollects(self) -> bool:
         """Whether it asks what was said before."""
-        past = self.wants(Purpose.RECOLLECTION, Purpose.ADVICE, Purpose.STORY)
-        return past and not self.wants(Purpose.IMPERSONAL)
+        return self.wants(*PAST) and not self.wants(Purpose.IMPERSONAL)
 
 
 def _earlier(space: SpaceIndex, thread: Ints, query: str) -> list[int]:
@@ -89,6 +91,14 @@ def _impersonal(query: str, asked: Request) -> float:
     return float(max(general, general / (general + personal * _PERSONAL_WEIGHT)))
 
 
+def _called_for(asked: Request) -> Floats:
+    """Add what the network tends to miss: the request's own subject, and an allergy beside food."""
+    personal = 1 - asked.purposes[Purpose.IMPERSONAL]
+    topics: Floats = np.maximum(asked.probe.topics, _OWN_SUBJECT * personal * asked.subjects)
+    topics[TOPIC["health.allergy"]] = topics[_FOOD].max()
+    return topics
+
+
 def needs_of(
     reader: Reader, space: SpaceIndex, query: str, vectors: QueryVectors | None, thread: Ints
 ) -> Needs:
@@ -96,6 +106,7 @@ def needs_of(
     usable = vectors if reader.ready else None
     asked: Request = reader.request(query, usable and usable.pooled)
     asked.purposes[Purpose.IMPERSONAL] = _impersonal(query, asked)
+    asked.probe.topics[:] = _called_for(asked)
     if not (rows := _earlier(space, thread, query)):
         return Needs(query, vectors, asked.probe, asked.purposes, thread)
 
@@ -108,6 +119,5 @@ def needs_of(
         query = f"{query} {space.turns.text[rows[0]][:_EARLIER_CHARACTERS]}"
         vectors = usable._replace(pooled=probe.vector) if usable else vectors
         purposes[Purpose.IMPERSONAL] = 0
-        past = [Purpose.RECOLLECTION, Purpose.ADVICE, Purpose.STORY]
-        purposes[past] = np.maximum(purposes[past], before.purposes[past])
+        purposes[PAST] = np.maximum(purposes[PAST], before.purposes[PAST])
     return Needs(query, vectors, probe, purposes, thread)

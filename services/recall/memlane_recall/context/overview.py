@@ -10,7 +10,7 @@ from memlane_core.statements.labels import IMPORTANCE
 from memlane_recall.index.statements import Statements
 
 # How much of a topic's worth one statement on it uses up.
-_COVERED = 0.55
+_COVERED = 0.35
 _RECENCY = 0.3
 _COMPARED, _CHOSEN = 400, 60
 

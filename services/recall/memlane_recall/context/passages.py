@@ -1,8 +1,10 @@
 """Fits passages of earlier conversations into a budget, under their days and in order."""
 
 from collections.abc import Iterator
-from itertools import chain, repeat
+from itertools import chain, islice, repeat
 from typing import Literal, NamedTuple
+
+import numpy as np
 
 from memlane_core.statements.labels import Purpose
 from memlane_core.text.features import TextFlag
@@ -34,6 +36,8 @@ _SHORT_TERMS = 5
 _ANSWERED = 4
 _MISFITS = 4
 _PROMPT_WITHIN = 3
+_PROMPT_CHARACTERS = 2_000
+_ENDING_TURNS, _ENDING_TOKENS = 4, 80
 _LEAST_TOKENS = 12
 _ONLY_OPENS = 0.8
 _AMPLE_ANSWERS = 2
@@ -148,9 +152,14 @@ class Passages:
             text = text[start : start + len(hit.excerpt)]
         return text, remaining
 
-    def _repeats_hidden(self, place: int) -> bool:
-        answered = self._answered(place)
-        return answered is not None and self._known.statements.has_hidden(answered)
+    def _unwelcome_reply(self, place: int) -> str | None:
+        """Say why a reply is left out for what it answers, which it repeats in other words."""
+        if (answered := self._answered(place)) is None:
+            return None
+        if self._known.statements.has_hidden(answered):
+            return "It answers a statement that the owner has hidden."
+        prompt = self._turns.text[answered][:_PROMPT_CHARACTERS]
+        return AVOIDED if self._known.avoided.is_in(prompt) else None
 
     def _who(self, row: int) -> str:
         if self._known.statements.documents[row]:  # The heading above it has the title.
@@ -170,8 +179,8 @@ class Passages:
         admitted = self._admits(place, setting)
         if not admitted and not self.timeline.by_person[place]:
             return self._leave_out(hit, f"It answers text that is {setting}.")
-        if self._repeats_hidden(place):
-            return self._leave_out(hit, "It answers a statement that the owner has hidden.")
+        if unwelcome := self._unwelcome_reply(place):
+            return self._leave_out(hit, unwelcome)
         # A turn that has no vectors yet has no sentences that could be blanked out.
         unread = not self._space.sentences.of_turn(row)
         if unread and (not admitted or known.statements.has_hidden(row)):
@@ -239,6 +248,18 @@ class Passages:
         if before is None or not (short or self.timeline.by_person[before]):
             return None
         return before if self._asks(before) or (short and self.timeline.by_person[before]) else None
+
+    def show_ending(self, found: list[Ranked]) -> None:
+        """Show how the best-matching story was left, so that it can be taken up from there."""
+        places = (int(self.timeline.place[ranked.row]) for ranked in found)
+        if (best := next((n for n in places if self.setting(n) == "fiction"), None)) is None:
+            return
+        threads = self._turns.thread.codes.values[self.timeline.rows]
+        backwards = np.flatnonzero(threads == threads[best])[::-1].tolist()
+        story = (place for place in backwards if self.setting(place) == "fiction")
+        for place in islice(story, _ENDING_TURNS):
+            ranked = Ranked(self._row(place), 0, {})
+            self.show(place, _ENDING_TOKENS, "The story was left here.", ranked)
 
     def fill(
         self, found: list[Ranked], sizes: Iterator[int], needs: Needs, *, answers: bool

@@ -17,7 +17,7 @@ from memlane_recall.ranking.candidates import timeline_of
 from memlane_recall.ranking.speakers import named_speakers
 
 # A first look adds up points, much as the network was trained to, and finds the finalists.
-_COSINE, _TOPIC, _LEAST_TOPIC, _WORDS = 10.0, 1.3, 0.01, 3.0
+_COSINE, _TOPIC, _LEAST_TOPIC, _WORDS = 12.0, 2.0, 0.005, 3.0
 _PERIOD, _OTHER_SPEAKER, _BULK, _PASSED_OVER = 4.0, 6.0, 2.0, 3.0
 _FROM_NEIGHBOUR = 0.35
 _FINALISTS = 48
@@ -40,14 +40,14 @@ class Signals(NamedTuple):
 # These add up to the log of the odds that a statement bears on the request.
 # `./run train statements.fit_relevance` prints them.
 _WEIGHTS = Signals(
-    points=0.1,
-    rank=-0.42,
-    topics=0.85,
-    words=1.86,
-    certainty=0.48,
-    change=0.16,
-    calls_for_topic=-0.65,
-    base=0.38,
+    points=0.22,
+    rank=-0.29,
+    topics=0.53,
+    words=1.31,
+    certainty=0.46,
+    change=0.52,
+    calls_for_topic=-0.23,
+    base=-0.41,
 )
 
 

@@ -13,7 +13,7 @@ from memlane_recall.context.budget import Budget, Section
 from memlane_recall.context.conversations import tell_conversations
 from memlane_recall.context.knowledge import Knowledge
 from memlane_recall.context.lines import is_extracted
-from memlane_recall.context.needs import Needs
+from memlane_recall.context.needs import PAST, Needs
 from memlane_recall.context.overview import by_importance
 from memlane_recall.context.passages import Passages
 from memlane_recall.context.rejected import rejected_section
@@ -22,7 +22,6 @@ from memlane_recall.context.told import Told
 from memlane_recall.ranking.query import FLOOR, KEYWORD_WEIGHT, MEANING_WEIGHT, Ranked
 from memlane_recall.ranking.query_words import Intent
 from memlane_recall.ranking.turns import rank_turns
-from memlane_recall.search.recall import find_memories, find_memories_beside_turns
 from memlane_schemas import limits
 
 # Passages are given only if one of the first few is this relevant. A request that does not ask
@@ -32,8 +31,12 @@ _RECOLLECTED_FLOOR, _PERSONAL_FLOOR, _IMPERSONAL_FLOOR = 0.25, 0.45, 0.55
 _BESIDE_RECOLLECTION, _BESIDE_PASSAGES = 0.2, 0.8
 # A line that does not matter costs far less than a missed allergy, so a small chance is enough.
 # A general question, or one about the assistant's words or what lies ahead, needs few statements.
-_LEAST_CHANCE, _LEAST_CHANCE_ASIDE = 0.01, 0.05
-_RETELLING = Intent.ASSISTANT | Intent.OVERVIEW | Intent.ORIGIN
+_LEAST_CHANCE, _LEAST_CHANCE_ASIDE = 0.007, 0.05
+# A sentence that may be no statement at all is as unwelcome as three needless lines. News of
+# somebody whom the user wants to avoid is far more so.
+_SURE, _DOUBTFUL_LINES, _AVOIDED_LINES = 0.5, 3, 12
+# A request that only may be about the past gets few passages.
+_SURELY_PAST, _DOUBTFUL_PASSAGES = 0.5, 4
 _NEAR = 0.9
 _JUDGED = 5
 _SHARE_OF_BEST = 0.25
@@ -43,6 +46,7 @@ _BEST_EXTRACTED = 3
 _MISFITS = 6
 _REJECTED_IDEAS = 3
 _MEMORY_SHARE = 0.6
+_ENDING_SHARE = 0.4
 _PLANS_IN_PASSING = 3
 # A code such as E17, ORA-00942 or ERR_NO_ROUTE. Words such as 5km and mp3 are not codes.
 _CODE = re.compile(r"[a-z]\d\d|[a-z][-_]\d{3}|_[a-z]+_")
@@ -88,6 +92,14 @@ def _passage_sizes(tokens: int) -> Iterator[int]:
     return chain(repeat(max(70, tokens // 8), 2), repeat(max(45, min(tokens // 25, 150))))
 
 
+def _is_worth_telling(known: Knowledge, told: Told, number: int, lines: float) -> bool:
+    """`lines` is how many lines the statement's chance of mattering would pay for."""
+    least = _DOUBTFUL_LINES if known.statements.certainty[number] < _SURE else 1
+    if lines <= least or (lines <= _AVOIDED_LINES and known.is_avoided(number)):
+        return False
+    return lines > told.lines_for(number)
+
+
 def _wanted(
     known: Knowledge, needs: Needs, told: Told, most: int, *, retold: bool
 ) -> Iterator[Wanted]:
@@ -106,10 +118,11 @@ def _wanted(
         passed = upcoming.passed(known, plans) if ahead else set()
         aside = needs.wants(Purpose.ADVICE, Purpose.IMPERSONAL)
         aside |= (ahead or retold) and not needs.calls_for()
+        least = _LEAST_CHANCE_ASIDE if aside else _LEAST_CHANCE
         for number, chance, why in rank_statements(known, needs, most):
             if number in passed:
                 told.leave_out(number, "It is a plan that has passed.")
-            elif chance > (_LEAST_CHANCE_ASIDE if aside else _LEAST_CHANCE):
+            elif _is_worth_telling(known, told, number, chance / least):
                 yield number, why, chance
             elif known.question.explain and not told.has(number):
                 told.leave_out(number, "It bears too little on the request.")
@@ -128,8 +141,7 @@ def _tell(told: Told, budget: Budget, wanted: Iterator[Wanted]) -> list[Wanted]:
 
 def _tell_memories(known: Knowledge, needs: Needs, told: Told) -> None:
     best = 0 if needs.wants(Purpose.IMPERSONAL) else _BEST_EXTRACTED
-    find = find_memories_beside_turns if known.turns.any() else find_memories
-    found = find(known.space, known.question, _MEMORIES)
+    found = known.matching_memories(_MEMORIES)
     for rank, ranked in enumerate(each for each in found if each.relevance >= FLOOR):
         # Extracted memories are also ranked among the statements, which judges them better.
         memory = known.space.state.memories.in_order[ranked.row].memory
@@ -137,12 +149,21 @@ def _tell_memories(known: Knowledge, needs: Needs, told: Told) -> None:
             told.add_memory(ranked, "It matches the request.", cut=rank == 0)
 
 
+def _asks_for_retelling(known: Knowledge, needs: Needs) -> bool:
+    """A word such as "first" asks for one only in a question about the past."""
+    asks = known.question.wording.asks
+    worded = asks & (Intent.ASSISTANT | Intent.OVERVIEW) or (Intent.ORIGIN | Intent.PAST) in asks
+    return bool(worded) and not needs.wants(Purpose.IMPERSONAL)
+
+
 def _tell_matches(
     known: Knowledge, needs: Needs, budget: Budget, told: Told, passages: Passages | None
 ) -> None:
-    retells = known.question.wording.asks & _RETELLING and not needs.wants(Purpose.IMPERSONAL)
-    recollects = needs.recollects or bool(retells or (passages and passages.names_someone))
+    worded = _asks_for_retelling(known, needs) or bool(passages and passages.names_someone)
+    recollects = worded or needs.recollects
     found = _matching_turns(known, needs, budget.left, recollects) if passages else []
+    if not worded and needs.purposes[PAST].max() < _SURELY_PAST:
+        found = found[:_DOUBTFUL_PASSAGES]
     sizes, most = _passage_sizes(budget.left), budget.left // _LINE_TOKENS
     wanted = _wanted(known, needs, told, most, retold=recollects and bool(found))
     with budget.at_most(_MEMORY_SHARE if passages else 1):
@@ -150,6 +171,9 @@ def _tell_matches(
     if passages and found:
         with budget.at_most(_BESIDE_RECOLLECTION if recollects else _BESIDE_PASSAGES):
             waiting = _tell(told, budget, wanted)
+        if needs.wants(Purpose.STORY):
+            with budget.at_most(_ENDING_SHARE):
+                passages.show_ending(found[:_JUDGED])
         passages.fill(found, sizes, needs, answers=recollects)
         wanted = chain(waiting, wanted)
     _tell(told, budget, wanted)

@@ -10,7 +10,7 @@ from memlane import marker
 from memlane_core.text.quoting import for_prompt, name_for_prompt
 from memlane_core.text.tokens import count_tokens, cut_to_tokens
 from memlane_recall.context.assembly import Assembled
-from memlane_recall.context.budget import Budget, Section, cost
+from memlane_recall.context.budget import MARKER_TOKENS, Budget, Section, cost
 from memlane_recall.context.lines import day, memory_line, outdated_note
 from memlane_recall.index.space import SpaceIndex
 from memlane_recall.ranking.query import FLOOR, Question
@@ -22,7 +22,6 @@ _HITS = 20
 _SHARE_OF_BEST = 0.6
 # Documents are long, so they never push the user's own memory out of more than this of the budget.
 _MOST_TAKEN = 0.5
-_MARKER_TOKENS = count_tokens(marker.wrap("")) + 1
 
 
 class SharedLine(NamedTuple):
@@ -51,7 +50,7 @@ def _won_by_rank(own: Assembled, ranked: Sequence[SharedLine], budget: int) -> i
     standing = count_tokens(own.stable)
     scores = [hit.score for hit in own.hits if hit.score]
     each = (count_tokens(own.text) - standing) // max(len(scores), 1)
-    won, wanted = 0, _MARKER_TOKENS + cost(_HEADING)
+    won, wanted = 0, MARKER_TOKENS + cost(_HEADING)
     for hit, text in ranked:
         wanted += cost(text)
         left = budget - standing - each * sum(score > hit.score for score in scores)
@@ -72,7 +71,7 @@ def assemble_with_shared(
     if count_tokens(own.text) > asked.budget - taken:
         own = assemble(asked.model_copy(update={"budget": asked.budget - taken}))
 
-    left = asked.budget - count_tokens(own.text) - _MARKER_TOKENS
+    left = asked.budget - count_tokens(own.text) - MARKER_TOKENS
     budget = Budget(left, explain=asked.explain)
     section = Section(_HEADING, budget)
     for hit, text in ranked:

@@ -22,11 +22,11 @@ from memlane_recall.ranking.query import Ranked
 _NAME = "identity.name"
 # In order of need: a topic, how many statements of it may stand, how certain they must be, and why.
 _ALWAYS = (
-    (_NAME, 1, 0.2, "The user's name is always given."),
-    ("health.allergy", 3, 0.25, "An allergy or intolerance is always given."),
-    ("answers.style", 3, 0.25, "How the user wants to be answered is always given."),
+    (_NAME, 1, 0.3, "The user's name is always given."),
+    ("health.allergy", 3, 0.3, "An allergy or intolerance is always given."),
+    ("answers.style", 3, 0.35, "How the user wants to be answered is always given."),
     ("answers.avoid", 2, 0.5, "What the user asked not to hear of is always given."),
-    ("food.diet", 1, 0.55, "The user's diet is always given."),
+    ("food.diet", 1, 0.6, "The user's diet is always given."),
 )
 _INTRODUCTIONS = [
     re.compile(rf"{opening}(?=[,;.!]| and |$)", re.IGNORECASE)

@@ -33,7 +33,7 @@ _MOST_CONFLICTS = 2
 _MOST_TOGETHER = 4
 
 
-class _Line(NamedTuple):
+class _LineKey(NamedTuple):
     label: str
     """The day, and the speaker unless that is the owner."""
     turn: int
@@ -44,7 +44,7 @@ class _Quote(NamedTuple):
     said_at: int
     turn: int
     sentence: int
-    line: _Line
+    line: _LineKey
     text: str
 
 
@@ -57,7 +57,7 @@ class Told:
         """It repeats nothing of the part that it comes `after`."""
         self._known, self._budget, self._dated = known, budget, dated
         self._statements = known.statements
-        self._lines: dict[_Line, list[_Quote]] = {}
+        self._lines: dict[_LineKey, list[_Quote]] = {}
         self._hits: dict[int, Hit] = {}
         self._texts: set[tuple[int, str]] = set()
         self._heading = _HEADING if dated else _HEADING_UNDATED
@@ -167,6 +167,10 @@ class Told:
             if not is_extracted(entries[ranked.row].memory) and not self._is_avoided(ranked)
         )
 
+    def lines_for(self, number: int) -> int:
+        """Count a statement and the successors that would have to be added with it."""
+        return 1 + len(self._successors(number))
+
     def add_part(self, number: int, part: str, why: str) -> None:
         """Add only a part of a statement. The whole may still be added elsewhere."""
         sentence = self._statements.sentence.item(number)
@@ -209,7 +213,7 @@ class Told:
         if not self._statements.owners[turns.speaker.codes.values.item(row)]:
             label.append(name_for_prompt(hit.speaker or ""))
             self._heading = _HEADING_WITH_OTHERS
-        line = _Line(" ".join(label) + ":", 0) if label else _Line("-", row)
+        line = _LineKey(" ".join(label) + ":", 0) if label else _LineKey("-", row)
         note = outdated_note(self._known.about_passage(hit, text))
         text = for_prompt(self._known.avoided.without_names(text) + note)
         return _Quote(

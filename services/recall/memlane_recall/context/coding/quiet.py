@@ -14,7 +14,6 @@ from memlane_recall.context.relevance import rank_statements
 from memlane_recall.context.told import Told
 from memlane_recall.ranking.query import FLOOR, Ranked
 from memlane_recall.ranking.turns import rank_turns
-from memlane_recall.search.recall import find_memories, find_memories_beside_turns
 
 # The least relevance of a turn, for a question about the past and for any other prompt.
 _ASKED, _UNASKED = 0.3, 0.6
@@ -40,8 +39,7 @@ _WHY = "It matches the request."
 
 def _tell_known(history: WorkHistory, needs: Needs, told: Told, *, asks: bool) -> None:
     known, statements = history.known, history.known.statements
-    find = find_memories_beside_turns if known.turns.any() else find_memories
-    for rank, ranked in enumerate(find(known.space, known.question, _MEMORIES)):
+    for rank, ranked in enumerate(known.matching_memories(_MEMORIES)):
         if ranked.relevance >= (FLOOR if asks else _UNASKED_MEMORY):
             told.add_memory(ranked, _WHY, cut=rank == 0)
     for number, chance, why in rank_statements(known, needs, _STATEMENTS)[:_STATEMENTS]:
