@@ -118,7 +118,7 @@ def test_a_break_up_is_told_only_where_it_matters(life):
         assert "broke up" not in life.context(asked).text
 
 
-@pytest.mark.parametrize("greeting", ["Hi!", "Hello there.", "hey", "Good morning!", "Okay."])
+@pytest.mark.parametrize("greeting", ["Hi!", "Hi there!", "hey", "Good morning!", "Righto."])
 def test_a_greeting_does_not_turn_the_facts_after_it_into_fiction(life, greeting):
     facts = [
         "I'm Ottilie, 38, I live in Utrecht and work as a surveyor.",
@@ -130,7 +130,7 @@ def test_a_greeting_does_not_turn_the_facts_after_it_into_fiction(life, greeting
     life.say("first", "01-05", greeting, *facts)
     life.embed()
 
-    assert {entry.text for facet in life.profile().facets for entry in facet.entries} >= set(facts)
+    assert {entry.text for facet in life.profile().facets for entry in facet.entries} == set(facts)
 
 
 def test_a_story_is_taken_up_where_it_was_left(life):

@@ -1,5 +1,6 @@
 """Reads stored texts for statements, and requests for what they call for."""
 
+import re
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from memlane_core.index.vectors import Embedded, QueryVectors
 from memlane_core.statements import details, network, weights
 from memlane_core.statements.labels import Kind
 from memlane_core.statements.network import Outputs, softmax, unit
+from memlane_core.text.features import FILLERS
 from memlane_core.text.sentences import Span, sentence_spans, without_code
 
 # People speak for themselves at the two ends of a long message. Its middle is pasted material.
@@ -28,6 +30,8 @@ _WORTH_KEEPING = 0.03
 # A sentence in the first person may turn out to be the speaker's own once its thread is read.
 _DOUBTFUL = [Kind.FICTION, Kind.BORROWED, Kind.SUPPOSED, Kind.STRANGER]
 _DOUBTFUL_SHARE = 0.2
+_TWO_WORDS = re.compile(r"\W*+([A-Za-z]++)\W*+([A-Za-z]*+)\W*+")
+_LONE_WORD_DOUBT, _GREETING_DOUBT = 2.0, 7.0
 
 
 class Request(NamedTuple):
@@ -54,6 +58,15 @@ def _spans(text: str) -> list[Span]:
     found = list(sentence_spans(without_code(text)))
     del found[_FIRST_SENTENCES:-_LAST_SENTENCES]
     return found
+
+
+def _doubt(text: str, span: Span) -> float:
+    """Lower the log-odds of a sentence such as "Hi there!", which gives the network too little."""
+    if not (words := _TWO_WORDS.fullmatch(text, *span)):
+        return 0
+    if words[1].lower() in FILLERS:
+        return _GREETING_DOUBT
+    return 0 if words[2] else _LONE_WORD_DOUBT
 
 
 def _chance(kinds: Floats) -> Floats:
@@ -149,6 +162,7 @@ class Reader:
         found = (
             self._run(draft.worded, draft.vectors, draft.messages) if draft.again else draft.found
         )
+        found.kinds[:, Kind.STATEMENT] -= [_doubt(draft.text, span) for span in draft.spans]
         kinds = softmax(found.kinds)
         rows = np.empty(len(kinds), SENTENCE)
         rows["start"], rows["end"] = zip(*draft.spans, strict=True)
