@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 
 import jsonschema
 
@@ -8,7 +11,11 @@ from tests.support.turns import event, turns
 
 
 def test_generated_files_have_not_drifted():
-    kept, fresh = generate.on_disk(), generate.files()
+    # The tests' own processes have a longer default wait, which must not reach the schemas.
+    program = "import json, docs.generate; print(json.dumps(docs.generate.files()))"
+    plain = os.environ | {"PYTHONPATH": str(generate.ROOT)}
+    printed = subprocess.check_output([sys.executable, "-c", program], env=plain)
+    kept, fresh = generate.on_disk(), json.loads(printed)
 
     drifted = [name for name in kept | fresh if kept.get(name) != fresh.get(name)]
     assert drifted == [], "run ./run generate"
