@@ -133,6 +133,14 @@ def test_a_greeting_does_not_turn_the_facts_after_it_into_fiction(life, greeting
     assert {entry.text for facet in life.profile().facets for entry in facet.entries} == set(facts)
 
 
+def test_an_introduction_in_one_message_gives_the_standing_profile(life):
+    life.say("first", "01-05", "Hi there! I'm Edda, 52, a vet in Hull. Keep your answers short.")
+    life.embed()
+
+    stable = life.context("Thanks.").stable
+    assert "Edda" in stable and "answers short" in stable and "Hi there" not in stable
+
+
 def test_a_story_is_taken_up_where_it_was_left(life):
     moves = ["I saddle my mule.", "I ford the river.", "I buy a lamp.", "I knock at the mill."]
     life.say("game", "04-01", "Let's role-play: I am Ysolde, a tinker knight. You narrate.", *moves)

@@ -61,7 +61,7 @@ def _spans(text: str) -> list[Span]:
 
 
 def _doubt(text: str, span: Span) -> float:
-    """Lower the log-odds of a sentence such as "Hi there!", which gives the network too little."""
+    """Add to the log-odds that "Hi there!" tells nothing. The network has little to go by in it."""
     if not (words := _TWO_WORDS.fullmatch(text, *span)):
         return 0
     if words[1].lower() in FILLERS:
@@ -162,7 +162,7 @@ class Reader:
         found = (
             self._run(draft.worded, draft.vectors, draft.messages) if draft.again else draft.found
         )
-        found.kinds[:, Kind.STATEMENT] -= [_doubt(draft.text, span) for span in draft.spans]
+        found.kinds[:, Kind.NONE] += [_doubt(draft.text, span) for span in draft.spans]
         kinds = softmax(found.kinds)
         rows = np.empty(len(kinds), SENTENCE)
         rows["start"], rows["end"] = zip(*draft.spans, strict=True)
