@@ -17,9 +17,9 @@ from memlane_recall.ranking.candidates import timeline_of
 from memlane_recall.ranking.speakers import named_speakers
 
 # A first look adds up points, much as the network was trained to, and finds the finalists.
-_COSINE, _TOPIC, _LEAST_TOPIC, _WORDS = 12.0, 2.0, 0.005, 3.0
+_COSINE, _TOPIC, _LEAST_TOPIC, _WORDS = 16.0, 2.0, 0.005, 3.0
 _PERIOD, _OTHER_SPEAKER, _BULK, _PASSED_OVER = 4.0, 6.0, 2.0, 3.0
-_FROM_NEIGHBOUR = 0.35
+_FROM_NEIGHBOUR = 0.25
 _FINALISTS = 48
 _TELLING_WORDS, _TELLING_TOPICS = 0.3, 0.15
 
@@ -40,14 +40,14 @@ class Signals(NamedTuple):
 # These add up to the log of the odds that a statement bears on the request.
 # `./run train statements.fit_relevance` prints them.
 _WEIGHTS = Signals(
-    points=0.22,
-    rank=-0.29,
-    topics=0.53,
-    words=1.31,
-    certainty=0.46,
-    change=0.52,
-    calls_for_topic=-0.23,
-    base=-0.41,
+    points=0.15,
+    rank=-0.31,
+    topics=0.69,
+    words=1.51,
+    certainty=0.49,
+    change=0.43,
+    calls_for_topic=-0.19,
+    base=-0.43,
 )
 
 
